@@ -1,0 +1,61 @@
+# make           builds build/bprobe and the library; installs nothing
+# make test      installs what is missing, then runs every test, natively and in the VMs
+# make check     the quick subset: unit tests and native BATS
+# make lint      formatting, static analysis, warnings under gcc and clang, include order
+# make demo      installs what is missing, builds, and traces a little
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
+ARCH := x86_64
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wno-format-nonliteral -Wno-missing-field-initializers $(WERROR)
+SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iinclude -Isrc -iquote . -isystem $(BUILD)/generated
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -Ivmlinux/$(ARCH) \
+	-idirafter /usr/include/$(ARCH)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
+LIBS := -lbpf -ldw -lelf -lZydis -lz -pthread
+
+LIB_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
+CLI_SOURCES := $(wildcard src/cli/*.c)
+LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o)
+CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
+SKELETON := $(BUILD)/generated/probe.skel.h
+
+.DELETE_ON_ERROR:
+.PHONY: all clean demo
+all: $(BUILD)/bprobe
+
+$(BUILD)/bprobe: $(CLI_OBJECTS) $(BUILD)/libbprobe.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/libbprobe.a: $(LIB_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/src/engine/program.o: $(SKELETON)
+
+# The link step drops the DWARF, and keeps the BTF.
+$(BUILD)/generated/probe.bpf.o: bpf/probe.bpf.c $(wildcard bpf/*.h vmlinux/$(ARCH)/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -c -o $@.full $<
+	$(BPFTOOL) gen object $@ $@.full
+
+$(SKELETON): $(BUILD)/generated/probe.bpf.o
+	$(BPFTOOL) gen skeleton $< name probe_bpf >$@
+
+demo:
+	tools/setup build
+	$(MAKE) -j$$(nproc) all
+	tools/demo
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/tests.mk
+-include $(LIB_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)
