@@ -1,0 +1,57 @@
+/* The registers, or a raw tracepoint's arguments. */
+#pragma once
+
+#include "registers.h"
+#include "run.h"
+
+/* Assembly, because clang would merge the cases into a variable offset, which is refused. */
+#define CONTEXT_WORD(context, index)                                                               \
+	({                                                                                         \
+		__u64 word;                                                                        \
+		asm volatile("%0 = *(u64 *)(%1 + %2)"                                              \
+			     : "=r"(word)                                                          \
+			     : "r"(context), "i"((index)*8));                                      \
+		word;                                                                              \
+	})
+
+#define WORD_CASE(index)                                                                           \
+	case index:                                                                                \
+		return CONTEXT_WORD(context, index);
+#define WORD_CASES(first) WORD_CASE(first) WORD_CASE((first) + 1) WORD_CASE((first) + 2)
+
+static __always_inline __u64 context_word(void *context, __u64 index)
+{
+	_Static_assert(CONTEXT_WORD_COUNT == 21, "one case a word");
+	switch (index) {
+		WORD_CASES(0)
+		WORD_CASES(3)
+		WORD_CASES(6)
+		WORD_CASES(9)
+		WORD_CASES(12)
+		WORD_CASES(15)
+		WORD_CASES(18)
+	}
+	return 0;
+}
+
+static __always_inline __u64 caller_address(const struct run *run)
+{
+	if (settings.hook != HOOK_KRETPROBE && settings.hook != HOOK_URETPROBE)
+		return 0;
+	return CONTEXT_WORD(run->context, REGISTER_IP);
+}
+
+/* Where a user-space site is in this process. The loader knows it for the kernel's. */
+static __always_inline __u64 site_address(const struct run *run)
+{
+	struct uprobe_dispatch_data *dispatch;
+
+	if (settings.hook == HOOK_UPROBE)
+		return CONTEXT_WORD(run->context, REGISTER_IP);
+	if (settings.hook != HOOK_URETPROBE)
+		return 0;
+	if (bpf_core_field_exists(struct bpf_trace_run_ctx, is_uprobe))
+		return bpf_get_func_ip(run->context);
+	dispatch = (void *)bpf_get_current_task_btf()->utask->vaddr;
+	return BPF_CORE_READ(dispatch, bp_addr);
+}

@@ -1,0 +1,37 @@
+/* Completes a record and sends it through the ring. */
+#pragma once
+
+#include "context.h"
+#include "scope.h"
+
+static __always_inline void fill_header(const struct run *run)
+{
+	struct record_header *header = (void *)(run->machine + 1);
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	header->time = run->machine->time;
+	header->address = site_address(run);
+	header->caller = caller_address(run);
+	header->site = COOKIE_SITE(run->cookie);
+	header->cpu = bpf_get_smp_processor_id();
+	header->pid = pid_of(task);
+	header->tid = tid_of(task);
+	__builtin_memcpy(header->comm, task->comm, COMM_SIZE);
+}
+
+/*
+ * A wake-up costs more than the rest of a hit, so the reader is woken only as the ring passes an
+ * eighth full. Its timer picks up a trickle, and a mark that racing writers stepped over.
+ */
+static __always_inline enum outcome emit(const struct run *run)
+{
+	__u64 size = at_most(run->machine->used, settings.record_room);
+	__u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+	__u64 mark = settings.ring_size / 8;
+	bool passes_mark = mark - waiting <= 2 * (size + BPF_RINGBUF_HDR_SZ);
+
+	if (bpf_ringbuf_output(&ring, run->machine + 1, size,
+			       passes_mark ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+		return OUTCOME_LOST_RING;
+	return OUTCOME_PASSED;
+}

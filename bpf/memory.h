@@ -1,0 +1,121 @@
+/* Reads from the probed code's memory, and appends text and bytes to the record. */
+#pragma once
+
+#include "run.h"
+
+#define PAGE_SIZE 4096
+
+static __always_inline bool is_user_address(enum address_space space, __u64 address)
+{
+	return space == SPACE_USER || (space == SPACE_BY_ADDRESS && (__s64)address >= 0);
+}
+
+/* Only a uprobe may sleep, and so wait for a page that the program has not touched yet. */
+static __always_inline long read_memory(void *to, __u64 size, __u64 from, enum address_space space)
+{
+	if (!is_user_address(space, from))
+		return bpf_probe_read_kernel(to, size, (void *)from);
+	if (in_user_space())
+		return bpf_copy_from_user(to, size, (void *)from);
+	return bpf_probe_read_user(to, size, (void *)from);
+}
+
+/* Returns the length, at most `size`. 6.1 has no string helper that sleeps, hence the touches. */
+static __always_inline long read_string(__u8 *to, __u64 size, __u64 from, enum address_space space)
+{
+	long result;
+
+	if (!is_user_address(space, from))
+		return bpf_probe_read_kernel_str(to, size + 1, (void *)from) - 1;
+	result = bpf_probe_read_user_str(to, size + 1, (void *)from);
+	if (!in_user_space())
+		return result - 1;
+#pragma nounroll
+	for (__u64 page = 0; result < 0 && page <= PIECE_SIZE / PAGE_SIZE + 1; page++) {
+		if (bpf_copy_from_user(to, 1, (void *)from + page * PAGE_SIZE))
+			break;
+		result = bpf_probe_read_user_str(to, size + 1, (void *)from);
+	}
+	return result - 1;
+}
+
+/*
+ * Appends up to work[1] bytes from address work[0], and leaves their number in work[2]. Text ends
+ * at its NUL.
+ */
+static __noinline long append_pieces(const struct run *run, enum address_space space, bool is_text)
+{
+	volatile __u64 *work = run->machine->work;
+
+	work[2] = 0;
+	for (__u32 piece = 0; piece < settings.piece_count; piece++) {
+		__u8 *to = record_at(run, run->machine->used + work[2]);
+		__u64 size = at_most(work[1] - work[2], PIECE_SIZE);
+		long got = size;
+
+		if (is_text)
+			got = read_string(to, size, work[0] + work[2], space);
+		else if (size && read_memory(to, size, work[0] + work[2], space))
+			got = -1;
+		if (got < 0)
+			return -1;
+		work[2] += got;
+		if (got < PIECE_SIZE || work[2] == work[1])
+			break;
+	}
+	return 0;
+}
+
+/* Turns what was appended into the slot's span. `wanted` is more than `limit` if it was cut. */
+static __always_inline void close_span(struct machine *machine, __u64 slot, __u64 limit,
+				       __u64 wanted)
+{
+	__u64 length = wanted < limit ? wanted : limit;
+
+	machine->slot[slot] = make_span(machine->used, length);
+	machine->used = (machine->used + length + 7) & ~7;
+	if (wanted > limit)
+		machine->state[slot] = STATE_CUT;
+}
+
+static __always_inline __u64 room_for(const struct run *run, __u64 size)
+{
+	__u64 room = run->plan->capacity - run->machine->used;
+
+	return size < room ? size : room;
+}
+
+static __noinline int append_data(const struct run *run, op_ref op)
+{
+	struct machine *machine = run->machine;
+	volatile __u64 *work = machine->work;
+	__u64 slot = slot_of(op, 0), next = slot_of(op, 1);
+	__u64 limit = room_for(run, op->size);
+	__u64 bound = limit + 1;
+
+	if (op->code != OP_TEXT) {
+		if (machine->state[next] > machine->state[slot])
+			machine->state[slot] = machine->state[next];
+		if (machine->slot[next] < bound)
+			bound = machine->slot[next];
+	}
+	if (is_unknown(machine->state[slot]))
+		return 0;
+	work[0] = machine->slot[slot];
+	work[1] = op->code == OP_BYTES && bound > limit ? limit : bound;
+
+	/* Bounded text is first read as bytes, since the string helpers look one byte further. */
+	if (op->code != OP_TEXT && !append_pieces(run, op->space, false)) {
+		if (op->code == OP_BYTES) {
+			close_span(machine, slot, limit, bound);
+			return 0;
+		}
+		work[0] = (__u64)record_at(run, machine->used);
+		append_pieces(run, SPACE_KERNEL, true);
+	} else if (op->code == OP_BYTES || append_pieces(run, op->space, true)) {
+		machine->state[slot] = STATE_FAULT;
+		return 0;
+	}
+	close_span(machine, slot, limit, work[2]);
+	return 0;
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* The entry points, and the two drivers that run a plan. The loader takes one program a load. */
+#include "aggregate.h"
+#include "emit.h"
+#include "step.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+static long step_from_table(__u32 done, const struct run *run)
+{
+	__u32 index = run->plan->first_op + done;
+	const struct op *op = bpf_map_lookup_elem(&ops, &index);
+
+	return op && step(run, op);
+}
+
+/* On a frozen plan the verifier sees each operation as constants, and keeps only their code. */
+static __always_inline void run_ops(const struct run *run)
+{
+	if (!settings.frozen) {
+		bpf_loop(run->plan->op_count, step_from_table, (void *)run, 0);
+		return;
+	}
+#pragma nounroll
+	for (__u32 index = 0; index < frozen_plan.op_count; index++)
+		if (step(run, &frozen_ops[index]))
+			return;
+}
+
+#define IS_ACTION(name) (settings.actions & BIT(name) && run->plan->action == (name))
+
+static __always_inline enum outcome act(const struct run *run)
+{
+	if (IS_ACTION(ACTION_AGGREGATE))
+		return run->buffer ? aggregate(run, &rows1, &buckets1)
+				   : aggregate(run, &rows0, &buckets0);
+	fill_header(run);
+	if (IS_ACTION(ACTION_EMIT))
+		return emit(run);
+	if (IS_ACTION(ACTION_MARK))
+		return save(run, &placed_marks);
+	if (IS_ACTION(ACTION_SAVE_ENTRY))
+		save(run, &entries);
+	return OUTCOME_OUT_OF_SCOPE;
+}
+
+/*
+ * A uprobe can be preempted, so its scratch area belongs to the task. The kernel never lets one of
+ * the other programs interrupt itself on a CPU.
+ */
+static __always_inline struct machine *find_machine(void)
+{
+	__u32 cpu;
+
+	if (in_user_space())
+		return bpf_task_storage_get(&task_scratch, bpf_get_current_task_btf(), NULL,
+					    BPF_LOCAL_STORAGE_GET_F_CREATE);
+	cpu = bpf_get_smp_processor_id();
+	return bpf_map_lookup_elem(&cpu_scratch, &cpu);
+}
+
+static __always_inline enum outcome run_plan(struct run *run)
+{
+	struct machine *machine = run->machine;
+	enum outcome outcome;
+	__u64 *users = NULL;
+	__u32 zero = 0;
+
+	if (run->plan->needs_time)
+		machine->time = bpf_ktime_get_ns();
+	machine->used = run->plan->fixed_size;
+	machine->unknown = false;
+	machine->outcome = OUTCOME_PASSED;
+	if (settings.double_buffer) {
+		users = bpf_map_lookup_elem(&updating, &zero);
+		if (!users)
+			return OUTCOME_LOST_TABLE;
+		run->buffer = claim_buffer(run->control, users);
+	}
+	run_ops(run);
+	outcome = machine->outcome == OUTCOME_PASSED ? act(run) : machine->outcome;
+	if (users)
+		__sync_fetch_and_add(users, -BUFFER_SHARE(run->buffer));
+	return outcome;
+}
+
+static __always_inline void count(struct counters *counts, enum outcome outcome, bool unknown)
+{
+	if (outcome == OUTCOME_OUT_OF_SCOPE)
+		return;
+	if (outcome == OUTCOME_PASSED)
+		__sync_fetch_and_add(&counts->passed, 1);
+	else if (outcome == OUTCOME_FILTERED)
+		__sync_fetch_and_add(&counts->filtered, 1);
+	else if (outcome == OUTCOME_LOST_RING)
+		__sync_fetch_and_add(&counts->lost_ring, 1);
+	else
+		__sync_fetch_and_add(&counts->lost_table, 1);
+	if (unknown)
+		__sync_fetch_and_add(&counts->unknown, 1);
+}
+
+static __noinline int hit(void *context, __u64 cookie)
+{
+	__u32 zero = 0, plan = COOKIE_PLAN(cookie), event = COOKIE_EVENT(cookie);
+	struct run run = {
+		.context = context,
+		.plan = settings.frozen ? &frozen_plan : bpf_map_lookup_elem(&plans, &plan),
+		.control = bpf_map_lookup_elem(&control, &zero),
+		.cookie = cookie,
+	};
+	struct counters *counts;
+	enum outcome outcome;
+	bool for_return;
+
+	if (!run.plan || !run.control)
+		return 0;
+	/* Entries are kept even before the start, for the returns that come after it. */
+	for_return = run.plan->action >= ACTION_SAVE_ENTRY;
+	if ((!run.control->armed && !for_return) || !in_scope(run.plan))
+		return 0;
+	counts = bpf_map_lookup_elem(&counters, &event);
+	if (!counts)
+		return 0;
+	if (for_return && return_will_be_missed()) {
+		__sync_fetch_and_add(&counts->missed, run.control->armed);
+		return 0;
+	}
+	if (run.plan->action == ACTION_WATCH_ENTRY)
+		return 0;
+	run.machine = find_machine();
+	if (!run.machine) {
+		count(counts, for_return ? OUTCOME_OUT_OF_SCOPE : OUTCOME_LOST_TABLE, false);
+		return 0;
+	}
+	outcome = run_plan(&run);
+	count(counts, outcome, run.machine->unknown);
+	return 0;
+}
+
+SEC("kprobe")
+int bprobe_kprobe(void *context)
+{
+	return hit(context, bpf_get_attach_cookie(context));
+}
+
+SEC("uprobe.s")
+int bprobe_uprobe(void *context)
+{
+	return hit(context, bpf_get_attach_cookie(context));
+}
+
+/* Returning 0 would hide the event from every perf that records this same tracepoint. */
+SEC("tracepoint")
+int bprobe_tp(void *context)
+{
+	hit(context, bpf_get_attach_cookie(context));
+	return 1;
+}
+
+SEC("raw_tracepoint")
+int bprobe_raw_tp(void *context)
+{
+	return hit(context, settings.cookie);
+}

@@ -1,0 +1,114 @@
+/*
+ * What every part of the program shares: the maps, the settings, and one hit in progress.
+ *
+ * All that changes during a hit lives in the machine, which is map memory. The verifier does not
+ * track it, so its paths merge after each operation. It is also the only safe place: 6.1 checks a
+ * bpf_loop callback once, and would take a stack variable's first value for its only one.
+ */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include "plan.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define BIT(n) (1u << (n))
+
+const volatile struct settings settings;
+const volatile struct plan frozen_plan;
+const volatile struct op frozen_ops[FROZEN_OP_COUNT];
+
+#define MAP(name, kind, key_type, value_type, flags)                                               \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_##kind);                                                 \
+		__uint(map_flags, flags);                                                          \
+		__type(key, key_type);                                                             \
+		__type(value, value_type);                                                         \
+	} name SEC(".maps")
+
+/* The loader creates every map. Those with `char` here have a size that depends on the plans. */
+MAP(control, ARRAY, __u32, struct control, BPF_F_MMAPABLE);
+MAP(counters, PERCPU_ARRAY, __u32, struct counters, 0);
+MAP(traced, HASH, __u32, struct traced_process, 0);
+MAP(plans, ARRAY, __u32, struct plan, 0);
+MAP(ops, ARRAY, __u32, struct op, 0);
+MAP(patterns, ARRAY, __u32, struct pattern, 0);
+MAP(cpu_scratch, ARRAY, __u32, char, 0);
+MAP(task_scratch, TASK_STORAGE, int, char, BPF_F_NO_PREALLOC);
+MAP(entries, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(taken_marks, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(placed_marks, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(updating, PERCPU_ARRAY, __u32, __u64, 0);
+MAP(rows0, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(rows1, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(buckets0, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
+MAP(buckets1, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
+MAP(links0, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
+MAP(links1, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+enum outcome {
+	OUTCOME_PASSED,
+	OUTCOME_FILTERED,
+	OUTCOME_LOST_RING,
+	OUTCOME_LOST_TABLE,
+	OUTCOME_OUT_OF_SCOPE,
+};
+
+typedef const volatile struct op *op_ref;
+
+/* Set up once a hit, and constant from then on. */
+struct run {
+	void *context;
+	const volatile struct plan *plan;
+	struct machine *machine;
+	struct control *control;
+	__u64 cookie;
+	__u64 buffer;
+};
+
+static __always_inline bool in_user_space(void)
+{
+	return settings.hook == HOOK_UPROBE || settings.hook == HOOK_URETPROBE;
+}
+
+static __always_inline __u64 slot_of(op_ref op, __u64 further)
+{
+	return (op->slot + further) & (SLOT_COUNT - 1);
+}
+
+static __always_inline void set_slot(struct machine *machine, __u64 slot, __u64 value, __u8 state)
+{
+	machine->slot[slot] = value;
+	machine->state[slot] = state;
+}
+
+static __always_inline bool is_unknown(__u8 state)
+{
+	return state >= STATE_UNAVAILABLE;
+}
+
+/* The loader keeps within the limits; this tells the verifier, where clang cannot undo it. */
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "r"(limit));
+	return value;
+}
+
+static __always_inline __u8 *record_at(const struct run *run, __u64 offset)
+{
+	return (__u8 *)(run->machine + 1) + at_most(offset, settings.record_room);
+}
+
+static __always_inline __u64 make_span(__u64 offset, __u64 length)
+{
+	return offset | length << 32;
+}

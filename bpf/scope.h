@@ -1,0 +1,77 @@
+/* Who the current task is, as bprobe's PID namespace sees it, and whether it is traced. */
+#pragma once
+
+#include "run.h"
+
+#define PID_NAMESPACE_DEPTH 32
+#define PF_FORKNOEXEC 0x40
+#define IN_INTERRUPT_MASK 0xf0100 /* hard interrupts, and a soft one being served */
+
+/* The preemption count moved into this structure in 6.2, and out of it again later. */
+struct pcpu_hot___counted {
+	int preempt_count;
+} __attribute__((preserve_access_index));
+extern struct pcpu_hot___counted pcpu_hot __ksym __weak;
+extern const int __preempt_count __ksym __weak;
+
+/* Global, so that the loop is verified once. 0 stands for a task outside our namespace. */
+__noinline __u32 number_in_namespace(__u64 pid_address)
+{
+	struct pid *pid = (void *)pid_address;
+	struct upid *upid = __builtin_preserve_access_index(&pid->numbers[0]);
+	__u32 deepest = BPF_CORE_READ(pid, level);
+
+	for (__u32 level = 0; level <= PID_NAMESPACE_DEPTH && level <= deepest; level++) {
+		if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_namespace)
+			return BPF_CORE_READ(upid, nr);
+		upid = (void *)upid + bpf_core_type_size(struct upid);
+	}
+	return 0;
+}
+
+static __always_inline __u32 tid_of(struct task_struct *task)
+{
+	if (!settings.pid_namespace)
+		return task->pid;
+	return number_in_namespace((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
+static __always_inline __u32 pid_of(struct task_struct *task)
+{
+	return settings.pid_namespace ? tid_of(task->group_leader) : task->tgid;
+}
+
+static __always_inline bool in_interrupt(void)
+{
+	if (in_user_space())
+		return false;
+	if (&pcpu_hot) {
+		struct pcpu_hot___counted *hot = bpf_this_cpu_ptr(&pcpu_hot);
+
+		return hot->preempt_count & IN_INTERRUPT_MASK;
+	}
+	if (&__preempt_count)
+		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & IN_INTERRUPT_MASK;
+	return false;
+}
+
+static __always_inline bool in_scope(const volatile struct plan *plan)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct traced_process *process;
+	__u32 pid;
+
+	if (plan->any_task)
+		return true;
+	pid = pid_of(task);
+	/* An interrupt that happens to land on bprobe is not bprobe's activity. */
+	if (!settings.by_process)
+		return pid != settings.self_pid || in_interrupt();
+	process = bpf_map_lookup_elem(&traced, &pid);
+	if (!process || task->group_leader->start_time > process->started_by)
+		return false;
+	/* The entry of the exec itself is kept for its return. */
+	if (plan->action == ACTION_SAVE_ENTRY)
+		return true;
+	return !process->after_exec || !(task->group_leader->flags & PF_FORKNOEXEC);
+}
