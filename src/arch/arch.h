@@ -1,0 +1,97 @@
+/* All that bprobe knows of the processor: registers, calling conventions and instructions. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "bpf/registers.h"
+
+#define WORD_SIZE 8
+#define ARCH_ELF_MACHINE 62
+#define REGISTER_RESULT REGISTER_AX
+#define REGISTER_SECOND_RESULT REGISTER_DX
+
+/* A register, or the part of one that a name such as %edi or %ah stands for. */
+struct register_part {
+	enum reg reg;
+	unsigned first_bit, bits;
+};
+
+const char *register_name(enum reg reg);
+bool register_by_name(const char *name, size_t length, struct register_part *part);
+/* REGISTER_NONE for those that a probe cannot read, such as the vector registers. */
+enum reg register_by_dwarf_number(uint64_t number);
+
+/* The registers that carry integer arguments; REGISTER_NONE after the last. */
+enum reg argument_register(size_t index);
+enum reg syscall_argument_register(size_t index);
+#define ARGUMENT_REGISTER_COUNT 6
+#define VECTOR_ARGUMENT_COUNT 8
+/* Kernel functions with this prefix take the caller's saved registers as their one argument. */
+bool is_syscall_wrapper(const char *name);
+
+/* An assembler operand of a USDT note: constant + symbol + base + index * scale. */
+struct operand {
+	bool is_memory;
+	int64_t constant;
+	const char *symbol; /* not terminated */
+	size_t symbol_length;
+	struct register_part base, index;
+	unsigned scale;
+};
+
+/* False for a form that a probe cannot read, such as a vector register or thread-local storage. */
+bool parse_operand(const char *text, struct operand *operand);
+
+#define INSTRUCTION_SIZE_MAX 15
+/* The size of the marker that starts a function where indirect branches are checked. */
+#define LANDING_PAD_SIZE 4
+
+struct code {
+	const uint8_t *bytes;
+	size_t size;
+	bool is_32_bit;
+};
+
+/*
+ * Decodes from the start of `code`. If `offset` is provably inside an instruction, returns false
+ * and gives that instruction's bounds.
+ */
+bool is_instruction_start(struct code code, size_t offset, size_t *start, size_t *end);
+/* Why a uprobe must not go on the first instruction of `code`, or NULL if it may. */
+const char *uprobe_obstacle(struct code code);
+
+/* What the calling convention needs to know of a type: the scalars that it is made of. */
+enum scalar_class {
+	SCALAR_INTEGER,
+	SCALAR_FLOAT,
+	SCALAR_EXTENDED_FLOAT
+};
+
+#define ABI_SCALAR_MAX 128
+
+struct abi_type {
+	uint64_t size, alignment;
+	bool is_misaligned;  /* packed, so that some scalar is off its natural boundary */
+	size_t scalar_count; /* may stop counting once the type is too large for registers */
+	struct abi_scalar {
+		uint64_t offset, size;
+		enum scalar_class class;
+	} scalars[ABI_SCALAR_MAX];
+};
+
+struct abi_location {
+	bool in_memory; /* an argument: on the stack. A result: where REGISTER_RESULT points */
+	uint64_t stack_offset; /* from the stack pointer at the function's entry */
+	enum reg words[2];     /* REGISTER_NONE for a word in a register that a probe cannot read */
+};
+
+struct abi_call {
+	size_t integers, vectors;
+	uint64_t stack;
+};
+
+/* Start a call with its result, then place each argument in order. */
+struct abi_location abi_place_result(struct abi_call *call, const struct abi_type *type);
+struct abi_location abi_place_argument(struct abi_call *call, const struct abi_type *type);

@@ -1,0 +1,101 @@
+#include "base/text.h"
+
+#include <fnmatch.h>
+
+bool ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), wanted = strlen(suffix);
+
+	return length >= wanted && !strcmp(text + length - wanted, suffix);
+}
+
+const char *file_name_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+bool is_glob(const char *text)
+{
+	return strpbrk(text, "*?[");
+}
+
+bool glob_matches(const char *pattern, const char *text)
+{
+	size_t literal = strcspn(pattern, "*?[\\");
+
+	if (!pattern[literal])
+		return !strcmp(pattern, text);
+	return !strncmp(pattern, text, literal) && !fnmatch(pattern, text, 0);
+}
+
+size_t utf8_sequence(const uint8_t *bytes, size_t length, uint32_t *code_point)
+{
+	static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+	size_t size = __builtin_clz(~((uint32_t)bytes[0] << 24));
+	uint32_t value;
+
+	if (size < 2 || size > 4 || size > length)
+		return 0;
+	value = bytes[0] & (0x7f >> size);
+	for (size_t at = 1; at < size; at++) {
+		if ((bytes[at] & 0xc0) != 0x80)
+			return 0;
+		value = value << 6 | (bytes[at] & 0x3f);
+	}
+	if (value < smallest[size] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+		return 0;
+	*code_point = value;
+	return size;
+}
+
+bool is_invisible_control(uint32_t code_point)
+{
+	return code_point <= 0x9f || (code_point >= 0x2028 && code_point <= 0x202e) ||
+	       (code_point >= 0x2066 && code_point <= 0x2069);
+}
+
+static void put_escape(struct buffer *buffer, uint8_t byte)
+{
+	put_char(buffer, '\\');
+	if (byte == '\n' || byte == '\t' || byte == '\r') {
+		put_text(buffer, byte == '\n' ? "n" : byte == '\t' ? "t" : "r");
+	} else if (byte >= ' ' && byte <= '~') {
+		put_char(buffer, (char)byte);
+	} else {
+		put_char(buffer, 'x');
+		put_hex_byte(buffer, byte);
+	}
+}
+
+void put_escaped(struct buffer *buffer, const void *bytes, size_t length, char quote)
+{
+	const uint8_t *at = bytes, *end = at + length, *plain = at;
+
+	while (at < end) {
+		uint32_t code_point;
+		size_t size;
+
+		if (*at >= ' ' && *at <= '~' && (!quote || (*at != quote && *at != '\\'))) {
+			at++;
+		} else if ((size = utf8_sequence(at, end - at, &code_point)) &&
+			   !is_invisible_control(code_point)) {
+			at += size;
+		} else {
+			put_bytes(buffer, plain, at - plain);
+			put_escape(buffer, *at++);
+			plain = at;
+		}
+	}
+	put_bytes(buffer, plain, at - plain);
+}
+
+size_t display_width(const char *text, size_t length)
+{
+	size_t width = 0;
+
+	for (size_t at = 0; at < length; at++)
+		width += (text[at] & 0xc0) != 0x80;
+	return width;
+}

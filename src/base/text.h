@@ -1,0 +1,34 @@
+/* Small questions about strings, and making untrusted bytes safe to show. */
+#pragma once
+
+#include "base/buffer.h"
+
+static inline bool same(const char *left, const char *right)
+{
+	return left && right && !strcmp(left, right);
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool ends_with(const char *text, const char *suffix);
+const char *file_name_of(const char *path);
+bool is_glob(const char *text);
+/* A pattern without wildcards matches only itself. */
+bool glob_matches(const char *pattern, const char *text);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* The length of the well-formed UTF-8 character of two bytes or more at `bytes`, or 0. */
+size_t utf8_sequence(const uint8_t *bytes, size_t length, uint32_t *code_point);
+/* Characters that steer a terminal or reorder a line, and are not ASCII. */
+bool is_invisible_control(uint32_t code_point);
+/* Escapes control bytes, malformed UTF-8 and, unless `quote` is 0, that and the backslash. */
+void put_escaped(struct buffer *buffer, const void *bytes, size_t length, char quote);
+/* The columns that escaped text takes. */
+size_t display_width(const char *text, size_t length);

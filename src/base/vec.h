@@ -1,0 +1,49 @@
+/* Growing arrays that live in an arena. Growing moves the items. */
+#pragma once
+
+#include <string.h>
+
+#include "base/arena.h"
+
+#define VEC(type)                                                                                  \
+	struct {                                                                                   \
+		type *items;                                                                       \
+		size_t count, capacity;                                                            \
+	}
+
+typedef VEC(const char *) string_vec;
+
+static inline void *vec_room(struct arena *arena, void *items, size_t count, size_t *capacity,
+			     size_t item_size)
+{
+	void *larger;
+
+	if (count < *capacity)
+		return items;
+	*capacity = count ? 2 * count : 4;
+	larger = arena_alloc(arena, *capacity * item_size);
+	return count ? memcpy(larger, items, count * item_size) : larger;
+}
+
+/* Returns the new item's address. */
+#define vec_push(arena, vec, ...)                                                                  \
+	({                                                                                         \
+		__auto_type vec_ = (vec);                                                          \
+		__typeof__(*vec_->items) item_ = __VA_ARGS__;                                      \
+		vec_->items = vec_room(arena, (void *)vec_->items, vec_->count, &vec_->capacity,   \
+				       sizeof(__typeof__(item_)));                                 \
+		vec_->items[vec_->count] = item_;                                                  \
+		&vec_->items[vec_->count++];                                                       \
+	})
+
+/* `item` points at each in turn. */
+#define vec_each(item, vec)                                                                        \
+	for (__typeof__(*(vec)->items) *item = (vec)->items;                                       \
+	     item && item < (vec)->items + (vec)->count; item++)
+
+#define vec_sort(vec, compare)                                                                     \
+	((vec)->count ? qsort((void *)(vec)->items, (vec)->count,                                  \
+			      sizeof(__typeof__(*(vec)->items)), compare)                          \
+		      : (void)0)
+
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))

@@ -1,0 +1,243 @@
+/* C's operators and casts over the operands of primary.c. */
+#include "spec/cursor.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+
+/* Longer spellings come first. */
+static const struct binary {
+	const char *spelling;
+	enum operation operation;
+	int precedence;
+} binaries[] = {
+	{"||", OPERATION_OR_ELSE, 1},	 {"&&", OPERATION_AND_ALSO, 2},
+	{"==", OPERATION_EQUAL, 6},	 {"!=", OPERATION_NOT_EQUAL, 6},
+	{"<<", OPERATION_SHIFT_LEFT, 8}, {">>", OPERATION_SHIFT_RIGHT, 8},
+	{"<=", OPERATION_LESS_EQUAL, 7}, {">=", OPERATION_GREATER_EQUAL, 7},
+	{"|", OPERATION_BIT_OR, 3},	 {"^", OPERATION_BIT_XOR, 4},
+	{"&", OPERATION_BIT_AND, 5},	 {"~", OPERATION_MATCH, 6},
+	{"<", OPERATION_LESS, 7},	 {">", OPERATION_GREATER, 7},
+	{"+", OPERATION_ADD, 9},	 {"-", OPERATION_SUBTRACT, 9},
+	{"*", OPERATION_MULTIPLY, 10},	 {"/", OPERATION_DIVIDE, 10},
+	{"%", OPERATION_REMAINDER, 10},
+};
+
+/* Later stages recurse over the tree, so a long chain counts as depth just as brackets do. */
+#define CHAIN_MAX 1024
+
+static FALLIBLE too_deep(const struct cursor *cursor)
+{
+	return error_at((struct span){cursor->at, cursor->at + 1},
+			"this is nested more than %d deep", NESTING_MAX);
+}
+
+static FALLIBLE parse_member(struct cursor *cursor, struct node *node)
+{
+	size_t start = cursor->at;
+
+	node->name = accept_name(cursor);
+	node->name_span = span_from(cursor, start);
+	return node->name ? NULL : expected(cursor, "a member's name");
+}
+
+static FALLIBLE parse_postfix(struct cursor *cursor, struct node **node)
+{
+	TRY(parse_primary(cursor, node));
+	for (unsigned steps = cursor->depth;; steps++) {
+		struct node *outer = new_node(cursor, NODE_MEMBER, (*node)->span.start);
+
+		if (steps > NESTING_MAX)
+			return too_deep(cursor);
+		outer->left = *node;
+		outer->through_pointer = accept_text(cursor, "->");
+		if (outer->through_pointer || accept_text(cursor, ".")) {
+			TRY(parse_member(cursor, outer));
+		} else if (*rest(cursor) == '[') {
+			outer->kind = NODE_INDEX;
+			TRY(open_bracket(cursor, '['));
+			TRY(parse_expression(cursor, &outer->right));
+			TRY(close_bracket(cursor, ']'));
+		} else {
+			return NULL;
+		}
+		outer->span.end = cursor->at;
+		*node = outer;
+	}
+}
+
+static bool is_type_keyword(const char *word)
+{
+	static const char *const keywords[] = {"char", "short",	 "int",
+					       "long", "signed", "unsigned"};
+
+	for (size_t index = 0; index < COUNT_OF(keywords); index++)
+		if (same(word, keywords[index]))
+			return true;
+	return false;
+}
+
+/* After (word), only something that cannot continue an expression makes it a cast. */
+static bool starts_operand(const struct cursor *cursor)
+{
+	const char *text = rest(cursor);
+	struct register_part part;
+
+	if (*text == '%')
+		return register_by_name(text + 1, name_length(text + 1), &part);
+	return is_name_character(*text) || (*text && strchr("$@\\(", *text)) ||
+	       (!cursor->brackets && (at_dereference(text) || *text == '&' || *text == '*'));
+}
+
+static unsigned read_type_words(struct cursor *cursor, struct cast *cast)
+{
+	AUTO_BUFFER struct buffer name = {0};
+	unsigned words = 0;
+
+	for (;; skip_spaces(cursor)) {
+		const char *word =
+			cast->pointers && !at_keyword(cursor, "const") ? NULL : accept_name(cursor);
+
+		if (!word && accept_text(cursor, "*")) {
+			cast->pointers++;
+		} else if (!word) {
+			break;
+		} else if (!same(word, "const") && !same(word, "volatile")) {
+			put_separator(&name, " ");
+			put_text(&name, word);
+			words++;
+		}
+	}
+	cast->name = buffer_to_arena(&name, cursor->arena);
+	return words;
+}
+
+static struct cast *accept_cast(struct cursor *cursor)
+{
+	struct cursor ahead = *cursor;
+	struct cast cast = {0};
+	unsigned words;
+
+	if (!accept_text(&ahead, "("))
+		return NULL;
+	skip_spaces(&ahead);
+	cast.span.start = ahead.at;
+	words = read_type_words(&ahead, &cast);
+	cast.span.end = ahead.at;
+	if (words == 1 && accept_text(&ahead, ",")) {
+		size_t start = ahead.at;
+
+		while (accept_name(&ahead) && accept_text(&ahead, "."))
+			;
+		cast.member = span_text(&ahead, span_from(&ahead, start));
+	}
+	if (!words || !accept_text(&ahead, ")"))
+		return NULL;
+	if (words == 1 && !cast.pointers && !cast.member && !is_type_keyword(cast.name)) {
+		skip_spaces_in_brackets(&ahead);
+		if (!starts_operand(&ahead))
+			return NULL;
+	}
+	*cursor = ahead;
+	skip_spaces(cursor);
+	return arena_copy(cursor->arena, &cast, sizeof(cast));
+}
+
+static FALLIBLE parse_prefixed(struct cursor *cursor, struct node **node)
+{
+	static const char prefixes[] = "-!~*&";
+	size_t start = cursor->at;
+	const char *prefix = *rest(cursor) ? strchr(prefixes, *rest(cursor)) : NULL;
+	struct cast *cast = accept_cast(cursor);
+
+	if (!cast && (!prefix || at_dereference(rest(cursor))))
+		return parse_postfix(cursor, node);
+	*node = new_node(cursor, cast ? NODE_CAST : NODE_UNARY, start);
+	(*node)->cast = cast;
+	if (!cast) {
+		(*node)->operation = OPERATION_NEGATE + (prefix - prefixes);
+		cursor->at++;
+		skip_spaces_in_brackets(cursor);
+	}
+	TRY(parse_fetch(cursor, &(*node)->left));
+	(*node)->span.end = cursor->at;
+	return NULL;
+}
+
+struct bprobe_error *parse_fetch(struct cursor *cursor, struct node **node)
+{
+	struct bprobe_error *error;
+
+	if (cursor->depth >= NESTING_MAX)
+		return too_deep(cursor);
+	cursor->depth++;
+	error = parse_prefixed(cursor, node);
+	cursor->depth--;
+	return error;
+}
+
+static const struct binary *next_binary(const struct cursor *cursor)
+{
+	for (size_t index = 0; index < COUNT_OF(binaries); index++)
+		if (starts_with(rest(cursor), binaries[index].spelling))
+			return &binaries[index];
+	return NULL;
+}
+
+/* In an ftrace filter, ! covers a whole test. C's reading of `!field == 5` is never meant. */
+static struct node *with_ftrace_negation(struct node *test)
+{
+	struct node *negation = test->left;
+	const struct node *constant = test->right;
+
+	if (constant->kind == NODE_UNARY && constant->operation == OPERATION_NEGATE)
+		constant = constant->left;
+	if (test->operation < OPERATION_BIT_AND || test->operation > OPERATION_GREATER_EQUAL ||
+	    negation->kind != NODE_UNARY || negation->operation != OPERATION_NOT ||
+	    negation->left->kind != NODE_NAME ||
+	    (constant->kind != NODE_NUMBER && constant->kind != NODE_STRING))
+		return test;
+	test->left = negation->left;
+	negation->left = test;
+	negation->span = test->span;
+	return negation;
+}
+
+static FALLIBLE parse_binary(struct cursor *cursor, int weakest, struct node **node,
+			     unsigned *operators)
+{
+	TRY(parse_fetch(cursor, node));
+	for (;;) {
+		struct cursor ahead = *cursor;
+		const struct binary *binary;
+		struct node *outer;
+
+		skip_spaces(&ahead);
+		binary = next_binary(&ahead);
+		if (!binary || binary->precedence < weakest)
+			return NULL;
+		if (++*operators > CHAIN_MAX)
+			return error_at((struct span){ahead.at, ahead.at + 1},
+					"an expression can have %d operators", CHAIN_MAX);
+		*cursor = ahead;
+		outer = new_node(cursor, NODE_BINARY, (*node)->span.start);
+		outer->name_span = (struct span){cursor->at, cursor->at + strlen(binary->spelling)};
+		outer->name = binary->spelling;
+		outer->operation = binary->operation;
+		outer->left = *node;
+		cursor->at = outer->name_span.end;
+		skip_spaces(cursor);
+		TRY(parse_binary(cursor, binary->precedence + 1, &outer->right, operators));
+		outer->span.end = cursor->at;
+		*node = with_ftrace_negation(outer);
+	}
+}
+
+struct bprobe_error *parse_expression(struct cursor *cursor, struct node **node)
+{
+	unsigned operators = 0;
+
+	cursor->brackets++;
+	TRY(parse_binary(cursor, 0, node, &operators));
+	cursor->brackets--;
+	return NULL;
+}

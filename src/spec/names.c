@@ -1,0 +1,98 @@
+#include "spec/names.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "spec/cursor.h"
+
+char *as_identifier(char *name)
+{
+	for (char *at = name; *at; at++)
+		if (!is_name_character(*at))
+			*at = '_';
+	return name;
+}
+
+static bool names_a_file(const struct place *place)
+{
+	return place->target && strchr(place->target, '/') && !strstr(place->target, ".ko");
+}
+
+static const char *stem(struct arena *arena, const char *path, const char *separators)
+{
+	const char *name = file_name_of(path);
+
+	return arena_strndup(arena, name, strcspn(name, separators));
+}
+
+/* The kernel starts a uprobe's name with p even for a return. */
+static const char *address_name(struct arena *arena, const struct place *place)
+{
+	if (!place->target)
+		return arena_printf(arena, "%c_0x%" PRIx64, place->is_return ? 'r' : 'p',
+				    place->number);
+	return as_identifier(arena_printf(arena, "p_%s_0x%" PRIx64,
+					  stem(arena, place->target, ".-_"), place->number));
+}
+
+const char *default_event_name(struct arena *arena, const struct spec *spec, const char *function)
+{
+	const struct place *place = &spec->place;
+
+	if (place->kind == PLACE_ADDRESS)
+		return address_name(arena, place);
+	if (!function)
+		function = as_identifier(arena_strdup(arena, stem(arena, place->source_file, ".")));
+	if (place->kind == PLACE_LINE)
+		return arena_printf(arena, "%s_L%" PRIu64, function, place->number);
+	if (spec->form == FORM_KERNEL && place->kind == PLACE_FUNCTION && !names_a_file(place))
+		return as_identifier(
+			arena_printf(arena, "%c_%s%s%s_%" PRIu64, place->is_return ? 'r' : 'p',
+				     place->target ? stem(arena, place->target, ".") : "",
+				     place->target ? "_" : "", function, place->number));
+	return place->is_return ? arena_printf(arena, "%s__return", function) : function;
+}
+
+const char *default_group_name(const struct spec *spec)
+{
+	return names_a_file(&spec->place) || spec->place.kind == PLACE_USDT ? "uprobes" : "kprobes";
+}
+
+static const char *variable_name(const struct node *node)
+{
+	switch (node->kind) {
+	case NODE_BUILTIN:
+		return same(node->name, "retval") ? "ret" : node->name;
+	case NODE_NAME:
+	case NODE_MEMBER:
+	case NODE_ARGUMENT:
+	case NODE_STACK_WORD:
+		return node->name;
+	case NODE_UNARY:
+	case NODE_INDEX:
+	case NODE_CAST:
+	case NODE_GROUP:
+	case NODE_AT_ENTRY:
+		return variable_name(node->left);
+	default:
+		return NULL;
+	}
+}
+
+const char *default_field_name(const struct field_syntax *field, enum head_form form)
+{
+	const struct node *fetch = field->fetch;
+	enum style style = field->suffix ? field->suffix->style : STYLE_HEX;
+
+	if (form == FORM_SHORT)
+		return variable_name(fetch);
+	/* The kernel rewrites these two into dereferences before it looks for a name. */
+	if (style == STYLE_DENTRY || style == STYLE_FILE)
+		return NULL;
+	if (fetch->kind == NODE_NAME)
+		return fetch->name;
+	if (fetch->kind != NODE_BUILTIN || is_builtin(fetch, "retval") ||
+	    is_builtin(fetch, "comm") || is_builtin(fetch, "stack"))
+		return NULL;
+	return fetch->name;
+}

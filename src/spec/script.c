@@ -1,0 +1,166 @@
+#include "spec/script.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "spec/cursor.h"
+#include "spec/names.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct removal {
+	const char *group, *event;
+	struct spec narrowing; /* its place has no span if the line ends after the name */
+};
+
+static FALLIBLE parse_removal(struct cursor *cursor, struct removal *removal, struct span *name)
+{
+	const char *word, *slash;
+
+	accept_text(cursor, "-:");
+	name->start = cursor->at;
+	while (!at_word_end(cursor))
+		cursor->at++;
+	name->end = cursor->at;
+	word = span_text(cursor, *name);
+	if (!*word)
+		return expected(cursor, "the event to take back");
+	slash = strchr(word, '/');
+	removal->group = slash ? arena_strndup(cursor->arena, word, slash - word) : NULL;
+	removal->event = slash ? slash + 1 : word;
+	skip_spaces(cursor);
+	if (at_end(cursor))
+		return NULL;
+	/* The rest reads as a definition would, and keeps its columns. */
+	return spec_parse(cursor->arena,
+			  arena_printf(cursor->arena, "%-*s%s", (int)cursor->at, "p", rest(cursor)),
+			  FORM_KERNEL, &removal->narrowing);
+}
+
+static const char *field_text(struct arena *arena, const struct spec *spec, size_t index)
+{
+	const struct field_syntax *field = &spec->fields.items[index];
+	const char *name = field->name ?: default_field_name(field, spec->form);
+	size_t start = field->fetch->span.start;
+
+	return arena_printf(arena, "%s=%.*s", name ?: arena_printf(arena, "arg%zu", index + 1),
+			    (int)(field->span.end - start), spec->text + start);
+}
+
+static bool narrows_to(struct arena *arena, const struct spec *narrowing, const struct spec *spec)
+{
+	const struct place *wanted = &narrowing->place, *place = &spec->place;
+
+	if (!narrowing->text)
+		return true;
+	if (!same(wanted->target ?: "", place->target ?: "") ||
+	    !same(wanted->name ?: "", place->name ?: "") || wanted->number != place->number ||
+	    narrowing->fields.count > spec->fields.count)
+		return false;
+	for (size_t index = 0; index < narrowing->fields.count; index++)
+		if (!same(field_text(arena, narrowing, index), field_text(arena, spec, index)))
+			return false;
+	return true;
+}
+
+static bool removes(struct arena *arena, const struct removal *removal, const struct spec *spec)
+{
+	return spec &&
+	       (!removal->group || same(removal->group, spec->group ?: default_group_name(spec))) &&
+	       (!*removal->event ||
+		same(removal->event,
+		     spec->event ?: default_event_name(arena, spec, spec->place.name))) &&
+	       narrows_to(arena, &removal->narrowing, spec);
+}
+
+static FALLIBLE take_back(struct script *script, struct cursor *cursor)
+{
+	struct removal removal = {0};
+	size_t kept = 0;
+	struct span name;
+
+	TRY(parse_removal(cursor, &removal, &name));
+	vec_each(line, &script->lines)
+		if (!removes(script->arena, &removal, line->readings[FORM_SHORT]) &&
+		    !removes(script->arena, &removal, line->readings[FORM_KERNEL]))
+			script->lines.items[kept++] = *line;
+	if (kept == script->lines.count)
+		return error_at(name, "no earlier spec defines this event");
+	script->lines.count = kept;
+	return NULL;
+}
+
+static void discard_error(void *error)
+{
+	error_discard(error);
+}
+
+static FALLIBLE add_readings(struct script *script, const char *text, const char *origin,
+			     enum head_form form)
+{
+	struct script_line line = {0};
+
+	for (enum head_form reading = FORM_SHORT; reading <= FORM_KERNEL; reading++) {
+		struct spec *spec;
+
+		if (form != reading && form != FORM_EITHER)
+			continue;
+		spec = NEW_ARRAY(script->arena, struct spec, 1);
+		line.errors[reading] = spec_parse(script->arena, text, reading, spec);
+		spec->origin = origin;
+		if (!line.errors[reading])
+			line.readings[reading] = spec;
+	}
+	if (line.readings[FORM_SHORT] || line.readings[FORM_KERNEL]) {
+		arena_defer(script->arena, discard_error,
+			    line.errors[FORM_SHORT] ?: line.errors[FORM_KERNEL]);
+		vec_push(script->arena, &script->lines, line);
+		return NULL;
+	}
+	/* The reading that got further is the one that was meant. */
+	form = !line.errors[FORM_KERNEL] || (line.errors[FORM_SHORT] &&
+					     line.errors[FORM_SHORT]->span.start >=
+						     line.errors[FORM_KERNEL]->span.start)
+		       ? FORM_SHORT
+		       : FORM_KERNEL;
+	error_discard(line.errors[!form]);
+	return line.errors[form];
+}
+
+struct bprobe_error *script_add(struct script *script, const char *text, const char *origin)
+{
+	struct cursor cursor = {.arena = script->arena};
+	enum head_form form;
+
+	if (strlen(text) > SPEC_LENGTH_MAX)
+		return error_input("%s%sa spec can be %d bytes long, and this one has %zu",
+				   origin ?: "", origin ? ": " : "", SPEC_LENGTH_MAX, strlen(text));
+	cursor.text = text = arena_strdup(script->arena, text);
+	skip_spaces(&cursor);
+	if (at_end(&cursor))
+		return NULL;
+	form = spec_head_form(text);
+	return error_in_source(form == FORM_REMOVAL ? take_back(script, &cursor)
+						    : add_readings(script, text, origin, form),
+			       text, origin);
+}
+
+struct bprobe_error *script_add_file(struct script *script, const char *text, size_t length,
+				     const char *path)
+{
+	unsigned number = 0;
+
+	if (memchr(text, '\0', length))
+		return error_hint(error_input("%s is not UTF-8 text: it holds NUL bytes", path),
+				  "if it is UTF-16, save it again as UTF-8");
+	while (*text) {
+		/* Files that were joined have a mark at the start of each. */
+		const char *line = starts_with(text, BYTE_ORDER_MARK) ? text + 3 : text;
+		size_t size = strcspn(line, "\r\n");
+
+		TRY(script_add(script, arena_strndup(script->arena, line, size),
+			       arena_printf(script->arena, "%s:%u", path, ++number)));
+		text = line + size;
+		text += starts_with(text, "\r\n") ? 2 : *text != '\0';
+	}
+	return NULL;
+}

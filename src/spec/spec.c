@@ -1,0 +1,225 @@
+/* A whole spec: its head in either form, its fields, and the clauses after them. */
+#include "spec/cursor.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+
+static FALLIBLE parse_kind(struct cursor *cursor, struct spec *spec)
+{
+	size_t start = cursor->at;
+	const char *kind;
+
+	cursor->at += strcspn(rest(cursor), ": \t\r\n#");
+	spec->kind_span = span_from(cursor, start);
+	kind = span_text(cursor, spec->kind_span);
+	spec->place.is_return = kind[0] == 'r';
+	spec->place.kind = same(kind, "usdt") ? PLACE_USDT
+			   : same(kind, "t")  ? PLACE_TRACEPOINT
+					      : PLACE_FUNCTION;
+	if (kind[0] == 'r' && is_digit(kind[1])) {
+		char *end;
+		unsigned long long maxactive = strtoull(kind + 1, &end, 0);
+
+		if (*end || !maxactive || maxactive > MAXACTIVE_MAX)
+			return error_at((struct span){start + 1, cursor->at},
+					"maxactive is a number from 1 to %d", MAXACTIVE_MAX);
+		spec->maxactive = maxactive;
+	} else if (spec->place.kind == PLACE_FUNCTION &&
+		   (strlen(kind) != 1 || !strchr("prf", *kind))) {
+		return error_hint(error_at((struct span){start, cursor->at + !*kind},
+					   "there is no kind of probe '%s'", kind),
+				  "a spec starts with p:, r:, t: or usdt:, as in 'p:vfs_read'");
+	}
+	return NULL;
+}
+
+/* EVENT, GROUP/[EVENT] or GROUP.[EVENT], filling the word. */
+static bool accept_event_name(struct cursor *cursor, struct spec *spec)
+{
+	size_t start = cursor->at;
+
+	if (!is_name_start(*rest(cursor)) && *rest(cursor) != '-')
+		return false;
+	while (is_name_character(*rest(cursor)) || *rest(cursor) == '-')
+		cursor->at++;
+	if (*rest(cursor) == '/' || *rest(cursor) == '.') {
+		spec->group = span_text(cursor, span_from(cursor, start));
+		start = cursor->at + 1;
+	}
+	cursor->at = start;
+	spec->event = accept_name(cursor);
+	spec->event_span = span_from(cursor, start);
+	return at_word_end(cursor);
+}
+
+static bool can_be_place(struct cursor cursor, enum place_kind kind)
+{
+	struct place place = {0};
+	const char *word;
+
+	if (at_keyword(&cursor, "if") || at_keyword(&cursor, "since") ||
+	    strchr("$%@\\&=", *rest(&cursor)) || at_dereference(rest(&cursor)) ||
+	    (*rest(&cursor) == '(' && kind == PLACE_FUNCTION))
+		return false;
+	if (!succeeded(parse_place(&cursor, kind, &place))) {
+		/* A mistyped path is still no field. */
+		return memchr(cursor.text + place.span.start, '/',
+			      place.span.end - place.span.start);
+	}
+	if (place.target && strchr(place.target, '/'))
+		return !memchr(place.target, '=', strcspn(place.target, "/"));
+	word = place.pattern ? place.name ?: place.source_file : span_text(&cursor, place.span);
+	if (strchr(word, '=') || strstr(word, "->"))
+		return false;
+	/* count:u32 is a typed variable, not a function of a module. */
+	return !place.target || !place.name ||
+	       !is_suffix_name(arena_strndup(cursor.arena, place.name, strcspn(place.name, "[(")));
+}
+
+enum head_form spec_head_form(const char *text)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct cursor cursor = {.arena = &arena, .text = text};
+	struct spec spec = {0};
+
+	skip_spaces(&cursor);
+	if (accept_text(&cursor, "-:"))
+		return FORM_REMOVAL;
+	if (!succeeded(parse_kind(&cursor, &spec)) || !accept_text(&cursor, ":"))
+		return FORM_KERNEL;
+	if (!accept_event_name(&cursor, &spec))
+		return FORM_SHORT;
+	skip_spaces(&cursor);
+	if (at_end(&cursor))
+		return FORM_SHORT;
+	if (spec.group && text[spec.event_span.start - 1] == '/')
+		return FORM_KERNEL;
+	return can_be_place(cursor, spec.place.kind) ? FORM_EITHER : FORM_SHORT;
+}
+
+static FALLIBLE parse_head(struct cursor *cursor, struct spec *spec)
+{
+	TRY(parse_kind(cursor, spec));
+	if (accept_text(cursor, ":") && spec->form == FORM_KERNEL &&
+	    !accept_event_name(cursor, spec))
+		return expected(cursor, "an event's name");
+	if (spec->form == FORM_KERNEL)
+		skip_spaces(cursor);
+	return parse_place(cursor, spec->place.kind, &spec->place);
+}
+
+struct bprobe_error *parse_field(struct cursor *cursor, struct field_syntax *field)
+{
+	const struct node *fetch;
+
+	field->span.start = cursor->at;
+	field->name = accept_given_name(cursor);
+	if (*rest(cursor) == '+' && !at_dereference(rest(cursor)))
+		return error_hint(expected(cursor, "an offset and a fetch in parentheses"),
+				  "write it as in +8(%%di)");
+	TRY(parse_fetch(cursor, &field->fetch));
+	fetch = field->fetch->kind == NODE_UNARY ? field->fetch->left : field->fetch;
+	if (fetch->kind == NODE_NUMBER)
+		return error_hint(error_at(field->fetch->span, "a number is no fetch"),
+				  "write \\8 for a constant, or +8(%%di) for memory");
+	if (accept_text(cursor, ":"))
+		TRY(parse_suffix(cursor, &field->suffix));
+	field->span.end = cursor->at;
+	return NULL;
+}
+
+static bool at_clause(const struct cursor *cursor)
+{
+	return at_end(cursor) || at_keyword(cursor, "since") || at_keyword(cursor, "if") ||
+	       starts_with(rest(cursor), "=>");
+}
+
+static FALLIBLE parse_fields(struct cursor *cursor, struct spec *spec)
+{
+	for (skip_spaces(cursor); !at_clause(cursor); skip_spaces(cursor)) {
+		TRY(parse_field(cursor, vec_push(cursor->arena, &spec->fields, {0})));
+		if (at_word_end(cursor) || starts_with(rest(cursor), "=>"))
+			continue;
+		if (*rest(cursor) == ',')
+			return error_hint(expected(cursor, "a space"), "fields take no commas");
+		if (strchr("+-*/%&|^<>", *rest(cursor)))
+			return error_hint(expected(cursor, "the end of this field"),
+					  "a computed field is written NAME=(EXPR)");
+		return expected(cursor, "the end of this field");
+	}
+	return NULL;
+}
+
+static FALLIBLE expect_end(struct cursor *cursor)
+{
+	skip_spaces(cursor);
+	if (at_end(cursor))
+		return NULL;
+	if (*rest(cursor) == '=')
+		return error_hint(expected(cursor, "the end of the spec"), "did you mean '=='?");
+	if (*rest(cursor) == ':')
+		return error_hint(
+			expected(cursor, "an operator"),
+			"in an expression, a typed fetch goes in parentheses: ($arg1:s32)");
+	if (*rest(cursor) == '?')
+		return error_at((struct span){cursor->at, cursor->at + 1},
+				"there is no ?: operator");
+	return error_hint(expected(cursor, "the end of the spec"),
+			  "the order is FIELDS since MARK if EXPR => AGGREGATES by KEYS");
+}
+
+static FALLIBLE parse_clauses(struct cursor *cursor, struct spec *spec)
+{
+	if (accept_keyword(cursor, "since"))
+		TRY(parse_mark(cursor, &spec->since));
+	skip_spaces(cursor);
+	if (accept_keyword(cursor, "if"))
+		TRY(parse_expression(cursor, &spec->predicate));
+	skip_spaces(cursor);
+	if (accept_text(cursor, "=>")) {
+		skip_spaces(cursor);
+		if (accept_keyword(cursor, "mark"))
+			TRY(parse_mark(cursor, &spec->mark));
+		else
+			TRY(parse_summary(cursor, &spec->summary));
+	}
+	return expect_end(cursor);
+}
+
+struct bprobe_error *spec_parse(struct arena *arena, const char *text, enum head_form form,
+				struct spec *spec)
+{
+	struct cursor cursor = {.arena = arena, .text = text};
+
+	*spec = (struct spec){.text = text, .form = form};
+	skip_spaces(&cursor);
+	TRY(parse_head(&cursor, spec));
+	TRY(parse_fields(&cursor, spec));
+	return parse_clauses(&cursor, spec);
+}
+
+struct bprobe_error *place_parse_text(struct arena *arena, const char *text, struct place *place)
+{
+	struct cursor cursor = {.arena = arena, .text = text};
+	struct spec spec = {0};
+
+	if (!succeeded(parse_kind(&cursor, &spec)) || starts_with(rest(&cursor), "::") ||
+	    !accept_text(&cursor, ":") || is_digit(*rest(&cursor))) {
+		spec.place = (struct place){0};
+		cursor.at = 0;
+	}
+	*place = spec.place;
+	TRY(parse_place(&cursor, place->kind, place));
+	skip_spaces(&cursor);
+	return at_end(&cursor) ? NULL : expected(&cursor, "only a place");
+}
+
+struct bprobe_error *summary_parse_text(struct arena *arena, const char *text,
+					struct summary_syntax *summary)
+{
+	struct cursor cursor = {.arena = arena, .text = text};
+
+	skip_spaces(&cursor);
+	TRY(parse_summary(&cursor, summary));
+	return expect_end(&cursor);
+}

@@ -1,0 +1,149 @@
+/* The types that can follow a field's colon. */
+#include "spec/cursor.h"
+
+#include "base/limits.h"
+#include "base/suggest.h"
+#include "base/text.h"
+
+static const struct named_suffix {
+	const char *name;
+	enum style style;
+	unsigned size;
+} named[] = {
+	{"u8", STYLE_UNSIGNED, 1},     {"u16", STYLE_UNSIGNED, 2},
+	{"u32", STYLE_UNSIGNED, 4},    {"u64", STYLE_UNSIGNED, 8},
+	{"s8", STYLE_SIGNED, 1},       {"s16", STYLE_SIGNED, 2},
+	{"s32", STYLE_SIGNED, 4},      {"s64", STYLE_SIGNED, 8},
+	{"x8", STYLE_HEX, 1},	       {"x16", STYLE_HEX, 2},
+	{"x32", STYLE_HEX, 4},	       {"x64", STYLE_HEX, 8},
+	{"u", STYLE_UNSIGNED, 0},      {"s", STYLE_SIGNED, 0},
+	{"x", STYLE_HEX, 0},	       {"char", STYLE_CHAR, 1},
+	{"string", STYLE_STRING, 0},   {"ustring", STYLE_STRING, 0},
+	{"symbol", STYLE_SYMBOL, 8},   {"symstr", STYLE_SYMBOL_STRING, 8},
+	{"%pd", STYLE_DENTRY, 0},      {"%pD", STYLE_FILE, 0},
+	{"f32", STYLE_FLOAT, 4},       {"f64", STYLE_FLOAT, 8},
+	{"errno", STYLE_ERRNO, 0},     {"ip4", STYLE_IP4, 4},
+	{"ip6", STYLE_IP6, 16},	       {"be16", STYLE_BIG_ENDIAN, 2},
+	{"be32", STYLE_BIG_ENDIAN, 4}, {"be64", STYLE_BIG_ENDIAN, 8},
+	{"bytes", STYLE_BYTES, 0},     {"syscall", STYLE_SYSCALL, 0},
+	{"dev", STYLE_DEVICE, 4},      {"enum", STYLE_ENUM, 0},
+	{"argv", STYLE_ARGV, 0},
+};
+
+static const struct named_suffix *find_named(const char *name)
+{
+	for (size_t index = 0; index < COUNT_OF(named); index++)
+		if (same(name, named[index].name))
+			return &named[index];
+	return NULL;
+}
+
+bool is_suffix_name(const char *text)
+{
+	return find_named(text);
+}
+
+static FALLIBLE parse_bitfield(struct cursor *cursor, struct suffix *suffix)
+{
+	uint64_t bits, first, container;
+
+	cursor->at++;
+	TRY(read_unsigned(cursor, &bits));
+	if (!accept_text(cursor, "@"))
+		return expected(cursor, "'@', as in b4@0/32");
+	TRY(read_unsigned(cursor, &first));
+	if (!accept_text(cursor, "/"))
+		return expected(cursor, "'/', as in b4@0/32");
+	TRY(read_unsigned(cursor, &container));
+	if (container != 8 && container != 16 && container != 32 && container != 64)
+		return error_at(span_from(cursor, suffix->span.start),
+				"a bitfield's container has 8, 16, 32 or 64 bits");
+	if (!bits || bits > container || first > container - bits)
+		return error_hint(error_at(span_from(cursor, suffix->span.start),
+					   "this bitfield does not lie within its %u bits",
+					   (unsigned)container),
+				  "the form is bWIDTH@OFFSET/CONTAINER");
+	suffix->style = STYLE_BITFIELD;
+	suffix->bits = bits;
+	suffix->first_bit = first;
+	suffix->size = container / 8;
+	return NULL;
+}
+
+static FALLIBLE unknown_suffix(const char *name, struct span span)
+{
+	struct suggestion suggestion = {.typed = name};
+	struct bprobe_error *error = error_at(span, "there is no type '%s'", name);
+
+	for (size_t index = 0; index < COUNT_OF(named); index++)
+		suggest_consider(&suggestion, named[index].name);
+	if (starts_with("string", name))
+		suggestion.best = "string";
+	return error_suggest(error_hint(error, "the usual ones are u32, s64, x64 and string"),
+			     &suggestion);
+}
+
+static FALLIBLE parse_length(struct cursor *cursor, struct suffix *suffix, const char *brackets)
+{
+	TRY(open_bracket(cursor, brackets[0]));
+	TRY(parse_expression(cursor, &suffix->length));
+	return close_bracket(cursor, brackets[1]);
+}
+
+static FALLIBLE parse_named(struct cursor *cursor, struct suffix *suffix)
+{
+	const struct named_suffix *found;
+	const char *name;
+
+	accept_text(cursor, "%");
+	if (!accept_name(cursor))
+		return expected(cursor, "a type, such as u32 or string");
+	name = span_text(cursor, span_from(cursor, suffix->span.start));
+	found = find_named(name);
+	if (!found)
+		return unknown_suffix(name, span_from(cursor, suffix->span.start));
+	suffix->style = found->style;
+	suffix->size = found->size;
+	suffix->in_user_memory = same(name, "ustring");
+	if (suffix->style == STYLE_BYTES)
+		return parse_length(cursor, suffix, "[]");
+	if (suffix->style == STYLE_STRING && *rest(cursor) == '(')
+		return parse_length(cursor, suffix, "()");
+	if (suffix->style != STYLE_ENUM)
+		return NULL;
+	TRY(open_bracket(cursor, '('));
+	suffix->enum_name = accept_name(cursor);
+	return suffix->enum_name ? close_bracket(cursor, ')') : expected(cursor, "an enum's name");
+}
+
+static FALLIBLE parse_count(struct cursor *cursor, struct suffix *suffix)
+{
+	size_t start;
+	uint64_t count;
+
+	TRY(open_bracket(cursor, '['));
+	start = cursor->at;
+	TRY(read_unsigned(cursor, &count));
+	if (!count || count > ARRAY_LENGTH_MAX)
+		return error_at(span_from(cursor, start), "an array has 1 to %d elements",
+				ARRAY_LENGTH_MAX);
+	if (suffix->length || suffix->style >= STYLE_BYTES)
+		return error_at(span_from(cursor, suffix->span.start), "this type makes no arrays");
+	suffix->count = count;
+	return close_bracket(cursor, ']');
+}
+
+struct bprobe_error *parse_suffix(struct cursor *cursor, struct suffix **result)
+{
+	struct suffix *suffix = NEW(cursor->arena, struct suffix, .span.start = cursor->at);
+
+	if (*rest(cursor) == 'b' && is_digit(rest(cursor)[1]))
+		TRY(parse_bitfield(cursor, suffix));
+	else
+		TRY(parse_named(cursor, suffix));
+	if (*rest(cursor) == '[')
+		TRY(parse_count(cursor, suffix));
+	suffix->span.end = cursor->at;
+	*result = suffix;
+	return NULL;
+}

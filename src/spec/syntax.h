@@ -1,0 +1,219 @@
+/* A spec as it was written. Nothing here has been looked up yet. */
+#pragma once
+
+#include <stdint.h>
+
+#include "arch/arch.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+enum node_kind {
+	NODE_NUMBER,
+	NODE_IMMEDIATE, /* \42 */
+	NODE_STRING,
+	NODE_NAME,
+	NODE_REGISTER,
+	NODE_BUILTIN,	   /* $name */
+	NODE_ARGUMENT,	   /* $arg<number> */
+	NODE_STACK_WORD,   /* $stack<number> */
+	NODE_AT_ADDRESS,   /* @number */
+	NODE_AT_SYMBOL,	   /* @name+number */
+	NODE_AT_OFFSET,	   /* @+number */
+	NODE_DEREFERENCE,  /* +number(left) */
+	NODE_MEMBER,	   /* left.name or left->name */
+	NODE_INDEX,	   /* left[right] */
+	NODE_UNARY,	   /* operation left */
+	NODE_BINARY,	   /* left operation right */
+	NODE_CAST,	   /* (cast)left */
+	NODE_GROUP,	   /* (left) or (left:type) */
+	NODE_AT_ENTRY,	   /* $entry(left) */
+	NODE_PER_CPU_READ, /* this_cpu_read(left) */
+	NODE_PER_CPU_PTR,  /* this_cpu_ptr(left) */
+	NODE_CPU_SET,	   /* CPUS{name} */
+};
+
+enum operation {
+	OPERATION_OR_ELSE,
+	OPERATION_AND_ALSO,
+	OPERATION_BIT_OR,
+	OPERATION_BIT_XOR,
+	OPERATION_BIT_AND,
+	OPERATION_EQUAL,
+	OPERATION_NOT_EQUAL,
+	OPERATION_MATCH,
+	OPERATION_LESS,
+	OPERATION_LESS_EQUAL,
+	OPERATION_GREATER,
+	OPERATION_GREATER_EQUAL,
+	OPERATION_SHIFT_LEFT,
+	OPERATION_SHIFT_RIGHT,
+	OPERATION_ADD,
+	OPERATION_SUBTRACT,
+	OPERATION_MULTIPLY,
+	OPERATION_DIVIDE,
+	OPERATION_REMAINDER,
+	OPERATION_NEGATE,
+	OPERATION_NOT,
+	OPERATION_COMPLEMENT,
+	OPERATION_POINTEE,
+	OPERATION_ADDRESS,
+};
+
+struct cast {
+	const char *name;   /* "struct sock", "unsigned long", or a bare "task_struct" */
+	const char *member; /* (STRUCT,MEMBER): the operand points at this member */
+	unsigned pointers;
+	struct span span;
+};
+
+/* How a value is shown. */
+enum style {
+	STYLE_UNSIGNED,
+	STYLE_SIGNED,
+	STYLE_HEX,
+	STYLE_CHAR,
+	STYLE_FLOAT,
+	STYLE_BITFIELD,
+	STYLE_BIG_ENDIAN,
+	STYLE_SYMBOL,
+	STYLE_SYMBOL_STRING,
+	STYLE_ERRNO,
+	STYLE_SYSCALL,
+	STYLE_DEVICE,
+	STYLE_ENUM,
+	STYLE_IP4,
+	STYLE_IP6,
+	STYLE_STRING,
+	STYLE_BYTES,
+	STYLE_ARGV,
+	STYLE_DENTRY,
+	STYLE_FILE,
+	STYLE_FUNCTION, /* $func */
+};
+
+/* What follows the colon of a field. */
+struct suffix {
+	enum style style;
+	unsigned size; /* in bytes; 0 keeps the value's own */
+	unsigned first_bit, bits;
+	unsigned count; /* of an array; 0 for one value */
+	bool in_user_memory;
+	struct node *length;
+	const char *enum_name;
+	struct span span;
+};
+
+struct node {
+	enum node_kind kind;
+	struct span span;
+	struct span name_span;
+	const char *name;
+	uint64_t number;
+	bool is_time;	     /* a number with a unit */
+	bool in_user_memory; /* +u0(x) */
+	bool through_pointer;
+	enum operation operation;
+	struct register_part reg;
+	struct node *left, *right;
+	struct cast *cast;
+	struct suffix *suffix;
+};
+
+struct field_syntax {
+	const char *name; /* NULL unless it was given */
+	struct node *fetch;
+	struct suffix *suffix;
+	struct span span;
+};
+
+typedef VEC(struct field_syntax) field_syntax_vec;
+
+enum place_kind {
+	PLACE_FUNCTION, /* with an offset, perhaps */
+	PLACE_ADDRESS,	/* in the kernel, or an offset in the target */
+	PLACE_LINE,	/* of the function if there is one, else of the source file */
+	PLACE_PATTERN,
+	PLACE_USDT,
+	PLACE_TRACEPOINT,
+};
+
+struct place {
+	enum place_kind kind;
+	const char *target; /* a file or a module; NULL for the kernel */
+	const char *name;   /* of the function, USDT probe or tracepoint; may be a glob */
+	const char *family; /* the USDT provider, or the tracepoint's system */
+	const char *source_file;
+	const char *pattern;
+	uint64_t number; /* the offset, address or line */
+	uint64_t semaphore;
+	bool has_offset;
+	bool is_return;
+	struct span span, target_span, name_span;
+};
+
+enum aggregate_kind {
+	AGGREGATE_COUNT_HITS,
+	AGGREGATE_SUM,
+	AGGREGATE_MIN,
+	AGGREGATE_MAX,
+	AGGREGATE_AVG,
+	AGGREGATE_HIST,
+	AGGREGATE_LHIST,
+	AGGREGATE_PERCENTILE,
+};
+
+struct aggregate_syntax {
+	enum aggregate_kind kind;
+	const char *name;
+	struct node *value;
+	struct node *low, *high, *step;
+	double percentile;
+	struct span span;
+};
+
+/* NAME(EXPR,...) after `mark` or `since`. */
+struct mark_syntax {
+	const char *name;
+	VEC(struct node *) keys;
+	struct span span;
+};
+
+struct summary_syntax {
+	VEC(struct aggregate_syntax) aggregates;
+	field_syntax_vec keys;
+};
+
+enum head_form {
+	FORM_SHORT,
+	FORM_KERNEL,
+	FORM_EITHER, /* only the probed code can tell */
+	FORM_REMOVAL,
+};
+
+struct spec {
+	const char *text;
+	const char *origin;
+	enum head_form form;
+	const char *group, *event; /* NULL unless given */
+	unsigned maxactive;
+	struct span kind_span, event_span;
+	struct place place;
+	field_syntax_vec fields;
+	struct mark_syntax *since;
+	struct node *predicate;
+	struct mark_syntax *mark;
+	struct summary_syntax summary;
+};
+
+enum head_form spec_head_form(const char *text);
+/* `form` is FORM_SHORT or FORM_KERNEL. The spec keeps pointing at `text`. */
+FALLIBLE spec_parse(struct arena *arena, const char *text, enum head_form form, struct spec *spec);
+/* A place on its own, as `lines` and `vars` take it. */
+FALLIBLE place_parse_text(struct arena *arena, const char *text, struct place *place);
+/* "sum(size) by ustack" */
+FALLIBLE summary_parse_text(struct arena *arena, const char *text, struct summary_syntax *summary);
+
+static inline bool is_builtin(const struct node *node, const char *name)
+{
+	return node->kind == NODE_BUILTIN && !strcmp(node->name, name);
+}

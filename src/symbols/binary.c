@@ -1,0 +1,140 @@
+#include "symbols/binary.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+
+static void end_elf(void *elf)
+{
+	elf_end(elf);
+}
+
+static void read_segments(struct binary *binary)
+{
+	uint64_t file_size = binary->status.st_size;
+	GElf_Phdr segment;
+
+	for (int index = 0; gelf_getphdr(binary->elf, index, &segment); index++)
+		if (segment.p_type == PT_LOAD && segment.p_offset <= file_size &&
+		    segment.p_filesz <= file_size - segment.p_offset)
+			vec_push(binary->arena, &binary->segments, segment);
+}
+
+struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
+				 struct binary **result)
+{
+	struct binary *binary = NEW(arena, struct binary, arena, arena_strdup(arena, path), "",
+				    arena_own_descriptor(arena, fd));
+	Elf *elf;
+
+	if (fstat(fd, &binary->status))
+		return error_system(errno, "cannot read %s", path);
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	arena_defer(arena, end_elf, elf);
+	if (elf && gelf_getehdr(elf, &binary->header)) {
+		binary->elf = elf;
+		read_segments(binary);
+	}
+	*result = binary;
+	return NULL;
+}
+
+struct bprobe_error *binary_require_elf(const struct binary *binary)
+{
+	const GElf_Ehdr *header = &binary->header;
+	char start[2] = {0};
+
+	if (!binary->elf && pread(binary->fd, start, 2, 0) == 2 && !memcmp(start, "#!", 2))
+		return error_hint(error_input("%s is a script", binary->path),
+				  "probe its interpreter instead");
+	if (!binary->elf)
+		return error_input("%s is not an ELF file", binary->path);
+	if (header->e_machine != ARCH_ELF_MACHINE || header->e_ident[EI_CLASS] != ELFCLASS64)
+		return error_input("%s is not a 64-bit x86 program", binary->path);
+	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
+		return error_input("%s is not a program or a shared library", binary->path);
+	if (!binary->segments.count)
+		return error_input("%s is damaged: it has nothing to load", binary->path);
+	return NULL;
+}
+
+Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(binary->elf, &names))
+		return NULL;
+	while ((section = elf_nextscn(binary->elf, section)))
+		if (gelf_getshdr(section, header) &&
+		    same(elf_strptr(binary->elf, names, header->sh_name), name))
+			return section;
+	return NULL;
+}
+
+static const GElf_Phdr *segment_at(const struct binary *binary, uint64_t address)
+{
+	vec_each(segment, &binary->segments)
+		if (address - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	return NULL;
+}
+
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+	const GElf_Phdr *segment = segment_at(binary, address);
+
+	if (segment)
+		*offset = address - segment->p_vaddr + segment->p_offset;
+	return segment;
+}
+
+bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	vec_each(segment, &binary->segments) {
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct code binary_code(const struct binary *binary, uint64_t address)
+{
+	const GElf_Phdr *segment = segment_at(binary, address);
+	const uint8_t *file = (const uint8_t *)elf_rawfile(binary->elf, NULL);
+
+	if (!segment || !file || !(segment->p_flags & PF_X))
+		return (struct code){0};
+	address -= segment->p_vaddr;
+	return (struct code){file + segment->p_offset + address, segment->p_filesz - address,
+			     binary->header.e_ident[EI_CLASS] == ELFCLASS32};
+}
+
+string_vec binary_dynamic_strings(const struct binary *binary, int64_t tag)
+{
+	string_vec strings = {0};
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(binary_section(binary, ".dynamic", &header), NULL);
+	GElf_Dyn entry;
+
+	for (int index = 0; data && gelf_getdyn(data, index, &entry); index++) {
+		const char *text;
+
+		if (entry.d_tag == tag &&
+		    (text = elf_strptr(binary->elf, header.sh_link, entry.d_un.d_val)))
+			vec_push(binary->arena, &strings, text);
+	}
+	return strings;
+}
+
+bool binary_is_go(const struct binary *binary)
+{
+	GElf_Shdr header;
+
+	return binary_section(binary, ".go.buildinfo", &header) ||
+	       binary_section(binary, ".gopclntab", &header) ||
+	       binary_section(binary, ".note.go.buildid", &header);
+}

@@ -1,0 +1,120 @@
+/* Turns a function's type into the places of its arguments and its result. */
+#include "symbols/value.h"
+
+#include <sys/param.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+#define ABI_VISIT_MAX 4096
+
+struct flattening {
+	struct abi_type abi;
+	unsigned visits;
+};
+
+static void add_scalar(struct abi_type *abi, const struct type *type, uint64_t offset,
+		       uint64_t size)
+{
+	enum scalar_class class = type->kind != TYPE_FLOAT ? SCALAR_INTEGER
+				  : type->name && strstr(type->name, "long double")
+					  ? SCALAR_EXTENDED_FLOAT
+					  : SCALAR_FLOAT;
+
+	if (abi->scalar_count < ABI_SCALAR_MAX)
+		abi->scalars[abi->scalar_count++] = (struct abi_scalar){offset, size, class};
+}
+
+static void flatten(struct flattening *state, const struct type *type, uint64_t offset,
+		    unsigned depth)
+{
+	struct abi_type *abi = &state->abi;
+
+	type = type_plain(type);
+	abi->alignment = MAX(abi->alignment, type->alignment);
+	if (depth > NESTING_MAX || ++state->visits > ABI_VISIT_MAX)
+		return;
+	if (type->kind == TYPE_ARRAY) {
+		for (uint64_t index = 0; index < MIN(type->count, 16); index++)
+			flatten(state, type->target, offset + index * type_size(type->target),
+				depth + 1);
+	} else if (type_is_composite(type)) {
+		vec_each(member, type_members(type)) {
+			uint64_t at = offset + member->bit_offset / 8;
+
+			if (member->bits)
+				add_scalar(abi, type_integer(1, false), at,
+					   (member->bit_offset % 8 + member->bits + 7) / 8);
+			else
+				flatten(state, member->type, at, depth + 1);
+		}
+	} else if (type->size) {
+		abi->is_misaligned |= offset % type->size != 0;
+		abi->alignment = MAX(abi->alignment, MIN(type->size, 16));
+		add_scalar(abi, type, offset, type->size);
+	}
+}
+
+static struct abi_type describe(const struct type *type)
+{
+	struct flattening state = {.abi.size = type_size(type)};
+
+	flatten(&state, type, 0, 0);
+	if (state.abi.is_misaligned)
+		state.abi.alignment = MAX(type_plain(type)->alignment, 1);
+	return state.abi;
+}
+
+static struct value in_registers(struct arena *arena, const struct type *type,
+				 const struct abi_location *location)
+{
+	struct piece *pieces;
+
+	if (type_size(type) <= WORD_SIZE)
+		return value_in_term(type, term_register(arena, location->words[0]));
+	pieces = NEW_ARRAY(arena, struct piece, 2);
+	for (size_t word = 0; word < 2; word++)
+		pieces[word] = (struct piece){
+			word * 64, 64,
+			value_in_term(NULL, term_register(arena, location->words[word]))};
+	return (struct value){type, VALUE_IN_PIECES, .pieces = pieces, .piece_count = 2};
+}
+
+static struct value on_stack(struct arena *arena, const struct type *type, uint64_t offset)
+{
+	return value_in_memory(type, term_offset(arena, term_register(arena, REGISTER_SP), offset));
+}
+
+struct value convention_argument(struct arena *arena, const struct type *function, size_t index)
+{
+	const member_vec *parameters = type_members(function);
+	struct abi_type abi = describe(function->target);
+	struct abi_call call;
+	struct abi_location location = abi_place_result(&call, &abi);
+
+	for (size_t each = 0; each <= index; each++) {
+		abi = describe(parameters->items[each].type);
+		location = abi_place_argument(&call, &abi);
+	}
+	if (location.in_memory)
+		return on_stack(arena, parameters->items[index].type, location.stack_offset);
+	return in_registers(arena, parameters->items[index].type, &location);
+}
+
+struct value convention_result(struct arena *arena, const struct type *function)
+{
+	struct abi_type abi = describe(function->target);
+	struct abi_call call;
+	struct abi_location location = abi_place_result(&call, &abi);
+
+	if (location.in_memory)
+		return value_in_memory(function->target, term_register(arena, REGISTER_RESULT));
+	return in_registers(arena, function->target, &location);
+}
+
+struct value convention_word(struct arena *arena, size_t index)
+{
+	if (index < ARGUMENT_REGISTER_COUNT)
+		return value_in_term(NULL, term_register(arena, argument_register(index)));
+	return on_stack(arena, NULL, (index - ARGUMENT_REGISTER_COUNT + 1) * WORD_SIZE);
+}

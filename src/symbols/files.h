@@ -1,0 +1,32 @@
+/* Finds the file that a target names, as the traced process would. Each is opened once. */
+#pragma once
+
+#include "symbols/binary.h"
+#include "symbols/process.h"
+
+typedef VEC(struct binary *) binary_vec;
+
+struct files {
+	struct arena *arena;
+	pid_vec pids;
+	const char *command; /* the program that is going to be run, or NULL */
+	binary_vec opened;
+	binary_vec mapped;
+	bool has_mapped;
+};
+
+/* A regular file. With a traced process, an absolute path is that process's own. */
+FALLIBLE files_open_path(struct files *files, const char *path, struct binary **binary);
+/* "libc" or "bash": a mapped file, a library in the linker's cache, or a program; else NULL. */
+struct binary *files_find(struct files *files, const char *name);
+/* What the traced processes map, or the command is going to. */
+const binary_vec *files_mapped(struct files *files);
+/* The file behind one mapping of any process, even if it was deleted or replaced; or NULL. */
+struct binary *files_open_mapping(struct files *files, pid_t pid, const struct mapping *mapping);
+
+/* The path of a program on PATH, or NULL. */
+const char *find_on_path(struct arena *arena, const char *name);
+/* Whether `name` is short for the file's name, as "libc" and "c" are for libc.so.6. */
+bool is_short_for(const char *name, const char *file_name);
+/* The path that the dynamic linker's cache under `root` has for a library, or NULL. */
+const char *find_in_linker_cache(struct arena *arena, const char *root, const char *name);

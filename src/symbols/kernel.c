@@ -1,0 +1,149 @@
+#include "symbols/kernel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/tracefs.h"
+
+#define BTF_DIRECTORY "/sys/kernel/btf/"
+/* kallsyms gives no sizes. A larger gap than this lies between two parts of memory. */
+#define SYMBOL_SIZE_MAX (16u << 20)
+
+/* "ffffffff81000000 T name\t[module]" */
+static void add_symbol(struct kernel *kernel, char *line)
+{
+	struct symbol symbol = {.address = strtoull(line, &line, 16),
+				.order = kernel->symbols.count};
+	char *tab;
+
+	if (strnlen(line, 4) < 4)
+		return;
+	symbol.kind = strchr("tTwW", line[1]) ? SYMBOL_FUNCTION : SYMBOL_DATA;
+	symbol.name = line + 3;
+	if ((tab = strchr(line, '\t')) && tab[1]) {
+		*tab = '\0';
+		symbol.owner = tab + 2;
+		tab[2 + strcspn(tab + 2, "]")] = '\0';
+	}
+	kernel->hides_addresses &= !symbol.address;
+	kernel->has_landing_pads |= same(symbol.name, "ibt_selftest");
+	vec_push(kernel->arena, &kernel->symbols, symbol);
+}
+
+static void derive_sizes(symbol_vec *symbols)
+{
+	uint64_t next = 0, size = 0;
+
+	for (size_t index = symbols->count; index-- > 0;) {
+		struct symbol *symbol = &symbols->items[index];
+
+		if (symbol->address != next)
+			size = next - symbol->address;
+		symbol->size = size <= SYMBOL_SIZE_MAX ? size : 0;
+		next = symbol->address;
+	}
+}
+
+struct bprobe_error *kernel_load_symbols(struct kernel *kernel)
+{
+	char *text, *line;
+
+	if (kernel->symbols.count)
+		return NULL;
+	text = read_file(kernel->arena, "/proc/kallsyms");
+	if (!text)
+		return error_system(errno, "cannot read the kernel's symbols in /proc/kallsyms");
+	kernel->hides_addresses = true;
+	while ((line = strsep(&text, "\n")))
+		add_symbol(kernel, line);
+	symbols_sort(&kernel->symbols);
+	derive_sizes(&kernel->symbols);
+	return NULL;
+}
+
+const struct symbol *kernel_symbol_at(struct kernel *kernel, uint64_t address)
+{
+	const struct symbol *symbol;
+
+	/* Per-CPU variables are listed with small offsets, which are no addresses. */
+	if ((int64_t)address >= 0 || !succeeded(kernel_load_symbols(kernel)))
+		return NULL;
+	symbol = symbol_at(&kernel->symbols, address);
+	return symbol && !same(symbol->name, "_end") ? symbol : NULL;
+}
+
+struct bprobe_error *kernel_types(struct kernel *kernel, const char *module,
+				  struct btf_types **types)
+{
+	const char *path;
+	void **slot;
+
+	if (!kernel->types) {
+		if (access(BTF_DIRECTORY "vmlinux", F_OK))
+			return error_hint(error_system(0, "this kernel has no BTF: " BTF_DIRECTORY
+							  "vmlinux is missing"),
+					  "bprobe needs a kernel built with CONFIG_DEBUG_INFO_BTF");
+		TRY(btf_types_open(kernel->arena, BTF_DIRECTORY "vmlinux", NULL, &kernel->types));
+	}
+	*types = kernel->types;
+	if (!module)
+		return NULL;
+	slot = table_name_slot(kernel->arena, &kernel->module_types, module);
+	path = arena_printf(kernel->arena, BTF_DIRECTORY "%s", module);
+	if (!*slot && !access(path, F_OK))
+		TRY(btf_types_open(kernel->arena, path, kernel->types, (struct btf_types **)slot));
+	*types = *slot ?: kernel->types;
+	return NULL;
+}
+
+static void read_traceable(struct kernel *kernel)
+{
+	AUTO_CLOSE int tracefs = -1;
+	char *text, *line;
+
+	kernel->has_read_traceable = true;
+	if (!succeeded(tracefs_open(&tracefs)))
+		return;
+	text = read_file_at(kernel->arena, tracefs, "available_filter_functions", NULL);
+	while ((line = strsep(&text, "\n")))
+		if (*line)
+			*table_slot(kernel->arena, &kernel->traceable, line, strcspn(line, " ")) =
+				line;
+}
+
+bool kernel_can_trace(struct kernel *kernel, const char *function)
+{
+	if (!kernel->has_read_traceable)
+		read_traceable(kernel);
+	return !kernel->traceable.entries || table_get_name(&kernel->traceable, function);
+}
+
+bool module_is_loaded(const char *name)
+{
+	AUTO_ARENA struct arena arena = {0};
+
+	return !access(arena_printf(&arena, "/sys/module/%s/initstate", name), F_OK);
+}
+
+bool module_is_installed(const char *name)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct utsname system;
+	char *text, *line;
+
+	uname(&system);
+	text = read_file(&arena,
+			 arena_printf(&arena, "/lib/modules/%s/modules.dep", system.release));
+	while ((line = strsep(&text, "\n"))) {
+		char *file = (char *)file_name_of(strsep(&line, ":"));
+
+		for (char *dash = file; (dash = strchr(dash, '-'));)
+			*dash = '_';
+		if (starts_with(file, name) && starts_with(file + strlen(name), ".ko"))
+			return true;
+	}
+	return false;
+}

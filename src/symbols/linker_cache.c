@@ -1,0 +1,64 @@
+/* /etc/ld.so.cache, in the format that glibc has written since 2.32, and after the old one before.
+ */
+#include "symbols/files.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define CACHE_MAGIC "glibc-ld.so.cache1.1"
+#define NATIVE_LIBRARY 0x0303
+
+struct cache_header {
+	char magic[sizeof(CACHE_MAGIC) - 1];
+	uint32_t count, unused[6];
+};
+
+struct cache_entry {
+	uint32_t flags, name, path, unused;
+	uint64_t capabilities;
+};
+
+static bool is_stem_of(const char *name, const char *file_name)
+{
+	const char *after = file_name + strlen(name);
+
+	if (!starts_with(file_name, name))
+		return false;
+	if (!*after || (strstr(name, ".so") && *after == '.'))
+		return true;
+	/* A version may come before the suffix, as in libpython3.11.so and libc-2.31.so. */
+	if (*after == '-' || *after == '.')
+		after += 1 + strspn(after + 1, "0123456789.");
+	return after[-1] == '.' && starts_with(after, "so") && (!after[2] || after[2] == '.');
+}
+
+bool is_short_for(const char *name, const char *file_name)
+{
+	return is_stem_of(name, file_name) ||
+	       (starts_with(file_name, "lib") && strstr(file_name, ".so") &&
+		is_stem_of(name, file_name + 3));
+}
+
+const char *find_in_linker_cache(struct arena *arena, const char *root, const char *name)
+{
+	size_t size = 0;
+	const char *file = read_file_at(arena, AT_FDCWD,
+					arena_printf(arena, "%s/etc/ld.so.cache", root), &size);
+	const char *cache = file ? memmem(file, size, CACHE_MAGIC, strlen(CACHE_MAGIC)) : NULL;
+	struct cache_header header;
+	struct cache_entry entry;
+
+	if (!cache || (size -= cache - file) < sizeof(header))
+		return NULL;
+	memcpy(&header, cache, sizeof(header));
+	for (size_t at = sizeof(header); header.count-- && at + sizeof(entry) <= size;
+	     at += sizeof(entry)) {
+		memcpy(&entry, cache + at, sizeof(entry));
+		if (entry.flags == NATIVE_LIBRARY && !entry.capabilities && entry.name < size &&
+		    entry.path < size && is_short_for(name, cache + entry.name))
+			return cache + entry.path;
+	}
+	return NULL;
+}

@@ -1,0 +1,86 @@
+#include "symbols/process.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+pid_vec numbered_entries(struct arena *arena, const char *directory)
+{
+	AUTO_CLOSEDIR DIR *entries = opendir(directory);
+	pid_vec numbers = {0};
+
+	for (struct dirent *entry; entries && (entry = readdir(entries));) {
+		pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (number > 0)
+			vec_push(arena, &numbers, number);
+	}
+	return numbers;
+}
+
+pid_vec process_threads(struct arena *arena, pid_t pid)
+{
+	return numbered_entries(arena, arena_printf(arena, "/proc/%d/task", pid));
+}
+
+static const char *status_field(struct arena *arena, pid_t tid, const char *label)
+{
+	const char *text = read_file(arena, arena_printf(arena, "/proc/%d/status", tid));
+	const char *found = text ? strstr(text, label) : NULL;
+
+	return found ? found + strlen(label) : NULL;
+}
+
+pid_t process_of_thread(pid_t tid)
+{
+	AUTO_ARENA struct arena arena = {0};
+
+	return (pid_t)strtol(status_field(&arena, tid, "\nTgid:\t") ?: "", NULL, 10);
+}
+
+pid_t process_live_thread(pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+	pid_vec threads = process_threads(&arena, pid);
+
+	vec_each(tid, &threads) {
+		const char *state = status_field(&arena, *tid, "\nState:\t");
+
+		if (state && *state != 'Z' && *state != 'X')
+			return *tid;
+	}
+	return pid;
+}
+
+/* "start-end rwxp offset device inode path" */
+static bool parse_mapping(char *line, struct mapping *mapping)
+{
+	char *words[5];
+
+	for (size_t index = 0; index < COUNT_OF(words); index++)
+		words[index] = strsep(&line, " ");
+	if (!line || !strchr(words[1], 'x'))
+		return false;
+	line += strspn(line, " ");
+	if (ends_with(line, " (deleted)"))
+		*strrchr(line, ' ') = '\0';
+	mapping->start = strtoull(words[0], &words[0], 16);
+	mapping->end = strtoull(words[0] + 1, NULL, 16);
+	mapping->offset = strtoull(words[2], NULL, 16);
+	mapping->inode = strtoull(words[4], NULL, 10);
+	mapping->path = line;
+	return *line == '/';
+}
+
+mapping_vec process_mappings(struct arena *arena, pid_t pid)
+{
+	char *text = read_file(arena, arena_printf(arena, "/proc/%d/maps", pid)), *line;
+	mapping_vec mappings = {0};
+	struct mapping mapping;
+
+	while ((line = strsep(&text, "\n")))
+		if (parse_mapping(line, &mapping))
+			vec_push(arena, &mappings, mapping);
+	return mappings;
+}

@@ -1,0 +1,26 @@
+/* What /proc says of a running process. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/vec.h"
+
+struct mapping {
+	uint64_t start, end, offset;
+	uint64_t inode;
+	const char *path; /* without the " (deleted)" that the kernel appends */
+};
+
+typedef VEC(struct mapping) mapping_vec;
+typedef VEC(pid_t) pid_vec;
+
+/* Its executable mappings of files; none if it has gone or is not ours to read. */
+mapping_vec process_mappings(struct arena *arena, pid_t pid);
+pid_vec process_threads(struct arena *arena, pid_t pid);
+/* The process that a thread belongs to; 0 if there is no such thread. */
+pid_t process_of_thread(pid_t tid);
+/* A thread that has not exited: the first, unless it left the others behind. */
+pid_t process_live_thread(pid_t pid);
+/* The numeric entries of a directory such as /proc. */
+pid_vec numbered_entries(struct arena *arena, const char *directory);

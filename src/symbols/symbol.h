@@ -1,0 +1,30 @@
+/* A table of symbols, of the kernel or of a file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vec.h"
+
+enum symbol_kind {
+	SYMBOL_FUNCTION,
+	SYMBOL_INDIRECT_FUNCTION,
+	SYMBOL_DATA
+};
+
+struct symbol {
+	const char *name;
+	const char *owner; /* a kernel symbol's module, or an ELF symbol's version; may be NULL */
+	uint64_t address, size;
+	uint32_t order; /* among aliases, the lowest names the address */
+	enum symbol_kind kind;
+};
+
+typedef VEC(struct symbol) symbol_vec;
+
+/* By address, then order. */
+void symbols_sort(symbol_vec *symbols);
+/* The sorted table's symbol that holds the address, or NULL. */
+const struct symbol *symbol_at(const symbol_vec *symbols, uint64_t address);
+/* A part that the compiler moved out of a function: it is jumped to, never called. */
+bool symbol_is_cold(const char *name);

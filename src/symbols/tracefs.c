@@ -1,0 +1,33 @@
+#include "symbols/tracefs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mount.h>
+#include <sys/vfs.h>
+
+/* A mount that is attached nowhere: nobody else sees it, and it goes with its descriptor. */
+static int mount_privately(void)
+{
+	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+
+	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		return -1;
+	return fsmount(context, FSMOUNT_CLOEXEC, 0);
+}
+
+struct bprobe_error *tracefs_open(int *directory)
+{
+	AUTO_CLOSE int mounted = open("/sys/kernel/tracing", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs status;
+
+	if (mounted >= 0 && !fstatfs(mounted, &status) && status.f_type == TRACEFS_MAGIC)
+		*directory = take_descriptor(&mounted);
+	else
+		*directory = mount_privately();
+	if (*directory < 0)
+		return error_hint(error_system(errno, "cannot open tracefs"),
+				  errno == ENODEV ? "this kernel was built without tracing"
+						  : "run bprobe as root");
+	return NULL;
+}

@@ -1,0 +1,78 @@
+/* One model of C types, whether they come from BTF, DWARF or a tracepoint's format. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/vec.h"
+
+enum type_kind {
+	TYPE_VOID,
+	TYPE_INTEGER,
+	TYPE_FLOAT,
+	TYPE_ENUM,
+	TYPE_POINTER,
+	TYPE_ARRAY,
+	TYPE_STRUCT,
+	TYPE_UNION,
+	TYPE_FUNCTION,
+	TYPE_TYPEDEF,
+	TYPE_QUALIFIED, /* its name is "const" or "volatile" */
+};
+
+/* A member of a struct, a parameter of a function, or a constant of an enum. */
+struct member {
+	const char *name; /* NULL if anonymous */
+	const struct type *type;
+	uint64_t bit_offset;
+	unsigned bits; /* of a bitfield; else 0 */
+	uint64_t value;
+};
+
+typedef VEC(struct member) member_vec;
+
+struct type {
+	enum type_kind kind;
+	const char *name;
+	uint64_t size;	    /* not for typedefs, qualifiers and arrays: use type_size */
+	uint64_t alignment; /* only where the source states one */
+	uint64_t count;	    /* an array's elements; 0 if unknown */
+	bool is_signed;
+	bool is_character;
+	bool is_variadic;
+	bool is_incomplete;
+	const struct type *target; /* the pointee, element, result or aliased type */
+
+	/* Members are read on first use, or one pointer would pull in the whole kernel. */
+	member_vec members;
+	void (*load_members)(struct type *type);
+	void *source;
+	uint64_t source_id;
+};
+
+extern const struct type type_void;
+const struct type *type_integer(unsigned size, bool is_signed);
+/* Those that need no debug information: int, unsigned long, u32, size_t and so on. */
+const struct type *type_builtin(const char *name);
+const struct type *type_pointer_to(struct arena *arena, const struct type *target);
+const struct type *type_array_of(struct arena *arena, const struct type *element, uint64_t count);
+
+/* Without typedefs and qualifiers. */
+const struct type *type_plain(const struct type *type);
+uint64_t type_size(const struct type *type);
+const member_vec *type_members(const struct type *type);
+bool type_is(const struct type *type, enum type_kind kind);
+bool type_is_composite(const struct type *type);
+/* An integer, an enum or a pointer. */
+bool type_is_number(const struct type *type);
+bool type_is_text_array(const struct type *type);
+
+/* Calls `visit` for each named member, also within anonymous ones, until it returns true. */
+bool type_visit_members(const struct type *type, bool (*visit)(const struct member *, void *),
+			void *context);
+bool type_find_member(const struct type *type, const char *name, struct member *found);
+
+/* As C declares `name`, which may be NULL. */
+void put_declaration(struct buffer *buffer, const struct type *type, const char *name);
+const char *type_text(struct arena *arena, const struct type *type);
