@@ -59,6 +59,8 @@ ALU_INLINE __u64 alu_result(enum alu alu, __u64 left, __u64 right)
 		return right < 64 ? left >> right : 0;
 	case ALU_SHIFT_RIGHT_SIGNED:
 		return (__u64)((__s64)left >> (right < 64 ? right : 63));
+	case ALU_SWAP_BYTES:
+		return __builtin_bswap64(left) >> ((64 - right) & 63);
 	case ALU_EQUAL:
 		return left == right;
 	case ALU_NOT_EQUAL:

@@ -119,3 +119,50 @@ static __noinline int append_data(const struct run *run, op_ref op)
 	close_span(machine, slot, limit, work[2]);
 	return 0;
 }
+
+struct list_loop {
+	const struct run *run;
+	op_ref op;
+};
+
+/* work[0] is the array, work[1] the room, and work[2] the bytes so far. */
+static long append_listed_text(__u32 index, const struct list_loop *loop)
+{
+	struct machine *machine = loop->run->machine;
+	volatile __u64 *work = machine->work;
+	enum address_space space = loop->op->space;
+	__u64 size = at_most(work[1] - work[2], PIECE_SIZE);
+	long length = -1;
+
+	if (!read_memory(&machine->work[3], 8, work[0] + index * 8ull, space)) {
+		if (!work[3])
+			return 1;
+		length = read_string(record_at(loop->run, machine->used + work[2]), size, work[3],
+				     space);
+	}
+	if (length < 0) {
+		machine->state[slot_of(loop->op, 0)] = index ? STATE_CUT : STATE_FAULT;
+		return 1;
+	}
+	work[2] += length + 1;
+	if ((__u64)length < size)
+		return 0;
+	machine->state[slot_of(loop->op, 0)] = STATE_CUT;
+	return 1;
+}
+
+static __noinline int append_text_list(const struct run *run, op_ref op)
+{
+	struct machine *machine = run->machine;
+	__u64 slot = slot_of(op, 0), limit = room_for(run, op->size);
+	struct list_loop loop = {run, op};
+
+	if (is_unknown(machine->state[slot]))
+		return 0;
+	machine->work[0] = machine->slot[slot];
+	machine->work[1] = limit;
+	machine->work[2] = 0;
+	bpf_loop(limit + 1, append_listed_text, &loop, 0);
+	close_span(machine, slot, limit, machine->work[2]);
+	return 0;
+}

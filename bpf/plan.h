@@ -46,6 +46,7 @@ enum ONE_BYTE opcode {
 	OP_TEXT,	     /* slot = span of the string at slot, cut after `size` bytes */
 	OP_BOUNDED_TEXT,     /* the same, ending after the number of bytes in the next slot */
 	OP_BYTES,	     /* slot = span of as many bytes at slot as the next slot says */
+	OP_TEXT_LIST, /* slot = span of the strings that the NULL-ended array at slot lists */
 	OP_KERNEL_STACK,     /* slot = span of up to `size` frames */
 	OP_USER_STACK,	     /* the same; operand is set if the stack top is a return address */
 	OP_MATCH,	     /* slot = whether the span in slot matches pattern `operand` */
@@ -100,6 +101,7 @@ enum ONE_BYTE alu {
 	ALU_SHIFT_LEFT,
 	ALU_SHIFT_RIGHT,
 	ALU_SHIFT_RIGHT_SIGNED,
+	ALU_SWAP_BYTES, /* of the low `right` bits */
 	ALU_EQUAL,
 	ALU_NOT_EQUAL,
 	ALU_LESS,

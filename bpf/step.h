@@ -150,6 +150,8 @@ static __always_inline bool step(const struct run *run, op_ref op)
 		match(run, op);
 	else if (IS_OP(OP_SAME_TEXT))
 		compare_text(run, op);
+	else if (IS_OP(OP_TEXT_LIST))
+		append_text_list(run, op);
 	else if (IS_OP(OP_KERNEL_STACK))
 		append_kernel_stack(run, op);
 	else if (IS_OP(OP_USER_STACK))

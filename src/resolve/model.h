@@ -1,0 +1,131 @@
+/* What the specs of a run mean: their sites, and for each site what to compute at a hit. */
+#pragma once
+
+#include "spec/syntax.h"
+#include "symbols/tracepoint.h"
+#include "symbols/usdt.h"
+
+enum shape_kind {
+	SHAPE_NUMBER,
+	SHAPE_TEXT,    /* a span, or characters in place up to their NUL */
+	SHAPE_BYTES,   /* a span, or bytes in place */
+	SHAPE_LITERAL, /* text that is known beforehand, and takes no cell */
+	SHAPE_TEXT_LIST,
+	SHAPE_STACK,
+	SHAPE_ARRAY,
+	SHAPE_STRUCT,
+};
+
+/* How the cells of a field make up the value that is shown. */
+struct shape {
+	enum shape_kind kind;
+	enum style style;
+	const char *name; /* of a member; for SHAPE_LITERAL, the text is in `literal` */
+	const char *literal;
+	const struct type *enumeration;
+	bool is_signed;
+	bool is_time;	  /* in nanoseconds */
+	bool has_image;	  /* user addresses: the field's last cell says whose */
+	size_t cell;	  /* counted from the field's first */
+	uint64_t bit_offset, bits; /* within that cell */
+	size_t count;		   /* elements, or members */
+	uint64_t stride_bits;	   /* between elements, unless each has cells of its own */
+	size_t stride_cells;
+	const struct shape *children; /* the element, or the members */
+};
+
+typedef VEC(struct cell) cell_vec;
+
+struct field {
+	const char *name;
+	const char *type_name;
+	const char *source; /* the fetch as it was written */
+	struct shape shape;
+	cell_vec cells;
+};
+
+typedef VEC(struct field) field_vec;
+typedef VEC(const struct term *) term_vec;
+
+struct aggregate {
+	const char *name;
+	enum aggregate_kind kind;
+	double percentile;
+	bool is_time;
+	size_t tally; /* several percentiles of one value share theirs */
+};
+
+/* The aggregates of one spec, or of the specs that share an event's name. */
+struct summary {
+	size_t index;
+	VEC(struct aggregate) aggregates;
+	VEC(struct tally) tallies;
+	VEC(struct event *) events;
+};
+
+struct mark {
+	const char *name;
+	size_t key_count;
+	const struct site *first_site; /* whose fields all that place this mark share */
+	bool is_taken;
+};
+
+/* What a hit at one site computes. */
+struct recipe {
+	term_vec scope;	      /* all must hold, or the hit is none of ours */
+	term_vec since_key;
+	const struct mark *since;
+	term_vec conditions;  /* all must hold, or the hit is filtered */
+	field_vec fields;     /* printed, or saved by the mark, or the aggregates' keys */
+	term_vec mark_key;
+	const struct mark *mark;
+	term_vec tally_values; /* NULL for a count */
+};
+
+enum site_kind { SITE_KERNEL, SITE_USER, SITE_TRACEPOINT };
+
+/* One instruction, or one tracepoint. */
+struct site {
+	enum site_kind kind;
+	bool is_return;
+	bool at_entry;	  /* the first instruction of `symbol`: the return address is on top */
+	bool is_optional; /* from a glob: if the kernel refuses it, the others go on */
+	bool is_deferred; /* in a module that is not loaded */
+	bool is_raw;	  /* a tracepoint whose raw arguments are read */
+	bool is_shared_name; /* other functions have this symbol's name too */
+
+	const char *function; /* as the user knows it: the value of $func */
+	const char *symbol;   /* what the address is in, or NULL */
+	uint64_t symbol_offset, symbol_size;
+	uint64_t address; /* in a file, as it was linked; in the kernel, as it runs, if known */
+	const char *label; /* "vfs_read+0x0" */
+	const char *module;
+	struct binary *binary;
+	uint64_t file_offset, semaphore_offset;
+	const struct usdt_note *usdt;
+	struct tracepoint *tracepoint;
+	const char *source_file;
+	unsigned source_line;
+
+	size_t index;
+	const struct spec *spec;
+	struct event *event;
+	struct recipe recipe;
+};
+
+typedef VEC(struct site *) site_vec;
+
+struct event {
+	size_t index;
+	const char *name;
+	const char *group; /* NULL unless it was given */
+	site_vec sites;
+	struct summary *summary;
+};
+
+struct model {
+	site_vec sites;
+	VEC(struct event *) events;
+	VEC(struct summary *) summaries;
+	VEC(struct mark *) marks;
+};

@@ -1,0 +1,37 @@
+/* The names that a site knows: its variables, and the types and constants around it. */
+#pragma once
+
+#include "resolve/resolver.h"
+
+struct variable {
+	const char *name; /* NULL if the parameter has none */
+	struct value value;
+};
+
+typedef VEC(struct variable) variable_vec;
+
+/* The type of the site's function, or NULL. */
+const struct type *site_prototype(struct resolver *resolver, const struct site *site);
+/* False if they are not known. At a return, their values are those of the entry. */
+bool site_parameters(struct resolver *resolver, const struct site *site, variable_vec *parameters);
+/* The parameters and the locals. */
+bool site_variables(struct resolver *resolver, const struct site *site, variable_vec *variables);
+/* A local, a parameter or a global. */
+bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name,
+			struct value *value);
+/* Where the function's result is, at its return. */
+struct value site_result(struct resolver *resolver, const struct site *site);
+/* Explains why `name` is no variable here. */
+NEVER_NULL FALLIBLE site_unknown_variable(struct resolver *resolver, const struct site *site,
+					  const char *name, struct span span);
+/* The address of a symbol of the site's file, or of the kernel. */
+FALLIBLE site_symbol_address(struct resolver *resolver, const struct site *site, const char *name,
+			     const struct term **address);
+
+/* `kind` is TYPE_STRUCT, TYPE_UNION, TYPE_ENUM or TYPE_TYPEDEF. NULL if there is none. */
+const struct type *site_find_type(struct resolver *resolver, const struct site *site,
+				  enum type_kind kind, const char *name);
+void site_suggest_type(struct resolver *resolver, const struct site *site, enum type_kind kind,
+		       struct suggestion *suggestion);
+bool site_find_enumerator(struct resolver *resolver, const struct site *site, const char *name,
+			  struct member *found);
