@@ -46,22 +46,22 @@ enum ONE_BYTE opcode {
 	OP_TEXT,	     /* slot = span of the string at slot, cut after `size` bytes */
 	OP_BOUNDED_TEXT,     /* the same, ending after the number of bytes in the next slot */
 	OP_BYTES,	     /* slot = span of as many bytes at slot as the next slot says */
-	OP_TEXT_LIST, /* slot = span of the strings that the NULL-ended array at slot lists */
-	OP_KERNEL_STACK,     /* slot = span of up to `size` frames */
-	OP_USER_STACK,	     /* the same; operand is set if the stack top is a return address */
-	OP_MATCH,	     /* slot = whether the span in slot matches pattern `operand` */
-	OP_SAME_TEXT,	     /* slot = whether the spans in slot and the next are equal */
-	OP_RECALL,	     /* takes the record whose key is in the first slots out of `table` */
-	OP_SAVED_VALUE,	     /* slot = word at `offset` of the record recalled from `table` */
-	OP_SAVED_SPAN,	     /* slot, next slot = address and length of a span in that record */
-	OP_SAVED_ADDRESS,    /* slot = address of `offset` in that record */
-	OP_SCOPE,	     /* the hit is none of ours unless slot is true */
-	OP_FILTER,	     /* the hit is filtered unless slot is true */
-	OP_CLEAR,	     /* record[offset] = 0, for the padding in a key */
-	OP_STORE,	     /* record[offset] = slot */
-	OP_STORE_MEMORY,     /* record[offset] = `size` bytes at slot + operand */
-	OP_STORE_COMM,	     /* record[offset] = the task's name */
-	OP_STORE_INTERNED,   /* record[offset] = the head link of the span in slot */
+	OP_TEXT_LIST,	   /* slot = span of the strings that the NULL-ended array at slot lists */
+	OP_KERNEL_STACK,   /* slot = span of up to `size` frames */
+	OP_USER_STACK,	   /* the same; operand is set if the stack top is a return address */
+	OP_MATCH,	   /* slot = whether the span in slot matches pattern `operand` */
+	OP_SAME_TEXT,	   /* slot = whether the spans in slot and the next are equal */
+	OP_RECALL,	   /* takes the record whose key is in the first slots out of `table` */
+	OP_SAVED_VALUE,	   /* slot = word at `offset` of the record recalled from `table` */
+	OP_SAVED_SPAN,	   /* slot, next slot = address and length of a span in that record */
+	OP_SAVED_ADDRESS,  /* slot = address of `offset` in that record */
+	OP_SCOPE,	   /* the hit is none of ours unless slot is true */
+	OP_FILTER,	   /* the hit is filtered unless slot is true */
+	OP_CLEAR,	   /* record[offset] = 0, for the padding in a key */
+	OP_STORE,	   /* record[offset] = slot */
+	OP_STORE_MEMORY,   /* record[offset] = `size` bytes at slot + operand */
+	OP_STORE_COMM,	   /* record[offset] = the task's name */
+	OP_STORE_INTERNED, /* record[offset] = the head link of the span in slot */
 };
 
 enum ONE_BYTE address_space {

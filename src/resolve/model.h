@@ -20,18 +20,17 @@ enum shape_kind {
 struct shape {
 	enum shape_kind kind;
 	enum style style;
-	const char *name; /* of a member; for SHAPE_LITERAL, the text is in `literal` */
+	const char *name; /* of a member */
 	const char *literal;
 	const struct type *enumeration;
 	bool is_signed;
-	bool is_time;	  /* in nanoseconds */
-	bool has_image;	  /* user addresses: the field's last cell says whose */
-	size_t cell;	  /* counted from the field's first */
+	bool is_time;		   /* in nanoseconds */
+	bool has_image;		   /* user addresses: the field's last cell says whose */
+	size_t cell;		   /* counted from the field's first */
 	uint64_t bit_offset, bits; /* within that cell */
 	size_t count;		   /* elements, or members */
-	uint64_t stride_bits;	   /* between elements, unless each has cells of its own */
-	size_t stride_cells;
-	const struct shape *children; /* the element, or the members */
+	uint64_t stride_bits;	   /* if set, one child stands for all elements, this far apart */
+	const struct shape *children;
 };
 
 typedef VEC(struct cell) cell_vec;
@@ -67,37 +66,40 @@ struct mark {
 	const char *name;
 	size_t key_count;
 	const struct site *first_site; /* whose fields all that place this mark share */
-	bool is_taken;
 };
 
 /* What a hit at one site computes. */
 struct recipe {
-	term_vec scope;	      /* all must hold, or the hit is none of ours */
+	term_vec scope; /* all must hold, or the hit is none of ours */
 	term_vec since_key;
 	const struct mark *since;
-	term_vec conditions;  /* all must hold, or the hit is filtered */
-	field_vec fields;     /* printed, or saved by the mark, or the aggregates' keys */
+	term_vec conditions; /* all must hold, or the hit is filtered */
+	field_vec fields;    /* printed, or saved by the mark, or the aggregates' keys */
 	term_vec mark_key;
 	const struct mark *mark;
 	term_vec tally_values; /* NULL for a count */
 };
 
-enum site_kind { SITE_KERNEL, SITE_USER, SITE_TRACEPOINT };
+enum site_kind {
+	SITE_KERNEL,
+	SITE_USER,
+	SITE_TRACEPOINT
+};
 
 /* One instruction, or one tracepoint. */
 struct site {
 	enum site_kind kind;
 	bool is_return;
-	bool at_entry;	  /* the first instruction of `symbol`: the return address is on top */
-	bool is_optional; /* from a glob: if the kernel refuses it, the others go on */
-	bool is_deferred; /* in a module that is not loaded */
-	bool is_raw;	  /* a tracepoint whose raw arguments are read */
+	bool at_entry;	     /* the first instruction of `symbol`: the return address is on top */
+	bool is_optional;    /* from a glob: if the kernel refuses it, the others go on */
+	bool is_deferred;    /* in a module that is not loaded */
+	bool is_raw;	     /* a tracepoint whose raw arguments are read */
 	bool is_shared_name; /* other functions have this symbol's name too */
 
 	const char *function; /* as the user knows it: the value of $func */
 	const char *symbol;   /* what the address is in, or NULL */
 	uint64_t symbol_offset, symbol_size;
-	uint64_t address; /* in a file, as it was linked; in the kernel, as it runs, if known */
+	uint64_t address;  /* in a file, as it was linked; in the kernel, as it runs, if known */
 	const char *label; /* "vfs_read+0x0" */
 	const char *module;
 	struct binary *binary;

@@ -20,4 +20,5 @@ struct resolver {
 	string_vec excluded; /* globs of functions to leave out */
 };
 
-FALLIBLE resolve_script(struct resolver *resolver, const struct script *script, struct model *model);
+FALLIBLE resolve_script(struct resolver *resolver, const struct script *script,
+			struct model *model);

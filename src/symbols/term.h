@@ -43,8 +43,8 @@ enum cell_kind {
 	CELL_NUMBER, /* the value of `term` */
 	CELL_MEMORY, /* `size` bytes at `term` */
 	CELL_COMM,
-	CELL_TEXT,  /* at `term`, up to its NUL, and no longer than `length` if there is one */
-	CELL_BYTES, /* `length` bytes at `term` */
+	CELL_TEXT,	/* at `term`, up to its NUL, and no longer than `length` if there is one */
+	CELL_BYTES,	/* `length` bytes at `term` */
 	CELL_TEXT_LIST, /* the strings of the NULL-ended array at `term`, each with its NUL */
 	CELL_KERNEL_STACK,
 	CELL_USER_STACK,

@@ -1,0 +1,285 @@
+/* C's ways from one object to another: members, elements, * and &, and casts. */
+#include "resolve/evaluate.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+static FALLIBLE needs_type(struct span span)
+{
+	return error_hint(error_at(span, "the type of this value is not known"),
+			  "cast it, as in ((struct NAME *)$arg1)->member, or use +OFFSET($arg1)");
+}
+
+/* Follows a pointer, or goes to an array's first element. */
+static FALLIBLE dereference(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	struct arena *arena = evaluation->arena;
+	const struct type *type = result->value.type;
+	struct result outer = *result;
+	struct value value;
+
+	if (result->has_value && !type)
+		return needs_type(span);
+	if (!type_is(type, TYPE_POINTER) && !type_is(type, TYPE_ARRAY))
+		return error_at(span, "this is %s, not a pointer",
+				type ? type_text(arena, type) : "text");
+	value = settled_value(arena, &outer);
+	if (type_is(type, TYPE_ARRAY)) {
+		*result = result_of(value_part(arena, &value, type_plain(type)->target, 0, 0));
+	} else {
+		*result = result_of(
+			value_in_memory(type_plain(type)->target, value_number(arena, &value)));
+		result->value.space = outer.pointee_space;
+	}
+	result->pointee_space = outer.pointee_space;
+	return NULL;
+}
+
+static bool consider_member(const struct member *member, void *suggestion)
+{
+	suggest_consider(suggestion, member->name);
+	return false;
+}
+
+static FALLIBLE find_member(struct arena *arena, const struct type *type, const char *name,
+			    struct span span, struct member *member)
+{
+	struct suggestion suggestion = {.typed = name};
+
+	if (type_find_member(type, name, member))
+		return NULL;
+	if (type_plain(type)->is_incomplete)
+		return error_at(span, "%s is only declared here, so its members are not known",
+				type_text(arena, type_plain(type)));
+	type_visit_members(type, consider_member, &suggestion);
+	return error_suggest(
+		error_at(span, "%s has no member '%s'",
+			 type_text(arena, type_plain(type)->name ? type_plain(type) : type), name),
+		&suggestion);
+}
+
+/* MARK.FIELD: the same field, read from the record that the mark saved. */
+static FALLIBLE marked_field(struct evaluation *evaluation, const struct node *node,
+			     struct result *result)
+{
+	const struct mark *mark = evaluation->site->recipe.since;
+	struct suggestion suggestion = {.typed = node->name};
+	size_t first_cell = 0;
+
+	vec_each(saved, &mark->first_site->recipe.fields) {
+		struct field *field;
+
+		suggest_consider(&suggestion, saved->name);
+		if (!same(saved->name, node->name)) {
+			first_cell += saved->cells.count;
+			continue;
+		}
+		field = NEW(evaluation->arena, struct field, .type_name = saved->type_name,
+			    .shape = saved->shape);
+		vec_each(cell, &saved->cells)
+			add_cell(evaluation->arena, field,
+				 (struct cell){cell->kind, CELL_AT_MARK, .size = cell->size,
+					       .mark_index = first_cell++});
+		*result = (struct result){.field = field, .is_time = saved->shape.is_time};
+		return NULL;
+	}
+	return error_suggest(
+		error_at(node->name_span, "mark %s has no field '%s'", mark->name, node->name),
+		&suggestion);
+}
+
+static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node *node,
+				struct result *result)
+{
+	const struct mark *mark = evaluation->site->recipe.since;
+	struct member member;
+	struct result base;
+
+	if (mark && node->left->kind == NODE_NAME && same(node->left->name, mark->name) &&
+	    !node->through_pointer)
+		return marked_field(evaluation, node, result);
+	TRY((node->left->kind == NODE_ARGUMENT ? evaluate_expression
+					       : evaluate)(evaluation, node->left, &base));
+	if (!node->through_pointer && same(node->name, "ustring") &&
+	    !type_is_composite(base.value.type)) {
+		*result = base;
+		result->pointee_space = SPACE_USER;
+		return NULL;
+	}
+	if (node->through_pointer && type_is_composite(base.value.type))
+		return error_hint(error_at(node->left->span, "this is a struct, not a pointer"),
+				  "use '.' instead of '->'");
+	if (!node->through_pointer && type_is(base.value.type, TYPE_POINTER))
+		return error_hint(error_at(node->left->span, "this is a pointer"),
+				  "use '->' instead of '.'");
+	if (node->through_pointer)
+		TRY(dereference(evaluation, node->left->span, &base));
+	if (!base.value.type || type_is(base.value.type, TYPE_VOID))
+		return needs_type(node->left->span);
+	if (!type_is_composite(base.value.type))
+		return error_at(node->name_span, "%s has no members",
+				type_text(evaluation->arena, base.value.type));
+	TRY(find_member(evaluation->arena, base.value.type, node->name, node->name_span, &member));
+	*result = result_of(value_part(evaluation->arena, &base.value, member.type,
+				       member.bit_offset, member.bits));
+	result->pointee_space = base.pointee_space;
+	result->is_from_entry = base.is_from_entry;
+	return NULL;
+}
+
+static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node *node,
+			       struct result *result)
+{
+	struct arena *arena = evaluation->arena;
+	struct number index;
+	struct value whole;
+	uint64_t size;
+
+	TRY(evaluate(evaluation, node->left, result));
+	TRY(evaluate_number(evaluation, node->right, &index));
+	whole = settled_value(arena, result);
+	TRY(dereference(evaluation, node->left->span, result));
+	size = type_size(result->value.type);
+	if (!size)
+		return error_at(node->span, "the size of %s is not known",
+				type_text(arena, result->value.type));
+	if (result->value.place == VALUE_IN_MEMORY)
+		result->value.term =
+			term_alu(arena, ALU_ADD, result->value.term,
+				 term_alu_constant(arena, ALU_MULTIPLY, index.term, size));
+	else if (index.term->kind == TERM_CONSTANT)
+		result->value = value_part(arena, &whole, result->value.type,
+					   index.term->number * size * 8, 0);
+	else
+		result->value = value_in_term(
+			result->value.type, term_unavailable(arena, "the array is not in memory"));
+	return NULL;
+}
+
+static FALLIBLE evaluate_address(struct evaluation *evaluation, const struct node *node,
+				 struct result *result)
+{
+	struct arena *arena = evaluation->arena;
+	struct result object;
+
+	TRY(evaluate(evaluation, node->left, &object));
+	if (!object.has_value || object.value.bits)
+		return error_at(node->span, "this has no address");
+	*result = result_of_number(object.value.place == VALUE_IN_MEMORY
+					   ? object.value.term
+					   : term_unavailable(arena, "it is not in memory"),
+				   type_pointer_to(arena, object.value.type ?: &type_void));
+	result->pointee_space = object.value.space;
+	result->is_from_entry = object.is_from_entry;
+	return NULL;
+}
+
+static FALLIBLE find_cast_type(struct evaluation *evaluation, const struct cast *cast,
+			       const struct type **type)
+{
+	static const char *const tags[] = {
+		[TYPE_STRUCT] = "struct ", [TYPE_UNION] = "union ", [TYPE_ENUM] = "enum "};
+	static const enum type_kind bare_order[] = {TYPE_TYPEDEF, TYPE_STRUCT, TYPE_UNION};
+	struct suggestion suggestion = {.typed = cast->name};
+	enum type_kind tagged = TYPE_VOID;
+
+	for (size_t kind = 0; kind < COUNT_OF(tags); kind++) {
+		if (tags[kind] && starts_with(cast->name, tags[kind])) {
+			suggestion.typed += strlen(tags[kind]);
+			tagged = kind;
+		}
+	}
+	*type = type_builtin(cast->name);
+	for (size_t index = 0; !*type && index < (tagged ? 1 : COUNT_OF(bare_order)); index++)
+		*type = site_find_type(evaluation->resolver, evaluation->site,
+				       tagged ?: bare_order[index], suggestion.typed);
+	if (*type)
+		return NULL;
+	site_suggest_type(evaluation->resolver, evaluation->site, tagged ?: TYPE_STRUCT,
+			  &suggestion);
+	return error_suggest(error_at(cast->span, "no type '%s' is known here", cast->name),
+			     &suggestion);
+}
+
+static FALLIBLE offset_of(struct arena *arena, const struct type *type, const struct cast *cast,
+			  uint64_t *offset)
+{
+	char *path = cast->member ? arena_strdup(arena, cast->member) : NULL;
+	struct member member = {.type = type};
+
+	*offset = 0;
+	for (const char *name; (name = strsep(&path, "."));) {
+		TRY(find_member(arena, member.type, name, cast->span, &member));
+		*offset += member.bit_offset / 8;
+	}
+	return NULL;
+}
+
+/* The kernel's (STRUCT)x->a->b casts x, so the cast moves down the chain to it. */
+static struct node *cast_innermost(struct arena *arena, const struct node *cast,
+				   const struct node *chain)
+{
+	struct node *copy;
+
+	if (chain->kind != NODE_MEMBER && chain->kind != NODE_INDEX) {
+		copy = arena_copy(arena, cast, sizeof(*cast));
+		copy->left = (struct node *)chain;
+		copy->span.end = chain->span.end;
+		return copy;
+	}
+	copy = arena_copy(arena, chain, sizeof(*chain));
+	copy->left = cast_innermost(arena, cast, chain->left);
+	return copy;
+}
+
+static FALLIBLE evaluate_cast(struct evaluation *evaluation, const struct node *node,
+			      struct result *result)
+{
+	struct arena *arena = evaluation->arena;
+	const struct type *type;
+	struct result operand;
+	struct number number;
+	uint64_t offset = 0;
+
+	TRY(find_cast_type(evaluation, node->cast, &type));
+	if (!node->cast->pointers && type_is_composite(type)) {
+		if (node->left->kind == NODE_MEMBER || node->left->kind == NODE_INDEX)
+			return evaluate(evaluation, cast_innermost(arena, node, node->left),
+					result);
+		TRY(offset_of(arena, type, node->cast, &offset));
+		type = type_pointer_to(arena, type);
+	}
+	for (unsigned level = 0; level < node->cast->pointers; level++)
+		type = type_pointer_to(arena, type);
+	if (!type_is_number(type))
+		return error_at(node->cast->span, "a cast gives an integer or a pointer");
+	TRY(evaluate(evaluation, node->left, &operand));
+	TRY(result_number(evaluation, &operand, node->left->span, &number));
+	*result = result_of_number(term_offset(arena, number.term, -offset), type);
+	result->pointee_space = operand.pointee_space;
+	return NULL;
+}
+
+struct bprobe_error *evaluate_access(struct evaluation *evaluation, const struct node *node,
+				     struct result *result)
+{
+	if (node->kind == NODE_MEMBER)
+		return evaluate_member(evaluation, node, result);
+	if (node->kind == NODE_INDEX)
+		return evaluate_index(evaluation, node, result);
+	if (node->kind == NODE_CAST)
+		return evaluate_cast(evaluation, node, result);
+	if (node->operation == OPERATION_ADDRESS)
+		return evaluate_address(evaluation, node, result);
+	TRY(evaluate(evaluation, node->left, result));
+	/* Without a type, * reads what the field's own type says, as +0() does. */
+	if (result->has_value && !result->value.type)
+		result->value.type = type_pointer_to(evaluation->arena, &type_void);
+	TRY(dereference(evaluation, node->left->span, result));
+	if (type_is(result->value.type, TYPE_VOID)) {
+		result->value.type = NULL;
+		result->is_untyped = true;
+	}
+	return NULL;
+}

@@ -1,0 +1,205 @@
+/* A field without a type of its own is shown as it was declared, a struct member by member. */
+#include "resolve/evaluate.h"
+
+#include "base/limits.h"
+
+#define SHAPE_COUNT_MAX 16384
+
+struct builder {
+	struct arena *arena;
+	struct field *field;
+	size_t shapes;
+};
+
+size_t add_cell(struct arena *arena, struct field *field, struct cell cell)
+{
+	vec_push(arena, &field->cells, cell);
+	return field->cells.count - 1;
+}
+
+void add_image_cell(struct arena *arena, struct field *field)
+{
+	field->shape.has_image = true;
+	add_cell(arena, field,
+		 (struct cell){CELL_NUMBER, .term = term_builtin(arena, BUILTIN_IMAGE)});
+}
+
+static struct shape scalar_shape(const struct type *type)
+{
+	const struct type *plain = type_plain(type);
+	struct shape shape = {SHAPE_NUMBER, plain->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
+			      .is_signed = plain->is_signed, .bits = type_size(type) * 8};
+
+	if (plain->kind == TYPE_POINTER)
+		shape.style = STYLE_HEX;
+	else if (plain->kind == TYPE_FLOAT)
+		shape.style = STYLE_FLOAT;
+	else if (plain->kind == TYPE_ENUM)
+		shape.style = STYLE_ENUM;
+	shape.enumeration = plain->kind == TYPE_ENUM ? plain : NULL;
+	return shape;
+}
+
+static bool is_scalar(const struct type *type)
+{
+	return type_is_number(type) || type_is(type, TYPE_FLOAT);
+}
+
+struct member_list {
+	struct arena *arena;
+	member_vec members;
+};
+
+static bool collect_member(const struct member *member, void *context)
+{
+	struct member_list *list = context;
+
+	if (member->bits || type_size(member->type))
+		vec_push(list->arena, &list->members, *member);
+	return false;
+}
+
+/* Those of anonymous members count as the struct's own, as they do in C. */
+static member_vec shown_members(struct arena *arena, const struct type *type)
+{
+	struct member_list list = {arena};
+
+	type_visit_members(type, collect_member, &list);
+	return list.members;
+}
+
+static FALLIBLE check_size(struct builder *builder, unsigned depth)
+{
+	if (depth > NESTING_MAX || ++builder->shapes > SHAPE_COUNT_MAX)
+		return error_hint(error_input("this has too many parts to show"), "name a member");
+	return NULL;
+}
+
+/* The shape of an object whose bytes are in a cell, from `bit_offset` on. */
+static FALLIBLE in_cell(struct builder *builder, const struct member *object, size_t cell,
+			unsigned depth, struct shape *shape)
+{
+	const struct type *plain = type_plain(object->type);
+	member_vec members = {0};
+	struct shape *children;
+
+	TRY(check_size(builder, depth));
+	*shape = is_scalar(plain)
+			 ? scalar_shape(plain)
+			 : (struct shape){SHAPE_TEXT, STYLE_STRING, .bits = type_size(plain) * 8};
+	shape->cell = cell;
+	shape->name = object->name;
+	shape->bit_offset = object->bit_offset;
+	shape->bits = object->bits ?: shape->bits;
+	if (is_scalar(plain) || type_is_text_array(plain))
+		return NULL;
+	if (plain->kind == TYPE_ARRAY)
+		vec_push(builder->arena, &members, {.type = plain->target});
+	else
+		members = shown_members(builder->arena, plain);
+	shape->kind = plain->kind == TYPE_ARRAY ? SHAPE_ARRAY : SHAPE_STRUCT;
+	shape->count = plain->kind == TYPE_ARRAY ? plain->count : members.count;
+	shape->stride_bits = plain->kind == TYPE_ARRAY ? type_size(plain->target) * 8 : 0;
+	shape->children = children = NEW_ARRAY(builder->arena, struct shape, members.count);
+	vec_each(member, &members) {
+		/* Damaged debug information can put a member outside its struct. */
+		if (member->bit_offset + (member->bits ?: type_size(member->type) * 8) >
+			    type_size(plain) * 8 &&
+		    shape->count)
+			return error_input("the layout of %s makes no sense",
+					   type_text(builder->arena, plain));
+		member->bit_offset += object->bit_offset;
+		TRY(in_cell(builder, member, cell, depth + 1, children++));
+	}
+	return NULL;
+}
+
+static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
+			 struct shape *shape);
+
+/* An object that is not in memory as a whole: each part is read, and can fail, on its own. */
+static FALLIBLE part_by_part(struct builder *builder, const struct value *value, unsigned depth,
+			     struct shape *shape)
+{
+	const struct type *plain = type_plain(value->type);
+	member_vec members = shown_members(builder->arena, plain);
+	struct shape *children;
+
+	for (uint64_t index = 0; plain->kind == TYPE_ARRAY && index < plain->count; index++) {
+		TRY(check_size(builder, depth));
+		vec_push(builder->arena, &members,
+			 {NULL, plain->target, index * type_size(plain->target) * 8});
+	}
+	children = NEW_ARRAY(builder->arena, struct shape, members.count);
+	*shape = (struct shape){plain->kind == TYPE_ARRAY ? SHAPE_ARRAY : SHAPE_STRUCT,
+				.count = members.count, .children = children};
+	vec_each(member, &members) {
+		struct value part = value_part(builder->arena, value, member->type,
+					       member->bit_offset, member->bits);
+
+		TRY(of_value(builder, &part, depth + 1, children));
+		children++->name = member->name;
+	}
+	return NULL;
+}
+
+/* Text, or a number wider than a word, in registers: consecutive cells lie side by side. */
+static FALLIBLE word_by_word(struct builder *builder, const struct value *value, unsigned depth,
+			     struct shape *shape)
+{
+	size_t first = builder->field->cells.count;
+	uint64_t bits = type_size(value->type) * 8;
+
+	for (uint64_t at = 0; at < bits; at += 64) {
+		struct value word = value_part(builder->arena, value, NULL, at,
+					       bits - at < 64 ? bits - at : 64);
+
+		TRY(check_size(builder, depth));
+		add_cell(builder->arena, builder->field,
+			 (struct cell){CELL_NUMBER, .term = value_number(builder->arena, &word)});
+	}
+	return in_cell(builder, &(struct member){.type = value->type}, first, depth, shape);
+}
+
+static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
+			 struct shape *shape)
+{
+	const char *reason = value_unavailable_reason(value);
+	uint64_t size = type_size(value->type);
+	struct arena *arena = builder->arena;
+
+	TRY(check_size(builder, depth));
+	if (reason || (is_scalar(value->type) && size <= WORD_SIZE)) {
+		*shape = is_scalar(value->type) && size <= WORD_SIZE ? scalar_shape(value->type)
+								     : (struct shape){.bits = 64};
+		shape->cell = add_cell(
+			arena, builder->field,
+			(struct cell){CELL_NUMBER, .term = reason ? term_unavailable(arena, reason)
+								  : value_number(arena, value)});
+		return NULL;
+	}
+	if (size > FIXED_RECORD_MAX)
+		return error_hint(error_input("%s is larger than a record's %d bytes",
+					      type_text(arena, value->type), FIXED_RECORD_MAX),
+				  "name a member, or give a type such as u32[16]");
+	if (value->place == VALUE_IN_MEMORY)
+		return in_cell(builder, &(struct member){.type = value->type},
+			       add_cell(arena, builder->field,
+					(struct cell){CELL_MEMORY, .space = value->space,
+						      .term = value->term, .size = size}),
+			       depth, shape);
+	if (is_scalar(value->type) || type_is_text_array(value->type))
+		return word_by_word(builder, value, depth, shape);
+	return part_by_part(builder, value, depth, shape);
+}
+
+struct bprobe_error *capture_declared(struct arena *arena, const struct value *value,
+				      struct field *field)
+{
+	field->type_name = type_text(arena, value->type);
+	if (!type_size(value->type) && !value_unavailable_reason(value) &&
+	    (!type_is_composite(value->type) || type_plain(value->type)->is_incomplete))
+		return error_hint(error_input("the size of %s is not known", field->type_name),
+				  "give a type, such as :x64, or take its address with &");
+	return of_value(&(struct builder){arena, field}, value, 0, &field->shape);
+}

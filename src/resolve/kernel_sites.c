@@ -1,0 +1,148 @@
+/* Sites in the kernel and its modules, by name or by address. */
+#include "resolve/sites.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+static bool is_padding(const char *name)
+{
+	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
+}
+
+static bool is_candidate(const struct symbol *symbol, const char *module)
+{
+	return symbol->kind == SYMBOL_FUNCTION && (!module || same(symbol->owner, module));
+}
+
+static FALLIBLE add_kernel_site(struct site_search *search, const struct symbol *symbol,
+				uint64_t offset, bool is_deferred)
+{
+	struct resolver *resolver = search->resolver;
+	struct site site = {
+		.kind = SITE_KERNEL,
+		/* The kernel moves a probe past the landing pad, and takes either for the entry. */
+		.at_entry = !offset ||
+			    (offset == LANDING_PAD_SIZE && resolver->kernel.has_landing_pads),
+		.is_optional = is_glob(search->place->name ?: ""),
+		.is_deferred = is_deferred,
+		.function = symbol->name,
+		.symbol = symbol->name,
+		.symbol_offset = offset,
+		.symbol_size = symbol->size,
+		.address = symbol->address ? symbol->address + offset : 0,
+		.label = arena_printf(resolver->arena, "%s+0x%" PRIx64, symbol->name, offset),
+		.module = symbol->owner,
+	};
+
+	if ((symbol->size && offset >= symbol->size) || offset > UINT32_MAX)
+		return error_at(search->place->span, "%s is only %" PRIu64 " bytes long",
+				symbol->name, symbol->size);
+	if (search->place->is_return && !site.at_entry)
+		return error_at(search->place->span,
+				"a return probe goes on a function, with no offset");
+	add_site(search, &site);
+	return NULL;
+}
+
+static FALLIBLE find_by_address(struct site_search *search)
+{
+	struct kernel *kernel = &search->resolver->kernel;
+	const struct place *place = search->place;
+	const struct symbol *symbol = kernel_symbol_at(kernel, place->number);
+
+	if (place->target)
+		return error_at(place->span, "in a module, a place is a function, not an address");
+	if (kernel->hides_addresses)
+		return error_hint(error_system(0, "the kernel hides its addresses from this user"),
+				  "run bprobe as root, with kernel.kptr_restrict below 2");
+	if (!symbol || symbol->kind != SYMBOL_FUNCTION)
+		return error_at(place->span, "this address is in no function of the kernel");
+	return add_kernel_site(search, symbol, place->number - symbol->address, false);
+}
+
+static FALLIBLE wait_for_module(struct site_search *search, const char *module)
+{
+	const struct place *place = search->place;
+
+	if (is_glob(place->name))
+		return error_at(place->span, "module %s is not loaded, so a glob cannot be matched",
+				module);
+	if (place->name[strspn(place->name, "abcdefghijklmnopqrstuvwxyz0123456789_."
+					    "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
+		return error_at(place->target_span, "there is no library or program '%s'",
+				place->target);
+	notify(search->resolver->notices, "%s: waiting for a module of that name to load%s", module,
+	       module_is_installed(module) ? "" : " (it is no library or program either)");
+	return add_kernel_site(search, &(struct symbol){place->name, module}, place->number, true);
+}
+
+static FALLIBLE no_such_function(const struct site_search *search, const char *module)
+{
+	const struct place *place = search->place;
+	struct suggestion suggestion = {.typed = place->name};
+	struct bprobe_error *error;
+
+	vec_each(symbol, &search->resolver->kernel.symbols) {
+		if (same(symbol->name, place->name) && symbol->kind == SYMBOL_DATA)
+			return error_at(place->name_span, "'%s' is data, not a function",
+					place->name);
+		if (is_candidate(symbol, module))
+			suggest_consider(&suggestion, symbol->name);
+	}
+	error = error_at(place->name_span, "%s%s has no function '%s'",
+			 module ? "module " : "the kernel", module ?: "", place->name);
+	if (strchr(place->name, '/'))
+		return error_hint(error, "a function of a program is written FILE:FUNCTION");
+	return error_suggest(error, &suggestion);
+}
+
+/* BTF has one prototype for a name, and cannot say whose it is. */
+static void note_shared_names(struct site_search *search)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct table by_name = {0};
+
+	vec_each(each, &search->found) {
+		struct site **first = (struct site **)table_name_slot(
+			&arena, &by_name,
+			arena_printf(&arena, "%s:%s", (*each)->module ?: "", (*each)->symbol));
+
+		if (*first)
+			(*first)->is_shared_name = (*each)->is_shared_name = true;
+		*first = *each;
+	}
+}
+
+static FALLIBLE consider(struct site_search *search, const struct symbol *symbol)
+{
+	if (is_glob(search->place->name) &&
+	    (is_padding(symbol->name) || symbol_is_cold(symbol->name)))
+		return NULL;
+	if (is_glob(search->place->name) &&
+	    !kernel_can_trace(&search->resolver->kernel, symbol->name))
+		return skip_site(search, symbol->name,
+				 error_input("the kernel does not let it be traced"));
+	if (symbol_is_cold(symbol->name) && search->place->is_return)
+		return error_at(search->place->name_span,
+				"%s is a part of a function, and is never called", symbol->name);
+	return add_kernel_site(search, symbol, search->place->number, false);
+}
+
+struct bprobe_error *find_kernel_sites(struct site_search *search, const char *module)
+{
+	struct kernel *kernel = &search->resolver->kernel;
+
+	TRY(kernel_load_symbols(kernel));
+	if (search->place->kind == PLACE_ADDRESS)
+		return find_by_address(search);
+	if (module && !module_is_loaded(module) && !search->is_listing)
+		return wait_for_module(search, module);
+	vec_each(symbol, &kernel->symbols)
+		if (is_candidate(symbol, module) && is_wanted(search, symbol->name))
+			TRY(consider(search, symbol));
+	note_shared_names(search);
+	if (!search->found.count && !is_glob(search->place->name))
+		return no_such_function(search, module);
+	return NULL;
+}

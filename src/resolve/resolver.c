@@ -1,0 +1,268 @@
+/* Puts the sites of all specs together into events, summaries and marks. */
+#include "resolve/resolver.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "resolve/evaluate.h"
+#include "resolve/readings.h"
+#include "spec/names.h"
+
+struct assembly {
+	struct resolver *resolver;
+	struct arena *arena;
+	struct model *model;
+	struct table given;  /* GROUP/EVENT to the event */
+	struct table in_use; /* names that a default name must avoid */
+	struct table places; /* what each named event has at each site, to find duplicates */
+};
+
+static struct event *new_event(struct assembly *assembly, const char *name, const char *group)
+{
+	struct event *event =
+		NEW(assembly->arena, struct event, assembly->model->events.count, name, group);
+
+	*table_name_slot(assembly->arena, &assembly->in_use, name) = event;
+	return *vec_push(assembly->arena, &assembly->model->events, event);
+}
+
+static struct event *default_event(struct assembly *assembly, struct table *of_spec,
+				   const struct site *site)
+{
+	const struct spec *spec = site->spec;
+	const char *function = site->usdt ? site->usdt->name
+			       : spec->place.name && is_glob(spec->place.name) &&
+					       !same(spec->place.name, site->function)
+				       ? site->function
+			       : site->tracepoint ? site->function
+						  : spec->place.name;
+	const char *stem = default_event_name(assembly->arena, spec, function), *name = stem;
+	void **known = table_name_slot(assembly->arena, of_spec,
+				       arena_printf(assembly->arena, "%s:%s",
+						    site->usdt ? site->usdt->provider : "", stem));
+
+	for (unsigned number = 1; !*known && table_get_name(&assembly->in_use, name); number++)
+		name = arena_printf(assembly->arena, "%s_%u", stem, number);
+	return *known = *known ?: new_event(assembly, name, spec->group);
+}
+
+static struct event *given_event(struct assembly *assembly, const struct spec *spec)
+{
+	bool is_default_group =
+		!spec->group || same(spec->group, "kprobes") || same(spec->group, "uprobes");
+	void **known =
+		table_name_slot(assembly->arena, &assembly->given,
+				arena_printf(assembly->arena, "%s/%s",
+					     is_default_group ? "" : spec->group, spec->event));
+
+	return *known = *known ?: new_event(assembly, spec->event, spec->group);
+}
+
+static bool same_aggregates(const struct summary *first, const struct summary *second)
+{
+	if (first->aggregates.count != second->aggregates.count ||
+	    first->tallies.count != second->tallies.count)
+		return false;
+	for (size_t index = 0; index < first->aggregates.count; index++) {
+		const struct aggregate *there = &first->aggregates.items[index],
+				       *here = &second->aggregates.items[index];
+		const struct tally *kept = &first->tallies.items[there->tally],
+				   *wanted = &second->tallies.items[here->tally];
+
+		if (!same(there->name, here->name) || there->kind != here->kind ||
+		    there->tally != here->tally || there->percentile != here->percentile ||
+		    kept->is_signed != wanted->is_signed || kept->low != wanted->low ||
+		    kept->high != wanted->high || kept->step != wanted->step)
+			return false;
+	}
+	return true;
+}
+
+static FALLIBLE check_agreement(const struct event *event, const struct site *site,
+				const struct summary *summary)
+{
+	const struct site *first = event->sites.items[0];
+
+	if (first->spec != site->spec && first->is_return != site->is_return)
+		return error_input("one is a return probe, and the other is not");
+	if (!event->summary != !summary || !first->spec->mark != !site->spec->mark ||
+	    (summary && !same_aggregates(event->summary, summary)))
+		return error_input("they differ after =>");
+	/* The sites of one spec may differ in what they print, but rows have one layout. */
+	if (first->spec == site->spec && !summary)
+		return NULL;
+	return check_same_fields(&first->recipe.fields, &site->recipe.fields, summary);
+}
+
+static FALLIBLE disagreement(struct bprobe_error *reason, const char *what, const char *name,
+			     const struct site *first, const struct site *site)
+{
+	AUTO_ERROR struct bprobe_error *owned = reason;
+
+	if (!reason)
+		return NULL;
+	return error_at(site->spec->event ? site->spec->event_span : site->spec->place.span,
+			"%s %s is also at %s, and the two must agree: %s", what, name, first->label,
+			reason->message);
+}
+
+static FALLIBLE check_duplicate(struct assembly *assembly, const struct site *site)
+{
+	AUTO_BUFFER struct buffer identity = {0};
+	const struct spec *spec = site->spec;
+	void **seen;
+
+	put_format(&identity, "%zu %p %s %s %llu", site->event->index, (void *)site->binary,
+		   site->module ?: "", site->label, (unsigned long long)site->address);
+	for (const char *at = spec->text + spec->place.span.end; *at && *at != '#'; at++)
+		if (*at > ' ' || *at < 0)
+			put_char(&identity, *at);
+	seen = table_name_slot(assembly->arena, &assembly->places, buffer_text(&identity));
+	if (*seen && *seen != spec)
+		return error_at(spec->place.span, "event %s already has this very probe",
+				site->event->name);
+	*seen = (void *)spec;
+	return NULL;
+}
+
+/* The events of a glob share a table, as long as their rows are alike. */
+static struct summary *summary_for(struct assembly *assembly, const struct site *site,
+				   const struct summary *own)
+{
+	struct model *model = assembly->model;
+	struct summary *summary;
+
+	vec_each(each, &model->summaries) {
+		const struct site *first = (*each)->events.items[0]->sites.items[0];
+
+		if (first->spec == site->spec && same_aggregates(*each, own) &&
+		    succeeded(check_same_fields(&first->recipe.fields, &site->recipe.fields, true)))
+			return *each;
+	}
+	summary = arena_copy(assembly->arena, own, sizeof(*own));
+	summary->index = model->summaries.count;
+	return *vec_push(assembly->arena, &model->summaries, summary);
+}
+
+static FALLIBLE join_mark(struct assembly *assembly, struct site *site)
+{
+	const char *name = site->spec->mark->name;
+
+	vec_each(each, &assembly->model->marks) {
+		const struct site *first = (*each)->first_site;
+
+		if (!same((*each)->name, name))
+			continue;
+		site->recipe.mark = *each;
+		return disagreement(
+			check_same_fields(&first->recipe.fields, &site->recipe.fields, true),
+			"mark", name, first, site);
+	}
+	site->recipe.mark = *vec_push(
+		assembly->arena, &assembly->model->marks,
+		NEW(assembly->arena, struct mark, name, site->recipe.mark_key.count, site));
+	return NULL;
+}
+
+static FALLIBLE add_site_to_model(struct assembly *assembly, struct table *of_spec,
+				  struct site *site, const struct summary *summary)
+{
+	struct event *event = site->spec->event ? given_event(assembly, site->spec)
+						: default_event(assembly, of_spec, site);
+
+	site->event = event;
+	if (assembly->model->sites.count == SITE_COUNT_MAX)
+		return error_at(site->spec->place.span, "a run can have %d sites", SITE_COUNT_MAX);
+	if (event->sites.count)
+		TRY(disagreement(check_agreement(event, site, summary), "event", event->name,
+				 event->sites.items[0], site));
+	if (site->spec->event)
+		TRY(check_duplicate(assembly, site));
+	if (site->spec->mark)
+		TRY(join_mark(assembly, site));
+	if (summary && !event->summary) {
+		event->summary = summary_for(assembly, site, summary);
+		vec_push(assembly->arena, &event->summary->events, event);
+	}
+	site->index = assembly->model->sites.count;
+	vec_push(assembly->arena, &assembly->model->sites, site);
+	vec_push(assembly->arena, &event->sites, site);
+	return NULL;
+}
+
+static bool names_a_task(const struct term *term)
+{
+	return term->kind == TERM_BUILTIN &&
+	       (term->builtin == BUILTIN_PID || term->builtin == BUILTIN_TID);
+}
+
+static void warn_of_shared_keys(const struct resolver *resolver, const struct site *site)
+{
+	bool is_one_process = resolver->files.pids.count + !!resolver->files.command == 1;
+
+	if (!site->spec->mark || site->kind != SITE_USER || is_one_process)
+		return;
+	vec_each(part, &site->recipe.mark_key)
+		if (term_contains(*part, names_a_task))
+			return;
+	notify(resolver->notices,
+	       "the key of mark %s has no $pid or $tid, so processes can take each other's marks",
+	       site->spec->mark->name);
+}
+
+static FALLIBLE add_line(struct assembly *assembly, const struct script_line *line)
+{
+	struct table of_spec = {0};
+	struct reading reading;
+
+	TRY(resolve_line(assembly->resolver, assembly->model, line, &reading));
+	for (size_t index = 0; index < reading.sites.count; index++)
+		TRY(error_in_source(add_site_to_model(assembly, &of_spec,
+						      reading.sites.items[index],
+						      reading.spec->summary.aggregates.count
+							      ? &reading.summaries[index]
+							      : NULL),
+				    reading.spec->text, reading.spec->origin));
+	warn_of_shared_keys(assembly->resolver, reading.sites.items[0]);
+	return NULL;
+}
+
+static bool is_ready(const struct model *model, const struct script_line *line)
+{
+	const struct spec *spec = line->readings[FORM_SHORT] ?: line->readings[FORM_KERNEL];
+
+	vec_each(mark, &model->marks)
+		if (spec->since && same((*mark)->name, spec->since->name))
+			return true;
+	return !spec->since;
+}
+
+struct bprobe_error *resolve_script(struct resolver *resolver, const struct script *script,
+				    struct model *model)
+{
+	struct assembly assembly = {resolver, resolver->arena, model};
+	VEC(const struct script_line *) waiting = {0};
+
+	vec_each(line, &script->lines) {
+		const struct spec *named =
+			line->readings[FORM_SHORT] ? NULL : line->readings[FORM_KERNEL];
+
+		if (named && named->event)
+			*table_name_slot(resolver->arena, &assembly.in_use, named->event) = line;
+		vec_push(resolver->arena, &waiting, line);
+	}
+	/* In order, but a `since` waits for its mark. If none can go, the first says what it lacks.
+	 */
+	while (waiting.count) {
+		size_t next = 0;
+
+		while (next < waiting.count && !is_ready(model, waiting.items[next]))
+			next++;
+		next %= waiting.count;
+		TRY(add_line(&assembly, waiting.items[next]));
+		memmove((void *)(waiting.items + 1), (void *)waiting.items,
+			next * sizeof(const struct script_line *));
+		waiting.items++;
+		waiting.count--;
+	}
+	return NULL;
+}

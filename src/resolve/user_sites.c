@@ -1,0 +1,179 @@
+/* Sites in a program or a library, by name or by offset. */
+#include "resolve/sites.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+static FALLIBLE check_instruction(const struct site *site)
+{
+	struct code code = binary_code(site->binary, site->address);
+	const char *obstacle;
+	size_t start, end;
+
+	if (!code.size)
+		return error_input("this is not in the code of %s", site->binary->path);
+	if (site->symbol_offset &&
+	    !is_instruction_start(binary_code(site->binary, site->address - site->symbol_offset),
+				  site->symbol_offset, &start, &end))
+		return error_hint(error_input("%s is inside an instruction; a probe there would "
+					      "corrupt the program",
+					      site->label),
+				  "the nearest ones start at %s+0x%zx and +0x%zx", site->symbol,
+				  start, end);
+	obstacle = uprobe_obstacle(code);
+	return obstacle ? error_input("%s cannot be probed: %s", site->label, obstacle) : NULL;
+}
+
+/* A return probe replaces the word on top of the stack, which had better be a return address. */
+static FALLIBLE check_return(const struct site *site)
+{
+	if (site->symbol && !site->at_entry)
+		return error_input("%s is not the entry of a function, which a return probe needs",
+				   site->label);
+	if (site->address == site->binary->header.e_entry ||
+	    (site->symbol &&
+	     (symbol_is_cold(site->symbol) || starts_with(site->symbol, "_dl_runtime_resolve"))))
+		return error_input("%s is never called, so it never returns", site->function);
+	if (binary_is_go(site->binary))
+		return error_input(
+			"a return probe would crash a Go program, which moves its stacks");
+	return NULL;
+}
+
+static void name_site(struct arena *arena, struct site *site)
+{
+	const struct symbol *symbol = symbol_at(binary_symbols(site->binary), site->address);
+
+	if (!site->symbol && symbol && symbol->kind != SYMBOL_DATA) {
+		site->symbol = symbol->name;
+		site->symbol_offset = site->address - symbol->address;
+		site->symbol_size = symbol->size;
+	}
+	site->at_entry = site->symbol && !site->symbol_offset && !symbol_is_cold(site->symbol);
+	site->label =
+		site->symbol
+			? arena_printf(arena, "%s+0x%" PRIx64, site->symbol, site->symbol_offset)
+			: arena_printf(arena, "%s:0x%" PRIx64, file_name_of(site->binary->path),
+				       site->file_offset);
+	site->function = site->function ?: site->symbol ?: site->label;
+}
+
+struct bprobe_error *locate_user_site(struct site_search *search, struct site *site)
+{
+	site->kind = SITE_USER;
+	site->is_optional = is_glob(search->place->name ?: "");
+	if (!binary_offset_of(site->binary, site->address, &site->file_offset))
+		return error_input("%s holds no code for it", site->binary->path);
+	name_site(search->resolver->arena, site);
+	TRY(check_instruction(site));
+	return search->place->is_return ? check_return(site) : NULL;
+}
+
+static FALLIBLE check_semaphore(const struct binary *binary, uint64_t offset)
+{
+	vec_each(segment, &binary->segments)
+		if (offset - segment->p_offset < segment->p_filesz && segment->p_flags & PF_W &&
+		    offset % 2 == 0)
+			return NULL;
+	return error_input("a semaphore is at an even offset in the writable data of %s",
+			   binary->path);
+}
+
+static FALLIBLE find_by_offset(struct site_search *search, struct binary *binary)
+{
+	const struct place *place = search->place;
+	struct site site = {.binary = binary, .semaphore_offset = place->semaphore};
+
+	if (!binary->elf)
+		return binary_require_elf(binary);
+	if (!binary_address_of(binary, place->number, &site.address))
+		return error_input("this offset is not in the code of %s", binary->path);
+	if (place->semaphore)
+		TRY(check_semaphore(binary, place->semaphore));
+	TRY(locate_user_site(search, &site));
+	/* Without symbols, the user's word is all there is. */
+	site.at_entry |= !site.symbol;
+	add_site(search, &site);
+	return NULL;
+}
+
+static FALLIBLE add_function(struct site_search *search, struct binary *binary,
+			     const struct symbol *symbol)
+{
+	uint64_t offset = search->place->number;
+	struct site site = {
+		.binary = binary,
+		.function = symbol->name,
+		.symbol = symbol->name,
+		.symbol_offset = offset,
+		.symbol_size = symbol->size,
+		.address = symbol->address + offset,
+	};
+
+	if (symbol->kind == SYMBOL_INDIRECT_FUNCTION)
+		return error_hint(
+			error_input("%s is an IFUNC: the symbol only picks the code to run",
+				    symbol->name),
+			"name an implementation; `bprobe list 'p:%s:__%s_*'` shows them",
+			search->place->target, symbol->name);
+	if (offset && offset >= symbol->size)
+		return error_input("%s is only %" PRIu64 " bytes long", symbol->name, symbol->size);
+	TRY(locate_user_site(search, &site));
+	add_site(search, &site);
+	return NULL;
+}
+
+static FALLIBLE no_such_function(const struct place *place, struct binary *binary)
+{
+	struct suggestion suggestion = {.typed = place->name};
+	struct bprobe_error *error;
+	GElf_Shdr header;
+
+	vec_each(symbol, binary_symbols(binary)) {
+		if (symbol->kind == SYMBOL_DATA && same(symbol->name, place->name))
+			return error_at(place->name_span, "'%s' is data, not a function",
+					place->name);
+		if (symbol->kind != SYMBOL_DATA)
+			suggest_consider(&suggestion, symbol->name);
+	}
+	error = error_at(place->name_span, "%s has no function '%s'", binary->path, place->name);
+	if (!binary_section(binary, ".symtab", &header))
+		error = error_hint(error, "the file is stripped: only what it exports has a name");
+	return error_suggest(error, &suggestion);
+}
+
+static bool is_named(const struct site_search *search, const struct symbol *symbol)
+{
+	const char *name = search->place->name, *at = strchr(name, '@');
+
+	if (symbol->kind == SYMBOL_DATA || (is_glob(name) && symbol_is_cold(symbol->name)))
+		return false;
+	if (!at)
+		return is_wanted(search, symbol->name);
+	return same(symbol->owner, at + strspn(at, "@")) &&
+	       strlen(symbol->name) == (size_t)(at - name) && starts_with(name, symbol->name);
+}
+
+struct bprobe_error *find_user_sites(struct site_search *search, struct binary *binary)
+{
+	const struct place *place = search->place;
+	const struct symbol *previous = NULL;
+
+	if (place->kind == PLACE_ADDRESS)
+		return error_locate(find_by_offset(search, binary), place->name_span);
+	TRY(error_locate(binary_require_elf(binary), place->target_span));
+	vec_each(symbol, binary_symbols(binary)) {
+		struct bprobe_error *error;
+
+		if (!is_named(search, symbol) ||
+		    (previous && previous->address == symbol->address &&
+		     same(previous->name, symbol->name)))
+			continue;
+		previous = symbol;
+		error = add_function(search, binary, symbol);
+		if (error)
+			TRY(skip_site(search, symbol->name, error));
+	}
+	return previous || is_glob(place->name) ? NULL : no_such_function(place, binary);
+}
