@@ -26,11 +26,11 @@ static __always_inline void fill_header(const struct run *run)
 static __always_inline enum outcome emit(const struct run *run)
 {
 	__u64 size = at_most(run->machine->used, settings.record_room);
-	__u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+	__u64 waiting = bpf_ringbuf_query(&bprobe_ring, BPF_RB_AVAIL_DATA);
 	__u64 mark = settings.ring_size / 8;
 	bool passes_mark = mark - waiting <= 2 * (size + BPF_RINGBUF_HDR_SZ);
 
-	if (bpf_ringbuf_output(&ring, run->machine + 1, size,
+	if (bpf_ringbuf_output(&bprobe_ring, run->machine + 1, size,
 			       passes_mark ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		return OUTCOME_LOST_RING;
 	return OUTCOME_PASSED;

@@ -50,7 +50,8 @@ static long intern_link(__u32 done, const struct intern_loop *loop)
 			 LINK_SIZE);
 	if (!start)
 		return 1;
-	link->next = run->buffer ? link_id(run, &links1, link) : link_id(run, &links0, link);
+	link->next = run->buffer ? link_id(run, &bprobe_links1, link)
+				 : link_id(run, &bprobe_links0, link);
 	if (!link->next)
 		run->machine->outcome = OUTCOME_LOST_TABLE;
 	return !link->next;

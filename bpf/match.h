@@ -32,7 +32,7 @@ static __noinline int match(const struct run *run, op_ref op)
 	struct machine *machine = run->machine;
 	__u64 slot = slot_of(op, 0), span = machine->slot[slot];
 	__u32 index = op->operand;
-	struct match_loop loop = {run, bpf_map_lookup_elem(&patterns, &index), (__u32)span};
+	struct match_loop loop = {run, bpf_map_lookup_elem(&bprobe_patterns, &index), (__u32)span};
 	__u64 *live = machine->work;
 	__u64 any = 0, accepted = 0, for_good = 0;
 

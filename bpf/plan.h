@@ -57,7 +57,6 @@ enum ONE_BYTE opcode {
 	OP_SAVED_ADDRESS,  /* slot = address of `offset` in that record */
 	OP_SCOPE,	   /* the hit is none of ours unless slot is true */
 	OP_FILTER,	   /* the hit is filtered unless slot is true */
-	OP_CLEAR,	   /* record[offset] = 0, for the padding in a key */
 	OP_STORE,	   /* record[offset] = slot */
 	OP_STORE_MEMORY,   /* record[offset] = `size` bytes at slot + operand */
 	OP_STORE_COMM,	   /* record[offset] = the task's name */

@@ -9,7 +9,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 static long step_from_table(__u32 done, const struct run *run)
 {
 	__u32 index = run->plan->first_op + done;
-	const struct op *op = bpf_map_lookup_elem(&ops, &index);
+	const struct op *op = bpf_map_lookup_elem(&bprobe_ops, &index);
 
 	return op && step(run, op);
 }
@@ -32,8 +32,8 @@ static __always_inline void run_ops(const struct run *run)
 static __always_inline enum outcome act(const struct run *run)
 {
 	if (IS_ACTION(ACTION_AGGREGATE))
-		return run->buffer ? aggregate(run, &rows1, &buckets1)
-				   : aggregate(run, &rows0, &buckets0);
+		return run->buffer ? aggregate(run, &rows1, &bprobe_buckets1)
+				   : aggregate(run, &rows0, &bprobe_buckets0);
 	fill_header(run);
 	if (IS_ACTION(ACTION_EMIT))
 		return emit(run);
@@ -72,7 +72,7 @@ static __always_inline enum outcome run_plan(struct run *run)
 	machine->unknown = false;
 	machine->outcome = OUTCOME_PASSED;
 	if (settings.double_buffer) {
-		users = bpf_map_lookup_elem(&updating, &zero);
+		users = bpf_map_lookup_elem(&bprobe_updating, &zero);
 		if (!users)
 			return OUTCOME_LOST_TABLE;
 		run->buffer = claim_buffer(run->control, users);
@@ -105,8 +105,8 @@ static __noinline int hit(void *context, __u64 cookie)
 	__u32 zero = 0, plan = COOKIE_PLAN(cookie), event = COOKIE_EVENT(cookie);
 	struct run run = {
 		.context = context,
-		.plan = settings.frozen ? &frozen_plan : bpf_map_lookup_elem(&plans, &plan),
-		.control = bpf_map_lookup_elem(&control, &zero),
+		.plan = settings.frozen ? &frozen_plan : bpf_map_lookup_elem(&bprobe_plans, &plan),
+		.control = bpf_map_lookup_elem(&bprobe_control, &zero),
 		.cookie = cookie,
 	};
 	struct counters *counts;
@@ -119,7 +119,7 @@ static __noinline int hit(void *context, __u64 cookie)
 	for_return = run.plan->action >= ACTION_SAVE_ENTRY;
 	if ((!run.control->armed && !for_return) || !in_scope(run.plan))
 		return 0;
-	counts = bpf_map_lookup_elem(&counters, &event);
+	counts = bpf_map_lookup_elem(&bprobe_counters, &event);
 	if (!counts)
 		return 0;
 	if (for_return && return_will_be_missed()) {

@@ -31,29 +31,29 @@ const volatile struct op frozen_ops[FROZEN_OP_COUNT];
 		__type(value, value_type);                                                         \
 	} name SEC(".maps")
 
-/* The loader creates every map. Those with `char` here have a size that depends on the plans. */
-MAP(control, ARRAY, __u32, struct control, BPF_F_MMAPABLE);
-MAP(counters, PERCPU_ARRAY, __u32, struct counters, 0);
-MAP(traced, HASH, __u32, struct traced_process, 0);
-MAP(plans, ARRAY, __u32, struct plan, 0);
-MAP(ops, ARRAY, __u32, struct op, 0);
-MAP(patterns, ARRAY, __u32, struct pattern, 0);
+/* The loader sets the sizes. It creates those with `char` here itself, to fit the plans. */
+MAP(bprobe_control, ARRAY, __u32, struct control, BPF_F_MMAPABLE);
+MAP(bprobe_counters, PERCPU_ARRAY, __u32, struct counters, 0);
+MAP(bprobe_traced, HASH, __u32, struct traced_process, 0);
+MAP(bprobe_plans, ARRAY, __u32, struct plan, 0);
+MAP(bprobe_ops, ARRAY, __u32, struct op, 0);
+MAP(bprobe_patterns, ARRAY, __u32, struct pattern, 0);
 MAP(cpu_scratch, ARRAY, __u32, char, 0);
 MAP(task_scratch, TASK_STORAGE, int, char, BPF_F_NO_PREALLOC);
 MAP(entries, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(taken_marks, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(placed_marks, HASH, char, char, BPF_F_NO_PREALLOC);
-MAP(updating, PERCPU_ARRAY, __u32, __u64, 0);
+MAP(bprobe_updating, PERCPU_ARRAY, __u32, __u64, 0);
 MAP(rows0, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(rows1, HASH, char, char, BPF_F_NO_PREALLOC);
-MAP(buckets0, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
-MAP(buckets1, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
-MAP(links0, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
-MAP(links1, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
+MAP(bprobe_buckets0, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
+MAP(bprobe_buckets1, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
+MAP(bprobe_links0, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
+MAP(bprobe_links1, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} ring SEC(".maps");
+} bprobe_ring SEC(".maps");
 
 enum outcome {
 	OUTCOME_PASSED,

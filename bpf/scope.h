@@ -67,7 +67,7 @@ static __always_inline bool in_scope(const volatile struct plan *plan)
 	/* An interrupt that happens to land on bprobe is not bprobe's activity. */
 	if (!settings.by_process)
 		return pid != settings.self_pid || in_interrupt();
-	process = bpf_map_lookup_elem(&traced, &pid);
+	process = bpf_map_lookup_elem(&bprobe_traced, &pid);
 	if (!process || task->group_leader->start_time > process->started_by)
 		return false;
 	/* The entry of the exec itself is kept for its return. */

@@ -136,8 +136,6 @@ static __always_inline bool step(const struct run *run, op_ref op)
 		set_slot(machine, slot, 0, STATE_UNAVAILABLE);
 	else if (IS_OP(OP_STORE_MEMORY))
 		store_memory(run, op, slot);
-	else if (IS_OP(OP_CLEAR))
-		*(__u64 *)record_at(run, op->offset) = 0;
 	else if (IS_OP(OP_STORE_COMM))
 		store_comm(run, op);
 	else if (IS_OP(OP_SCOPE))

@@ -75,6 +75,15 @@ const struct symbol *kernel_symbol_at(struct kernel *kernel, uint64_t address)
 	return symbol && !same(symbol->name, "_end") ? symbol : NULL;
 }
 
+struct bprobe_error *kernel_require_btf(void)
+{
+	if (!access(BTF_DIRECTORY "vmlinux", F_OK))
+		return NULL;
+	return error_hint(
+		error_system(0, "this kernel has no BTF: " BTF_DIRECTORY "vmlinux is missing"),
+		"bprobe needs a kernel built with CONFIG_DEBUG_INFO_BTF");
+}
+
 struct bprobe_error *kernel_types(struct kernel *kernel, const char *module,
 				  struct btf_types **types)
 {
@@ -82,10 +91,7 @@ struct bprobe_error *kernel_types(struct kernel *kernel, const char *module,
 	void **slot;
 
 	if (!kernel->types) {
-		if (access(BTF_DIRECTORY "vmlinux", F_OK))
-			return error_hint(error_system(0, "this kernel has no BTF: " BTF_DIRECTORY
-							  "vmlinux is missing"),
-					  "bprobe needs a kernel built with CONFIG_DEBUG_INFO_BTF");
+		TRY(kernel_require_btf());
 		TRY(btf_types_open(kernel->arena, BTF_DIRECTORY "vmlinux", NULL, &kernel->types));
 	}
 	*types = kernel->types;

@@ -1,0 +1,226 @@
+/* Links each unit's program to its sites. */
+#include "engine/internal.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "symbols/process.h"
+
+#define REFUSALS_SHOWN 3
+
+struct attaching {
+	struct engine *engine;
+	bool *refused; /* by site */
+	size_t refusals;
+	struct buffer examples;
+};
+
+const char *mechanism_name(enum mechanism mechanism)
+{
+	static const char *const names[] = {"kprobe",	     "kprobe_events", "kprobe_multi",
+					    "uprobe",	     "uprobe_multi",  "tracepoint",
+					    "raw_tracepoint"};
+
+	return names[mechanism];
+}
+
+/* The PMU cannot set a maxactive, and its own loses the returns of all but a few sleepers. */
+enum mechanism single_mechanism(const struct site *site, bool is_for_entry)
+{
+	if (site->kind == SITE_USER)
+		return MECHANISM_UPROBE;
+	if (site->kind == SITE_TRACEPOINT)
+		return site->is_raw && !is_for_entry ? MECHANISM_RAW_TRACEPOINT
+						     : MECHANISM_TRACEPOINT;
+	return site->is_deferred || (site->is_return && !is_for_entry) ? MECHANISM_KPROBE_EVENT
+								       : MECHANISM_KPROBE;
+}
+
+uint64_t cookie_of(const struct probe *probe)
+{
+	return COOKIE(probe->site->index, probe->site->event->index, probe->routine->index);
+}
+
+static bool is_return(const struct probe *probe)
+{
+	return probe->site->is_return && !probe->is_for_entry;
+}
+
+struct bprobe_error *check_kernel_support(const struct model *model)
+{
+	bool needs[SITE_TRACEPOINT + 1] = {0};
+
+	vec_each(site, &model->sites)
+		needs[(*site)->kind] = true;
+	if (needs[SITE_KERNEL] && !has_pmu("kprobe"))
+		return error_hint(
+			error_system(
+				0, "this kernel has no kprobes, so its functions cannot be probed"),
+			"that takes CONFIG_KPROBE_EVENTS; `bprobe doctor` shows what works here");
+	if (needs[SITE_USER] && !has_pmu("uprobe"))
+		return error_hint(
+			error_system(0, "this kernel has no uprobes, so programs cannot be probed"),
+			"that takes CONFIG_UPROBE_EVENTS; `bprobe doctor` shows what works here");
+	return NULL;
+}
+
+static int open_event(struct engine *engine, const struct probe *probe, pid_t pid,
+		      struct attachment *attachment)
+{
+	switch (attachment->mechanism) {
+	case MECHANISM_UPROBE:
+		return open_uprobe(probe->site, is_return(probe),
+				   pid ? process_live_thread(pid) : 0);
+	case MECHANISM_KPROBE_EVENT:
+		return open_defined_kprobe(engine, probe->site, is_return(probe), attachment);
+	case MECHANISM_TRACEPOINT:
+		return open_trace_event(probe->site->tracepoint->id);
+	default:
+		return open_kprobe(probe->site, is_return(probe));
+	}
+}
+
+/* Returns an errno. The link holds on to the perf event, so one descriptor a site is enough. */
+static int link_single(struct engine *engine, int program, const struct probe *probe, pid_t pid)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie_of(probe));
+	struct attachment attachment = {.mechanism =
+						single_mechanism(probe->site, probe->is_for_entry)};
+
+	if (attachment.mechanism == MECHANISM_RAW_TRACEPOINT) {
+		attachment.fd = bpf_raw_tracepoint_open(probe->site->tracepoint->name, program);
+	} else {
+		AUTO_CLOSE int event = open_event(engine, probe, pid, &attachment);
+
+		attachment.fd =
+			event < 0 ? -1 : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
+	}
+	if (attachment.fd < 0)
+		return errno;
+	vec_push(&engine->arena, &attachment.probes, probe);
+	vec_push(&engine->arena, &engine->attachments, attachment);
+	return 0;
+}
+
+static FALLIBLE refuse(struct attaching *state, const struct site *site, int code)
+{
+	struct bprobe_error *error = explain_attach_failure(code, site);
+
+	if (!site->is_optional || error->kind != ERROR_INPUT)
+		return error;
+	state->refused[site->index] = true;
+	if (state->refusals++ < REFUSALS_SHOWN)
+		put_format(&state->examples, "\n  %s", error->message);
+	error_discard(error);
+	return NULL;
+}
+
+static FALLIBLE attach_singly(struct attaching *state, struct unit *unit, const probe_vec *probes,
+			      pid_t pid)
+{
+	TRY(load_program(state->engine, unit, false));
+	vec_each(probe, probes) {
+		int code = state->refused[(*probe)->site->index]
+				   ? 0
+				   : link_single(state->engine, unit->programs[0], *probe, pid);
+
+		/* A target that has ended already has nothing left to trace. */
+		if (code && !(code == ESRCH && pid))
+			TRY(refuse(state, (*probe)->site, code));
+	}
+	return NULL;
+}
+
+/* A multi link is all or nothing, so after a refusal single links find out which site it was. */
+static FALLIBLE attach_together(struct attaching *state, struct unit *unit, const probe_vec *probes,
+				pid_t pid)
+{
+	struct engine *engine = state->engine;
+	const struct probe *first = probes->items[0];
+	int link;
+
+	TRY(load_program(engine, unit, true));
+	link = create_multi_link(unit->programs[1], probes, is_return(first), pid);
+	if (link < 0)
+		return attach_singly(state, unit, probes, pid);
+	vec_push(&engine->arena, &engine->attachments,
+		 {link, first->site->binary ? MECHANISM_UPROBE_MULTI : MECHANISM_KPROBE_MULTI,
+		  *probes});
+	return NULL;
+}
+
+/* kprobe_multi hooks only entries, and has one cookie for an address. */
+static bool fits_multi(struct arena *arena, const struct unit *unit, const struct site *site,
+		       struct table *addresses)
+{
+	void **taken;
+
+	if (!unit->wants_multi || site->kind == SITE_USER)
+		return unit->wants_multi;
+	if (!site->is_optional || !site->address || site->symbol_offset || site->spec->maxactive)
+		return false;
+	taken = table_slot(arena, addresses, &site->address, sizeof(site->address));
+	return !*taken && (*taken = (void *)site);
+}
+
+static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pid)
+{
+	struct arena *arena = &state->engine->arena;
+	struct table by_file = {0}, addresses = {0};
+	VEC(probe_vec *) batches = {0};
+	probe_vec singles = {0};
+
+	vec_each(probe, &unit->probes) {
+		const struct site *site = (*probe)->site;
+		uintptr_t file = (uintptr_t)site->binary;
+		probe_vec **batch;
+
+		if (state->refused[site->index] || !fits_multi(arena, unit, site, &addresses)) {
+			vec_push(arena, &singles, *probe);
+			continue;
+		}
+		batch = (probe_vec **)table_slot(arena, &by_file, &file, sizeof(file));
+		if (!*batch)
+			*batch = *vec_push(arena, &batches, NEW_ARRAY(arena, probe_vec, 1));
+		vec_push(arena, *batch, *probe);
+	}
+	vec_each(batch, &batches)
+		TRY(attach_together(state, unit, *batch, pid));
+	return singles.count ? attach_singly(state, unit, &singles, pid) : NULL;
+}
+
+static FALLIBLE attach_all(struct attaching *state)
+{
+	const struct engine *engine = state->engine;
+
+	vec_each(unit, &engine->units) {
+		if ((*unit)->probes.items[0]->site->kind != SITE_USER ||
+		    !engine->options->targets.count) {
+			TRY(attach_unit(state, *unit, 0));
+			continue;
+		}
+		vec_each(target, &engine->options->targets)
+			TRY(attach_unit(state, *unit, target->pid));
+	}
+	if (state->refusals == engine->model->sites.count)
+		return error_input("the kernel refused every site:%s",
+				   buffer_text(&state->examples));
+	if (state->refusals)
+		notify(engine->options->notices, "skipped %zu sites that the kernel refused%s%s",
+		       state->refusals, state->refusals > REFUSALS_SHOWN ? ", among them:" : ":",
+		       buffer_text(&state->examples));
+	vec_each(site, &engine->model->sites)
+		engine->kernel_counts[(*site)->event->index].sites +=
+			!state->refused[(*site)->index];
+	return NULL;
+}
+
+struct bprobe_error *attach_units(struct engine *engine)
+{
+	struct attaching state = {engine,
+				  NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
+	struct bprobe_error *error = attach_all(&state);
+
+	buffer_release(&state.examples);
+	return error;
+}

@@ -1,0 +1,125 @@
+/* Multi links and link statistics, which libbpf 1.1 and the 6.1 headers do not all have. */
+#include "engine/internal.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/syscall.h>
+
+#define ATTACH_UPROBE_MULTI 48
+#define MULTI_RETURN 1
+
+struct link_attributes {
+	uint32_t program, target, attach_type, flags;
+	union {
+		struct {
+			uint64_t path, offsets, semaphores, cookies;
+			uint32_t count, flags, pid, padding;
+		} uprobes;
+		struct {
+			uint32_t flags, count;
+			uint64_t symbols, addresses, cookies;
+		} kprobes;
+	};
+};
+
+struct link_info {
+	uint32_t type, id, program, padding;
+	uint64_t words[6];
+};
+
+/* Where `missed` is among those words. The information grew to hold the second in 6.7. */
+#define KPROBE_MULTI_MISSED 2
+#define PERF_KPROBE_MISSED 4
+
+static int create_link(const struct link_attributes *attributes)
+{
+	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, attributes, sizeof(*attributes));
+}
+
+int multi_attach_type(bool in_user_space)
+{
+	return in_user_space ? ATTACH_UPROBE_MULTI : BPF_TRACE_KPROBE_MULTI;
+}
+
+static int link_error(const struct link_attributes *attributes)
+{
+	AUTO_CLOSE int link = create_link(attributes);
+
+	return link < 0 ? errno : 0;
+}
+
+/* Asks for links that cannot be made, and tells from the errors how far the kernel got. */
+bool has_multi_links(bool in_user_space)
+{
+	const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV},
+					   {.code = BPF_JMP | BPF_EXIT}};
+	LIBBPF_OPTS(bpf_prog_load_opts, options,
+		    .expected_attach_type = multi_attach_type(in_user_space));
+	AUTO_CLOSE int program =
+		bpf_prog_load(BPF_PROG_TYPE_KPROBE, "bprobe_feature", "GPL", nothing, 2, &options);
+	struct link_attributes attributes = {program, .attach_type = options.expected_attach_type};
+	const char *no_function = "bprobe: no such function";
+	uint64_t offset = 0;
+
+	if (program < 0)
+		return false;
+	if (!in_user_space) {
+		attributes.kprobes.count = 1;
+		attributes.kprobes.symbols = (uintptr_t)&no_function;
+		return link_error(&attributes) == ESRCH;
+	}
+	attributes.uprobes.path = (uintptr_t) "/";
+	attributes.uprobes.offsets = (uintptr_t)&offset;
+	attributes.uprobes.count = 1;
+	if (link_error(&attributes) != EBADF)
+		return false;
+	/* The fix that made a pid mean all of its threads also made a negative one invalid. */
+	attributes.uprobes.pid = UINT32_MAX;
+	return link_error(&attributes) == EINVAL;
+}
+
+int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+	const struct binary *binary = probes->items[0]->site->binary;
+	struct link_attributes attributes = {program, .attach_type = multi_attach_type(binary)};
+	size_t count = probes->count;
+	uint64_t *places = NEW_ARRAY(&arena, uint64_t, 3 * count), *semaphores = places + count,
+		 *cookies = semaphores + count;
+
+	for (size_t index = 0; index < count; index++) {
+		const struct site *site = probes->items[index]->site;
+
+		places[index] = binary ? site->file_offset : site->address;
+		semaphores[index] = site->semaphore_offset;
+		cookies[index] = cookie_of(probes->items[index]);
+	}
+	if (binary)
+		attributes.uprobes = (__typeof__(attributes.uprobes)){
+			(uintptr_t)arena_printf(&arena, "/proc/self/fd/%d", binary->fd),
+			(uintptr_t)places,
+			(uintptr_t)semaphores,
+			(uintptr_t)cookies,
+			count,
+			is_return ? MULTI_RETURN : 0,
+			pid};
+	else
+		attributes.kprobes =
+			(__typeof__(attributes.kprobes)){is_return ? MULTI_RETURN : 0, count, 0,
+							 (uintptr_t)places, (uintptr_t)cookies};
+	return create_link(&attributes);
+}
+
+bool read_link_misses(const struct attachment *attachment, uint64_t *missed)
+{
+	struct link_info info = {0};
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(attachment->fd, &info, &size) ||
+	    size < offsetof(struct link_info, words[PERF_KPROBE_MISSED + 1]))
+		return false;
+	*missed = attachment->mechanism == MECHANISM_KPROBE_MULTI ? info.words[KPROBE_MULTI_MISSED]
+		  : attachment->mechanism <= MECHANISM_KPROBE_EVENT ? info.words[PERF_KPROBE_MISSED]
+								    : 0;
+	return true;
+}

@@ -1,0 +1,219 @@
+/* The engine's life: start, wait, detach. */
+#include "engine/internal.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/pidfd.h>
+#include <time.h>
+
+#define SWEEP_INTERVAL 2000000000
+#define CLOSING_THREADS 16
+#define SLOW_DETACH_LINKS 32
+
+enum wake_source {
+	WAKE_RING,
+	WAKE_TARGET
+};
+
+uint64_t monotonic_time(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ull + now.tv_nsec;
+}
+
+/* Edge-triggered: a ring that holds a little must not keep the reader spinning. */
+static FALLIBLE wake_on(struct engine *engine, int fd, enum wake_source source)
+{
+	struct epoll_event interest = {EPOLLIN | (source == WAKE_RING ? EPOLLET : EPOLLONESHOT),
+				       {.u32 = source}};
+
+	return epoll_ctl(engine->epoll, EPOLL_CTL_ADD, fd, &interest)
+		       ? error_system(errno, "cannot wait for events")
+		       : NULL;
+}
+
+static FALLIBLE watch_targets(struct engine *engine)
+{
+	vec_each(target, &engine->options->targets) {
+		struct traced_process process = {monotonic_time(), target->after_exec};
+		int pidfd = pidfd_open(target->pid, 0);
+
+		if (pidfd < 0 && errno == ESRCH)
+			continue;
+		if (pidfd < 0 ||
+		    bpf_map_update_elem(engine->maps.traced, &target->pid, &process, BPF_ANY))
+			return error_system(errno, "cannot trace process %d", target->pid);
+		TRY(wake_on(engine, arena_own_descriptor(&engine->arena, pidfd), WAKE_TARGET));
+		engine->live_targets++;
+	}
+	return NULL;
+}
+
+static int fill_array(int map, uint32_t index, const void *value)
+{
+	return bpf_map_update_elem(map, &index, value, BPF_ANY);
+}
+
+static FALLIBLE store_plans(const struct engine *engine)
+{
+	const struct compiled *compiled = engine->compiled;
+	uint32_t next_op = 0;
+	int failed = 0;
+
+	vec_each(routine, &compiled->routines) {
+		struct plan plan = (*routine)->plan;
+
+		plan.first_op = next_op;
+		failed |= fill_array(engine->maps.plans, (*routine)->index, &plan);
+		vec_each(op, &(*routine)->ops)
+			failed |= fill_array(engine->maps.ops, next_op++, op);
+	}
+	for (size_t index = 0; index < compiled->patterns.count; index++)
+		failed |=
+			fill_array(engine->maps.patterns, index, &compiled->patterns.items[index]);
+	return failed ? error_system(errno, "cannot store the plans") : NULL;
+}
+
+static size_t needed_ring_size(const struct engine *engine)
+{
+	vec_each(routine, &engine->compiled->routines)
+		if ((*routine)->plan.action == ACTION_EMIT)
+			return engine->options->ring_size;
+	return getpagesize();
+}
+
+static FALLIBLE start(struct engine *engine)
+{
+	TRY(check_kernel_support(engine->model));
+	TRY(kernel_require_btf());
+	engine->epoll = arena_own_descriptor(&engine->arena, epoll_create1(EPOLL_CLOEXEC));
+	engine->ring.size = needed_ring_size(engine);
+	form_units(engine);
+	vec_each(unit, &engine->units)
+		TRY(load_program(engine, *unit, (*unit)->wants_multi));
+	engine->control =
+		map_shared(&engine->arena, engine->maps.control, 0, sizeof(struct control), true);
+	if (!engine->control)
+		return error_system(errno, "cannot map the control page");
+	TRY(store_plans(engine));
+	TRY(map_ring(engine));
+	TRY(wake_on(engine, engine->maps.ring, WAKE_RING));
+	TRY(watch_targets(engine));
+	if (engine->options->spaces)
+		TRY(watch_mappings(engine));
+	TRY(attach_units(engine));
+	/* Every site starts to count at this one instant. */
+	engine->control->armed = true;
+	return NULL;
+}
+
+struct bprobe_error *engine_start(const struct model *model, const struct compiled *compiled,
+				  const struct engine_options *options, struct engine **result)
+{
+	struct engine *engine = checked_realloc(NULL, sizeof(*engine));
+	struct bprobe_error *error;
+
+	*engine = (struct engine){.model = model,
+				  .compiled = compiled,
+				  .options = options,
+				  .last_sweep = monotonic_time()};
+	engine->maps.summaries =
+		NEW_ARRAY(&engine->arena, struct summary_maps, model->summaries.count);
+	engine->maps.marks = NEW_ARRAY(&engine->arena, shared_map, model->marks.count);
+	engine->kernel_counts = NEW_ARRAY(&engine->arena, struct event_counts, model->events.count);
+	error = start(engine);
+	if (error)
+		engine_destroy(engine);
+	*result = error ? NULL : engine;
+	return error;
+}
+
+void engine_wait(struct engine *engine, int milliseconds)
+{
+	struct epoll_event woken[8];
+	int count = epoll_wait(engine->epoll, woken, COUNT_OF(woken), milliseconds);
+
+	while (count-- > 0)
+		engine->live_targets -= woken[count].data.u32 == WAKE_TARGET;
+	if (engine->maps.entries.count && monotonic_time() - engine->last_sweep > SWEEP_INTERVAL) {
+		sweep_entries(engine);
+		engine->last_sweep = monotonic_time();
+	}
+}
+
+bool engine_targets_have_ended(const struct engine *engine)
+{
+	return engine->options->targets.count && !engine->live_targets;
+}
+
+void engine_disarm(struct engine *engine)
+{
+	if (engine->control)
+		engine->control->armed = false;
+}
+
+struct closing {
+	struct engine *engine;
+	size_t next;
+};
+
+static void *close_links(void *argument)
+{
+	struct closing *closing = argument;
+	size_t index;
+
+	while ((index = __atomic_fetch_add(&closing->next, 1, __ATOMIC_RELAXED)) <
+	       closing->engine->attachments.count)
+		close_descriptor(&closing->engine->attachments.items[index].fd);
+	return NULL;
+}
+
+/* Closing a link waits for a grace period, and some of those waits can overlap. */
+static void close_all_links(struct engine *engine)
+{
+	struct closing closing = {engine};
+	pthread_t threads[CLOSING_THREADS];
+	size_t started = 0;
+
+	while (started + 1 < MIN(engine->attachments.count, CLOSING_THREADS) &&
+	       !pthread_create(&threads[started], NULL, close_links, &closing))
+		started++;
+	close_links(&closing);
+	while (started)
+		pthread_join(threads[--started], NULL);
+}
+
+void engine_detach(struct engine *engine)
+{
+	bool probes_kernel = false;
+
+	if (engine->is_detached)
+		return;
+	engine_disarm(engine);
+	engine->is_detached = true;
+	collect_kernel_counts(engine);
+	if (engine->attachments.count > SLOW_DETACH_LINKS)
+		notify(engine->options->notices,
+		       "removing %zu probes one by one, which takes the kernel a while",
+		       engine->attachments.count);
+	close_all_links(engine);
+	vec_each(site, &engine->model->sites)
+		probes_kernel |= (*site)->kind != SITE_USER;
+	if (probes_kernel && engine->control)
+		sweep_definitions(engine);
+}
+
+void engine_destroy(struct engine *engine)
+{
+	if (!engine)
+		return;
+	engine_detach(engine);
+	arena_release(&engine->arena);
+	free(engine);
+}

@@ -1,0 +1,87 @@
+/* Loads the programs, arms the probes, and brings back what they produce. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "plan/plan.h"
+#include "symbols/spaces.h"
+
+enum driver {
+	DRIVER_CHOSEN,
+	DRIVER_FROZEN,
+	DRIVER_TABLE
+};
+
+enum mechanism {
+	MECHANISM_KPROBE,
+	MECHANISM_KPROBE_EVENT, /* defined in tracefs, for a maxactive or a module */
+	MECHANISM_KPROBE_MULTI,
+	MECHANISM_UPROBE,
+	MECHANISM_UPROBE_MULTI,
+	MECHANISM_TRACEPOINT,
+	MECHANISM_RAW_TRACEPOINT,
+};
+
+struct target {
+	pid_t pid;
+	bool after_exec;
+};
+
+struct engine_options {
+	VEC(struct target) targets;
+	uint32_t ring_size, max_keys;
+	enum driver driver;
+	bool has_intervals;
+	bool shows_loader_log;
+	const struct notices *notices;
+	struct address_spaces *spaces; /* kept up to date, unless NULL */
+};
+
+struct event_counts {
+	struct counters counters;
+	size_t sites;
+	bool knows_missed;
+};
+
+struct engine;
+
+const char *mechanism_name(enum mechanism mechanism);
+/* What a site gets, unless it is one of so many that a multi link is better. */
+enum mechanism single_mechanism(const struct site *site, bool is_for_entry);
+
+/* On failure, nothing is left attached. The arguments must outlive the engine. */
+FALLIBLE engine_start(const struct model *model, const struct compiled *compiled,
+		      const struct engine_options *options, struct engine **engine);
+/* No hit counts from now on. Safe in a signal handler. */
+void engine_disarm(struct engine *engine);
+/* Removes the probes. The ring and the tables can still be read. */
+void engine_detach(struct engine *engine);
+void engine_destroy(struct engine *engine);
+
+/* Returns early if the ring fills, a target ends or a signal comes. */
+void engine_wait(struct engine *engine, int milliseconds);
+bool engine_targets_have_ended(const struct engine *engine);
+
+/* Returning false leaves the record in the ring, and stops. */
+typedef bool record_visitor(void *context, const void *record, size_t size);
+/* Visits the records that are in the ring now, and says how many it took. */
+size_t engine_drain(struct engine *engine, record_visitor *visit, void *context);
+
+/* One for each event. */
+FALLIBLE engine_read_counts(struct engine *engine, struct event_counts *counts);
+
+/* A copy of a hash table. */
+struct table_dump {
+	size_t count, key_size, value_size;
+	const uint8_t *keys, *values;
+};
+
+struct summary_dump {
+	struct table_dump rows, buckets, links;
+};
+
+/* Takes what was aggregated since the last call: one dump for each summary. */
+FALLIBLE engine_take_aggregates(struct engine *engine, struct arena *arena,
+				struct summary_dump *dumps);
+FALLIBLE engine_read_marks(struct engine *engine, struct arena *arena, const struct mark *mark,
+			   struct table_dump *dump);

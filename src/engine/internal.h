@@ -1,0 +1,127 @@
+/* What the parts of the engine share. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "engine/engine.h"
+
+/* A map that is created by the first program to need it. 0 means not yet. */
+typedef int shared_map;
+
+struct summary_maps {
+	shared_map rows[2], buckets[2], links[2];
+};
+
+struct entry_table {
+	size_t record_size;
+	shared_map map;
+};
+
+struct maps {
+	shared_map control, counters, traced, plans, ops, patterns, ring, updating;
+	struct summary_maps *summaries;
+	shared_map *marks;
+	VEC(struct entry_table) entries;
+};
+
+typedef VEC(const struct probe *) probe_vec;
+
+/* Probes that run one loaded program. */
+struct unit {
+	probe_vec probes;
+	VEC(const struct routine *) routines;
+	bool is_frozen;
+	bool wants_multi;
+	int programs[2]; /* for single links, and for a multi link; 0 until loaded */
+};
+
+struct attachment {
+	int fd;
+	enum mechanism mechanism;
+	probe_vec probes;
+	const char *definition; /* its event in tracefs */
+	uint64_t missed_before;
+};
+
+struct ring {
+	uint64_t *consumer;
+	const uint64_t *producer;
+	const uint8_t *data;
+	size_t size;
+};
+
+struct engine {
+	struct arena arena;
+	const struct model *model;
+	const struct compiled *compiled;
+	const struct engine_options *options;
+	struct maps maps;
+	volatile struct control *control;
+	struct ring ring;
+	VEC(struct unit *) units;
+	VEC(struct attachment) attachments;
+	struct event_counts *kernel_counts; /* what the links know, kept for after they are gone */
+	bool is_detached;
+	int epoll, tracefs;
+	size_t live_targets;
+	struct mapping_watch *mappings;
+	uint64_t last_sweep;
+};
+
+uint64_t monotonic_time(void);
+uint64_t cookie_of(const struct probe *probe);
+
+/* units.c */
+void form_units(struct engine *engine);
+
+/* program.c */
+FALLIBLE load_program(struct engine *engine, struct unit *unit, bool for_multi);
+
+/* tables.c */
+FALLIBLE create_table(struct engine *engine, int type, const char *name, size_t key_size,
+		      size_t value_size, size_t entries, shared_map *map);
+FALLIBLE dump_table(struct arena *arena, int map, bool and_clear, struct table_dump *dump);
+size_t mark_index(const struct model *model, const struct mark *mark);
+void sweep_entries(struct engine *engine);
+
+/* attach.c */
+FALLIBLE check_kernel_support(const struct model *model);
+FALLIBLE attach_units(struct engine *engine);
+
+/* perf.c */
+int open_perf_event(struct perf_event_attr *attributes, pid_t pid, int cpu);
+bool has_pmu(const char *name);
+/* These return a descriptor, or -1 with errno set. */
+int open_kprobe(const struct site *site, bool is_return);
+int open_uprobe(const struct site *site, bool is_return, pid_t pid);
+int open_trace_event(long id);
+
+/* definitions.c: kprobes that have to be defined in tracefs. */
+int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_return,
+			struct attachment *attachment);
+uint64_t definition_misses(struct engine *engine, const char *definition);
+void sweep_definitions(struct engine *engine);
+
+/* compat.c: what the oldest supported libbpf and kernel headers lack. */
+bool has_multi_links(bool in_user_space);
+int multi_attach_type(bool in_user_space);
+int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_t pid);
+/* False if this kernel does not count them. */
+bool read_link_misses(const struct attachment *attachment, uint64_t *missed);
+
+/* counts.c */
+void collect_kernel_counts(struct engine *engine);
+
+/* ring.c */
+/* NULL on failure. The arena unmaps it. */
+void *map_shared(struct arena *arena, int fd, size_t offset, size_t size, bool is_writable);
+FALLIBLE map_ring(struct engine *engine);
+
+/* mappings.c */
+FALLIBLE watch_mappings(struct engine *engine);
+void read_mappings(struct engine *engine);
+
+/* refusal.c */
+NEVER_NULL FALLIBLE explain_load_failure(int code);
+NEVER_NULL FALLIBLE explain_attach_failure(int code, const struct site *site);
+bool has_capability(int capability);

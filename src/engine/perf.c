@@ -1,0 +1,88 @@
+/* Perf events that carry one probe each. They stay disabled: a BPF program runs regardless. */
+#include "engine/internal.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+
+#define PMU_DIRECTORY "/sys/bus/event_source/devices/"
+
+int open_perf_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
+{
+	attributes->size = sizeof(*attributes);
+	return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static long pmu_type(const char *name)
+{
+	AUTO_ARENA struct arena arena = {0};
+
+	return read_number(arena_printf(&arena, PMU_DIRECTORY "%s/type", name));
+}
+
+bool has_pmu(const char *name)
+{
+	return pmu_type(name) >= 0;
+}
+
+/* The PMU's format file says where in `config` a setting goes, as in "config:32-63". */
+static bool configure(struct perf_event_attr *attributes, const char *pmu, const char *setting,
+		      uint64_t value)
+{
+	AUTO_ARENA struct arena arena = {0};
+	char *format = value ? read_file(&arena, arena_printf(&arena, PMU_DIRECTORY "%s/format/%s",
+							      pmu, setting))
+			     : NULL;
+	unsigned long first, last;
+
+	if (!format || !(format = strchr(format, ':')))
+		return !value;
+	first = strtoul(format + 1, &format, 10);
+	last = *format == '-' ? strtoul(format + 1, NULL, 10) : first;
+	errno = ERANGE;
+	if (last > 63 || first > last || value >> (last - first) > 1)
+		return false;
+	attributes->config |= value << first;
+	return true;
+}
+
+/* By address, since names repeat. A user from whom addresses are hidden has only the name. */
+int open_kprobe(const struct site *site, bool is_return)
+{
+	struct perf_event_attr attributes = {
+		.type = pmu_type("kprobe"),
+		.disabled = true,
+		.config1 = site->address ? 0 : (uintptr_t)site->symbol,
+		.config2 = site->address ?: site->symbol_offset,
+	};
+
+	return configure(&attributes, "kprobe", "retprobe", is_return)
+		       ? open_perf_event(&attributes, -1, 0)
+		       : -1;
+}
+
+/* With a pid, the kernel plants the breakpoint only in that address space, for all its threads. */
+int open_uprobe(const struct site *site, bool is_return, pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct perf_event_attr attributes = {
+		.type = pmu_type("uprobe"),
+		.disabled = true,
+		.config1 = (uintptr_t)arena_printf(&arena, "/proc/self/fd/%d", site->binary->fd),
+		.config2 = site->file_offset,
+	};
+
+	if (!configure(&attributes, "uprobe", "retprobe", is_return) ||
+	    !configure(&attributes, "uprobe", "ref_ctr_offset", site->semaphore_offset))
+		return -1;
+	return open_perf_event(&attributes, pid ?: -1, pid ? -1 : 0);
+}
+
+int open_trace_event(long id)
+{
+	return open_perf_event(&(struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT,
+							 .config = id,
+							 .disabled = true},
+			       -1, 0);
+}

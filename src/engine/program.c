@@ -1,0 +1,331 @@
+/* Loads one copy of the BPF object for a unit, with its settings frozen and its maps plugged in. */
+#include "engine/internal.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/limits.h"
+#include "probe.skel.h"
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcu
+
+struct created_map {
+	struct bpf_map *map;
+	shared_map *keep;
+};
+
+struct loading {
+	struct engine *engine;
+	const struct unit *unit;
+	struct probe_bpf *object;
+	struct settings *settings;
+	struct tables tables;
+	VEC(struct created_map) created;
+};
+
+static _Thread_local const struct notices *loader_log;
+
+static int print_loader_log(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	AUTO_FREE char *text = NULL;
+
+	if (loader_log && level != LIBBPF_DEBUG && vasprintf(&text, format, arguments) >= 0)
+		notify(loader_log, "%s", text);
+	return 0;
+}
+
+static bool uses(const struct settings *settings, enum opcode code)
+{
+	return settings->opcodes >> code & 1;
+}
+
+static void note_routine(struct settings *settings, const struct routine *routine)
+{
+	settings->actions |= 1u << routine->plan.action;
+	settings->record_room = MAX(settings->record_room, routine->plan.capacity);
+	vec_each(op, &routine->ops) {
+		settings->opcodes |= 1u << op->code;
+		settings->builtins |= (op->code == OP_BUILTIN) << op->builtin;
+		settings->tables |= (op->code == OP_RECALL) << op->table;
+		if (op->code >= OP_TEXT && op->code <= OP_BYTES)
+			settings->piece_count =
+				MAX(settings->piece_count, op->size / PIECE_SIZE + 1u);
+	}
+}
+
+static size_t mark_size(const struct engine *engine, const struct mark *mark)
+{
+	return mark ? layout_of(engine->compiled, mark->first_site)->full_size : 0;
+}
+
+/* Returns the size of the whole scratch area. */
+static size_t place_records(struct loading *loading)
+{
+	struct settings *settings = loading->settings;
+	size_t size = sizeof(struct machine) + settings->record_room + PIECE_SLACK;
+
+	settings->saved_size[SAVED_AT_ENTRY] = loading->tables.entry_size;
+	settings->saved_size[SAVED_BY_MARK] = mark_size(loading->engine, loading->tables.taken);
+	for (enum saved_table table = 0; table < SAVED_TABLE_COUNT; table++) {
+		settings->saved_offset[table] = size;
+		size += settings->tables >> table & 1 ? settings->saved_size[table] : 0;
+	}
+	return size;
+}
+
+static uint32_t own_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) || status.st_ino == INITIAL_PID_NAMESPACE
+		       ? 0
+		       : status.st_ino;
+}
+
+static void fill_settings(struct loading *loading)
+{
+	const struct engine_options *options = loading->engine->options;
+	const struct routine *first = loading->unit->routines.items[0];
+	const struct summary *summary = loading->tables.summary;
+	struct settings *settings = loading->settings;
+
+	*settings = (struct settings){
+		.hook = first->hook,
+		.frozen = loading->unit->is_frozen,
+		.double_buffer = summary && options->has_intervals,
+		.by_process = options->targets.count > 0,
+		.tally_count = summary ? summary->tallies.count : 0,
+		.self_pid = getpid(),
+		.pid_namespace = own_pid_namespace(),
+		.ring_size = loading->engine->ring.size,
+		.cookie = cookie_of(loading->unit->probes.items[0]),
+	};
+	vec_each(routine, &loading->unit->routines)
+		note_routine(settings, *routine);
+	for (size_t index = 0; index < settings->tally_count; index++)
+		settings->tallies |= 1u << summary->tallies.items[index].kind;
+	if (!settings->frozen)
+		return;
+	loading->object->rodata->frozen_plan = first->plan;
+	for (size_t index = 0; index < first->ops.count; index++)
+		loading->object->rodata->frozen_ops[index] = first->ops.items[index];
+}
+
+/* A map whose types the object declares: libbpf creates it once, with their BTF. */
+static FALLIBLE share(struct loading *loading, struct bpf_map *map, shared_map *shared,
+		      size_t entries)
+{
+	bpf_map__set_autocreate(map, true);
+	if (*shared)
+		return bpf_map__reuse_fd(map, *shared)
+			       ? error_system(errno, "cannot share a BPF map")
+			       : NULL;
+	bpf_map__set_max_entries(map, entries);
+	vec_push(&loading->engine->arena, &loading->created, {map, shared});
+	return NULL;
+}
+
+static FALLIBLE share_sized(struct loading *loading, struct bpf_map *map, shared_map *shared,
+			    const char *name, size_t key_size, size_t value_size, size_t entries)
+{
+	if (!*shared)
+		TRY(create_table(loading->engine, bpf_map__type(map), name, key_size, value_size,
+				 entries, shared));
+	return share(loading, map, shared, entries);
+}
+
+static size_t op_total(const struct compiled *compiled)
+{
+	size_t total = 0;
+
+	vec_each(routine, &compiled->routines)
+		total += (*routine)->ops.count;
+	return total;
+}
+
+static FALLIBLE share_common_maps(struct loading *loading)
+{
+	const struct engine *engine = loading->engine;
+	struct maps *maps = &loading->engine->maps;
+	__auto_type own = &loading->object->maps;
+
+	TRY(share(loading, own->bprobe_control, &maps->control, 1));
+	TRY(share(loading, own->bprobe_counters, &maps->counters, engine->model->events.count));
+	TRY(share(loading, own->bprobe_ring, &maps->ring, engine->ring.size));
+	TRY(share(loading, own->bprobe_plans, &maps->plans, engine->compiled->routines.count));
+	TRY(share(loading, own->bprobe_ops, &maps->ops, op_total(engine->compiled) ?: 1));
+	if (engine->options->targets.count)
+		TRY(share(loading, own->bprobe_traced, &maps->traced,
+			  engine->options->targets.count));
+	if (engine->compiled->patterns.count)
+		TRY(share(loading, own->bprobe_patterns, &maps->patterns,
+			  engine->compiled->patterns.count));
+	return loading->settings->double_buffer
+		       ? share(loading, own->bprobe_updating, &maps->updating, 1)
+		       : NULL;
+}
+
+static FALLIBLE share_scratch(struct loading *loading)
+{
+	shared_map *scratch = NEW_ARRAY(&loading->engine->arena, shared_map, 1);
+	size_t size = place_records(loading);
+	enum hook hook = loading->settings->hook;
+
+	if (hook == HOOK_UPROBE || hook == HOOK_URETPROBE)
+		return share_sized(loading, loading->object->maps.task_scratch, scratch,
+				   "bprobe_scratch", 4, size, 0);
+	return share_sized(loading, loading->object->maps.cpu_scratch, scratch, "bprobe_scratch", 4,
+			   size, libbpf_num_possible_cpus());
+}
+
+static FALLIBLE share_mark(struct loading *loading, struct bpf_map *map, const struct mark *mark)
+{
+	struct engine *engine = loading->engine;
+
+	if (!mark)
+		return NULL;
+	return share_sized(loading, map, &engine->maps.marks[mark_index(engine->model, mark)],
+			   "bprobe_marks", mark->key_count * WORD_SIZE, mark_size(engine, mark),
+			   engine->options->max_keys);
+}
+
+static FALLIBLE share_entries(struct loading *loading)
+{
+	struct maps *maps = &loading->engine->maps;
+	size_t size = loading->tables.entry_size;
+	struct entry_table *table = NULL;
+
+	if (!size)
+		return NULL;
+	vec_each(each, &maps->entries)
+		if (each->record_size == size)
+			table = each;
+	table = table ?: vec_push(&loading->engine->arena, &maps->entries, {size});
+	return share_sized(loading, loading->object->maps.entries, &table->map, "bprobe_entries",
+			   ENTRY_KEY_SIZE, size, PENDING_CALL_MAX);
+}
+
+/* Only a hash table's index is allocated up front, so these can be generous. */
+static size_t bucket_groups_for_a_row(const struct summary *summary)
+{
+	size_t groups = 0;
+
+	vec_each(tally, &summary->tallies)
+		groups += tally->kind == TALLY_SKETCH	? 16
+			  : tally->kind == TALLY_POWERS ? 4
+			  : tally->kind == TALLY_LINEAR
+				  ? MIN(tally->step_count / BUCKET_GROUP_SIZE + 2, 16)
+				  : 0;
+	return groups;
+}
+
+static FALLIBLE share_summary(struct loading *loading, int buffer)
+{
+	const struct engine *engine = loading->engine;
+	const struct summary *summary = loading->tables.summary;
+	const struct layout *key =
+		layout_of(engine->compiled, loading->unit->probes.items[0]->site);
+	struct summary_maps *maps = &engine->maps.summaries[summary->index];
+	/* Without keys there is one row for each event. */
+	size_t rows = key->cells.count ? engine->options->max_keys : summary->events.count;
+	size_t groups = bucket_groups_for_a_row(summary), spare = 4096;
+	__auto_type own = &loading->object->maps;
+
+	TRY(share_sized(loading, buffer ? own->rows1 : own->rows0, &maps->rows[buffer],
+			"bprobe_rows", key->fixed_size,
+			offsetof(struct row, tallies) +
+				summary->tallies.count * sizeof(struct tally_value),
+			rows));
+	if (groups)
+		TRY(share(loading, buffer ? own->bprobe_buckets1 : own->bprobe_buckets0,
+			  &maps->buckets[buffer],
+			  MIN(rows * groups + spare, (size_t)4 * KEY_COUNT_MAX)));
+	if (uses(loading->settings, OP_STORE_INTERNED))
+		TRY(share(loading, buffer ? own->bprobe_links1 : own->bprobe_links0,
+			  &maps->links[buffer], rows * 4 + spare));
+	return NULL;
+}
+
+static FALLIBLE share_maps(struct loading *loading)
+{
+	struct bpf_map *map;
+
+	/* A map that is not created is only mentioned by code that the verifier finds dead. */
+	bpf_object__for_each_map(map, loading->object->obj)
+		bpf_map__set_autocreate(map, bpf_map__is_internal(map));
+	TRY(share_common_maps(loading));
+	TRY(share_scratch(loading));
+	TRY(share_entries(loading));
+	TRY(share_mark(loading, loading->object->maps.taken_marks, loading->tables.taken));
+	TRY(share_mark(loading, loading->object->maps.placed_marks, loading->tables.placed));
+	for (int buffer = 0; loading->tables.summary && buffer <= loading->settings->double_buffer;
+	     buffer++)
+		TRY(share_summary(loading, buffer));
+	return NULL;
+}
+
+static struct bpf_program *choose_program(struct probe_bpf *object, enum hook hook, bool for_multi)
+{
+	struct bpf_program *const programs[] = {
+		[HOOK_KPROBE] = object->progs.bprobe_kprobe,
+		[HOOK_KRETPROBE] = object->progs.bprobe_kprobe,
+		[HOOK_UPROBE] = object->progs.bprobe_uprobe,
+		[HOOK_URETPROBE] = object->progs.bprobe_uprobe,
+		[HOOK_TRACEPOINT] = object->progs.bprobe_tp,
+		[HOOK_RAW_TRACEPOINT] = object->progs.bprobe_raw_tp,
+	};
+
+	for (size_t index = 0; index < COUNT_OF(programs); index++)
+		bpf_program__set_autoload(programs[index], programs[index] == programs[hook]);
+	if (for_multi)
+		bpf_program__set_expected_attach_type(
+			programs[hook],
+			multi_attach_type(programs[hook] == object->progs.bprobe_uprobe));
+	return programs[hook];
+}
+
+static FALLIBLE keep(struct engine *engine, int fd, int *kept)
+{
+	*kept = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (*kept < 0)
+		return explain_load_failure(errno);
+	arena_own_descriptor(&engine->arena, *kept);
+	return NULL;
+}
+
+static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_multi)
+{
+	struct bpf_program *program;
+
+	loading->settings = &loading->object->rodata->settings;
+	fill_settings(loading);
+	TRY(share_maps(loading));
+	program = choose_program(loading->object, loading->settings->hook, for_multi);
+	if (probe_bpf__load(loading->object))
+		return explain_load_failure(errno);
+	vec_each(created, &loading->created)
+		TRY(keep(loading->engine, bpf_map__fd(created->map), created->keep));
+	return keep(loading->engine, bpf_program__fd(program), program_fd);
+}
+
+struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool for_multi)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "bprobe");
+	struct loading loading = {engine, unit, .tables = unit->routines.items[0]->tables};
+	libbpf_print_fn_t earlier;
+	struct bprobe_error *error;
+
+	if (unit->programs[for_multi])
+		return NULL;
+	loader_log = engine->options->shows_loader_log ? engine->options->notices : NULL;
+	earlier = libbpf_set_print(print_loader_log);
+	loading.object = probe_bpf__open_opts(&options);
+	error = loading.object ? load_object(&loading, &unit->programs[for_multi], for_multi)
+			       : explain_load_failure(errno);
+	probe_bpf__destroy(loading.object);
+	libbpf_set_print(earlier);
+	return error;
+}

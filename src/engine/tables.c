@@ -1,0 +1,159 @@
+/* The maps whose size depends on the plans: creating them, and reading them back. */
+#include "engine/internal.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+
+#include <signal.h>
+
+#define BATCH_BYTES (1 << 20)
+
+static void free_btf(struct btf **btf)
+{
+	btf__free(*btf);
+}
+
+/* With BTF, bpftool shows the contents as words. Task storage is refused without. */
+struct bprobe_error *create_table(struct engine *engine, int type, const char *name,
+				  size_t key_size, size_t value_size, size_t entries,
+				  shared_map *map)
+{
+	GUARD(free_btf) struct btf *btf = btf__new_empty();
+	int index = btf__add_int(btf, "int", 4, BTF_INT_SIGNED),
+	    word = btf__add_int(btf, "u64", 8, 0);
+	LIBBPF_OPTS(bpf_map_create_opts, options,
+		    .map_flags = type == BPF_MAP_TYPE_ARRAY ? 0 : BPF_F_NO_PREALLOC);
+	int fd;
+
+	options.btf_key_type_id =
+		key_size == 4 ? index : btf__add_array(btf, index, word, key_size / 8);
+	options.btf_value_type_id = btf__add_array(btf, index, word, value_size / 8);
+	if (btf__load_into_kernel(btf))
+		return explain_load_failure(errno);
+	options.btf_fd = btf__fd(btf);
+	fd = bpf_map_create(type, name, key_size, value_size, entries, &options);
+	if (fd < 0)
+		return explain_load_failure(errno);
+	*map = arena_own_descriptor(&engine->arena, fd);
+	return NULL;
+}
+
+struct bprobe_error *dump_table(struct arena *arena, int map, bool and_clear,
+				struct table_dump *dump)
+{
+	AUTO_BUFFER struct buffer keys = {0}, values = {0};
+	struct bpf_map_info info = {0};
+	uint32_t info_size = sizeof(info), position, batch;
+	int result = 0;
+
+	*dump = (struct table_dump){0};
+	if (!map)
+		return NULL;
+	if (bpf_obj_get_info_by_fd(map, &info, &info_size))
+		return error_system(errno, "cannot read a BPF map");
+	/* A batch has to hold a whole chain of the hash table. */
+	batch = BATCH_BYTES / (info.key_size + info.value_size) + 64;
+	for (bool is_first = true; !result; is_first = false) {
+		uint32_t count = batch;
+
+		result = (and_clear ? bpf_map_lookup_and_delete_batch : bpf_map_lookup_batch)(
+			map, is_first ? NULL : &position, &position,
+			buffer_room(&keys, (size_t)batch * info.key_size),
+			buffer_room(&values, (size_t)batch * info.value_size), &count, NULL);
+		if (result && errno != ENOENT)
+			return error_system(errno, "cannot read the BPF map %s", info.name);
+		keys.length += (size_t)count * info.key_size;
+		values.length += (size_t)count * info.value_size;
+	}
+	*dump = (struct table_dump){keys.length / info.key_size, info.key_size, info.value_size,
+				    arena_copy(arena, keys.bytes, keys.length),
+				    arena_copy(arena, values.bytes, values.length)};
+	return NULL;
+}
+
+/* Waits until every hit that took the old buffer has finished with it. */
+static FALLIBLE switch_buffers(struct engine *engine, unsigned old)
+{
+	int cpus = libbpf_num_possible_cpus();
+	AUTO_FREE uint64_t *users = checked_realloc(NULL, cpus * sizeof(*users));
+	uint32_t zero = 0;
+
+	__atomic_store_n(&engine->control->buffer, !old, __ATOMIC_SEQ_CST);
+	for (int cpu = 0; cpu < cpus;) {
+		if (bpf_map_lookup_elem(engine->maps.updating, &zero, users))
+			return error_system(errno, "cannot read a BPF map");
+		while (cpu < cpus && !(uint32_t)(users[cpu] >> 32 * old))
+			cpu++;
+		if (cpu < cpus)
+			usleep(50);
+	}
+	return NULL;
+}
+
+struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena *arena,
+					    struct summary_dump *dumps)
+{
+	unsigned buffer = engine->control ? engine->control->buffer : 0;
+
+	if (!engine->is_detached) {
+		if (!engine->maps.updating)
+			return engine->model->summaries.count
+				       ? error_input("without intervals, aggregates are read after "
+						     "the detach")
+				       : NULL;
+		TRY(switch_buffers(engine, buffer));
+	}
+	for (size_t index = 0; index < engine->model->summaries.count; index++) {
+		const struct summary_maps *maps = &engine->maps.summaries[index];
+
+		TRY(dump_table(arena, maps->rows[buffer], true, &dumps[index].rows));
+		TRY(dump_table(arena, maps->buckets[buffer], true, &dumps[index].buckets));
+		TRY(dump_table(arena, maps->links[buffer], true, &dumps[index].links));
+	}
+	read_mappings(engine);
+	return NULL;
+}
+
+size_t mark_index(const struct model *model, const struct mark *mark)
+{
+	size_t index = 0;
+
+	while (model->marks.items[index] != mark)
+		index++;
+	return index;
+}
+
+struct bprobe_error *engine_read_marks(struct engine *engine, struct arena *arena,
+				       const struct mark *mark, struct table_dump *dump)
+{
+	read_mappings(engine);
+	return dump_table(arena, engine->maps.marks[mark_index(engine->model, mark)], false, dump);
+}
+
+static bool has_exited(const struct record_header *header)
+{
+	return header->tid && kill((pid_t)header->tid, 0) && errno == ESRCH;
+}
+
+/* A thread that exits inside a function leaves its entry behind, and those would fill the table. */
+void sweep_entries(struct engine *engine)
+{
+	vec_each(table, &engine->maps.entries) {
+		AUTO_FREE struct record_header *record = checked_realloc(NULL, table->record_size);
+		AUTO_ARENA struct arena arena = {0};
+		struct table_dump dump;
+
+		if (!succeeded(dump_table(&arena, table->map, false, &dump)))
+			continue;
+		for (size_t index = 0; index < dump.count; index++) {
+			const uint8_t *key = dump.keys + index * dump.key_size;
+
+			/* A new task may have come to the same key since the dump. */
+			if (has_exited((const void *)(dump.values + index * dump.value_size)) &&
+			    !bpf_map_lookup_elem(table->map, key, record) && has_exited(record))
+				bpf_map_delete_elem(table->map, key);
+		}
+	}
+}

@@ -1,0 +1,103 @@
+/* Decides which probes share a loaded program, and which driver it has. */
+#include "engine/internal.h"
+
+/* A load costs about as much as a hundred thousand hits save by being frozen. */
+#define FROZEN_ROUTINES_MAX 3
+/* The kernel counts skipped hits by program, so a few kernel events get one each. */
+#define SEPARATE_EVENTS_MAX 8
+/* Each single link takes a descriptor, and a tenth of a second to remove. */
+#define SINGLE_LINKS_MAX 16
+
+struct sharing {
+	uint64_t hook;
+	struct tables tables;
+	const void *owner;
+};
+
+static bool is_user_hook(enum hook hook)
+{
+	return hook == HOOK_UPROBE || hook == HOOK_URETPROBE;
+}
+
+static struct sharing sharing_of(const struct engine *engine, const struct probe *probe)
+{
+	struct sharing sharing = {probe->routine->hook, probe->routine->tables};
+
+	if (sharing.hook == HOOK_RAW_TRACEPOINT)
+		sharing.owner = probe->site;
+	else if (!is_user_hook(sharing.hook) && engine->model->events.count <= SEPARATE_EVENTS_MAX)
+		sharing.owner = probe->site->event;
+	return sharing;
+}
+
+static void add_to_unit(struct arena *arena, struct unit *unit, const struct probe *probe,
+			struct table *members)
+{
+	const void *key[] = {unit, probe->routine};
+	void **known = table_slot(arena, members, (const void *)key, sizeof(key));
+
+	if (!*known)
+		vec_push(arena, &unit->routines, probe->routine);
+	*known = unit;
+	vec_push(arena, &unit->probes, probe);
+}
+
+/* A multi link leaves its breakpoints in forked children, so a scope avoids it while it can. */
+static bool wants_multi(const struct engine *engine, const struct unit *group)
+{
+	enum hook hook = group->routines.items[0]->hook;
+	size_t most = is_user_hook(hook) && !engine->options->targets.count ? 1 : SINGLE_LINKS_MAX;
+	size_t count = is_user_hook(hook) ? engine->compiled->probes.count : group->probes.count;
+
+	return hook < HOOK_TRACEPOINT && count > most && has_multi_links(is_user_hook(hook));
+}
+
+static void split_group(struct engine *engine, const struct unit *group)
+{
+	enum driver driver = engine->options->driver;
+	bool freezes = driver == DRIVER_FROZEN ||
+		       (driver == DRIVER_CHOSEN && group->routines.count <= FROZEN_ROUTINES_MAX);
+	bool is_multi = wants_multi(engine, group);
+	struct table units = {0}, members = {0};
+
+	vec_each(probe, &group->probes) {
+		const struct routine *routine = (*probe)->routine;
+		size_t key = freezes && routine->ops.count <= FROZEN_OP_COUNT ? routine->index
+									      : SIZE_MAX;
+		struct unit **unit =
+			(struct unit **)table_slot(&engine->arena, &units, &key, sizeof(key));
+
+		if (!*unit)
+			*unit = *vec_push(&engine->arena, &engine->units,
+					  NEW(&engine->arena, struct unit,
+					      .is_frozen = key != SIZE_MAX,
+					      .wants_multi = is_multi));
+		add_to_unit(&engine->arena, *unit, *probe, &members);
+	}
+}
+
+void form_units(struct engine *engine)
+{
+	struct table by_sharing = {0}, members = {0};
+	VEC(struct unit *) groups = {0};
+
+	/* Entries are attached first, so that no return comes without its entry. */
+	for (int for_entry = 1; for_entry >= 0; for_entry--) {
+		by_sharing = (struct table){0};
+		vec_each(probe, &engine->compiled->probes) {
+			struct sharing sharing = sharing_of(engine, probe);
+			struct unit **group;
+
+			if (probe->is_for_entry != for_entry)
+				continue;
+			group = (struct unit **)table_slot(&engine->arena, &by_sharing, &sharing,
+							   sizeof(sharing));
+			if (!*group)
+				*group = *vec_push(&engine->arena, &groups,
+						   NEW_ARRAY(&engine->arena, struct unit, 1));
+			add_to_unit(&engine->arena, *group, probe, &members);
+		}
+	}
+	vec_each(group, &groups)
+		split_group(engine, *group);
+}

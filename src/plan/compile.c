@@ -1,0 +1,279 @@
+/* One site's recipe into its routines. The cheapest ways for a hit to end come first. */
+#include "plan/emitter.h"
+
+#include <sys/param.h>
+
+struct compiler {
+	struct arena *arena;
+	struct compiled *compiled;
+	uint32_t max_string;
+	struct table patterns, routines;
+};
+
+/* What a return needs from its entry. */
+struct entry_needs {
+	struct arena *arena;
+	struct layout layout;
+	bool time;
+};
+
+static void gather_from_term(struct entry_needs *needs, const struct term *term);
+
+static void gather_from_cell(struct entry_needs *needs, const struct cell *cell)
+{
+	if (!cell || cell->time == CELL_AT_MARK)
+		return;
+	if (cell->time == CELL_NOW) {
+		gather_from_term(needs, cell->term);
+		gather_from_term(needs, cell->length);
+		return;
+	}
+	vec_each(known, &needs->layout.cells)
+		if (cell_equal(known, cell))
+			return;
+	vec_push(needs->arena, &needs->layout.cells, *cell);
+}
+
+static void gather_from_term(struct entry_needs *needs, const struct term *term)
+{
+	if (!term)
+		return;
+	needs->time |= term->kind == TERM_SAVED_TIME && term->number == SAVED_AT_ENTRY;
+	gather_from_term(needs, term->left);
+	gather_from_term(needs, term->right);
+	gather_from_cell(needs, term->cell);
+	gather_from_cell(needs, term->other);
+}
+
+static void gather_needs(const struct recipe *recipe, const struct layout *layout,
+			 struct entry_needs *needs)
+{
+	const term_vec *lists[] = {&recipe->since_key, &recipe->conditions, &recipe->mark_key,
+				   &recipe->tally_values};
+
+	for (size_t list = 0; list < COUNT_OF(lists); list++)
+		vec_each(term, lists[list])
+			gather_from_term(needs, *term);
+	vec_each(cell, &layout->cells)
+		gather_from_cell(needs, cell);
+}
+
+static void emit_tests(struct emitter *emitter, const term_vec *tests, enum opcode code)
+{
+	vec_each(test, tests) {
+		emit_term(emitter, *test, 0);
+		emit_op(emitter, (struct op){code});
+	}
+}
+
+static void emit_into_slots(struct emitter *emitter, const term_vec *terms)
+{
+	for (size_t slot = 0; slot < terms->count; slot++)
+		if (terms->items[slot])
+			emit_term(emitter, terms->items[slot], slot);
+}
+
+static bool can_fail(const struct term *term)
+{
+	return term->kind == TERM_LOAD || term->kind == TERM_UNAVAILABLE ||
+	       term->kind == TERM_ADDRESS || term->cell ||
+	       (term->kind == TERM_ALU && term->alu >= ALU_DIVIDE &&
+		term->alu <= ALU_REMAINDER_SIGNED);
+}
+
+/* A key with a part that could not be read names no mark, so the hit is filtered. */
+static void emit_mark_key(struct emitter *emitter, const term_vec *key)
+{
+	term_vec known = {0};
+
+	vec_each(part, key)
+		if (term_contains(*part, can_fail))
+			vec_push(emitter->arena, &known,
+				 term_alu_constant(emitter->arena, ALU_OR, *part, 1));
+	emit_tests(emitter, &known, OP_FILTER);
+	emit_into_slots(emitter, key);
+}
+
+/* The stack pointer tells recursive calls apart. A return has popped one word. */
+static void emit_entry_key(struct emitter *emitter)
+{
+	struct arena *arena = emitter->arena;
+
+	emit_term(emitter, term_builtin(arena, BUILTIN_TASK), 0);
+	emit_term(emitter, term_builtin(arena, BUILTIN_SITE), 1);
+	emit_term(emitter,
+		  emitter->site->tracepoint ? term_builtin(arena, BUILTIN_CPU)
+					    : term_offset(arena, term_register(arena, REGISTER_SP),
+							  emitter->is_for_entry ? WORD_SIZE : 0),
+		  2);
+}
+
+static enum hook hook_of(const struct site *site, bool is_for_entry)
+{
+	if (site->kind == SITE_TRACEPOINT)
+		return site->is_raw && !is_for_entry ? HOOK_RAW_TRACEPOINT : HOOK_TRACEPOINT;
+	if (site->is_return && !is_for_entry)
+		return site->kind == SITE_USER ? HOOK_URETPROBE : HOOK_KRETPROBE;
+	return site->kind == SITE_USER ? HOOK_UPROBE : HOOK_KPROBE;
+}
+
+static void set_capacity(struct emitter *emitter, const struct layout *layout)
+{
+	struct plan *plan = &emitter->routine.plan;
+	uint32_t available = SCRATCH_SIZE_MAX - sizeof(struct machine) - PIECE_SLACK -
+			     emitter->routine.tables.entry_size -
+			     (emitter->mark ? emitter->mark->full_size : 0);
+
+	plan->fixed_size = layout->fixed_size;
+	plan->capacity = MIN(layout->full_size + emitter->passing_text, available / 8 * 8);
+}
+
+/* Sites with the same routine share it, and so can share one frozen program. */
+static FALLIBLE add_probe(struct compiler *compiler, struct emitter *emitter, struct site *site)
+{
+	struct routine *routine = &emitter->routine;
+	AUTO_BUFFER struct buffer identity = {0};
+	struct routine **known;
+
+	if (emitter->is_too_deep)
+		return error_input("an expression here is nested too deeply");
+	routine->hook = hook_of(site, emitter->is_for_entry);
+	routine->plan.op_count = routine->ops.count;
+	put_format(&identity, "%d %d %d %d %u %u", routine->hook, routine->plan.action,
+		   routine->plan.any_task, routine->plan.needs_time, routine->plan.fixed_size,
+		   routine->plan.capacity);
+	put_bytes(&identity, &routine->tables, sizeof(routine->tables));
+	vec_each(op, &routine->ops)
+		put_bytes(&identity, op, sizeof(*op));
+	known = (struct routine **)table_slot(compiler->arena, &compiler->routines, identity.bytes,
+					      identity.length);
+	if (!*known) {
+		routine->index = compiler->compiled->routines.count;
+		*known = *vec_push(compiler->arena, &compiler->compiled->routines,
+				   arena_copy(compiler->arena, routine, sizeof(*routine)));
+	}
+	vec_push(compiler->arena, &compiler->compiled->probes,
+		 {site, *known, emitter->is_for_entry});
+	return NULL;
+}
+
+static struct emitter start_routine(struct compiler *compiler, const struct site *site,
+				    size_t entry_size)
+{
+	return (struct emitter){compiler->arena,
+				compiler->compiled,
+				&compiler->patterns,
+				site,
+				compiler->max_string,
+				.routine = {.tables.entry_size = entry_size,
+					    .plan.any_task = site->recipe.since != NULL}};
+}
+
+static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
+			      const struct entry_needs *needs, size_t entry_size)
+{
+	struct emitter emitter = start_routine(compiler, site, entry_size);
+
+	emitter.is_for_entry = true;
+	emitter.routine.plan.action = entry_size ? ACTION_SAVE_ENTRY : ACTION_WATCH_ENTRY;
+	emitter.routine.plan.needs_time = needs->time;
+	if (entry_size) {
+		emit_tests(&emitter, &site->recipe.scope, OP_SCOPE);
+		emit_cells(&emitter, &needs->layout, RECORD_SAVED);
+		emit_entry_key(&emitter);
+	}
+	set_capacity(&emitter, &needs->layout);
+	return add_probe(compiler, &emitter, site);
+}
+
+static enum record_kind record_kind_of(const struct site *site)
+{
+	return site->event->summary ? RECORD_KEY : site->recipe.mark ? RECORD_SAVED : RECORD_EVENT;
+}
+
+static void emit_action(struct emitter *emitter, const struct site *site)
+{
+	const struct summary *summary = site->event->summary;
+	struct routine *routine = &emitter->routine;
+
+	routine->tables.summary = summary;
+	routine->tables.placed = site->recipe.mark;
+	routine->plan.action = summary		   ? ACTION_AGGREGATE
+			       : site->recipe.mark ? ACTION_MARK
+						   : ACTION_EMIT;
+	routine->plan.needs_time |= !summary;
+	emit_mark_key(emitter, &site->recipe.mark_key);
+	emit_into_slots(emitter, &site->recipe.tally_values);
+	if (summary)
+		memcpy(routine->plan.tallies, summary->tallies.items,
+		       summary->tallies.count * sizeof(struct tally));
+}
+
+static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
+{
+	const struct layout *layout = layout_of(compiler->compiled, site);
+	const struct recipe *recipe = &site->recipe;
+	struct entry_needs needs = {compiler->arena};
+	struct emitter emitter;
+	size_t entry_size;
+
+	gather_needs(recipe, layout, &needs);
+	TRY(lay_out(compiler->arena, RECORD_SAVED, compiler->max_string, &needs.layout));
+	entry_size =
+		needs.time || needs.layout.cells.count ? roundup(needs.layout.full_size, 128) : 0;
+	if (entry_size || (site->is_return && site->kind == SITE_USER))
+		TRY(compile_entry(compiler, site, &needs, entry_size));
+
+	emitter = start_routine(compiler, site, entry_size);
+	emitter.entry = &needs.layout;
+	emit_tests(&emitter, &recipe->scope, OP_SCOPE);
+	if (entry_size) {
+		emit_entry_key(&emitter);
+		emit_op(&emitter, (struct op){OP_RECALL, .table = SAVED_AT_ENTRY});
+	}
+	if (recipe->since) {
+		emitter.mark = layout_of(compiler->compiled, recipe->since->first_site);
+		emitter.routine.tables.taken = recipe->since;
+		emit_mark_key(&emitter, &recipe->since_key);
+		emit_op(&emitter, (struct op){OP_RECALL, .table = SAVED_BY_MARK});
+	}
+	emit_tests(&emitter, &recipe->conditions, OP_FILTER);
+	emit_cells(&emitter, layout, record_kind_of(site));
+	emit_action(&emitter, site);
+	set_capacity(&emitter, layout);
+	return add_probe(compiler, &emitter, site);
+}
+
+static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
+{
+	struct layout *layout = &compiler->compiled->layouts[site->index];
+	const struct mark *mark = site->recipe.mark;
+
+	vec_each(field, &site->recipe.fields)
+		vec_each(cell, &field->cells)
+			vec_push(compiler->arena, &layout->cells, *cell);
+	TRY(lay_out(compiler->arena, record_kind_of(site), compiler->max_string, layout));
+	/* One table holds a mark, whichever site placed it. */
+	if (mark) {
+		layout->limits = layout_of(compiler->compiled, mark->first_site)->limits;
+		layout->full_size = layout_of(compiler->compiled, mark->first_site)->full_size;
+	}
+	return NULL;
+}
+
+struct bprobe_error *compile_model(struct arena *arena, const struct model *model,
+				   uint32_t max_string, struct compiled *compiled)
+{
+	struct compiler compiler = {arena, compiled, max_string};
+
+	compiled->layouts = NEW_ARRAY(arena, struct layout, model->sites.count);
+	vec_each(site, &model->sites) {
+		const struct spec *spec = (*site)->spec;
+		struct bprobe_error *error =
+			lay_out_site(&compiler, *site) ?: compile_site(&compiler, *site);
+
+		TRY(error_in_source(error_locate(error, (struct span){0, strlen(spec->text)}),
+				    spec->text, spec->origin));
+	}
+	return NULL;
+}

@@ -1,0 +1,237 @@
+/* Terms and cells into operations. The slots are used as a stack. */
+#include "plan/emitter.h"
+
+#include <sys/param.h>
+
+#include "base/limits.h"
+
+void emit_op(struct emitter *emitter, struct op op)
+{
+	struct op *added = vec_push(emitter->arena, &emitter->routine.ops, op);
+
+	/* A program's pointer must never make bprobe show the kernel's memory. */
+	if (emitter->site->kind == SITE_USER && added->space == SPACE_BY_ADDRESS)
+		added->space = SPACE_USER;
+	emitter->routine.plan.needs_time |= op.code == OP_BUILTIN && op.builtin == BUILTIN_TIME;
+}
+
+static bool is_recalled(const struct emitter *emitter, const struct cell *cell)
+{
+	return cell->time == CELL_AT_MARK ||
+	       (cell->time == CELL_AT_ENTRY && !emitter->is_for_entry);
+}
+
+static void emit_recalled(struct emitter *emitter, const struct cell *cell, enum opcode code,
+			  unsigned slot)
+{
+	const struct layout *layout = cell->time == CELL_AT_MARK ? emitter->mark : emitter->entry;
+	size_t index = cell->mark_index;
+
+	while (cell->time == CELL_AT_ENTRY && !cell_equal(&layout->cells.items[index], cell))
+		index++;
+	emit_op(emitter,
+		(struct op){code, slot,
+			    .table = cell->time == CELL_AT_MARK ? SAVED_BY_MARK : SAVED_AT_ENTRY,
+			    .offset = layout->offsets[index],
+			    .state_offset = layout->state_offset + index});
+}
+
+static void emit_number(struct emitter *emitter, const struct cell *cell, unsigned slot)
+{
+	if (is_recalled(emitter, cell))
+		emit_recalled(emitter, cell, OP_SAVED_VALUE, slot);
+	else
+		emit_term(emitter, cell->term, slot);
+}
+
+/* Leaves an address in the slot, and returns the offset that the next operation adds to it. */
+static uint64_t emit_address(struct emitter *emitter, const struct term *address, unsigned slot)
+{
+	uint64_t offset;
+	const struct term *base = term_split_offset(address, &offset);
+
+	emit_term(emitter, base ?: address, slot);
+	return base ? offset : 0;
+}
+
+static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t limit,
+		      unsigned slot)
+{
+	const struct site *site = emitter->site;
+	struct op op = {OP_TEXT, slot, cell->space, .size = limit};
+
+	if (is_recalled(emitter, cell)) {
+		emit_recalled(emitter, cell, cell_is_span(cell) ? OP_SAVED_SPAN : OP_SAVED_ADDRESS,
+			      slot);
+		op.code = cell_is_span(cell) ? OP_BYTES : OP_TEXT;
+		op.space = SPACE_KERNEL;
+	} else if (cell->kind == CELL_COMM) {
+		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_COMM_ADDRESS});
+		op.space = SPACE_KERNEL;
+	} else if (cell->kind == CELL_KERNEL_STACK || cell->kind == CELL_USER_STACK) {
+		op.code = cell->kind == CELL_KERNEL_STACK ? OP_KERNEL_STACK : OP_USER_STACK;
+		op.size = limit / WORD_SIZE;
+		op.operand = site->kind == SITE_USER && site->at_entry &&
+			     (!site->is_return || emitter->is_for_entry);
+	} else if (!cell_is_span(cell)) {
+		op.code = OP_UNAVAILABLE;
+	} else {
+		emit_term(emitter, cell->term, slot);
+		if (cell->length)
+			emit_term(emitter, cell->length, slot + 1);
+		op.code = cell->kind == CELL_TEXT_LIST ? OP_TEXT_LIST
+			  : cell->kind == CELL_BYTES   ? OP_BYTES
+			  : cell->length	       ? OP_BOUNDED_TEXT
+						       : OP_TEXT;
+	}
+	emit_op(emitter, op);
+}
+
+/* A small --max-string shortens what is shown, not what is tested. */
+static uint32_t emit_tested_text(struct emitter *emitter, const struct cell *cell, unsigned slot)
+{
+	uint32_t limit =
+		cell->kind == CELL_COMM ? COMM_SIZE : MAX(emitter->max_string, STRING_SIZE_DEFAULT);
+
+	emit_span(emitter, cell, limit, slot);
+	return roundup(limit, 8);
+}
+
+static uint64_t pattern_index(struct emitter *emitter, const char *glob)
+{
+	size_t **index = (size_t **)table_name_slot(emitter->arena, emitter->patterns, glob);
+
+	if (!*index) {
+		*index = NEW(emitter->arena, size_t, emitter->compiled->patterns.count);
+		compile_pattern(glob, vec_push(emitter->arena, &emitter->compiled->patterns, {0}));
+	}
+	return **index;
+}
+
+static void emit_text_test(struct emitter *emitter, const struct term *term, unsigned slot)
+{
+	uint32_t size = emit_tested_text(emitter, term->cell, slot);
+
+	if (term->other) {
+		size += emit_tested_text(emitter, term->other, slot + 1);
+		emit_op(emitter, (struct op){OP_SAME_TEXT, slot});
+	} else {
+		emit_op(emitter,
+			(struct op){OP_MATCH, slot, .operand = pattern_index(emitter, term->name)});
+	}
+	emitter->passing_text = MAX(emitter->passing_text, size);
+}
+
+static void emit_alu(struct emitter *emitter, const struct term *term, unsigned slot)
+{
+	emit_term(emitter, term->left, slot);
+	if (term->right->kind == TERM_CONSTANT) {
+		emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = term->alu,
+					     .operand = term->right->number});
+		return;
+	}
+	emit_term(emitter, term->right, slot + 1);
+	emit_op(emitter, (struct op){OP_COMPUTE, slot, .alu = term->alu});
+}
+
+/* Each process has the file somewhere else, but always at the same distance from the site. */
+static void emit_linked_address(struct emitter *emitter, uint64_t address, unsigned slot)
+{
+	if (emitter->site->kind != SITE_USER) {
+		emit_op(emitter, (struct op){address ? OP_CONSTANT : OP_UNAVAILABLE, slot,
+					     .operand = address});
+		return;
+	}
+	emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_SITE_ADDRESS});
+	emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD,
+				     .operand = address - emitter->site->address});
+}
+
+void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
+{
+	struct op op = {.slot = slot, .operand = term->number};
+
+	emitter->is_too_deep |= slot + 1 >= SLOT_COUNT;
+	switch (term->kind) {
+	case TERM_CONSTANT:
+		op.code = OP_CONSTANT;
+		break;
+	case TERM_UNAVAILABLE:
+		op.code = OP_UNAVAILABLE;
+		break;
+	case TERM_CONTEXT:
+		op.code = OP_CONTEXT;
+		break;
+	case TERM_BUILTIN:
+		op.code = OP_BUILTIN;
+		op.builtin = term->builtin;
+		break;
+	case TERM_LOAD:
+		op = (struct op){OP_LOAD, slot, term->space, .size = term->bits / 8,
+				 .operand = emit_address(emitter, term->left, slot)};
+		break;
+	case TERM_BITS:
+		emit_term(emitter, term->left, slot);
+		op = (struct op){OP_BITS, slot, .size = term->bits, .offset = term->number,
+				 .operand = term->is_signed};
+		break;
+	case TERM_SAVED_TIME:
+		op = (struct op){OP_SAVED_VALUE, slot, .table = term->number};
+		break;
+	case TERM_ADDRESS:
+		emit_linked_address(emitter, term->number, slot);
+		return;
+	case TERM_ALU:
+		emit_alu(emitter, term, slot);
+		return;
+	case TERM_SAVED:
+		emit_number(emitter, term->cell, slot);
+		return;
+	case TERM_MATCH:
+	case TERM_SAME_TEXT:
+		emit_text_test(emitter, term, slot);
+		return;
+	}
+	emit_op(emitter, op);
+}
+
+static void emit_memory(struct emitter *emitter, const struct cell *cell, struct op store)
+{
+	store.code = OP_STORE_MEMORY;
+	store.space = is_recalled(emitter, cell) ? SPACE_KERNEL : cell->space;
+	if (is_recalled(emitter, cell))
+		emit_recalled(emitter, cell, OP_SAVED_ADDRESS, 0);
+	else
+		store.operand = emit_address(emitter, cell->term, 0);
+	for (uint64_t left = cell->size; left; left -= store.size) {
+		store.size = MIN(left, PIECE_SIZE);
+		emit_op(emitter, store);
+		store.offset += store.size;
+		store.operand += store.size;
+	}
+}
+
+void emit_cells(struct emitter *emitter, const struct layout *layout, enum record_kind kind)
+{
+	for (size_t index = 0; index < layout->cells.count; index++) {
+		const struct cell *cell = &layout->cells.items[index];
+		struct op store = {OP_STORE, .offset = layout->offsets[index],
+				   .state_offset = layout->state_offset + index};
+
+		if (cell->kind == CELL_NUMBER) {
+			emit_number(emitter, cell, 0);
+		} else if (cell_is_span(cell)) {
+			emit_span(emitter, cell, layout->limits[index], 0);
+			store.code = kind == RECORD_KEY ? OP_STORE_INTERNED : OP_STORE;
+			if (kind == RECORD_KEY)
+				emitter->passing_text = MAX(emitter->passing_text,
+							    roundup(layout->limits[index], 8));
+		} else if (cell->kind == CELL_COMM && !is_recalled(emitter, cell)) {
+			store.code = OP_STORE_COMM;
+		} else {
+			emit_memory(emitter, cell, store);
+			continue;
+		}
+		emit_op(emitter, store);
+	}
+}

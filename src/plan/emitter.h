@@ -1,0 +1,32 @@
+/* The parts of the compiler. */
+#pragma once
+
+#include "plan/plan.h"
+
+enum record_kind {
+	RECORD_EVENT,
+	RECORD_SAVED,
+	RECORD_KEY
+};
+
+FALLIBLE lay_out(struct arena *arena, enum record_kind kind, uint32_t max_string,
+		 struct layout *layout);
+void compile_pattern(const char *glob, struct pattern *pattern);
+
+struct emitter {
+	struct arena *arena;
+	struct compiled *compiled;
+	struct table *patterns; /* a glob to its index */
+	const struct site *site;
+	uint32_t max_string;
+	bool is_for_entry;
+	const struct layout *entry, *mark; /* of the records that the plan recalls */
+	struct routine routine;
+	uint32_t passing_text; /* the most that a test or a key holds while it works */
+	bool is_too_deep;
+};
+
+void emit_op(struct emitter *emitter, struct op op);
+/* Slots above `slot` are overwritten. */
+void emit_term(struct emitter *emitter, const struct term *term, unsigned slot);
+void emit_cells(struct emitter *emitter, const struct layout *layout, enum record_kind kind);

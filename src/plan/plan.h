@@ -1,0 +1,54 @@
+/* Compiles the model into the plans that BPF runs, and says where each value lies in a record. */
+#pragma once
+
+#include "resolve/model.h"
+
+struct layout {
+	cell_vec cells;
+	uint32_t *offsets;
+	uint32_t *limits; /* of the cells that are spans */
+	uint32_t state_offset;
+	uint32_t fixed_size;
+	uint32_t full_size; /* with every span at its limit */
+};
+
+/* The tables that a plan works on. Plans can share a loaded program only if these agree. */
+struct tables {
+	size_t entry_size; /* of the records that returns get from their entries; or 0 */
+	const struct mark *taken, *placed;
+	const struct summary *summary;
+};
+
+struct routine {
+	size_t index;
+	enum hook hook;
+	struct tables tables;
+	struct plan plan;
+	VEC(struct op) ops;
+};
+
+/* A routine at a site. A return probe's site has a second one, for the entry. */
+struct probe {
+	struct site *site;
+	const struct routine *routine;
+	bool is_for_entry;
+};
+
+struct compiled {
+	VEC(struct routine *) routines;
+	VEC(struct probe) probes;
+	VEC(struct pattern) patterns;
+	struct layout *layouts; /* by site */
+};
+
+FALLIBLE compile_model(struct arena *arena, const struct model *model, uint32_t max_string,
+		       struct compiled *compiled);
+
+static inline const struct layout *layout_of(const struct compiled *compiled,
+					     const struct site *site)
+{
+	return &compiled->layouts[site->index];
+}
+
+/* The three words that pair a return with its entry. */
+#define ENTRY_KEY_SIZE (3 * sizeof(uint64_t))
