@@ -15,7 +15,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iinclude -Isrc -iquote . -isystem $(BUILD)/generated
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(ARCH)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
-LIBS := -lbpf -ldw -lelf -lZydis -lz -pthread
+LIBS := -lbpf -ldw -lelf -lZydis -lz -lm -pthread
 
 LIB_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
 CLI_SOURCES := $(wildcard src/cli/*.c)
@@ -39,6 +39,13 @@ $(BUILD)/%.o: %.c
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/src/engine/program.o: $(SKELETON)
+
+$(BUILD)/src/decode/styles.o: $(BUILD)/generated/syscall_names.h
+
+$(BUILD)/generated/syscall_names.h:
+	@mkdir -p $(@D)
+	$(CC) -dM -E -include asm/unistd.h -xc /dev/null | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort >$@
 
 # The link step drops the DWARF, and keeps the BTF.
 $(BUILD)/generated/probe.bpf.o: bpf/probe.bpf.c $(wildcard bpf/*.h vmlinux/$(ARCH)/*.h)

@@ -91,6 +91,18 @@ void put_escaped(struct buffer *buffer, const void *bytes, size_t length, char q
 	put_bytes(buffer, plain, at - plain);
 }
 
+void put_escaped_lines(struct buffer *buffer, const char *text)
+{
+	while (*text) {
+		size_t length = strcspn(text, "\n");
+
+		put_escaped(buffer, text, length, 0);
+		text += length;
+		if (*text && *++text)
+			put_char(buffer, '\n');
+	}
+}
+
 size_t display_width(const char *text, size_t length)
 {
 	size_t width = 0;

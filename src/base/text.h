@@ -30,5 +30,7 @@ size_t utf8_sequence(const uint8_t *bytes, size_t length, uint32_t *code_point);
 bool is_invisible_control(uint32_t code_point);
 /* Escapes control bytes, malformed UTF-8 and, unless `quote` is 0, that and the backslash. */
 void put_escaped(struct buffer *buffer, const void *bytes, size_t length, char quote);
+/* For a message of several lines. */
+void put_escaped_lines(struct buffer *buffer, const char *text);
 /* The columns that escaped text takes. */
 size_t display_width(const char *text, size_t length);

@@ -66,6 +66,15 @@ void collect_kernel_counts(struct engine *engine)
 				   program_misses((*unit)->programs[1]));
 }
 
+size_t engine_site_count(const struct engine *engine)
+{
+	size_t sites = 0;
+
+	for (size_t index = 0; index < engine->model->events.count; index++)
+		sites += engine->kernel_counts[index].sites;
+	return sites;
+}
+
 struct bprobe_error *engine_read_counts(struct engine *engine, struct event_counts *counts)
 {
 	int cpus = libbpf_num_possible_cpus();

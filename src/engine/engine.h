@@ -45,6 +45,9 @@ struct event_counts {
 
 struct engine;
 
+/* The clock of the records. */
+uint64_t monotonic_time(void);
+
 const char *mechanism_name(enum mechanism mechanism);
 /* What a site gets, unless it is one of so many that a multi link is better. */
 enum mechanism single_mechanism(const struct site *site, bool is_for_entry);
@@ -67,6 +70,7 @@ typedef bool record_visitor(void *context, const void *record, size_t size);
 /* Visits the records that are in the ring now, and says how many it took. */
 size_t engine_drain(struct engine *engine, record_visitor *visit, void *context);
 
+size_t engine_site_count(const struct engine *engine);
 /* One for each event. */
 FALLIBLE engine_read_counts(struct engine *engine, struct event_counts *counts);
 
@@ -85,3 +89,16 @@ FALLIBLE engine_take_aggregates(struct engine *engine, struct arena *arena,
 				struct summary_dump *dumps);
 FALLIBLE engine_read_marks(struct engine *engine, struct arena *arena, const struct mark *mark,
 			   struct table_dump *dump);
+
+/* One thing that bprobe can use, as this kernel and these privileges have it. */
+struct finding {
+	const char *name;
+	bool works;
+	const char *detail;
+	const char *cost, *remedy; /* of its absence */
+};
+
+typedef VEC(struct finding) finding_vec;
+
+/* Tries each without probing anything. */
+finding_vec examine_system(struct arena *arena);

@@ -68,7 +68,6 @@ struct engine {
 	uint64_t last_sweep;
 };
 
-uint64_t monotonic_time(void);
 uint64_t cookie_of(const struct probe *probe);
 
 /* units.c */
@@ -90,6 +89,7 @@ FALLIBLE attach_units(struct engine *engine);
 
 /* perf.c */
 int open_perf_event(struct perf_event_attr *attributes, pid_t pid, int cpu);
+long pmu_type(const char *name);
 bool has_pmu(const char *name);
 /* These return a descriptor, or -1 with errno set. */
 int open_kprobe(const struct site *site, bool is_return);

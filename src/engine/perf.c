@@ -14,7 +14,7 @@ int open_perf_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
 	return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static long pmu_type(const char *name)
+long pmu_type(const char *name)
 {
 	AUTO_ARENA struct arena arena = {0};
 

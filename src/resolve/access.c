@@ -59,30 +59,37 @@ static FALLIBLE find_member(struct arena *arena, const struct type *type, const 
 		&suggestion);
 }
 
-/* MARK.FIELD: the same field, read from the record that the mark saved. */
+struct result marked_result(struct arena *arena, const struct mark *mark, const struct field *saved)
+{
+	struct field *field =
+		NEW(arena, struct field, .type_name = saved->type_name, .shape = saved->shape);
+	size_t index = 0;
+
+	for (const struct field *earlier = mark->first_site->recipe.fields.items; earlier < saved;
+	     earlier++)
+		index += earlier->cells.count;
+	vec_each(cell, &saved->cells)
+		add_cell(arena, field,
+			 (struct cell){cell->kind, CELL_AT_MARK, .size = cell->size,
+				       .mark_index = index++});
+	/* $func is the marking site's, which only the record knows. */
+	if (field->shape.style == STYLE_FUNCTION)
+		field->shape.literal = NULL;
+	return (struct result){.field = field, .is_time = saved->shape.is_time};
+}
+
 static FALLIBLE marked_field(struct evaluation *evaluation, const struct node *node,
 			     struct result *result)
 {
 	const struct mark *mark = evaluation->site->recipe.since;
 	struct suggestion suggestion = {.typed = node->name};
-	size_t first_cell = 0;
 
 	vec_each(saved, &mark->first_site->recipe.fields) {
-		struct field *field;
-
 		suggest_consider(&suggestion, saved->name);
-		if (!same(saved->name, node->name)) {
-			first_cell += saved->cells.count;
-			continue;
+		if (same(saved->name, node->name)) {
+			*result = marked_result(evaluation->arena, mark, saved);
+			return NULL;
 		}
-		field = NEW(evaluation->arena, struct field, .type_name = saved->type_name,
-			    .shape = saved->shape);
-		vec_each(cell, &saved->cells)
-			add_cell(evaluation->arena, field,
-				 (struct cell){cell->kind, CELL_AT_MARK, .size = cell->size,
-					       .mark_index = first_cell++});
-		*result = (struct result){.field = field, .is_time = saved->shape.is_time};
-		return NULL;
 	}
 	return error_suggest(
 		error_at(node->name_span, "mark %s has no field '%s'", mark->name, node->name),

@@ -1,0 +1,151 @@
+/*
+ * libbprobe: probes for the kernel, programs and USDT points, from one-line specs.
+ *
+ * Create a session, add specs, resolve, attach, then wait and read until you detach. A function
+ * that can fail returns NULL, or an error that the caller frees. A session is for one thread at a
+ * time. The library prints nothing by itself, and aborts only when memory runs out.
+ */
+#ifndef BPROBE_BPROBE_H
+#define BPROBE_BPROBE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct bprobe_error;
+struct bprobe_session;
+struct bprobe_event;
+struct bprobe_output;
+
+const char *bprobe_version(void);
+
+const char *bprobe_error_message(const struct bprobe_error *error);
+/* Whether a spec or an option was wrong, as opposed to the system failing or refusing. */
+bool bprobe_error_is_input(const struct bprobe_error *error);
+/* The errno behind it, or 0. */
+int bprobe_error_code(const struct bprobe_error *error);
+/* The whole report, with the spec, a caret and a hint. Safe for a terminal. The caller frees it. */
+char *bprobe_error_report(const struct bprobe_error *error);
+void bprobe_error_free(struct bprobe_error *error);
+
+enum bprobe_format {
+	BPROBE_FORMAT_TEXT,
+	BPROBE_FORMAT_JSON,
+	BPROBE_FORMAT_FOLDED,
+	BPROBE_FORMAT_PERFETTO,
+	BPROBE_FORMAT_PROMETHEUS,
+	BPROBE_FORMAT_KERNEL,
+};
+
+/* Set `size` to the struct's size, and zero the rest for the defaults. */
+struct bprobe_options {
+	size_t size;
+	/* Gets what is worth telling the user, and stops nothing. Safe for a terminal. */
+	void (*notice)(void *context, const char *text);
+	void *notice_context;
+};
+
+struct bprobe_error *bprobe_create(const struct bprobe_options *options,
+				   struct bprobe_session **session);
+/* Detaches, if need be. */
+void bprobe_destroy(struct bprobe_session *session);
+
+/*
+ * Takes a setting as the command's long option of that name does: "pid", "tid", "comm", "uid",
+ * "cgroup", "exclude", "buffer", "max-keys", "max-string", "driver" and so on. A flag's value is
+ * NULL. "intervals" is a flag that lets aggregates be printed while attached, and "command" names a
+ * program that is going to be run. Settings come before bprobe_resolve.
+ */
+struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name,
+				const char *value);
+
+struct bprobe_error *bprobe_add_spec(struct bprobe_session *session, const char *spec);
+/* "-" is standard input. */
+struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const char *path);
+/* Finds the sites and compiles the plans. Needs no privilege. */
+struct bprobe_error *bprobe_resolve(struct bprobe_session *session);
+size_t bprobe_event_count(const struct bprobe_session *session);
+/* Once attached, without those that the kernel refused. */
+size_t bprobe_site_count(const struct bprobe_session *session);
+
+/* Traces a child that has been forked and is waiting to exec, from that exec on. */
+void bprobe_trace_child(struct bprobe_session *session, pid_t pid);
+/* Arms every site, or none. */
+struct bprobe_error *bprobe_attach(struct bprobe_session *session);
+/* No hit counts from now on. Safe in a signal handler. */
+void bprobe_disarm(struct bprobe_session *session);
+/* Removes the probes. What they produced can still be read. */
+void bprobe_detach(struct bprobe_session *session);
+
+/* Sleeps until a batch of events is ready, a traced process ends, or a signal comes; 50 ms at most.
+ */
+void bprobe_wait(struct bprobe_session *session, int milliseconds);
+/* Whether there were traced processes, and all have ended. */
+bool bprobe_targets_ended(const struct bprobe_session *session);
+
+/* The event is valid during the call. Returning false leaves it unread, and stops. */
+typedef bool bprobe_event_handler(void *context, const struct bprobe_event *event);
+/* Hands over the events that are waiting, and returns how many. */
+size_t bprobe_read_events(struct bprobe_session *session, bprobe_event_handler *handler,
+			  void *context);
+
+const char *bprobe_event_name(const struct bprobe_event *event);
+/* On CLOCK_MONOTONIC, in nanoseconds. */
+uint64_t bprobe_event_time(const struct bprobe_event *event);
+pid_t bprobe_event_pid(const struct bprobe_event *event);
+pid_t bprobe_event_tid(const struct bprobe_event *event);
+/* False if there is no such field, if it is no integer, or if it could not be read. */
+bool bprobe_event_number(const struct bprobe_event *event, const char *field, uint64_t *number);
+/* Any field as text, valid until the next call; NULL if there is none or it could not be read. */
+const char *bprobe_event_text(const struct bprobe_event *event, const char *field);
+
+/* hits = filtered + delivered + unread + lost_ring + lost_table. */
+struct bprobe_counts {
+	size_t size;
+	const char *event;
+	uint64_t sites, hits, filtered, delivered, unread, unknown, lost_ring, lost_table;
+	int64_t missed; /* -1 where the kernel cannot tell */
+};
+
+/* Fills in bprobe_event_count structs, each of the size that the first one states. */
+struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
+					struct bprobe_counts *counts);
+
+struct bprobe_output_options {
+	size_t size;
+	enum bprobe_format format;
+	const char *path;      /* created private; NULL for standard output */
+	bool may_use_terminal; /* colour, and intervals in place, if the output is one */
+	bool has_no_colour;
+	size_t top;	     /* rows of each spec; 0 for all */
+	const char *pending; /* marks never taken: NULL to leave out, "" to list, or aggregates */
+};
+
+/* After bprobe_resolve. The session destroys its outputs. */
+struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
+					const struct bprobe_output_options *options,
+					struct bprobe_output **output);
+/* Prints the events that are waiting, `*limit` at most, and takes their number off that. */
+struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t *limit);
+/* Prints the aggregates, and starts them afresh. */
+struct bprobe_error *bprobe_output_interval(struct bprobe_output *output);
+/* After bprobe_detach: the last aggregates, the pending marks and the summary. */
+struct bprobe_error *bprobe_output_finish(struct bprobe_output *output);
+
+/* These print to a descriptor. bprobe_explain comes after bprobe_resolve. */
+struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_format format,
+				    int fd);
+struct bprobe_error *bprobe_list(struct bprobe_session *session, const char *pattern, bool verbose,
+				 enum bprobe_format format, int fd);
+struct bprobe_error *bprobe_doctor(enum bprobe_format format, int fd);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

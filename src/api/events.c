@@ -1,0 +1,144 @@
+/* Reading events, and the accounts of all hits. */
+#include "api/session.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+
+struct handover {
+	struct bprobe_event event;
+	bprobe_event_handler *handler;
+	void *context;
+};
+
+static bool hand_over(void *context, const void *bytes, size_t size)
+{
+	struct handover *handover = context;
+	struct bprobe_event *event = &handover->event;
+
+	/* Such a record stays in the accounts as unread. */
+	if (!decode_record(&event->session->decoder, bytes, size, &event->record))
+		return true;
+	if (!handover->handler(handover->context, event))
+		return false;
+	event->session->delivered[event->record.site->event->index]++;
+	return true;
+}
+
+size_t bprobe_read_events(struct bprobe_session *session, bprobe_event_handler *handler,
+			  void *context)
+{
+	return session->engine ? engine_drain(session->engine, hand_over,
+					      &(struct handover){{session}, handler, context})
+			       : 0;
+}
+
+const char *bprobe_event_name(const struct bprobe_event *event)
+{
+	return event->record.site->event->name;
+}
+
+uint64_t bprobe_event_time(const struct bprobe_event *event)
+{
+	return event->record.time;
+}
+
+pid_t bprobe_event_pid(const struct bprobe_event *event)
+{
+	return (pid_t)header_of(&event->record)->pid;
+}
+
+pid_t bprobe_event_tid(const struct bprobe_event *event)
+{
+	return (pid_t)header_of(&event->record)->tid;
+}
+
+static struct datum find_field(const struct bprobe_event *event, const char *name,
+			       struct item *item)
+{
+	for (*item = (struct item){0}; next_field(&event->record, item);)
+		if (same(item->field->name, name))
+			return read_datum(&event->session->decoder, item);
+	return (struct datum){DATUM_UNKNOWN};
+}
+
+bool bprobe_event_number(const struct bprobe_event *event, const char *field, uint64_t *number)
+{
+	struct item item;
+	struct datum datum = find_field(event, field, &item);
+
+	*number = datum.number;
+	return datum.kind >= DATUM_UNSIGNED && datum.kind <= DATUM_HEX;
+}
+
+const char *bprobe_event_text(const struct bprobe_event *event, const char *field)
+{
+	struct buffer *text = &event->session->field_text;
+	struct item item;
+
+	if (find_field(event, field, &item).kind == DATUM_UNKNOWN)
+		return NULL;
+	text->length = 0;
+	put_plain_value(&event->session->decoder, text, &item);
+	return buffer_text(text);
+}
+
+struct bprobe_error *read_accounts(struct bprobe_session *session, struct account *accounts)
+{
+	size_t count = session->model.events.count;
+	AUTO_FREE struct event_counts *counts = checked_realloc(NULL, count * sizeof(*counts));
+
+	if (!session->engine)
+		return error_input("the session is not attached");
+	TRY(engine_read_counts(session->engine, counts));
+	for (size_t index = 0; index < count; index++) {
+		const struct event *event = session->model.events.items[index];
+		const struct counters *kernel = &counts[index].counters;
+		bool stays_in_kernel = event->summary || event->sites.items[0]->recipe.mark;
+		/* A hit is counted just after its record is sent, which a reader can be ahead of.
+		 */
+		uint64_t passed = MAX(kernel->passed, session->delivered[index]);
+		uint64_t delivered = stays_in_kernel ? passed : session->delivered[index];
+
+		accounts[index] = (struct account){
+			.event = event,
+			.sites = counts[index].sites,
+			.hits = passed + kernel->filtered + kernel->lost_ring + kernel->lost_table,
+			.filtered = kernel->filtered,
+			.delivered = delivered,
+			.unread = passed - delivered,
+			.unknown = kernel->unknown,
+			.lost_ring = kernel->lost_ring,
+			.lost_table = kernel->lost_table,
+			.missed = kernel->missed,
+			.knows_missed = counts[index].knows_missed,
+		};
+	}
+	return NULL;
+}
+
+struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
+					struct bprobe_counts *counts)
+{
+	size_t count = session->model.events.count, size = counts->size;
+	AUTO_FREE struct account *accounts = checked_realloc(NULL, count * sizeof(*accounts));
+
+	TRY(read_accounts(session, accounts));
+	for (size_t index = 0; index < count; index++) {
+		const struct account *account = &accounts[index];
+		struct bprobe_counts own = {size,
+					    account->event->name,
+					    account->sites,
+					    account->hits,
+					    account->filtered,
+					    account->delivered,
+					    account->unread,
+					    account->unknown,
+					    account->lost_ring,
+					    account->lost_table,
+					    account->knows_missed ? (int64_t)account->missed : -1};
+
+		memcpy((char *)counts + index * size, &own, MIN(size, sizeof(own)));
+	}
+	return NULL;
+}

@@ -1,0 +1,103 @@
+/* What can be probed, as specs that can be pasted back. */
+#include "api/session.h"
+
+#include "base/text.h"
+#include "output/json.h"
+#include "resolve/sites.h"
+#include "resolve/variables.h"
+
+struct entry {
+	const char *spec;
+	struct site *site;
+};
+
+static const char *as_word(struct arena *arena, const char *text)
+{
+	return strpbrk(text, " \t#;") ? arena_printf(arena, "\"%s\"", text) : text;
+}
+
+static const char *spec_of(struct arena *arena, const struct place *place, const struct site *site)
+{
+	const char *target =
+		site->binary ? as_word(arena, place->target ?: site->binary->path) : site->module;
+
+	if (site->tracepoint)
+		return arena_printf(arena, "t:%s", site->label);
+	if (site->usdt)
+		return arena_printf(arena, "usdt:%s:%s:%s", target, site->usdt->provider,
+				    site->usdt->name);
+	return arena_printf(arena, "%c:%s%s%s", place->is_return ? 'r' : 'p', target ?: "",
+			    target ? ":" : "", as_word(arena, site->function));
+}
+
+static void put_details(struct resolver *resolver, struct buffer *details, struct site *site)
+{
+	const struct type *prototype =
+		site->usdt || site->tracepoint ? NULL : site_prototype(resolver, site);
+
+	if (prototype)
+		put_declaration(details, prototype, site->function);
+	for (size_t index = 0; site->usdt && index < site->usdt->arguments.count; index++) {
+		const struct type *type = usdt_argument(site->binary, site->usdt, index).type;
+
+		put_separator(details, ", ");
+		put_format(details, "%s $arg%zu", type ? type->name : "?", index + 1);
+	}
+	if (!site->tracepoint ||
+	    !succeeded(tracepoint_read_format(&resolver->kernel, site->tracepoint)))
+		return;
+	vec_each(field, &site->tracepoint->fields) {
+		put_separator(details, ", ");
+		put_declaration(details, field->type, field->name);
+	}
+}
+
+static void put_entry(struct buffer *out, enum bprobe_format format, const char *spec,
+		      struct buffer *details)
+{
+	if (format == BPROBE_FORMAT_JSON) {
+		json_begin_line(out, "probe");
+		json_text_member(out, "spec", spec);
+		if (details->length)
+			json_text_member(out, "signature", buffer_text(details));
+		json_end_line(out);
+		return;
+	}
+	put_escaped(out, spec, strlen(spec), 0);
+	put_text(out, details->length ? "  # " : "");
+	put_escaped(out, buffer_text(details), details->length, 0);
+	put_char(out, '\n');
+}
+
+static int by_spec(const void *left, const void *right)
+{
+	return strcmp(((const struct entry *)left)->spec, ((const struct entry *)right)->spec);
+}
+
+struct bprobe_error *bprobe_list(struct bprobe_session *session, const char *pattern, bool verbose,
+				 enum bprobe_format format, int fd)
+{
+	struct arena *arena = &session->arena;
+	struct place place;
+	struct site_search search = {&session->resolver, &place, FORM_SHORT, .is_listing = true};
+	AUTO_BUFFER struct buffer out = {0}, details = {0};
+	VEC(struct entry) entries = {0};
+
+	TRY(require_text_or_json(format));
+	TRY(error_in_source(place_parse_text(arena, pattern, &place) ?: find_sites(&search),
+			    pattern, NULL));
+	if (!search.found.count)
+		notify(&session->notices, "nothing that can be probed matches '%s'", pattern);
+	vec_each(site, &search.found)
+		vec_push(arena, &entries, {spec_of(arena, &place, *site), *site});
+	vec_sort(&entries, by_spec);
+	vec_each(entry, &entries) {
+		if (entry > entries.items && same(entry->spec, entry[-1].spec))
+			continue;
+		details.length = 0;
+		if (verbose)
+			put_details(&session->resolver, &details, entry->site);
+		put_entry(&out, format, entry->spec, &details);
+	}
+	return write_buffer(fd, &out);
+}

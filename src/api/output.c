@@ -1,0 +1,281 @@
+/* Prints a session's events, aggregates and accounts. */
+#include "api/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include "base/file.h"
+#include "decode/pending.h"
+#include "resolve/pending.h"
+
+#define WRITE_SIZE 65536
+#define FORGETTING_INTERVAL 5000000000
+#define CLEAR_SCREEN "\033[H\033[J"
+
+struct bprobe_output {
+	struct bprobe_session *session;
+	const struct format *format;
+	struct printer printer;
+	int fd;
+	const char *replaced_path; /* written whole each time, instead of through `fd` */
+	bool refreshes;
+	struct row_set *totals; /* for a cumulative format */
+	bool lists_pending;
+	pending_summary_vec pending;
+	uint64_t forgotten_until;
+};
+
+static void release(void *output)
+{
+	buffer_release(&((struct bprobe_output *)output)->printer.out);
+	buffer_release(&((struct bprobe_output *)output)->printer.scratch);
+}
+
+static struct row_set *new_sets(struct arena *arena, const struct model *model)
+{
+	struct row_set *sets = NEW_ARRAY(arena, struct row_set, model->summaries.count);
+
+	for (size_t index = 0; index < model->summaries.count; index++)
+		sets[index] = (struct row_set){arena, model->summaries.items[index]};
+	return sets;
+}
+
+static bool has_only_aggregates(const struct model *model)
+{
+	vec_each(event, &model->events)
+		if (!(*event)->summary && !(*event)->sites.items[0]->recipe.mark)
+			return false;
+	return true;
+}
+
+static FALLIBLE open_destination(struct bprobe_output *output, const char *path)
+{
+	struct arena *arena = &output->session->arena;
+	struct stat status;
+
+	output->fd = path ? open(path,
+				 O_WRONLY | O_CREAT | O_CLOEXEC |
+					 (output->format->is_cumulative ? 0 : O_TRUNC),
+				 0600)
+			  : STDOUT_FILENO;
+	if (output->fd < 0)
+		return error_system(errno, "cannot write to %s", path);
+	if (path)
+		arena_own_descriptor(arena, output->fd);
+	if (path && output->format->is_cumulative && !lstat(path, &status) &&
+	    S_ISREG(status.st_mode))
+		output->replaced_path = arena_strdup(arena, path);
+	return NULL;
+}
+
+struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
+					const struct bprobe_output_options *given,
+					struct bprobe_output **result)
+{
+	static const struct format *const formats[] = {&text_format, &json_format, &folded_format,
+						       &perfetto_format, &prometheus_format};
+	struct bprobe_output *output = NEW(&session->arena, struct bprobe_output, session);
+	struct bprobe_output_options options;
+	bool is_terminal;
+
+	TRY(copy_sized(&options, sizeof(options), given));
+	if (options.format >= COUNT_OF(formats))
+		return error_input("only `explain` prints the kernel's format");
+	output->format = formats[options.format];
+	if (output->format->check)
+		TRY(output->format->check(&session->model));
+	if (options.pending)
+		TRY(resolve_pending(&session->resolver, &session->model, options.pending,
+				    &output->pending));
+	output->lists_pending = options.pending && !*options.pending;
+	if (options.pending &&
+	    !(output->lists_pending ? !!output->format->event : !!output->format->rows))
+		return error_input("this format cannot show %s",
+				   output->lists_pending
+					   ? "single marks; give --pending an aggregate"
+					   : "aggregates");
+	TRY(open_destination(output, options.path));
+	is_terminal = options.may_use_terminal && options.format == BPROBE_FORMAT_TEXT &&
+		      isatty(output->fd);
+	output->printer = (struct printer){&session->decoder,
+					   .has_colour = is_terminal && !options.has_no_colour,
+					   .top = options.top};
+	output->refreshes = is_terminal && has_only_aggregates(&session->model);
+	output->totals =
+		output->format->is_cumulative ? new_sets(&session->arena, &session->model) : NULL;
+	arena_defer(&session->arena, release, output);
+	if (output->format->begin)
+		output->format->begin(&output->printer);
+	*result = output;
+	return NULL;
+}
+
+/* A collector never sees half a file. The new one keeps the owner and the mode of the old. */
+static FALLIBLE replace_file(struct bprobe_output *output)
+{
+	AUTO_ARENA struct arena arena = {0};
+	char *draft = arena_printf(&arena, "%s.XXXXXX", output->replaced_path);
+	AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
+	struct bprobe_error *error = fd < 0 ? error_system(errno, "cannot create %s", draft)
+					    : write_buffer(fd, &output->printer.out);
+	struct stat old;
+
+	if (!error && !stat(output->replaced_path, &old) && !fchown(fd, old.st_uid, old.st_gid))
+		fchmod(fd, old.st_mode & 0777);
+	if (!error && rename(draft, output->replaced_path))
+		error = error_system(errno, "cannot replace %s", output->replaced_path);
+	if (error && fd >= 0)
+		unlink(draft);
+	return error;
+}
+
+static FALLIBLE flush(struct bprobe_output *output)
+{
+	return output->replaced_path ? replace_file(output)
+				     : write_buffer(output->fd, &output->printer.out);
+}
+
+struct printing {
+	struct bprobe_output *output;
+	uint64_t limit;
+	struct bprobe_error *error;
+};
+
+static bool print_event(void *context, const struct bprobe_event *event)
+{
+	struct printing *printing = context;
+	struct bprobe_output *output = printing->output;
+
+	if (!printing->limit || printing->error)
+		return false;
+	printing->limit--;
+	output->format->event(&output->printer, &event->record);
+	output->printer.has_printed = true;
+	if (output->printer.out.length >= WRITE_SIZE)
+		printing->error = flush(output);
+	return true;
+}
+
+/* What exited processes had mapped is kept only while some record can still refer to it. */
+static void forget_processes(struct bprobe_output *output, uint64_t printed_until)
+{
+	struct bprobe_session *session = output->session;
+
+	if (output->totals || session->model.marks.count ||
+	    printed_until - output->forgotten_until < FORGETTING_INTERVAL)
+		return;
+	spaces_forget(&session->spaces, output->forgotten_until);
+	output->forgotten_until = printed_until;
+}
+
+struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t *limit)
+{
+	struct printing printing = {output, *limit};
+	uint64_t start = monotonic_time();
+	size_t taken = bprobe_read_events(output->session, print_event, &printing);
+
+	*limit = printing.limit;
+	if (!output->session->model.summaries.count && *limit)
+		forget_processes(output, start);
+	return printing.error ?: taken ? flush(output) : NULL;
+}
+
+static FALLIBLE print_aggregates(struct bprobe_output *output)
+{
+	struct bprobe_session *session = output->session;
+	size_t count = session->model.summaries.count;
+	AUTO_ARENA struct arena arena = {0};
+	struct summary_dump *dumps = NEW_ARRAY(&arena, struct summary_dump, count);
+	struct row_set *sets = output->totals ?: new_sets(&arena, &session->model);
+
+	if (!session->engine)
+		return error_input("the session is not attached");
+	if (!count)
+		return NULL;
+	output->printer.time = monotonic_time();
+	output->printer.interval += session->engine_options.has_intervals;
+	TRY(engine_take_aggregates(session->engine, &arena, dumps));
+	for (size_t index = 0; index < count; index++) {
+		add_dump(&session->decoder, &sets[index], &dumps[index]);
+		sort_rows(&sets[index]);
+	}
+	output->format->rows(&output->printer, sets, count);
+	forget_processes(output, output->printer.time);
+	return NULL;
+}
+
+static FALLIBLE print_accounts(struct bprobe_output *output)
+{
+	size_t count = output->session->model.events.count;
+	AUTO_FREE struct account *accounts = checked_realloc(NULL, count * sizeof(*accounts));
+
+	TRY(read_accounts(output->session, accounts));
+	if (output->format->end)
+		output->format->end(&output->printer, accounts, count);
+	return NULL;
+}
+
+/* What does not fit would scroll the largest rows out of sight. */
+static void fit_to_screen(struct bprobe_output *output)
+{
+	struct buffer *out = &output->printer.out;
+	struct winsize screen = {0};
+	size_t lines = 0;
+
+	ioctl(output->fd, TIOCGWINSZ, &screen);
+	for (size_t at = 0; screen.ws_row > 2 && at + 1 < out->length; at++) {
+		if (out->bytes[at] == '\n' && ++lines == screen.ws_row - 2u) {
+			out->length = at + 1;
+			put_text(out, "  (more than fits; --top chooses, and a pipe gets all)\n");
+			return;
+		}
+	}
+}
+
+struct bprobe_error *bprobe_output_interval(struct bprobe_output *output)
+{
+	if (output->refreshes) {
+		put_text(&output->printer.out, CLEAR_SCREEN);
+		output->printer.has_printed = false;
+	}
+	TRY(print_aggregates(output));
+	if (output->refreshes)
+		fit_to_screen(output);
+	if (output->format->is_cumulative)
+		TRY(print_accounts(output));
+	return flush(output);
+}
+
+static FALLIBLE print_pending(struct bprobe_output *output, const struct pending_summary *pending)
+{
+	struct bprobe_session *session = output->session;
+	AUTO_ARENA struct arena arena = {0};
+	struct row_set set = {&arena, &pending->summary};
+	struct table_dump dump;
+	record_vec records;
+
+	TRY(engine_read_marks(session->engine, &arena, pending->mark, &dump));
+	records = pending_records(&session->decoder, &arena, &dump);
+	output->printer.are_pending = true;
+	output->printer.interval = 0;
+	vec_each(record, &records) {
+		if (output->lists_pending)
+			output->format->event(&output->printer, record);
+		else
+			add_pending(&session->decoder, &set, pending, record);
+	}
+	sort_rows(&set);
+	if (!output->lists_pending)
+		output->format->rows(&output->printer, &set, 1);
+	return NULL;
+}
+
+struct bprobe_error *bprobe_output_finish(struct bprobe_output *output)
+{
+	TRY(print_aggregates(output));
+	vec_each(pending, &output->pending)
+		TRY(print_pending(output, pending));
+	TRY(print_accounts(output));
+	return flush(output);
+}

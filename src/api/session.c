@@ -1,0 +1,203 @@
+/* A session's life, from its specs to its detach. */
+#include "api/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/param.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "output/explain.h"
+
+/* A trickle of events wakes nobody, so this is how long one can wait in the ring. */
+#define IDLE_MILLISECONDS 50
+
+const char *bprobe_version(void)
+{
+	return "0.1.0";
+}
+
+struct bprobe_error *copy_sized(void *ours, size_t size, const void *theirs)
+{
+	size_t given = theirs ? *(const size_t *)theirs : 0;
+
+	memset(ours, 0, size);
+	for (size_t at = size; at < given; at++)
+		if (((const char *)theirs)[at])
+			return error_input(
+				"an option is set that this version of libbprobe does not have");
+	if (theirs)
+		memcpy(ours, theirs, MIN(size, given));
+	return NULL;
+}
+
+static void deliver_notice(void *context, const char *text)
+{
+	const struct bprobe_session *session = context;
+	AUTO_BUFFER struct buffer safe = {0};
+
+	put_escaped_lines(&safe, text);
+	if (session->options.notice)
+		session->options.notice(session->options.notice_context, buffer_text(&safe));
+}
+
+struct bprobe_error *bprobe_create(const struct bprobe_options *options,
+				   struct bprobe_session **result)
+{
+	struct bprobe_options own;
+	struct bprobe_session *session;
+	struct arena *arena;
+
+	TRY(copy_sized(&own, sizeof(own), options));
+	session = checked_realloc(NULL, sizeof(*session));
+	arena = &session->arena;
+	*session = (struct bprobe_session){
+		.options = own,
+		.notices = {deliver_notice, session},
+		.script = {arena},
+		.resolver = {arena, &session->notices, {arena}, {arena}},
+		.max_string = STRING_SIZE_DEFAULT,
+		.engine_options = {.ring_size = RING_SIZE_DEFAULT,
+				   .max_keys = KEY_COUNT_DEFAULT,
+				   .notices = &session->notices},
+		.spaces = {&session->resolver.files},
+		.decoder = {&session->model, &session->compiled, &session->resolver.kernel,
+			    &session->spaces},
+	};
+	*result = session;
+	return NULL;
+}
+
+void bprobe_destroy(struct bprobe_session *session)
+{
+	if (!session)
+		return;
+	engine_destroy(session->engine);
+	spaces_release(&session->spaces);
+	buffer_release(&session->decoder.text);
+	buffer_release(&session->field_text);
+	arena_release(&session->arena);
+	free(session);
+}
+
+struct bprobe_error *bprobe_add_spec(struct bprobe_session *session, const char *spec)
+{
+	if (!spec[strspn(spec, " \t\r\n")])
+		return error_hint(error_input("a spec is empty"),
+				  "one looks like 'p:vfs_read $arg1'");
+	return script_add(&session->script, spec, NULL);
+}
+
+struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const char *path)
+{
+	AUTO_ARENA struct arena arena = {0};
+	bool is_standard_input = same(path, "-");
+	size_t length;
+	const char *text = is_standard_input ? read_descriptor(&arena, STDIN_FILENO, &length)
+					     : read_file_at(&arena, AT_FDCWD, path, &length);
+
+	if (!text)
+		return error_path(errno, "cannot read %s", path);
+	return script_add_file(&session->script, text, length,
+			       is_standard_input ? "standard input" : path);
+}
+
+static bool needs_user_symbols(const struct model *model)
+{
+	vec_each(site, &model->sites)
+		vec_each(field, &(*site)->recipe.fields)
+			if (field->shape.has_image)
+				return true;
+	return false;
+}
+
+struct bprobe_error *bprobe_resolve(struct bprobe_session *session)
+{
+	if (session->is_resolved)
+		return error_input("a session is resolved once");
+	session->is_resolved = true;
+	TRY(resolve_script(&session->resolver, &session->script, &session->model));
+	TRY(compile_model(&session->arena, &session->model, session->max_string,
+			  &session->compiled));
+	if (needs_user_symbols(&session->model))
+		session->engine_options.spaces = &session->spaces;
+	session->delivered = NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
+	return NULL;
+}
+
+size_t bprobe_event_count(const struct bprobe_session *session)
+{
+	return session->model.events.count;
+}
+
+size_t bprobe_site_count(const struct bprobe_session *session)
+{
+	return session->engine ? engine_site_count(session->engine) : session->model.sites.count;
+}
+
+void bprobe_trace_child(struct bprobe_session *session, pid_t pid)
+{
+	vec_push(&session->arena, &session->engine_options.targets, {pid, true});
+}
+
+struct bprobe_error *bprobe_attach(struct bprobe_session *session)
+{
+	if (!session->delivered || session->engine)
+		return error_input("a session is attached once, after it is resolved");
+	if (!session->model.sites.count)
+		return error_input("there is no spec to attach");
+	return engine_start(&session->model, &session->compiled, &session->engine_options,
+			    &session->engine);
+}
+
+void bprobe_disarm(struct bprobe_session *session)
+{
+	if (session->engine)
+		engine_disarm(session->engine);
+}
+
+void bprobe_detach(struct bprobe_session *session)
+{
+	if (session->engine)
+		engine_detach(session->engine);
+}
+
+void bprobe_wait(struct bprobe_session *session, int milliseconds)
+{
+	if (session->engine)
+		engine_wait(session->engine, milliseconds < 0
+						     ? IDLE_MILLISECONDS
+						     : MIN(milliseconds, IDLE_MILLISECONDS));
+}
+
+bool bprobe_targets_ended(const struct bprobe_session *session)
+{
+	return session->engine && engine_targets_have_ended(session->engine);
+}
+
+struct bprobe_error *write_buffer(int fd, struct buffer *buffer)
+{
+	size_t length = buffer->length;
+
+	buffer->length = 0;
+	return write_fully(fd, buffer->bytes, length)
+		       ? error_system(errno, "cannot write the output")
+		       : NULL;
+}
+
+struct bprobe_error *require_text_or_json(enum bprobe_format format)
+{
+	return format <= BPROBE_FORMAT_JSON ? NULL
+					    : error_input("this command prints text or json");
+}
+
+struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_format format,
+				    int fd)
+{
+	AUTO_BUFFER struct buffer out = {0};
+
+	TRY(require_text_or_json(format));
+	(format == BPROBE_FORMAT_JSON ? explain_as_json : explain_as_text)(&out, &session->model);
+	return write_buffer(fd, &out);
+}

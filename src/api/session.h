@@ -1,0 +1,36 @@
+/* What is behind the library's handles. */
+#pragma once
+
+#include <bprobe/bprobe.h>
+
+#include "output/printer.h"
+#include "resolve/resolver.h"
+
+struct bprobe_session {
+	struct arena arena;
+	struct bprobe_options options;
+	struct notices notices;
+	struct script script;
+	struct resolver resolver;
+	uint32_t max_string;
+	bool is_resolved;
+	struct model model;
+	struct compiled compiled;
+	struct engine_options engine_options;
+	struct engine *engine;
+	struct address_spaces spaces;
+	struct decoder decoder;
+	struct buffer field_text;
+	uint64_t *delivered; /* by event, of those that went through the ring */
+};
+
+struct bprobe_event {
+	struct bprobe_session *session;
+	struct record record;
+};
+
+/* Copies a caller's struct, which starts with its size and may be of another version. */
+FALLIBLE copy_sized(void *ours, size_t size, const void *theirs);
+FALLIBLE read_accounts(struct bprobe_session *session, struct account *accounts);
+FALLIBLE write_buffer(int fd, struct buffer *buffer);
+FALLIBLE require_text_or_json(enum bprobe_format format);

@@ -1,0 +1,200 @@
+/* bprobe attach: arm, print until something ends the run, and remove. */
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/child.h"
+#include "cli/losses.h"
+
+#define MILLISECOND 1000000ull
+#define SECOND (1000 * MILLISECOND)
+
+static struct bprobe_session *armed_session;
+static volatile sig_atomic_t stop_signal, was_sent_by_process;
+
+static uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+/* Disarms at once, since the main loop may be stuck on a reader that has stalled. */
+static void on_stop_signal(int number, siginfo_t *details, void *context)
+{
+	(void)context;
+	if (number != SIGALRM || !stop_signal) {
+		stop_signal = number;
+		was_sent_by_process = number != SIGALRM && details->si_code != SI_KERNEL;
+	}
+	bprobe_disarm(armed_session);
+}
+
+static void catch_signals(struct bprobe_session *session)
+{
+	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGALRM};
+	struct sigaction action = {.sa_sigaction = on_stop_signal, .sa_flags = SA_SIGINFO}, earlier;
+
+	armed_session = session;
+	for (size_t index = 0; index < sizeof(numbers) / sizeof(numbers[0]); index++) {
+		sigaction(numbers[index], &action, &earlier);
+		/* nohup's choice stands. */
+		if (numbers[index] == SIGHUP && earlier.sa_handler == SIG_IGN)
+			signal(SIGHUP, SIG_IGN);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+}
+
+/* Without multi links, each site takes a descriptor. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static void stop_after(uint64_t duration)
+{
+	struct itimerval timer = {
+		.it_value = {(time_t)(duration / SECOND), (suseconds_t)(duration % SECOND / 1000)}};
+
+	setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+static void announce(struct bprobe_session *session)
+{
+	size_t events = bprobe_event_count(session), sites = bprobe_site_count(session);
+
+	say("attached %zu event%s at %zu site%s", events, events == 1 ? "" : "s", sites,
+	    sites == 1 ? "" : "s");
+}
+
+static struct bprobe_error *follow(const struct invocation *invocation,
+				   struct bprobe_output *output, uint64_t *limit)
+{
+	struct bprobe_session *session = invocation->session;
+	uint64_t interval = invocation->interval, time = now(), next_interval = time + interval,
+		 next_check = time + SECOND;
+	struct bprobe_error *error = NULL;
+
+	while (!error && *limit && !stop_signal && !bprobe_targets_ended(session)) {
+		uint64_t wait = !interval	       ? SECOND
+				: next_interval > time ? next_interval - time
+						       : 0;
+
+		bprobe_wait(session, (int)(((wait < SECOND ? wait : SECOND) + MILLISECOND - 1) /
+					   MILLISECOND));
+		error = bprobe_output_events(output, limit);
+		time = now();
+		if (!error && interval && time >= next_interval && !stop_signal) {
+			error = bprobe_output_interval(output);
+			next_interval += ((time - next_interval) / interval + 1) * interval;
+		}
+		if (time >= next_check) {
+			warn_of_first_loss(session);
+			next_check = time + SECOND;
+		}
+	}
+	return error;
+}
+
+static int trace(const struct invocation *invocation, struct bprobe_output *output)
+{
+	uint64_t limit = invocation->count ?: UINT64_MAX;
+	struct bprobe_error *error;
+
+	stop_after(invocation->duration);
+	error = follow(invocation, output, &limit);
+	stop_after(0);
+	/* Detaching is slow, so most of the rest is printed before it; the last hits come after. */
+	bprobe_disarm(invocation->session);
+	error = error ?: bprobe_output_events(output, &limit);
+	bprobe_detach(invocation->session);
+	error = error ?: bprobe_output_events(output, &limit) ?: bprobe_output_finish(output);
+	report_losses(invocation->session);
+	return report(error);
+}
+
+static bool is_interrupted(void)
+{
+	return stop_signal && stop_signal != SIGALRM;
+}
+
+/* The command is never killed unasked: bprobe waits for it, and passes on a signal meant for both.
+ */
+static int finish_child(struct child *child, const char *name)
+{
+	int status = EXIT_SUCCESS;
+
+	for (int polls = 0; !is_interrupted() && (status = child_status(child, polls > 100)) < 0;
+	     polls++) {
+		if (polls == 100)
+			say("detached; waiting for %s to end", name);
+		usleep(5000);
+	}
+	if (!is_interrupted())
+		return status;
+	if (child->pid && was_sent_by_process)
+		kill(child->pid, stop_signal);
+	return EXIT_SUCCESS;
+}
+
+static int run(struct invocation *invocation)
+{
+	struct bprobe_output_options options = {
+		.size = sizeof(options),
+		.format = invocation->format,
+		.path = invocation->output_path,
+		.may_use_terminal = strcmp(getenv("TERM") ?: "", "dumb") != 0,
+		.has_no_colour = *(getenv("NO_COLOR") ?: ""),
+		.top = invocation->top,
+		.pending = invocation->pending,
+	};
+	struct bprobe_output *output;
+	struct child child = {0};
+	int status;
+
+	resolve_specs(invocation);
+	exit_on(bprobe_output_open(invocation->session, &options, &output));
+	if (invocation->command && !child_prepare(&child, invocation->command))
+		return EXIT_FAILURE;
+	if (child.pid)
+		bprobe_trace_child(invocation->session, child.pid);
+	raise_descriptor_limit();
+	catch_signals(invocation->session);
+	status = report(bprobe_attach(invocation->session));
+	if (status || stop_signal) {
+		child_cancel(&child);
+		return status ?: trace(invocation, output);
+	}
+	announce(invocation->session);
+	if (child.pid && !child_release(&child, invocation->command[0]))
+		return EXIT_FAILURE;
+	status = trace(invocation, output);
+	return status || !child.pid ? status : finish_child(&child, invocation->command[0]);
+}
+
+const struct command attach_command = {
+	"attach",
+	" SPEC... [-- CMD...]",
+	"Arm probes, print their events or aggregates, and remove them at the end",
+	"  bprobe attach 'p:vfs_read $arg1'\n"
+	"  bprobe attach 'r:do_sys_openat2 filename:string $retval:errno if $retval < 0'\n"
+	"  bprobe attach 'p:libc:getenv name=$arg1:string' -- ls\n"
+	"  bprobe attach -i 1s 'r:vfs_read => hist($retval), p99($latency) by $comm'\n",
+	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_RUN,
+	run,
+};

@@ -1,0 +1,18 @@
+/* The command after --: forked first, and let go once the probes are armed. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct child {
+	pid_t pid; /* 0 without a command */
+	int gate;
+};
+
+/* These two report a failure themselves. */
+bool child_prepare(struct child *child, char **command);
+bool child_release(struct child *child, const char *name);
+/* The child exits without having run anything. */
+void child_cancel(struct child *child);
+/* Its status as a shell gives it; -1 if it is still running, or a signal ended the wait. */
+int child_status(struct child *child, bool may_block);

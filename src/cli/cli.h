@@ -1,0 +1,53 @@
+/* The command: a client of the library's header like any other. */
+#pragma once
+
+#include <bprobe/bprobe.h>
+
+enum {
+	EXIT_USAGE = 2
+};
+
+/* Which commands take an option. */
+enum option_group {
+	OPTIONS_COMMON = 1,
+	OPTIONS_PLACES = 2,
+	OPTIONS_SPECS = 4,
+	OPTIONS_RUN = 8,
+	OPTIONS_VERBOSE = 16,
+};
+
+struct invocation {
+	struct bprobe_session *session;
+	char **words; /* what is not an option */
+	size_t word_count;
+	char **files;
+	size_t file_count;
+	char **command; /* after --, or NULL */
+	enum bprobe_format format;
+	const char *output_path, *pending;
+	uint64_t duration, interval; /* in nanoseconds */
+	uint64_t count, top;
+	bool verbose;
+};
+
+struct command {
+	const char *name, *arguments, *purpose, *examples;
+	unsigned option_groups;
+	int (*run)(struct invocation *invocation);
+};
+
+extern const struct command attach_command, explain_command, list_command, doctor_command;
+
+/* These two do not return on an error. */
+void parse_options(const struct command *command, int argc, char **argv,
+		   struct invocation *invocation);
+void resolve_specs(struct invocation *invocation);
+void print_command_help(const struct command *command);
+/* Standard output, or the file of -o. */
+int open_output(const struct invocation *invocation);
+
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
+/* Prints and frees the error, if there is one, and gives the exit status for it. */
+int report(struct bprobe_error *error);
+void exit_on(struct bprobe_error *error);

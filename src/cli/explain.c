@@ -1,0 +1,18 @@
+#include "cli/cli.h"
+
+static int run(struct invocation *invocation)
+{
+	resolve_specs(invocation);
+	return report(
+		bprobe_explain(invocation->session, invocation->format, open_output(invocation)));
+}
+
+const struct command explain_command = {
+	"explain",
+	" SPEC... [-- CMD...]",
+	"Show where specs would probe and what they would fetch, without attaching",
+	"  bprobe explain 'p:vfs_read file->f_inode->i_ino count'\n"
+	"  bprobe explain --json 'usdt:./app:provider:name $arg1'\n",
+	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS,
+	run,
+};

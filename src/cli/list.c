@@ -1,0 +1,27 @@
+#include "cli/cli.h"
+
+static int run(struct invocation *invocation)
+{
+	int fd, status = 0;
+
+	if (!invocation->word_count)
+		usage_error(
+			"give a pattern, such as 'p:vfs_*', 'p:./app:*', 'usdt:*' or 't:sched:*'");
+	fd = open_output(invocation);
+	for (size_t index = 0; !status && index < invocation->word_count; index++)
+		status = report(bprobe_list(invocation->session, invocation->words[index],
+					    invocation->verbose, invocation->format, fd));
+	return status;
+}
+
+const struct command list_command = {
+	"list",
+	" PATTERN...",
+	"List what can be probed, one spec a line",
+	"  bprobe list -v 'p:vfs_*'\n"
+	"  bprobe list 'p:./app:*'\n"
+	"  bprobe list -p 4242 'usdt:*'\n"
+	"  bprobe list 't:sched:*'\n",
+	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_VERBOSE,
+	run,
+};

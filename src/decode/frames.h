@@ -1,0 +1,24 @@
+/* Names for code addresses. */
+#pragma once
+
+#include "decode/datum.h"
+
+struct frame {
+	uint64_t address;
+	const char *function; /* NULL if it has no name */
+	uint64_t offset, size;
+	const char *owner; /* the module, or the file's name */
+	const char *source_file;
+	unsigned source_line;
+};
+
+struct frame kernel_frame(struct decoder *decoder, uint64_t address);
+struct frame user_frame(struct decoder *decoder, pid_t pid, uint64_t time, uint64_t address);
+/* Frame `index` of a stack, from the innermost. */
+struct frame stack_frame(struct decoder *decoder, const struct item *item,
+			 const struct datum *stack, size_t index);
+
+/* As the kernel prints one: name+0x10/0x80 [module] */
+void put_symbol(struct buffer *buffer, const struct frame *frame);
+/* The same in every process: name+0x10 (file.c:12) */
+void put_frame(struct buffer *buffer, const struct frame *frame);

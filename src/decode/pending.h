@@ -1,0 +1,13 @@
+/* The marks that nothing took. */
+#pragma once
+
+#include "decode/rows.h"
+#include "resolve/pending.h"
+
+typedef VEC(struct record) record_vec;
+
+/* Oldest first. */
+record_vec pending_records(const struct decoder *decoder, struct arena *arena,
+			   const struct table_dump *dump);
+void add_pending(struct decoder *decoder, struct row_set *set,
+		 const struct pending_summary *pending, const struct record *mark);

@@ -1,0 +1,117 @@
+#include "decode/styles.h"
+
+#include <arpa/inet.h>
+#include <math.h>
+
+#define ERRNO_LIMIT 4095
+#define KERNEL_ERRNO_FIRST 512
+#define KERNEL_MINOR_BITS 20
+
+void put_wide(struct buffer *buffer, unsigned __int128 value, bool is_signed)
+{
+	const uint64_t chunk = 10000000000000000000ull;
+
+	if (is_signed && (__int128)value < 0) {
+		put_char(buffer, '-');
+		value = -value;
+	}
+	if (value >= chunk)
+		put_wide(buffer, value / chunk, false);
+	put_padded(buffer, (uint64_t)(value % chunk), value >= chunk ? 19 : 0, '0');
+}
+
+static bool reads_back(const char *text, long double value, unsigned bits)
+{
+	return value == (bits == 32   ? strtof(text, NULL)
+			 : bits == 64 ? strtod(text, NULL)
+				      : strtold(text, NULL));
+}
+
+bool put_float(struct buffer *buffer, long double value, unsigned bits)
+{
+	char text[48], *comma;
+
+	for (int digits = bits == 32 ? 6 : 15; digits <= 21; digits++) {
+		snprintf(text, sizeof(text), "%.*Lg", digits, value);
+		if (reads_back(text, value, bits))
+			break;
+	}
+	/* A program that links the library may have set a locale. */
+	if ((comma = strchr(text, ',')))
+		*comma = '.';
+	put_text(buffer, text);
+	return isfinite(value);
+}
+
+bool put_errno(struct buffer *buffer, uint64_t value)
+{
+	/* These never reach user space, so the C library has no names for them. */
+	static const char *const internal[] = {"ERESTARTSYS",
+					       "ERESTARTNOINTR",
+					       "ERESTARTNOHAND",
+					       "ENOIOCTLCMD",
+					       "ERESTART_RESTARTBLOCK",
+					       "EPROBE_DEFER",
+					       "EOPENSTALE",
+					       "ENOPARAM",
+					       NULL,
+					       "EBADHANDLE",
+					       "ENOTSYNC",
+					       "EBADCOOKIE",
+					       "ENOTSUPP",
+					       "ETOOSMALL",
+					       "ESERVERFAULT",
+					       "EBADTYPE",
+					       "EJUKEBOX",
+					       "EIOCBQUEUED"};
+	uint64_t code = -value;
+	const char *name = code - KERNEL_ERRNO_FIRST < COUNT_OF(internal)
+				   ? internal[code - KERNEL_ERRNO_FIRST]
+			   : code && code <= ERRNO_LIMIT ? strerrorname_np((int)code)
+							 : NULL;
+
+	if (name) {
+		put_char(buffer, '-');
+		put_text(buffer, name);
+	}
+	return name;
+}
+
+bool put_syscall(struct buffer *buffer, uint64_t number)
+{
+	static const char *const names[] = {
+#include "syscall_names.h"
+	};
+	const char *name = number < COUNT_OF(names) ? names[number] : NULL;
+
+	if (name)
+		put_text(buffer, name);
+	return name;
+}
+
+bool put_enumerator(struct buffer *buffer, const struct type *enumeration, uint64_t value)
+{
+	uint64_t mask = enumeration->size >= 8 ? UINT64_MAX : (1ull << enumeration->size * 8) - 1;
+
+	vec_each(constant, type_members(enumeration)) {
+		if (constant->name && !((constant->value ^ value) & mask)) {
+			put_text(buffer, constant->name);
+			return true;
+		}
+	}
+	return false;
+}
+
+void put_address(struct buffer *buffer, const void *bytes, size_t size)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	put_text(buffer, inet_ntop(size == 4 ? AF_INET : AF_INET6, bytes, text, sizeof(text)));
+}
+
+void put_device(struct buffer *buffer, uint64_t device)
+{
+	put_unsigned(buffer, device >> KERNEL_MINOR_BITS);
+	put_char(buffer, ':');
+	put_unsigned(buffer, device & ((1u << KERNEL_MINOR_BITS) - 1));
+}

@@ -1,0 +1,130 @@
+#include "output/explain.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "engine/engine.h"
+#include "output/json.h"
+
+static const char *mechanism_of(const struct site *site)
+{
+	if (site->is_return)
+		return site->kind == SITE_USER ? "uretprobe" : "kretprobe";
+	return site->kind == SITE_KERNEL ? "kprobe" : mechanism_name(single_mechanism(site, false));
+}
+
+static void describe_site(struct buffer *line, const struct site *site)
+{
+	put_format(line, "  %s", site->label);
+	if (site->binary)
+		put_format(line, " in %s, offset 0x%" PRIx64, site->binary->path,
+			   site->file_offset);
+	if (site->module)
+		put_format(line, " [%s]%s", site->module,
+			   site->is_deferred ? ", once that is loaded" : "");
+	if (site->source_file)
+		put_format(line, ", %s:%u", site->source_file, site->source_line);
+	put_format(line, ": %s", mechanism_of(site));
+	if (site->usdt)
+		put_format(line, " on USDT %s:%s", site->usdt->provider, site->usdt->name);
+	if (site->semaphore_offset)
+		put_format(line, ", semaphore at 0x%" PRIx64, site->semaphore_offset);
+}
+
+/* Names come from files that anybody can write. */
+static void end_line(struct buffer *out, struct buffer *line)
+{
+	put_escaped(out, line->bytes, line->length, 0);
+	put_char(out, '\n');
+	line->length = 0;
+}
+
+static void put_site(struct buffer *out, const struct site *site)
+{
+	AUTO_BUFFER struct buffer line = {0};
+
+	describe_site(&line, site);
+	end_line(out, &line);
+	vec_each(condition, &site->recipe.conditions) {
+		put_text(&line, "    if ");
+		put_term(&line, site, *condition);
+		end_line(out, &line);
+	}
+	vec_each(field, &site->recipe.fields) {
+		put_format(&line, "    %s%s: %s = ", site->event->summary ? "by " : "", field->name,
+			   field->type_name);
+		put_field_location(&line, site, field);
+		end_line(out, &line);
+	}
+	if (!site->event->summary)
+		return;
+	vec_each(aggregate, &site->event->summary->aggregates) {
+		const struct term *value = site->recipe.tally_values.items[aggregate->tally];
+
+		put_format(&line, "    => %s%s", aggregate->name, value ? " of " : "");
+		if (value)
+			put_term(&line, site, value);
+		end_line(out, &line);
+	}
+}
+
+void explain_as_text(struct buffer *out, const struct model *model)
+{
+	AUTO_BUFFER struct buffer line = {0};
+
+	vec_each(each, &model->events) {
+		const struct event *event = *each;
+
+		put_format(&line, "%s%s%s: %zu site%s", event->group ?: "", event->group ? "/" : "",
+			   event->name, event->sites.count, plural(event->sites.count));
+		end_line(out, &line);
+		vec_each(site, &event->sites)
+			put_site(out, *site);
+	}
+}
+
+static void put_json_fields(struct buffer *out, const struct site *site)
+{
+	AUTO_BUFFER struct buffer location = {0};
+
+	json_open_member(out, "fields", '[');
+	vec_each(field, &site->recipe.fields) {
+		location.length = 0;
+		put_field_location(&location, site, field);
+		json_open(out, '{');
+		json_text_member(out, "name", field->name);
+		json_text_member(out, "type", field->type_name);
+		json_text_member(out, "fetch", buffer_text(&location));
+		put_char(out, '}');
+	}
+	put_char(out, ']');
+}
+
+void explain_as_json(struct buffer *out, const struct model *model)
+{
+	vec_each(each, &model->sites) {
+		const struct site *site = *each;
+
+		json_begin_line(out, "site");
+		json_text_member(out, "event", site->event->name);
+		if (site->event->group)
+			json_text_member(out, "group", site->event->group);
+		json_text_member(out, "site", site->label);
+		json_text_member(out, "function", site->function);
+		json_text_member(out, "mechanism", mechanism_of(site));
+		if (site->module)
+			json_text_member(out, "module", site->module);
+		if (site->binary) {
+			json_text_member(out, "file", site->binary->path);
+			json_hex_member(out, "offset", site->file_offset);
+		}
+		if (site->semaphore_offset)
+			json_hex_member(out, "semaphore", site->semaphore_offset);
+		if (site->source_file) {
+			json_text_member(out, "source", site->source_file);
+			json_number_member(out, "line", site->source_line);
+		}
+		put_json_fields(out, site);
+		json_end_line(out);
+	}
+}

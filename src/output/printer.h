@@ -1,0 +1,66 @@
+/* The output formats, behind one interface. They append to a buffer, and never write. */
+#pragma once
+
+#include "decode/rows.h"
+
+/* What became of one event's hits. */
+struct account {
+	const struct event *event;
+	size_t sites;
+	uint64_t hits, filtered, delivered, unread, unknown, lost_ring, lost_table, missed;
+	bool knows_missed;
+};
+
+struct printer {
+	struct decoder *decoder;
+	struct buffer out;
+	struct buffer scratch;
+	bool has_colour;
+	bool has_printed;
+	size_t top;	   /* 0 for all rows */
+	uint64_t interval; /* which one is being printed, from 1; 0 without intervals */
+	uint64_t time;	   /* when its rows were taken */
+	bool are_pending;  /* the records are marks that nothing took */
+	struct named_thread {
+		uint32_t tid;
+		char comm[COMM_SIZE];
+	} named[256];
+};
+
+/* A format leaves out what it cannot show; `check` refuses such specs beforehand. */
+struct format {
+	struct bprobe_error *(*check)(const struct model *model);
+	void (*begin)(struct printer *printer);
+	void (*event)(struct printer *printer, const struct record *record);
+	void (*rows)(struct printer *printer, const struct row_set *sets, size_t count);
+	void (*end)(struct printer *printer, const struct account *accounts, size_t count);
+	bool is_cumulative; /* each interval repeats everything so far, with the accounts */
+};
+
+extern const struct format text_format, json_format, folded_format, perfetto_format,
+	prometheus_format;
+
+static inline size_t rows_shown(const struct printer *printer, const struct row_set *set)
+{
+	return printer->top && printer->top < set->rows.count ? printer->top : set->rows.count;
+}
+
+/* A value as text output has it. A stack comes out on one line. */
+void put_text_value(struct decoder *decoder, struct buffer *out, const struct item *item);
+/* The same, but text stands bare and unescaped, for a format with quoting of its own. */
+void put_plain_value(struct decoder *decoder, struct buffer *out, const struct item *item);
+/* One frame a line. */
+void put_stack_lines(struct printer *printer, const struct item *item, const char *indent);
+void put_text_rows(struct printer *printer, const struct row_set *sets, size_t count);
+/* `"key":{...}`, and then "errors" and "truncated" where there are any. */
+void json_fields(struct printer *printer, const char *key, const struct record *record);
+void json_accounts(struct buffer *out, const struct account *accounts, size_t count);
+/* For a format that has no way to show events. */
+FALLIBLE require_aggregates(const struct model *model);
+/* Exactly; a mean with the digits of a double. */
+void put_figure(struct buffer *out, const struct figure *figure);
+
+#define COLOUR_BOLD "\033[1m"
+#define COLOUR_NAME "\033[36m"
+#define COLOUR_BAR "\033[32m"
+#define COLOUR_OFF "\033[0m"

@@ -1,0 +1,185 @@
+/* Prometheus's text format. Every metric is named bprobe_EVENT_AGGREGATE, and counts from the
+ * start. */
+#include "output/printer.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "decode/styles.h"
+#include "spec/names.h"
+
+struct metric {
+	struct printer *printer;
+	const char *name;
+	const struct summary *summary;
+	const struct aggregate *aggregate;
+};
+
+/* Only the backslash, the quote and the newline have escapes, so the others are escaped twice. */
+static void put_label(struct buffer *labels, const char *name, const char *value, size_t length)
+{
+	AUTO_BUFFER struct buffer safe = {0};
+
+	put_separator(labels, ",");
+	put_format(labels, "%s=\"", name);
+	for (size_t at = 0, run; at < length; at += run + 1, safe.length = 0) {
+		const char *newline = memchr(value + at, '\n', length - at);
+
+		run = newline ? (size_t)(newline - value) - at : length - at;
+		put_escaped(&safe, value + at, run, 0);
+		for (size_t index = 0; index < safe.length; index++) {
+			if (safe.bytes[index] == '"' || safe.bytes[index] == '\\')
+				put_char(labels, '\\');
+			put_char(labels, safe.bytes[index]);
+		}
+		put_text(labels, newline ? "\\n" : "");
+	}
+	put_char(labels, '"');
+}
+
+static const char *label_name(struct arena *arena, const char *name)
+{
+	bool is_reserved = same(name, "le") || same(name, "quantile") || same(name, "event") ||
+			   starts_with(name, "__");
+
+	return as_identifier(arena_printf(arena, "%s%s", is_reserved ? "key_" : "", name));
+}
+
+static void put_labels(struct printer *printer, struct buffer *labels,
+		       const struct summary_row *row)
+{
+	AUTO_ARENA struct arena arena = {0};
+
+	put_label(labels, "event", row->event->name, strlen(row->event->name));
+	for (struct item item = {0}; next_field(&row->key, &item);) {
+		printer->scratch.length = 0;
+		put_plain_value(printer->decoder, &printer->scratch, &item);
+		put_label(labels, label_name(&arena, item.field->name), printer->scratch.bytes,
+			  printer->scratch.length);
+	}
+}
+
+/* Prometheus counts time in seconds. */
+static void put_amount(const struct metric *metric, struct figure figure)
+{
+	if (metric->aggregate->is_time)
+		figure = (struct figure){.value = figure.value / 1e9L};
+	put_figure(&metric->printer->out, &figure);
+}
+
+static struct figure exactly(__int128 value)
+{
+	return (struct figure){true, true, value, (long double)value};
+}
+
+/* Every bucket from the first to the last in use, so that no series disappears between scrapes. */
+static void put_histogram(const struct metric *metric, const char *labels,
+			  const struct summary_row *row)
+{
+	const struct total *total = &row->totals[metric->aggregate->tally];
+	const struct bucket *next = total->buckets.items, *end = next + total->buckets.count;
+	struct buffer *out = &metric->printer->out;
+	unsigned long long seen = 0;
+
+	for (uint32_t index = total->buckets.count ? next->index : 0; next < end; index++) {
+		struct bucket_range range = range_of_bucket(
+			&metric->summary->tallies.items[metric->aggregate->tally], index);
+
+		seen += next->index == index ? next++->count : 0;
+		if (!range.has_max)
+			continue;
+		put_format(out, "%s_bucket{%s,le=\"", metric->name, labels);
+		put_amount(metric, exactly(range.max));
+		put_format(out, "\"} %llu\n", seen);
+	}
+	put_format(out, "%s_bucket{%s,le=\"+Inf\"} %llu\n%s_sum{%s} ", metric->name, labels, seen,
+		   metric->name, labels);
+	put_amount(metric, exactly((__int128)total->sum));
+	put_format(out, "\n%s_count{%s} %llu\n", metric->name, labels, seen);
+}
+
+static void put_sample(const struct metric *metric, const struct summary_row *row)
+{
+	struct figure figure = figure_of(metric->summary, row, metric->aggregate);
+	AUTO_BUFFER struct buffer labels = {0};
+
+	put_labels(metric->printer, &labels, row);
+	if (is_histogram(metric->aggregate)) {
+		put_histogram(metric, buffer_text(&labels), row);
+	} else if (figure.is_known) {
+		put_format(&metric->printer->out, "%s{%s} ", metric->name, buffer_text(&labels));
+		put_amount(metric, figure);
+		put_char(&metric->printer->out, '\n');
+	}
+}
+
+/* A sum can fall, so only a count is a counter. _sum, _count and _bucket belong to histograms. */
+static const char *metric_name(struct arena *arena, const struct summary *summary,
+			       const struct aggregate *aggregate, struct table *taken)
+{
+	const struct event *event = summary->events.items[0];
+	char *stem = as_identifier(arena_printf(arena, "bprobe_%s_%s",
+						summary->events.count > 1 ? "matches" : event->name,
+						aggregate->name));
+	const char *unit = aggregate->kind == AGGREGATE_COUNT_HITS ? "_total"
+			   : aggregate->is_time			   ? "_seconds"
+			   : ends_with(stem, "_sum") || ends_with(stem, "_count") ||
+					   ends_with(stem, "_bucket") || ends_with(stem, "_total")
+				   ? "_value"
+				   : "";
+	const char *name = arena_printf(arena, "%s%s", stem, unit);
+
+	for (unsigned number = 1; table_get_name(taken, name); number++)
+		name = arena_printf(arena, "%s_%u%s", stem, number, unit);
+	return *table_name_slot(arena, taken, name) = (void *)name;
+}
+
+static void put_rows(struct printer *printer, const struct row_set *sets, size_t count)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct table taken = {0};
+
+	for (const struct row_set *set = sets; set < sets + count; set++) {
+		const char *spec = set->summary->events.items[0]->sites.items[0]->spec->text;
+
+		vec_each(aggregate, &set->summary->aggregates) {
+			struct metric metric = {
+				printer, metric_name(&arena, set->summary, aggregate, &taken),
+				set->summary, aggregate};
+
+			put_format(&printer->out, "# HELP %s %s of ", metric.name, aggregate->name);
+			for (const char *at = spec; *at; at++)
+				put_char(&printer->out,
+					 (char)(*at < ' ' || *at == '\\' ? ' ' : *at));
+			put_format(&printer->out, "\n# TYPE %s %s\n", metric.name,
+				   is_histogram(aggregate)		     ? "histogram"
+				   : aggregate->kind == AGGREGATE_COUNT_HITS ? "counter"
+									     : "gauge");
+			for (size_t index = 0; index < rows_shown(printer, set); index++)
+				put_sample(&metric, set->rows.items[index]);
+		}
+	}
+}
+
+static void put_losses(struct printer *printer, const struct account *accounts, size_t count)
+{
+	put_text(&printer->out,
+		 "# HELP bprobe_lost_total Hits that are in no aggregate, by cause.\n"
+		 "# TYPE bprobe_lost_total counter\n");
+	for (const struct account *account = accounts; account < accounts + count; account++) {
+		AUTO_BUFFER struct buffer labels = {0};
+
+		put_label(&labels, "event", account->event->name, strlen(account->event->name));
+		if (account->event->group)
+			put_label(&labels, "group", account->event->group,
+				  strlen(account->event->group));
+		put_format(&printer->out, "bprobe_lost_total{%s,cause=\"table\"} %llu\n",
+			   buffer_text(&labels), (unsigned long long)account->lost_table);
+		if (account->knows_missed)
+			put_format(&printer->out, "bprobe_lost_total{%s,cause=\"missed\"} %llu\n",
+				   buffer_text(&labels), (unsigned long long)account->missed);
+	}
+}
+
+const struct format prometheus_format = {
+	.check = require_aggregates, .rows = put_rows, .end = put_losses, .is_cumulative = true};

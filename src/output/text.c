@@ -1,0 +1,104 @@
+/* Events in the shape of the kernel's trace lines. */
+#include "output/printer.h"
+
+#include "base/text.h"
+#include "decode/frames.h"
+
+#define COMM_WIDTH 16
+#define TID_WIDTH 7
+
+static void put_task(struct printer *printer, const struct record_header *header)
+{
+	struct buffer *out = &printer->out, *comm = &printer->scratch;
+	size_t start;
+
+	comm->length = 0;
+	put_escaped(comm, header->comm, strnlen(header->comm, COMM_SIZE), 0);
+	if (comm->length < COMM_WIDTH)
+		put_repeated(out, ' ', COMM_WIDTH - comm->length);
+	put_bytes(out, comm->bytes, comm->length);
+	put_char(out, '-');
+	start = out->length;
+	put_unsigned(out, header->tid);
+	if (out->length - start < TID_WIDTH)
+		put_repeated(out, ' ', TID_WIDTH - (out->length - start));
+	put_text(out, " [");
+	put_padded(out, header->cpu, 3, '0');
+	put_text(out, "] ");
+	put_padded(out, header->time / 1000000000, 5, ' ');
+	put_char(out, '.');
+	put_padded(out, header->time / 1000 % 1000000, 6, '0');
+	put_text(out, ": ");
+}
+
+static void put_kernel_site(struct printer *printer, const struct record *record)
+{
+	const struct site *site = record->site;
+	struct frame frame = {site->address, site->symbol, site->symbol_offset, site->symbol_size,
+			      site->module};
+
+	if (site->is_return)
+		frame = kernel_frame(printer->decoder, header_of(record)->caller);
+	if (site->is_return || site->symbol_size)
+		put_symbol(&printer->out, &frame);
+	else
+		put_text(&printer->out, site->label);
+	if (site->is_return) {
+		put_text(&printer->out, " <- ");
+		put_text(&printer->out, site->symbol);
+	}
+}
+
+static void put_site(struct printer *printer, const struct record *record)
+{
+	struct buffer *out = &printer->out;
+
+	if (record->site->kind == SITE_TRACEPOINT)
+		return;
+	put_text(out, " (");
+	if (record->site->kind == SITE_KERNEL) {
+		put_kernel_site(printer, record);
+	} else {
+		if (record->site->is_return) {
+			put_hex(out, header_of(record)->caller);
+			put_text(out, " <- ");
+		}
+		put_hex(out, header_of(record)->address);
+	}
+	put_char(out, ')');
+}
+
+static void put_name(struct printer *printer, const char *name, const char *colour)
+{
+	if (printer->has_colour)
+		put_text(&printer->out, colour);
+	put_escaped(&printer->out, name, strlen(name), 0);
+	if (printer->has_colour)
+		put_text(&printer->out, COLOUR_OFF);
+}
+
+static void put_event(struct printer *printer, const struct record *record)
+{
+	struct buffer *out = &printer->out;
+	bool has_stack = false;
+
+	put_task(printer, header_of(record));
+	put_name(printer, record->site->event->name, COLOUR_BOLD);
+	put_char(out, ':');
+	put_site(printer, record);
+	for (struct item item = {0}; next_field(record, &item);) {
+		has_stack |= item.shape->kind == SHAPE_STACK;
+		if (item.shape->kind == SHAPE_STACK)
+			continue;
+		put_char(out, ' ');
+		put_name(printer, item.field->name, COLOUR_NAME);
+		put_char(out, '=');
+		put_text_value(printer->decoder, out, &item);
+	}
+	put_text(out, printer->are_pending ? " (pending)\n" : "\n");
+	for (struct item item = {0}; has_stack && next_field(record, &item);)
+		if (item.shape->kind == SHAPE_STACK)
+			put_stack_lines(printer, &item, " => ");
+}
+
+const struct format text_format = {.event = put_event, .rows = put_text_rows};
