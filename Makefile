@@ -54,7 +54,7 @@ $(BUILD)/generated/probe.bpf.o: bpf/probe.bpf.c $(wildcard bpf/*.h vmlinux/$(ARC
 	$(BPFTOOL) gen object $@ $@.full
 
 $(SKELETON): $(BUILD)/generated/probe.bpf.o
-	$(BPFTOOL) gen skeleton $< name probe_bpf >$@
+	$(BPFTOOL) gen skeleton $< name bprobe >$@
 
 demo:
 	tools/setup build

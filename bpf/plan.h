@@ -16,8 +16,8 @@
 #define CONTEXT_WORD_COUNT 21
 #define COMM_SIZE 16
 
-/* Task storage holds the scratch area of a uprobe, and the kernel caps it just below 64 KiB. */
-#define SCRATCH_SIZE_MAX 65000
+/* A scratch area can be allocated during a hit, where much larger blocks are hard to come by. */
+#define SCRATCH_SIZE_MAX 130000
 /* Strings are read in pieces: the verifier wants room for a whole piece past any offset. */
 #define PIECE_SIZE 4097
 #define PIECE_SLACK (PIECE_SIZE + 7)
@@ -124,8 +124,8 @@ struct op {
 	enum alu alu;
 	enum builtin builtin;
 	enum saved_table table;
-	__u16 size;
-	__u32 offset;
+	__u16 offset;
+	__u32 size;
 	__u32 state_offset; /* where the record keeps the state of the value at `offset` */
 	__u64 operand;
 };
@@ -206,7 +206,8 @@ struct settings {
 	__u32 record_room; /* the largest capacity; PIECE_SLACK follows it */
 	__u32 saved_offset[SAVED_TABLE_COUNT];
 	__u32 saved_size[SAVED_TABLE_COUNT];
-	__u64 cookie; /* for a raw tracepoint, whose link carries none */
+	__u64 per_cpu_offsets, preempt_count; /* their addresses, or 0 */
+	__u64 cookie;			      /* for a raw tracepoint, whose link carries none */
 };
 
 struct control {
@@ -303,5 +304,6 @@ struct machine {
 	__u8 unknown;
 	__u8 outcome;
 	__u16 padding;
+	__u64 is_taken;
 	/* The record follows, and after it the recalled ones. */
 };

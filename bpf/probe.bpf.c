@@ -45,18 +45,33 @@ static __always_inline enum outcome act(const struct run *run)
 }
 
 /*
- * A uprobe can be preempted, so its scratch area belongs to the task. The kernel never lets one of
- * the other programs interrupt itself on a CPU.
+ * Each CPU has a scratch area, and the kernel never lets a kprobe or tracepoint program interrupt
+ * itself. A uprobe can sleep or be preempted, so it claims the area, and allocates a spare if
+ * another task has it. Task storage will not do: newer kernels cannot allocate more than 8 KiB.
  */
-static __always_inline struct machine *find_machine(void)
+static __always_inline struct machine *claim_machine(bool *is_spare)
 {
-	__u32 cpu;
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct machine *machine = bpf_map_lookup_elem(&cpu_scratch, &cpu);
+	__u64 task;
 
-	if (in_user_space())
-		return bpf_task_storage_get(&task_scratch, bpf_get_current_task_btf(), NULL,
-					    BPF_LOCAL_STORAGE_GET_F_CREATE);
-	cpu = bpf_get_smp_processor_id();
-	return bpf_map_lookup_elem(&cpu_scratch, &cpu);
+	if (!machine || !in_user_space() || !__sync_lock_test_and_set(&machine->is_taken, 1))
+		return machine;
+	*is_spare = true;
+	task = bpf_get_current_task();
+	return insert_once(&spare_scratch, &task, machine);
+}
+
+static __always_inline void release_machine(struct machine *machine, bool is_spare)
+{
+	__u64 task;
+
+	if (!is_spare) {
+		*(volatile __u64 *)&machine->is_taken = 0;
+		return;
+	}
+	task = bpf_get_current_task();
+	bpf_map_delete_elem(&spare_scratch, &task);
 }
 
 static __always_inline enum outcome run_plan(struct run *run)
@@ -111,7 +126,7 @@ static __noinline int hit(void *context, __u64 cookie)
 	};
 	struct counters *counts;
 	enum outcome outcome;
-	bool for_return;
+	bool for_return, is_spare = false;
 
 	if (!run.plan || !run.control)
 		return 0;
@@ -128,13 +143,14 @@ static __noinline int hit(void *context, __u64 cookie)
 	}
 	if (run.plan->action == ACTION_WATCH_ENTRY)
 		return 0;
-	run.machine = find_machine();
+	run.machine = claim_machine(&is_spare);
 	if (!run.machine) {
 		count(counts, for_return ? OUTCOME_OUT_OF_SCOPE : OUTCOME_LOST_TABLE, false);
 		return 0;
 	}
 	outcome = run_plan(&run);
 	count(counts, outcome, run.machine->unknown);
+	release_machine(run.machine, is_spare);
 	return 0;
 }
 

@@ -39,7 +39,7 @@ MAP(bprobe_plans, ARRAY, __u32, struct plan, 0);
 MAP(bprobe_ops, ARRAY, __u32, struct op, 0);
 MAP(bprobe_patterns, ARRAY, __u32, struct pattern, 0);
 MAP(cpu_scratch, ARRAY, __u32, char, 0);
-MAP(task_scratch, TASK_STORAGE, int, char, BPF_F_NO_PREALLOC);
+MAP(spare_scratch, HASH, __u64, char, BPF_F_NO_PREALLOC);
 MAP(entries, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(taken_marks, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(placed_marks, HASH, char, char, BPF_F_NO_PREALLOC);

@@ -5,14 +5,8 @@
 
 #define PID_NAMESPACE_DEPTH 32
 #define PF_FORKNOEXEC 0x40
+#define IN_NMI_MASK 0xf00000
 #define IN_INTERRUPT_MASK 0xf0100 /* hard interrupts, and a soft one being served */
-
-/* The preemption count moved into this structure in 6.2, and out of it again later. */
-struct pcpu_hot___counted {
-	int preempt_count;
-} __attribute__((preserve_access_index));
-extern struct pcpu_hot___counted pcpu_hot __ksym __weak;
-extern const int __preempt_count __ksym __weak;
 
 /* Global, so that the loop is verified once. 0 stands for a task outside our namespace. */
 __noinline __u32 number_in_namespace(__u64 pid_address)
@@ -43,16 +37,16 @@ static __always_inline __u32 pid_of(struct task_struct *task)
 
 static __always_inline bool in_interrupt(void)
 {
-	if (in_user_space())
-		return false;
-	if (&pcpu_hot) {
-		struct pcpu_hot___counted *hot = bpf_this_cpu_ptr(&pcpu_hot);
+	__u64 cpu_offset;
+	__u32 count;
 
-		return hot->preempt_count & IN_INTERRUPT_MASK;
-	}
-	if (&__preempt_count)
-		return *(int *)bpf_this_cpu_ptr(&__preempt_count) & IN_INTERRUPT_MASK;
-	return false;
+	if (!settings.per_cpu_offsets)
+		return false;
+	bpf_probe_read_kernel(&cpu_offset, sizeof(cpu_offset),
+			      (__u64 *)settings.per_cpu_offsets + bpf_get_smp_processor_id());
+	bpf_probe_read_kernel(&count, sizeof(count), (void *)(cpu_offset + settings.preempt_count));
+	/* A kprobe that traps counts as an NMI, and that as a hard interrupt too. */
+	return !(count & IN_NMI_MASK) && count & IN_INTERRUPT_MASK;
 }
 
 static __always_inline bool in_scope(const volatile struct plan *plan)

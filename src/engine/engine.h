@@ -34,6 +34,7 @@ struct engine_options {
 	bool has_intervals;
 	bool shows_loader_log;
 	const struct notices *notices;
+	struct kernel *kernel;
 	struct address_spaces *spaces; /* kept up to date, unless NULL */
 };
 

@@ -68,6 +68,11 @@ struct engine {
 	uint64_t last_sweep;
 };
 
+static inline bool is_user_hook(enum hook hook)
+{
+	return hook == HOOK_UPROBE || hook == HOOK_URETPROBE;
+}
+
 uint64_t cookie_of(const struct probe *probe);
 
 /* units.c */

@@ -10,6 +10,8 @@
 #include "base/limits.h"
 #include "probe.skel.h"
 
+/* How many threads can be held up inside one uprobe program at once. */
+#define SPARE_SCRATCH_MAX 4096
 #define INITIAL_PID_NAMESPACE 0xeffffffcu
 
 struct created_map {
@@ -20,7 +22,7 @@ struct created_map {
 struct loading {
 	struct engine *engine;
 	const struct unit *unit;
-	struct probe_bpf *object;
+	struct bprobe *object;
 	struct settings *settings;
 	struct tables tables;
 	VEC(struct created_map) created;
@@ -85,6 +87,20 @@ static uint32_t own_pid_namespace(void)
 		       : status.st_ino;
 }
 
+/* Not through libbpf's ksyms, which fail the load on a kernel that lists no data symbols. */
+static void locate_preempt_count(struct kernel *kernel, struct settings *settings)
+{
+	const struct symbol *offsets = kernel_symbol_named(kernel, "__per_cpu_offset");
+	const struct symbol *count = kernel_symbol_named(kernel, "__preempt_count");
+	/* From 6.2 to 6.14 it follows the task's pointer in this structure. */
+	const struct symbol *hot = count ? NULL : kernel_symbol_named(kernel, "pcpu_hot");
+
+	if (offsets && (count || hot)) {
+		settings->per_cpu_offsets = offsets->address;
+		settings->preempt_count = count ? count->address : hot->address + WORD_SIZE;
+	}
+}
+
 static void fill_settings(struct loading *loading)
 {
 	const struct engine_options *options = loading->engine->options;
@@ -103,6 +119,8 @@ static void fill_settings(struct loading *loading)
 		.ring_size = loading->engine->ring.size,
 		.cookie = cookie_of(loading->unit->probes.items[0]),
 	};
+	if (!settings->by_process && !is_user_hook(first->hook))
+		locate_preempt_count(options->kernel, settings);
 	vec_each(routine, &loading->unit->routines)
 		note_routine(settings, *routine);
 	for (size_t index = 0; index < settings->tally_count; index++)
@@ -170,14 +188,13 @@ static FALLIBLE share_common_maps(struct loading *loading)
 
 static FALLIBLE share_scratch(struct loading *loading)
 {
-	shared_map *scratch = NEW_ARRAY(&loading->engine->arena, shared_map, 1);
+	shared_map *own = NEW_ARRAY(&loading->engine->arena, shared_map, 2);
 	size_t size = place_records(loading);
-	enum hook hook = loading->settings->hook;
 
-	if (hook == HOOK_UPROBE || hook == HOOK_URETPROBE)
-		return share_sized(loading, loading->object->maps.task_scratch, scratch,
-				   "bprobe_scratch", 4, size, 0);
-	return share_sized(loading, loading->object->maps.cpu_scratch, scratch, "bprobe_scratch", 4,
+	if (is_user_hook(loading->settings->hook))
+		TRY(share_sized(loading, loading->object->maps.spare_scratch, &own[1],
+				"bprobe_spares", WORD_SIZE, size, SPARE_SCRATCH_MAX));
+	return share_sized(loading, loading->object->maps.cpu_scratch, &own[0], "bprobe_scratch", 4,
 			   size, libbpf_num_possible_cpus());
 }
 
@@ -267,7 +284,7 @@ static FALLIBLE share_maps(struct loading *loading)
 	return NULL;
 }
 
-static struct bpf_program *choose_program(struct probe_bpf *object, enum hook hook, bool for_multi)
+static struct bpf_program *choose_program(struct bprobe *object, enum hook hook, bool for_multi)
 {
 	struct bpf_program *const programs[] = {
 		[HOOK_KPROBE] = object->progs.bprobe_kprobe,
@@ -304,7 +321,7 @@ static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_m
 	fill_settings(loading);
 	TRY(share_maps(loading));
 	program = choose_program(loading->object, loading->settings->hook, for_multi);
-	if (probe_bpf__load(loading->object))
+	if (bprobe__load(loading->object))
 		return explain_load_failure(errno);
 	vec_each(created, &loading->created)
 		TRY(keep(loading->engine, bpf_map__fd(created->map), created->keep));
@@ -313,7 +330,6 @@ static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_m
 
 struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool for_multi)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "bprobe");
 	struct loading loading = {engine, unit, .tables = unit->routines.items[0]->tables};
 	libbpf_print_fn_t earlier;
 	struct bprobe_error *error;
@@ -322,10 +338,10 @@ struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool
 		return NULL;
 	loader_log = engine->options->shows_loader_log ? engine->options->notices : NULL;
 	earlier = libbpf_set_print(print_loader_log);
-	loading.object = probe_bpf__open_opts(&options);
+	loading.object = bprobe__open();
 	error = loading.object ? load_object(&loading, &unit->programs[for_multi], for_multi)
 			       : explain_load_failure(errno);
-	probe_bpf__destroy(loading.object);
+	bprobe__destroy(loading.object);
 	libbpf_set_print(earlier);
 	return error;
 }

@@ -15,7 +15,7 @@ static void free_btf(struct btf **btf)
 	btf__free(*btf);
 }
 
-/* With BTF, bpftool shows the contents as words. Task storage is refused without. */
+/* With BTF, bpftool shows the contents as words. */
 struct bprobe_error *create_table(struct engine *engine, int type, const char *name,
 				  size_t key_size, size_t value_size, size_t entries,
 				  shared_map *map)

@@ -14,11 +14,6 @@ struct sharing {
 	const void *owner;
 };
 
-static bool is_user_hook(enum hook hook)
-{
-	return hook == HOOK_UPROBE || hook == HOOK_URETPROBE;
-}
-
 static struct sharing sharing_of(const struct engine *engine, const struct probe *probe)
 {
 	struct sharing sharing = {probe->routine->hook, probe->routine->tables};

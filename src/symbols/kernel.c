@@ -75,6 +75,15 @@ const struct symbol *kernel_symbol_at(struct kernel *kernel, uint64_t address)
 	return symbol && !same(symbol->name, "_end") ? symbol : NULL;
 }
 
+const struct symbol *kernel_symbol_named(struct kernel *kernel, const char *name)
+{
+	if (succeeded(kernel_load_symbols(kernel)))
+		vec_each(symbol, &kernel->symbols)
+			if (same(symbol->name, name))
+				return symbol;
+	return NULL;
+}
+
 struct bprobe_error *kernel_require_btf(void)
 {
 	if (!access(BTF_DIRECTORY "vmlinux", F_OK))

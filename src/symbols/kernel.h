@@ -19,6 +19,7 @@ struct kernel {
 FALLIBLE kernel_load_symbols(struct kernel *kernel);
 /* NULL for an address that no symbol covers, and where symbols cannot be had. */
 const struct symbol *kernel_symbol_at(struct kernel *kernel, uint64_t address);
+const struct symbol *kernel_symbol_named(struct kernel *kernel, const char *name);
 FALLIBLE kernel_require_btf(void);
 /* `module` may be NULL. A module without BTF of its own gets the kernel's. */
 FALLIBLE kernel_types(struct kernel *kernel, const char *module, struct btf_types **types);
