@@ -13,7 +13,9 @@ ARCH := x86_64
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-format-nonliteral -Wno-missing-field-initializers $(WERROR)
 SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iinclude -Isrc -iquote . -isystem $(BUILD)/generated
-BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -Ivmlinux/$(ARCH) \
+# These passes make loops that fall through into their head, which 6.1 refuses ("back-edge").
+BPF_LAYOUT := -mllvm -disable-block-placement -mllvm -enable-load-pre=false -mllvm -enable-pre=false
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 $(BPF_LAYOUT) -g -Wall -Wextra $(WERROR) -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(ARCH)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
 LIBS := -lbpf -ldw -lelf -lZydis -lz -lm -pthread
 
@@ -48,7 +50,7 @@ $(BUILD)/generated/syscall_names.h:
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort >$@
 
 # The link step drops the DWARF, and keeps the BTF.
-$(BUILD)/generated/probe.bpf.o: bpf/probe.bpf.c $(wildcard bpf/*.h vmlinux/$(ARCH)/*.h)
+$(BUILD)/generated/probe.bpf.o: bpf/probe.bpf.c Makefile $(wildcard bpf/*.h vmlinux/$(ARCH)/*.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
