@@ -1,0 +1,45 @@
+# Every test file starts with `load ../helpers/common`. Each test runs in an empty directory of its
+# own. Under emulation a new process is dear, so the helpers use the shell's builtins where they can.
+# shellcheck disable=SC2034 # the tests use these variables
+
+bats_require_minimum_version 1.5.0
+bats_load_library bats-support
+bats_load_library bats-assert
+
+ROOT=${BASH_SOURCE[0]%/*}/../../..
+BUILD=${BUILD:-$ROOT/build}
+BPROBE=$BUILD/bprobe
+FIXTURES=$BUILD/fixtures
+PYTHON=/usr/bin/python3.11
+PATH=$PATH:/usr/sbin:/sbin
+# Seconds after which a wait is taken for a hang.
+PATIENCE=${BPROBE_VM:+240}
+PATIENCE=${PATIENCE:-60}
+
+load "${BASH_SOURCE[0]%/*}/background"
+load "${BASH_SOURCE[0]%/*}/output"
+
+# A file with a setup or teardown of its own calls these from it.
+common_setup() { cd "$BATS_TEST_TMPDIR" || return; }
+common_teardown() { end_background; }
+setup() { common_setup; }
+teardown() { common_teardown; }
+
+# bprobe ARG...: runs to its end, and sets $status, $output, $lines and $stderr.
+bprobe() {
+	run --separate-stderr timeout -k 5 "$PATIENCE" "$BPROBE" "$@"
+	# BATS shows this only if the test fails.
+	# shellcheck disable=SC2154 # run sets it
+	printf '$ bprobe %s\n%s\n' "$*" "${stderr:0:2000}"
+}
+
+# trace ARG...: an attach in JSON that must succeed.
+trace() {
+	bprobe attach --json "$@"
+	assert_success
+}
+
+# only_on SERIES REASON
+only_on() {
+	[ "${BPROBE_VM:-native}" = "$1" ] || skip "$2"
+}

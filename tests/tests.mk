@@ -1,0 +1,40 @@
+# Tests are found by where they are:
+#   tests/unit/**/NAME.c        a cmocka program, linked with the library
+#   tests/bats/native/*.bats    on this machine's kernel
+#   tests/bats/vm/*.bats        on Linux 6.1 and 6.12
+#   tests/bats/everywhere/      on all three
+#   tests/fixtures/NAME.c       becomes $(BUILD)/fixtures/NAME
+#   tests/fixtures/**/*.mk      builds any other fixture, and adds it to FIXTURES
+
+UNIT_SOURCES := $(shell find tests/unit -name '*.c')
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+FIXTURES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fixtures/*.c))
+FIXTURE_FLAGS = -std=gnu17 -D_GNU_SOURCE -O2 -g -pthread $(WARNINGS)
+FIXTURE_HEADERS := $(wildcard tests/fixtures/*.h)
+IN_PARALLEL = --no-print-directory -s -j$$(nproc)
+
+include $(shell find tests/fixtures -name '*.mk')
+
+.PHONY: test check lint test-programs unit-tests
+unit-tests: $(UNIT_TESTS)
+test-programs: all unit-tests $(FIXTURES)
+
+$(UNIT_TESTS): %: %.o $(BUILD)/libbprobe.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/fixtures/%: tests/fixtures/%.c $(FIXTURE_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(FIXTURE_FLAGS) -o $@ $<
+
+test: SUITES := unit native 6.1 6.12
+check: SUITES := unit native
+test check:
+	@tools/setup test
+	@$(MAKE) $(IN_PARALLEL) test-programs
+	@BUILD=$(BUILD) tools/run-tests $(SUITES)
+
+lint:
+	@tools/setup lint
+	@BUILD=$(BUILD) SOURCE_FLAGS='$(SOURCE_FLAGS)' BPF_FLAGS='$(BPF_FLAGS)' tools/lint
+
+-include $(UNIT_TESTS:=.d)
