@@ -1,0 +1,28 @@
+/* What one instruction does to control, to the registers and to the stack. */
+#pragma once
+
+#include "arch/arch.h"
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_CALL,
+	FLOW_BRANCH, /* to `target`, or on */
+	FLOW_JUMP,   /* to `target` */
+	FLOW_LEAVE,  /* a return, a trap, or a jump to somewhere unknown */
+};
+
+struct instruction {
+	uint64_t address, target;
+	unsigned length;
+	enum flow flow;
+	bool is_padding;       /* a nop or a landing pad */
+	uint32_t reads, writes; /* one bit for each enum reg; a call's own effects are not in them */
+	enum reg store_base;   /* it writes memory at this + store_offset; or REGISTER_NONE */
+	int64_t store_offset;
+};
+
+/* `code` starts at `address`. */
+bool decode_instruction(struct code code, uint64_t address, struct instruction *instruction);
+
+/* The stack pointer at a function's entry is this far below the canonical frame address. */
+#define RETURN_ADDRESS_SIZE 8

@@ -1,0 +1,113 @@
+/*
+ * What the DWARF of a program, a library, the kernel or a module tells. Addresses are those that
+ * the file was linked at. Each question reads only the units that can hold its answer.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/suggest.h"
+#include "symbols/binary.h"
+#include "symbols/value.h"
+
+struct debug;
+
+/* The error lists where it was looked for, or says why what was found is of no use. */
+FALLIBLE binary_require_debug(struct binary *binary, struct debug **debug);
+/* NULL if there is none. */
+struct debug *binary_debug(struct binary *binary);
+/* What was met that could not be read, such as a missing .dwo file; or NULL. */
+FALLIBLE debug_trouble(const struct debug *debug);
+
+/* A moment in the source, and the instruction that is about to run then. */
+struct point {
+	struct debug *debug;
+	uint64_t address;
+	unsigned view;	    /* which of the statements that share the address */
+	Dwarf_Die function; /* whose code and frame this is */
+	Dwarf_Die copy;	    /* whose source this is: the function, or a copy inlined into it */
+	const char *name;   /* of the copy */
+	const char *file;
+	unsigned line;
+	bool is_inlined;
+	bool starts_call;
+	bool is_outside_copy; /* so that `copy` is only the likeliest of its function's */
+};
+
+#define VIEW_LAST UINT32_MAX
+
+typedef VEC(struct point) point_vec;
+typedef VEC(uint64_t) address_vec;
+
+struct function_query {
+	const char *name;      /* may be a glob */
+	const char *file;      /* the end of the path that defines it, or NULL */
+	address_vec symbols;   /* where the symbol tables have it */
+	bool only_their_units; /* look no further than the units of those symbols */
+};
+
+/* Where each copy of the function starts, inlined or not. */
+point_vec debug_find_function(struct debug *debug, const struct function_query *query);
+/* The point at an address, in the scope of the function that holds it. */
+bool debug_point_at(struct debug *debug, uint64_t address, struct point *point);
+/* The line whose code is at the address. */
+bool debug_source_line(struct debug *debug, uint64_t address, const char **file, unsigned *line);
+/* The file and line that define the point's copy. */
+bool point_definition(const struct point *point, const char **file, unsigned *line);
+/* The function that an inlined copy lies in. */
+const char *point_host_name(const struct point *point);
+/* Moves a function's entry to where unoptimised code has stored its parameters, if that is safe. */
+bool point_skip_prologue(struct point *point);
+
+/* A stretch of source: a function, or a whole file. */
+struct source_scope {
+	const char *file; /* as the debug information has it */
+	const char *directory; /* of the compilation */
+	const char *function;
+	unsigned first_line;
+	VEC(Dwarf_Die) holders; /* the functions whose code it can be in, or the units */
+};
+
+typedef VEC(struct source_scope) source_scope_vec;
+typedef VEC(unsigned) line_vec;
+
+/* One for each definition among the points. */
+source_scope_vec debug_function_scopes(struct debug *debug, const point_vec *copies);
+/* One for each file whose path ends in `file`. */
+source_scope_vec debug_file_scopes(struct debug *debug, const char *file);
+/* The lines that have code, in order. */
+line_vec debug_scope_lines(struct debug *debug, const struct source_scope *scope);
+/* Adds the points of a line, chosen so that each pass through it meets one. */
+void debug_find_line(struct debug *debug, const struct source_scope *scope, unsigned line,
+		     point_vec *points);
+/* Whether `end` is the path, or its last components. */
+bool path_ends_with(const char *path, const char *end);
+
+struct variable {
+	const char *name; /* NULL if the parameter has none */
+	struct value value;
+};
+
+typedef VEC(struct variable) variable_vec;
+
+const struct type *point_prototype(const struct point *point);
+/* In the order of the source. */
+variable_vec point_parameters(const struct point *point);
+/* The parameters, then the locals in scope. */
+variable_vec point_variables(const struct point *point);
+bool point_find_local(const struct point *point, const char *name, struct value *value);
+/* The type of a local of the point's function that is not in scope there; or NULL. */
+const struct type *point_find_elsewhere(const struct point *point, const char *name);
+/* At the return of the function that starts at the point. */
+struct value point_result(const struct point *point);
+
+/* These look around the point first, if there is one, and then in the whole file. */
+bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
+		       struct value *value);
+const struct type *debug_find_type(struct debug *debug, const struct point *near,
+				   enum type_kind kind, const char *name);
+bool debug_find_enumerator(struct debug *debug, const struct point *near, const char *name,
+			   struct member *found);
+void point_suggest_global(const struct point *point, struct suggestion *suggestion);
+void point_suggest_type(const struct point *point, enum type_kind kind,
+			struct suggestion *suggestion);

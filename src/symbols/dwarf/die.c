@@ -1,0 +1,151 @@
+/* Entries and their attributes. Damaged ones read as absent. */
+#include "symbols/dwarf/reader.h"
+
+#define ORIGIN_CHAIN_MAX 8
+
+Dwarf_Die *next_sibling(Dwarf_Die *die)
+{
+	const void *before = die->addr;
+
+	return !dwarf_siblingof(die, die) && die->addr > before ? die : NULL;
+}
+
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target);
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) ? otherwise
+										      : number;
+}
+
+bool die_flag(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	bool flag;
+
+	return !dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) && flag;
+}
+
+const char *die_text(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+Dwarf_Die die_origin(Dwarf_Die die)
+{
+	Dwarf_Attribute found;
+	Dwarf_Die origin;
+
+	for (int step = 0; step < ORIGIN_CHAIN_MAX &&
+			   dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &found), &origin);
+	     step++)
+		die = origin;
+	return die;
+}
+
+Dwarf_Die die_unit(Dwarf_Die die)
+{
+	Dwarf_Die unit;
+
+	return dwarf_diecu(&die, &unit, NULL, NULL) ? unit : die;
+}
+
+/* A function that is split into hot and cold parts lists the one with its entry first. */
+bool die_entry(Dwarf_Die *die, uint64_t *address)
+{
+	Dwarf_Addr base, start = 0, end;
+	Dwarf_Attribute found;
+	Dwarf_Word offset;
+
+	if (!dwarf_formaddr(dwarf_attr(die, DW_AT_entry_pc, &found), address))
+		return true;
+	if (dwarf_lowpc(die, &start) && dwarf_ranges(die, 0, &base, &start, &end) <= 0)
+		return false;
+	*address = start + (dwarf_formudata(dwarf_attr(die, DW_AT_entry_pc, &found), &offset)
+				    ? 0
+				    : offset);
+	return true;
+}
+
+bool die_has_code(Dwarf_Die *die)
+{
+	return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges) ||
+	       dwarf_hasattr(die, DW_AT_entry_pc);
+}
+
+/* dwarf_decl_file takes file 0 for none, but in DWARF 5 that is the unit's own. */
+const char *die_file(struct debug *debug, Dwarf_Die *die)
+{
+	Dwarf_Attribute found;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+	size_t count;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &found), &index) ||
+	    !dwarf_cu_die(found.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, &count) || index >= count)
+		return NULL;
+	return source_path(debug, &unit, dwarf_filesrc(files, index, NULL, NULL));
+}
+
+bool is_by_gcc(Dwarf_Die die)
+{
+	Dwarf_Die unit = die_unit(die);
+
+	return starts_with(die_text(&unit, DW_AT_producer) ?: "", "GNU ");
+}
+
+bool is_c_or_cxx(Dwarf_Die die)
+{
+	/* The last three are C++17, C++20 and C17, which are newer than dwarf.h. */
+	static const int languages[] = {DW_LANG_C89, DW_LANG_C, DW_LANG_C99, DW_LANG_C11,
+		DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11,
+		DW_LANG_C_plus_plus_14, 0x2a, 0x2b, 0x2c};
+	Dwarf_Die unit = die_unit(die);
+	int language = dwarf_srclang(&unit);
+
+	for (size_t index = 0; index < COUNT_OF(languages); index++)
+		if (language == languages[index])
+			return true;
+	return false;
+}
+
+static bool is_section_named(const char *name, const char *wanted)
+{
+	const char *rest = starts_with(name, ".debug_")	   ? name + strlen(".debug_")
+			   : starts_with(name, ".zdebug_") ? name + strlen(".zdebug_")
+							   : "";
+
+	return starts_with(rest, wanted) &&
+	       (!rest[strlen(wanted)] || same(rest + strlen(wanted), ".dwo"));
+}
+
+/* libdw has decompressed and relocated it by now. */
+struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug)
+{
+	Elf *elf = dwarf_getelf(dwarf);
+	GElf_Shdr header;
+	Elf_Data *data;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return (struct bytes){0};
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    is_section_named(elf_strptr(elf, names, header.sh_name) ?: "",
+				     name_after_debug) &&
+		    (data = elf_getdata(section, NULL)) && data->d_buf)
+			return (struct bytes){data->d_buf, data->d_size};
+	return (struct bytes){0};
+}

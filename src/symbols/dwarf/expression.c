@@ -1,0 +1,384 @@
+/*
+ * Runs a DWARF expression on terms instead of numbers, so that the result says how to compute the
+ * location at a hit. What a probe cannot compute makes its piece unavailable.
+ */
+#include "symbols/dwarf/reader.h"
+
+#include <sys/param.h>
+
+#define STACK_MAX 32
+#define STEP_MAX 1024
+/* Duplicating and combining doubles a term, so its size needs a limit of its own. */
+#define WEIGHT_MAX 96
+#define TOO_COMPLEX "its location is too complex"
+
+struct item {
+	const struct term *term;
+	const struct type *type; /* NULL for an untyped word */
+	unsigned weight;
+};
+
+struct machine {
+	const struct point *point;
+	struct arena *arena;
+	Dwarf_Attribute *attribute;
+	unsigned depth, *steps;
+	struct item stack[STACK_MAX];
+	size_t count;
+	const char *failure;
+};
+
+static void fail(struct machine *machine, const char *reason)
+{
+	machine->failure = machine->failure ?: reason;
+}
+
+static void push(struct machine *machine, struct item item)
+{
+	if (item.type && type_size(item.type) < WORD_SIZE)
+		item.term = term_bits(machine->arena, item.term, 0, type_size(item.type) * 8 ?: 64,
+				      item.type->is_signed);
+	if (machine->count == STACK_MAX || item.weight > WEIGHT_MAX)
+		fail(machine, TOO_COMPLEX);
+	else
+		machine->stack[machine->count++] = item;
+}
+
+static void push_term(struct machine *machine, const struct term *term)
+{
+	push(machine, (struct item){term, NULL, 1});
+}
+
+static struct item peek(struct machine *machine, uint64_t below)
+{
+	if (below < machine->count)
+		return machine->stack[machine->count - 1 - below];
+	fail(machine, "its location is damaged");
+	return (struct item){term_constant(machine->arena, 0)};
+}
+
+static struct item pop(struct machine *machine)
+{
+	struct item item = peek(machine, 0);
+
+	machine->count -= machine->count > 0;
+	return item;
+}
+
+static const struct term *dwarf_register(struct machine *machine, uint64_t number)
+{
+	return term_register(machine->arena, register_by_dwarf_number(number));
+}
+
+bool names_register(const Dwarf_Op *operation, enum reg *reg)
+{
+	bool is_short = operation->atom >= DW_OP_reg0 && operation->atom <= DW_OP_reg31;
+
+	*reg = register_by_dwarf_number(is_short ? (uint64_t)operation->atom - DW_OP_reg0 : operation->number);
+	return is_short || operation->atom == DW_OP_regx;
+}
+
+/* The base type that an operation names. Only integers of up to a word can be computed with. */
+static const struct type *operand_type(struct machine *machine, const Dwarf_Op *operation)
+{
+	const struct type *type = NULL;
+	Dwarf_Die die;
+
+	if (machine->attribute && !dwarf_getlocation_die(machine->attribute, operation, &die))
+		type = type_plain(type_from(machine->point->debug, &die));
+	if (!type || type->kind != TYPE_INTEGER || type->size > WORD_SIZE || !type->size) {
+		fail(machine, type_is(type, TYPE_FLOAT) ? "computed in floating point" : TOO_COMPLEX);
+		return NULL;
+	}
+	return type;
+}
+
+static const struct term *frame_base(struct machine *machine)
+{
+	Dwarf_Die function = machine->point->function;
+	Dwarf_Attribute attribute;
+	Dwarf_Op *operations;
+	size_t count;
+	enum reg reg;
+
+	if (!function.addr || machine->depth > REFERENCE_DEPTH_MAX ||
+	    !dwarf_attr(&function, DW_AT_frame_base, &attribute) ||
+	    !location_at(machine->point, &attribute, &operations, &count) || !count)
+		return term_unavailable(machine->arena, "its frame is not described");
+	if (count == 1 && names_register(operations, &reg))
+		return frame_register(machine->point, reg);
+	return compute(machine->point, &attribute, operations, count, machine->depth + 1);
+}
+
+static const struct term *entry_value(struct machine *machine, const Dwarf_Op *operation)
+{
+	Dwarf_Attribute inner;
+	Dwarf_Op *operations;
+	size_t count;
+	enum reg reg;
+
+	if (!machine->attribute || dwarf_getlocation_attr(machine->attribute, operation, &inner) ||
+	    dwarf_getlocation(&inner, &operations, &count) || count != 1 || !names_register(operations, &reg))
+		return term_unavailable(machine->arena, "overwritten since the function's entry");
+	return register_at_entry(machine->point, reg);
+}
+
+/* An address, or a constant, that is kept in .debug_addr. */
+static void push_indexed(struct machine *machine, const Dwarf_Op *operation, bool is_address)
+{
+	Dwarf_Attribute found;
+	uint64_t number;
+
+	if (!machine->attribute || dwarf_getlocation_attr(machine->attribute, operation, &found) ||
+	    (is_address ? dwarf_formaddr(&found, &number) : dwarf_formudata(&found, &number)))
+		fail(machine, "its location is damaged");
+	else
+		push_term(machine, is_address ? binary_address_term(machine->point->debug->binary, number)
+					      : term_constant(machine->arena, number));
+}
+
+static void push_typed_constant(struct machine *machine, const Dwarf_Op *operation)
+{
+	const struct type *type = operand_type(machine, operation);
+	Dwarf_Attribute found;
+	Dwarf_Block block;
+	uint64_t number = 0;
+
+	if (!type || dwarf_getlocation_attr(machine->attribute, operation, &found) ||
+	    dwarf_formblock(&found, &block))
+		return fail(machine, TOO_COMPLEX);
+	memcpy(&number, block.data, MIN(block.length, sizeof(number)));
+	push(machine, (struct item){term_constant(machine->arena, number), type, 1});
+}
+
+static bool run_operand(struct machine *machine, const Dwarf_Op *operation)
+{
+	struct arena *arena = machine->arena;
+	unsigned atom = operation->atom;
+
+	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
+		push_term(machine, term_constant(arena, atom - DW_OP_lit0));
+	else if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
+		push_term(machine, term_constant(arena, operation->number));
+	else if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
+		push_term(machine, term_offset(arena, dwarf_register(machine, atom - DW_OP_breg0), operation->number));
+	else if (atom == DW_OP_bregx)
+		push_term(machine, term_offset(arena, dwarf_register(machine, operation->number), operation->number2));
+	else if (atom == DW_OP_fbreg)
+		push_term(machine, term_offset(arena, frame_base(machine), operation->number));
+	else if (atom == DW_OP_call_frame_cfa && machine->point->function.addr)
+		push_term(machine, frame_address(machine->point));
+	else if (atom == DW_OP_addr)
+		push_term(machine, binary_address_term(machine->point->debug->binary, operation->number));
+	else if (atom == DW_OP_addrx || atom == DW_OP_GNU_addr_index)
+		push_indexed(machine, operation, true);
+	else if (atom == DW_OP_constx || atom == DW_OP_GNU_const_index)
+		push_indexed(machine, operation, false);
+	else if (atom == DW_OP_entry_value || atom == DW_OP_GNU_entry_value)
+		push_term(machine, entry_value(machine, operation));
+	else if (atom == DW_OP_const_type || atom == DW_OP_GNU_const_type)
+		push_typed_constant(machine, operation);
+	else if (atom == DW_OP_regval_type || atom == DW_OP_GNU_regval_type)
+		push(machine, (struct item){dwarf_register(machine, operation->number), operand_type(machine, operation), 1});
+	else
+		return false;
+	return true;
+}
+
+static bool run_shuffle(struct machine *machine, const Dwarf_Op *operation)
+{
+	struct item top, second, third;
+
+	switch (operation->atom) {
+	case DW_OP_dup:
+	case DW_OP_over:
+	case DW_OP_pick:
+		push(machine, peek(machine, operation->atom == DW_OP_pick ? operation->number : operation->atom == DW_OP_over));
+		return true;
+	case DW_OP_drop:
+		pop(machine);
+		return true;
+	case DW_OP_swap:
+		top = pop(machine), second = pop(machine);
+		push(machine, top), push(machine, second);
+		return true;
+	case DW_OP_rot:
+		top = pop(machine), second = pop(machine), third = pop(machine);
+		push(machine, top), push(machine, third), push(machine, second);
+		return true;
+	default:
+		return operation->atom == DW_OP_nop;
+	}
+}
+
+/* Without a branch: all of `chosen` if the condition is 1, and all of `other` if it is 0. */
+static const struct term *select_term(struct arena *arena, const struct term *condition,
+				      const struct term *chosen, const struct term *other)
+{
+	const struct term *inverse = term_alu_constant(arena, ALU_XOR, condition, 1);
+
+	return term_alu(arena, ALU_OR, term_alu(arena, ALU_MULTIPLY, chosen, condition),
+			term_alu(arena, ALU_MULTIPLY, other, inverse));
+}
+
+static const struct term *loaded(struct machine *machine, const struct term *address, uint64_t size)
+{
+	if (!size || size > WORD_SIZE)
+		return term_unavailable(machine->arena, TOO_COMPLEX);
+	return term_load(machine->arena, address, size, SPACE_BY_ADDRESS);
+}
+
+static bool run_unary(struct machine *machine, const Dwarf_Op *operation)
+{
+	struct arena *arena = machine->arena;
+	struct item item = peek(machine, 0);
+	const struct term *negated = term_alu(arena, ALU_SUBTRACT, term_constant(arena, 0), item.term);
+
+	switch (operation->atom) {
+	case DW_OP_deref:
+	case DW_OP_deref_size:
+		item.term = loaded(machine, item.term, operation->atom == DW_OP_deref ? WORD_SIZE : operation->number);
+		item.type = NULL;
+		break;
+	case DW_OP_deref_type:
+	case DW_OP_GNU_deref_type:
+		item.term = loaded(machine, item.term, operation->number);
+		item.type = operand_type(machine, operation);
+		break;
+	case DW_OP_convert:
+	case DW_OP_GNU_convert:
+	case DW_OP_reinterpret:
+	case DW_OP_GNU_reinterpret:
+		item.type = operation->number ? operand_type(machine, operation) : NULL;
+		break;
+	case DW_OP_plus_uconst:
+		item.term = term_offset(arena, item.term, operation->number);
+		break;
+	case DW_OP_not:
+		item.term = term_alu_constant(arena, ALU_XOR, item.term, UINT64_MAX);
+		break;
+	case DW_OP_neg:
+		item.term = negated;
+		break;
+	case DW_OP_abs:
+		item.term = select_term(arena, term_alu_constant(arena, ALU_LESS_SIGNED, item.term, 0), negated, item.term);
+		item.weight *= 4;
+		break;
+	default:
+		return false;
+	}
+	item.weight++;
+	pop(machine);
+	push(machine, item);
+	return true;
+}
+
+static const struct binary_operation {
+	uint8_t atom;
+	enum alu if_signed, if_unsigned;
+	bool is_inverted;
+} binary_operations[] = {
+	{DW_OP_plus, ALU_ADD, ALU_ADD},
+	{DW_OP_minus, ALU_SUBTRACT, ALU_SUBTRACT},
+	{DW_OP_mul, ALU_MULTIPLY, ALU_MULTIPLY},
+	{DW_OP_div, ALU_DIVIDE_SIGNED, ALU_DIVIDE},
+	{DW_OP_mod, ALU_REMAINDER_SIGNED, ALU_REMAINDER},
+	{DW_OP_and, ALU_AND, ALU_AND},
+	{DW_OP_or, ALU_OR, ALU_OR},
+	{DW_OP_xor, ALU_XOR, ALU_XOR},
+	{DW_OP_shl, ALU_SHIFT_LEFT, ALU_SHIFT_LEFT},
+	{DW_OP_shr, ALU_SHIFT_RIGHT, ALU_SHIFT_RIGHT},
+	{DW_OP_shra, ALU_SHIFT_RIGHT_SIGNED, ALU_SHIFT_RIGHT_SIGNED},
+	{DW_OP_eq, ALU_EQUAL, ALU_EQUAL},
+	{DW_OP_ne, ALU_NOT_EQUAL, ALU_NOT_EQUAL},
+	{DW_OP_lt, ALU_LESS_SIGNED, ALU_LESS},
+	{DW_OP_gt, ALU_GREATER_SIGNED, ALU_GREATER},
+	{DW_OP_ge, ALU_LESS_SIGNED, ALU_LESS, true},
+	{DW_OP_le, ALU_GREATER_SIGNED, ALU_GREATER, true},
+};
+
+static void combine(struct machine *machine, const struct binary_operation *operation)
+{
+	struct item right = pop(machine), left = pop(machine);
+	/* Untyped words count as signed, but for a remainder. */
+	bool is_signed = left.type ? left.type->is_signed : operation->atom != DW_OP_mod;
+	enum alu alu = is_signed ? operation->if_signed : operation->if_unsigned;
+	const struct term *term;
+
+	if (left.type && (alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED))
+		left.term = term_bits(machine->arena, left.term, 0, left.type->size * 8, alu != ALU_SHIFT_RIGHT);
+	term = term_alu(machine->arena, alu, left.term, right.term);
+	if (operation->is_inverted)
+		term = term_alu_constant(machine->arena, ALU_XOR, term, 1);
+	push(machine, (struct item){term, alu >= ALU_EQUAL ? NULL : left.type, left.weight + right.weight + 1});
+}
+
+static void step(struct machine *machine, const Dwarf_Op *operation)
+{
+	if (operation->atom == DW_OP_form_tls_address || operation->atom == DW_OP_GNU_push_tls_address)
+		return fail(machine, "in thread-local storage");
+	if (operation->atom == DW_OP_GNU_parameter_ref)
+		return fail(machine, "not passed to this clone");
+	if (run_operand(machine, operation) || run_shuffle(machine, operation))
+		return;
+	for (size_t index = 0; index < COUNT_OF(binary_operations); index++)
+		if (binary_operations[index].atom == operation->atom)
+			return combine(machine, &binary_operations[index]);
+	if (!machine->count || !run_unary(machine, operation))
+		fail(machine, TOO_COMPLEX);
+}
+
+/* Where a branch leads. Going back would be a loop, which a probe cannot run. */
+static const Dwarf_Op *branch_target(struct machine *machine, const Dwarf_Op *branch, const Dwarf_Op *end)
+{
+	uint64_t offset = branch->offset + 3 + (int16_t)branch->number;
+	const Dwarf_Op *target = branch + 1;
+
+	if ((int16_t)branch->number < 0)
+		fail(machine, TOO_COMPLEX);
+	while (target < end && target->offset < offset)
+		target++;
+	return target;
+}
+
+static struct item run(struct machine *machine, const Dwarf_Op *operation, const Dwarf_Op *end);
+
+/* Runs both ways to the end, and lets the condition choose between their results. */
+static struct item run_both(struct machine *machine, const Dwarf_Op *branch, const Dwarf_Op *end)
+{
+	struct item condition = pop(machine), taken, passed;
+	struct machine other = *machine;
+	const struct term *is_set = term_alu_constant(machine->arena, ALU_NOT_EQUAL, condition.term, 0);
+
+	taken = run(&other, branch_target(&other, branch, end), end);
+	passed = run(machine, branch + 1, end);
+	fail(machine, other.failure);
+	push(machine, (struct item){select_term(machine->arena, is_set, taken.term, passed.term), NULL,
+				    2 * condition.weight + taken.weight + passed.weight + 4});
+	return pop(machine);
+}
+
+static struct item run(struct machine *machine, const Dwarf_Op *operation, const Dwarf_Op *end)
+{
+	while (operation < end && !machine->failure) {
+		if (++*machine->steps > STEP_MAX)
+			fail(machine, TOO_COMPLEX);
+		else if (operation->atom == DW_OP_bra)
+			return run_both(machine, operation, end);
+		else if (operation->atom == DW_OP_skip)
+			operation = branch_target(machine, operation, end);
+		else
+			step(machine, operation++);
+	}
+	return pop(machine);
+}
+
+const struct term *compute(const struct point *point, Dwarf_Attribute *attribute,
+			   const Dwarf_Op *operations, size_t count, unsigned depth)
+{
+	unsigned steps = 0;
+	struct machine machine = {point, point->debug->arena, attribute, depth, &steps};
+	struct item result = run(&machine, operations, operations + count);
+
+	return machine.failure ? term_unavailable(machine.arena, machine.failure) : result.term;
+}

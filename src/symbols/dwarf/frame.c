@@ -1,0 +1,200 @@
+/* The frame of the function at a point, and what has become of it since the entry. */
+#include "symbols/dwarf/reader.h"
+
+#define STRAIGHT_RUN_MAX 256
+#define FRAME_ROW_MAX 4096
+
+/* The canonical frame address is reg + offset, from the address up to `end`. */
+struct frame_rule {
+	enum reg reg;
+	uint64_t offset, end;
+};
+
+static Dwarf_Frame *frame_at(struct debug *debug, uint64_t address)
+{
+	Dwarf_Frame *frame = NULL;
+
+	if (dwarf_cfi_addrframe(debug->exception_frames, address, &frame) &&
+	    dwarf_cfi_addrframe(dwarf_getcfi(debug->dwarf), address, &frame))
+		return NULL;
+	return frame;
+}
+
+static bool rule_at(struct debug *debug, uint64_t address, struct frame_rule *rule)
+{
+	AUTO_FREE Dwarf_Frame *frame = frame_at(debug, address);
+	Dwarf_Op *operations;
+	size_t count;
+
+	if (!frame || dwarf_frame_cfa(frame, &operations, &count) || count != 1 ||
+	    operations->atom != DW_OP_bregx)
+		return false;
+	*rule = (struct frame_rule){register_by_dwarf_number(operations->number), operations->number2};
+	return dwarf_frame_info(frame, NULL, &rule->end, NULL) >= 0 && rule->reg != REGISTER_NONE;
+}
+
+static uint64_t entry_of(const struct point *point)
+{
+	Dwarf_Die function = point->function;
+	uint64_t entry = 0;
+
+	return function.addr && die_entry(&function, &entry) ? entry : 0;
+}
+
+/* The kernel's functions start with a call for ftrace, which keeps every register. */
+static bool has_no_effect(const struct point *point, const struct instruction *instruction)
+{
+	return instruction->is_padding ||
+	       (instruction->flow == FLOW_CALL && point->debug->binary->is_kernel &&
+		instruction->address - entry_of(point) <= LANDING_PAD_SIZE);
+}
+
+uint64_t next_entry_address(const struct point *point)
+{
+	struct instruction instruction;
+
+	if (!instruction_at(point->debug, point->address, &instruction) || !has_no_effect(point, &instruction))
+		return 0;
+	return point->address + instruction.length;
+}
+
+/* Whether control comes to the point only straight from the entry, and what it writes on the way. */
+static bool follows_entry(const struct point *point, uint32_t *written)
+{
+	Dwarf_Die function = point->function;
+	uint64_t address = entry_of(point);
+	struct instruction instruction;
+
+	*written = 0;
+	for (int count = 0; address && address < point->address; count++) {
+		if (count == STRAIGHT_RUN_MAX || !instruction_at(point->debug, address, &instruction))
+			return false;
+		if (!has_no_effect(point, &instruction)) {
+			if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
+				return false;
+			/* The flags stand for every effect on other things than registers. */
+			*written |= instruction.writes | 1u << REGISTER_FLAGS;
+		}
+		address += instruction.length;
+		if (is_jump_target(point->debug, &function, address))
+			return false;
+	}
+	return address && address == point->address;
+}
+
+bool is_at_entry(const struct point *point)
+{
+	uint32_t written;
+
+	return point->address - entry_of(point) <= (uint64_t)2 * INSTRUCTION_SIZE_MAX &&
+	       follows_entry(point, &written) && !written;
+}
+
+const struct term *register_at_entry(const struct point *point, enum reg reg)
+{
+	uint32_t written;
+
+	if (reg == REGISTER_NONE || (follows_entry(point, &written) && !(written & 1u << reg)))
+		return term_register(point->debug->arena, reg);
+	return term_unavailable(point->debug->arena, "overwritten since the function's entry");
+}
+
+const struct term *frame_address(const struct point *point)
+{
+	struct arena *arena = point->debug->arena;
+	AUTO_FREE Dwarf_Frame *frame = frame_at(point->debug, point->address);
+	struct point frameless = {point->debug, point->address};
+	Dwarf_Op *operations;
+	size_t count;
+
+	if (frame && !dwarf_frame_cfa(frame, &operations, &count) && count)
+		return compute(&frameless, NULL, operations, count, 0);
+	if (is_at_entry(point))
+		return term_offset(arena, term_register(arena, REGISTER_SP), RETURN_ADDRESS_SIZE);
+	return term_unavailable(arena, "its frame is not described");
+}
+
+/* Where the prologue is put off until it is needed, the deepest frame is the body's. */
+static bool body_rule(const struct point *point, struct frame_rule *body)
+{
+	Dwarf_Die function = point->function;
+	uint64_t address = prologue_end(point->debug, &function);
+	struct frame_rule rule;
+
+	if (!rule_at(point->debug, address, body))
+		return false;
+	if (body->offset != RETURN_ADDRESS_SIZE)
+		return true;
+	for (int count = 0; count < FRAME_ROW_MAX && body->reg == REGISTER_SP &&
+			    dwarf_haspc(&function, address) > 0 && rule_at(point->debug, address, &rule);
+	     count++, address = rule.end)
+		if (rule.reg != REGISTER_SP || rule.offset > body->offset)
+			*body = rule;
+	return true;
+}
+
+/* Clang names a register as the frame's base, which it is only between prologue and epilogue. */
+const struct term *frame_register(const struct point *point, enum reg reg)
+{
+	struct arena *arena = point->debug->arena;
+	Dwarf_Die function = point->function;
+	struct frame_rule body, here;
+	bool has_rules = body_rule(point, &body) && rule_at(point->debug, point->address, &here);
+
+	if (has_rules && body.reg == reg)
+		return term_offset(arena, frame_address(point), -body.offset);
+	if (point->address - entry_of(point) < prologue_end(point->debug, &function) - entry_of(point) ||
+	    (has_rules && here.reg != body.reg))
+		return term_unavailable(arena, "its frame is not set up here");
+	return term_register(arena, reg);
+}
+
+/* How far reg + offset is from the canonical frame address. */
+static bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offset, int64_t *slot)
+{
+	struct frame_rule rule;
+
+	if (!rule_at(debug, address, &rule) || rule.reg != reg)
+		return false;
+	*slot = (int64_t)(offset - rule.offset);
+	return true;
+}
+
+/* A parameter's one location holds for the whole function, even before it is copied there. */
+bool awaits_store(const struct point *point, const struct value *value)
+{
+	uint64_t offset, size = type_size(value->type), stored = 0, address = entry_of(point);
+	const struct term *base = value->place == VALUE_IN_MEMORY ? term_split_offset(value->term, &offset) : NULL;
+	struct instruction each;
+	int64_t home, slot;
+
+	if (!base || base->kind != TERM_CONTEXT || point->address < address ||
+	    !slot_of(point->debug, point->address, base->number, offset, &home) || home >= 0)
+		return false;
+	for (int count = 0; count < STRAIGHT_RUN_MAX && instruction_at(point->debug, address, &each) &&
+			    (each.flow == FLOW_NEXT || has_no_effect(point, &each));
+	     count++, address += each.length) {
+		if (!slot_of(point->debug, address, each.store_base, each.store_offset, &slot) ||
+		    (uint64_t)(slot - home) >= size)
+			continue;
+		if (address < point->address)
+			stored |= 1ull << (slot - home) / WORD_SIZE % 64;
+		else if (!(stored & 1ull << (slot - home) / WORD_SIZE % 64))
+			return true;
+	}
+	return false;
+}
+
+bool point_skip_prologue(struct point *point)
+{
+	uint64_t body = prologue_end(point->debug, &point->function);
+	struct point moved = *point;
+	uint32_t written;
+
+	moved.address = body;
+	moved.view = 0;
+	if (body == point->address || !is_unoptimised(point) || !follows_entry(&moved, &written))
+		return false;
+	*point = moved;
+	return true;
+}

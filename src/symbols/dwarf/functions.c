@@ -1,0 +1,302 @@
+/* Functions and their copies: out of line, cloned, and inlined. */
+#include "symbols/dwarf/reader.h"
+
+/* Below this, every unit is searched, which also finds an inlined static of a global's name. */
+#define LARGE_INFO_SIZE (16 << 20)
+/* Inlining nests far deeper than source does. */
+#define SCOPE_DEPTH_MAX 256
+
+static bool can_hold_functions(Dwarf_Die *die, bool is_c)
+{
+	switch (dwarf_tag(die)) {
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+	case DW_TAG_subprogram:
+	case DW_TAG_lexical_block:
+		return true;
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return !is_c;
+	default:
+		return false;
+	}
+}
+
+/* The linker leaves the entry of a function that it dropped, with an address of 0 or -1. */
+static bool is_linked(struct debug *debug, Dwarf_Die *function)
+{
+	uint64_t entry;
+
+	return die_has_code(function) && die_entry(function, &entry) && entry &&
+	       binary_code(debug->binary, entry).size;
+}
+
+static void collect_functions(struct debug *debug, Dwarf_Die *parent, bool is_c, unsigned depth,
+			      die_vec *functions)
+{
+	each_child(child, parent) {
+		if (dwarf_tag(&child) == DW_TAG_subprogram && is_linked(debug, &child))
+			vec_push(debug->arena, functions, child);
+		if (depth < NESTING_MAX && can_hold_functions(&child, is_c))
+			collect_functions(debug, &child, is_c, depth + 1, functions);
+	}
+}
+
+const die_vec *unit_functions(struct debug *debug, Dwarf_Die *unit)
+{
+	void **slot = table_slot(debug->arena, &debug->functions_by_unit, &unit->addr, sizeof(void *));
+	int language = dwarf_srclang(unit);
+
+	if (!*slot) {
+		*slot = NEW(debug->arena, die_vec, 0);
+		collect_functions(debug, unit, language == DW_LANG_C89 || language == DW_LANG_C99 ||
+				  language == DW_LANG_C11, 0, *slot);
+	}
+	return *slot;
+}
+
+bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *function)
+{
+	Dwarf_Die unit;
+
+	if (!unit_at(debug, address, &unit) || !unit_contents(debug, &unit, &unit))
+		return false;
+	vec_each(each, unit_functions(debug, &unit)) {
+		*function = *each;
+		if (dwarf_haspc(each, address) > 0)
+			return true;
+	}
+	return false;
+}
+
+/* GCC splits a function in two, and may inline the second part again, as called from its name. */
+static bool is_split_part(Dwarf_Die *copy, Dwarf_Die *caller)
+{
+	return die_origin(*copy).addr == die_origin(*caller).addr && is_by_gcc(*copy) &&
+	       (!die_number(copy, DW_AT_call_line, 0) ||
+		(die_number(copy, DW_AT_call_line, 0) == die_number(copy, DW_AT_decl_line, 0) &&
+		 die_number(copy, DW_AT_call_column, 0) == die_number(copy, DW_AT_decl_column, 0)));
+}
+
+struct copy_walk {
+	void (*visit)(Dwarf_Die *copy, Dwarf_Die *caller, void *context);
+	void *context;
+};
+
+static void walk_inlined(Dwarf_Die *parent, Dwarf_Die *caller, unsigned depth,
+			 const struct copy_walk *walk)
+{
+	if (depth >= SCOPE_DEPTH_MAX)
+		return;
+	each_child(child, parent) {
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_lexical_block)
+			walk_inlined(&child, caller, depth + 1, walk);
+		if (tag != DW_TAG_inlined_subroutine)
+			continue;
+		walk->visit(&child, caller, walk->context);
+		walk_inlined(&child, &child, depth + 1, walk);
+	}
+}
+
+struct copy_list {
+	struct debug *debug;
+	copy_vec copies;
+};
+
+static void list_copy(Dwarf_Die *die, Dwarf_Die *caller, void *context)
+{
+	struct copy_list *list = context;
+
+	vec_push(list->debug->arena, &list->copies,
+		 {*die, die_file(list->debug, die), die_number(die, DW_AT_decl_line, 0),
+		  caller && is_split_part(die, caller)});
+}
+
+const copy_vec *function_copies(struct debug *debug, Dwarf_Die *function)
+{
+	void **slot = table_slot(debug->arena, &debug->copies, &function->addr, sizeof(void *));
+	struct copy_list *list = *slot;
+
+	if (!list) {
+		*slot = list = NEW(debug->arena, struct copy_list, debug);
+		list_copy(function, NULL, list);
+		walk_inlined(function, function, 0, &(struct copy_walk){list_copy, list});
+	}
+	return &list->copies;
+}
+
+struct point point_in(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t address)
+{
+	return (struct point){debug, address, VIEW_LAST, *function, *copy, dwarf_diename(copy),
+			      .is_inlined = copy->addr != function->addr};
+}
+
+bool point_definition(const struct point *point, const char **file, unsigned *line)
+{
+	Dwarf_Die copy = point->copy;
+
+	*file = die_file(point->debug, &copy);
+	*line = die_number(&copy, DW_AT_decl_line, 0);
+	return *file;
+}
+
+const char *point_host_name(const struct point *point)
+{
+	Dwarf_Die function = point->function;
+
+	return dwarf_diename(&function);
+}
+
+static struct point start_of(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy,
+			     uint64_t entry)
+{
+	struct point point = point_in(debug, function, copy, entry);
+
+	point.starts_call = true;
+	point.view = point.is_inlined ? die_number(copy, DW_AT_GNU_entry_view, 0) : 0;
+	point_definition(&point, &point.file, &point.line);
+	return point;
+}
+
+bool debug_point_at(struct debug *debug, uint64_t address, struct point *point)
+{
+	Dwarf_Die function;
+	uint64_t entry;
+
+	if (!function_at(debug, address, &function) || !die_entry(&function, &entry))
+		return false;
+	if (address == entry) {
+		*point = start_of(debug, &function, &function, entry);
+		return true;
+	}
+	*point = point_in(debug, &function, &function, address);
+	debug_source_line(debug, address, &point->file, &point->line);
+	return true;
+}
+
+struct function_search {
+	struct debug *debug;
+	const struct function_query *query;
+	die_vec aliased; /* the origins of the query's symbols, where those have another name */
+	struct table searched;
+	Dwarf_Die *function;
+	point_vec found;
+};
+
+static bool is_sought(const struct function_search *search, Dwarf_Die *copy)
+{
+	const char *name = dwarf_diename(copy);
+	bool matches = name && glob_matches(search->query->name, name);
+
+	vec_each(origin, &search->aliased)
+		matches |= origin->addr == die_origin(*copy).addr;
+	return matches && (!search->query->file ||
+			   path_ends_with(die_file(search->debug, copy) ?: "", search->query->file));
+}
+
+/*
+ * An entry has room for one address, but GCC may have duplicated the start of the copy, when it
+ * unrolled a loop or threaded a jump. Each duplicate has a marker at the function's name.
+ */
+static row_vec entry_markers(struct function_search *search, Dwarf_Die *copy,
+			     const struct point *first)
+{
+	struct debug *debug = search->debug;
+	row_vec statements = function_statements(debug, search->function), markers = {0};
+	uint64_t column = die_number(copy, DW_AT_decl_column, 0);
+
+	vec_each(each, &statements) {
+		const struct row *row = *each;
+		const struct copy *owner;
+
+		if (row->line != first->line || row->column != column || row->file != first->file)
+			continue;
+		owner = row_owner(debug, search->function, row);
+		if (owner && owner->die.addr == copy->addr &&
+		    (row->address == first->address || dwarf_haspc(copy, row->address) > 0))
+			vec_push(debug->arena, &markers, row);
+	}
+	return markers.count > 1 ? rows_starting_passes(debug, search->function, &markers) : markers;
+}
+
+static void add_inlined(Dwarf_Die *copy, Dwarf_Die *caller, void *context)
+{
+	struct function_search *search = context;
+	row_vec markers = {0};
+	struct point point;
+	uint64_t entry;
+
+	if (!is_sought(search, copy) || is_split_part(copy, caller) || !die_entry(copy, &entry) ||
+	    dwarf_haspc(search->function, entry) <= 0)
+		return;
+	point = start_of(search->debug, search->function, copy, entry);
+	if (dwarf_hasattr(copy, DW_AT_entry_pc) && dwarf_hasattr(copy, DW_AT_ranges))
+		markers = entry_markers(search, copy, &point);
+	if (markers.count < 2) {
+		vec_push(search->debug->arena, &search->found, point);
+		return;
+	}
+	vec_each(marker, &markers) {
+		point.address = (*marker)->address;
+		point.view = (*marker)->view;
+		vec_push(search->debug->arena, &search->found, point);
+	}
+}
+
+static bool search_unit(Dwarf_Die *unit, void *context)
+{
+	struct function_search *search = context;
+	struct debug *debug = search->debug;
+	void **searched = table_slot(debug->arena, &search->searched, &unit->addr, sizeof(void *));
+	uint64_t entry;
+
+	if (*searched)
+		return false;
+	*searched = search;
+	vec_each(function, unit_functions(debug, unit)) {
+		search->function = function;
+		if (is_sought(search, function) && die_entry(function, &entry))
+			vec_push(debug->arena, &search->found, start_of(debug, function, function, entry));
+		walk_inlined(function, function, 0, &(struct copy_walk){add_inlined, search});
+	}
+	return false;
+}
+
+/* A global function that a unit's own file defines can be inlined in that unit alone. */
+static bool stays_in_its_unit(struct debug *debug, Dwarf_Die *function)
+{
+	Dwarf_Die unit = die_unit(*function);
+
+	return die_flag(function, DW_AT_external) &&
+	       die_file(debug, function) == source_path(debug, &unit, dwarf_diename(&unit));
+}
+
+point_vec debug_find_function(struct debug *debug, const struct function_query *query)
+{
+	struct function_search search = {debug, query};
+	bool is_pattern = is_glob(query->name), is_confined = query->symbols.count && !is_pattern;
+	Dwarf_Die function;
+	die_vec units = {0};
+
+	vec_each(address, &query->symbols) {
+		if (!function_at(debug, *address, &function))
+			continue;
+		if (!is_pattern && !same(dwarf_diename(&function), query->name))
+			vec_push(debug->arena, &search.aliased, die_origin(function));
+		is_confined = is_confined && stays_in_its_unit(debug, &function);
+		vec_push(debug->arena, &units, die_unit(function));
+	}
+	vec_each(unit, &units)
+		search_unit(unit, &search);
+	if (query->only_their_units)
+		return search.found;
+	if (has_references_across_units(debug))
+		visit_units(debug, NULL, search_unit, &search);
+	else if (!is_confined || section_bytes(debug->dwarf, "info").size < LARGE_INFO_SIZE)
+		visit_units(debug, is_pattern ? NULL : query->name, search_unit, &search);
+	return search.found;
+}

@@ -1,0 +1,176 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include <dwarf.h>
+
+#include "arch/flow.h"
+#include "base/limits.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "symbols/dwarf/debug.h"
+
+struct bytes {
+	const uint8_t *start;
+	size_t size;
+};
+
+typedef VEC(Dwarf_Die) die_vec;
+
+struct unit_range {
+	uint64_t start, end;
+	Dwarf_Off unit;
+};
+
+struct debug {
+	struct arena *arena;
+	struct binary *binary;
+	Dwarf *dwarf;
+	const char *path;
+	const char *trouble, *trouble_hint;
+	Dwarf_CFI *exception_frames;
+	VEC(struct unit_range) unit_ranges;
+	bool has_unit_ranges;
+	bool has_checked_references, has_references_across_units;
+	struct table types, functions_by_unit, line_tables, graphs, copies, statements;
+	struct table paths, paths_as_written, lookups;
+};
+
+/* die.c: entries and their attributes. Those that say so follow origins and specifications. */
+#define each_child(child, parent)                                                                  \
+	for (Dwarf_Die child, *more_ = dwarf_child(parent, &child) ? NULL : &child; more_;         \
+	     more_ = next_sibling(&child))
+
+Dwarf_Die *next_sibling(Dwarf_Die *die);
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target); /* follows */
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise); /* follows */
+bool die_flag(Dwarf_Die *die, unsigned attribute); /* follows */
+const char *die_text(Dwarf_Die *die, unsigned attribute); /* follows */
+/* The entry that a concrete one is a copy of; itself if there is none. */
+Dwarf_Die die_origin(Dwarf_Die die);
+Dwarf_Die die_unit(Dwarf_Die die);
+bool die_entry(Dwarf_Die *die, uint64_t *address);
+bool die_has_code(Dwarf_Die *die);
+const char *die_file(struct debug *debug, Dwarf_Die *die);
+bool is_by_gcc(Dwarf_Die die);
+bool is_c_or_cxx(Dwarf_Die die);
+struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug);
+
+/* units.c. The visitors stop the search by returning true. */
+typedef bool unit_visitor(Dwarf_Die *unit, void *context);
+
+bool unit_at(struct debug *debug, uint64_t address, Dwarf_Die *unit);
+/* Leaves out units that provably do not hold the name; NULL visits all. */
+bool visit_units(struct debug *debug, const char *name, unit_visitor *visit, void *context);
+/* The same, without opening what a skeleton unit stands for. */
+void visit_line_tables(struct debug *debug, unit_visitor *visit, void *context);
+/* The entry that describes a unit: for a skeleton, that of its .dwo file. */
+bool unit_contents(struct debug *debug, Dwarf_Die *unit, Dwarf_Die *contents);
+/* Whether a function of one unit can be inlined in another, as after link-time optimisation. */
+bool has_references_across_units(struct debug *debug);
+
+/* mentions.c: a search of the raw bytes of a unit for a name. */
+struct mention_filter {
+	VEC(uint32_t) offsets; /* of the name, among the shared strings */
+	const char *inline_name;
+	struct bytes section, string_offsets;
+	bool is_off;
+};
+
+struct mention_filter mention_filter(struct debug *debug, const char *name);
+bool may_mention(const struct mention_filter *filter, Dwarf_Die *unit, size_t start, size_t end);
+/* The same for the name of a file, in the header of a unit's line table. */
+struct mention_filter file_filter(struct debug *debug, const char *name);
+bool may_list_file(const struct mention_filter *filter, Dwarf_Die *unit);
+
+/* functions.c */
+struct copy {
+	Dwarf_Die die;
+	const char *file;
+	unsigned line;
+	bool is_split_part; /* the rest of the copy around it, and no call of its own */
+};
+
+typedef VEC(struct copy) copy_vec;
+
+const die_vec *unit_functions(struct debug *debug, Dwarf_Die *unit);
+bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *function);
+/* The function itself, then all that is inlined into it. */
+const copy_vec *function_copies(struct debug *debug, Dwarf_Die *function);
+struct point point_in(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t address);
+
+/* rows.c: the line table. */
+struct row {
+	uint64_t address;
+	const char *file;
+	unsigned line, column, view;
+	bool is_statement, ends_prologue, ends_sequence;
+};
+
+struct line_table {
+	VEC(struct row) rows;
+	/* Optimising GCC marks the start of each statement and each copy of it, and nothing else. */
+	bool has_markers;
+};
+
+typedef VEC(const struct row *) row_vec;
+
+const struct line_table *line_table_of(struct debug *debug, Dwarf_Die die);
+row_vec function_statements(struct debug *debug, Dwarf_Die *function);
+/* The one copy of a path, absolute where the unit allows, so that pointers can be compared. */
+const char *source_path(struct debug *debug, Dwarf_Die *unit, const char *path);
+uint64_t prologue_end(struct debug *debug, Dwarf_Die *function);
+
+/* lines.c */
+const struct copy *row_owner(struct debug *debug, Dwarf_Die *function, const struct row *row);
+
+/* passes.c: the flow of control in a function. */
+/* Of rows of one line and one copy, those that start a pass through it. */
+row_vec rows_starting_passes(struct debug *debug, Dwarf_Die *function, const row_vec *rows);
+bool is_jump_target(struct debug *debug, Dwarf_Die *function, uint64_t address);
+bool instruction_at(struct debug *debug, uint64_t address, struct instruction *instruction);
+
+/* types.c */
+const struct type *type_from(struct debug *debug, Dwarf_Die *die);
+/* What the entry's DW_AT_type names. */
+const struct type *type_of(struct debug *debug, Dwarf_Die *die);
+/* The formal parameters among the children, with those of parameter packs. */
+die_vec parameters_of(struct debug *debug, Dwarf_Die *function);
+
+/* names.c */
+bool find_type_entry(struct debug *debug, const struct point *near, enum type_kind kind,
+		     const char *name, Dwarf_Die *found);
+
+/* frame.c */
+const struct term *frame_address(const struct point *point);
+/* What a register holds in the body of the function, wherever the point is. */
+const struct term *frame_register(const struct point *point, enum reg reg);
+/* What the register held when the function was entered. */
+const struct term *register_at_entry(const struct point *point, enum reg reg);
+/* Whether the point is at the entry, or only instructions without effect lie between. */
+bool is_at_entry(const struct point *point);
+/* The address after the instruction at the point, if the entry is as good as there; else 0. */
+uint64_t next_entry_address(const struct point *point);
+/* Whether the function has yet to store to the variable, which is in its frame. */
+bool awaits_store(const struct point *point, const struct value *value);
+
+/* expression.c */
+#define REFERENCE_DEPTH_MAX 4
+
+/* `depth` counts the expressions that led to this one. */
+const struct term *compute(const struct point *point, Dwarf_Attribute *attribute,
+			   const Dwarf_Op *operations, size_t count, unsigned depth);
+bool names_register(const Dwarf_Op *operation, enum reg *reg);
+
+/* location.c */
+/* By its location or constant alone. `depth` counts the variables that led to this one. */
+struct value variable_value(const struct point *point, Dwarf_Die *variable, unsigned depth);
+/* The same at the earliest moment, at the point's address, for which it has a location. */
+struct value variable_first_value(const struct point *point, Dwarf_Die *variable);
+bool location_at(const struct point *point, Dwarf_Attribute *attribute, Dwarf_Op **operations,
+		 size_t *count);
+bool has_location_list(Dwarf_Die *variable);
+
+/* parameters.c */
+/* The child of a concrete entry that stands for an abstract one. */
+bool concrete_child(Dwarf_Die *parent, Dwarf_Die *abstract, Dwarf_Die *concrete);
+bool is_unoptimised(const struct point *point);

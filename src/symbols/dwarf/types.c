@@ -1,0 +1,257 @@
+/* DWARF's types, in the model that BTF shares. */
+#include "symbols/dwarf/reader.h"
+
+#define DIMENSION_MAX 16
+
+struct origin {
+	struct debug *debug;
+	Dwarf_Die die;
+};
+
+static const struct type *convert(struct debug *debug, Dwarf_Die *die, unsigned depth);
+
+static const struct type *target_of(struct debug *debug, Dwarf_Die *die, unsigned depth)
+{
+	Dwarf_Die target;
+
+	return die_reference(die, DW_AT_type, &target) ? convert(debug, &target, depth + 1) : &type_void;
+}
+
+const struct type *type_of(struct debug *debug, Dwarf_Die *die)
+{
+	return target_of(debug, die, 0);
+}
+
+const struct type *type_from(struct debug *debug, Dwarf_Die *die)
+{
+	return convert(debug, die, 0);
+}
+
+/* False where it takes the object to tell, as for a virtual base class. */
+static bool byte_offset_of(Dwarf_Die *member, uint64_t *offset)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *operations;
+	size_t count;
+
+	*offset = 0;
+	if (!dwarf_attr(member, DW_AT_data_member_location, &attribute) ||
+	    !dwarf_formudata(&attribute, offset))
+		return true;
+	if (dwarf_getlocation(&attribute, &operations, &count) || count != 1 ||
+	    operations->atom != DW_OP_plus_uconst)
+		return false;
+	*offset = operations->number;
+	return true;
+}
+
+/* The older encoding counts a bitfield from the top bit of a unit of storage; it can be negative. */
+static uint64_t bit_offset_of(Dwarf_Die *die, const struct member *member, uint64_t byte_offset)
+{
+	uint64_t storage;
+
+	if (!dwarf_hasattr(die, DW_AT_bit_offset))
+		return byte_offset * 8 + die_number(die, DW_AT_data_bit_offset, 0);
+	storage = die_number(die, DW_AT_byte_size, 0) ?: type_size(member->type);
+	return (byte_offset + storage) * 8 - die_number(die, DW_AT_bit_offset, 0) - member->bits;
+}
+
+static void add_member(struct debug *debug, struct type *type, Dwarf_Die *die)
+{
+	struct member member = {dwarf_diename(die), type_of(debug, die),
+				.bits = die_number(die, DW_AT_bit_size, 0)};
+	uint64_t offset, alignment = die_number(die, DW_AT_alignment, 0);
+
+	if (die_flag(die, DW_AT_declaration) || !byte_offset_of(die, &offset))
+		return;
+	member.bit_offset = bit_offset_of(die, &member, offset);
+	if (alignment > type->alignment)
+		type->alignment = alignment;
+	vec_push(debug->arena, &type->members, member);
+}
+
+static void load_fields(struct type *type)
+{
+	struct origin *origin = type->source;
+	Dwarf_Die die = origin->die;
+
+	if (type->is_incomplete &&
+	    (!type->name || !find_type_entry(origin->debug, NULL, type->kind, type->name, &die)))
+		return;
+	type->is_incomplete = false;
+	type->size = die_number(&die, DW_AT_byte_size, 0);
+	each_child(child, &die) {
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
+			add_member(origin->debug, type, &child);
+		/* A class with a constructor or a destructor can be passed by a hidden pointer. */
+		type->has_own_convention |= tag == DW_TAG_subprogram || tag == DW_TAG_inheritance;
+	}
+	if (dwarf_hasattr(&die, DW_AT_calling_convention))
+		type->has_own_convention = die_number(&die, DW_AT_calling_convention, 0) != DW_CC_pass_by_value;
+}
+
+static void load_enumerators(struct type *type)
+{
+	struct origin *origin = type->source;
+
+	each_child(child, &origin->die)
+		if (dwarf_tag(&child) == DW_TAG_enumerator && dwarf_diename(&child))
+			vec_push(origin->debug->arena, &type->members,
+				 {dwarf_diename(&child), .value = die_number(&child, DW_AT_const_value, 0)});
+}
+
+die_vec parameters_of(struct debug *debug, Dwarf_Die *function)
+{
+	die_vec parameters = {0};
+
+	each_child(child, function) {
+		/* Go lists a function's results among its parameters. */
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter && !die_flag(&child, DW_AT_variable_parameter))
+			vec_push(debug->arena, &parameters, child);
+		if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
+			each_child(packed, &child)
+				vec_push(debug->arena, &parameters, packed);
+	}
+	return parameters;
+}
+
+static void load_parameters(struct type *type)
+{
+	struct origin *origin = type->source;
+	die_vec parameters = parameters_of(origin->debug, &origin->die);
+
+	vec_each(parameter, &parameters)
+		vec_push(origin->debug->arena, &type->members,
+			 {dwarf_diename(parameter), type_of(origin->debug, parameter)});
+	each_child(child, &origin->die)
+		type->is_variadic |= dwarf_tag(&child) == DW_TAG_unspecified_parameters;
+}
+
+static void fill_base(struct debug *debug, struct type *type, Dwarf_Die *die)
+{
+	uint64_t encoding = die_number(die, DW_AT_encoding, 0);
+
+	type->kind = encoding == DW_ATE_float || encoding == DW_ATE_decimal_float ? TYPE_FLOAT : TYPE_INTEGER;
+	type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+	type->is_character = type->size == 1 && same(type->name, "char");
+	if (encoding != DW_ATE_complex_float)
+		return;
+	type->kind = TYPE_ARRAY;
+	type->count = 2;
+	type->has_own_convention = type->size > 16;
+	type->target = NEW(debug->arena, struct type, TYPE_FLOAT,
+			   type->size > 16 ? "long double" : type->size > 8 ? "double" : "float", type->size / 2);
+}
+
+/* 0 for a length that is not a constant. */
+static uint64_t length_of(Dwarf_Die *range)
+{
+	return die_number(range, DW_AT_count, die_number(range, DW_AT_upper_bound, UINT64_MAX) + 1);
+}
+
+static void fill_array(struct debug *debug, struct type *type, Dwarf_Die *die, unsigned depth)
+{
+	uint64_t lengths[DIMENSION_MAX] = {0};
+	size_t count = 0;
+
+	each_child(child, die)
+		if (dwarf_tag(&child) == DW_TAG_subrange_type && count < DIMENSION_MAX)
+			lengths[count++] = length_of(&child);
+	type->target = target_of(debug, die, depth);
+	while (count > 1)
+		type->target = type_array_of(debug->arena, type->target, lengths[--count]);
+	type->kind = TYPE_ARRAY;
+	type->count = lengths[0];
+	type->has_own_convention = die_flag(die, DW_AT_GNU_vector);
+}
+
+static void fill_enum(struct debug *debug, struct type *type, Dwarf_Die *die, unsigned depth)
+{
+	const struct type *underlying = type_plain(target_of(debug, die, depth));
+
+	type->kind = TYPE_ENUM;
+	type->load_members = load_enumerators;
+	type->size = type->size ?: underlying->size;
+	type->is_signed = underlying->is_signed;
+	if (underlying->kind == TYPE_VOID)
+		vec_each(each, type_members(type))
+			type->is_signed |= (int64_t)each->value < 0;
+}
+
+static void fill_wrapper(struct debug *debug, struct type *type, Dwarf_Die *die, unsigned depth)
+{
+	int tag = dwarf_tag(die);
+
+	type->target = target_of(debug, die, depth);
+	type->kind = tag == DW_TAG_typedef ? TYPE_TYPEDEF : TYPE_QUALIFIED;
+	if (tag != DW_TAG_typedef)
+		type->name = tag == DW_TAG_const_type	   ? "const"
+			     : tag == DW_TAG_volatile_type ? "volatile"
+			     : tag == DW_TAG_atomic_type   ? "_Atomic"
+							   : "restrict";
+}
+
+static void fill(struct debug *debug, struct type *type, Dwarf_Die *die, unsigned depth)
+{
+	switch (dwarf_tag(die)) {
+	case DW_TAG_base_type:
+		fill_base(debug, type, die);
+		break;
+	case DW_TAG_pointer_type:
+	case DW_TAG_reference_type:
+	case DW_TAG_rvalue_reference_type:
+		*type = *type_pointer_to(debug->arena, target_of(debug, die, depth));
+		break;
+	case DW_TAG_array_type:
+		fill_array(debug, type, die, depth);
+		break;
+	case DW_TAG_enumeration_type:
+		fill_enum(debug, type, die, depth);
+		break;
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+	case DW_TAG_union_type:
+		type->kind = dwarf_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT;
+		type->is_incomplete = dwarf_hasattr(die, DW_AT_declaration);
+		type->load_members = load_fields;
+		break;
+	case DW_TAG_subprogram:
+	case DW_TAG_subroutine_type:
+		type->target = target_of(debug, die, depth);
+		type->kind = TYPE_FUNCTION;
+		type->load_members = load_parameters;
+		break;
+	case DW_TAG_typedef:
+	case DW_TAG_const_type:
+	case DW_TAG_volatile_type:
+	case DW_TAG_restrict_type:
+	case DW_TAG_atomic_type:
+		fill_wrapper(debug, type, die, depth);
+		break;
+	default:
+		type->name = type->name ?: "void";
+		type->has_own_convention = true;
+	}
+}
+
+static const struct type *convert(struct debug *debug, Dwarf_Die *die, unsigned depth)
+{
+	Dwarf_Die definition;
+	struct type *type;
+	void **slot;
+
+	if (depth > NESTING_MAX)
+		return &type_void;
+	if (die_reference(die, DW_AT_signature, &definition))
+		return convert(debug, &definition, depth + 1);
+	slot = table_slot(debug->arena, &debug->types, &die->addr, sizeof(void *));
+	if (*slot)
+		return *slot;
+	*slot = type = NEW(debug->arena, struct type, TYPE_VOID, dwarf_diename(die),
+			   die_number(die, DW_AT_byte_size, 0), die_number(die, DW_AT_alignment, 0),
+			   .target = &type_void, .source = NEW(debug->arena, struct origin, debug, *die));
+	fill(debug, type, die, depth);
+	return type;
+}
