@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 
 #include "base/text.h"
@@ -36,6 +37,9 @@ struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 		binary->elf = elf;
 		read_segments(binary);
 	}
+	if (strstr(file_name_of(path), ".ko") ? !binary->elf || binary->header.e_type == ET_REL
+					      : binary->header.e_type == ET_REL && binary_section(binary, ".modinfo", &(GElf_Shdr){0}))
+		binary_read_as_module(binary);
 	*result = binary;
 	return NULL;
 }
@@ -52,25 +56,35 @@ struct bprobe_error *binary_require_elf(const struct binary *binary)
 		return error_input("%s is not an ELF file", binary->path);
 	if (header->e_machine != ARCH_ELF_MACHINE || header->e_ident[EI_CLASS] != ELFCLASS64)
 		return error_input("%s is not a 64-bit x86 program", binary->path);
-	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
+	if (header->e_type != ET_EXEC && header->e_type != ET_DYN && !binary->module)
 		return error_input("%s is not a program or a shared library", binary->path);
 	if (!binary->segments.count)
 		return error_input("%s is damaged: it has nothing to load", binary->path);
 	return NULL;
 }
 
-Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header)
+const char *binary_section_name(const struct binary *binary, const GElf_Shdr *header)
 {
-	Elf_Scn *section = NULL;
 	size_t names;
 
-	if (elf_getshdrstrndx(binary->elf, &names))
-		return NULL;
-	while ((section = elf_nextscn(binary->elf, section)))
-		if (gelf_getshdr(section, header) &&
-		    same(elf_strptr(binary->elf, names, header->sh_name), name))
+	return elf_getshdrstrndx(binary->elf, &names) ? "" : elf_strptr(binary->elf, names, header->sh_name) ?: "";
+}
+
+Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+		if (gelf_getshdr(section, header) && same(binary_section_name(binary, header), name))
 			return section;
 	return NULL;
+}
+
+bool binary_section_at(const struct binary *binary, uint64_t address, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+		if (gelf_getshdr(section, header) && header->sh_flags & SHF_ALLOC &&
+		    address - header->sh_addr < header->sh_size)
+			return true;
+	return false;
 }
 
 static const GElf_Phdr *segment_at(const struct binary *binary, uint64_t address)
@@ -137,4 +151,26 @@ bool binary_is_go(const struct binary *binary)
 	return binary_section(binary, ".go.buildinfo", &header) ||
 	       binary_section(binary, ".gopclntab", &header) ||
 	       binary_section(binary, ".note.go.buildid", &header);
+}
+
+struct build_id binary_build_id(const struct binary *binary)
+{
+	const void *bytes = NULL;
+	ssize_t size = binary->elf ? dwelf_elf_gnu_build_id(binary->elf, &bytes) : 0;
+
+	return (struct build_id){bytes, size > 0 ? size : 0};
+}
+
+bool build_id_equal(struct build_id left, struct build_id right)
+{
+	return left.size && left.size == right.size && !memcmp(left.bytes, right.bytes, left.size);
+}
+
+const char *build_id_text(struct arena *arena, struct build_id id)
+{
+	AUTO_BUFFER struct buffer text = {0};
+
+	for (size_t index = 0; index < id.size; index++)
+		put_hex_byte(&text, id.bytes[index]);
+	return buffer_to_arena(&text, arena);
 }

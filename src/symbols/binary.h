@@ -1,12 +1,29 @@
-/* A program or a library on disk. */
+/* A program, a library, a vmlinux or a kernel module, on disk. */
 #pragma once
 
+#include <elfutils/libdwfl.h>
 #include <gelf.h>
 #include <sys/stat.h>
 
 #include "arch/arch.h"
 #include "base/error.h"
 #include "symbols/symbol.h"
+#include "symbols/term.h"
+
+/* Where the user says that debug files and sources are. */
+struct search_paths {
+	string_vec debug_directories, source_directories;
+};
+
+struct build_id {
+	const uint8_t *bytes;
+	size_t size;
+};
+
+/* A part of the kernel or of a module, and where it runs. */
+struct placement {
+	uint64_t linked, size, running;
+};
 
 struct binary {
 	struct arena *arena;
@@ -20,6 +37,17 @@ struct binary {
 	symbol_vec symbols;
 	bool has_symbols;
 	struct usdt_notes *usdt;
+
+	const struct search_paths *paths; /* may be NULL */
+	struct debug_search *debug_search;
+	struct debug *debug;
+	bool lacks_debug;
+
+	bool is_kernel;		/* a vmlinux or a module */
+	bool is_foreign;	/* and not of the build that runs */
+	const char *module;	/* the name of a module */
+	Dwfl_Module *relocated; /* a module, with addresses that libdwfl made up */
+	VEC(struct placement) placements;
 };
 
 /* Takes the descriptor over. */
@@ -27,11 +55,12 @@ FALLIBLE binary_open(struct arena *arena, int fd, const char *path, struct binar
 /* An error unless it is an executable or shared object for this processor. */
 FALLIBLE binary_require_elf(const struct binary *binary);
 
-/* Sorted. Read on first use. */
+/* Sorted. Read on first use. A stripped file gets those of its debug file, or its MiniDebugInfo. */
 const symbol_vec *binary_symbols(struct binary *binary);
-/* Adds the symbol tables of `elf`, which is the file itself or one with its debug information. */
-void binary_add_symbols(struct binary *binary, Elf *elf);
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
+/* The section that is loaded at the address. */
+bool binary_section_at(const struct binary *binary, uint64_t address, GElf_Shdr *header);
+const char *binary_section_name(const struct binary *binary, const GElf_Shdr *header);
 
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
@@ -41,3 +70,22 @@ struct code binary_code(const struct binary *binary, uint64_t address);
 /* The strings of the dynamic section's entries with this tag, such as DT_NEEDED. */
 string_vec binary_dynamic_strings(const struct binary *binary, int64_t tag);
 bool binary_is_go(const struct binary *binary);
+
+/* Empty if it has none. An empty one equals nothing. */
+struct build_id binary_build_id(const struct binary *binary);
+bool build_id_equal(struct build_id left, struct build_id right);
+const char *build_id_text(struct arena *arena, struct build_id id);
+
+/* The line of source whose code is at the address; false without debug information. */
+bool binary_source_line(struct binary *binary, uint64_t address, const char **file, unsigned *line);
+
+/* For the kernel and its modules; false where that is not known. */
+bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running);
+const struct term *binary_address_term(struct binary *binary, uint64_t address);
+/* Of the global variable that the file's own code uses under this name; or NULL. */
+const struct term *binary_global_address(struct binary *binary, const char *name);
+
+/* Leaves a file that is no module as it was. */
+void binary_read_as_module(struct binary *binary);
+/* An entry of a module's .modinfo, or NULL. */
+const char *binary_module_info(const struct binary *binary, const char *key);

@@ -1,7 +1,12 @@
 /* The symbol tables of an ELF file. */
 #include "symbols/binary.h"
 
+#include <elfutils/libdwelf.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+
+#include "base/file.h"
+#include "symbols/debug_files.h"
 
 #define VERSION_INDEX_MASK 0x7fff
 
@@ -80,10 +85,21 @@ static void add_symbol(struct binary *binary, const GElf_Sym *entry, const char 
 		 {name, version, entry->st_value, entry->st_size, alias_order(entry, name),
 		  type == STT_FUNC	  ? SYMBOL_FUNCTION
 		  : type == STT_GNU_IFUNC ? SYMBOL_INDIRECT_FUNCTION
-					  : SYMBOL_DATA});
+					  : SYMBOL_DATA, GELF_ST_BIND(entry->st_info) != STB_LOCAL});
 }
 
-void binary_add_symbols(struct binary *binary, Elf *elf)
+/* A module's symbols count from the start of their sections. */
+static bool place_in_module(Elf *elf, GElf_Sym *entry)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(elf_getscn(elf, entry->st_shndx), &header) || !(header.sh_flags & SHF_ALLOC))
+		return false;
+	entry->st_value += header.sh_addr;
+	return true;
+}
+
+static void add_tables(struct binary *binary, Elf *elf)
 {
 	struct versions versions = read_versions(binary->arena, elf);
 	GElf_Shdr header;
@@ -97,18 +113,53 @@ void binary_add_symbols(struct binary *binary, Elf *elf)
 			continue;
 		data = elf_getdata(section, NULL);
 		for (int index = 1; data && gelf_getsym(data, index, &entry); index++)
+			if (!binary->module || place_in_module(elf, &entry))
 			add_symbol(binary, &entry,
 				   elf_strptr(elf, header.sh_link, entry.st_name) ?: "",
 				   header.sh_type == SHT_DYNSYM ? version_of(&versions, index)
 								: NULL);
 	}
-	symbols_sort(&binary->symbols);
+}
+
+static void end_elf(void *elf)
+{
+	elf_end(elf);
+}
+
+/* .gnu_debugdata is an ELF file with the names of the static functions, compressed by xz. */
+static Elf *mini_debug_info(struct binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_rawdata(binary_section(binary, ".gnu_debugdata", &header), NULL);
+	AUTO_CLOSE int fd = data && data->d_buf ? memfd_create("symbols", MFD_CLOEXEC) : -1;
+	Elf *elf;
+
+	if (fd < 0 || write_fully(fd, data->d_buf, data->d_size) < 0)
+		return NULL;
+	elf = dwelf_elf_begin(fd);
+	arena_defer(binary->arena, end_elf, elf);
+	return elf;
+}
+
+static Elf *stripped_symbols(struct binary *binary)
+{
+	const struct debug_search *search = binary_debug_search(binary);
+	const struct binary *file = search->found ?: search->symbols_only;
+
+	return file && file != binary ? file->elf : mini_debug_info(binary);
 }
 
 const symbol_vec *binary_symbols(struct binary *binary)
 {
-	if (!binary->has_symbols && binary->elf)
-		binary_add_symbols(binary, binary->elf);
+	GElf_Shdr header;
+	Elf *elsewhere;
+
+	if (binary->has_symbols || !binary->elf)
+		return &binary->symbols;
 	binary->has_symbols = true;
+	add_tables(binary, binary->elf);
+	if (!binary_section(binary, ".symtab", &header) && (elsewhere = stripped_symbols(binary)))
+		add_tables(binary, elsewhere);
+	symbols_sort(&binary->symbols);
 	return &binary->symbols;
 }

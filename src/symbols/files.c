@@ -52,6 +52,7 @@ static FALLIBLE open_located(struct files *files, int located, const char *root,
 		return error_system(errno, "cannot read %s", path);
 	TRY(binary_open(files->arena, fd, path, binary));
 	(*binary)->root = root;
+	(*binary)->paths = &files->paths;
 	vec_push(files->arena, &files->opened, *binary);
 	return NULL;
 }

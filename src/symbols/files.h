@@ -13,6 +13,7 @@ struct files {
 	binary_vec opened;
 	binary_vec mapped;
 	bool has_mapped;
+	struct search_paths paths;
 };
 
 /* A regular file. With a traced process, an absolute path is that process's own. */

@@ -1,5 +1,9 @@
 #include "symbols/symbol.h"
 
+#include <ctype.h>
+
+#include "base/text.h"
+
 static int by_address(const void *left_pointer, const void *right_pointer)
 {
 	const struct symbol *left = left_pointer, *right = right_pointer;
@@ -44,4 +48,45 @@ bool symbol_is_cold(const char *name)
 	const char *cold = strstr(name, ".cold");
 
 	return cold && (!cold[5] || cold[5] == '.');
+}
+
+static const struct suffix {
+	const char *text;
+	bool changes_signature;
+} suffixes[] = {
+	{".constprop.", true}, {".isra.", true}, {".part.", true}, {".specialized.", true},
+	{".lto_priv.", false}, {".llvm.", false}, {".__uniq.", false},
+};
+
+/* A number follows each, which tells them from the dots in Go's names. */
+static const struct suffix *suffix_at(const char *dot)
+{
+	for (size_t index = 0; index < COUNT_OF(suffixes); index++)
+		if (starts_with(dot, suffixes[index].text) && isdigit((unsigned char)dot[strlen(suffixes[index].text)]))
+			return &suffixes[index];
+	return NULL;
+}
+
+size_t symbol_source_length(const char *name)
+{
+	const char *dot = strchrnul(name, '.');
+
+	while (*dot && !suffix_at(dot))
+		dot = strchrnul(dot + 1, '.');
+	return dot - name;
+}
+
+bool symbol_is_clone(const char *name)
+{
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++)
+		if (suffix_at(dot) && suffix_at(dot)->changes_signature)
+			return true;
+	return false;
+}
+
+bool symbol_is_part(const char *name)
+{
+	const char *dot = strstr(name, ".part.");
+
+	return dot && suffix_at(dot);
 }

@@ -18,6 +18,7 @@ struct symbol {
 	uint64_t address, size;
 	uint32_t order; /* among aliases, the lowest names the address */
 	enum symbol_kind kind;
+	bool is_global; /* in a file; not known for the running kernel */
 };
 
 typedef VEC(struct symbol) symbol_vec;
@@ -28,3 +29,9 @@ void symbols_sort(symbol_vec *symbols);
 const struct symbol *symbol_at(const symbol_vec *symbols, uint64_t address);
 /* A part that the compiler moved out of a function: it is jumped to, never called. */
 bool symbol_is_cold(const char *name);
+/* The length of its name in the source: 3 for foo.isra.0. */
+size_t symbol_source_length(const char *name);
+/* A copy whose parameters need not be where the source's prototype would put them. */
+bool symbol_is_clone(const char *name);
+/* The later half of a function, which the first half calls unless it returns early. */
+bool symbol_is_part(const char *name);

@@ -15,6 +15,11 @@ struct value value_in_memory(const struct type *type, const struct term *address
 	return (struct value){type, VALUE_IN_MEMORY, address, SPACE_BY_ADDRESS};
 }
 
+struct value value_unavailable(struct arena *arena, const struct type *type, const char *reason)
+{
+	return value_in_term(type, term_unavailable(arena, reason));
+}
+
 static uint64_t width_of(const struct value *value)
 {
 	return value->bits ?: value->type ? type_size(value->type) * 8 : 64;
@@ -60,7 +65,7 @@ struct value value_part(struct arena *arena, const struct value *whole, const st
 		part.first_bit = bit_offset % 8;
 	} else if (bit_offset < 64) {
 		part.first_bit = bit_offset;
-	} else {
+	} else if (whole->term->kind != TERM_UNAVAILABLE) {
 		part.term = term_unavailable(arena, "outside its register");
 	}
 	return part;

@@ -18,6 +18,7 @@ struct value {
 	unsigned first_bit, bits; /* of a bitfield; else both 0. In memory, first_bit < 8 */
 	const struct piece *pieces;
 	size_t piece_count;
+	const struct value *pointee; /* of a pointer that was optimised away, if that is known */
 };
 
 /* Bits of the object that no piece covers are unavailable. */
@@ -29,6 +30,7 @@ struct piece {
 struct value value_in_term(const struct type *type, const struct term *term);
 /* The space is that of the site: by address in the kernel, user memory in a program. */
 struct value value_in_memory(const struct type *type, const struct term *address);
+struct value value_unavailable(struct arena *arena, const struct type *type, const char *reason);
 /* The member or element at `bit_offset`. `bits` is a bitfield's width, or 0. */
 struct value value_part(struct arena *arena, const struct value *whole, const struct type *type,
 			uint64_t bit_offset, unsigned bits);

@@ -18,7 +18,7 @@ struct item {
 	unsigned weight;
 };
 
-struct machine {
+struct evaluator {
 	const struct point *point;
 	struct arena *arena;
 	Dwarf_Attribute *attribute;
@@ -28,12 +28,12 @@ struct machine {
 	const char *failure;
 };
 
-static void fail(struct machine *machine, const char *reason)
+static void fail(struct evaluator *machine, const char *reason)
 {
 	machine->failure = machine->failure ?: reason;
 }
 
-static void push(struct machine *machine, struct item item)
+static void push(struct evaluator *machine, struct item item)
 {
 	if (item.type && type_size(item.type) < WORD_SIZE)
 		item.term = term_bits(machine->arena, item.term, 0, type_size(item.type) * 8 ?: 64,
@@ -44,12 +44,12 @@ static void push(struct machine *machine, struct item item)
 		machine->stack[machine->count++] = item;
 }
 
-static void push_term(struct machine *machine, const struct term *term)
+static void push_term(struct evaluator *machine, const struct term *term)
 {
 	push(machine, (struct item){term, NULL, 1});
 }
 
-static struct item peek(struct machine *machine, uint64_t below)
+static struct item peek(struct evaluator *machine, uint64_t below)
 {
 	if (below < machine->count)
 		return machine->stack[machine->count - 1 - below];
@@ -57,7 +57,7 @@ static struct item peek(struct machine *machine, uint64_t below)
 	return (struct item){term_constant(machine->arena, 0)};
 }
 
-static struct item pop(struct machine *machine)
+static struct item pop(struct evaluator *machine)
 {
 	struct item item = peek(machine, 0);
 
@@ -65,7 +65,7 @@ static struct item pop(struct machine *machine)
 	return item;
 }
 
-static const struct term *dwarf_register(struct machine *machine, uint64_t number)
+static const struct term *dwarf_register(struct evaluator *machine, uint64_t number)
 {
 	return term_register(machine->arena, register_by_dwarf_number(number));
 }
@@ -79,7 +79,7 @@ bool names_register(const Dwarf_Op *operation, enum reg *reg)
 }
 
 /* The base type that an operation names. Only integers of up to a word can be computed with. */
-static const struct type *operand_type(struct machine *machine, const Dwarf_Op *operation)
+static const struct type *operand_type(struct evaluator *machine, const Dwarf_Op *operation)
 {
 	const struct type *type = NULL;
 	Dwarf_Die die;
@@ -93,7 +93,7 @@ static const struct type *operand_type(struct machine *machine, const Dwarf_Op *
 	return type;
 }
 
-static const struct term *frame_base(struct machine *machine)
+static const struct term *frame_base(struct evaluator *machine)
 {
 	Dwarf_Die function = machine->point->function;
 	Dwarf_Attribute attribute;
@@ -110,7 +110,7 @@ static const struct term *frame_base(struct machine *machine)
 	return compute(machine->point, &attribute, operations, count, machine->depth + 1);
 }
 
-static const struct term *entry_value(struct machine *machine, const Dwarf_Op *operation)
+static const struct term *entry_value(struct evaluator *machine, const Dwarf_Op *operation)
 {
 	Dwarf_Attribute inner;
 	Dwarf_Op *operations;
@@ -124,7 +124,7 @@ static const struct term *entry_value(struct machine *machine, const Dwarf_Op *o
 }
 
 /* An address, or a constant, that is kept in .debug_addr. */
-static void push_indexed(struct machine *machine, const Dwarf_Op *operation, bool is_address)
+static void push_indexed(struct evaluator *machine, const Dwarf_Op *operation, bool is_address)
 {
 	Dwarf_Attribute found;
 	uint64_t number;
@@ -137,7 +137,7 @@ static void push_indexed(struct machine *machine, const Dwarf_Op *operation, boo
 					      : term_constant(machine->arena, number));
 }
 
-static void push_typed_constant(struct machine *machine, const Dwarf_Op *operation)
+static void push_typed_constant(struct evaluator *machine, const Dwarf_Op *operation)
 {
 	const struct type *type = operand_type(machine, operation);
 	Dwarf_Attribute found;
@@ -151,7 +151,7 @@ static void push_typed_constant(struct machine *machine, const Dwarf_Op *operati
 	push(machine, (struct item){term_constant(machine->arena, number), type, 1});
 }
 
-static bool run_operand(struct machine *machine, const Dwarf_Op *operation)
+static bool run_operand(struct evaluator *machine, const Dwarf_Op *operation)
 {
 	struct arena *arena = machine->arena;
 	unsigned atom = operation->atom;
@@ -185,7 +185,7 @@ static bool run_operand(struct machine *machine, const Dwarf_Op *operation)
 	return true;
 }
 
-static bool run_shuffle(struct machine *machine, const Dwarf_Op *operation)
+static bool run_shuffle(struct evaluator *machine, const Dwarf_Op *operation)
 {
 	struct item top, second, third;
 
@@ -221,14 +221,14 @@ static const struct term *select_term(struct arena *arena, const struct term *co
 			term_alu(arena, ALU_MULTIPLY, other, inverse));
 }
 
-static const struct term *loaded(struct machine *machine, const struct term *address, uint64_t size)
+static const struct term *loaded(struct evaluator *machine, const struct term *address, uint64_t size)
 {
 	if (!size || size > WORD_SIZE)
 		return term_unavailable(machine->arena, TOO_COMPLEX);
 	return term_load(machine->arena, address, size, SPACE_BY_ADDRESS);
 }
 
-static bool run_unary(struct machine *machine, const Dwarf_Op *operation)
+static bool run_unary(struct evaluator *machine, const Dwarf_Op *operation)
 {
 	struct arena *arena = machine->arena;
 	struct item item = peek(machine, 0);
@@ -297,7 +297,7 @@ static const struct binary_operation {
 	{DW_OP_le, ALU_GREATER_SIGNED, ALU_GREATER, true},
 };
 
-static void combine(struct machine *machine, const struct binary_operation *operation)
+static void combine(struct evaluator *machine, const struct binary_operation *operation)
 {
 	struct item right = pop(machine), left = pop(machine);
 	/* Untyped words count as signed, but for a remainder. */
@@ -313,7 +313,7 @@ static void combine(struct machine *machine, const struct binary_operation *oper
 	push(machine, (struct item){term, alu >= ALU_EQUAL ? NULL : left.type, left.weight + right.weight + 1});
 }
 
-static void step(struct machine *machine, const Dwarf_Op *operation)
+static void step(struct evaluator *machine, const Dwarf_Op *operation)
 {
 	if (operation->atom == DW_OP_form_tls_address || operation->atom == DW_OP_GNU_push_tls_address)
 		return fail(machine, "in thread-local storage");
@@ -329,7 +329,7 @@ static void step(struct machine *machine, const Dwarf_Op *operation)
 }
 
 /* Where a branch leads. Going back would be a loop, which a probe cannot run. */
-static const Dwarf_Op *branch_target(struct machine *machine, const Dwarf_Op *branch, const Dwarf_Op *end)
+static const Dwarf_Op *branch_target(struct evaluator *machine, const Dwarf_Op *branch, const Dwarf_Op *end)
 {
 	uint64_t offset = branch->offset + 3 + (int16_t)branch->number;
 	const Dwarf_Op *target = branch + 1;
@@ -341,13 +341,13 @@ static const Dwarf_Op *branch_target(struct machine *machine, const Dwarf_Op *br
 	return target;
 }
 
-static struct item run(struct machine *machine, const Dwarf_Op *operation, const Dwarf_Op *end);
+static struct item run(struct evaluator *machine, const Dwarf_Op *operation, const Dwarf_Op *end);
 
 /* Runs both ways to the end, and lets the condition choose between their results. */
-static struct item run_both(struct machine *machine, const Dwarf_Op *branch, const Dwarf_Op *end)
+static struct item run_both(struct evaluator *machine, const Dwarf_Op *branch, const Dwarf_Op *end)
 {
 	struct item condition = pop(machine), taken, passed;
-	struct machine other = *machine;
+	struct evaluator other = *machine;
 	const struct term *is_set = term_alu_constant(machine->arena, ALU_NOT_EQUAL, condition.term, 0);
 
 	taken = run(&other, branch_target(&other, branch, end), end);
@@ -358,7 +358,7 @@ static struct item run_both(struct machine *machine, const Dwarf_Op *branch, con
 	return pop(machine);
 }
 
-static struct item run(struct machine *machine, const Dwarf_Op *operation, const Dwarf_Op *end)
+static struct item run(struct evaluator *machine, const Dwarf_Op *operation, const Dwarf_Op *end)
 {
 	while (operation < end && !machine->failure) {
 		if (++*machine->steps > STEP_MAX)
@@ -377,7 +377,7 @@ const struct term *compute(const struct point *point, Dwarf_Attribute *attribute
 			   const Dwarf_Op *operations, size_t count, unsigned depth)
 {
 	unsigned steps = 0;
-	struct machine machine = {point, point->debug->arena, attribute, depth, &steps};
+	struct evaluator machine = {point, point->debug->arena, attribute, depth, &steps};
 	struct item result = run(&machine, operations, operations + count);
 
 	return machine.failure ? term_unavailable(machine.arena, machine.failure) : result.term;

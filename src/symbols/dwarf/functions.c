@@ -27,10 +27,11 @@ static bool can_hold_functions(Dwarf_Die *die, bool is_c)
 /* The linker leaves the entry of a function that it dropped, with an address of 0 or -1. */
 static bool is_linked(struct debug *debug, Dwarf_Die *function)
 {
+	GElf_Shdr header;
 	uint64_t entry;
 
 	return die_has_code(function) && die_entry(function, &entry) && entry &&
-	       binary_code(debug->binary, entry).size;
+	       binary_section_at(debug->binary, entry, &header) && header.sh_flags & SHF_EXECINSTR;
 }
 
 static void collect_functions(struct debug *debug, Dwarf_Die *parent, bool is_c, unsigned depth,
@@ -151,7 +152,7 @@ const char *point_host_name(const struct point *point)
 	return dwarf_diename(&function);
 }
 
-static struct point start_of(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy,
+struct point start_of(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy,
 			     uint64_t entry)
 {
 	struct point point = point_in(debug, function, copy, entry);
@@ -210,7 +211,7 @@ static row_vec entry_markers(struct function_search *search, Dwarf_Die *copy,
 	uint64_t column = die_number(copy, DW_AT_decl_column, 0);
 
 	vec_each(each, &statements) {
-		const struct row *row = *each;
+		const struct line_row *row = *each;
 		const struct copy *owner;
 
 		if (row->line != first->line || row->column != column || row->file != first->file)

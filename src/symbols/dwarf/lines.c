@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 /* A marker has no size, so it can lie just outside the code of the copy that it belongs to. */
-static uint64_t distance_to(Dwarf_Die *copy, const struct row *row)
+static uint64_t distance_to(Dwarf_Die *copy, const struct line_row *row)
 {
 	uint64_t least = UINT64_MAX, entry, address = row->address;
 	Dwarf_Addr base, start, end;
@@ -28,7 +28,7 @@ static bool is_nested_in_source(const struct copy *copy)
 }
 
 /* The copy of the function that was defined last before the row's line; of several, the nearest. */
-const struct copy *row_owner(struct debug *debug, Dwarf_Die *function, const struct row *row)
+const struct copy *row_owner(struct debug *debug, Dwarf_Die *function, const struct line_row *row)
 {
 	const struct copy *best = NULL;
 	uint64_t least = 0;
@@ -144,7 +144,7 @@ static die_vec scope_functions(struct debug *debug, const struct source_scope *s
 
 /* NULL if the row is not in the scope. Lines that no function of their file precedes were included. */
 static const struct copy *owner_in(struct debug *debug, const struct source_scope *scope,
-				   Dwarf_Die *function, const struct row *row)
+				   Dwarf_Die *function, const struct line_row *row)
 {
 	const struct copy *owner = row->file == scope->file ? row_owner(debug, function, row) : NULL;
 
@@ -180,7 +180,7 @@ line_vec debug_scope_lines(struct debug *debug, const struct source_scope *scope
 }
 
 static struct point point_of_row(struct debug *debug, Dwarf_Die *function, const struct copy *owner,
-				 const struct row *row)
+				 const struct line_row *row)
 {
 	Dwarf_Die copy = owner->die;
 	struct point point = point_in(debug, function, &copy, row->address);
@@ -226,11 +226,28 @@ static void find_in_function(struct debug *debug, const struct source_scope *sco
 	}
 }
 
+/* The line that names a function often has no code of its own, and stands for its entry. */
+static void find_definition(struct debug *debug, const char *file, Dwarf_Die *function, unsigned line,
+			    point_vec *points)
+{
+	uint64_t entry;
+
+	vec_each(copy, function_copies(debug, function))
+		if (copy->file == file && copy->line == line && !copy->is_split_part && die_entry(&copy->die, &entry))
+			vec_push(debug->arena, points, start_of(debug, function, &copy->die, entry));
+}
+
 void debug_find_line(struct debug *debug, const struct source_scope *scope, unsigned line,
 		     point_vec *points)
 {
 	die_vec functions = scope_functions(debug, scope, line);
+	size_t before = points->count;
 
 	vec_each(function, &functions)
 		find_in_function(debug, scope, function, line, points);
+	if (points->count > before)
+		return;
+	functions = scope_functions(debug, scope, 0);
+	vec_each(function, &functions)
+		find_definition(debug, scope->file, function, line, points);
 }

@@ -127,7 +127,7 @@ struct passes {
 	VEC(struct step) pending;
 };
 
-static ptrdiff_t index_of(const struct passes *passes, const struct row *row)
+static ptrdiff_t index_of(const struct passes *passes, const struct line_row *row)
 {
 	for (size_t index = 0; row->line == passes->rows->items[0]->line && index < passes->rows->count; index++)
 		if (passes->rows->items[index] == row)
@@ -136,9 +136,9 @@ static ptrdiff_t index_of(const struct passes *passes, const struct row *row)
 }
 
 /* The statements of a function that the line calls, inlined, are part of the line's pass. */
-static bool leaves_line(const struct passes *passes, const struct row *row)
+static bool leaves_line(const struct passes *passes, const struct line_row *row)
 {
-	const struct row *first = passes->rows->items[0];
+	const struct line_row *first = passes->rows->items[0];
 	const struct copy *owner;
 
 	if (row->file != first->file || row->line == first->line)
@@ -226,7 +226,7 @@ static bool keep_arrivals(struct passes *passes, enum arrival arrival)
 	return found;
 }
 
-static bool is_copy_of_kept(const struct passes *passes, const struct row *row)
+static bool is_copy_of_kept(const struct passes *passes, const struct line_row *row)
 {
 	for (size_t index = 0; index < passes->rows->count; index++)
 		if (passes->is_kept[index] && passes->rows->items[index]->column == row->column)

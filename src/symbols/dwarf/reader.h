@@ -37,8 +37,8 @@ struct debug {
 
 /* die.c: entries and their attributes. Those that say so follow origins and specifications. */
 #define each_child(child, parent)                                                                  \
-	for (Dwarf_Die child, *more_ = dwarf_child(parent, &child) ? NULL : &child; more_;         \
-	     more_ = next_sibling(&child))
+	for (Dwarf_Die child, *child##_more = dwarf_child(parent, &child) ? NULL : &child; child##_more;         \
+	     child##_more = next_sibling(&child))
 
 Dwarf_Die *next_sibling(Dwarf_Die *die);
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target); /* follows */
@@ -97,9 +97,10 @@ bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *function);
 /* The function itself, then all that is inlined into it. */
 const copy_vec *function_copies(struct debug *debug, Dwarf_Die *function);
 struct point point_in(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t address);
+struct point start_of(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t entry);
 
 /* rows.c: the line table. */
-struct row {
+struct line_row {
 	uint64_t address;
 	const char *file;
 	unsigned line, column, view;
@@ -107,12 +108,12 @@ struct row {
 };
 
 struct line_table {
-	VEC(struct row) rows;
+	VEC(struct line_row) rows;
 	/* Optimising GCC marks the start of each statement and each copy of it, and nothing else. */
 	bool has_markers;
 };
 
-typedef VEC(const struct row *) row_vec;
+typedef VEC(const struct line_row *) row_vec;
 
 const struct line_table *line_table_of(struct debug *debug, Dwarf_Die die);
 row_vec function_statements(struct debug *debug, Dwarf_Die *function);
@@ -121,7 +122,7 @@ const char *source_path(struct debug *debug, Dwarf_Die *unit, const char *path);
 uint64_t prologue_end(struct debug *debug, Dwarf_Die *function);
 
 /* lines.c */
-const struct copy *row_owner(struct debug *debug, Dwarf_Die *function, const struct row *row);
+const struct copy *row_owner(struct debug *debug, Dwarf_Die *function, const struct line_row *row);
 
 /* passes.c: the flow of control in a function. */
 /* Of rows of one line and one copy, those that start a pass through it. */

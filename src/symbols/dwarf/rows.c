@@ -59,9 +59,9 @@ bool path_ends_with(const char *path, const char *end)
 	       (same(path, end) || path[strlen(path) - strlen(end) - 1] == '/');
 }
 
-static struct row read_row(Dwarf_Line *line)
+static struct line_row read_row(Dwarf_Line *line)
 {
-	struct row row = {.file = dwarf_linesrc(line, NULL, NULL)};
+	struct line_row row = {.file = dwarf_linesrc(line, NULL, NULL)};
 	int number = 0, column = 0;
 
 	dwarf_lineaddr(line, &row.address);
@@ -84,10 +84,10 @@ static void read_table(struct debug *debug, Dwarf_Die *unit, struct line_table *
 
 	if (dwarf_getsrclines(unit, &lines, &count))
 		return;
-	table->rows.items = NEW_ARRAY(debug->arena, struct row, count);
+	table->rows.items = NEW_ARRAY(debug->arena, struct line_row, count);
 	table->rows.count = count;
 	for (size_t index = 0; index < count; index++) {
-		struct row *row = &table->rows.items[index];
+		struct line_row *row = &table->rows.items[index];
 
 		*row = read_row(dwarf_onesrcline(lines, index));
 		if (row->file != written)
@@ -141,7 +141,7 @@ row_vec function_statements(struct debug *debug, Dwarf_Die *function)
 			       rows->count < table->rows.count;) {
 		for (size_t index = index_from(table, start), last = index_from(table, end);
 		     index < last; index++) {
-			const struct row *row = &table->rows.items[index];
+			const struct line_row *row = &table->rows.items[index];
 
 			if (row->is_statement && row->line && row->file && !row->ends_sequence)
 				vec_push(debug->arena, rows, row);
@@ -153,7 +153,7 @@ row_vec function_statements(struct debug *debug, Dwarf_Die *function)
 bool debug_source_line(struct debug *debug, uint64_t address, const char **file, unsigned *line)
 {
 	const struct line_table *table;
-	const struct row *row;
+	const struct line_row *row;
 	Dwarf_Die unit;
 	size_t after;
 
@@ -177,7 +177,7 @@ uint64_t prologue_end(struct debug *debug, Dwarf_Die *function)
 
 	die_entry(function, &entry);
 	for (size_t index = index_from(table, entry); index < table->rows.count; index++) {
-		const struct row *row = &table->rows.items[index];
+		const struct line_row *row = &table->rows.items[index];
 
 		if (dwarf_haspc(function, row->address) <= 0)
 			break;
