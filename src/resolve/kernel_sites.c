@@ -5,11 +5,6 @@
 
 #include "base/text.h"
 
-static bool is_padding(const char *name)
-{
-	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
-}
-
 static bool is_candidate(const struct symbol *symbol, const char *module)
 {
 	return symbol->kind == SYMBOL_FUNCTION && (!module || same(symbol->owner, module));
@@ -41,6 +36,8 @@ static FALLIBLE add_kernel_site(struct site_search *search, const struct symbol 
 	if (search->place->is_return && !site.at_entry)
 		return error_at(search->place->span,
 				"a return probe goes on a function, with no offset");
+	if (search->place->kind == PLACE_FUNCTION)
+		name_function(search, &site);
 	add_site(search, &site);
 	return NULL;
 }
@@ -77,7 +74,7 @@ static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 	return add_kernel_site(search, &(struct symbol){place->name, module}, place->number, true);
 }
 
-static FALLIBLE no_such_function(const struct site_search *search, const char *module)
+static FALLIBLE no_such_symbol(const struct site_search *search, const char *module)
 {
 	const struct place *place = search->place;
 	struct suggestion suggestion = {.typed = place->name};
@@ -97,27 +94,36 @@ static FALLIBLE no_such_function(const struct site_search *search, const char *m
 	return error_suggest(error, &suggestion);
 }
 
-/* BTF has one prototype for a name, and cannot say whose it is. */
-static void note_shared_names(struct site_search *search)
+/* BTF has one prototype for a name, and cannot say whose it is. `symbols` may be a file's. */
+void note_shared_names(struct site_search *search, const symbol_vec *symbols, bool has_owners)
 {
+	struct twins {
+		site_vec sites;
+		const struct symbol *seen;
+	} *twins;
 	AUTO_ARENA struct arena arena = {0};
 	struct table by_name = {0};
 
-	vec_each(each, &search->found) {
-		struct site **first = (struct site **)table_name_slot(
-			&arena, &by_name,
-			arena_printf(&arena, "%s:%s", (*each)->module ?: "", (*each)->symbol));
+	vec_each(site, &search->found) {
+		void **slot = table_name_slot(&arena, &by_name, (*site)->symbol);
 
-		if (*first)
-			(*first)->is_shared_name = (*each)->is_shared_name = true;
-		*first = *each;
+		twins = *slot = *slot ?: NEW(&arena, struct twins, 0);
+		vec_push(&arena, &twins->sites, *site);
+	}
+	vec_each(symbol, symbols) {
+		if (symbol->kind != SYMBOL_FUNCTION || !(twins = table_get_name(&by_name, symbol->name)))
+			continue;
+		if (twins->seen && same(twins->seen->owner ?: "", symbol->owner ?: ""))
+			vec_each(site, &twins->sites)
+				(*site)->is_shared_name |= !has_owners || same((*site)->module ?: "", symbol->owner ?: "");
+		twins->seen = symbol;
 	}
 }
 
 static FALLIBLE consider(struct site_search *search, const struct symbol *symbol)
 {
 	if (is_glob(search->place->name) &&
-	    (is_padding(symbol->name) || symbol_is_cold(symbol->name)))
+	    (symbol_is_padding(symbol->name) || symbol_is_cold(symbol->name)))
 		return NULL;
 	if (is_glob(search->place->name) &&
 	    !kernel_can_trace(&search->resolver->kernel, symbol->name))
@@ -129,6 +135,65 @@ static FALLIBLE consider(struct site_search *search, const struct symbol *symbol
 	return add_kernel_site(search, symbol, search->place->number, false);
 }
 
+struct bprobe_error *find_owning_module(struct resolver *resolver, const char *function, const char **module)
+{
+	*module = NULL;
+	TRY(kernel_load_symbols(&resolver->kernel));
+	vec_each(symbol, &resolver->kernel.symbols) {
+		if (symbol->kind != SYMBOL_FUNCTION || !same(symbol->name, function))
+			continue;
+		*module = symbol->owner;
+		if (!*module)
+			break;
+	}
+	return NULL;
+}
+
+static FALLIBLE add_copies_in(struct site_search *search, const char *module)
+{
+	struct images *images = &search->resolver->images;
+	struct binary *image = images_find(images, module);
+
+	if (!image)
+		return search->place->source_file ? error_locate(images_require(images, module, &image), search->place->span) : NULL;
+	vec_each(each, &search->found) {
+		struct site *site = *each;
+
+		if (!site->image && same(site->module ?: "", module ?: "") && link_site(image, site))
+			remember_site(search, site);
+	}
+	return add_copies(search, image);
+}
+
+/* A glob over the whole kernel leaves the modules' debug files closed. */
+static FALLIBLE add_kernel_copies(struct site_search *search, const char *module)
+{
+	size_t count = search->found.count;
+	string_vec modules = {0};
+
+	vec_push(search->resolver->arena, &modules, module);
+	for (size_t index = 0; !module && !is_glob(search->place->name) && index < count; index++) {
+		const char *owner = search->found.items[index]->module;
+
+		if (owner && !same(owner, modules.items[modules.count - 1]))
+			vec_push(search->resolver->arena, &modules, owner);
+	}
+	vec_each(each, &modules)
+		TRY(add_copies_in(search, *each));
+	return NULL;
+}
+
+static FALLIBLE find_in_unloaded(struct site_search *search, const char *module)
+{
+	struct binary *image = module_is_installed(module) ? images_find(&search->resolver->images, module) : NULL;
+
+	if (!image)
+		return search->place->source_file ? images_require(&search->resolver->images, module, &image) : wait_for_module(search, module);
+	TRY(find_file_sites(search, image));
+	finish_image_sites(search, image);
+	return NULL;
+}
+
 struct bprobe_error *find_kernel_sites(struct site_search *search, const char *module)
 {
 	struct kernel *kernel = &search->resolver->kernel;
@@ -137,12 +202,15 @@ struct bprobe_error *find_kernel_sites(struct site_search *search, const char *m
 	if (search->place->kind == PLACE_ADDRESS)
 		return find_by_address(search);
 	if (module && !module_is_loaded(module) && !search->is_listing)
-		return wait_for_module(search, module);
+		return find_in_unloaded(search, module);
 	vec_each(symbol, &kernel->symbols)
-		if (is_candidate(symbol, module) && is_wanted(search, symbol->name))
+		if (is_candidate(symbol, module) && names_symbol(search, symbol->name))
 			TRY(consider(search, symbol));
-	note_shared_names(search);
-	if (!search->found.count && !is_glob(search->place->name))
-		return no_such_function(search, module);
+	drop_later_halves(search);
+	if (needs_debug_search(search))
+		TRY(add_kernel_copies(search, module));
+	note_shared_names(search, &kernel->symbols, true);
+	if (!search->found.count && !search->skipped.count && !is_glob(search->place->name))
+		return no_such_symbol(search, module);
 	return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spec/syntax.h"
+#include "symbols/dwarf/debug.h"
 #include "symbols/tracepoint.h"
 #include "symbols/usdt.h"
 
@@ -106,8 +107,10 @@ struct site {
 	uint64_t file_offset, semaphore_offset;
 	const struct usdt_note *usdt;
 	struct tracepoint *tracepoint;
-	const char *source_file;
-	unsigned source_line;
+	struct binary *image; /* the vmlinux or module file that it was found in, or NULL */
+	uint64_t image_address;
+	const struct point *point; /* if it was found through debug information; see site_point */
+	bool is_clone;		   /* of `function`, which the user named */
 
 	size_t index;
 	const struct spec *spec;

@@ -108,7 +108,7 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 
 	if (site->tracepoint)
 		return error_at(node->span, "the raw arguments of %s are not known", site->label);
-	if (!site->at_entry)
+	if (!site->at_entry || (site->point && site->point->is_inlined))
 		return error_hint(error_at(node->span, "%s is past the entry, where $argN is lost",
 					   site->label),
 				  "use a register, such as %%di");
@@ -119,7 +119,8 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 				  "its first arguments are in %%ax, %%bx and %%cx");
 	if (node->number > KERNEL_STACK_WORDS)
 		return error_at(node->span, "no function has that many arguments");
-	value = convention_word(evaluation->arena, node->number - 1);
+	value = site->is_clone ? value_unavailable(evaluation->arena, NULL, CLONE_REASON)
+			       : convention_word(evaluation->arena, node->number - 1);
 	value = value_in_term(NULL, value_number(evaluation->arena, &value));
 	*result = result_of(site->is_return ? value_at_entry(evaluation->arena, &value) : value);
 	return NULL;

@@ -39,7 +39,7 @@ static FALLIBLE resolve_recipes(struct resolver *resolver, struct model *model,
 static FALLIBLE resolve_reading(struct resolver *resolver, struct model *model,
 				const struct spec *spec, struct reading *reading)
 {
-	struct site_search search = {resolver, &spec->place, spec->form};
+	struct site_search search = {resolver, &spec->place, spec->form, .spec = spec};
 
 	*reading = (struct reading){spec};
 	TRY(find_sites(&search));

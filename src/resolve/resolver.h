@@ -3,7 +3,7 @@
 
 #include "resolve/model.h"
 #include "spec/script.h"
-#include "symbols/files.h"
+#include "symbols/images.h"
 
 /* Which tasks count, beyond the traced processes. Each list is empty or a choice. */
 struct task_scope {
@@ -16,6 +16,9 @@ struct resolver {
 	const struct notices *notices;
 	struct kernel kernel;
 	struct files files;
+	struct images images;
+	struct table points; /* of the sites that were found without one */
+	bool no_inlines;
 	struct task_scope scope;
 	string_vec excluded; /* globs of functions to leave out */
 };

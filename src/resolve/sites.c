@@ -5,31 +5,58 @@
 
 #define EXAMPLES_SHOWN 3
 
+/* Inlined copies can start at one address, and each is a call. */
+struct identity {
+	const void *file, *copy;
+	uint64_t address;
+};
+
+static const void *copy_of(const struct point *point)
+{
+	return point && point->is_inlined ? point->copy.addr : NULL;
+}
+
+bool has_site_at(const struct site_search *search, const struct binary *binary, const struct point *point)
+{
+	return table_get(&search->seen, &(struct identity){binary, copy_of(point), point->address}, sizeof(struct identity));
+}
+
+bool remember_site(struct site_search *search, struct site *site)
+{
+	struct identity identity = {site->image ?: site->binary, copy_of(site->point),
+				    site->image ? site->image_address : site->address};
+	void **seen = table_slot(search->resolver->arena, &search->seen, &identity, sizeof(identity));
+	bool is_new = !*seen || !identity.address;
+
+	*seen = site;
+	return is_new;
+}
+
 void add_site(struct site_search *search, const struct site *site)
 {
-	struct arena *arena = search->resolver->arena;
-	const uint64_t identity[] = {(uintptr_t)site->binary, site->address};
-	struct site *copy = arena_copy(arena, site, sizeof(*site));
-	void **seen = table_slot(arena, &search->seen, identity, sizeof(identity));
+	struct site *copy = arena_copy(search->resolver->arena, site, sizeof(*site));
 
-	if (*seen && site->address && !search->is_listing)
-		return;
-	*seen = copy;
 	copy->is_return = search->place->is_return;
-	vec_push(arena, &search->found, copy);
+	if (remember_site(search, copy) || search->is_listing)
+		vec_push(search->resolver->arena, &search->found, copy);
+}
+
+void note_skipped(struct site_search *search, const char *name, struct bprobe_error *reason)
+{
+	struct skipped *skipped = &search->skipped;
+
+	if (skipped->count++ < EXAMPLES_SHOWN)
+		skipped->examples = arena_printf(search->resolver->arena, "%s\n  %s: %s",
+						 skipped->examples ?: "", name, reason->message);
+	error_discard(reason);
 }
 
 struct bprobe_error *skip_site(struct site_search *search, const char *name,
 			       struct bprobe_error *reason)
 {
-	struct skipped *skipped = &search->skipped;
-
 	if (!is_glob(search->place->name ?: "") && !search->is_listing)
 		return error_locate(reason, search->place->name_span);
-	if (skipped->count++ < EXAMPLES_SHOWN)
-		skipped->examples = arena_printf(search->resolver->arena, "%s\n  %s: %s",
-						 skipped->examples ?: "", name, reason->message);
-	error_discard(reason);
+	note_skipped(search, name, reason);
 	return NULL;
 }
 
@@ -82,26 +109,67 @@ struct bprobe_error *find_target_binary(struct resolver *resolver, const struct 
 	return NULL;
 }
 
+/* NULL, without an error, for the running kernel or a module that is named without its file. */
+static FALLIBLE find_code_file(struct resolver *resolver, const struct place *place, struct binary **binary)
+{
+	TRY(find_target_binary(resolver, place, binary));
+	if (*binary && (*binary)->module)
+		images_adopt_module(&resolver->images, *binary);
+	if (*binary)
+		return NULL;
+	TRY(images_offline_kernel(&resolver->images, binary));
+	if (*binary && place->target)
+		return error_hint(error_at(place->target_span, "%s is not the running kernel, so its modules are not known", (*binary)->path),
+				  "name the module's file: ./%s.ko", place->target);
+	return NULL;
+}
+
+static const char *module_of(struct resolver *resolver, const struct place *place)
+{
+	return place->target ? module_name(resolver->arena, place->target) : NULL;
+}
+
+struct bprobe_error *find_source_binary(struct resolver *resolver, const struct place *place, struct binary **binary)
+{
+	const char *module = module_of(resolver, place);
+
+	TRY(find_code_file(resolver, place, binary));
+	if (*binary)
+		return error_locate(binary_require_elf(*binary), place->target_span);
+	if (!module && place->name)
+		TRY(find_owning_module(resolver, place->name, &module));
+	return error_locate(images_require(&resolver->images, module, binary), place->span);
+}
+
 static FALLIBLE find_code_sites(struct site_search *search)
 {
 	const struct place *place = search->place;
+	struct resolver *resolver = search->resolver;
 	struct binary *binary;
 
-	TRY(find_target_binary(search->resolver, place, &binary));
-	if (place->kind == PLACE_LINE || place->kind == PLACE_PATTERN || place->source_file)
-		return error_at(place->span, "this place needs debug information");
-	if (place->is_return && place->number && place->kind == PLACE_FUNCTION && binary)
-		return error_at(place->span, "a return probe goes on a function, with no offset");
-	if (binary)
-		return find_user_sites(search, binary);
-	return find_kernel_sites(
-		search, place->target ? module_name(search->resolver->arena, place->target) : NULL);
+	if (place->kind == PLACE_LINE || place->kind == PLACE_PATTERN) {
+		TRY(find_source_binary(resolver, place, &binary));
+		TRY(find_line_sites(search, binary));
+	} else {
+		TRY(find_code_file(resolver, place, &binary));
+		if (!binary)
+			return find_kernel_sites(search, module_of(resolver, place));
+		if (place->is_return && place->number && place->kind == PLACE_FUNCTION && !binary->is_kernel)
+			return error_at(place->span, "a return probe goes on a function, with no offset");
+		TRY(find_file_sites(search, binary));
+	}
+	if (binary->is_kernel)
+		finish_image_sites(search, binary);
+	vec_each(site, &search->found)
+		wait_for_prologue(search, *site);
+	return NULL;
 }
 
 struct bprobe_error *find_sites(struct site_search *search)
 {
 	const struct place *place = search->place;
 	const struct skipped *skipped = &search->skipped;
+	const char *name = place->name ?: place->source_file;
 
 	if (place->kind == PLACE_USDT)
 		TRY(find_usdt_sites(search));
@@ -113,13 +181,13 @@ struct bprobe_error *find_sites(struct site_search *search)
 		return NULL;
 	if (!search->found.count)
 		return error_at(place->name_span, "nothing that matches '%s' can be probed%s",
-				place->name, skipped->examples ?: "");
+				name, skipped->examples ?: "");
 	if (search->found.count > SITE_COUNT_MAX)
 		return error_at(place->name_span, "this matches %zu sites; the limit is %d",
 				search->found.count, SITE_COUNT_MAX);
 	if (skipped->count)
 		notify(search->resolver->notices, "skipped %zu of the matches of '%s'%s%s",
-		       skipped->count, place->name,
+		       skipped->count, name,
 		       skipped->count > EXAMPLES_SHOWN ? ", among them:" : ":", skipped->examples);
 	return NULL;
 }

@@ -8,6 +8,7 @@ struct site_search {
 	const struct place *place;
 	enum head_form form;
 	bool is_listing; /* nothing is going to be probed: stay quiet, and keep every alias */
+	const struct spec *spec; /* NULL where there is only a place */
 	site_vec found;
 	struct table seen;
 	struct skipped {
@@ -21,7 +22,9 @@ FALLIBLE find_sites(struct site_search *search);
 
 /* For the finders of each kind of place. */
 FALLIBLE find_kernel_sites(struct site_search *search, const char *module);
-FALLIBLE find_user_sites(struct site_search *search, struct binary *binary);
+FALLIBLE find_file_sites(struct site_search *search, struct binary *binary);
+FALLIBLE find_line_sites(struct site_search *search, struct binary *binary);
+FALLIBLE find_offset_site(struct site_search *search, struct binary *binary);
 FALLIBLE find_usdt_sites(struct site_search *search);
 FALLIBLE find_tracepoint_sites(struct site_search *search);
 
@@ -35,3 +38,36 @@ void add_site(struct site_search *search, const struct site *site);
 /* Under a glob, notes the reason and goes on; otherwise returns the error. */
 FALLIBLE skip_site(struct site_search *search, const char *name, struct bprobe_error *reason);
 bool is_wanted(const struct site_search *search, const char *function);
+/* Notes the reason and goes on, whatever the place is. */
+void note_skipped(struct site_search *search, const char *name, struct bprobe_error *reason);
+
+/* The file with the code of a place in the source: a program, a vmlinux or a module. */
+FALLIBLE find_source_binary(struct resolver *resolver, const struct place *place, struct binary **binary);
+/* The functions or the files that the place names. */
+FALLIBLE find_source_scopes(struct site_search *search, struct binary *binary, source_scope_vec *scopes);
+/* Whether a function's name stands for its clones and inlined copies too. */
+bool means_every_copy(const struct site_search *search);
+/* Whether the symbol is the place's function, or a clone of it. */
+bool names_symbol(const struct site_search *search, const char *symbol);
+/* Sets `function` and `is_clone` of a site that names_symbol chose. */
+void name_function(const struct site_search *search, struct site *site);
+/* Of the sites that symbols gave, drops those on the later half of a function. */
+void drop_later_halves(struct site_search *search);
+/* Completes the sites that symbols gave with what the file's debug information adds. */
+FALLIBLE add_copies(struct site_search *search, struct binary *binary);
+bool has_site_at(const struct site_search *search, const struct binary *binary, const struct point *point);
+NEVER_NULL FALLIBLE no_such_function(const struct site_search *search, struct binary *binary);
+/* Fills in a site at site->address of any kind of file. */
+FALLIBLE locate_file_site(struct site_search *search, struct binary *binary, struct site *site);
+FALLIBLE locate_image_site(struct site_search *search, struct site *site);
+void finish_image_sites(struct site_search *search, struct binary *image);
+/* The loaded module that a function is in; NULL for the kernel's own, and for an unknown one. */
+FALLIBLE find_owning_module(struct resolver *resolver, const char *function, const char **module);
+void wait_for_prologue(struct site_search *search, struct site *site);
+/* False if an alias of it was there already. */
+bool remember_site(struct site_search *search, struct site *site);
+/* Whether the symbols may have left something for add_copies to do. */
+bool needs_debug_search(const struct site_search *search);
+/* Finds a site of the running kernel in its image. */
+bool link_site(struct binary *image, struct site *site);
+void note_shared_names(struct site_search *search, const symbol_vec *symbols, bool has_owners);

@@ -1,4 +1,4 @@
-/* Sites in a program or a library, by name or by offset. */
+/* Where a site in a program or a library is, and whether a probe there is safe. */
 #include "resolve/sites.h"
 
 #include <inttypes.h>
@@ -80,7 +80,7 @@ static FALLIBLE check_semaphore(const struct binary *binary, uint64_t offset)
 			   binary->path);
 }
 
-static FALLIBLE find_by_offset(struct site_search *search, struct binary *binary)
+struct bprobe_error *find_offset_site(struct site_search *search, struct binary *binary)
 {
 	const struct place *place = search->place;
 	struct site site = {.binary = binary, .semaphore_offset = place->semaphore};
@@ -96,84 +96,4 @@ static FALLIBLE find_by_offset(struct site_search *search, struct binary *binary
 	site.at_entry |= !site.symbol;
 	add_site(search, &site);
 	return NULL;
-}
-
-static FALLIBLE add_function(struct site_search *search, struct binary *binary,
-			     const struct symbol *symbol)
-{
-	uint64_t offset = search->place->number;
-	struct site site = {
-		.binary = binary,
-		.function = symbol->name,
-		.symbol = symbol->name,
-		.symbol_offset = offset,
-		.symbol_size = symbol->size,
-		.address = symbol->address + offset,
-	};
-
-	if (symbol->kind == SYMBOL_INDIRECT_FUNCTION)
-		return error_hint(
-			error_input("%s is an IFUNC: the symbol only picks the code to run",
-				    symbol->name),
-			"name an implementation; `bprobe list 'p:%s:__%s_*'` shows them",
-			search->place->target, symbol->name);
-	if (offset && offset >= symbol->size)
-		return error_input("%s is only %" PRIu64 " bytes long", symbol->name, symbol->size);
-	TRY(locate_user_site(search, &site));
-	add_site(search, &site);
-	return NULL;
-}
-
-static FALLIBLE no_such_function(const struct place *place, struct binary *binary)
-{
-	struct suggestion suggestion = {.typed = place->name};
-	struct bprobe_error *error;
-	GElf_Shdr header;
-
-	vec_each(symbol, binary_symbols(binary)) {
-		if (symbol->kind == SYMBOL_DATA && same(symbol->name, place->name))
-			return error_at(place->name_span, "'%s' is data, not a function",
-					place->name);
-		if (symbol->kind != SYMBOL_DATA)
-			suggest_consider(&suggestion, symbol->name);
-	}
-	error = error_at(place->name_span, "%s has no function '%s'", binary->path, place->name);
-	if (!binary_section(binary, ".symtab", &header))
-		error = error_hint(error, "the file is stripped: only what it exports has a name");
-	return error_suggest(error, &suggestion);
-}
-
-static bool is_named(const struct site_search *search, const struct symbol *symbol)
-{
-	const char *name = search->place->name, *at = strchr(name, '@');
-
-	if (symbol->kind == SYMBOL_DATA || (is_glob(name) && symbol_is_cold(symbol->name)))
-		return false;
-	if (!at)
-		return is_wanted(search, symbol->name);
-	return same(symbol->owner, at + strspn(at, "@")) &&
-	       strlen(symbol->name) == (size_t)(at - name) && starts_with(name, symbol->name);
-}
-
-struct bprobe_error *find_user_sites(struct site_search *search, struct binary *binary)
-{
-	const struct place *place = search->place;
-	const struct symbol *previous = NULL;
-
-	if (place->kind == PLACE_ADDRESS)
-		return error_locate(find_by_offset(search, binary), place->name_span);
-	TRY(error_locate(binary_require_elf(binary), place->target_span));
-	vec_each(symbol, binary_symbols(binary)) {
-		struct bprobe_error *error;
-
-		if (!is_named(search, symbol) ||
-		    (previous && previous->address == symbol->address &&
-		     same(previous->name, symbol->name)))
-			continue;
-		previous = symbol;
-		error = add_function(search, binary, symbol);
-		if (error)
-			TRY(skip_site(search, symbol->name, error));
-	}
-	return previous || is_glob(place->name) ? NULL : no_such_function(place, binary);
 }

@@ -1,55 +1,118 @@
+/* DWARF answers where there is any. For the kernel, BTF knows the prototypes and the types. */
 #include "resolve/variables.h"
 
 #include "base/text.h"
+
+/* The file with the site's debug information, and the site's address in it. */
+static struct binary *file_of(struct resolver *resolver, const struct site *site, uint64_t *address)
+{
+	struct binary *image;
+
+	*address = site->image ? site->image_address : site->address;
+	if (site->binary || site->image || site->kind != SITE_KERNEL)
+		return site->binary ?: site->image;
+	image = images_find(&resolver->images, site->module);
+	return image && binary_linked_address(image, site->address, address) ? image : NULL;
+}
+
+const struct point *site_point(struct resolver *resolver, const struct site *site)
+{
+	void **known = site->point ? NULL : table_slot(resolver->arena, &resolver->points, (void *)&site, sizeof(void *));
+	struct point *point = known ? *known : NULL;
+	struct binary *file;
+	uint64_t address;
+
+	if (!known)
+		return site->point;
+	if (!point) {
+		*known = point = NEW(resolver->arena, struct point, 0);
+		file = file_of(resolver, site, &address);
+		if (file && binary_debug(file))
+			debug_point_at(file->debug, address, point);
+	}
+	return point->debug ? point : NULL;
+}
+
+static struct debug *debug_of(struct resolver *resolver, const struct site *site)
+{
+	struct binary *file = file_of(resolver, site, &(uint64_t){0});
+
+	return file ? binary_debug(file) : NULL;
+}
 
 static struct btf_types *btf_of(struct resolver *resolver, const struct site *site)
 {
 	struct btf_types *types;
 
-	if (site->kind == SITE_USER ||
+	if (site->kind == SITE_USER || (site->image && site->image->is_foreign && site->module) ||
 	    !succeeded(kernel_types(&resolver->kernel, site->module, &types)))
 		return NULL;
 	return types;
 }
 
+static const struct type *btf_prototype(struct resolver *resolver, const struct site *site)
+{
+	struct btf_types *types = site->point ? NULL : btf_of(resolver, site);
+
+	if (!types || site->is_shared_name || site->is_deferred)
+		return NULL;
+	return btf_types_function(types, site->function);
+}
+
 const struct type *site_prototype(struct resolver *resolver, const struct site *site)
 {
-	struct btf_types *types = btf_of(resolver, site);
+	const struct type *prototype;
+	const struct point *point;
 
 	if (site->kind == SITE_TRACEPOINT)
 		return tracepoint_prototype(&resolver->kernel, site->tracepoint);
-	if (!types || site->is_shared_name || site->is_deferred)
-		return NULL;
-	return btf_types_function(types, site->symbol);
+	prototype = btf_prototype(resolver, site);
+	point = prototype ? NULL : site_point(resolver, site);
+	return point ? point_prototype(point) : prototype;
+}
+
+static variable_vec conventional_parameters(struct arena *arena, const struct site *site, const struct type *prototype)
+{
+	variable_vec parameters = {0};
+
+	vec_each(each, type_members(prototype))
+		vec_push(arena, &parameters,
+			 {each->name, site->is_clone ? value_unavailable(arena, each->type, CLONE_REASON)
+						     : convention_argument(arena, prototype, parameters.count)});
+	return parameters;
+}
+
+static void add_variables(struct arena *arena, const struct site *site, variable_vec from, variable_vec *to)
+{
+	vec_each(each, &from)
+		vec_push(arena, to, {each->name, site->is_return ? value_at_entry(arena, &each->value) : each->value});
 }
 
 bool site_parameters(struct resolver *resolver, const struct site *site, variable_vec *parameters)
 {
-	struct arena *arena = resolver->arena;
-	const struct type *prototype = site->at_entry ? site_prototype(resolver, site) : NULL;
+	const struct type *prototype = site->at_entry ? btf_prototype(resolver, site) : NULL;
+	const struct point *point = prototype ? NULL : site_point(resolver, site);
 
-	for (size_t index = 0; prototype && index < type_members(prototype)->count; index++) {
-		struct value value = convention_argument(arena, prototype, index);
-
-		vec_push(arena, parameters,
-			 {type_members(prototype)->items[index].name,
-			  site->is_return ? value_at_entry(arena, &value) : value});
-	}
+	if (prototype)
+		add_variables(resolver->arena, site, conventional_parameters(resolver->arena, site, prototype), parameters);
+	else if (point && (prototype = point_prototype(point)))
+		add_variables(resolver->arena, site, point_parameters(point), parameters);
 	return prototype;
 }
 
 bool site_variables(struct resolver *resolver, const struct site *site, variable_vec *variables)
 {
-	return site_parameters(resolver, site, variables);
+	const struct point *point = site->is_return ? NULL : site_point(resolver, site);
+
+	if (!point)
+		return site_parameters(resolver, site, variables);
+	*variables = point_variables(point);
+	return variables->count || point_prototype(point);
 }
 
-bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name,
-			struct value *value)
+static bool find_among(const variable_vec *variables, const char *name, struct value *value)
 {
-	variable_vec variables = {0};
-
-	site_variables(resolver, site, &variables);
-	vec_each(variable, &variables) {
+	vec_each(variable, variables) {
 		*value = variable->value;
 		if (same(variable->name, name))
 			return true;
@@ -57,27 +120,102 @@ bool site_find_variable(struct resolver *resolver, const struct site *site, cons
 	return false;
 }
 
+/* At a return, only a static is still there. */
+static bool find_local(struct arena *arena, const struct site *site, const struct point *point, const char *name, struct value *value)
+{
+	if (!point || !point_find_local(point, name, value))
+		return false;
+	if (site->is_return && !value_is_static(value))
+		*value = value_unavailable(arena, value->type, "gone at the return");
+	return true;
+}
+
+/* Most of what a module declares is the kernel's own. */
+static bool find_global(struct resolver *resolver, const struct site *site, const char *name, struct value *value)
+{
+	struct debug *debug = debug_of(resolver, site);
+	bool found = debug && debug_find_global(debug, site_point(resolver, site), name, value);
+	struct binary *kernel;
+
+	if (!site->module || (found && !value_unavailable_reason(value)) || (site->image && site->image->is_foreign))
+		return found;
+	if (found && !binary_has_symbol(site->image ?: images_find(&resolver->images, site->module), name)) {
+		const struct term *address;
+
+		if (succeeded(site_symbol_address(resolver, site, name, &address)))
+			*value = value_in_memory(value->type, address);
+	}
+	kernel = found ? NULL : images_find(&resolver->images, NULL);
+	return found || (kernel && binary_debug(kernel) && debug_find_global(kernel->debug, NULL, name, value));
+}
+
+bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name, struct value *value)
+{
+	variable_vec parameters = {0};
+	const struct point *point;
+	const struct type *type;
+
+	if ((site->is_return || !site->point) && site->at_entry && site_parameters(resolver, site, &parameters) &&
+	    find_among(&parameters, name, value))
+		return true;
+	point = site_point(resolver, site);
+	if (find_local(resolver->arena, site, point, name, value))
+		return true;
+	type = point ? point_find_elsewhere(point, name) : NULL;
+	/* Optimised blocks have blurred edges, so a global of that name could be the wrong one. */
+	if (!(type && point_is_optimised(point)) && find_global(resolver, site, name, value))
+		return true;
+	*value = value_unavailable(resolver->arena, type, "not in scope here");
+	return type;
+}
+
 struct value site_result(struct resolver *resolver, const struct site *site)
 {
 	const struct type *prototype = site_prototype(resolver, site);
+	const struct point *point = btf_prototype(resolver, site) ? NULL : site_point(resolver, site);
 
+	if (prototype && point)
+		return point_result(point);
+	if (site->is_clone && symbol_may_drop_result(site->symbol))
+		return value_unavailable(resolver->arena, prototype ? prototype->target : NULL,
+					 "the compiler may have dropped the result");
 	if (prototype)
 		return convention_result(resolver->arena, prototype);
 	return value_in_term(NULL, term_register(resolver->arena, REGISTER_RESULT));
 }
 
+struct bprobe_error *site_lacks_debug(struct resolver *resolver, const struct site *site)
+{
+	struct binary *file = site->binary ?: site->image;
+	struct debug *debug;
+
+	if (!file)
+		TRY(images_require(&resolver->images, site->module, &file));
+	TRY(binary_require_debug(file, &debug));
+	return debug_trouble(debug);
+}
+
+static FALLIBLE no_names_known(struct resolver *resolver, const struct site *site, const char *name, struct span span)
+{
+	AUTO_ERROR struct bprobe_error *reason = site_lacks_debug(resolver, site);
+
+	return error_hint(error_at(span, "'%s' is not known at %s: %s", name, site->label,
+				   reason ? reason->message : "the debug information describes no variables there"),
+			  "%s%sneeds none: $arg1, a register such as %%di, or @SYMBOL",
+			  reason && reason->hint ? reason->hint : "", reason && reason->hint ? "; what " : "what ");
+}
+
 struct bprobe_error *site_unknown_variable(struct resolver *resolver, const struct site *site,
 					   const char *name, struct span span)
 {
+	const struct point *point = site_point(resolver, site);
 	struct suggestion suggestion = {.typed = name};
 	AUTO_BUFFER struct buffer known = {0};
 	variable_vec variables = {0};
 	const struct term *address;
 
 	if (!site_variables(resolver, site, &variables))
-		return error_hint(error_at(span, "no names are known at %s, so '%s' is not either",
-					   site->label, name),
-				  "use $arg1, a register such as %%di, or @SYMBOL");
+		return no_names_known(resolver, site, name, span);
 	if (succeeded(site_symbol_address(resolver, site, name, &address)))
 		return error_hint(error_at(span, "the type of the global '%s' is not known", name),
 				  "read it as @%s:u64", name);
@@ -88,72 +226,82 @@ struct bprobe_error *site_unknown_variable(struct resolver *resolver, const stru
 		put_separator(&known, ", ");
 		put_text(&known, variable->name);
 	}
-	return error_suggest(
-		error_hint(error_at(span, "%s has no variable '%s'", site->function, name),
-			   "it has %s", known.length ? buffer_text(&known) : "none"),
-		&suggestion);
+	if (point)
+		point_suggest_global(point, &suggestion);
+	return error_suggest(error_hint(error_at(span, "%s has no variable '%s'", site->function, name),
+					"it has %s%s", known.length ? buffer_text(&known) : "none",
+					point ? "" : "; its locals take the kernel's debug information"),
+			     &suggestion);
 }
 
 /* Of several symbols with one name, the site's own module's is meant. */
-static const struct symbol *find_symbol(const symbol_vec *symbols, const char *module,
-					struct suggestion *suggestion)
+static const struct symbol *find_symbol(const symbol_vec *symbols, const char *module, const char *name)
 {
 	const struct symbol *found = NULL;
 
 	vec_each(symbol, symbols)
-		if (same(symbol->name, suggestion->typed) &&
-		    (!found || same(symbol->owner, module)))
+		if (same(symbol->name, name) && (!found || same(symbol->owner, module)))
 			found = symbol;
-	if (!found)
-		vec_each(symbol, symbols)
-			suggest_consider(suggestion, symbol->name);
 	return found;
 }
 
 struct bprobe_error *site_symbol_address(struct resolver *resolver, const struct site *site,
 					 const char *name, const struct term **address)
 {
+	struct binary *file = site->image && site->image->is_foreign ? site->image : site->binary;
+	const symbol_vec *symbols = file ? binary_symbols(file) : &resolver->kernel.symbols;
 	struct suggestion suggestion = {.typed = name};
 	const struct symbol *symbol;
 
-	if (!site->binary)
+	if (!file)
 		TRY(kernel_load_symbols(&resolver->kernel));
-	symbol =
-		find_symbol(site->binary ? binary_symbols(site->binary) : &resolver->kernel.symbols,
-			    site->module, &suggestion);
-	if (!symbol && site->is_deferred)
-		*address = term_unavailable(resolver->arena, "in a module that is not loaded");
-	else if (!symbol)
-		return error_suggest(error_input("%s has no symbol '%s'",
-						 site->binary ? site->binary->path : "the kernel",
-						 name),
-				     &suggestion);
-	else
+	symbol = find_symbol(symbols, site->module, name);
+	if (symbol)
 		*address = term_address(resolver->arena, symbol->address, symbol->name);
-	return NULL;
+	else if (site->is_deferred)
+		*address = term_unavailable(resolver->arena, "in a module that is not loaded");
+	if (symbol || site->is_deferred)
+		return NULL;
+	vec_each(each, symbols)
+		suggest_consider(&suggestion, each->name);
+	return error_suggest(error_input("%s has no symbol '%s'", file ? file->path : "the kernel", name), &suggestion);
 }
 
+/* Where the site has a point, that tells which of several types of one name is meant. */
 const struct type *site_find_type(struct resolver *resolver, const struct site *site,
 				  enum type_kind kind, const char *name)
 {
-	struct btf_types *types = btf_of(resolver, site);
+	struct btf_types *types = site->point ? NULL : btf_of(resolver, site);
+	const struct type *type = types ? btf_types_named(types, kind, name) : NULL;
+	struct debug *debug = types ? NULL : debug_of(resolver, site);
 
-	return types ? btf_types_named(types, kind, name) : NULL;
+	if (debug)
+		type = debug_find_type(debug, site_point(resolver, site), kind, name);
+	if (!type && !types && (types = btf_of(resolver, site)))
+		type = btf_types_named(types, kind, name);
+	return type;
 }
 
 void site_suggest_type(struct resolver *resolver, const struct site *site, enum type_kind kind,
 		       struct suggestion *suggestion)
 {
 	struct btf_types *types = btf_of(resolver, site);
+	const struct point *point = types ? NULL : site_point(resolver, site);
 
 	if (types)
 		btf_types_suggest(types, kind, suggestion);
+	else if (point)
+		point_suggest_type(point, kind, suggestion);
 }
 
 bool site_find_enumerator(struct resolver *resolver, const struct site *site, const char *name,
 			  struct member *found)
 {
-	struct btf_types *types = btf_of(resolver, site);
+	struct btf_types *types = site->point ? NULL : btf_of(resolver, site);
+	struct debug *debug = types ? NULL : debug_of(resolver, site);
 
+	if (debug && debug_find_enumerator(debug, site_point(resolver, site), name, found))
+		return true;
+	types = btf_of(resolver, site);
 	return types && btf_types_enumerator(types, name, found);
 }

@@ -3,13 +3,12 @@
 
 #include "resolve/resolver.h"
 
-struct variable {
-	const char *name; /* NULL if the parameter has none */
-	struct value value;
-};
+#define CLONE_REASON "the function is a clone, and there is no debug information"
 
-typedef VEC(struct variable) variable_vec;
-
+/* Where the site is in the source; NULL without debug information. */
+const struct point *site_point(struct resolver *resolver, const struct site *site);
+/* Why the site's file has no usable debug information, or NULL. */
+FALLIBLE site_lacks_debug(struct resolver *resolver, const struct site *site);
 /* The type of the site's function, or NULL. */
 const struct type *site_prototype(struct resolver *resolver, const struct site *site);
 /* False if they are not known. At a return, their values are those of the entry. */

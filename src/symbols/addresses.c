@@ -14,6 +14,17 @@ bool binary_running_address(const struct binary *binary, uint64_t address, uint6
 	return false;
 }
 
+bool binary_linked_address(const struct binary *binary, uint64_t running, uint64_t *address)
+{
+	vec_each(placement, &binary->placements) {
+		if (running - placement->running < placement->size) {
+			*address = running - placement->running + placement->linked;
+			return true;
+		}
+	}
+	return false;
+}
+
 const struct term *binary_address_term(struct binary *binary, uint64_t address)
 {
 	const struct symbol *symbol = symbol_at(binary_symbols(binary), address);

@@ -57,6 +57,7 @@ FALLIBLE binary_require_elf(const struct binary *binary);
 
 /* Sorted. Read on first use. A stripped file gets those of its debug file, or its MiniDebugInfo. */
 const symbol_vec *binary_symbols(struct binary *binary);
+bool binary_has_symbol(struct binary *binary, const char *name);
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
 /* The section that is loaded at the address. */
 bool binary_section_at(const struct binary *binary, uint64_t address, GElf_Shdr *header);
@@ -81,6 +82,7 @@ bool binary_source_line(struct binary *binary, uint64_t address, const char **fi
 
 /* For the kernel and its modules; false where that is not known. */
 bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running);
+bool binary_linked_address(const struct binary *binary, uint64_t running, uint64_t *address);
 const struct term *binary_address_term(struct binary *binary, uint64_t address);
 /* Of the global variable that the file's own code uses under this name; or NULL. */
 const struct term *binary_global_address(struct binary *binary, const char *name);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "symbols/debug_files.h"
 
 #define VERSION_INDEX_MASK 0x7fff
@@ -162,4 +163,12 @@ const symbol_vec *binary_symbols(struct binary *binary)
 		add_tables(binary, elsewhere);
 	symbols_sort(&binary->symbols);
 	return &binary->symbols;
+}
+
+bool binary_has_symbol(struct binary *binary, const char *name)
+{
+	vec_each(symbol, binary_symbols(binary))
+		if (same(symbol->name, name))
+			return true;
+	return false;
 }

@@ -90,3 +90,13 @@ bool symbol_is_part(const char *name)
 
 	return dot && suffix_at(dot);
 }
+
+bool symbol_may_drop_result(const char *name)
+{
+	return symbol_is_clone(name) && (strstr(name, ".isra.") || symbol_is_part(name));
+}
+
+bool symbol_is_padding(const char *name)
+{
+	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
+}

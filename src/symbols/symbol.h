@@ -35,3 +35,6 @@ size_t symbol_source_length(const char *name);
 bool symbol_is_clone(const char *name);
 /* The later half of a function, which the first half calls unless it returns early. */
 bool symbol_is_part(const char *name);
+bool symbol_may_drop_result(const char *name);
+/* The bytes that the kernel keeps free before a function, which have a name too. */
+bool symbol_is_padding(const char *name);

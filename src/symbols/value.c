@@ -152,3 +152,25 @@ const char *value_unavailable_reason(const struct value *value)
 		reason = value_unavailable_reason(&value->pieces[index].value);
 	return reason;
 }
+
+bool value_is_whole(const struct value *value)
+{
+	uint64_t covered = 0;
+
+	if (value->place != VALUE_IN_PIECES)
+		return !value_unavailable_reason(value);
+	for (size_t index = 0; index < value->piece_count; index++)
+		if (!value_unavailable_reason(&value->pieces[index].value))
+			covered += value->pieces[index].bits;
+	return covered >= width_of(value);
+}
+
+static bool is_register(const struct term *term)
+{
+	return term->kind == TERM_CONTEXT;
+}
+
+bool value_is_static(const struct value *value)
+{
+	return value->place == VALUE_IN_MEMORY && !term_contains(value->term, is_register);
+}

@@ -40,6 +40,9 @@ const struct term *value_number(struct arena *arena, const struct value *value);
 struct value value_at_entry(struct arena *arena, const struct value *value);
 /* Why no part of it can be read, or NULL. */
 const char *value_unavailable_reason(const struct value *value);
+bool value_is_whole(const struct value *value);
+/* In memory, at an address that does not depend on the frame. */
+bool value_is_static(const struct value *value);
 
 /* By the calling convention: at the entry of a function of this type, and at its return. */
 struct value convention_argument(struct arena *arena, const struct type *function, size_t index);

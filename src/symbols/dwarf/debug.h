@@ -56,6 +56,7 @@ bool debug_source_line(struct debug *debug, uint64_t address, const char **file,
 bool point_definition(const struct point *point, const char **file, unsigned *line);
 /* The function that an inlined copy lies in. */
 const char *point_host_name(const struct point *point);
+bool point_is_optimised(const struct point *point);
 /* Moves a function's entry to where unoptimised code has stored its parameters, if that is safe. */
 bool point_skip_prologue(struct point *point);
 

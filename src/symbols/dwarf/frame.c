@@ -193,7 +193,7 @@ bool point_skip_prologue(struct point *point)
 
 	moved.address = body;
 	moved.view = 0;
-	if (body == point->address || !is_unoptimised(point) || !follows_entry(&moved, &written))
+	if (body == point->address || point_is_optimised(point) || !follows_entry(&moved, &written))
 		return false;
 	*point = moved;
 	return true;

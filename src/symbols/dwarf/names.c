@@ -210,14 +210,6 @@ static bool is_enough(struct debug *debug, Dwarf_Die *declaration)
 	return !value_unavailable_reason(&value);
 }
 
-static bool has_data_symbol(struct binary *binary, const char *name)
-{
-	vec_each(symbol, binary_symbols(binary))
-		if (symbol->kind == SYMBOL_DATA && same(symbol->name, name))
-			return true;
-	return false;
-}
-
 bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
 		       struct value *value)
 {
@@ -226,7 +218,7 @@ bool debug_find_global(struct debug *debug, const struct point *near, const char
 	bool found = search_near(&search, near);
 
 	if (!found && !search.declaration.addr) {
-		if (debug->binary->is_kernel && !has_data_symbol(debug->binary, name))
+		if (debug->binary->is_kernel && !binary_has_symbol(debug->binary, name))
 			return false;
 		search.test = defines_global;
 		found = search_everywhere(&search, "global", mentioned);

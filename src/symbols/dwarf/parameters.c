@@ -50,17 +50,17 @@ static bool is_in_frame(Dwarf_Die *variable)
 }
 
 /* An optimising compiler says that it has described the function's calls. */
-bool is_unoptimised(const struct point *point)
+bool point_is_optimised(const struct point *point)
 {
 	Dwarf_Die function = point->function;
 	die_vec parameters = parameters_of(point->debug, &function);
 
 	vec_each(parameter, &parameters)
 		if (!is_in_frame(parameter))
-			return false;
+			return true;
 	if (is_by_gcc(function))
-		return !line_table_of(point->debug, function)->has_markers;
-	return !die_flag(&function, DW_AT_call_all_calls) && !die_flag(&function, DW_AT_GNU_all_call_sites);
+		return line_table_of(point->debug, function)->has_markers;
+	return die_flag(&function, DW_AT_call_all_calls) || die_flag(&function, DW_AT_GNU_all_call_sites);
 }
 
 static bool is_passed_plainly(const struct type *type, unsigned depth, unsigned *visits)
@@ -108,7 +108,7 @@ static bool keeps_signature(const struct point *point)
 
 	if (!symbol || symbol_is_clone(symbol))
 		return false;
-	return is_by_gcc(function) || die_flag(&function, DW_AT_external) || is_unoptimised(point);
+	return is_by_gcc(function) || die_flag(&function, DW_AT_external) || !point_is_optimised(point);
 }
 
 static bool is_register(const struct value *value)
@@ -194,16 +194,6 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 	return value;
 }
 
-static bool is_whole(const struct value *value)
-{
-	uint64_t covered = 0;
-
-	for (size_t index = 0; index < value->piece_count; index++)
-		if (!value_unavailable_reason(&value->pieces[index].value))
-			covered += value->pieces[index].bits;
-	return value->place == VALUE_IN_PIECES ? covered >= type_size(value->type) * 8 : !value_unavailable_reason(value);
-}
-
 /* Clang's callers pass nothing for a parameter that is not used, which is one with no location. */
 static bool may_be_passed(const struct point *point, Dwarf_Die *abstract)
 {
@@ -219,7 +209,7 @@ static void fall_back(const struct point *point, const die_vec *declared, variab
 	for (size_t index = 0; index < parameters->count; index++) {
 		struct value *value = &parameters->items[index].value;
 
-		if (is_whole(value) || !may_be_passed(point, &declared->items[index]))
+		if (value_is_whole(value) || !may_be_passed(point, &declared->items[index]))
 			continue;
 		if (certain == SIZE_MAX)
 			certain = count_conventional(point, parameters);
@@ -277,13 +267,12 @@ static bool is_result_used(const struct point *point)
 	return false;
 }
 
-/* Only the clones that GCC calls isra and part can lose their result. */
 static bool keeps_result(const struct point *point, const struct type *type)
 {
 	const char *symbol = symbol_of(point);
 
 	if (keeps_signature(point) || !is_c_or_cxx(point->function) ||
-	    (symbol && is_by_gcc(point->function) && !strstr(symbol, ".isra") && !strstr(symbol, ".part")))
+	    (symbol && is_by_gcc(point->function) && !symbol_may_drop_result(symbol)))
 		return true;
 	return type_size(type) <= WORD_SIZE && is_result_used(point);
 }

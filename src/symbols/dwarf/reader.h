@@ -174,4 +174,3 @@ bool has_location_list(Dwarf_Die *variable);
 /* parameters.c */
 /* The child of a concrete entry that stands for an abstract one. */
 bool concrete_child(Dwarf_Die *parent, Dwarf_Die *abstract, Dwarf_Die *concrete);
-bool is_unoptimised(const struct point *point);

@@ -12,16 +12,6 @@ static bool is_local(Dwarf_Die *die)
 	       !die_flag(die, DW_AT_artificial);
 }
 
-static bool is_runtime_term(const struct term *term)
-{
-	return term->kind == TERM_CONTEXT;
-}
-
-static bool is_static(const struct value *value)
-{
-	return value->place == VALUE_IN_MEMORY && !term_contains(value->term, is_runtime_term);
-}
-
 /* A probe fires before its line runs. The line of an arbitrary address says nothing of order. */
 static bool is_declared_later(const struct point *point, Dwarf_Die *variable, unsigned margin)
 {
@@ -34,7 +24,7 @@ static struct value value_of_local(const struct point *point, Dwarf_Die *variabl
 {
 	struct value value = variable_value(point, variable, 0);
 
-	if (is_static(&value) || has_location_list(variable) || value_unavailable_reason(&value))
+	if (value_is_static(&value) || has_location_list(variable) || value_unavailable_reason(&value))
 		return value;
 	if (is_declared_later(point, variable, 1) || (value.place == VALUE_IN_MEMORY && is_at_entry(point)))
 		return value_unavailable(point->debug->arena, value.type, "not set yet");
