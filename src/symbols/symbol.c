@@ -11,9 +11,65 @@ static int by_address(const void *left_pointer, const void *right_pointer)
 	return COMPARE(left->address, right->address) ?: COMPARE(left->order, right->order);
 }
 
+#define RADIX_BITS 11
+#define RADIX (1 << RADIX_BITS)
+
+struct sort_key {
+	uint64_t address;
+	size_t index;
+};
+
+static void distribute(const struct sort_key *from, struct sort_key *to, size_t count, unsigned shift)
+{
+	size_t starts[RADIX + 1] = {0};
+
+	for (size_t index = 0; index < count; index++)
+		starts[(from[index].address >> shift) % RADIX + 1]++;
+	for (size_t digit = 1; digit < RADIX; digit++)
+		starts[digit] += starts[digit - 1];
+	for (size_t index = 0; index < count; index++)
+		to[starts[(from[index].address >> shift) % RADIX]++] = from[index];
+}
+
+/* For a kernel's symbols, qsort took a third of a whole `explain`. */
+static void radix_sort(struct symbol *symbols, size_t count)
+{
+	AUTO_FREE struct sort_key *keys = checked_realloc(NULL, 2 * count * sizeof(*keys));
+	struct sort_key *spare = keys + count;
+
+	for (size_t index = 0; index < count; index++)
+		keys[index] = (struct sort_key){symbols[index].address, index};
+	for (unsigned shift = 0; shift < 64; shift += 2 * RADIX_BITS) {
+		distribute(keys, spare, count, shift);
+		distribute(spare, keys, count, shift + RADIX_BITS);
+	}
+	/* Moves each symbol once, along the cycles of the permutation. */
+	for (size_t start = 0; start < count; start++) {
+		struct symbol first = symbols[start];
+
+		for (size_t at = start, from; (from = keys[at].index) != at; at = from) {
+			symbols[at] = from == start ? first : symbols[from];
+			keys[at].index = at;
+		}
+	}
+}
+
 void symbols_sort(symbol_vec *symbols)
 {
-	vec_sort(symbols, by_address);
+	struct symbol *items = symbols->items;
+	size_t sorted = 1;
+
+	while (sorted < symbols->count && by_address(&items[sorted - 1], &items[sorted]) <= 0)
+		sorted++;
+	if (sorted >= symbols->count)
+		return;
+	radix_sort(items, symbols->count);
+	for (size_t first = 0, end = 1; first < symbols->count; first = end++) {
+		while (end < symbols->count && items[end].address == items[first].address)
+			end++;
+		if (end - first > 1)
+			qsort(items + first, end - first, sizeof(*items), by_address);
+	}
 }
 
 /* A label without a size can lie inside a function, so a few earlier symbols are tried too. */
