@@ -109,8 +109,7 @@ struct bprobe_error *find_target_binary(struct resolver *resolver, const struct 
 	return NULL;
 }
 
-/* NULL, without an error, for the running kernel or a module that is named without its file. */
-static FALLIBLE find_code_file(struct resolver *resolver, const struct place *place, struct binary **binary)
+struct bprobe_error *find_code_file(struct resolver *resolver, const struct place *place, struct binary **binary)
 {
 	TRY(find_target_binary(resolver, place, binary));
 	if (*binary && (*binary)->module)

@@ -41,6 +41,8 @@ bool is_wanted(const struct site_search *search, const char *function);
 /* Notes the reason and goes on, whatever the place is. */
 void note_skipped(struct site_search *search, const char *name, struct bprobe_error *reason);
 
+/* NULL, without an error, for the running kernel or a module that is named without its file. */
+FALLIBLE find_code_file(struct resolver *resolver, const struct place *place, struct binary **binary);
 /* The file with the code of a place in the source: a program, a vmlinux or a module. */
 FALLIBLE find_source_binary(struct resolver *resolver, const struct place *place, struct binary **binary);
 /* The functions or the files that the place names. */
