@@ -26,3 +26,7 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 
 /* The stack pointer at a function's entry is this far below the canonical frame address. */
 #define RETURN_ADDRESS_SIZE 8
+#define DIRECT_CALL_SIZE 5
+
+/* The DWARF number of a register that a call leaves as it was; -1 for any other. */
+int preserved_register_number(enum reg reg);

@@ -93,3 +93,13 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 		instruction->reads = 0;
 	return true;
 }
+
+int preserved_register_number(enum reg reg)
+{
+	static const int preserved[] = {3, 6, 12, 13, 14, 15};
+
+	for (size_t index = 0; index < sizeof(preserved) / sizeof(*preserved); index++)
+		if (register_by_dwarf_number(preserved[index]) == reg)
+			return preserved[index];
+	return -1;
+}

@@ -29,6 +29,7 @@ struct point {
 	const char *name;   /* of the copy */
 	const char *file;
 	unsigned line;
+	const struct point *callee; /* set where the probe is in that, and this is its caller */
 	bool is_inlined;
 	bool starts_call;
 	bool is_outside_copy; /* so that `copy` is only the likeliest of its function's */

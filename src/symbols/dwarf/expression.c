@@ -28,46 +28,46 @@ struct evaluator {
 	const char *failure;
 };
 
-static void fail(struct evaluator *machine, const char *reason)
+static void fail(struct evaluator *evaluator, const char *reason)
 {
-	machine->failure = machine->failure ?: reason;
+	evaluator->failure = evaluator->failure ?: reason;
 }
 
-static void push(struct evaluator *machine, struct item item)
+static void push(struct evaluator *evaluator, struct item item)
 {
 	if (item.type && type_size(item.type) < WORD_SIZE)
-		item.term = term_bits(machine->arena, item.term, 0, type_size(item.type) * 8 ?: 64,
+		item.term = term_bits(evaluator->arena, item.term, 0, type_size(item.type) * 8 ?: 64,
 				      item.type->is_signed);
-	if (machine->count == STACK_MAX || item.weight > WEIGHT_MAX)
-		fail(machine, TOO_COMPLEX);
+	if (evaluator->count == STACK_MAX || item.weight > WEIGHT_MAX)
+		fail(evaluator, TOO_COMPLEX);
 	else
-		machine->stack[machine->count++] = item;
+		evaluator->stack[evaluator->count++] = item;
 }
 
-static void push_term(struct evaluator *machine, const struct term *term)
+static void push_term(struct evaluator *evaluator, const struct term *term)
 {
-	push(machine, (struct item){term, NULL, 1});
+	push(evaluator, (struct item){term, NULL, 1});
 }
 
-static struct item peek(struct evaluator *machine, uint64_t below)
+static struct item peek(struct evaluator *evaluator, uint64_t below)
 {
-	if (below < machine->count)
-		return machine->stack[machine->count - 1 - below];
-	fail(machine, "its location is damaged");
-	return (struct item){term_constant(machine->arena, 0)};
+	if (below < evaluator->count)
+		return evaluator->stack[evaluator->count - 1 - below];
+	fail(evaluator, "its location is damaged");
+	return (struct item){term_constant(evaluator->arena, 0)};
 }
 
-static struct item pop(struct evaluator *machine)
+static struct item pop(struct evaluator *evaluator)
 {
-	struct item item = peek(machine, 0);
+	struct item item = peek(evaluator, 0);
 
-	machine->count -= machine->count > 0;
+	evaluator->count -= evaluator->count > 0;
 	return item;
 }
 
-static const struct term *dwarf_register(struct evaluator *machine, uint64_t number)
+static const struct term *dwarf_register(struct evaluator *evaluator, uint64_t number)
 {
-	return term_register(machine->arena, register_by_dwarf_number(number));
+	return point_register(evaluator->point, register_by_dwarf_number(number));
 }
 
 bool names_register(const Dwarf_Op *operation, enum reg *reg)
@@ -79,113 +79,130 @@ bool names_register(const Dwarf_Op *operation, enum reg *reg)
 }
 
 /* The base type that an operation names. Only integers of up to a word can be computed with. */
-static const struct type *operand_type(struct evaluator *machine, const Dwarf_Op *operation)
+static const struct type *operand_type(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	const struct type *type = NULL;
 	Dwarf_Die die;
 
-	if (machine->attribute && !dwarf_getlocation_die(machine->attribute, operation, &die))
-		type = type_plain(type_from(machine->point->debug, &die));
+	if (evaluator->attribute && !dwarf_getlocation_die(evaluator->attribute, operation, &die))
+		type = type_plain(type_from(evaluator->point->debug, &die));
 	if (!type || type->kind != TYPE_INTEGER || type->size > WORD_SIZE || !type->size) {
-		fail(machine, type_is(type, TYPE_FLOAT) ? "computed in floating point" : TOO_COMPLEX);
+		fail(evaluator, type_is(type, TYPE_FLOAT) ? "computed in floating point" : TOO_COMPLEX);
 		return NULL;
 	}
 	return type;
 }
 
-static const struct term *frame_base(struct evaluator *machine)
+static const struct term *frame_base(struct evaluator *evaluator)
 {
-	Dwarf_Die function = machine->point->function;
+	Dwarf_Die function = evaluator->point->function;
 	Dwarf_Attribute attribute;
 	Dwarf_Op *operations;
 	size_t count;
 	enum reg reg;
 
-	if (!function.addr || machine->depth > REFERENCE_DEPTH_MAX ||
+	if (!function.addr || evaluator->depth > REFERENCE_DEPTH_MAX ||
 	    !dwarf_attr(&function, DW_AT_frame_base, &attribute) ||
-	    !location_at(machine->point, &attribute, &operations, &count) || !count)
-		return term_unavailable(machine->arena, "its frame is not described");
+	    !location_at(evaluator->point, &attribute, &operations, &count) || !count)
+		return term_unavailable(evaluator->arena, "its frame is not described");
 	if (count == 1 && names_register(operations, &reg))
-		return frame_register(machine->point, reg);
-	return compute(machine->point, &attribute, operations, count, machine->depth + 1);
+		return frame_register(evaluator->point, reg);
+	return compute(evaluator->point, &attribute, operations, count, evaluator->depth + 1);
 }
 
-static const struct term *entry_value(struct evaluator *machine, const Dwarf_Op *operation)
+static const struct term *entry_value(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	Dwarf_Attribute inner;
 	Dwarf_Op *operations;
 	size_t count;
 	enum reg reg;
 
-	if (!machine->attribute || dwarf_getlocation_attr(machine->attribute, operation, &inner) ||
+	if (!evaluator->attribute || dwarf_getlocation_attr(evaluator->attribute, operation, &inner) ||
 	    dwarf_getlocation(&inner, &operations, &count) || count != 1 || !names_register(operations, &reg))
-		return term_unavailable(machine->arena, "overwritten since the function's entry");
-	return register_at_entry(machine->point, reg);
+		return term_unavailable(evaluator->arena, "overwritten since the function's entry");
+	return register_at_entry(evaluator->point, reg);
+}
+
+static const struct term *dropped_parameter(struct evaluator *evaluator, const Dwarf_Op *operation)
+{
+	struct passed wanted = {REGISTER_NONE};
+	const struct term *term = NULL;
+
+	if (evaluator->attribute && !dwarf_getlocation_die(evaluator->attribute, operation, &wanted.parameter))
+		term = passed_by_caller(evaluator->point, &wanted);
+	return term ?: term_unavailable(evaluator->arena, "not passed to this clone");
+}
+
+static void push_recovered(struct evaluator *evaluator, const struct term *term)
+{
+	push(evaluator, (struct item){term, NULL, term->kind == TERM_ALU ? WEIGHT_MAX / 3 : 1});
 }
 
 /* An address, or a constant, that is kept in .debug_addr. */
-static void push_indexed(struct evaluator *machine, const Dwarf_Op *operation, bool is_address)
+static void push_indexed(struct evaluator *evaluator, const Dwarf_Op *operation, bool is_address)
 {
 	Dwarf_Attribute found;
 	uint64_t number;
 
-	if (!machine->attribute || dwarf_getlocation_attr(machine->attribute, operation, &found) ||
+	if (!evaluator->attribute || dwarf_getlocation_attr(evaluator->attribute, operation, &found) ||
 	    (is_address ? dwarf_formaddr(&found, &number) : dwarf_formudata(&found, &number)))
-		fail(machine, "its location is damaged");
+		fail(evaluator, "its location is damaged");
 	else
-		push_term(machine, is_address ? binary_address_term(machine->point->debug->binary, number)
-					      : term_constant(machine->arena, number));
+		push_term(evaluator, is_address ? binary_address_term(evaluator->point->debug->binary, number)
+					      : term_constant(evaluator->arena, number));
 }
 
-static void push_typed_constant(struct evaluator *machine, const Dwarf_Op *operation)
+static void push_typed_constant(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
-	const struct type *type = operand_type(machine, operation);
+	const struct type *type = operand_type(evaluator, operation);
 	Dwarf_Attribute found;
 	Dwarf_Block block;
 	uint64_t number = 0;
 
-	if (!type || dwarf_getlocation_attr(machine->attribute, operation, &found) ||
+	if (!type || dwarf_getlocation_attr(evaluator->attribute, operation, &found) ||
 	    dwarf_formblock(&found, &block))
-		return fail(machine, TOO_COMPLEX);
+		return fail(evaluator, TOO_COMPLEX);
 	memcpy(&number, block.data, MIN(block.length, sizeof(number)));
-	push(machine, (struct item){term_constant(machine->arena, number), type, 1});
+	push(evaluator, (struct item){term_constant(evaluator->arena, number), type, 1});
 }
 
-static bool run_operand(struct evaluator *machine, const Dwarf_Op *operation)
+static bool run_operand(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
-	struct arena *arena = machine->arena;
+	struct arena *arena = evaluator->arena;
 	unsigned atom = operation->atom;
 
 	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
-		push_term(machine, term_constant(arena, atom - DW_OP_lit0));
+		push_term(evaluator, term_constant(arena, atom - DW_OP_lit0));
 	else if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
-		push_term(machine, term_constant(arena, operation->number));
+		push_term(evaluator, term_constant(arena, operation->number));
 	else if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
-		push_term(machine, term_offset(arena, dwarf_register(machine, atom - DW_OP_breg0), operation->number));
+		push_term(evaluator, term_offset(arena, dwarf_register(evaluator, atom - DW_OP_breg0), operation->number));
 	else if (atom == DW_OP_bregx)
-		push_term(machine, term_offset(arena, dwarf_register(machine, operation->number), operation->number2));
+		push_term(evaluator, term_offset(arena, dwarf_register(evaluator, operation->number), operation->number2));
 	else if (atom == DW_OP_fbreg)
-		push_term(machine, term_offset(arena, frame_base(machine), operation->number));
-	else if (atom == DW_OP_call_frame_cfa && machine->point->function.addr)
-		push_term(machine, frame_address(machine->point));
+		push_term(evaluator, term_offset(arena, frame_base(evaluator), operation->number));
+	else if (atom == DW_OP_call_frame_cfa && evaluator->point->function.addr)
+		push_term(evaluator, frame_address(evaluator->point));
 	else if (atom == DW_OP_addr)
-		push_term(machine, binary_address_term(machine->point->debug->binary, operation->number));
+		push_term(evaluator, binary_address_term(evaluator->point->debug->binary, operation->number));
 	else if (atom == DW_OP_addrx || atom == DW_OP_GNU_addr_index)
-		push_indexed(machine, operation, true);
+		push_indexed(evaluator, operation, true);
 	else if (atom == DW_OP_constx || atom == DW_OP_GNU_const_index)
-		push_indexed(machine, operation, false);
+		push_indexed(evaluator, operation, false);
 	else if (atom == DW_OP_entry_value || atom == DW_OP_GNU_entry_value)
-		push_term(machine, entry_value(machine, operation));
+		push_recovered(evaluator, entry_value(evaluator, operation));
+	else if (atom == DW_OP_GNU_parameter_ref)
+		push_recovered(evaluator, dropped_parameter(evaluator, operation));
 	else if (atom == DW_OP_const_type || atom == DW_OP_GNU_const_type)
-		push_typed_constant(machine, operation);
+		push_typed_constant(evaluator, operation);
 	else if (atom == DW_OP_regval_type || atom == DW_OP_GNU_regval_type)
-		push(machine, (struct item){dwarf_register(machine, operation->number), operand_type(machine, operation), 1});
+		push(evaluator, (struct item){dwarf_register(evaluator, operation->number), operand_type(evaluator, operation), 1});
 	else
 		return false;
 	return true;
 }
 
-static bool run_shuffle(struct evaluator *machine, const Dwarf_Op *operation)
+static bool run_shuffle(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	struct item top, second, third;
 
@@ -193,18 +210,18 @@ static bool run_shuffle(struct evaluator *machine, const Dwarf_Op *operation)
 	case DW_OP_dup:
 	case DW_OP_over:
 	case DW_OP_pick:
-		push(machine, peek(machine, operation->atom == DW_OP_pick ? operation->number : operation->atom == DW_OP_over));
+		push(evaluator, peek(evaluator, operation->atom == DW_OP_pick ? operation->number : operation->atom == DW_OP_over));
 		return true;
 	case DW_OP_drop:
-		pop(machine);
+		pop(evaluator);
 		return true;
 	case DW_OP_swap:
-		top = pop(machine), second = pop(machine);
-		push(machine, top), push(machine, second);
+		top = pop(evaluator), second = pop(evaluator);
+		push(evaluator, top), push(evaluator, second);
 		return true;
 	case DW_OP_rot:
-		top = pop(machine), second = pop(machine), third = pop(machine);
-		push(machine, top), push(machine, third), push(machine, second);
+		top = pop(evaluator), second = pop(evaluator), third = pop(evaluator);
+		push(evaluator, top), push(evaluator, third), push(evaluator, second);
 		return true;
 	default:
 		return operation->atom == DW_OP_nop;
@@ -221,35 +238,35 @@ static const struct term *select_term(struct arena *arena, const struct term *co
 			term_alu(arena, ALU_MULTIPLY, other, inverse));
 }
 
-static const struct term *loaded(struct evaluator *machine, const struct term *address, uint64_t size)
+static const struct term *loaded(struct evaluator *evaluator, const struct term *address, uint64_t size)
 {
 	if (!size || size > WORD_SIZE)
-		return term_unavailable(machine->arena, TOO_COMPLEX);
-	return term_load(machine->arena, address, size, SPACE_BY_ADDRESS);
+		return term_unavailable(evaluator->arena, TOO_COMPLEX);
+	return term_load(evaluator->arena, address, size, SPACE_BY_ADDRESS);
 }
 
-static bool run_unary(struct evaluator *machine, const Dwarf_Op *operation)
+static bool run_unary(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
-	struct arena *arena = machine->arena;
-	struct item item = peek(machine, 0);
+	struct arena *arena = evaluator->arena;
+	struct item item = peek(evaluator, 0);
 	const struct term *negated = term_alu(arena, ALU_SUBTRACT, term_constant(arena, 0), item.term);
 
 	switch (operation->atom) {
 	case DW_OP_deref:
 	case DW_OP_deref_size:
-		item.term = loaded(machine, item.term, operation->atom == DW_OP_deref ? WORD_SIZE : operation->number);
+		item.term = loaded(evaluator, item.term, operation->atom == DW_OP_deref ? WORD_SIZE : operation->number);
 		item.type = NULL;
 		break;
 	case DW_OP_deref_type:
 	case DW_OP_GNU_deref_type:
-		item.term = loaded(machine, item.term, operation->number);
-		item.type = operand_type(machine, operation);
+		item.term = loaded(evaluator, item.term, operation->number);
+		item.type = operand_type(evaluator, operation);
 		break;
 	case DW_OP_convert:
 	case DW_OP_GNU_convert:
 	case DW_OP_reinterpret:
 	case DW_OP_GNU_reinterpret:
-		item.type = operation->number ? operand_type(machine, operation) : NULL;
+		item.type = operation->number ? operand_type(evaluator, operation) : NULL;
 		break;
 	case DW_OP_plus_uconst:
 		item.term = term_offset(arena, item.term, operation->number);
@@ -268,8 +285,8 @@ static bool run_unary(struct evaluator *machine, const Dwarf_Op *operation)
 		return false;
 	}
 	item.weight++;
-	pop(machine);
-	push(machine, item);
+	pop(evaluator);
+	push(evaluator, item);
 	return true;
 }
 
@@ -297,88 +314,86 @@ static const struct binary_operation {
 	{DW_OP_le, ALU_GREATER_SIGNED, ALU_GREATER, true},
 };
 
-static void combine(struct evaluator *machine, const struct binary_operation *operation)
+static void combine(struct evaluator *evaluator, const struct binary_operation *operation)
 {
-	struct item right = pop(machine), left = pop(machine);
+	struct item right = pop(evaluator), left = pop(evaluator);
 	/* Untyped words count as signed, but for a remainder. */
 	bool is_signed = left.type ? left.type->is_signed : operation->atom != DW_OP_mod;
 	enum alu alu = is_signed ? operation->if_signed : operation->if_unsigned;
 	const struct term *term;
 
 	if (left.type && (alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED))
-		left.term = term_bits(machine->arena, left.term, 0, left.type->size * 8, alu != ALU_SHIFT_RIGHT);
-	term = term_alu(machine->arena, alu, left.term, right.term);
+		left.term = term_bits(evaluator->arena, left.term, 0, left.type->size * 8, alu != ALU_SHIFT_RIGHT);
+	term = term_alu(evaluator->arena, alu, left.term, right.term);
 	if (operation->is_inverted)
-		term = term_alu_constant(machine->arena, ALU_XOR, term, 1);
-	push(machine, (struct item){term, alu >= ALU_EQUAL ? NULL : left.type, left.weight + right.weight + 1});
+		term = term_alu_constant(evaluator->arena, ALU_XOR, term, 1);
+	push(evaluator, (struct item){term, alu >= ALU_EQUAL ? NULL : left.type, left.weight + right.weight + 1});
 }
 
-static void step(struct evaluator *machine, const Dwarf_Op *operation)
+static void step(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	if (operation->atom == DW_OP_form_tls_address || operation->atom == DW_OP_GNU_push_tls_address)
-		return fail(machine, "in thread-local storage");
-	if (operation->atom == DW_OP_GNU_parameter_ref)
-		return fail(machine, "not passed to this clone");
-	if (run_operand(machine, operation) || run_shuffle(machine, operation))
+		return fail(evaluator, "in thread-local storage");
+	if (run_operand(evaluator, operation) || run_shuffle(evaluator, operation))
 		return;
 	for (size_t index = 0; index < COUNT_OF(binary_operations); index++)
 		if (binary_operations[index].atom == operation->atom)
-			return combine(machine, &binary_operations[index]);
-	if (!machine->count || !run_unary(machine, operation))
-		fail(machine, TOO_COMPLEX);
+			return combine(evaluator, &binary_operations[index]);
+	if (!evaluator->count || !run_unary(evaluator, operation))
+		fail(evaluator, TOO_COMPLEX);
 }
 
 /* Where a branch leads. Going back would be a loop, which a probe cannot run. */
-static const Dwarf_Op *branch_target(struct evaluator *machine, const Dwarf_Op *branch, const Dwarf_Op *end)
+static const Dwarf_Op *branch_target(struct evaluator *evaluator, const Dwarf_Op *branch, const Dwarf_Op *end)
 {
 	uint64_t offset = branch->offset + 3 + (int16_t)branch->number;
 	const Dwarf_Op *target = branch + 1;
 
 	if ((int16_t)branch->number < 0)
-		fail(machine, TOO_COMPLEX);
+		fail(evaluator, TOO_COMPLEX);
 	while (target < end && target->offset < offset)
 		target++;
 	return target;
 }
 
-static struct item run(struct evaluator *machine, const Dwarf_Op *operation, const Dwarf_Op *end);
+static struct item run(struct evaluator *evaluator, const Dwarf_Op *operation, const Dwarf_Op *end);
 
 /* Runs both ways to the end, and lets the condition choose between their results. */
-static struct item run_both(struct evaluator *machine, const Dwarf_Op *branch, const Dwarf_Op *end)
+static struct item run_both(struct evaluator *evaluator, const Dwarf_Op *branch, const Dwarf_Op *end)
 {
-	struct item condition = pop(machine), taken, passed;
-	struct evaluator other = *machine;
-	const struct term *is_set = term_alu_constant(machine->arena, ALU_NOT_EQUAL, condition.term, 0);
+	struct item condition = pop(evaluator), taken, passed;
+	struct evaluator other = *evaluator;
+	const struct term *is_set = term_alu_constant(evaluator->arena, ALU_NOT_EQUAL, condition.term, 0);
 
 	taken = run(&other, branch_target(&other, branch, end), end);
-	passed = run(machine, branch + 1, end);
-	fail(machine, other.failure);
-	push(machine, (struct item){select_term(machine->arena, is_set, taken.term, passed.term), NULL,
+	passed = run(evaluator, branch + 1, end);
+	fail(evaluator, other.failure);
+	push(evaluator, (struct item){select_term(evaluator->arena, is_set, taken.term, passed.term), NULL,
 				    2 * condition.weight + taken.weight + passed.weight + 4});
-	return pop(machine);
+	return pop(evaluator);
 }
 
-static struct item run(struct evaluator *machine, const Dwarf_Op *operation, const Dwarf_Op *end)
+static struct item run(struct evaluator *evaluator, const Dwarf_Op *operation, const Dwarf_Op *end)
 {
-	while (operation < end && !machine->failure) {
-		if (++*machine->steps > STEP_MAX)
-			fail(machine, TOO_COMPLEX);
+	while (operation < end && !evaluator->failure) {
+		if (++*evaluator->steps > STEP_MAX)
+			fail(evaluator, TOO_COMPLEX);
 		else if (operation->atom == DW_OP_bra)
-			return run_both(machine, operation, end);
+			return run_both(evaluator, operation, end);
 		else if (operation->atom == DW_OP_skip)
-			operation = branch_target(machine, operation, end);
+			operation = branch_target(evaluator, operation, end);
 		else
-			step(machine, operation++);
+			step(evaluator, operation++);
 	}
-	return pop(machine);
+	return pop(evaluator);
 }
 
 const struct term *compute(const struct point *point, Dwarf_Attribute *attribute,
 			   const Dwarf_Op *operations, size_t count, unsigned depth)
 {
 	unsigned steps = 0;
-	struct evaluator machine = {point, point->debug->arena, attribute, depth, &steps};
-	struct item result = run(&machine, operations, operations + count);
+	struct evaluator evaluator = {point, point->debug->arena, attribute, depth, &steps};
+	struct item result = run(&evaluator, operations, operations + count);
 
-	return machine.failure ? term_unavailable(machine.arena, machine.failure) : result.term;
+	return evaluator.failure ? term_unavailable(evaluator.arena, evaluator.failure) : result.term;
 }

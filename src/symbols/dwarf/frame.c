@@ -94,22 +94,52 @@ const struct term *register_at_entry(const struct point *point, enum reg reg)
 {
 	uint32_t written;
 
-	if (reg == REGISTER_NONE || (follows_entry(point, &written) && !(written & 1u << reg)))
+	if (reg == REGISTER_NONE || (!point->callee && follows_entry(point, &written) && !(written & 1u << reg)))
 		return term_register(point->debug->arena, reg);
-	return term_unavailable(point->debug->arena, "overwritten since the function's entry");
+	return passed_by_caller(point, &(struct passed){reg})
+		?: term_unavailable(point->debug->arena, "overwritten since the function's entry");
+}
+
+/* What the caller has in a register: still there, or saved in the frame of the point. */
+static const struct term *callers_register(const struct point *point, enum reg reg)
+{
+	AUTO_FREE Dwarf_Frame *frame = frame_at(point->debug, point->address);
+	struct arena *arena = point->debug->arena;
+	int number = preserved_register_number(reg);
+	Dwarf_Op room[3], *operations;
+	struct frame_rule rule;
+	size_t count;
+
+	if (reg == REGISTER_SP)
+		return frame_address(point);
+	if (number < 0 || !frame || !rule_at(point->debug, point->address, &rule) ||
+	    dwarf_frame_register(frame, number, room, &operations, &count))
+		return term_unavailable(arena, "overwritten by the call");
+	if (!count)
+		return term_register(arena, reg);
+	/* An epilogue's rules still name a slot that it has popped. */
+	if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa || operations[1].atom != DW_OP_plus_uconst ||
+	    (rule.reg == REGISTER_SP && -operations[1].number > rule.offset))
+		return term_unavailable(arena, "overwritten by the call");
+	return term_load(arena, term_offset(arena, frame_address(point), operations[1].number), WORD_SIZE, SPACE_BY_ADDRESS);
+}
+
+const struct term *point_register(const struct point *point, enum reg reg)
+{
+	return point->callee ? callers_register(point->callee, reg) : term_register(point->debug->arena, reg);
 }
 
 const struct term *frame_address(const struct point *point)
 {
 	struct arena *arena = point->debug->arena;
 	AUTO_FREE Dwarf_Frame *frame = frame_at(point->debug, point->address);
-	struct point frameless = {point->debug, point->address};
+	struct point frameless = {point->debug, point->address, .callee = point->callee};
 	Dwarf_Op *operations;
 	size_t count;
 
 	if (frame && !dwarf_frame_cfa(frame, &operations, &count) && count)
 		return compute(&frameless, NULL, operations, count, 0);
-	if (is_at_entry(point))
+	if (!point->callee && is_at_entry(point))
 		return term_offset(arena, term_register(arena, REGISTER_SP), RETURN_ADDRESS_SIZE);
 	return term_unavailable(arena, "its frame is not described");
 }
@@ -146,7 +176,7 @@ const struct term *frame_register(const struct point *point, enum reg reg)
 	if (point->address - entry_of(point) < prologue_end(point->debug, &function) - entry_of(point) ||
 	    (has_rules && here.reg != body.reg))
 		return term_unavailable(arena, "its frame is not set up here");
-	return term_register(arena, reg);
+	return point_register(point, reg);
 }
 
 /* How far reg + offset is from the canonical frame address. */

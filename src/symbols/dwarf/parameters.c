@@ -152,7 +152,7 @@ static bool is_own_frame(const struct term *address)
 
 	if (!base || base->kind != TERM_CONTEXT || is_argument_register(base))
 		return false;
-	return base->number == REGISTER_SP ? (int64_t)offset < RETURN_ADDRESS_SIZE : base->number == REGISTER_BP;
+	return base->number == REGISTER_SP ? (int64_t)offset < 0 : base->number == REGISTER_BP;
 }
 
 static bool loads_own_frame(const struct term *term)

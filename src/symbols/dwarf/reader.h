@@ -143,6 +143,7 @@ bool find_type_entry(struct debug *debug, const struct point *near, enum type_ki
 
 /* frame.c */
 const struct term *frame_address(const struct point *point);
+const struct term *point_register(const struct point *point, enum reg reg);
 /* What a register holds in the body of the function, wherever the point is. */
 const struct term *frame_register(const struct point *point, enum reg reg);
 /* What the register held when the function was entered. */
@@ -153,6 +154,15 @@ bool is_at_entry(const struct point *point);
 uint64_t next_entry_address(const struct point *point);
 /* Whether the function has yet to store to the variable, which is in its frame. */
 bool awaits_store(const struct point *point, const struct value *value);
+
+/* callers.c: an argument, by its register or, if the function never got it, by its parameter. */
+struct passed {
+	enum reg reg;
+	Dwarf_Die parameter;
+};
+
+/* NULL if no caller says. */
+const struct term *passed_by_caller(const struct point *point, const struct passed *wanted);
 
 /* expression.c */
 #define REFERENCE_DEPTH_MAX 4

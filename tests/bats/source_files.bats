@@ -1,0 +1,184 @@
+#!/usr/bin/env bats
+# Debug information is found however it is packaged, and only that of the same build is used.
+
+load source
+
+setup() {
+	needs_root
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+build() {
+	"${CC_UNDER_TEST:-gcc}" -O2 -g "$@" -c "$SOURCES/copies.c" "$SOURCES/other.c"
+	"${CC_UNDER_TEST:-gcc}" "$@" -o app copies.o other.o
+}
+
+split_off() {
+	objcopy --only-keep-debug app app.debug
+	strip app
+}
+
+by_build_id() {
+	local id
+	id=$(readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }')
+	mkdir -p "$2/.build-id/${id:0:2}"
+	echo "$2/.build-id/${id:0:2}/${id:2}.debug"
+}
+
+# A static function, an inlined one, a line, a type and a file's static: all need the debug file.
+check() {
+	trace ./app "$@" 'p:./app:twin@other.c text:string private_total' 'p:./app:partly from' \
+		"p:header ./app:copies.h:$(line_of copies.h 'in the header') input"
+	expect twin '{"text":"other","private_total":17}'
+	expect partly '[length, (map(.from) | add)]' '[30,60]'
+	expect header '[length, (map(.input) | add)]' '[13,166]'
+}
+
+@test "a debug link, beside the file or in .debug" {
+	build
+	split_off
+	objcopy --add-gnu-debuglink=app.debug app
+	check
+	mkdir .debug
+	mv app.debug .debug
+	check
+}
+
+@test "a debug link without a build id goes by its checksum" {
+	build -Wl,--build-id=none
+	split_off
+	objcopy --add-gnu-debuglink=app.debug app
+	check
+	echo >>app.debug
+	refuses 'checksum does not match' explain 'p:./app:partly from'
+}
+
+@test "a tree of build ids under --debug-dir" {
+	build
+	split_off
+	mv app.debug "$(by_build_id app tree)"
+	check --debug-dir tree
+}
+
+@test "dwz, with a file shared by two programs" {
+	build
+	cp app twin
+	dwz -m common.debug -M common.debug app twin
+	readelf -S app | grep -q gnu_debugaltl
+	check
+	rm common.debug
+	refuses common.debug explain 'p:./app:partly from'
+}
+
+@test "split DWARF, in versions 4 and 5" {
+	for version in 4 5; do
+		build -gsplit-dwarf "-gdwarf-$version"
+		check
+	done
+	rm copies.dwo
+	refuses 'copies.dwo, which is missing' explain 'p:./app:partly from'
+}
+
+@test "split DWARF from clang" {
+	CC_UNDER_TEST=clang build -gsplit-dwarf
+	trace ./app 'p:./app:partly from' 'p:./app:partly:2 value' 'p:./app:twin@other.c private_total'
+	expect partly '[length, (map(.from) | add)]' '[30,60]'
+	expect partly_L2 '[length, (map(.value) | add)]' '[30,135]'
+	expect twin '{"private_total":17}'
+}
+
+@test "a .dwp package is read, or the error says that elfutils cannot" {
+	build -gsplit-dwarf -gdwarf-4
+	dwp -e app
+	rm ./*.dwo
+	if "$BPROBE" explain 'p:./app:partly from' >/dev/null 2>&1; then
+		check
+	else
+		refuses 'app.dwp, and the installed elfutils cannot read' explain 'p:./app:partly from'
+	fi
+}
+
+@test "sections compressed by zlib, in both layouts" {
+	for layout in zlib-gabi zlib-gnu; do
+		build
+		objcopy "--compress-debug-sections=$layout" app
+		check
+	done
+}
+
+@test "sections compressed by zstd are read, or the error says that elfutils cannot" {
+	build
+	objcopy --compress-debug-sections=zstd app
+	if "$BPROBE" explain 'p:./app:partly from' >/dev/null 2>&1; then
+		check
+	else
+		refuses 'compressed with zstd' explain 'p:./app:partly from'
+	fi
+}
+
+@test "MiniDebugInfo names a static function" {
+	build
+	objcopy --only-keep-debug app mini
+	objcopy -S --keep-symbol=partly mini
+	xz mini
+	strip app
+	objcopy --add-section .gnu_debugdata=mini.xz app
+	trace ./app "p:./app:partly from=\$arg1:s32"
+	expect partly '[length, (map(.from) | unique)]' '[10,[3]]'
+}
+
+@test "debuginfod, when it is configured" {
+	PATH=$PATH:/sbin ldconfig -p | grep -q libdebuginfod || skip "libdebuginfod1 is not installed"
+	build
+	split_off
+	store=$PWD/server/buildid/$(readelf -n app | awk '/Build ID/ { print $3 }')
+	mkdir -p "$store"
+	mv app.debug "$store/debuginfo"
+	DEBUGINFOD_URLS='' refuses DEBUGINFOD_URLS explain 'p:./app:partly from'
+	DEBUGINFOD_CACHE_PATH=$PWD/cache DEBUGINFOD_URLS=file://$PWD/server check
+}
+
+@test "the debug file of another build is refused" {
+	build -O1
+	objcopy --only-keep-debug app stale.debug
+	build
+	split_off
+	objcopy --add-gnu-debuglink=app.debug app
+	mv stale.debug app.debug
+	refuses 'build id does not match' explain 'p:./app:partly from'
+	refuses 'build id does not match' explain 'p:./app:copies.c:16'
+}
+
+@test "when nothing is found, the error lists what was tried and what to install" {
+	build
+	strip -g app
+	refuses /usr/lib/debug/.build-id/ explain --debug-dir /nowhere 'p:./app:first_host from'
+	says /nowhere/.build-id/ "$PWD/app.debug" -dbgsym 'build it with -g'
+}
+
+@test "in another mount namespace, the target's own debug file is used" {
+	mkdir inside
+	echo 'int usleep(unsigned); __attribute__((noipa)) void beat(int pulse) { usleep(pulse); }
+		int main(void) { for (;;) beat(4321); }' >beat.c
+	gcc -O2 -g -o app beat.c
+	split_off
+	objcopy --add-gnu-debuglink=app.debug app
+	unshare -m sh -c 'mount -t tmpfs none inside && cp app inside && mv app.debug inside && exec inside/app' 3>&- &
+	target=$!
+	until [ "$(cat "/proc/$target/comm")" = app ]; do sleep 0.05; done
+	run "$BPROBE" attach -n 1 -p "$target" "p:$PWD/inside/app:beat pulse"
+	says pulse=4321
+	rm "/proc/$target/root$PWD/inside/app.debug"
+	refuses "/proc/$target/root/usr/lib/debug/" explain -p "$target" "p:$PWD/inside/app:beat pulse"
+}
+
+teardown() {
+	[ -z "${target:-}" ] || kill "$target"
+}
+
+@test "damaged files give an error or an answer, never a crash or a hang" {
+	build
+	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-150}"
+	CC_UNDER_TEST=clang build -gdwarf-4
+	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-150}"
+}
