@@ -2,6 +2,7 @@
 #include "symbols/binary.h"
 
 #include "base/text.h"
+#include "symbols/kernel.h"
 
 bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running)
 {
@@ -33,10 +34,12 @@ const struct term *binary_address_term(struct binary *binary, uint64_t address)
 
 	if (!binary->is_kernel && !binary_section_at(binary, address, &(GElf_Shdr){0}))
 		return term_unavailable(arena, "dropped by the linker");
+	if (binary->is_kernel && !binary->is_foreign && !binary->placements.count)
+		return term_unavailable(arena, binary->module && !module_is_loaded(binary->module) ? "in a module that is not loaded"
+												   : "the kernel hides its addresses");
 	/* The kernel's own per-CPU variables are at offsets that no placement moves. */
 	if (!binary_running_address(binary, start, &running) && binary->module && !binary->is_foreign)
-		return term_unavailable(arena, binary->placements.count ? "in a part of the module whose address is not known"
-									: "in a module that is not loaded");
+		return term_unavailable(arena, "in a part of the module whose address is not known");
 	return term_offset(arena, term_address(arena, running, symbol ? symbol->name : NULL), address - start);
 }
 

@@ -1,0 +1,290 @@
+#include "output/kernel_syntax.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+
+/* The limits of the kernel's parser. */
+#define BODY_LENGTH_MAX 63
+#define NAME_LENGTH_MAX 32
+#define EVENT_LENGTH_MAX 63
+#define ELEMENT_COUNT_MAX 64
+#define COMPUTED "it has to be computed"
+
+struct writer {
+	struct arena *arena;
+	const struct site *site;
+	const char *obstacle; /* why the field cannot be written */
+};
+
+static const char *refuse(struct writer *writer, const char *reason)
+{
+	writer->obstacle = writer->obstacle ?: reason;
+	return "";
+}
+
+/* Where a name is not unique, tracefs takes the distance from the start of the kernel. */
+static bool text_offset(struct binary *image, uint64_t address, uint64_t *offset)
+{
+	if (!image || image->module)
+		return false;
+	vec_each(symbol, binary_symbols(image)) {
+		*offset = address - symbol->address;
+		if (same(symbol->name, "_text"))
+			return true;
+	}
+	return false;
+}
+
+static bool is_ambiguous(struct binary *image, const char *name)
+{
+	size_t count = 0;
+
+	if (image)
+		vec_each(symbol, binary_symbols(image))
+			count += same(symbol->name, name);
+	return count > 1;
+}
+
+static const char *at_kernel_symbol(struct writer *writer, const struct term *symbol, uint64_t offset)
+{
+	struct binary *image = writer->site->image;
+	uint64_t linked = symbol->number, distance;
+	const char *name = symbol->name;
+
+	if (!name || is_ambiguous(image, name)) {
+		if (image)
+			binary_linked_address(image, symbol->number, &linked);
+		if (!text_offset(image, linked, &distance))
+			return refuse(writer, "its symbol is not unique");
+		name = "_text";
+		offset += distance;
+	}
+	return offset ? arena_printf(writer->arena, "@%s%+" PRId64, name, offset) : arena_printf(writer->arena, "@%s", name);
+}
+
+/* @+OFFSET would do for a library, but many kernels add that offset twice. */
+static const char *at_user_address(struct writer *writer, uint64_t address)
+{
+	const struct site *site = writer->site;
+
+	if (site->binary->header.e_type == ET_EXEC)
+		return arena_printf(writer->arena, "@0x%" PRIx64, address);
+	if (site->is_return)
+		return arena_printf(writer->arena, "@+0x%" PRIx64, address - site->address + site->file_offset);
+	return arena_printf(writer->arena, "%+" PRId64 "(%%ip)", address - site->address);
+}
+
+static const char *word_of(struct writer *writer, const struct term *term);
+
+static const char *memory_at(struct writer *writer, const struct term *address, enum address_space space)
+{
+	uint64_t offset;
+	const struct term *base = term_split_offset(address, &offset);
+
+	if (!base)
+		return arena_printf(writer->arena, "@0x%" PRIx64, offset);
+	if (base->kind == TERM_ADDRESS)
+		return writer->site->binary ? at_user_address(writer, base->number + offset) : at_kernel_symbol(writer, base, offset);
+	if ((int64_t)offset != (int32_t)offset)
+		return refuse(writer, "its offset is too large");
+	if (base->kind == TERM_LOAD && base->bits != 64)
+		return refuse(writer, COMPUTED);
+	return arena_printf(writer->arena, "%c%s%" PRIu64 "(%s)", (int64_t)offset < 0 ? '-' : '+', space == SPACE_USER ? "u" : "",
+			    (int64_t)offset < 0 ? -offset : offset, word_of(writer, base));
+}
+
+static const char *word_of(struct writer *writer, const struct term *term)
+{
+	switch (term->kind) {
+	case TERM_CONSTANT:
+		return arena_printf(writer->arena, "\\%" PRId64, term->number);
+	case TERM_CONTEXT:
+		if (writer->site->is_return && term->number == REGISTER_RESULT)
+			return "$retval";
+		return arena_printf(writer->arena, "%%%s", register_name(term->number));
+	case TERM_LOAD:
+		return memory_at(writer, term->left, term->space);
+	case TERM_UNAVAILABLE:
+		return refuse(writer, arena_printf(writer->arena, "it is unavailable (%s)", term->name));
+	case TERM_SAVED:
+	case TERM_SAVED_TIME:
+		return refuse(writer, "it is kept from an earlier hit");
+	case TERM_BUILTIN:
+		return refuse(writer, "it is one of bprobe's own builtins");
+	default:
+		return refuse(writer, COMPUTED);
+	}
+}
+
+static const char *number_type(struct writer *writer, const struct shape *shape, uint64_t bits)
+{
+	static const char *const named[] = {[STYLE_CHAR] = "char", [STYLE_SYMBOL] = "symbol", [STYLE_SYMBOL_STRING] = "symstr"};
+	enum style style = shape->style;
+
+	if (style < COUNT_OF(named) && named[style])
+		return named[style];
+	if ((style > STYLE_HEX && style != STYLE_ENUM && style != STYLE_BITFIELD) || bits > 64 || bits < 8 || (bits & (bits - 1)))
+		return refuse(writer, "tracefs has no such type");
+	return arena_printf(writer->arena, "%c%" PRIu64, style == STYLE_HEX ? 'x' : shape->is_signed ? 's' : 'u', bits);
+}
+
+static unsigned container_of_bits(uint64_t bits)
+{
+	return bits > 32 ? 64 : bits > 16 ? 32 : bits > 8 ? 16 : 8;
+}
+
+static const char *number_body(struct writer *writer, const struct shape *shape, const struct term *term)
+{
+	const struct term *word = term->kind == TERM_BITS ? term->left : term;
+	uint64_t first = word == term ? 0 : term->number;
+	uint64_t bits = term->kind == TERM_BITS || term->kind == TERM_LOAD ? term->bits : shape->bits;
+	const char *fetch = word_of(writer, word);
+	bool is_signed = term->kind == TERM_BITS ? term->is_signed : shape->is_signed && bits >= shape->bits;
+
+	if (word->kind == TERM_LOAD && first + bits > word->bits)
+		return refuse(writer, COMPUTED);
+	if (!first && bits == container_of_bits(bits) && is_signed == shape->is_signed)
+		return arena_printf(writer->arena, "%s:%s", fetch, number_type(writer, shape, bits < shape->bits ? bits : shape->bits));
+	if (is_signed)
+		return refuse(writer, "tracefs cannot extend the sign of a bitfield");
+	return arena_printf(writer->arena, "%s:b%" PRIu64 "@%" PRIu64 "/%u", fetch, bits, first, container_of_bits(first + bits));
+}
+
+static const char *array_body(struct writer *writer, const struct shape *shape, const struct cell *cell)
+{
+	const struct shape *element = shape->children;
+
+	if (!shape->count || shape->count > ELEMENT_COUNT_MAX)
+		return refuse(writer, "an array there has 1 to 64 elements");
+	if (cell->kind == CELL_TEXT && cell->term->kind == TERM_LOAD)
+		return arena_printf(writer->arena, "%s:%sstring[%zu]", word_of(writer, cell->term),
+				    cell->space == SPACE_USER ? "u" : "", shape->count);
+	if (cell->kind != CELL_MEMORY || element->kind != SHAPE_NUMBER)
+		return refuse(writer, "it is no array of numbers in memory");
+	if (element->style == STYLE_BITFIELD)
+		return arena_printf(writer->arena, "%s:b%" PRIu64 "@%" PRIu64 "/%" PRIu64 "[%zu]", memory_at(writer, cell->term, cell->space),
+				    element->bits, element->bit_offset, shape->stride_bits, shape->count);
+	return arena_printf(writer->arena, "%s:%s[%zu]", memory_at(writer, cell->term, cell->space),
+			    number_type(writer, element, element->bits), shape->count);
+}
+
+static const char *body_of(struct writer *writer, const struct field *field)
+{
+	const struct shape *shape = &field->shape;
+	const struct cell *cell = field->cells.items;
+
+	if (shape->kind == SHAPE_LITERAL)
+		return strpbrk(shape->literal, " \t\n#:\"") ? refuse(writer, "its text has a character that tracefs splits at")
+							    : arena_printf(writer->arena, "\\\"%s\"", shape->literal);
+	if (shape->kind == SHAPE_STRUCT)
+		return refuse(writer, "it is a whole struct");
+	if (!cell || cell->time != CELL_NOW)
+		return refuse(writer, "it is kept from an earlier hit");
+	if (cell->kind == CELL_COMM)
+		return "$comm";
+	if (shape->kind == SHAPE_ARRAY)
+		return array_body(writer, shape, cell);
+	if (shape->kind == SHAPE_NUMBER && cell->kind == CELL_NUMBER)
+		return number_body(writer, shape, cell->term);
+	if (cell->kind == CELL_TEXT && !strchr(field->type_name, '('))
+		return arena_printf(writer->arena, "%s:%sstring", memory_at(writer, cell->term, SPACE_BY_ADDRESS),
+				    cell->space == SPACE_USER ? "u" : "");
+	return refuse(writer, "tracefs has no such type");
+}
+
+static const char *group_of(struct arena *arena, const struct site *site)
+{
+	const char *name = site->binary ? file_name_of(site->binary->path) : "";
+	int length = 0;
+
+	if (site->event->group)
+		return arena_printf(arena, "%s/", site->event->group);
+	if (site->spec->form == FORM_KERNEL)
+		return "";
+	while (length < NAME_LENGTH_MAX && (isalnum((unsigned char)name[length]) || name[length] == '_'))
+		length++;
+	return arena_printf(arena, "probe%s%.*s/", length ? "_" : "", length, name);
+}
+
+static void put_file_place(struct buffer *out, const struct site *site)
+{
+	const struct binary *binary = site->binary;
+	AUTO_FREE char *real = *binary->path == '/' ? NULL : realpath(binary->path, NULL);
+
+	put_format(out, "%s%s:0x%" PRIx64, real ? "" : binary->root, real ?: binary->path, site->file_offset);
+	if (site->semaphore_offset)
+		put_format(out, "(0x%" PRIx64 ")", site->semaphore_offset);
+}
+
+static void put_head(struct buffer *out, struct arena *arena, const struct site *site)
+{
+	uint64_t offset;
+
+	put_char(out, site->is_return ? 'r' : 'p');
+	if (site->spec->maxactive)
+		put_unsigned(out, site->spec->maxactive);
+	put_format(out, ":%s%.*s ", group_of(arena, site), EVENT_LENGTH_MAX, site->event->name);
+	if (site->binary)
+		put_file_place(out, site);
+	else if (site->is_shared_name && text_offset(site->image, site->image_address, &offset))
+		put_format(out, "_text+%" PRIu64, offset);
+	else if (site->is_shared_name && site->address)
+		put_hex(out, site->address);
+	else
+		put_format(out, "%s%s%s+%" PRIu64, site->module ?: "", site->module ? ":" : "", site->symbol, site->symbol_offset);
+}
+
+static FALLIBLE check_spec(const struct site *site)
+{
+	const struct spec *spec = site->spec;
+
+	if (site->tracepoint)
+		return error_at(spec->place.span, "a tracepoint needs no definition in tracefs");
+	if (spec->predicate)
+		return error_hint(error_at(spec->predicate->span, "a definition in tracefs cannot express a predicate"),
+				  "it goes into the event's filter file");
+	if (spec->since || spec->mark || spec->summary.aggregates.count)
+		return error_at(spec->place.span, "a definition in tracefs cannot express `since` or `=>`");
+	if (site->binary && strpbrk(site->binary->path, " \t\n#"))
+		return error_at(spec->place.target_span, "tracefs cannot take a path with a space or a #");
+	return NULL;
+}
+
+/* Goes on past a field that it cannot write, and returns the error of the first. */
+static FALLIBLE put_fields(struct buffer *out, struct arena *arena, const struct site *site)
+{
+	struct bprobe_error *error = NULL;
+
+	vec_each(field, &site->recipe.fields) {
+		struct writer writer = {arena, site};
+		const char *body = body_of(&writer, field);
+
+		if (strlen(body) > BODY_LENGTH_MAX || strlen(field->name) > NAME_LENGTH_MAX)
+			refuse(&writer, "it is too long");
+		put_format(out, " %s=%s", field->name, writer.obstacle ? "?" : body);
+		if (writer.obstacle && !error)
+			error = error_input("tracefs cannot express the field '%s' at %s: %s", field->name, site->label, writer.obstacle);
+	}
+	return error;
+}
+
+struct bprobe_error *put_kernel_definitions(struct buffer *out, const struct model *model)
+{
+	AUTO_ERROR struct bprobe_error *first = NULL;
+
+	vec_each(each, &model->sites) {
+		const struct site *site = *each;
+		AUTO_ARENA struct arena arena = {0};
+		AUTO_BUFFER struct buffer line = {0};
+		AUTO_ERROR struct bprobe_error *error = NULL;
+
+		TRY(error_in_source(check_spec(site), site->spec->text, site->spec->origin));
+		put_head(&line, &arena, site);
+		error = put_fields(&line, &arena, site);
+		put_format(out, "%s%s\n", error ? "# " : "", buffer_text(&line));
+		first = first ?: take_error(&error);
+	}
+	return take_error(&first);
+}
