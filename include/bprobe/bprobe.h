@@ -142,6 +142,11 @@ struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_
 				    int fd);
 struct bprobe_error *bprobe_list(struct bprobe_session *session, const char *pattern, bool verbose,
 				 enum bprobe_format format, int fd);
+/* The source of a place, and the variables there. */
+struct bprobe_error *bprobe_lines(struct bprobe_session *session, const char *place,
+				  enum bprobe_format format, int fd);
+struct bprobe_error *bprobe_vars(struct bprobe_session *session, const char *place,
+				 enum bprobe_format format, int fd);
 struct bprobe_error *bprobe_doctor(enum bprobe_format format, int fd);
 
 #ifdef __cplusplus

@@ -2,6 +2,7 @@
 #include "api/session.h"
 
 #include "base/text.h"
+#include "output/browsing.h"
 #include "output/json.h"
 #include "resolve/sites.h"
 #include "resolve/variables.h"
@@ -19,7 +20,7 @@ static const char *as_word(struct arena *arena, const char *text)
 static const char *spec_of(struct arena *arena, const struct place *place, const struct site *site)
 {
 	const char *target =
-		site->binary ? as_word(arena, place->target ?: site->binary->path) : site->module;
+		site->binary || (site->image && place->target) ? as_word(arena, place->target ?: site->binary->path) : site->module;
 
 	if (site->tracepoint)
 		return arena_printf(arena, "t:%s", site->label);
@@ -74,6 +75,16 @@ static int by_spec(const void *left, const void *right)
 	return strcmp(((const struct entry *)left)->spec, ((const struct entry *)right)->spec);
 }
 
+static FALLIBLE list_type(struct resolver *resolver, const char *name, enum bprobe_format format, int fd)
+{
+	AUTO_BUFFER struct buffer out = {0};
+	const struct type *type;
+
+	TRY(error_in_source(browse_type(resolver, name, &type), name, NULL));
+	(format == BPROBE_FORMAT_JSON ? layout_as_json : layout_as_text)(&out, type);
+	return write_buffer(fd, &out);
+}
+
 struct bprobe_error *bprobe_list(struct bprobe_session *session, const char *pattern, bool verbose,
 				 enum bprobe_format format, int fd)
 {
@@ -84,6 +95,8 @@ struct bprobe_error *bprobe_list(struct bprobe_session *session, const char *pat
 	VEC(struct entry) entries = {0};
 
 	TRY(require_text_or_json(format));
+	if (names_a_type(pattern))
+		return list_type(&session->resolver, pattern, format, fd);
 	TRY(error_in_source(place_parse_text(arena, pattern, &place) ?: find_sites(&search),
 			    pattern, NULL));
 	if (!search.found.count)

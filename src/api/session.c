@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "output/explain.h"
+#include "output/kernel_syntax.h"
 
 /* A trickle of events wakes nobody, so this is how long one can wait in the ring. */
 #define IDLE_MILLISECONDS 50
@@ -56,7 +57,8 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 		.options = own,
 		.notices = {deliver_notice, session},
 		.script = {arena},
-		.resolver = {arena, &session->notices, {arena}, {arena}},
+		.resolver = {arena, &session->notices, {arena}, {arena},
+			     .images = {&session->resolver.kernel, &session->resolver.files}},
 		.max_string = STRING_SIZE_DEFAULT,
 		.engine_options = {.ring_size = RING_SIZE_DEFAULT,
 				   .max_keys = KEY_COUNT_DEFAULT,
@@ -148,6 +150,7 @@ struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 		return error_input("a session is attached once, after it is resolved");
 	if (!session->model.sites.count)
 		return error_input("there is no spec to attach");
+	TRY(images_require_running(&session->resolver.images));
 	return engine_start(&session->model, &session->compiled, &session->engine_options,
 			    &session->engine);
 }
@@ -198,7 +201,12 @@ struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_
 {
 	AUTO_BUFFER struct buffer out = {0};
 
+	if (format == BPROBE_FORMAT_KERNEL) {
+		AUTO_ERROR struct bprobe_error *error = put_kernel_definitions(&out, &session->model);
+
+		return write_buffer(fd, &out) ?: take_error(&error);
+	}
 	TRY(require_text_or_json(format));
-	(format == BPROBE_FORMAT_JSON ? explain_as_json : explain_as_text)(&out, &session->model);
+	(format == BPROBE_FORMAT_JSON ? explain_as_json : explain_as_text)(&out, &session->resolver, &session->model);
 	return write_buffer(fd, &out);
 }

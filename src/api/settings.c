@@ -154,6 +154,24 @@ static FALLIBLE set_exclude(struct bprobe_session *session, const char *value)
 	return NULL;
 }
 
+static FALLIBLE set_vmlinux(struct bprobe_session *session, const char *value)
+{
+	session->resolver.images.vmlinux_path = arena_strdup(&session->arena, value);
+	return access(value, R_OK) ? error_path(errno, "cannot read %s", value) : NULL;
+}
+
+static FALLIBLE set_debug_dir(struct bprobe_session *session, const char *value)
+{
+	vec_push(&session->arena, &session->resolver.files.paths.debug_directories, arena_strdup(&session->arena, value));
+	return NULL;
+}
+
+static FALLIBLE set_source_dir(struct bprobe_session *session, const char *value)
+{
+	vec_push(&session->arena, &session->resolver.files.paths.source_directories, arena_strdup(&session->arena, value));
+	return NULL;
+}
+
 static FALLIBLE set_buffer(struct bprobe_session *session, const char *value)
 {
 	uint32_t *size = &session->engine_options.ring_size;
@@ -198,6 +216,7 @@ static bool *find_flag(struct bprobe_session *session, const char *name)
 		bool *flag;
 	} flags[] = {
 		{"intervals", &session->engine_options.has_intervals},
+		{"no-inlines", &session->resolver.no_inlines},
 		{"verifier-log", &session->engine_options.shows_loader_log},
 	};
 
@@ -218,7 +237,7 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		{"cgroup", set_cgroup},	    {"command", set_command},
 		{"exclude", set_exclude},   {"buffer", set_buffer},
 		{"max-keys", set_max_keys}, {"max-string", set_max_string},
-		{"driver", set_driver},
+		{"driver", set_driver}, {"vmlinux", set_vmlinux}, {"debug-dir", set_debug_dir}, {"source-dir", set_source_dir},
 	};
 	bool *flag = value ? NULL : find_flag(session, name);
 

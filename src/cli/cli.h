@@ -36,7 +36,7 @@ struct command {
 	int (*run)(struct invocation *invocation);
 };
 
-extern const struct command attach_command, explain_command, list_command, doctor_command;
+extern const struct command attach_command, explain_command, list_command, lines_command, vars_command, doctor_command;
 
 /* These two do not return on an error. */
 void parse_options(const struct command *command, int argc, char **argv,

@@ -12,6 +12,7 @@ const struct command explain_command = {
 	" SPEC... [-- CMD...]",
 	"Show where specs would probe and what they would fetch, without attaching",
 	"  bprobe explain 'p:vfs_read file->f_inode->i_ino count'\n"
+	"  bprobe explain --format kernel --vmlinux ./vmlinux 'p:vfs_read:18 ret'\n"
 	"  bprobe explain --json 'usdt:./app:provider:name $arg1'\n",
 	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS,
 	run,

@@ -21,6 +21,7 @@ const struct command list_command = {
 	"  bprobe list -v 'p:vfs_*'\n"
 	"  bprobe list 'p:./app:*'\n"
 	"  bprobe list -p 4242 'usdt:*'\n"
+	"  bprobe list 'struct sock' './app:struct request'\n"
 	"  bprobe list 't:sched:*'\n",
 	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_VERBOSE,
 	run,

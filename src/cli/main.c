@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {&attach_command, &explain_command, &list_command,
-						 &doctor_command, NULL};
+						 &lines_command, &vars_command, &doctor_command, NULL};
 
 /* In one write, since a traced command shares the stream. */
 static void say_listed(const char *format, va_list arguments)

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "engine/engine.h"
 #include "output/json.h"
+#include "resolve/variables.h"
+#include "symbols/source.h"
 
 static const char *mechanism_of(const struct site *site)
 {
@@ -13,7 +15,24 @@ static const char *mechanism_of(const struct site *site)
 	return site->kind == SITE_KERNEL ? "kprobe" : mechanism_name(single_mechanism(site, false));
 }
 
-static void describe_site(struct buffer *line, const struct site *site)
+void put_origin(struct buffer *out, const struct point *point)
+{
+	if (point && point->is_inlined)
+		put_format(out, ", %s inlined", point->name ?: "a function");
+	if (point && point->file)
+		put_format(out, ", %s:%u", point->file, point->line);
+}
+
+void put_json_origin(struct buffer *out, const struct point *point)
+{
+	if (!point || !point->file)
+		return;
+	json_text_member(out, "source", point->file);
+	json_number_member(out, "line", point->line);
+	json_bool_member(out, "inlined", point->is_inlined);
+}
+
+static void describe_site(struct buffer *line, const struct site *site, const struct point *point)
 {
 	put_format(line, "  %s", site->label);
 	if (site->binary)
@@ -22,8 +41,7 @@ static void describe_site(struct buffer *line, const struct site *site)
 	if (site->module)
 		put_format(line, " [%s]%s", site->module,
 			   site->is_deferred ? ", once that is loaded" : "");
-	if (site->source_file)
-		put_format(line, ", %s:%u", site->source_file, site->source_line);
+	put_origin(line, point);
 	put_format(line, ": %s", mechanism_of(site));
 	if (site->usdt)
 		put_format(line, " on USDT %s:%s", site->usdt->provider, site->usdt->name);
@@ -31,30 +49,47 @@ static void describe_site(struct buffer *line, const struct site *site)
 		put_format(line, ", semaphore at 0x%" PRIx64, site->semaphore_offset);
 }
 
-/* Names come from files that anybody can write. */
-static void end_line(struct buffer *out, struct buffer *line)
+void end_escaped_line(struct buffer *out, struct buffer *line)
 {
 	put_escaped(out, line->bytes, line->length, 0);
 	put_char(out, '\n');
 	line->length = 0;
 }
 
-static void put_site(struct buffer *out, const struct site *site)
+static void put_source_line(struct buffer *out, const struct point *point)
+{
+	AUTO_BUFFER struct buffer line = {0};
+	string_vec text = {0};
+
+	if (!point || !point->file || !succeeded(source_read(point_binary(point), point->file, &text)) ||
+	    !point->line || point->line > text.count)
+		return;
+	put_text(&line, "    | ");
+	for (const char *at = text.items[point->line - 1]; *at; at++)
+		if (*at != '\t' && *at != ' ')
+			put_char(&line, *at);
+		else if (line.bytes[line.length - 1] != ' ')
+			put_char(&line, ' ');
+	end_escaped_line(out, &line);
+}
+
+static void put_site(struct buffer *out, const struct site *site, const struct point *point)
 {
 	AUTO_BUFFER struct buffer line = {0};
 
-	describe_site(&line, site);
-	end_line(out, &line);
+	describe_site(&line, site, point);
+	end_escaped_line(out, &line);
+	put_source_line(out, point);
 	vec_each(condition, &site->recipe.conditions) {
 		put_text(&line, "    if ");
 		put_term(&line, site, *condition);
-		end_line(out, &line);
+		end_escaped_line(out, &line);
 	}
 	vec_each(field, &site->recipe.fields) {
 		put_format(&line, "    %s%s: %s = ", site->event->summary ? "by " : "", field->name,
 			   field->type_name);
 		put_field_location(&line, site, field);
-		end_line(out, &line);
+		end_escaped_line(out, &line);
 	}
 	if (!site->event->summary)
 		return;
@@ -64,11 +99,11 @@ static void put_site(struct buffer *out, const struct site *site)
 		put_format(&line, "    => %s%s", aggregate->name, value ? " of " : "");
 		if (value)
 			put_term(&line, site, value);
-		end_line(out, &line);
+		end_escaped_line(out, &line);
 	}
 }
 
-void explain_as_text(struct buffer *out, const struct model *model)
+void explain_as_text(struct buffer *out, struct resolver *resolver, const struct model *model)
 {
 	AUTO_BUFFER struct buffer line = {0};
 
@@ -77,9 +112,9 @@ void explain_as_text(struct buffer *out, const struct model *model)
 
 		put_format(&line, "%s%s%s: %zu site%s", event->group ?: "", event->group ? "/" : "",
 			   event->name, event->sites.count, plural(event->sites.count));
-		end_line(out, &line);
+		end_escaped_line(out, &line);
 		vec_each(site, &event->sites)
-			put_site(out, *site);
+			put_site(out, *site, site_point(resolver, *site));
 	}
 }
 
@@ -100,7 +135,7 @@ static void put_json_fields(struct buffer *out, const struct site *site)
 	put_char(out, ']');
 }
 
-void explain_as_json(struct buffer *out, const struct model *model)
+void explain_as_json(struct buffer *out, struct resolver *resolver, const struct model *model)
 {
 	vec_each(each, &model->sites) {
 		const struct site *site = *each;
@@ -120,10 +155,7 @@ void explain_as_json(struct buffer *out, const struct model *model)
 		}
 		if (site->semaphore_offset)
 			json_hex_member(out, "semaphore", site->semaphore_offset);
-		if (site->source_file) {
-			json_text_member(out, "source", site->source_file);
-			json_number_member(out, "line", site->source_line);
-		}
+		put_json_origin(out, site_point(resolver, site));
 		put_json_fields(out, site);
 		json_end_line(out);
 	}

@@ -50,7 +50,7 @@ static void list_scope(struct arena *arena, const struct place *place, const lin
 	}
 }
 
-struct bprobe_error *browse_lines(struct resolver *resolver, const struct place *place, listing_vec *listings)
+struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place, listing_vec *listings)
 {
 	struct site_search search = {resolver, place, FORM_SHORT};
 	source_scope_vec scopes;
@@ -58,6 +58,10 @@ struct bprobe_error *browse_lines(struct resolver *resolver, const struct place 
 
 	if (place->kind == PLACE_ADDRESS || place->has_offset)
 		return error_at(place->span, "expected a function or a source file, with no offset");
+	if (place->kind == PLACE_FUNCTION && is_source_file(place->name)) {
+		place->source_file = place->name;
+		place->name = NULL;
+	}
 	TRY(find_source_binary(resolver, place, &binary));
 	TRY(find_source_scopes(&search, binary, &scopes));
 	vec_each(scope, &scopes) {

@@ -19,7 +19,7 @@ struct listing {
 typedef VEC(struct listing) listing_vec;
 
 /* A line in the place is where the listing starts; a pattern leaves only its matches. */
-FALLIBLE browse_lines(struct resolver *resolver, const struct place *place, listing_vec *listings);
+FALLIBLE browse_lines(struct resolver *resolver, struct place *place, listing_vec *listings);
 
 struct site_scope {
 	const struct site *site;

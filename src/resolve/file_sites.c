@@ -17,7 +17,7 @@ bool means_every_copy(const struct site_search *search)
 
 bool needs_debug_search(const struct site_search *search)
 {
-	return !search->is_listing && (means_every_copy(search) || search->place->source_file || !search->found.count);
+	return means_every_copy(search) || search->place->source_file || !search->found.count;
 }
 
 /* Whether it is the name in the source that matches, without the suffix of a clone. */

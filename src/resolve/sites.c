@@ -120,6 +120,8 @@ struct bprobe_error *find_code_file(struct resolver *resolver, const struct plac
 	if (*binary && place->target)
 		return error_hint(error_at(place->target_span, "%s is not the running kernel, so its modules are not known", (*binary)->path),
 				  "name the module's file: ./%s.ko", place->target);
+	if (*binary)
+		resolver->kernel.offline_types_path = (*binary)->path;
 	return NULL;
 }
 

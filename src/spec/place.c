@@ -72,7 +72,7 @@ static const char *unquoted(const struct cursor *cursor, struct span span)
 	return span_text(cursor, span);
 }
 
-static bool is_source_file(const char *name)
+bool is_source_file(const char *name)
 {
 	static const char *const suffixes[] = {
 		".c",	".h",	".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx", ".tcc",

@@ -210,6 +210,8 @@ enum head_form spec_head_form(const char *text);
 FALLIBLE spec_parse(struct arena *arena, const char *text, enum head_form form, struct spec *spec);
 /* A place on its own, as `lines` and `vars` take it. */
 FALLIBLE place_parse_text(struct arena *arena, const char *text, struct place *place);
+/* By its suffix. */
+bool is_source_file(const char *name);
 /* "sum(size) by ustack" */
 FALLIBLE summary_parse_text(struct arena *arena, const char *text, struct summary_syntax *summary);
 

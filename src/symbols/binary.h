@@ -7,6 +7,7 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
+#include "base/table.h"
 #include "symbols/symbol.h"
 #include "symbols/term.h"
 
@@ -42,6 +43,7 @@ struct binary {
 	struct debug_search *debug_search;
 	struct debug *debug;
 	bool lacks_debug;
+	struct table sources; /* a path to its lines */
 
 	bool is_kernel;		/* a vmlinux or a module */
 	bool is_foreign;	/* and not of the build that runs */

@@ -99,6 +99,8 @@ struct bprobe_error *kernel_types(struct kernel *kernel, const char *module,
 	const char *path;
 	void **slot;
 
+	if (!kernel->types && kernel->offline_types_path)
+		TRY(btf_types_open(kernel->arena, kernel->offline_types_path, NULL, &kernel->types));
 	if (!kernel->types) {
 		TRY(kernel_require_btf());
 		TRY(btf_types_open(kernel->arena, BTF_DIRECTORY "vmlinux", NULL, &kernel->types));

@@ -10,6 +10,7 @@ struct kernel {
 	symbol_vec symbols;
 	bool hides_addresses; /* then they are all 0, and the table keeps the kernel's order */
 	bool has_landing_pads;
+	const char *offline_types_path; /* a vmlinux whose BTF stands in for the running kernel's */
 	struct btf_types *types;
 	struct table module_types;
 	struct table traceable;

@@ -28,25 +28,32 @@ static char *read_below(struct arena *arena, const char *directory, const char *
 	return text;
 }
 
-struct bprobe_error *source_read(const struct binary *binary, const char *path, string_vec *lines)
+static char *find_text(const struct binary *binary, const char *path)
 {
-	struct arena *arena = binary->arena;
-	char *text = NULL, *line;
+	char *text = NULL;
 
 	if (binary->paths)
 		vec_each(directory, &binary->paths->source_directories)
-			text = text ?: read_below(arena, *directory, path);
+			text = text ?: read_below(binary->arena, *directory, path);
 	if (!text && *path == '/')
-		text = read_regular(arena, binary->root, path);
-	text = text ?: read_regular(arena, "", path);
-	if (!text)
-		return error_hint(error_input("cannot find the source file %s", path),
-				  "give the top of its tree with --source-dir");
+		text = read_regular(binary->arena, binary->root, path);
+	return text ?: read_regular(binary->arena, "", path);
+}
+
+struct bprobe_error *source_read(struct binary *binary, const char *path, string_vec *lines)
+{
+	void **known = table_name_slot(binary->arena, &binary->sources, path);
+	char *text = *known ? NULL : find_text(binary, path), *line;
+	string_vec *read = *known = *known ?: NEW(binary->arena, string_vec, 0);
+
 	while ((line = strsep(&text, "\n")) && (text || *line)) {
 		line[strcspn(line, "\r")] = '\0';
-		vec_push(arena, lines, line);
+		vec_push(binary->arena, read, line);
 	}
-	return NULL;
+	*lines = *read;
+	if (lines->count)
+		return NULL;
+	return error_hint(error_input("cannot find the source file %s", path), "give the top of its tree with --source-dir");
 }
 
 static const char *without_spaces(struct buffer *buffer, const char *text)

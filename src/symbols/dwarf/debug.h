@@ -55,6 +55,7 @@ bool debug_point_at(struct debug *debug, uint64_t address, struct point *point);
 bool debug_source_line(struct debug *debug, uint64_t address, const char **file, unsigned *line);
 /* The file and line that define the point's copy. */
 bool point_definition(const struct point *point, const char **file, unsigned *line);
+struct binary *point_binary(const struct point *point);
 /* The function that an inlined copy lies in. */
 const char *point_host_name(const struct point *point);
 bool point_is_optimised(const struct point *point);

@@ -145,6 +145,11 @@ bool point_definition(const struct point *point, const char **file, unsigned *li
 	return *file;
 }
 
+struct binary *point_binary(const struct point *point)
+{
+	return point->debug->binary;
+}
+
 const char *point_host_name(const struct point *point)
 {
 	Dwarf_Die function = point->function;
