@@ -110,6 +110,7 @@ struct site {
 	struct binary *image; /* the vmlinux or module file that it was found in, or NULL */
 	uint64_t image_address;
 	const struct point *point; /* if it was found through debug information; see site_point */
+	const struct site *sibling; /* the next site of the same place, in a ring; not for a glob */
 	bool is_clone;		   /* of `function`, which the user named */
 
 	size_t index;

@@ -186,6 +186,8 @@ struct bprobe_error *find_sites(struct site_search *search)
 	if (search->found.count > SITE_COUNT_MAX)
 		return error_at(place->name_span, "this matches %zu sites; the limit is %d",
 				search->found.count, SITE_COUNT_MAX);
+	for (size_t index = 0; place->kind <= PLACE_PATTERN && !is_glob(name ?: "") && index < search->found.count; index++)
+		search->found.items[index]->sibling = search->found.items[(index + 1) % search->found.count];
 	if (skipped->count)
 		notify(search->resolver->notices, "skipped %zu of the matches of '%s'%s%s",
 		       skipped->count, name,

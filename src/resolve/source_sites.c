@@ -54,6 +54,13 @@ static void add_point(struct site_search *search, struct binary *binary, const s
 	add_site(search, &site);
 }
 
+static int in_order_of_code(const void *left_pointer, const void *right_pointer)
+{
+	const struct point *left = left_pointer, *right = right_pointer;
+
+	return COMPARE(left->address, right->address) ?: COMPARE(left->view, right->view);
+}
+
 static struct function_query query_for(const struct site_search *search, struct binary *binary)
 {
 	const struct place *place = search->place;
@@ -170,6 +177,7 @@ struct bprobe_error *add_copies(struct site_search *search, struct binary *binar
 	query = query_for(search, binary);
 	query.only_their_units |= query.symbols.count && (resolver->no_inlines || !means_every_copy(search));
 	points = debug_find_function(debug, &query);
+	vec_sort(&points, in_order_of_code);
 	if (means_every_copy(search))
 		drop_parts(search, binary, &points);
 	match_symbol_sites(search, binary, &points);
@@ -289,6 +297,7 @@ struct bprobe_error *find_line_sites(struct site_search *search, struct binary *
 	if (search->place->is_return)
 		return error_at(search->place->span, "a return probe goes on a function, not on a line");
 	TRY(find_points(search, binary, &points));
+	vec_sort(&points, in_order_of_code);
 	drop_parts(search, binary, &points);
 	vec_each(point, &points) {
 		if (is_excluded(search->resolver, point->name))

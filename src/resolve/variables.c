@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define SIBLINGS_ASKED 64
+
 /* The file with the site's debug information, and the site's address in it. */
 static struct binary *file_of(struct resolver *resolver, const struct site *site, uint64_t *address)
 {
@@ -149,6 +151,21 @@ static bool find_global(struct resolver *resolver, const struct site *site, cons
 	return found || (kernel && binary_debug(kernel) && debug_find_global(kernel->debug, NULL, name, value));
 }
 
+/* Functions of one name can differ, and so can the scopes of a pattern's lines. */
+static const struct type *type_at_siblings(struct resolver *resolver, const struct site *site, const char *name)
+{
+	const struct site *other = site->sibling;
+	struct value value;
+
+	for (int count = 0; other && other != site && count < SIBLINGS_ASKED; count++, other = other->sibling) {
+		const struct point *point = site_point(resolver, other);
+
+		if (point && point_find_local(point, name, &value))
+			return value.type;
+	}
+	return NULL;
+}
+
 bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name, struct value *value)
 {
 	variable_vec parameters = {0};
@@ -165,6 +182,7 @@ bool site_find_variable(struct resolver *resolver, const struct site *site, cons
 	/* Optimised blocks have blurred edges, so a global of that name could be the wrong one. */
 	if (!(type && point_is_optimised(point)) && find_global(resolver, site, name, value))
 		return true;
+	type = type ?: type_at_siblings(resolver, site, name);
 	*value = value_unavailable(resolver->arena, type, "not in scope here");
 	return type;
 }

@@ -181,11 +181,6 @@ static bool defines_variable(struct name_search *search, Dwarf_Die *die)
 	return die_flag(declaration, DW_AT_external) && die_flag(die, DW_AT_external);
 }
 
-static bool defines_global(struct name_search *search, Dwarf_Die *die)
-{
-	return defines_variable(search, die) && die_flag(die, DW_AT_external);
-}
-
 /* The dynamic linker may bind the name to a copy in the program, and leave the library's own stale. */
 static struct value value_of_global(struct debug *debug, Dwarf_Die *variable)
 {
@@ -210,6 +205,12 @@ static bool is_enough(struct debug *debug, Dwarf_Die *declaration)
 	return !value_unavailable_reason(&value);
 }
 
+static bool describes_global(struct name_search *search, Dwarf_Die *die)
+{
+	return dwarf_tag(die) == DW_TAG_variable && is_named(search, die) && die_flag(die, DW_AT_external) &&
+	       (has_value(die) || is_enough(search->debug, die));
+}
+
 bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
 		       struct value *value)
 {
@@ -220,7 +221,7 @@ bool debug_find_global(struct debug *debug, const struct point *near, const char
 	if (!found && !search.declaration.addr) {
 		if (debug->binary->is_kernel && !binary_has_symbol(debug->binary, name))
 			return false;
-		search.test = defines_global;
+		search.test = describes_global;
 		found = search_everywhere(&search, "global", mentioned);
 		search.test = defines_variable;
 	}
