@@ -17,8 +17,9 @@ struct instruction {
 	enum flow flow;
 	bool is_padding;       /* a nop or a landing pad */
 	uint32_t reads, writes; /* one bit for each enum reg; a call's own effects are not in them */
-	enum reg store_base;   /* it writes memory at this + store_offset; or REGISTER_NONE */
-	int64_t store_offset;
+	enum reg base;		/* its memory operand is at this + offset; or REGISTER_NONE */
+	int64_t offset;
+	bool stores; /* to exactly there, with no index */
 };
 
 /* `code` starts at `address`. */

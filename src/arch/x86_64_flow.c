@@ -31,11 +31,11 @@ static void note_operand(struct instruction *instruction, const ZydisDecodedOper
 			instruction->writes |= bit_of(operand->reg.value);
 	} else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 		instruction->reads |= bit_of(operand->mem.base) | bit_of(operand->mem.index);
-		if (is_written && !operand->mem.index &&
-		    operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT) {
-			instruction->store_base = whole_register(operand->mem.base);
-			instruction->store_offset = operand->mem.disp.value;
-		}
+		if (operand->visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT)
+			return;
+		instruction->base = whole_register(operand->mem.base);
+		instruction->offset = operand->mem.disp.value;
+		instruction->stores = is_written && !operand->mem.index;
 	}
 }
 
@@ -82,7 +82,7 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &raw, operands)))
 		return false;
 	*instruction = (struct instruction){
-		address, .length = raw.length, .flow = flow_of(&raw), .store_base = REGISTER_NONE,
+		address, .length = raw.length, .flow = flow_of(&raw), .base = REGISTER_NONE,
 		.is_padding = raw.mnemonic == ZYDIS_MNEMONIC_NOP ||
 			      raw.mnemonic == ZYDIS_MNEMONIC_ENDBR64};
 	if (raw.raw.imm[0].is_relative)

@@ -35,7 +35,7 @@ check_lines() {
 		"p:case $(at 'in a case') round" "p:after $(at 'after the switch') round" \
 		"p:inlined $(at 'in partly') from" "p:header $app:copies.h:$(line_of copies.h 'in the header')"
 	for event in branching macro spread after; do
-		expect "$event" 'map(.round)' "$all"
+		expect "$event" 'to_entries | map(.value.round // .key)' "$all"
 	done
 	expect case '[length, all(.round == null or .round % 6 == 2)]' '[2,true]'
 	expect inlined '[length, (map(.from) | add)]' '[30,60]'

@@ -190,21 +190,44 @@ static bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_
 	return true;
 }
 
-/* A parameter's one location holds for the whole function, even before it is copied there. */
-bool awaits_store(const struct point *point, const struct value *value)
+static bool home_of(const struct point *point, const struct value *value, int64_t *home)
 {
-	uint64_t offset, size = type_size(value->type), stored = 0, address = entry_of(point);
+	uint64_t offset;
 	const struct term *base = value->place == VALUE_IN_MEMORY ? term_split_offset(value->term, &offset) : NULL;
+
+	return base && base->kind == TERM_CONTEXT && slot_of(point->debug, point->address, base->number, offset, home);
+}
+
+bool is_untouched_argument(const struct point *point, const struct value *value)
+{
+	Dwarf_Die function = point->function;
+	struct instruction each;
+	Dwarf_Addr base, start, end;
+	int64_t home, slot;
+
+	if (!home_of(point, value, &home) || home < 0)
+		return false;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(&function, at, &base, &start, &end)) > 0;)
+		for (; start < end && instruction_at(point->debug, start, &each); start += each.length)
+			if (each.base != REGISTER_NONE && slot_of(point->debug, start, each.base, each.offset, &slot) &&
+			    (uint64_t)(slot - home) < type_size(value->type))
+				return false;
+	return true;
+}
+
+/* A parameter's one location holds for the whole function, even before it is copied there. */
+static bool awaits_store_of(const struct point *point, const struct value *value, uint64_t size)
+{
+	uint64_t stored = 0, address = entry_of(point);
 	struct instruction each;
 	int64_t home, slot;
 
-	if (!base || base->kind != TERM_CONTEXT || point->address < address ||
-	    !slot_of(point->debug, point->address, base->number, offset, &home) || home >= 0)
+	if (point->address < address || !home_of(point, value, &home) || home >= 0)
 		return false;
 	for (int count = 0; count < STRAIGHT_RUN_MAX && instruction_at(point->debug, address, &each) &&
 			    (each.flow == FLOW_NEXT || has_no_effect(point, &each));
 	     count++, address += each.length) {
-		if (!slot_of(point->debug, address, each.store_base, each.store_offset, &slot) ||
+		if (!each.stores || !slot_of(point->debug, address, each.base, each.offset, &slot) ||
 		    (uint64_t)(slot - home) >= size)
 			continue;
 		if (address < point->address)
@@ -213,6 +236,14 @@ bool awaits_store(const struct point *point, const struct value *value)
 			return true;
 	}
 	return false;
+}
+
+bool awaits_store(const struct point *point, const struct value *value)
+{
+	for (size_t index = 0; index < value->piece_count; index++)
+		if (awaits_store_of(point, &value->pieces[index].value, value->pieces[index].bits / 8))
+			return true;
+	return awaits_store_of(point, value, type_size(value->type));
 }
 
 bool point_skip_prologue(struct point *point)

@@ -204,6 +204,17 @@ static bool is_sought(const struct function_search *search, Dwarf_Die *copy)
 			   path_ends_with(die_file(search->debug, copy) ?: "", search->query->file));
 }
 
+/* An empty range counts: it is where the copy has markers and no code. */
+static bool has_range_at(Dwarf_Die *copy, uint64_t address)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(copy, at, &base, &start, &end)) > 0;)
+		if (address == start || (address > start && address < end))
+			return true;
+	return false;
+}
+
 /*
  * An entry has room for one address, but GCC may have duplicated the start of the copy, when it
  * unrolled a loop or threaded a jump. Each duplicate has a marker at the function's name.
@@ -223,7 +234,7 @@ static row_vec entry_markers(struct function_search *search, Dwarf_Die *copy,
 			continue;
 		owner = row_owner(debug, search->function, row);
 		if (owner && owner->die.addr == copy->addr &&
-		    (row->address == first->address || dwarf_haspc(copy, row->address) > 0))
+		    (row->address == first->address || has_range_at(copy, row->address)))
 			vec_push(debug->arena, &markers, row);
 	}
 	return markers.count > 1 ? rows_starting_passes(debug, search->function, &markers) : markers;

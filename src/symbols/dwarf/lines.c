@@ -13,7 +13,7 @@ static uint64_t distance_to(Dwarf_Die *copy, const struct line_row *row)
 		return die_number(copy, DW_AT_GNU_entry_view, 0) <= row->view ? 0 : 3;
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(copy, at, &base, &start, &end)) > 0;)
 		least = MIN(least, address < start ? start - address + 3
-				   : address < end ? 1
+				   : address < end || address == start ? 1
 						   : address - end + 2);
 	return least;
 }

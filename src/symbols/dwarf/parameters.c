@@ -6,7 +6,7 @@
 #include "symbols/dwarf/reader.h"
 
 #define TYPE_VISIT_MAX 4096
-#define RESULT_USE_DISTANCE 16
+#define USE_DISTANCE 48
 
 bool concrete_child(Dwarf_Die *parent, Dwarf_Die *abstract, Dwarf_Die *concrete)
 {
@@ -160,7 +160,7 @@ static bool loads_own_frame(const struct term *term)
 	return term->kind == TERM_LOAD && is_own_frame(term->left);
 }
 
-static bool needs_prologue(const struct value *value)
+bool needs_prologue(const struct value *value)
 {
 	for (size_t index = 0; index < value->piece_count; index++)
 		if (needs_prologue(&value->pieces[index].value))
@@ -194,28 +194,60 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 	return value;
 }
 
-/* Clang's callers pass nothing for a parameter that is not used, which is one with no location. */
-static bool may_be_passed(const struct point *point, Dwarf_Die *abstract)
+/* Whether the code at the address makes use of what is in the register. */
+static bool reads_register(struct debug *debug, uint64_t address, enum reg reg)
 {
-	Dwarf_Die copy = point->copy, concrete;
+	struct instruction each;
 
-	return is_by_gcc(copy) || (concrete_child(&copy, abstract, &concrete) && dwarf_hasattr(&concrete, DW_AT_location));
+	for (int count = 0; count < USE_DISTANCE && instruction_at(debug, address, &each); count++) {
+		if (each.reads & 1u << reg)
+			return true;
+		if (each.writes & 1u << reg || each.flow == FLOW_CALL || each.flow == FLOW_LEAVE)
+			break;
+		address = each.flow == FLOW_JUMP ? each.target : address + each.length;
+	}
+	return false;
 }
 
-static void fall_back(const struct point *point, const die_vec *declared, variable_vec *parameters)
+/* Optimised by Clang, callers pass nothing for a parameter, or a half of one, that is not used. */
+static bool is_surely_passed(const struct point *point, const struct value *value)
+{
+	if (is_by_gcc(point->function) || !point_is_optimised(point))
+		return true;
+	for (size_t index = 0; index < value->piece_count; index++)
+		if (!is_surely_passed(point, &value->pieces[index].value))
+			return false;
+	if (is_register(value))
+		return reads_register(point->debug, point->address, value->term->number);
+	return !is_untouched_argument(point, value);
+}
+
+static void fall_back(const struct point *point, variable_vec *parameters)
 {
 	size_t certain = SIZE_MAX;
 
 	for (size_t index = 0; index < parameters->count; index++) {
-		struct value *value = &parameters->items[index].value;
+		struct value conventional, *value = &parameters->items[index].value;
 
-		if (value_is_whole(value) || !may_be_passed(point, &declared->items[index]))
+		if (value_is_whole(value))
 			continue;
 		if (certain == SIZE_MAX)
 			certain = count_conventional(point, parameters);
-		if (index < certain)
-			*value = convention_argument(point->debug->arena, point_prototype(point), index);
+		if (index >= certain)
+			return;
+		conventional = convention_argument(point->debug->arena, point_prototype(point), index);
+		if (is_surely_passed(point, &conventional))
+			*value = conventional;
 	}
+}
+
+/* Clang's callers do not fill in a struct that the function never looks at. */
+static void drop_unpassed(const struct point *point, variable_vec *parameters)
+{
+	vec_each(each, parameters)
+		if (type_is_composite(each->value.type) && !point->is_inlined && !is_by_gcc(point->function) &&
+		    point_is_optimised(point) && is_untouched_argument(point, &each->value))
+			each->value = value_unavailable(point->debug->arena, each->value.type, "optimised away");
 }
 
 variable_vec point_parameters(const struct point *point)
@@ -233,22 +265,9 @@ variable_vec point_parameters(const struct point *point)
 				  : value_unavailable(debug->arena, type_of(debug, each), "optimised away")});
 	/* Past the first statement, a parameter may have been assigned to without any instruction. */
 	if (at_entry && (point->starts_call || point->view <= 1))
-		fall_back(point, &declared, &parameters);
+		fall_back(point, &parameters);
+	drop_unpassed(point, &parameters);
 	return parameters;
-}
-
-static bool reads_result(struct debug *debug, uint64_t address)
-{
-	struct instruction each;
-
-	for (int count = 0; count < RESULT_USE_DISTANCE && instruction_at(debug, address, &each); count++) {
-		if (each.reads & 1u << REGISTER_RESULT)
-			return true;
-		if (each.writes & 1u << REGISTER_RESULT || each.flow == FLOW_CALL || each.flow == FLOW_LEAVE)
-			break;
-		address = each.flow == FLOW_JUMP ? each.target : address + each.length;
-	}
-	return false;
 }
 
 /* A compiler drops the result of a local function only if no caller uses it. */
@@ -262,7 +281,7 @@ static bool is_result_used(const struct point *point)
 		for (ptrdiff_t at = 0; (at = dwarf_ranges(caller, at, &base, &start, &end)) > 0;)
 			for (; start < end && instruction_at(point->debug, start, &each); start += each.length)
 				if (each.flow == FLOW_CALL && each.target == point->address &&
-				    reads_result(point->debug, start + each.length))
+				    reads_register(point->debug, start + each.length, REGISTER_RESULT))
 					return true;
 	return false;
 }

@@ -244,7 +244,7 @@ static void keep_later_copies(struct passes *passes, bool has_markers)
 			passes->is_kept[index] = has_markers || follow(passes, index).comes_back;
 }
 
-/* Part of a line can be moved into one of the branches that lead to the rest. */
+/* Part of a line, or its marker, can be in one of the branches that lead to the rest. */
 static void drop_preludes(struct passes *passes)
 {
 	for (size_t index = 0; index < passes->rows->count; index++) {
@@ -268,8 +268,7 @@ static void choose(struct passes *passes)
 	note_arrivals(passes);
 	if (!keep_arrivals(passes, FROM_OUTSIDE))
 		keep_arrivals(passes, FROM_NOWHERE);
-	if (!has_markers)
-		drop_preludes(passes);
+	drop_preludes(passes);
 	keep_later_copies(passes, has_markers);
 }
 

@@ -152,6 +152,8 @@ const struct term *register_at_entry(const struct point *point, enum reg reg);
 bool is_at_entry(const struct point *point);
 /* The address after the instruction at the point, if the entry is as good as there; else 0. */
 uint64_t next_entry_address(const struct point *point);
+/* Whether the value is among the arguments on the stack, and no instruction refers to it. */
+bool is_untouched_argument(const struct point *point, const struct value *value);
 /* Whether the function has yet to store to the variable, which is in its frame. */
 bool awaits_store(const struct point *point, const struct value *value);
 
@@ -184,3 +186,5 @@ bool has_location_list(Dwarf_Die *variable);
 /* parameters.c */
 /* The child of a concrete entry that stands for an abstract one. */
 bool concrete_child(Dwarf_Die *parent, Dwarf_Die *abstract, Dwarf_Die *concrete);
+/* Whether a location, taken at the entry, is in the frame that the function has yet to make. */
+bool needs_prologue(const struct value *value);

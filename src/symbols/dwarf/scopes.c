@@ -26,7 +26,7 @@ static struct value value_of_local(const struct point *point, Dwarf_Die *variabl
 
 	if (value_is_static(&value) || has_location_list(variable) || value_unavailable_reason(&value))
 		return value;
-	if (is_declared_later(point, variable, 1) || (value.place == VALUE_IN_MEMORY && is_at_entry(point)))
+	if (is_declared_later(point, variable, 1) || (is_at_entry(point) && needs_prologue(&value)))
 		return value_unavailable(point->debug->arena, value.type, "not set yet");
 	if (point->is_outside_copy)
 		return value_unavailable(point->debug->arena, value.type, "not kept at this point");
