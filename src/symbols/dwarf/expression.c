@@ -6,8 +6,6 @@
 
 #include <sys/param.h>
 
-#include "bpf/alu.h"
-
 #define STACK_MAX 32
 #define STEP_MAX 1024
 /* Duplicating and combining doubles a term, so its size needs a limit of its own. */
@@ -324,10 +322,6 @@ static void combine(struct evaluator *evaluator, const struct binary_operation *
 	enum alu alu = is_signed ? operation->if_signed : operation->if_unsigned;
 	const struct term *term;
 
-	/* GCC divides narrow numbers without saying how narrow, or extending them first. */
-	if (alu_divides(alu) && !left.type && (left.term->kind != TERM_CONSTANT || right.term->kind != TERM_CONSTANT) &&
-	    evaluator->point->function.addr && is_by_gcc(evaluator->point->function))
-		fail(evaluator, "computed by a division that GCC describes wrongly");
 	if (left.type && (alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED))
 		left.term = term_bits(evaluator->arena, left.term, 0, left.type->size * 8, alu != ALU_SHIFT_RIGHT);
 	term = term_alu(evaluator->arena, alu, left.term, right.term);

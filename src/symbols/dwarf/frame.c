@@ -238,12 +238,20 @@ static bool awaits_store_of(const struct point *point, const struct value *value
 	return false;
 }
 
+static bool loads_too_early(const struct point *point, const struct term *term)
+{
+	struct value slot = value_in_memory(NULL, term ? term->left : NULL);
+
+	return term && ((term->kind == TERM_LOAD && awaits_store_of(point, &slot, term->bits / 8)) ||
+			loads_too_early(point, term->left) || loads_too_early(point, term->right));
+}
+
 bool awaits_store(const struct point *point, const struct value *value)
 {
 	for (size_t index = 0; index < value->piece_count; index++)
 		if (awaits_store_of(point, &value->pieces[index].value, value->pieces[index].bits / 8))
 			return true;
-	return awaits_store_of(point, value, type_size(value->type));
+	return awaits_store_of(point, value, type_size(value->type)) || loads_too_early(point, value->term);
 }
 
 bool point_skip_prologue(struct point *point)

@@ -163,6 +163,8 @@ static struct value of_simple(const struct description *whole, const Dwarf_Op *o
 	if (operations->atom == DW_OP_implicit_pointer || operations->atom == DW_OP_GNU_implicit_pointer)
 		return of_implicit_pointer(whole, operations);
 	is_computed = operations[count - 1].atom == DW_OP_stack_value;
+	if (is_computed && is_misdescribed(whole->point, whole->type, operations, count))
+		return value_unavailable(arena, whole->type, "the compiler describes it in a way that can be wrong");
 	term = compute(whole->point, whole->attribute, operations, count - is_computed, whole->depth);
 	return is_computed ? value_in_term(whole->type, term) : value_in_memory(whole->type, term);
 }

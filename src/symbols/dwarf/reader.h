@@ -174,6 +174,9 @@ const struct term *compute(const struct point *point, Dwarf_Attribute *attribute
 			   const Dwarf_Op *operations, size_t count, unsigned depth);
 bool names_register(const Dwarf_Op *operation, enum reg *reg);
 
+/* distrust.c: for the operations of a computed value, with their DW_OP_stack_value. */
+bool is_misdescribed(const struct point *point, const struct type *type, const Dwarf_Op *operations, size_t count);
+
 /* location.c */
 /* By its location or constant alone. `depth` counts the variables that led to this one. */
 struct value variable_value(const struct point *point, Dwarf_Die *variable, unsigned depth);

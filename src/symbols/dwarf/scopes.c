@@ -24,6 +24,8 @@ static struct value value_of_local(const struct point *point, Dwarf_Die *variabl
 {
 	struct value value = variable_value(point, variable, 0);
 
+	if (value.place != VALUE_IN_MEMORY && awaits_store(point, &value))
+		return value_unavailable(point->debug->arena, value.type, "not yet stored by the prologue");
 	if (value_is_static(&value) || has_location_list(variable) || value_unavailable_reason(&value))
 		return value;
 	if (is_declared_later(point, variable, 1) || (is_at_entry(point) && needs_prologue(&value)))
