@@ -25,8 +25,9 @@ static __always_inline __u64 claim_buffer(const struct control *control, __u64 *
 	return 0;
 }
 
-static __always_inline struct row *find_row(const struct run *run, void *rows)
+static __always_inline struct row *find_row(const struct run *run)
 {
+	void *rows = IN_BUFFER(run, rows);
 	struct row *row = bpf_map_lookup_elem(rows, run->machine + 1);
 	struct row *fresh;
 
@@ -39,9 +40,9 @@ static __always_inline struct row *find_row(const struct run *run, void *rows)
 	return insert_once(rows, run->machine + 1, fresh);
 }
 
-static __always_inline __u64 *find_bucket(const struct run *run, void *buckets, __u64 row,
-					  __u32 index)
+static __always_inline __u64 *find_bucket(const struct run *run, __u64 row, __u32 index)
 {
+	void *buckets = IN_BUFFER(run, bprobe_buckets);
 	__u32 bucket = bucket_of(&run->plan->tallies[index], run->machine->slot[index]);
 	struct bucket_key key = {row, index, bucket / BUCKET_GROUP_SIZE};
 	struct bucket_group *group = bpf_map_lookup_elem(buckets, &key);
@@ -80,15 +81,14 @@ static __always_inline void add_wide(struct tally_value *sum, __u64 value, bool 
 #define IS_TALLY(name) (settings.tallies & BIT(name) && tally->kind == (name))
 #define IS_BUCKETED() (settings.tallies >= BIT(TALLY_POWERS) && has_buckets(tally->kind))
 
-static __always_inline bool add_to_tally(const struct run *run, struct row *row, void *buckets,
-					 __u32 index)
+static __always_inline bool add_to_tally(const struct run *run, struct row *row, __u32 index)
 {
 	const volatile struct tally *tally = &run->plan->tallies[index];
 	struct tally_value *total = &row->tallies[index];
 	__u64 value = run->machine->slot[index];
 
 	if (IS_BUCKETED()) {
-		__u64 *count = find_bucket(run, buckets, row->id, index);
+		__u64 *count = find_bucket(run, row->id, index);
 
 		if (!count)
 			return false;
@@ -121,24 +121,23 @@ static __always_inline bool has_value(const struct run *run, __u32 index)
  * A hit counts in all of its tallies or in none. The loader puts those with buckets first, and all
  * buckets after the very first are made before anything is added.
  */
-static __noinline enum outcome aggregate(const struct run *run, void *rows, void *buckets)
+static __noinline enum outcome aggregate(const struct run *run)
 {
 	__u32 count = settings.tally_count;
 	struct row *row;
 
 	((struct key_header *)(run->machine + 1))->event = COOKIE_EVENT(run->cookie);
-	row = find_row(run, rows);
+	row = find_row(run);
 	if (!row)
 		return OUTCOME_LOST_TABLE;
 	for (__u32 index = 1; index < count; index++) {
 		const volatile struct tally *tally = &run->plan->tallies[index];
 
-		if (IS_BUCKETED() && has_value(run, index) &&
-		    !find_bucket(run, buckets, row->id, index))
+		if (IS_BUCKETED() && has_value(run, index) && !find_bucket(run, row->id, index))
 			return OUTCOME_LOST_TABLE;
 	}
 	for (__u32 index = 0; index < count; index++)
-		if (has_value(run, index) && !add_to_tally(run, row, buckets, index))
+		if (has_value(run, index) && !add_to_tally(run, row, index))
 			return OUTCOME_LOST_TABLE;
 	return OUTCOME_PASSED;
 }

@@ -7,6 +7,19 @@
 
 #include "run.h"
 
+/* The barrier keeps clang from touching the second map where the loader has created none. */
+#define IN_BUFFER(run, name)                                                                       \
+	({                                                                                         \
+		void *map;                                                                         \
+		if ((run)->buffer) {                                                               \
+			map = &name##1;                                                            \
+			barrier_var(map);                                                          \
+		} else {                                                                           \
+			map = &name##0;                                                            \
+		}                                                                                  \
+		map;                                                                               \
+	})
+
 static __always_inline __u64 new_id(const struct run *run)
 {
 	return __sync_fetch_and_add(&run->control->last_id, 1) + 1;
@@ -50,8 +63,7 @@ static long intern_link(__u32 done, const struct intern_loop *loop)
 			 LINK_SIZE);
 	if (!start)
 		return 1;
-	link->next = run->buffer ? link_id(run, &bprobe_links1, link)
-				 : link_id(run, &bprobe_links0, link);
+	link->next = link_id(run, IN_BUFFER(run, bprobe_links), link);
 	if (!link->next)
 		run->machine->outcome = OUTCOME_LOST_TABLE;
 	return !link->next;

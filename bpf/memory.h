@@ -104,19 +104,13 @@ static __noinline int append_data(const struct run *run, op_ref op)
 	work[0] = machine->slot[slot];
 	work[1] = op->code == OP_BYTES && bound > limit ? limit : bound;
 
-	/* Bounded text is first read as bytes, since the string helpers look one byte further. */
-	if (op->code != OP_TEXT && !append_pieces(run, op->space, false)) {
-		if (op->code == OP_BYTES) {
-			close_span(machine, slot, limit, bound);
-			return 0;
-		}
-		work[0] = (__u64)record_at(run, machine->used);
-		append_pieces(run, SPACE_KERNEL, true);
-	} else if (op->code == OP_BYTES || append_pieces(run, op->space, true)) {
+	/* Bounded text can end with its mapping, and the string helpers look one byte further. */
+	if ((op->code == OP_BYTES || append_pieces(run, op->space, true)) &&
+	    (op->code == OP_TEXT || append_pieces(run, op->space, false))) {
 		machine->state[slot] = STATE_FAULT;
 		return 0;
 	}
-	close_span(machine, slot, limit, work[2]);
+	close_span(machine, slot, limit, op->code == OP_BYTES ? bound : work[2]);
 	return 0;
 }
 

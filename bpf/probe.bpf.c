@@ -32,8 +32,7 @@ static __always_inline void run_ops(const struct run *run)
 static __always_inline enum outcome act(const struct run *run)
 {
 	if (IS_ACTION(ACTION_AGGREGATE))
-		return run->buffer ? aggregate(run, &rows1, &bprobe_buckets1)
-				   : aggregate(run, &rows0, &bprobe_buckets0);
+		return aggregate(run);
 	fill_header(run);
 	if (IS_ACTION(ACTION_EMIT))
 		return emit(run);

@@ -29,7 +29,9 @@ static struct frame find_user_frame(struct decoder *decoder, pid_t pid, uint64_t
 		frame.offset = linked - symbol->address;
 		frame.size = symbol->size;
 	}
-	(void)with_line;
+	if (with_line &&
+	    !binary_source_line(found.binary, linked, &frame.source_file, &frame.source_line))
+		frame.source_file = NULL;
 	return frame;
 }
 

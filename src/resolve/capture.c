@@ -163,6 +163,20 @@ static FALLIBLE capture_file_name(const struct capturing *state)
 	return NULL;
 }
 
+/* By its tag or its typedef; or, since many have neither, by one of its constants. */
+static const struct type *find_enum(const struct evaluation *evaluation, const char *name)
+{
+	const struct type *type =
+		site_find_type(evaluation->resolver, evaluation->site, TYPE_ENUM, name);
+	struct member constant;
+
+	if (!type)
+		type = site_find_type(evaluation->resolver, evaluation->site, TYPE_TYPEDEF, name);
+	if (!type && site_find_enumerator(evaluation->resolver, evaluation->site, name, &constant))
+		return constant.type;
+	return type;
+}
+
 static FALLIBLE number_shape(const struct capturing *state, const struct type *own,
 			     struct shape *shape)
 {
@@ -178,10 +192,7 @@ static FALLIBLE number_shape(const struct capturing *state, const struct type *o
 		shape->is_signed = own && !type_is(own, TYPE_POINTER);
 	if (suffix->style != STYLE_ENUM)
 		return NULL;
-	shape->enumeration =
-		site_find_type(evaluation->resolver, evaluation->site, TYPE_ENUM, suffix->enum_name)
-			?: site_find_type(evaluation->resolver, evaluation->site, TYPE_TYPEDEF,
-					  suffix->enum_name);
+	shape->enumeration = find_enum(evaluation, suffix->enum_name);
 	if (!type_is(shape->enumeration, TYPE_ENUM))
 		return error_at(suffix->span, "no enum '%s' is known here", suffix->enum_name);
 	shape->enumeration = type_plain(shape->enumeration);

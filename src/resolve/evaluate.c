@@ -43,8 +43,9 @@ struct bprobe_error *result_number(struct evaluation *evaluation, const struct r
 	if (type_is(type, TYPE_FLOAT) ||
 	    (result->field && result->field->shape.style == STYLE_FLOAT))
 		return error_at(span, "this is a float, and expressions have only integers");
-	if (!result->has_value)
-		return error_at(span, "this is not a number");
+	if (result->field || !result->has_value)
+		return error_at(span, "this is %s, not a number",
+				result->field ? result->field->type_name : "text");
 	number->type = type ?: type_integer(WORD_SIZE, false);
 	if (type_is(type, TYPE_ARRAY) && result->value.place == VALUE_IN_MEMORY) {
 		number->type = type_pointer_to(arena, type_plain(type)->target);
