@@ -55,7 +55,6 @@ static FALLIBLE find_length(const struct capturing *state, const struct term **l
 	struct arena *arena = state->arena;
 	const struct type *type = state->result->value.type;
 	struct evaluation evaluation = *state->evaluation;
-	struct site entry = *evaluation.site;
 	struct number number;
 
 	*length = state->result->length;
@@ -66,11 +65,8 @@ static FALLIBLE find_length(const struct capturing *state, const struct term **l
 		return NULL;
 	}
 	/* What is read at the entry takes its length from there too. */
-	if (state->result->is_from_entry) {
-		entry.is_return = entry.is_raw = false;
-		evaluation =
-			(struct evaluation){evaluation.resolver, arena, evaluation.spec, &entry};
-	}
+	if (state->result->is_from_entry)
+		evaluation = entry_evaluation(&evaluation);
 	TRY(evaluate_number(&evaluation, state->suffix->length, &number));
 	state->evaluation->needs_raw_arguments |= evaluation.needs_raw_arguments;
 	*length = term_alu(arena, ALU_MULTIPLY, number.term,

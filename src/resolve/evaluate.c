@@ -177,17 +177,23 @@ static FALLIBLE evaluate_group(struct evaluation *evaluation, const struct node 
 	return NULL;
 }
 
+struct evaluation entry_evaluation(const struct evaluation *evaluation)
+{
+	struct site *entry = arena_copy(evaluation->arena, evaluation->site, sizeof(*entry));
+
+	entry->is_return = entry->is_raw = false;
+	entry->recipe.since = NULL;
+	return (struct evaluation){evaluation->resolver, evaluation->arena, evaluation->spec,
+				   entry};
+}
+
 static FALLIBLE evaluate_at_entry(struct evaluation *evaluation, const struct node *node,
 				  struct result *result)
 {
-	struct site entry = *evaluation->site;
-	struct evaluation earlier = {evaluation->resolver, evaluation->arena, evaluation->spec,
-				     &entry};
+	struct evaluation earlier = entry_evaluation(evaluation);
 
-	if (!entry.is_return)
+	if (!evaluation->site->is_return)
 		return error_at(node->span, "$entry() is for a return probe");
-	entry.is_return = false;
-	entry.recipe.since = NULL;
 	TRY(evaluate(&earlier, node->left, result));
 	result->is_from_entry = true;
 	if (result->field) {

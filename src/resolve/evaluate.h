@@ -38,6 +38,8 @@ FALLIBLE evaluate(struct evaluation *evaluation, const struct node *node, struct
 /* The same, where named fields come before variables. */
 FALLIBLE evaluate_expression(struct evaluation *evaluation, const struct node *node,
 			     struct result *result);
+/* For what is read at the entry of a return probe, which knows no fields and no mark. */
+struct evaluation entry_evaluation(const struct evaluation *evaluation);
 FALLIBLE evaluate_name(struct evaluation *evaluation, const struct node *node,
 		       struct result *result);
 FALLIBLE evaluate_builtin(struct evaluation *evaluation, const struct node *node,
