@@ -57,7 +57,10 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 		.options = own,
 		.notices = {deliver_notice, session},
 		.script = {arena},
-		.resolver = {arena, &session->notices, {arena}, {arena},
+		.resolver = {arena,
+			     &session->notices,
+			     {arena},
+			     {arena},
 			     .images = {&session->resolver.kernel, &session->resolver.files}},
 		.max_string = STRING_SIZE_DEFAULT,
 		.engine_options = {.ring_size = RING_SIZE_DEFAULT,
@@ -66,7 +69,7 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 				   .kernel = &session->resolver.kernel},
 		.spaces = {&session->resolver.files},
 		.decoder = {&session->model, &session->compiled, &session->resolver.kernel,
-			    &session->spaces},
+			    &session->resolver.images, &session->spaces},
 	};
 	*result = session;
 	return NULL;
@@ -202,11 +205,13 @@ struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_
 	AUTO_BUFFER struct buffer out = {0};
 
 	if (format == BPROBE_FORMAT_KERNEL) {
-		AUTO_ERROR struct bprobe_error *error = put_kernel_definitions(&out, &session->model);
+		AUTO_ERROR struct bprobe_error *error =
+			put_kernel_definitions(&out, &session->model);
 
 		return write_buffer(fd, &out) ?: take_error(&error);
 	}
 	TRY(require_text_or_json(format));
-	(format == BPROBE_FORMAT_JSON ? explain_as_json : explain_as_text)(&out, &session->resolver, &session->model);
+	(format == BPROBE_FORMAT_JSON ? explain_as_json : explain_as_text)(&out, &session->resolver,
+									   &session->model);
 	return write_buffer(fd, &out);
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "symbols/images.h"
 #include "symbols/spaces.h"
 
 struct decoder {
 	const struct model *model;
 	const struct compiled *compiled;
 	struct kernel *kernel;
+	struct images *images;
 	struct address_spaces *spaces;
 	struct buffer text; /* holds the text of the datum that was read last */
 };

@@ -12,6 +12,23 @@ struct frame kernel_frame(struct decoder *decoder, uint64_t address)
 			      symbol->owner};
 }
 
+static void add_line(struct frame *frame, struct binary *binary, uint64_t linked)
+{
+	if (!binary_source_line(binary, linked, &frame->source_file, &frame->source_line))
+		frame->source_file = NULL;
+}
+
+static struct frame kernel_frame_with_line(struct decoder *decoder, uint64_t address)
+{
+	struct frame frame = kernel_frame(decoder, address);
+	struct binary *image = frame.function ? images_find(decoder->images, frame.owner) : NULL;
+	uint64_t linked;
+
+	if (image && binary_linked_address(image, address, &linked))
+		add_line(&frame, image, linked);
+	return frame;
+}
+
 static struct frame find_user_frame(struct decoder *decoder, pid_t pid, uint64_t time,
 				    uint64_t address, bool with_line)
 {
@@ -29,9 +46,8 @@ static struct frame find_user_frame(struct decoder *decoder, pid_t pid, uint64_t
 		frame.offset = linked - symbol->address;
 		frame.size = symbol->size;
 	}
-	if (with_line &&
-	    !binary_source_line(found.binary, linked, &frame.source_file, &frame.source_line))
-		frame.source_file = NULL;
+	if (with_line)
+		add_line(&frame, found.binary, linked);
 	return frame;
 }
 
@@ -57,7 +73,7 @@ struct frame stack_frame(struct decoder *decoder, const struct item *item,
 	address -= is_after_call || is_after_trap;
 	frame = item->shape->has_image ? find_user_frame(decoder, item_process(item),
 							 item->record->time, address, true)
-				       : kernel_frame(decoder, address);
+				       : kernel_frame_with_line(decoder, address);
 	frame.address += is_after_call;
 	frame.offset += is_after_call;
 	return frame;

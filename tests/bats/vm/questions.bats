@@ -20,8 +20,7 @@ compare_with_hist() {
 		specs+=("t:e${#specs[@]} $event if $filter => count(), sum($value) by key=$key")
 	done
 	trace "${specs[@]}" -- "$WORKLOAD" seeks 120
-	# The newest trigger is listed first.
-	mapfile -t expected < <(awk -v at=$# '/trigger info/ { at-- }
+	mapfile -t expected < <(awk -v at=-1 '/trigger info/ { at++ }
 		/hitcount:/ && /^{/ { print "[\"e" at "\"," $3 "," $6 "," $8 "]," }' "$INSTANCE/events/${event/://}/hist")
 	assert_json 'rows | map([.event, .keys.key, .values.count, .values.sum]) | sort' "[${expected[*]} empty] | sort" \
 		'rows | map(.event) | unique | length' $#
