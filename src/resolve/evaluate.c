@@ -14,6 +14,13 @@ struct result result_of_number(const struct term *term, const struct type *type)
 	return result_of(value_in_term(type, term));
 }
 
+void show_as(struct result *result, const struct field *field)
+{
+	result->field = field;
+	/* errno shows an int's error and a long's alike, so it does not say which this is. */
+	result->is_untyped &= field->shape.style == STYLE_ERRNO;
+}
+
 struct value settled_value(struct arena *arena, const struct result *result)
 {
 	return result->is_from_entry ? value_at_entry(arena, &result->value) : result->value;
@@ -172,8 +179,7 @@ static FALLIBLE evaluate_group(struct evaluation *evaluation, const struct node 
 	if (!node->suffix)
 		return NULL;
 	TRY(capture(evaluation, result, node->suffix, node->left->span, field));
-	result->field = field;
-	result->is_untyped = false;
+	show_as(result, field);
 	return NULL;
 }
 

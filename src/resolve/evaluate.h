@@ -69,6 +69,8 @@ struct result result_of_number(const struct term *term, const struct type *type)
 /* One of a mark's fields, read from the record that the mark saved. */
 struct result marked_result(struct arena *arena, const struct mark *mark,
 			    const struct field *saved);
+/* Gives the result the type that was written after it. */
+void show_as(struct result *result, const struct field *field);
 /* The value as this hit can read it. */
 struct value settled_value(struct arena *arena, const struct result *result);
 FALLIBLE result_number(struct evaluation *evaluation, const struct result *result, struct span span,

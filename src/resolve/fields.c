@@ -51,10 +51,8 @@ static FALLIBLE add_field(struct field_list *list, const struct field_syntax *sy
 	field->source = arena_strndup(evaluation->arena, evaluation->spec->text + fetch->span.start,
 				      fetch->span.end - fetch->span.start);
 	vec_push(evaluation->arena, list->fields, *field);
-	if (syntax->suffix) {
-		result.field = field;
-		result.is_untyped = false;
-	}
+	if (syntax->suffix)
+		show_as(&result, field);
 	vec_push(evaluation->arena, &evaluation->bindings,
 		 {field->name,
 		  syntax->name || (syntax->suffix &&

@@ -29,7 +29,7 @@ struct bprobe_error *parse_mark(struct cursor *cursor, struct mark_syntax **resu
 		return expected(cursor, "a mark's name and key, as in io($tid)");
 	TRY(open_bracket(cursor, '('));
 	do
-		TRY(parse_expression(cursor, vec_push(cursor->arena, &mark->keys, NULL)));
+		TRY(parse_argument(cursor, vec_push(cursor->arena, &mark->keys, NULL)));
 	while (accept_comma(cursor));
 	TRY(close_bracket(cursor, ')'));
 	mark->span.end = cursor->at;
@@ -103,7 +103,7 @@ static FALLIBLE parse_aggregate(struct cursor *cursor, struct aggregate_syntax *
 	aggregate->name = aggregate->name ?: function;
 	TRY(open_bracket(cursor, '('));
 	if (aggregate->kind != AGGREGATE_COUNT_HITS)
-		TRY(parse_expression(cursor, &aggregate->value));
+		TRY(parse_argument(cursor, &aggregate->value));
 	if (aggregate->kind == AGGREGATE_LHIST) {
 		TRY(parse_bound(cursor, &aggregate->low));
 		TRY(parse_bound(cursor, &aggregate->high));

@@ -51,6 +51,8 @@ FALLIBLE close_bracket(struct cursor *cursor, char bracket);
 /* The parsers of the parts. A fetch ends at a space; an expression goes on while it can. */
 FALLIBLE parse_fetch(struct cursor *cursor, struct node **node);
 FALLIBLE parse_expression(struct cursor *cursor, struct node **node);
+/* An argument, whose own parentheses do for a type: sum($retval:s32). */
+FALLIBLE parse_argument(struct cursor *cursor, struct node **node);
 FALLIBLE parse_primary(struct cursor *cursor, struct node **node);
 FALLIBLE parse_suffix(struct cursor *cursor, struct suffix **suffix);
 FALLIBLE parse_field(struct cursor *cursor, struct field_syntax *field);

@@ -241,3 +241,18 @@ struct bprobe_error *parse_expression(struct cursor *cursor, struct node **node)
 	cursor->brackets--;
 	return NULL;
 }
+
+struct bprobe_error *parse_argument(struct cursor *cursor, struct node **node)
+{
+	struct node *typed;
+
+	TRY(parse_expression(cursor, node));
+	if (!accept_text(cursor, ":"))
+		return NULL;
+	typed = new_node(cursor, NODE_GROUP, (*node)->span.start);
+	typed->left = *node;
+	*node = typed;
+	TRY(parse_suffix(cursor, &typed->suffix));
+	typed->span.end = cursor->at;
+	return NULL;
+}

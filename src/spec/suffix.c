@@ -86,7 +86,7 @@ static FALLIBLE unknown_suffix(const char *name, struct span span)
 static FALLIBLE parse_length(struct cursor *cursor, struct suffix *suffix, const char *brackets)
 {
 	TRY(open_bracket(cursor, brackets[0]));
-	TRY(parse_expression(cursor, &suffix->length));
+	TRY(parse_argument(cursor, &suffix->length));
 	return close_bracket(cursor, brackets[1]);
 }
 

@@ -7,7 +7,7 @@ WORKLOAD=$FIXTURES/workload
 @test "intervals of four threads add up exactly, key by key and in the summary" {
 	local calls=${BPROBE_VM:+400}
 	calls=${calls:-100000}
-	trace -i 20ms "p:$WORKLOAD:keyed"' => count(), sum(($arg2:s64)), hist(($arg2:s64)) by thread=$arg1:s64, name=$arg3:string' \
+	trace -i 20ms "p:$WORKLOAD:keyed"' => count(), sum($arg2:s64), hist(($arg2:s64)) by thread=$arg1:s64, name=$arg3:string' \
 		-- "$WORKLOAD" threads "$calls"
 	assert_json \
 		'rows | map(.interval) | unique | length > 1' true \

@@ -88,7 +88,7 @@ KEYED=p:$WORKLOAD:keyed
 @test "a type error or a spec past a limit gets a caret, and never reaches the verifier" {
 	local tail deep
 	printf -v deep '%40s' ''
-	for tail in 'if %di < 0' 'if name:string == "x"' 'if (name:string) > 3' 'if key ~ "x"' '=> sum((name:string))' \
+	for tail in 'if %di < 0' 'e=%ax:errno if e < 0' 'if name:string == "x"' 'if (name:string) > 3' 'if key ~ "x"' '=> sum((name:string))' \
 		'=> count(), count()' '=> lhist(key, 0, 100000, 1)' '=> p101(key)' '$latency' '$kstack' 'since nothing($tid)' \
 		'=> mark m(1,2,3,4,5,6,7,8,9)' "if ${deep// /key + (}key${deep// /)}" "if name == \"$(printf '%300s' '')\""; do
 		bprobe attach "$KEYED $tail" -- touch started
