@@ -216,6 +216,22 @@ static const char *common_field(const char *name)
 	return NULL;
 }
 
+/* The fields that tracefs gives every kprobe and uprobe event, for its filters. */
+static bool find_probe_field(const struct evaluation *evaluation, const char *name,
+			     struct result *result)
+{
+	const struct site *site = evaluation->site;
+
+	if (site->is_return && same(name, "__probe_ret_ip"))
+		*result = result_of_number(term_register(evaluation->arena, REGISTER_IP), NULL);
+	else if (!site->tracepoint && same(name, site->is_return ? "__probe_func" : "__probe_ip"))
+		*result = result_of_number(term_address(evaluation->arena, site->address, NULL),
+					   NULL);
+	else
+		return false;
+	return true;
+}
+
 static bool find_constant(struct evaluation *evaluation, const char *name, struct result *result)
 {
 	struct member constant = {0};
@@ -278,7 +294,8 @@ struct bprobe_error *evaluate_name(struct evaluation *evaluation, const struct n
 			evaluation,
 			&(struct node){NODE_BUILTIN, node->span, .name = common_field(name)},
 			result);
-	if (evaluation->in_expression && find_constant(evaluation, name, result))
+	if (evaluation->in_expression &&
+	    (find_probe_field(evaluation, name, result) || find_constant(evaluation, name, result)))
 		return NULL;
 	return unknown_name(evaluation, node);
 }

@@ -81,10 +81,10 @@ static FALLIBLE find_taken_mark(const struct model *model, const struct mark_syn
 		return NULL;
 	vec_each(mark, &model->marks)
 		suggest_consider(&suggestion, (*mark)->name);
-	return error_suggest(
-		error_hint(error_at(syntax->span, "no spec places the mark '%s'", syntax->name),
-			   "add one that ends in => mark %s(KEY)", syntax->name),
-		&suggestion);
+	return error_suggest(error_hint(error_at(syntax->span, "no other spec places the mark '%s'",
+						 syntax->name),
+					"add one that ends in => mark %s(KEY)", syntax->name),
+			     &suggestion);
 }
 
 static bool uses_taken_mark(const struct term *term)
