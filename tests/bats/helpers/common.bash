@@ -43,3 +43,18 @@ trace() {
 only_on() {
 	[ "${BPROBE_VM:-native}" = "$1" ] || skip "$2"
 }
+
+PUPPET=$FIXTURES/puppet
+
+# file_offset FILE SYMBOL: in hex, as uprobe_events wants it, by binutils' reckoning.
+file_offset() {
+	local address _ offset start size
+	address=0x$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }')
+	while read -r _ offset start _ size _; do
+		if ((address >= start && address < start + size)); then
+			printf '0x%x\n' $((address - start + offset))
+			return
+		fi
+	done < <(readelf -lW "$1" | grep LOAD)
+	return 1
+}

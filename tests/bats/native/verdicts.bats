@@ -1,0 +1,32 @@
+load ../helpers/common
+load ../helpers/verdicts
+
+# assert_statuses VERDICTS STATUSES: both are regular expressions.
+assert_statuses() {
+	local row status wrong=''
+	verdict_rows "$1" >rows
+	assert [ -s rows ]
+	while read -r row; do
+		status=0
+		"$BPROBE" explain -F - <<<"${row// ; /$'\n'}" >/dev/null 2>errors || status=$?
+		[[ $status =~ ^($2)$ ]] || wrong+="status $status: $row"$'\n'"$(<errors)"$'\n'
+		[ "$status" != 2 ] || file_has errors '^' || wrong+="no caret: $row"$'\n'
+	done <rows
+	[ -z "$wrong" ] || fail "$wrong"
+}
+
+@test "every form that the kernel accepts on purpose is accepted" {
+	assert_statuses both 0
+}
+
+@test "the forms that go beyond the kernel are accepted" {
+	assert_statuses ours 0
+}
+
+@test "wrong forms and the kernel's accidents are refused with a caret" {
+	assert_statuses 'neither|accident' 2
+}
+
+@test "forms beyond a limit of the kernel get an answer" {
+	assert_statuses limit '0|2'
+}

@@ -1,0 +1,65 @@
+# The definitions of judge.tsv, armed all at once.
+load ../helpers/common
+load ../helpers/tracefs
+
+JUDGED=$FIXTURES/judged
+
+# Writes the files `ours` and `theirs` of definitions, and `expected`. An event is named for its line.
+prepare() {
+	local symbols global after_fentry=+5
+	symbols=$(grep -E ' (hex_asc|vfs_read)$' /proc/kallsyms)
+	global=$(nm "$JUDGED" | grep ' global_number$')
+	[ "$BPROBE_VM" = 6.1 ] || after_fentry=+9
+	[[ $symbols =~ ([0-9a-f]+)\ .\ vfs_read.([0-9a-f]+)\ .\ hex_asc ]]
+	sed -e "s|{VFS_READ}|0x${BASH_REMATCH[1]}|; s|{HEX_ASC}|0x${BASH_REMATCH[2]}|" \
+		-e "s|{AFTER_FENTRY}|$after_fentry|; s|{GLOBAL}|0x${global%% *}|; s|{EXE}|$JUDGED|" \
+		-e "s|{OFFSET}|$(file_offset "$JUDGED" in_user_space)|" "$BATS_TEST_DIRNAME/judge.tsv" |
+		awk -F '\t' '/^#/ { next }
+			{ sub(/ /, ":judge/line" NR " ", $2); print $2 >"ours" }
+			{ print "line" NR ":" ($3 ? " " $3 : "") >"expected" }
+			$1 == "kernel" { print $2 >"theirs" }'
+	printf 'hello, judge' >judged.txt
+	chmod 640 judged.txt
+}
+
+# What is left of trace lines without the flags and the time, in the order of the table.
+comparable() {
+	sed -nE 's/^ *(judged-[0-9]+) +(\[[0-9]+\]) .* [0-9]+\.[0-9]{6}: line([0-9]+:)/\3 \1 \2/p' "$1" |
+		sed -E 's/\] \(([a-z_0-9]+)\+0x4\//] (\1+0x0\//' | sort -n
+}
+
+# run_and_check DRIVER: leaves the events in the file DRIVER.
+run_and_check() {
+	bprobe attach --driver "$1" -o "$1" -F ours -- "$JUDGED"
+	assert_success
+	comparable "$1" | sed -E 's/^([0-9]+:)[^)]*\)/line\1/; s/0xffff[0-9a-f]{12}/KADDR/g
+		s/0x7f[0-9a-f]{10}/UADDR/g; s/0x4[0-9a-f]{5}\b/TEXT/g; s/\+0x[0-9a-f]+\/0x[0-9a-f]+/+OFF/g
+		s/__(x64_)?sys_shutdown/{SHUTDOWN}/g' >actual
+	diff expected actual
+}
+
+@test "tracefs and bprobe, armed at once, print the same values" {
+	only_on 6.12 "the kernel whose meaning bprobe follows is 6.12"
+	prepare
+	assert [ "$(wc -l <theirs)" -ge 40 ]
+	grep -v "$JUDGED" theirs >>"$TRACEFS/kprobe_events"
+	grep "$JUDGED" theirs >>"$TRACEFS/uprobe_events"
+	echo 'comm == "judged"' >"$TRACEFS/events/judge/filter"
+	echo 1 >"$TRACEFS/events/judge/enable"
+	run_and_check frozen
+	echo 0 >"$TRACEFS/events/judge/enable"
+	comparable "$TRACEFS/trace" >verdict
+	assert_equal "$(wc -l <verdict)" "$(wc -l <theirs)"
+	comparable frozen | awk 'NR == FNR { judged[$1]; next } $1 in judged' verdict - | diff verdict -
+}
+
+@test "the same definitions give the right values with the frozen driver" {
+	only_on 6.1 "on 6.12 the comparison with tracefs shows it"
+	prepare
+	run_and_check frozen
+}
+
+@test "the same definitions give the right values with the table driver" {
+	prepare
+	run_and_check table
+}

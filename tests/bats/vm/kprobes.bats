@@ -1,0 +1,95 @@
+# shellcheck disable=SC2016 # specs have dollars of their own
+load ../helpers/common
+load ../helpers/tracefs
+
+FUNCTION=__x64_sys_sched_get_priority_max
+
+has_no_kprobes() {
+	[ -e /sys/kernel/debug/kprobes ] || mount -t debugfs debugfs /sys/kernel/debug
+	[ -z "$(</sys/kernel/debug/kprobes/list)$(<"$TRACEFS/enabled_functions")" ]
+}
+
+@test "p:vfs_read \$arg1 prints real events from all over the system, and none of bprobe's own" {
+	local own
+	start_bprobe tracer 'p:vfs_read $arg1'
+	own=${pid[tracer]}
+	cat /proc/version >/dev/null
+	stop tracer INT
+	assert_success
+	assert_line --regexp '^ +cat-[0-9]+ +\[00[01]\] +[0-9.]+: vfs_read: \(vfs_read\+0x0/0x[0-9a-f]+\) file=0xffff[0-9a-f]{12}$'
+	refute_output --partial "bprobe-$own "
+	assert has_no_kprobes
+}
+
+@test "the short form's names, several sites under one event, a glob, and a traced command alone" {
+	start_puppet bystander "$PUPPET"
+	ask bystander hammer
+	trace "p:$FUNCTION" "r:$FUNCTION \$retval:s32" "p:either $FUNCTION" 'p:either do_group_exit' \
+		'p:__x64_sys_sched_get_priority_m*' -- "$PUPPET" syscall 10
+	assert_json 'events | tally(.event)' \
+		"{$FUNCTION: 10, ${FUNCTION}__return: 10, either: 11, ${FUNCTION}_1: 10}" \
+		'events | map(select(.event | endswith("return")).fields) | unique' '[{ret: 0}]' balanced true
+}
+
+@test "a glob with an untraceable function attaches the rest, and says what it skipped" {
+	trace 'p:do_[ig][nr][to][3u]*' -- "$PUPPET" step 0
+	assert_json 'events | map(.event)' '["do_group_exit"]'
+	assert_stderr_has do_int3
+}
+
+@test "a failure halfway leaves nothing attached, and the command does not start" {
+	start_puppet traced "$PUPPET"
+	# Only the kernel knows that the last site is taken, with another semaphore.
+	local place
+	place=$PUPPET:$(file_offset "$PUPPET" main)
+	echo "p:taken $place($(file_offset "$PUPPET" puppet_second_semaphore))" >>"$TRACEFS/uprobe_events"
+	echo 1 >"$TRACEFS/events/uprobes/taken/enable"
+	bprobe attach p:vfs_read r:vfs_write "p:$PUPPET:step" "p:clash $place" -- touch started
+	assert_failure
+	assert_stderr_has semaphore
+	refute_stderr_has 'bprobe: attached'
+	assert [ ! -e started ]
+	assert has_no_kprobes
+	assert_equal "$(<"$TRACEFS/kprobe_events")" ''
+	assert_answer traced code intact
+}
+
+@test "an offset inside an instruction, and a function that must not be probed, are refused" {
+	bprobe attach -d 1 p:vfs_read+6
+	assert_failure 2
+	assert_stderr_has instruction
+	bprobe attach -d 1 p:do_int3
+	assert_failure 2
+	assert_stderr_has do_int3
+}
+
+@test "after SIGKILL nothing fires, and the next run sweeps what is left" {
+	start_bprobe tracer "r5:$FUNCTION" p:vfs_write
+	stop tracer KILL
+	eventually has_no_kprobes
+	trace "r:$FUNCTION" -- "$PUPPET" syscall 1
+	assert_json 'events | length' 1
+	assert_equal "$(<"$TRACEFS/kprobe_events")" ''
+}
+
+@test "returns beyond maxactive are counted as missed" {
+	start_bprobe tracer --json --comm sleep 'r1:few hrtimer_nanosleep'
+	# Each stays in the function until it is killed.
+	for name in one two three; do
+		start "$name" sleep 1000
+		eventually file_has "/proc/${pid[$name]}/stack" hrtimer_nanosleep
+	done
+	for name in one two three; do
+		stop "$name"
+	done
+	stop tracer
+	assert_json 'summary[0] | .delivered, .lost.missed' '1, 2'
+}
+
+@test "doctor finds kprobes, and list finds kernel functions" {
+	bprobe doctor
+	assert_line --regexp 'ok +kprobes'
+	bprobe list 'p:vfs_rea*'
+	assert_line p:vfs_read
+	assert_line p:vfs_readlink
+}
