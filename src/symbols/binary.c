@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <sys/mman.h>
 
 #include "base/text.h"
 
@@ -21,6 +22,19 @@ static void read_segments(struct binary *binary)
 			vec_push(binary->arena, &binary->segments, segment);
 }
 
+/*
+ * libelf maps a file privately, and the kernel writes other tracers' breakpoints into every such
+ * mapping. A shared one in its place shows the real code.
+ */
+static void hide_breakpoints(Elf *elf, int fd)
+{
+	size_t size;
+	char *image = elf_rawfile(elf, &size);
+
+	if (image && (uintptr_t)image % getpagesize() == 0)
+		(void)mmap(image, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0);
+}
+
 struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 				 struct binary **result)
 {
@@ -35,6 +49,7 @@ struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 	arena_defer(arena, end_elf, elf);
 	if (elf && gelf_getehdr(elf, &binary->header)) {
 		binary->elf = elf;
+		hide_breakpoints(elf, fd);
 		read_segments(binary);
 	}
 	if (strstr(file_name_of(path), ".ko") ? !binary->elf || binary->header.e_type == ET_REL
