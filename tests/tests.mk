@@ -35,6 +35,6 @@ test check:
 
 lint:
 	@tools/setup lint
-	@BUILD=$(BUILD) SOURCE_FLAGS='$(SOURCE_FLAGS)' BPF_FLAGS='$(BPF_FLAGS)' tools/lint
+	@BUILD=$(BUILD) SOURCE_FLAGS='$(SOURCE_FLAGS)' BPF_FLAGS='$(BPF_FLAGS)' tools/lint $(CHECKS)
 
 -include $(UNIT_TESTS:=.d)

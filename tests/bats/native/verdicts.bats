@@ -5,6 +5,8 @@ load ../helpers/verdicts
 assert_statuses() {
 	local row status wrong=''
 	verdict_rows "$1" >rows
+	# Some kernels list only their functions. The VM's list their variables, and attach these rows.
+	grep -q ' jiffies_64$' /proc/kallsyms || sed -i -E '/@(jiffies_64|numa_node)/d' rows
 	assert [ -s rows ]
 	while read -r row; do
 		status=0

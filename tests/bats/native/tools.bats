@@ -1,0 +1,41 @@
+# The guards of the build itself.
+load ../helpers/common
+
+count() { run awk -f "$ROOT/tools/count-tests.awk" "$@"; }
+
+@test "suites are summed in the closing line" {
+	printf '1..2\nok 1 a\nok 2 b # skip why\n' >one.tap
+	printf '1..2\nok 1 a\nnot ok 2 b\nBail out! status 1\n' >two.tap
+	count one.tap
+	assert_success
+	assert_output '1 passed, 0 failed, 1 skipped'
+	count one.tap two.tap
+	assert_failure
+	assert_line '2 passed, 1 failed, 1 skipped'
+}
+
+@test "a suite that ran no test, or stopped early, is a failure" {
+	: >silent.tap
+	printf '1..3\nok 1 a\n' >early.tap
+	count silent.tap early.tap
+	assert_failure
+	assert_line 'FAILED [silent] no test ran'
+	assert_line 'FAILED [early] 1 of 3 tests ran'
+}
+
+@test "includes that run the wrong way are found" {
+	mkdir -p src/{spec,cli,plan} bpf include
+	printf '#include "base/vec.h"\n#include "plan/plan.h"\n' >src/spec/a.c
+	printf '#include <bprobe/bprobe.h>\n#include "base/vec.h"\n' >src/cli/a.c
+	printf '#include "spec/syntax.h"\n#include "probe.skel.h"\n' >src/plan/a.c
+	run "$ROOT/tools/check-includes" .
+	assert_failure
+	assert_equal "$(cut -d: -f1,2 <<<"$output" | sort | xargs)" 'src/cli/a.c:2 src/plan/a.c:2 src/spec/a.c:2'
+}
+
+@test "plain make installs nothing" {
+	run env -u MAKEFLAGS make -n -B -C "$ROOT"
+	assert_success
+	assert_output --partial libbprobe.a
+	refute_output --regexp 'tools/setup|apt-get'
+}
