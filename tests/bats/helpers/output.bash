@@ -22,8 +22,8 @@ assert_json() {
 		program+=' | select(.actual != .expected)),'
 		shift 2
 	done
-	wrong=$(json "$program empty") && [ -z "$wrong" ] ||
-		fail "${wrong:-no JSON}"$'\n'"${output:0:2000}"$'\n'"${stderr:0:1000}"
+	wrong=$(json "$program empty") || wrong='jq failed'
+	[ -z "$wrong" ] || fail "$wrong"$'\n'"${output:0:2000}"$'\n'"${stderr:0:1000}"
 }
 
 assert_stderr_has() {
