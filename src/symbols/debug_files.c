@@ -104,7 +104,7 @@ void debug_search_by_build_id(struct debug_search *search)
 /* libdwfl loads the debuginfod client only now, which spares every other run its start-up. */
 void debug_search_servers(struct debug_search *search)
 {
-	static char *no_directories = "/dev/null";
+	static char *no_directories = "";
 	static const Dwfl_Callbacks callbacks = {.debuginfo_path = &no_directories};
 	const char *servers = getenv("DEBUGINFOD_URLS");
 	AUTO_FREE char *path = NULL;
@@ -115,6 +115,7 @@ void debug_search_servers(struct debug_search *search)
 	if (search->found || !servers || !*servers || !search->build_id.size || !(session = dwfl_begin(&callbacks)))
 		return;
 	module = dwfl_report_module(session, "", 0, 1);
+	errno = 0;
 	if (module && !dwfl_module_report_build_id(module, search->build_id.bytes, search->build_id.size, 0))
 		fd = dwfl_standard_find_debuginfo(module, NULL, "", 0, NULL, NULL, 0, &path);
 	dwfl_end(session);

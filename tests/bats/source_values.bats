@@ -36,7 +36,7 @@ check_signatures() {
 
 check_locals() {
 	trace "$app" "p:set $(at 'all set') seed doubled made word calls counter colour=defaults.colour last=table[3]" \
-		"p:inner $(at shadowed) seed" "p:outer $(at unshadowed) seed" "p:escaped $(at escaped) taken whole.second" \
+		"p:inner $(at shadowed) seed" "p:outer $(at unshadowed) seed" "p:escaped $(at escaped) taken second=whole.second" \
 		"p:$app:locals made.first calls" "p:$app:scale k"
 	expect set '{"seed":21,"doubled":42,"made":{"first":22,"second":-79},"word":"hello","calls":41,"counter":1234567,"colour":"BLUE","last":-40}'
 	expect inner '{"seed":-77}'

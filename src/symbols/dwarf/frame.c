@@ -198,6 +198,13 @@ static bool home_of(const struct point *point, const struct value *value, int64_
 	return base && base->kind == TERM_CONTEXT && slot_of(point->debug, point->address, base->number, offset, home);
 }
 
+bool is_stack_argument(const struct point *point, const struct value *value)
+{
+	int64_t home;
+
+	return home_of(point, value, &home) && home >= 0;
+}
+
 bool is_untouched_argument(const struct point *point, const struct value *value)
 {
 	Dwarf_Die function = point->function;
@@ -218,13 +225,16 @@ bool is_untouched_argument(const struct point *point, const struct value *value)
 /* A parameter's one location holds for the whole function, even before it is copied there. */
 static bool awaits_store_of(const struct point *point, const struct value *value, uint64_t size)
 {
-	uint64_t stored = 0, address = entry_of(point);
+	uint64_t stored = 0, address = entry_of(point), end;
+	Dwarf_Die function = point->function;
 	struct instruction each;
 	int64_t home, slot;
 
-	if (point->address < address || !home_of(point, value, &home) || home >= 0)
+	if (point->address < address || !home_of(point, value, &home))
 		return false;
-	for (int count = 0; count < STRAIGHT_RUN_MAX && instruction_at(point->debug, address, &each) &&
+	/* The caller has filled its part of the stack, unless the prologue stores there too. */
+	end = home < 0 ? UINT64_MAX : point_is_optimised(point) ? address : prologue_end(point->debug, &function);
+	for (int count = 0; count < STRAIGHT_RUN_MAX && address < end && instruction_at(point->debug, address, &each) &&
 			    (each.flow == FLOW_NEXT || has_no_effect(point, &each));
 	     count++, address += each.length) {
 		if (!each.stores || !slot_of(point->debug, address, each.base, each.offset, &slot) ||

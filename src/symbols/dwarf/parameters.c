@@ -116,21 +116,35 @@ static bool is_register(const struct value *value)
 	return value->place == VALUE_IN_TERM && value->term->kind == TERM_CONTEXT;
 }
 
+/* An attribute such as ms_abi leaves no trace but the locations. */
+static bool contradicts(const struct point *point, Dwarf_Die *abstract, const struct value *expected)
+{
+	Dwarf_Die copy = point->copy, concrete;
+	struct value found;
+
+	if (!concrete_child(&copy, abstract, &concrete))
+		return false;
+	found = variable_first_value(point, &concrete);
+	if (is_register(&found) && is_register(expected))
+		return !term_equal(found.term, expected->term);
+	return expected->place != VALUE_IN_MEMORY && is_stack_argument(point, &found);
+}
+
 /* How many parameters, from the first, the convention places for certain. */
-static size_t count_conventional(const struct point *point, const variable_vec *located)
+static size_t count_conventional(const struct point *point)
 {
 	const struct type *prototype = point_prototype(point);
+	Dwarf_Die origin = die_origin(point->copy);
+	die_vec declared = parameters_of(point->debug, &origin);
 	size_t count = 0;
 
-	if (!prototype || type_members(prototype)->count != located->count ||
-	    !has_usual_convention(point) || !keeps_signature(point) || !is_plain(prototype->target))
+	if (!prototype || type_members(prototype)->count != declared.count || !has_usual_convention(point) ||
+	    !keeps_signature(point) || !is_plain(prototype->target))
 		return 0;
-	for (; count < located->count && is_plain(located->items[count].value.type); count++) {
+	for (; count < declared.count && is_plain(type_of(point->debug, &declared.items[count])); count++) {
 		struct value expected = convention_argument(point->debug->arena, prototype, count);
-		const struct value *found = &located->items[count].value;
 
-		/* An attribute such as ms_abi leaves no other trace. */
-		if (is_register(found) && is_register(&expected) && !term_equal(found->term, expected.term))
+		if (contradicts(point, &declared.items[count], &expected))
 			return 0;
 	}
 	return count;
@@ -232,7 +246,7 @@ static void fall_back(const struct point *point, variable_vec *parameters)
 		if (value_is_whole(value))
 			continue;
 		if (certain == SIZE_MAX)
-			certain = count_conventional(point, parameters);
+			certain = count_conventional(point);
 		if (index >= certain)
 			return;
 		conventional = convention_argument(point->debug->arena, point_prototype(point), index);

@@ -152,6 +152,7 @@ const struct term *register_at_entry(const struct point *point, enum reg reg);
 bool is_at_entry(const struct point *point);
 /* The address after the instruction at the point, if the entry is as good as there; else 0. */
 uint64_t next_entry_address(const struct point *point);
+bool is_stack_argument(const struct point *point, const struct value *value);
 /* Whether the value is among the arguments on the stack, and no instruction refers to it. */
 bool is_untouched_argument(const struct point *point, const struct value *value);
 /* Whether the function has yet to store to the variable, which is in its frame. */
