@@ -31,13 +31,16 @@ static struct bytes views_of(Dwarf_Die *variable)
 	struct bytes section;
 	Dwarf_Half version;
 	uint64_t offset = 0;
-	uint8_t size;
+	uint8_t size, kind;
 
 	if (!variable || !dwarf_attr(variable, DW_AT_GNU_locviews, &attribute) ||
 	    attribute.form != DW_FORM_sec_offset ||
-	    dwarf_cu_info(attribute.cu, &version, NULL, NULL, NULL, NULL, NULL, &size))
+	    dwarf_cu_info(attribute.cu, &version, &kind, NULL, NULL, NULL, NULL, &size))
 		return (struct bytes){0};
 	memcpy(&offset, attribute.valp, MIN(size, sizeof(offset)));
+	/* In a .dwo file, the offset counts from the end of the section's header. */
+	if (version >= 5 && kind == DW_UT_split_compile)
+		offset += size == 4 ? 12 : 20;
 	section = section_bytes(dwarf_cu_getdwarf(attribute.cu), version < 5 ? "loc" : "loclists");
 	if (offset >= section.size)
 		return (struct bytes){0};

@@ -1,10 +1,11 @@
 #!/usr/bin/env bats
 # Arguments, locals and globals are exact, whatever built the program.
 
-load source
+load ../helpers/common
+load ../helpers/source
 
 setup() {
-	needs_root
+	common_setup
 	app=$BATS_TEST_TMPDIR/awkward
 }
 
@@ -13,7 +14,7 @@ at() {
 }
 
 check_signatures() {
-	trace "$app" "p:$app:scale n c->ratio c->limit c->colour name=c->name:string second=\$arg2" \
+	trace_program "$app" "p:$app:scale n c->ratio c->limit c->colour name=c->name:string second=\$arg2" \
 		"p:$app:nine \$params" "p:by_position $app:nine x=\$arg1 y=\$arg7 z=\$arg9" \
 		"r:$app:alternate round \$retval if \$retval < 0" \
 		"p:$app:bits f->on f->delta f->wide f->half one=f->bytes[1] t->lead t->across t->tail" \
@@ -35,7 +36,7 @@ check_signatures() {
 }
 
 check_locals() {
-	trace "$app" "p:set $(at 'all set') seed doubled made word calls counter colour=defaults.colour last=table[3]" \
+	trace_program "$app" "p:set $(at 'all set') seed doubled made word calls counter colour=defaults.colour last=table[3]" \
 		"p:inner $(at shadowed) seed" "p:outer $(at unshadowed) seed" "p:escaped $(at escaped) taken second=whole.second" \
 		"p:$app:locals made.first calls" "p:$app:scale k"
 	expect set '{"seed":21,"doubled":42,"made":{"first":22,"second":-79},"word":"hello","calls":41,"counter":1234567,"colour":"BLUE","last":-40}'
@@ -107,7 +108,7 @@ check_random() {
 		}
 	END
 	gcc -O2 -g -o "$app" "$app.c"
-	trace "$app" "p:$app:forget:3 value"
+	trace_program "$app" "p:$app:forget:3 value"
 	expect forget_L3 'map(.value)' '[41,101,null]'
 }
 
@@ -120,7 +121,7 @@ check_random() {
 		int main(void) { host(8); }
 	END
 	gcc -O2 -g -o "$app" "$app.c"
-	trace "$app" "p:$app:show point point->x point->y"
+	trace_program "$app" "p:$app:show point point->x point->y"
 	expect show '{"point":null,"x":8,"y":9}'
 }
 
@@ -131,19 +132,18 @@ check_random() {
 	END
 	for level in -O0 -O2; do
 		gcc "$level" -g -o "$app" "$app.c"
-		trace "$app" "p:$app:other first third"
+		trace_program "$app" "p:$app:other first third"
 		expect other '{"first":1,"third":3}'
 	done
 }
 
 @test "a library's global is read where the program has copied it" {
-	cd "$BATS_TEST_TMPDIR"
 	echo 'int level = 1; int get_level(void) { return level; }' >level.c
 	echo 'extern int level; int get_level(void); int main(void) { level = 9; return get_level() - 9; }' >main.c
 	gcc -g -O2 -shared -fPIC -o liblevel.so level.c
 	gcc -no-pie -fno-PIE -o main main.c "$PWD/liblevel.so"
 	readelf -r main | grep -q R_X86_64_COPY
-	trace ./main 'p:./liblevel.so:get_level level'
+	trace_program ./main 'p:./liblevel.so:get_level level'
 	expect get_level '{"level":9}'
 }
 
@@ -152,7 +152,7 @@ check_random() {
 	echo 'void *malloc(unsigned long); int main(void) { for (int i = 0; i < 5; i++) malloc(54321 + i); }' >"$app.c"
 	gcc -fno-builtin -o "$app" "$app.c"
 	line=$("$BPROBE" lines --json libc:malloc | jq -s 'map(select(.probeable))[4].relative_line')
-	trace "$app" 'p:libc:malloc bytes if bytes > 54000' "p:inside libc:malloc:$line bytes if bytes > 54000"
+	trace_program "$app" 'p:libc:malloc bytes if bytes > 54000' "p:inside libc:malloc:$line bytes if bytes > 54000"
 	expect malloc 'map(.bytes)' '[54321,54322,54323,54324,54325]'
 	expect inside 'map(.bytes)' '[54321,54322,54323,54324,54325]'
 }

@@ -1,20 +1,19 @@
 # What the tests of probing by source share.
+# shellcheck disable=SC2034 # the tests use these variables
 
-ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-BPROBE=${BPROBE:-$ROOT/build/bprobe}
-SOURCES=$ROOT/tests/fixtures/source
+SOURCES=$(readlink -f "$ROOT/tests/fixtures/source")
 
 # line_of FILE COMMENT: the number of the fixture's line with that comment.
 line_of() {
 	grep -n -F "/* $2 */" "$SOURCES/$1" | cut -d: -f1
 }
 
-# trace PROGRAM SPEC...: leaves the records in $EVENTS and the notices in $NOTICES.
-trace() {
+# trace_program PROGRAM SPEC...: leaves the records in $EVENTS and the notices in $NOTICES.
+trace_program() {
 	local program=$1
 	shift
 	EVENTS=$BATS_TEST_TMPDIR/events NOTICES=$BATS_TEST_TMPDIR/notices
-	"$BPROBE" attach --json -o "$EVENTS" "$@" -- "$program" 2>"$NOTICES" >/dev/null ||
+	timeout -k 5 "$PATIENCE" "$BPROBE" attach --json -o "$EVENTS" "$@" -- "$program" 2>"$NOTICES" >/dev/null ||
 		{ cat "$NOTICES"; return 1; }
 }
 
@@ -46,16 +45,12 @@ says() {
 	done
 }
 
-needs_root() {
-	[ "$(id -u)" = 0 ] || skip "attaching takes root"
-}
-
 # Sets DEBUG_DIR, VMLINUX and DUMMY to the debug files of the 6.1 test kernel.
 needs_kernel_debug() {
 	local cache=${BPROBE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bprobe} release
 	release=$(cat "$cache/linux-6.1/release" 2>/dev/null) || true
 	[ -e "$cache/debug-$release/complete" ] || skip "run tools/fetch-kernel-debug 6.1 first"
 	DEBUG_DIR=$cache/debug-$release/usr/lib/debug
-	export VMLINUX=$DEBUG_DIR/boot/vmlinux-$release
-	export DUMMY=$DEBUG_DIR/lib/modules/$release/kernel/drivers/net/dummy.ko
+	VMLINUX=$DEBUG_DIR/boot/vmlinux-$release
+	DUMMY=$DEBUG_DIR/lib/modules/$release/kernel/drivers/net/dummy.ko
 }

@@ -1,12 +1,8 @@
 #!/usr/bin/env bats
 # Debug information is found however it is packaged, and only that of the same build is used.
 
-load source
-
-setup() {
-	needs_root
-	cd "$BATS_TEST_TMPDIR" || return
-}
+load ../helpers/common
+load ../helpers/source
 
 build() {
 	"${CC_UNDER_TEST:-gcc}" -O2 -g "$@" -c "$SOURCES/copies.c" "$SOURCES/other.c"
@@ -27,7 +23,7 @@ by_build_id() {
 
 # A static function, an inlined one, a line, a type and a file's static: all need the debug file.
 check() {
-	trace ./app "$@" 'p:./app:twin@other.c text:string private_total' 'p:./app:partly from' \
+	trace_program ./app "$@" 'p:./app:twin@other.c text:string private_total' 'p:./app:partly from' \
 		"p:header ./app:copies.h:$(line_of copies.h 'in the header') input"
 	expect twin '{"text":"other","private_total":17}'
 	expect partly '[length, (map(.from) | add)]' '[30,60]'
@@ -81,7 +77,7 @@ check() {
 
 @test "split DWARF from clang" {
 	CC_UNDER_TEST=clang build -gsplit-dwarf
-	trace ./app 'p:./app:partly from' 'p:./app:partly:2 value' 'p:./app:twin@other.c private_total'
+	trace_program ./app 'p:./app:partly from' 'p:./app:partly:2 value' 'p:./app:twin@other.c private_total'
 	expect partly '[length, (map(.from) | add)]' '[30,60]'
 	expect partly_L2 '[length, (map(.value) | add)]' '[30,135]'
 	expect twin '{"private_total":17}'
@@ -123,12 +119,12 @@ check() {
 	xz mini
 	strip app
 	objcopy --add-section .gnu_debugdata=mini.xz app
-	trace ./app "p:./app:partly from=\$arg1:s32"
+	trace_program ./app "p:./app:partly from=\$arg1:s32"
 	expect partly '[length, (map(.from) | unique)]' '[10,[3]]'
 }
 
 @test "debuginfod, when it is configured" {
-	PATH=$PATH:/sbin ldconfig -p | grep -q libdebuginfod || skip "libdebuginfod1 is not installed"
+	ldconfig -p | grep -q libdebuginfod || skip "libdebuginfod1 is not installed"
 	build
 	split_off
 	store=$PWD/server/buildid/$(readelf -n app | awk '/Build ID/ { print $3 }')
@@ -163,17 +159,13 @@ check() {
 	gcc -O2 -g -o app beat.c
 	split_off
 	objcopy --add-gnu-debuglink=app.debug app
-	unshare -m sh -c 'mount -t tmpfs none inside && cp app inside && mv app.debug inside && exec inside/app' 3>&- &
-	target=$!
-	until [ "$(cat "/proc/$target/comm")" = app ]; do sleep 0.05; done
+	start target unshare -m sh -c 'mount -t tmpfs none inside && cp app inside && mv app.debug inside && exec inside/app'
+	target=${pid[target]}
+	eventually file_has "/proc/$target/comm" app
 	run "$BPROBE" attach -n 1 -p "$target" "p:$PWD/inside/app:beat pulse"
 	says pulse=4321
 	rm "/proc/$target/root$PWD/inside/app.debug"
 	refuses "/proc/$target/root/usr/lib/debug/" explain -p "$target" "p:$PWD/inside/app:beat pulse"
-}
-
-teardown() {
-	[ -z "${target:-}" ] || kill "$target"
 }
 
 @test "damaged files give an error or an answer, never a crash or a hang" {

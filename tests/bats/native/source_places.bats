@@ -1,10 +1,11 @@
 #!/usr/bin/env bats
 # Every copy of a function is found, and each call and each pass through a line counts once.
 
-load source
+load ../helpers/common
+load ../helpers/source
 
 setup() {
-	needs_root
+	common_setup
 	app=$BATS_TEST_TMPDIR/copies
 }
 
@@ -17,7 +18,7 @@ at() {
 }
 
 check_calls() {
-	trace "$app" "p:$app:partly from value" "p:$app:folded mode value" "p:$app:reduced extra ignored" \
+	trace_program "$app" "p:$app:partly from value" "p:$app:folded mode value" "p:$app:reduced extra ignored" \
 		"p:$app:guarded value" "p:$app:twin" "p:$app:from_header input"
 	expect partly 'group_by(.from) | map([.[0].from, length, (map(.value) | add)])' '[[1,10,45],[2,10,45],[3,10,45]]'
 	expect folded '[length, (map(.value) | add)]' '[100,4050]'
@@ -31,7 +32,7 @@ check_calls() {
 
 check_lines() {
 	local all='[0,1,2,3,4,5,6,7,8,9,10,11]'
-	trace "$app" "p:branching $(at branching) round" "p:macro $(at macro) round" "p:spread $(at spread) round" \
+	trace_program "$app" "p:branching $(at branching) round" "p:macro $(at macro) round" "p:spread $(at spread) round" \
 		"p:case $(at 'in a case') round" "p:after $(at 'after the switch') round" \
 		"p:inlined $(at 'in partly') from" "p:header $app:copies.h:$(line_of copies.h 'in the header')"
 	for event in branching macro spread after; do
@@ -65,28 +66,28 @@ check_build() {
 
 @test "an unrolled line is one event with a site for each copy" {
 	build gcc -O3 -g
-	trace "$app" "p:$app:loops:3 round"
+	trace_program "$app" "p:$app:loops:3 round"
 	expect loops_L3 'map(.round)' '[0,1,2]'
 	[ "$(jq -c 'select(.type == "summary").events | map([.event, .sites])' "$EVENTS")" = '[["loops_L3",3]]' ]
 }
 
 @test "without debug information, clones count but their registers are not taken for arguments" {
 	build gcc -O3
-	trace "$app" "p:$app:folded value=\$arg2:s64" "p:$app:reduced"
+	trace_program "$app" "p:$app:folded value=\$arg2:s64" "p:$app:reduced"
 	expect folded '[length, (map(.value) | add), (map(select(.value == null)) | length)]' '[100,45,90]'
 	expect reduced length 10
 }
 
 @test "a clone's result is shown where a caller uses it, and not where it may have been dropped" {
 	build gcc -O3 -g
-	trace "$app" "r:$app:reduced \$retval" "r:$app:folded \$retval"
+	trace_program "$app" "r:$app:reduced \$retval" "r:$app:folded \$retval"
 	expect reduced__return 'map(.ret)' '[41,42,43,44,45,46,47,48,49,50]'
 	expect folded__return '.[10:] | map(.ret) | unique' '[null]'
 }
 
 @test "a return probe names the inlined copies that it cannot cover" {
 	build gcc -O2 -g
-	trace "$app" "r:$app:partly from"
+	trace_program "$app" "r:$app:partly from"
 	expect partly__return '[length, (map(.from) | unique)]' '[10,[3]]'
 	output=$(cat "$NOTICES")
 	says '2 inlined copies' first_host second_host
@@ -95,13 +96,13 @@ check_build() {
 
 @test "--no-inlines leaves the inlined copies out" {
 	build gcc -O2 -g
-	trace "$app" --no-inlines "p:$app:partly from"
+	trace_program "$app" --no-inlines "p:$app:partly from"
 	expect partly '[length, (map(.from) | unique)]' '[10,[3]]'
 }
 
 @test "functions of one name keep their own prototypes, and a file chooses between them" {
 	build gcc -O2 -g
-	trace "$app" "p:$app:twin \$params" "p:chosen $app:twin@other.c text:string private_total"
+	trace_program "$app" "p:$app:twin \$params" "p:chosen $app:twin@other.c text:string private_total"
 	expect twin 'map(keys)' '[["small"],["ignored","text"]]'
 	expect twin '.[0].small' -1
 	expect chosen '{"text":"other","private_total":17}'
@@ -110,20 +111,20 @@ check_build() {
 
 @test "a variable that only some sites have is unavailable at the others" {
 	build gcc -O2 -g
-	trace "$app" "p:$app:twin small"
+	trace_program "$app" "p:$app:twin small"
 	expect twin 'map(.small)' '[-1,null]'
 }
 
 @test "a glob names each event after its function, inlined or cloned" {
 	build gcc -O3 -g
-	trace "$app" "p:$app:f[or]*" --exclude frame_dummy
+	trace_program "$app" "p:$app:f[or]*" --exclude frame_dummy
 	expect folded length 100
 	expect from_header length 13
 }
 
 @test "a pattern finds its lines, in a function or in a file" {
 	build gcc -O2 -g
-	trace "$app" "p:$app:loops;consume(-round)* round" "p:both $app:copies.c;*in*partly*"
+	trace_program "$app" "p:$app:loops;consume(-round)* round" "p:both $app:copies.c;*in*partly*"
 	expect loops '[length, .[11].round]' '[12,11]'
 	expect both length 30
 	refuses 'no line of loops' explain "p:$app:loops;nothing*"
