@@ -75,10 +75,24 @@ static struct line_row read_row(Dwarf_Line *line)
 	return row;
 }
 
+/* Where GCC has not recorded its options, a row that follows a marker at its address gives it away. */
+static bool has_markers(Dwarf_Die *unit, const struct line_table *table)
+{
+	const char *options = strstr(die_text(unit, DW_AT_producer) ?: "", " -"), *level = "0";
+	size_t after_markers = 0;
+
+	if (!is_by_gcc(*unit))
+		return false;
+	for (const char *at = options; at && (at = strstr(at, " -O")); at++)
+		level = at + strlen(" -O");
+	vec_each(row, &table->rows)
+		after_markers += row->view && !row->is_statement;
+	return after_markers && (!options || *level != '0');
+}
+
 static void read_table(struct debug *debug, Dwarf_Die *unit, struct line_table *table)
 {
 	const char *written = NULL, *path = NULL;
-	bool has_other_rows = false;
 	Dwarf_Lines *lines;
 	size_t count;
 
@@ -95,9 +109,8 @@ static void read_table(struct debug *debug, Dwarf_Die *unit, struct line_table *
 		row->file = path;
 		if (index && row[-1].address == row->address && !row[-1].ends_sequence)
 			row->view = row[-1].view + 1;
-		has_other_rows |= !row->is_statement;
 	}
-	table->has_markers = has_other_rows && is_by_gcc(*unit);
+	table->has_markers = has_markers(unit, table);
 }
 
 const struct line_table *line_table_of(struct debug *debug, Dwarf_Die die)
