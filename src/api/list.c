@@ -19,8 +19,9 @@ static const char *as_word(struct arena *arena, const char *text)
 
 static const char *spec_of(struct arena *arena, const struct place *place, const struct site *site)
 {
-	const char *target =
-		site->binary || (site->image && place->target) ? as_word(arena, place->target ?: site->binary->path) : site->module;
+	const char *target = site->binary || (site->image && place->target)
+				     ? as_word(arena, place->target ?: site->binary->path)
+				     : site->module;
 
 	if (site->tracepoint)
 		return arena_printf(arena, "t:%s", site->label);
@@ -75,7 +76,8 @@ static int by_spec(const void *left, const void *right)
 	return strcmp(((const struct entry *)left)->spec, ((const struct entry *)right)->spec);
 }
 
-static FALLIBLE list_type(struct resolver *resolver, const char *name, enum bprobe_format format, int fd)
+static FALLIBLE list_type(struct resolver *resolver, const char *name, enum bprobe_format format,
+			  int fd)
 {
 	AUTO_BUFFER struct buffer out = {0};
 	const struct type *type;

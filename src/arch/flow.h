@@ -15,9 +15,10 @@ struct instruction {
 	uint64_t address, target;
 	unsigned length;
 	enum flow flow;
-	bool is_padding;       /* a nop or a landing pad */
-	uint32_t reads, writes; /* one bit for each enum reg; a call's own effects are not in them */
-	enum reg base;		/* its memory operand is at this + offset; or REGISTER_NONE */
+	bool is_padding; /* a nop or a landing pad */
+	uint32_t reads,
+		writes; /* one bit for each enum reg; a call's own effects are not in them */
+	enum reg base;	/* its memory operand is at this + offset; or REGISTER_NONE */
 	int64_t offset;
 	bool stores; /* to exactly there, with no index */
 };

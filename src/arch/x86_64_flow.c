@@ -81,10 +81,10 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 	if (!code.size ||
 	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &raw, operands)))
 		return false;
-	*instruction = (struct instruction){
-		address, .length = raw.length, .flow = flow_of(&raw), .base = REGISTER_NONE,
-		.is_padding = raw.mnemonic == ZYDIS_MNEMONIC_NOP ||
-			      raw.mnemonic == ZYDIS_MNEMONIC_ENDBR64};
+	*instruction = (struct instruction){address, .length = raw.length, .flow = flow_of(&raw),
+					    .base = REGISTER_NONE,
+					    .is_padding = raw.mnemonic == ZYDIS_MNEMONIC_NOP ||
+							  raw.mnemonic == ZYDIS_MNEMONIC_ENDBR64};
 	if (raw.raw.imm[0].is_relative)
 		instruction->target = address + raw.length + raw.raw.imm[0].value.s;
 	for (size_t index = 0; !instruction->is_padding && index < raw.operand_count; index++)

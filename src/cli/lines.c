@@ -8,7 +8,8 @@ static int run(struct invocation *invocation)
 		usage_error("give a place, such as vfs_read, ./app:main or ./app:main.c");
 	fd = open_output(invocation);
 	for (size_t index = 0; !status && index < invocation->word_count; index++)
-		status = report(bprobe_lines(invocation->session, invocation->words[index], invocation->format, fd));
+		status = report(bprobe_lines(invocation->session, invocation->words[index],
+					     invocation->format, fd));
 	return status;
 }
 

@@ -61,8 +61,9 @@ static void put_source_line(struct buffer *out, const struct point *point)
 	AUTO_BUFFER struct buffer line = {0};
 	string_vec text = {0};
 
-	if (!point || !point->file || !succeeded(source_read(point_binary(point), point->file, &text)) ||
-	    !point->line || point->line > text.count)
+	if (!point || !point->file ||
+	    !succeeded(source_read(point_binary(point), point->file, &text)) || !point->line ||
+	    point->line > text.count)
 		return;
 	put_text(&line, "    | ");
 	for (const char *at = text.items[point->line - 1]; *at; at++)

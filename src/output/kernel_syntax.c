@@ -47,7 +47,8 @@ static bool is_ambiguous(struct binary *image, const char *name)
 	return count > 1;
 }
 
-static const char *at_kernel_symbol(struct writer *writer, const struct term *symbol, uint64_t offset)
+static const char *at_kernel_symbol(struct writer *writer, const struct term *symbol,
+				    uint64_t offset)
 {
 	struct binary *image = writer->site->image;
 	uint64_t linked = symbol->number, distance;
@@ -61,7 +62,8 @@ static const char *at_kernel_symbol(struct writer *writer, const struct term *sy
 		name = "_text";
 		offset += distance;
 	}
-	return offset ? arena_printf(writer->arena, "@%s%+" PRId64, name, offset) : arena_printf(writer->arena, "@%s", name);
+	return offset ? arena_printf(writer->arena, "@%s%+" PRId64, name, offset)
+		      : arena_printf(writer->arena, "@%s", name);
 }
 
 /* @+OFFSET would do for a library, but many kernels add that offset twice. */
@@ -72,13 +74,15 @@ static const char *at_user_address(struct writer *writer, uint64_t address)
 	if (site->binary->header.e_type == ET_EXEC)
 		return arena_printf(writer->arena, "@0x%" PRIx64, address);
 	if (site->is_return)
-		return arena_printf(writer->arena, "@+0x%" PRIx64, address - site->address + site->file_offset);
+		return arena_printf(writer->arena, "@+0x%" PRIx64,
+				    address - site->address + site->file_offset);
 	return arena_printf(writer->arena, "%+" PRId64 "(%%ip)", address - site->address);
 }
 
 static const char *word_of(struct writer *writer, const struct term *term);
 
-static const char *memory_at(struct writer *writer, const struct term *address, enum address_space space)
+static const char *memory_at(struct writer *writer, const struct term *address,
+			     enum address_space space)
 {
 	uint64_t offset;
 	const struct term *base = term_split_offset(address, &offset);
@@ -86,13 +90,15 @@ static const char *memory_at(struct writer *writer, const struct term *address, 
 	if (!base)
 		return arena_printf(writer->arena, "@0x%" PRIx64, offset);
 	if (base->kind == TERM_ADDRESS)
-		return writer->site->binary ? at_user_address(writer, base->number + offset) : at_kernel_symbol(writer, base, offset);
+		return writer->site->binary ? at_user_address(writer, base->number + offset)
+					    : at_kernel_symbol(writer, base, offset);
 	if ((int64_t)offset != (int32_t)offset)
 		return refuse(writer, "its offset is too large");
 	if (base->kind == TERM_LOAD && base->bits != 64)
 		return refuse(writer, COMPUTED);
-	return arena_printf(writer->arena, "%c%s%" PRIu64 "(%s)", (int64_t)offset < 0 ? '-' : '+', space == SPACE_USER ? "u" : "",
-			    (int64_t)offset < 0 ? -offset : offset, word_of(writer, base));
+	return arena_printf(writer->arena, "%c%s%" PRIu64 "(%s)", (int64_t)offset < 0 ? '-' : '+',
+			    space == SPACE_USER ? "u" : "", (int64_t)offset < 0 ? -offset : offset,
+			    word_of(writer, base));
 }
 
 static const char *word_of(struct writer *writer, const struct term *term)
@@ -107,7 +113,8 @@ static const char *word_of(struct writer *writer, const struct term *term)
 	case TERM_LOAD:
 		return memory_at(writer, term->left, term->space);
 	case TERM_UNAVAILABLE:
-		return refuse(writer, arena_printf(writer->arena, "it is unavailable (%s)", term->name));
+		return refuse(writer,
+			      arena_printf(writer->arena, "it is unavailable (%s)", term->name));
 	case TERM_SAVED:
 	case TERM_SAVED_TIME:
 		return refuse(writer, "it is kept from an earlier hit");
@@ -120,14 +127,20 @@ static const char *word_of(struct writer *writer, const struct term *term)
 
 static const char *number_type(struct writer *writer, const struct shape *shape, uint64_t bits)
 {
-	static const char *const named[] = {[STYLE_CHAR] = "char", [STYLE_SYMBOL] = "symbol", [STYLE_SYMBOL_STRING] = "symstr"};
+	static const char *const named[] = {
+		[STYLE_CHAR] = "char", [STYLE_SYMBOL] = "symbol", [STYLE_SYMBOL_STRING] = "symstr"};
 	enum style style = shape->style;
 
 	if (style < COUNT_OF(named) && named[style])
 		return named[style];
-	if ((style > STYLE_HEX && style != STYLE_ENUM && style != STYLE_BITFIELD) || bits > 64 || bits < 8 || (bits & (bits - 1)))
+	if ((style > STYLE_HEX && style != STYLE_ENUM && style != STYLE_BITFIELD) || bits > 64 ||
+	    bits < 8 || (bits & (bits - 1)))
 		return refuse(writer, "tracefs has no such type");
-	return arena_printf(writer->arena, "%c%" PRIu64, style == STYLE_HEX ? 'x' : shape->is_signed ? 's' : 'u', bits);
+	return arena_printf(writer->arena, "%c%" PRIu64,
+			    style == STYLE_HEX ? 'x'
+			    : shape->is_signed ? 's'
+					       : 'u',
+			    bits);
 }
 
 static unsigned container_of_bits(uint64_t bits)
@@ -135,24 +148,31 @@ static unsigned container_of_bits(uint64_t bits)
 	return bits > 32 ? 64 : bits > 16 ? 32 : bits > 8 ? 16 : 8;
 }
 
-static const char *number_body(struct writer *writer, const struct shape *shape, const struct term *term)
+static const char *number_body(struct writer *writer, const struct shape *shape,
+			       const struct term *term)
 {
 	const struct term *word = term->kind == TERM_BITS ? term->left : term;
 	uint64_t first = word == term ? 0 : term->number;
-	uint64_t bits = term->kind == TERM_BITS || term->kind == TERM_LOAD ? term->bits : shape->bits;
+	uint64_t bits =
+		term->kind == TERM_BITS || term->kind == TERM_LOAD ? term->bits : shape->bits;
 	const char *fetch = word_of(writer, word);
-	bool is_signed = term->kind == TERM_BITS ? term->is_signed : shape->is_signed && bits >= shape->bits;
+	bool is_signed =
+		term->kind == TERM_BITS ? term->is_signed : shape->is_signed && bits >= shape->bits;
 
 	if (word->kind == TERM_LOAD && first + bits > word->bits)
 		return refuse(writer, COMPUTED);
 	if (!first && bits == container_of_bits(bits) && is_signed == shape->is_signed)
-		return arena_printf(writer->arena, "%s:%s", fetch, number_type(writer, shape, bits < shape->bits ? bits : shape->bits));
+		return arena_printf(
+			writer->arena, "%s:%s", fetch,
+			number_type(writer, shape, bits < shape->bits ? bits : shape->bits));
 	if (is_signed)
 		return refuse(writer, "tracefs cannot extend the sign of a bitfield");
-	return arena_printf(writer->arena, "%s:b%" PRIu64 "@%" PRIu64 "/%u", fetch, bits, first, container_of_bits(first + bits));
+	return arena_printf(writer->arena, "%s:b%" PRIu64 "@%" PRIu64 "/%u", fetch, bits, first,
+			    container_of_bits(first + bits));
 }
 
-static const char *array_body(struct writer *writer, const struct shape *shape, const struct cell *cell)
+static const char *array_body(struct writer *writer, const struct shape *shape,
+			      const struct cell *cell)
 {
 	const struct shape *element = shape->children;
 
@@ -164,8 +184,9 @@ static const char *array_body(struct writer *writer, const struct shape *shape, 
 	if (cell->kind != CELL_MEMORY || element->kind != SHAPE_NUMBER)
 		return refuse(writer, "it is no array of numbers in memory");
 	if (element->style == STYLE_BITFIELD)
-		return arena_printf(writer->arena, "%s:b%" PRIu64 "@%" PRIu64 "/%" PRIu64 "[%zu]", memory_at(writer, cell->term, cell->space),
-				    element->bits, element->bit_offset, shape->stride_bits, shape->count);
+		return arena_printf(writer->arena, "%s:b%" PRIu64 "@%" PRIu64 "/%" PRIu64 "[%zu]",
+				    memory_at(writer, cell->term, cell->space), element->bits,
+				    element->bit_offset, shape->stride_bits, shape->count);
 	return arena_printf(writer->arena, "%s:%s[%zu]", memory_at(writer, cell->term, cell->space),
 			    number_type(writer, element, element->bits), shape->count);
 }
@@ -176,8 +197,9 @@ static const char *body_of(struct writer *writer, const struct field *field)
 	const struct cell *cell = field->cells.items;
 
 	if (shape->kind == SHAPE_LITERAL)
-		return strpbrk(shape->literal, " \t\n#:\"") ? refuse(writer, "its text has a character that tracefs splits at")
-							    : arena_printf(writer->arena, "\\\"%s\"", shape->literal);
+		return strpbrk(shape->literal, " \t\n#:\"")
+			       ? refuse(writer, "its text has a character that tracefs splits at")
+			       : arena_printf(writer->arena, "\\\"%s\"", shape->literal);
 	if (shape->kind == SHAPE_STRUCT)
 		return refuse(writer, "it is a whole struct");
 	if (!cell || cell->time != CELL_NOW)
@@ -189,7 +211,8 @@ static const char *body_of(struct writer *writer, const struct field *field)
 	if (shape->kind == SHAPE_NUMBER && cell->kind == CELL_NUMBER)
 		return number_body(writer, shape, cell->term);
 	if (cell->kind == CELL_TEXT && !strchr(field->type_name, '('))
-		return arena_printf(writer->arena, "%s:%sstring", memory_at(writer, cell->term, SPACE_BY_ADDRESS),
+		return arena_printf(writer->arena, "%s:%sstring",
+				    memory_at(writer, cell->term, SPACE_BY_ADDRESS),
 				    cell->space == SPACE_USER ? "u" : "");
 	return refuse(writer, "tracefs has no such type");
 }
@@ -203,7 +226,8 @@ static const char *group_of(struct arena *arena, const struct site *site)
 		return arena_printf(arena, "%s/", site->event->group);
 	if (site->spec->form == FORM_KERNEL)
 		return "";
-	while (length < NAME_LENGTH_MAX && (isalnum((unsigned char)name[length]) || name[length] == '_'))
+	while (length < NAME_LENGTH_MAX &&
+	       (isalnum((unsigned char)name[length]) || name[length] == '_'))
 		length++;
 	return arena_printf(arena, "probe%s%.*s/", length ? "_" : "", length, name);
 }
@@ -213,7 +237,8 @@ static void put_file_place(struct buffer *out, const struct site *site)
 	const struct binary *binary = site->binary;
 	AUTO_FREE char *real = *binary->path == '/' ? NULL : realpath(binary->path, NULL);
 
-	put_format(out, "%s%s:0x%" PRIx64, real ? "" : binary->root, real ?: binary->path, site->file_offset);
+	put_format(out, "%s%s:0x%" PRIx64, real ? "" : binary->root, real ?: binary->path,
+		   site->file_offset);
 	if (site->semaphore_offset)
 		put_format(out, "(0x%" PRIx64 ")", site->semaphore_offset);
 }
@@ -233,7 +258,8 @@ static void put_head(struct buffer *out, struct arena *arena, const struct site 
 	else if (site->is_shared_name && site->address)
 		put_hex(out, site->address);
 	else
-		put_format(out, "%s%s%s+%" PRIu64, site->module ?: "", site->module ? ":" : "", site->symbol, site->symbol_offset);
+		put_format(out, "%s%s%s+%" PRIu64, site->module ?: "", site->module ? ":" : "",
+			   site->symbol, site->symbol_offset);
 }
 
 static FALLIBLE check_spec(const struct site *site)
@@ -243,12 +269,15 @@ static FALLIBLE check_spec(const struct site *site)
 	if (site->tracepoint)
 		return error_at(spec->place.span, "a tracepoint needs no definition in tracefs");
 	if (spec->predicate)
-		return error_hint(error_at(spec->predicate->span, "a definition in tracefs cannot express a predicate"),
+		return error_hint(error_at(spec->predicate->span,
+					   "a definition in tracefs cannot express a predicate"),
 				  "it goes into the event's filter file");
 	if (spec->since || spec->mark || spec->summary.aggregates.count)
-		return error_at(spec->place.span, "a definition in tracefs cannot express `since` or `=>`");
+		return error_at(spec->place.span,
+				"a definition in tracefs cannot express `since` or `=>`");
 	if (site->binary && strpbrk(site->binary->path, " \t\n#"))
-		return error_at(spec->place.target_span, "tracefs cannot take a path with a space or a #");
+		return error_at(spec->place.target_span,
+				"tracefs cannot take a path with a space or a #");
 	return NULL;
 }
 
@@ -265,7 +294,8 @@ static FALLIBLE put_fields(struct buffer *out, struct arena *arena, const struct
 			refuse(&writer, "it is too long");
 		put_format(out, " %s=%s", field->name, writer.obstacle ? "?" : body);
 		if (writer.obstacle && !error)
-			error = error_input("tracefs cannot express the field '%s' at %s: %s", field->name, site->label, writer.obstacle);
+			error = error_input("tracefs cannot express the field '%s' at %s: %s",
+					    field->name, site->label, writer.obstacle);
 	}
 	return error;
 }

@@ -21,12 +21,15 @@ static void put_position(struct buffer *line, const struct member *member, uint6
 {
 	put_repeated(line, ' ', line->length < COMMENT_COLUMN ? COMMENT_COLUMN - line->length : 1);
 	if (member->bits)
-		put_format(line, "/* offset %4" PRIu64 ", bit %" PRIu64 " */", bit_offset / 8, bit_offset % 8);
+		put_format(line, "/* offset %4" PRIu64 ", bit %" PRIu64 " */", bit_offset / 8,
+			   bit_offset % 8);
 	else
-		put_format(line, "/* offset %4" PRIu64 ", size %" PRIu64 " */", bit_offset / 8, type_size(member->type));
+		put_format(line, "/* offset %4" PRIu64 ", size %" PRIu64 " */", bit_offset / 8,
+			   type_size(member->type));
 }
 
-static void put_members(struct buffer *out, const struct type *type, uint64_t bit_offset, unsigned depth)
+static void put_members(struct buffer *out, const struct type *type, uint64_t bit_offset,
+			unsigned depth)
 {
 	AUTO_BUFFER struct buffer line = {0};
 
@@ -39,11 +42,13 @@ static void put_members(struct buffer *out, const struct type *type, uint64_t bi
 			end_escaped_line(out, &line);
 			continue;
 		}
-		if (type_is_composite(member->type) && !member->type->name && depth < ANONYMOUS_DEPTH_MAX) {
+		if (type_is_composite(member->type) && !member->type->name &&
+		    depth < ANONYMOUS_DEPTH_MAX) {
 			put_text(&line, type_is(member->type, TYPE_UNION) ? "union {" : "struct {");
 			end_escaped_line(out, &line);
 			put_members(out, member->type, bit_offset + member->bit_offset, depth + 1);
-			put_format(&line, "%*s}%s%s", 4 * (int)depth, "", member->name ? " " : "", member->name ?: "");
+			put_format(&line, "%*s}%s%s", 4 * (int)depth, "", member->name ? " " : "",
+				   member->name ?: "");
 		} else {
 			put_declaration(&line, member->type, member->name);
 		}

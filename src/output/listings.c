@@ -28,7 +28,8 @@ void listings_as_text(struct buffer *out, const listing_vec *listings)
 	vec_each(listing, listings) {
 		put_text(out, listing > listings->items ? "\n" : "");
 		if (listing->function)
-			put_format(&line, "%s at %s:%u", listing->function, listing->file, listing->first_line);
+			put_format(&line, "%s at %s:%u", listing->function, listing->file,
+				   listing->first_line);
 		else
 			put_text(&line, listing->file);
 		end_escaped_line(out, &line);
@@ -52,7 +53,8 @@ void listings_as_json(struct buffer *out, const listing_vec *listings)
 			json_number_member(out, "line", line->number);
 			if (listing->function) {
 				json_text_member(out, "function", listing->function);
-				json_number_member(out, "relative_line", line->number - listing->first_line);
+				json_number_member(out, "relative_line",
+						   line->number - listing->first_line);
 			}
 			json_bool_member(out, "probeable", line->has_code);
 			json_text_member(out, "text", line->text);
@@ -70,7 +72,8 @@ static void put_location(struct buffer *out, const struct site *site, const stru
 	} else if (value->place == VALUE_IN_TERM) {
 		put_term(out, site, value->term);
 	} else if (value->place == VALUE_IN_MEMORY) {
-		put_term(out, site, &(struct term){TERM_LOAD, .space = value->space, .left = value->term});
+		put_term(out, site,
+			 &(struct term){TERM_LOAD, .space = value->space, .left = value->term});
 	} else {
 		for (size_t index = 0; index < value->piece_count; index++) {
 			put_text(out, index ? ", " : "{");
@@ -129,9 +132,13 @@ void scopes_as_json(struct buffer *out, const site_scope_vec *scopes)
 			json_text_member(out, "function", scope->site->function);
 			put_json_origin(out, scope->point);
 			json_text_member(out, "name", variable->name);
-			json_text_member(out, "declared_type", type_text(&arena, variable->value.type));
-			json_bool_member(out, "parameter", (size_t)(variable - scope->variables.items) < scope->parameter_count);
-			json_bool_member(out, "available", !value_unavailable_reason(&variable->value));
+			json_text_member(out, "declared_type",
+					 type_text(&arena, variable->value.type));
+			json_bool_member(out, "parameter",
+					 (size_t)(variable - scope->variables.items) <
+						 scope->parameter_count);
+			json_bool_member(out, "available",
+					 !value_unavailable_reason(&variable->value));
 			json_text_member(out, "location", buffer_text(&location));
 			json_end_line(out);
 		}

@@ -12,7 +12,8 @@
 
 static unsigned closing_line(const string_vec *text, unsigned last_code)
 {
-	for (size_t line = last_code; line && line <= text->count && line - last_code < CLOSING_DISTANCE; line++) {
+	for (size_t line = last_code;
+	     line && line <= text->count && line - last_code < CLOSING_DISTANCE; line++) {
 		const char *start = text->items[line - 1];
 
 		if (*start == '}')
@@ -25,15 +26,19 @@ static unsigned closing_line(const string_vec *text, unsigned last_code)
 
 static bool is_shown(const struct place *place, const struct listed_line *line)
 {
-	return place->kind != PLACE_PATTERN || source_line_matches(place->pattern, line->text ?: "");
+	return place->kind != PLACE_PATTERN ||
+	       source_line_matches(place->pattern, line->text ?: "");
 }
 
 static void list_scope(struct arena *arena, const struct place *place, const line_vec *with_code,
 		       const string_vec *text, struct listing *listing)
 {
 	unsigned last_code = with_code->count ? with_code->items[with_code->count - 1] : 0;
-	uint64_t first = MAX(listing->first_line + (place->kind == PLACE_LINE ? place->number : 0), 1);
-	size_t last = MIN(listing->function ? closing_line(text, last_code) : text->count, text->count), next = 0;
+	uint64_t first =
+		MAX(listing->first_line + (place->kind == PLACE_LINE ? place->number : 0), 1);
+	size_t last = MIN(listing->function ? closing_line(text, last_code) : text->count,
+			  text->count),
+	       next = 0;
 
 	for (uint64_t number = first; number <= MAX(last, last_code); number++) {
 		struct listed_line line;
@@ -43,21 +48,24 @@ static void list_scope(struct arena *arena, const struct place *place, const lin
 		/* Without the source, there are only the numbers of the lines that have code. */
 		if (number > text->count && next < with_code->count)
 			number = with_code->items[next];
-		line = (struct listed_line){number, number <= text->count ? text->items[number - 1] : NULL,
-					    next < with_code->count && with_code->items[next] == number};
+		line = (struct listed_line){
+			number, number <= text->count ? text->items[number - 1] : NULL,
+			next < with_code->count && with_code->items[next] == number};
 		if (is_shown(place, &line))
 			vec_push(arena, &listing->lines, line);
 	}
 }
 
-struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place, listing_vec *listings)
+struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place,
+				  listing_vec *listings)
 {
 	struct site_search search = {resolver, place, FORM_SHORT};
 	source_scope_vec scopes;
 	struct binary *binary;
 
 	if (place->kind == PLACE_ADDRESS || place->has_offset)
-		return error_at(place->span, "expected a function or a source file, with no offset");
+		return error_at(place->span,
+				"expected a function or a source file, with no offset");
 	if (place->kind == PLACE_FUNCTION && is_source_file(place->name)) {
 		place->source_file = place->name;
 		place->name = NULL;
@@ -65,7 +73,8 @@ struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place
 	TRY(find_source_binary(resolver, place, &binary));
 	TRY(find_source_scopes(&search, binary, &scopes));
 	vec_each(scope, &scopes) {
-		struct listing listing = {scope->file, scope->function, scope->function ? scope->first_line : 0};
+		struct listing listing = {scope->file, scope->function,
+					  scope->function ? scope->first_line : 0};
 		line_vec with_code = debug_scope_lines(binary->debug, scope);
 		string_vec text = {0};
 		AUTO_ERROR struct bprobe_error *missing = source_read(binary, scope->file, &text);
@@ -80,7 +89,8 @@ struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place
 	return error_locate(debug_trouble(binary->debug), place->span);
 }
 
-struct bprobe_error *browse_variables(struct resolver *resolver, const struct place *place, site_scope_vec *scopes)
+struct bprobe_error *browse_variables(struct resolver *resolver, const struct place *place,
+				      site_scope_vec *scopes)
 {
 	struct site_search search = {resolver, place, FORM_SHORT};
 
@@ -98,13 +108,17 @@ struct bprobe_error *browse_variables(struct resolver *resolver, const struct pl
 	if (scopes->count)
 		return NULL;
 	TRY(error_locate(site_lacks_debug(resolver, search.found.items[0]), place->span));
-	return error_at(place->span, "the debug information describes no variables at %s", search.found.items[0]->label);
+	return error_at(place->span, "the debug information describes no variables at %s",
+			search.found.items[0]->label);
 }
 
 static const struct tag {
 	const char *word;
 	enum type_kind kind;
-} tags[] = {{"struct ", TYPE_STRUCT}, {"union ", TYPE_UNION}, {"enum ", TYPE_ENUM}, {"typedef ", TYPE_TYPEDEF}};
+} tags[] = {{"struct ", TYPE_STRUCT},
+	    {"union ", TYPE_UNION},
+	    {"enum ", TYPE_ENUM},
+	    {"typedef ", TYPE_TYPEDEF}};
 
 static const struct tag *find_tag(const char *text, const char **at)
 {
@@ -124,7 +138,8 @@ bool names_a_type(const char *text)
 }
 
 /* A stand-in for a site, which knows the types that any site of the target would. */
-static FALLIBLE site_in_target(struct resolver *resolver, const struct place *place, struct site *site)
+static FALLIBLE site_in_target(struct resolver *resolver, const struct place *place,
+			       struct site *site)
 {
 	struct binary *binary;
 	struct debug *debug;
@@ -139,7 +154,8 @@ static FALLIBLE site_in_target(struct resolver *resolver, const struct place *pl
 	return binary->is_kernel && !binary->module ? NULL : binary_require_debug(binary, &debug);
 }
 
-static const struct type *find_in_site(struct resolver *resolver, const struct site *site, enum type_kind kind, const char *name)
+static const struct type *find_in_site(struct resolver *resolver, const struct site *site,
+				       enum type_kind kind, const char *name)
 {
 	const struct type *alias, *type = site_find_type(resolver, site, kind, name);
 
@@ -148,13 +164,16 @@ static const struct type *find_in_site(struct resolver *resolver, const struct s
 	return type_is(alias, kind) ? alias : NULL;
 }
 
-struct bprobe_error *browse_type(struct resolver *resolver, const char *text, const struct type **type)
+struct bprobe_error *browse_type(struct resolver *resolver, const char *text,
+				 const struct type **type)
 {
 	const char *at, *start = starts_with(text, "p:") ? text + 2 : text;
 	const struct tag *tag = find_tag(start, &at);
-	struct suggestion suggestion = {.typed = at + strlen(tag->word) + strspn(at + strlen(tag->word), " ")};
-	struct place place = {.target = at > start ? arena_strndup(resolver->arena, start, at - start - 1) : NULL,
-			      .target_span = {start - text, at - text - (at > start)}};
+	struct suggestion suggestion = {.typed = at + strlen(tag->word) +
+						 strspn(at + strlen(tag->word), " ")};
+	struct place place = {
+		.target = at > start ? arena_strndup(resolver->arena, start, at - start - 1) : NULL,
+		.target_span = {start - text, at - text - (at > start)}};
 	struct site *site = NEW(resolver->arena, struct site, 0);
 
 	TRY(site_in_target(resolver, &place, site));
@@ -163,11 +182,14 @@ struct bprobe_error *browse_type(struct resolver *resolver, const char *text, co
 		/* With a traced process, the type may well be one of its own. */
 		vec_each(binary, files_mapped(&resolver->files))
 			if (!*type && binary_debug(*binary))
-				*type = debug_find_type((*binary)->debug, NULL, tag->kind, suggestion.typed);
+				*type = debug_find_type((*binary)->debug, NULL, tag->kind,
+							suggestion.typed);
 	}
 	if (*type)
 		return NULL;
 	site_suggest_type(resolver, site, tag->kind, &suggestion);
-	return error_suggest(error_at((struct span){suggestion.typed - text, strlen(text)}, "%s has no %s%s",
-				      place.target ?: "the kernel", tag->word, suggestion.typed), &suggestion);
+	return error_suggest(error_at((struct span){suggestion.typed - text, strlen(text)},
+				      "%s has no %s%s", place.target ?: "the kernel", tag->word,
+				      suggestion.typed),
+			     &suggestion);
 }

@@ -4,7 +4,7 @@
 #include "resolve/resolver.h"
 
 struct listed_line {
-	unsigned number; /* in the file */
+	unsigned number;  /* in the file */
 	const char *text; /* NULL without the source */
 	bool has_code;
 };
@@ -30,7 +30,8 @@ struct site_scope {
 
 typedef VEC(struct site_scope) site_scope_vec;
 
-FALLIBLE browse_variables(struct resolver *resolver, const struct place *place, site_scope_vec *scopes);
+FALLIBLE browse_variables(struct resolver *resolver, const struct place *place,
+			  site_scope_vec *scopes);
 
 /* Whether the text is "[TARGET:]struct NAME", or the same for a union, an enum or a typedef. */
 bool names_a_type(const char *text);

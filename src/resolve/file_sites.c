@@ -12,7 +12,8 @@ bool means_every_copy(const struct site_search *search)
 	const struct place *place = search->place;
 
 	return place->kind != PLACE_FUNCTION ||
-	       (search->form != FORM_KERNEL && !place->has_offset && !search->is_listing && !strchr(place->name, '@'));
+	       (search->form != FORM_KERNEL && !place->has_offset && !search->is_listing &&
+		!strchr(place->name, '@'));
 }
 
 bool needs_debug_search(const struct site_search *search)
@@ -26,7 +27,8 @@ static bool names_source_of(const struct site_search *search, const char *symbol
 	size_t length = symbol_source_length(symbol);
 	char name[SYMBOL_NAME_MAX];
 
-	if (!symbol[length] || length >= sizeof(name) || symbol_is_cold(symbol) || !means_every_copy(search))
+	if (!symbol[length] || length >= sizeof(name) || symbol_is_cold(symbol) ||
+	    !means_every_copy(search))
 		return false;
 	*(char *)mempcpy(name, symbol, length) = '\0';
 	return is_wanted(search, name);
@@ -46,7 +48,8 @@ void name_function(const struct site_search *search, struct site *site)
 {
 	if (!names_source_of(search, site->symbol))
 		return;
-	site->function = arena_strndup(search->resolver->arena, site->symbol, symbol_source_length(site->symbol));
+	site->function = arena_strndup(search->resolver->arena, site->symbol,
+				       symbol_source_length(site->symbol));
 	site->is_clone = symbol_is_clone(site->symbol);
 }
 
@@ -60,12 +63,14 @@ void drop_later_halves(struct site_search *search)
 		if (!symbol_is_part((*site)->symbol))
 			*table_name_slot(&arena, &has_first_half, (*site)->function) = *site;
 	vec_each(site, &search->found)
-		if (!symbol_is_part((*site)->symbol) || !table_get_name(&has_first_half, (*site)->function))
+		if (!symbol_is_part((*site)->symbol) ||
+		    !table_get_name(&has_first_half, (*site)->function))
 			search->found.items[kept++] = *site;
 	search->found.count = kept;
 }
 
-struct bprobe_error *locate_file_site(struct site_search *search, struct binary *binary, struct site *site)
+struct bprobe_error *locate_file_site(struct site_search *search, struct binary *binary,
+				      struct site *site)
 {
 	if (binary->is_kernel) {
 		site->image = binary;
@@ -75,7 +80,8 @@ struct bprobe_error *locate_file_site(struct site_search *search, struct binary 
 	return locate_user_site(search, site);
 }
 
-static FALLIBLE add_function(struct site_search *search, struct binary *binary, const struct symbol *symbol)
+static FALLIBLE add_function(struct site_search *search, struct binary *binary,
+			     const struct symbol *symbol)
 {
 	uint64_t offset = search->place->number;
 	struct site site = {
@@ -87,9 +93,11 @@ static FALLIBLE add_function(struct site_search *search, struct binary *binary, 
 	};
 
 	if (symbol->kind == SYMBOL_INDIRECT_FUNCTION)
-		return error_hint(error_input("%s is an IFUNC: the symbol only picks the code to run", symbol->name),
-				  "name an implementation; `bprobe list 'p:%s:__%s_*'` shows them",
-				  search->place->target, symbol->name);
+		return error_hint(
+			error_input("%s is an IFUNC: the symbol only picks the code to run",
+				    symbol->name),
+			"name an implementation; `bprobe list 'p:%s:__%s_*'` shows them",
+			search->place->target, symbol->name);
 	if (offset && offset >= symbol->size)
 		return error_input("%s is only %" PRIu64 " bytes long", symbol->name, symbol->size);
 	name_function(search, &site);
@@ -106,7 +114,9 @@ static const char *why_names_lack(struct binary *binary)
 	if (search->found || binary_section(binary, ".symtab", &header))
 		return "";
 	return arena_printf(binary->arena, "; the file is stripped, and %s%s%s",
-			    search->met_other_build ? "the debug information that was found does not match it" : "has no debug information",
+			    search->met_other_build
+				    ? "the debug information that was found does not match it"
+				    : "has no debug information",
 			    search->tried ? "; tried:" : "", search->tried ?: "");
 }
 
@@ -124,14 +134,17 @@ struct bprobe_error *no_such_function(const struct site_search *search, struct b
 	}
 	vec_each(symbol, binary_symbols(binary)) {
 		if (symbol->kind == SYMBOL_DATA && same(symbol->name, place->name))
-			return error_at(place->name_span, "'%s' is data, not a function", place->name);
+			return error_at(place->name_span, "'%s' is data, not a function",
+					place->name);
 		if (symbol->kind != SYMBOL_DATA && !same(symbol->name, place->name))
 			suggest_consider(&suggestion, symbol->name);
 	}
-	error = error_at(place->name_span, "%s has no function '%s'%s%s%s", binary->path, place->name,
-			 place->source_file ? " in " : "", place->source_file ?: "", lack);
+	error = error_at(place->name_span, "%s has no function '%s'%s%s%s", binary->path,
+			 place->name, place->source_file ? " in " : "", place->source_file ?: "",
+			 lack);
 	if (*lack)
-		error = error_hint(error, "install its -dbgsym or -debuginfo package, give --debug-dir, or set DEBUGINFOD_URLS");
+		error = error_hint(error, "install its -dbgsym or -debuginfo package, give "
+					  "--debug-dir, or set DEBUGINFOD_URLS");
 	return error_suggest(error, &suggestion);
 }
 
@@ -143,9 +156,10 @@ static bool is_named(const struct site_search *search, const struct symbol *symb
 		return false;
 	if (!at)
 		return names_symbol(search, symbol->name) &&
-		       !(is_glob(name) && (symbol_is_cold(symbol->name) || symbol_is_padding(symbol->name)));
-	return same(symbol->owner, at + strspn(at, "@")) && strlen(symbol->name) == (size_t)(at - name) &&
-	       starts_with(name, symbol->name);
+		       !(is_glob(name) &&
+			 (symbol_is_cold(symbol->name) || symbol_is_padding(symbol->name)));
+	return same(symbol->owner, at + strspn(at, "@")) &&
+	       strlen(symbol->name) == (size_t)(at - name) && starts_with(name, symbol->name);
 }
 
 static FALLIBLE add_symbols(struct site_search *search, struct binary *binary)
@@ -157,7 +171,8 @@ static FALLIBLE add_symbols(struct site_search *search, struct binary *binary)
 		struct bprobe_error *error;
 
 		if (!is_named(search, symbol, version) ||
-		    (previous && previous->address == symbol->address && same(previous->name, symbol->name)))
+		    (previous && previous->address == symbol->address &&
+		     same(previous->name, symbol->name)))
 			continue;
 		previous = symbol;
 		error = add_function(search, binary, symbol);
@@ -184,7 +199,9 @@ struct bprobe_error *find_file_sites(struct site_search *search, struct binary *
 	const struct place *place = search->place;
 
 	if (place->kind == PLACE_ADDRESS)
-		return error_locate((binary->is_kernel ? find_image_address : find_offset_site)(search, binary), place->name_span);
+		return error_locate(
+			(binary->is_kernel ? find_image_address : find_offset_site)(search, binary),
+			place->name_span);
 	TRY(error_locate(binary_require_elf(binary), place->target_span));
 	TRY(add_symbols(search, binary));
 	if (needs_debug_search(search))

@@ -100,7 +100,7 @@ void note_shared_names(struct site_search *search, const symbol_vec *symbols, bo
 	struct twins {
 		site_vec sites;
 		const struct symbol *seen;
-	} *twins;
+	} * twins;
 	AUTO_ARENA struct arena arena = {0};
 	struct table by_name = {0};
 
@@ -111,11 +111,14 @@ void note_shared_names(struct site_search *search, const symbol_vec *symbols, bo
 		vec_push(&arena, &twins->sites, *site);
 	}
 	vec_each(symbol, symbols) {
-		if (symbol->kind != SYMBOL_FUNCTION || !(twins = table_get_name(&by_name, symbol->name)))
+		if (symbol->kind != SYMBOL_FUNCTION ||
+		    !(twins = table_get_name(&by_name, symbol->name)))
 			continue;
 		if (twins->seen && same(twins->seen->owner ?: "", symbol->owner ?: ""))
 			vec_each(site, &twins->sites)
-				(*site)->is_shared_name |= !has_owners || same((*site)->module ?: "", symbol->owner ?: "");
+				(*site)->is_shared_name |=
+					!has_owners ||
+					same((*site)->module ?: "", symbol->owner ?: "");
 		twins->seen = symbol;
 	}
 }
@@ -135,7 +138,8 @@ static FALLIBLE consider(struct site_search *search, const struct symbol *symbol
 	return add_kernel_site(search, symbol, search->place->number, false);
 }
 
-struct bprobe_error *find_owning_module(struct resolver *resolver, const char *function, const char **module)
+struct bprobe_error *find_owning_module(struct resolver *resolver, const char *function,
+					const char **module)
 {
 	*module = NULL;
 	TRY(kernel_load_symbols(&resolver->kernel));
@@ -155,11 +159,15 @@ static FALLIBLE add_copies_in(struct site_search *search, const char *module)
 	struct binary *image = images_find(images, module);
 
 	if (!image)
-		return search->place->source_file ? error_locate(images_require(images, module, &image), search->place->span) : NULL;
+		return search->place->source_file
+			       ? error_locate(images_require(images, module, &image),
+					      search->place->span)
+			       : NULL;
 	vec_each(each, &search->found) {
 		struct site *site = *each;
 
-		if (!site->image && same(site->module ?: "", module ?: "") && link_site(image, site))
+		if (!site->image && same(site->module ?: "", module ?: "") &&
+		    link_site(image, site))
 			remember_site(search, site);
 	}
 	return add_copies(search, image);
@@ -185,10 +193,13 @@ static FALLIBLE add_kernel_copies(struct site_search *search, const char *module
 
 static FALLIBLE find_in_unloaded(struct site_search *search, const char *module)
 {
-	struct binary *image = module_is_installed(module) ? images_find(&search->resolver->images, module) : NULL;
+	struct binary *image =
+		module_is_installed(module) ? images_find(&search->resolver->images, module) : NULL;
 
 	if (!image)
-		return search->place->source_file ? images_require(&search->resolver->images, module, &image) : wait_for_module(search, module);
+		return search->place->source_file
+			       ? images_require(&search->resolver->images, module, &image)
+			       : wait_for_module(search, module);
 	TRY(find_file_sites(search, image));
 	finish_image_sites(search, image);
 	return NULL;

@@ -14,19 +14,22 @@ struct needs {
 static bool asks_for(const struct node *node, const struct variable *parameter, size_t position)
 {
 	return (node->kind == NODE_NAME && same(node->name, parameter->name)) ||
-	       (node->kind == NODE_ARGUMENT && node->number == position) || is_builtin(node, "params") ||
-	       is_builtin(node, "vars") || is_builtin(node, "arg*");
+	       (node->kind == NODE_ARGUMENT && node->number == position) ||
+	       is_builtin(node, "params") || is_builtin(node, "vars") || is_builtin(node, "arg*");
 }
 
 static void examine(struct needs *needs, const struct node *node)
 {
 	if (!node)
 		return;
-	needs->reads_machine |= node->kind == NODE_REGISTER || node->kind == NODE_STACK_WORD || is_builtin(node, "stack") ||
-				(node->kind == NODE_ARGUMENT && node->number > needs->parameters->count);
+	needs->reads_machine |=
+		node->kind == NODE_REGISTER || node->kind == NODE_STACK_WORD ||
+		is_builtin(node, "stack") ||
+		(node->kind == NODE_ARGUMENT && node->number > needs->parameters->count);
 	vec_each(parameter, needs->parameters)
-		needs->lacks_parameter |= !value_is_whole(&parameter->value) &&
-					  asks_for(node, parameter, parameter - needs->parameters->items + 1);
+		needs->lacks_parameter |=
+			!value_is_whole(&parameter->value) &&
+			asks_for(node, parameter, parameter - needs->parameters->items + 1);
 	examine(needs, node->left);
 	examine(needs, node->right);
 	examine(needs, node->suffix ? node->suffix->length : NULL);

@@ -16,16 +16,19 @@ static const void *copy_of(const struct point *point)
 	return point && point->is_inlined ? point->copy.addr : NULL;
 }
 
-bool has_site_at(const struct site_search *search, const struct binary *binary, const struct point *point)
+bool has_site_at(const struct site_search *search, const struct binary *binary,
+		 const struct point *point)
 {
-	return table_get(&search->seen, &(struct identity){binary, copy_of(point), point->address}, sizeof(struct identity));
+	return table_get(&search->seen, &(struct identity){binary, copy_of(point), point->address},
+			 sizeof(struct identity));
 }
 
 bool remember_site(struct site_search *search, struct site *site)
 {
 	struct identity identity = {site->image ?: site->binary, copy_of(site->point),
 				    site->image ? site->image_address : site->address};
-	void **seen = table_slot(search->resolver->arena, &search->seen, &identity, sizeof(identity));
+	void **seen =
+		table_slot(search->resolver->arena, &search->seen, &identity, sizeof(identity));
 	bool is_new = !*seen || !identity.address;
 
 	*seen = site;
@@ -109,7 +112,8 @@ struct bprobe_error *find_target_binary(struct resolver *resolver, const struct 
 	return NULL;
 }
 
-struct bprobe_error *find_code_file(struct resolver *resolver, const struct place *place, struct binary **binary)
+struct bprobe_error *find_code_file(struct resolver *resolver, const struct place *place,
+				    struct binary **binary)
 {
 	TRY(find_target_binary(resolver, place, binary));
 	if (*binary && (*binary)->module)
@@ -118,8 +122,11 @@ struct bprobe_error *find_code_file(struct resolver *resolver, const struct plac
 		return NULL;
 	TRY(images_offline_kernel(&resolver->images, binary));
 	if (*binary && place->target)
-		return error_hint(error_at(place->target_span, "%s is not the running kernel, so its modules are not known", (*binary)->path),
-				  "name the module's file: ./%s.ko", place->target);
+		return error_hint(
+			error_at(place->target_span,
+				 "%s is not the running kernel, so its modules are not known",
+				 (*binary)->path),
+			"name the module's file: ./%s.ko", place->target);
 	if (*binary)
 		resolver->kernel.offline_types_path = (*binary)->path;
 	return NULL;
@@ -130,7 +137,8 @@ static const char *module_of(struct resolver *resolver, const struct place *plac
 	return place->target ? module_name(resolver->arena, place->target) : NULL;
 }
 
-struct bprobe_error *find_source_binary(struct resolver *resolver, const struct place *place, struct binary **binary)
+struct bprobe_error *find_source_binary(struct resolver *resolver, const struct place *place,
+					struct binary **binary)
 {
 	const char *module = module_of(resolver, place);
 
@@ -155,8 +163,10 @@ static FALLIBLE find_code_sites(struct site_search *search)
 		TRY(find_code_file(resolver, place, &binary));
 		if (!binary)
 			return find_kernel_sites(search, module_of(resolver, place));
-		if (place->is_return && place->number && place->kind == PLACE_FUNCTION && !binary->is_kernel)
-			return error_at(place->span, "a return probe goes on a function, with no offset");
+		if (place->is_return && place->number && place->kind == PLACE_FUNCTION &&
+		    !binary->is_kernel)
+			return error_at(place->span,
+					"a return probe goes on a function, with no offset");
 		TRY(find_file_sites(search, binary));
 	}
 	if (binary->is_kernel)
@@ -181,13 +191,16 @@ struct bprobe_error *find_sites(struct site_search *search)
 	if (search->is_listing)
 		return NULL;
 	if (!search->found.count)
-		return error_at(place->name_span, "nothing that matches '%s' can be probed%s",
-				name, skipped->examples ?: "");
+		return error_at(place->name_span, "nothing that matches '%s' can be probed%s", name,
+				skipped->examples ?: "");
 	if (search->found.count > SITE_COUNT_MAX)
 		return error_at(place->name_span, "this matches %zu sites; the limit is %d",
 				search->found.count, SITE_COUNT_MAX);
-	for (size_t index = 0; place->kind <= PLACE_PATTERN && !is_glob(name ?: "") && index < search->found.count; index++)
-		search->found.items[index]->sibling = search->found.items[(index + 1) % search->found.count];
+	for (size_t index = 0;
+	     place->kind <= PLACE_PATTERN && !is_glob(name ?: "") && index < search->found.count;
+	     index++)
+		search->found.items[index]->sibling =
+			search->found.items[(index + 1) % search->found.count];
 	if (skipped->count)
 		notify(search->resolver->notices, "skipped %zu of the matches of '%s'%s%s",
 		       skipped->count, name,

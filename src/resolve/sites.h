@@ -20,56 +20,73 @@ struct site_search {
 /* Finds at least one, or says why there is none. */
 FALLIBLE find_sites(struct site_search *search);
 
-/* For the finders of each kind of place. */
-FALLIBLE find_kernel_sites(struct site_search *search, const char *module);
-FALLIBLE find_file_sites(struct site_search *search, struct binary *binary);
-FALLIBLE find_line_sites(struct site_search *search, struct binary *binary);
-FALLIBLE find_offset_site(struct site_search *search, struct binary *binary);
-FALLIBLE find_usdt_sites(struct site_search *search);
-FALLIBLE find_tracepoint_sites(struct site_search *search);
-
 /* The file that the place's target names. NULL, without an error, if it names a module. */
 FALLIBLE find_target_binary(struct resolver *resolver, const struct place *place,
 			    struct binary **binary);
-/* Checks that a uprobe at site->address does no harm, and fills in where that is. */
-FALLIBLE locate_user_site(struct site_search *search, struct site *site);
+/* The same, but a kernel that is not the running one is a file too. */
+FALLIBLE find_code_file(struct resolver *resolver, const struct place *place,
+			struct binary **binary);
+/* The same, but the running kernel and its modules are their images. */
+FALLIBLE find_source_binary(struct resolver *resolver, const struct place *place,
+			    struct binary **binary);
+
+/* The rest is for the finders of each kind of place. */
+
 /* Keeps a copy, unless an alias of it is there already. */
 void add_site(struct site_search *search, const struct site *site);
+/* False if an alias of it was there already. */
+bool remember_site(struct site_search *search, struct site *site);
+bool has_site_at(const struct site_search *search, const struct binary *binary,
+		 const struct point *point);
 /* Under a glob, notes the reason and goes on; otherwise returns the error. */
 FALLIBLE skip_site(struct site_search *search, const char *name, struct bprobe_error *reason);
-bool is_wanted(const struct site_search *search, const char *function);
 /* Notes the reason and goes on, whatever the place is. */
 void note_skipped(struct site_search *search, const char *name, struct bprobe_error *reason);
+bool is_wanted(const struct site_search *search, const char *function);
 
-/* NULL, without an error, for the running kernel or a module that is named without its file. */
-FALLIBLE find_code_file(struct resolver *resolver, const struct place *place, struct binary **binary);
-/* The file with the code of a place in the source: a program, a vmlinux or a module. */
-FALLIBLE find_source_binary(struct resolver *resolver, const struct place *place, struct binary **binary);
-/* The functions or the files that the place names. */
-FALLIBLE find_source_scopes(struct site_search *search, struct binary *binary, source_scope_vec *scopes);
+FALLIBLE find_usdt_sites(struct site_search *search);
+FALLIBLE find_tracepoint_sites(struct site_search *search);
+
+/* kernel_sites.c: by the symbols of the running kernel. */
+FALLIBLE find_kernel_sites(struct site_search *search, const char *module);
+/* The loaded module that a function is in; NULL for the kernel's own, and for an unknown one. */
+FALLIBLE find_owning_module(struct resolver *resolver, const char *function, const char **module);
+void note_shared_names(struct site_search *search, const symbol_vec *symbols, bool has_owners);
+
+/* file_sites.c: by the symbols of a file. */
+FALLIBLE find_file_sites(struct site_search *search, struct binary *binary);
+/* Fills in a site at site->address of any kind of file. */
+FALLIBLE locate_file_site(struct site_search *search, struct binary *binary, struct site *site);
 /* Whether a function's name stands for its clones and inlined copies too. */
 bool means_every_copy(const struct site_search *search);
+/* Whether the symbols may have left something for add_copies to do. */
+bool needs_debug_search(const struct site_search *search);
 /* Whether the symbol is the place's function, or a clone of it. */
 bool names_symbol(const struct site_search *search, const char *symbol);
 /* Sets `function` and `is_clone` of a site that names_symbol chose. */
 void name_function(const struct site_search *search, struct site *site);
 /* Of the sites that symbols gave, drops those on the later half of a function. */
 void drop_later_halves(struct site_search *search);
-/* Completes the sites that symbols gave with what the file's debug information adds. */
-FALLIBLE add_copies(struct site_search *search, struct binary *binary);
-bool has_site_at(const struct site_search *search, const struct binary *binary, const struct point *point);
 NEVER_NULL FALLIBLE no_such_function(const struct site_search *search, struct binary *binary);
-/* Fills in a site at site->address of any kind of file. */
-FALLIBLE locate_file_site(struct site_search *search, struct binary *binary, struct site *site);
+
+/* user_sites.c */
+FALLIBLE find_offset_site(struct site_search *search, struct binary *binary);
+/* Checks that a uprobe at site->address does no harm, and fills in where that is. */
+FALLIBLE locate_user_site(struct site_search *search, struct site *site);
+
+/* image_sites.c */
 FALLIBLE locate_image_site(struct site_search *search, struct site *site);
-void finish_image_sites(struct site_search *search, struct binary *image);
-/* The loaded module that a function is in; NULL for the kernel's own, and for an unknown one. */
-FALLIBLE find_owning_module(struct resolver *resolver, const char *function, const char **module);
-void wait_for_prologue(struct site_search *search, struct site *site);
-/* False if an alias of it was there already. */
-bool remember_site(struct site_search *search, struct site *site);
-/* Whether the symbols may have left something for add_copies to do. */
-bool needs_debug_search(const struct site_search *search);
 /* Finds a site of the running kernel in its image. */
 bool link_site(struct binary *image, struct site *site);
-void note_shared_names(struct site_search *search, const symbol_vec *symbols, bool has_owners);
+void finish_image_sites(struct site_search *search, struct binary *image);
+
+/* source_sites.c: by debug information. */
+FALLIBLE find_line_sites(struct site_search *search, struct binary *binary);
+/* Completes the sites that symbols gave with what the file's debug information adds. */
+FALLIBLE add_copies(struct site_search *search, struct binary *binary);
+/* The functions or the files that the place names. */
+FALLIBLE find_source_scopes(struct site_search *search, struct binary *binary,
+			    source_scope_vec *scopes);
+
+/* prologue.c */
+void wait_for_prologue(struct site_search *search, struct site *site);

@@ -19,7 +19,9 @@ static struct binary *file_of(struct resolver *resolver, const struct site *site
 
 const struct point *site_point(struct resolver *resolver, const struct site *site)
 {
-	void **known = site->point ? NULL : table_slot(resolver->arena, &resolver->points, (void *)&site, sizeof(void *));
+	void **known = site->point ? NULL
+				   : table_slot(resolver->arena, &resolver->points, (void *)&site,
+						sizeof(void *));
 	struct point *point = known ? *known : NULL;
 	struct binary *file;
 	uint64_t address;
@@ -73,21 +75,27 @@ const struct type *site_prototype(struct resolver *resolver, const struct site *
 	return point ? point_prototype(point) : prototype;
 }
 
-static variable_vec conventional_parameters(struct arena *arena, const struct site *site, const struct type *prototype)
+static variable_vec conventional_parameters(struct arena *arena, const struct site *site,
+					    const struct type *prototype)
 {
 	variable_vec parameters = {0};
 
 	vec_each(each, type_members(prototype))
 		vec_push(arena, &parameters,
-			 {each->name, site->is_clone ? value_unavailable(arena, each->type, CLONE_REASON)
-						     : convention_argument(arena, prototype, parameters.count)});
+			 {each->name,
+			  site->is_clone
+				  ? value_unavailable(arena, each->type, CLONE_REASON)
+				  : convention_argument(arena, prototype, parameters.count)});
 	return parameters;
 }
 
-static void add_variables(struct arena *arena, const struct site *site, variable_vec from, variable_vec *to)
+static void add_variables(struct arena *arena, const struct site *site, variable_vec from,
+			  variable_vec *to)
 {
 	vec_each(each, &from)
-		vec_push(arena, to, {each->name, site->is_return ? value_at_entry(arena, &each->value) : each->value});
+		vec_push(arena, to,
+			 {each->name,
+			  site->is_return ? value_at_entry(arena, &each->value) : each->value});
 }
 
 bool site_parameters(struct resolver *resolver, const struct site *site, variable_vec *parameters)
@@ -96,7 +104,9 @@ bool site_parameters(struct resolver *resolver, const struct site *site, variabl
 	const struct point *point = prototype ? NULL : site_point(resolver, site);
 
 	if (prototype)
-		add_variables(resolver->arena, site, conventional_parameters(resolver->arena, site, prototype), parameters);
+		add_variables(resolver->arena, site,
+			      conventional_parameters(resolver->arena, site, prototype),
+			      parameters);
 	else if (point && (prototype = point_prototype(point)))
 		add_variables(resolver->arena, site, point_parameters(point), parameters);
 	return prototype;
@@ -123,7 +133,8 @@ static bool find_among(const variable_vec *variables, const char *name, struct v
 }
 
 /* At a return, only a static is still there. */
-static bool find_local(struct arena *arena, const struct site *site, const struct point *point, const char *name, struct value *value)
+static bool find_local(struct arena *arena, const struct site *site, const struct point *point,
+		       const char *name, struct value *value)
 {
 	if (!point || !point_find_local(point, name, value))
 		return false;
@@ -133,31 +144,37 @@ static bool find_local(struct arena *arena, const struct site *site, const struc
 }
 
 /* Most of what a module declares is the kernel's own. */
-static bool find_global(struct resolver *resolver, const struct site *site, const char *name, struct value *value)
+static bool find_global(struct resolver *resolver, const struct site *site, const char *name,
+			struct value *value)
 {
 	struct debug *debug = debug_of(resolver, site);
 	bool found = debug && debug_find_global(debug, site_point(resolver, site), name, value);
 	struct binary *kernel;
 
-	if (!site->module || (found && !value_unavailable_reason(value)) || (site->image && site->image->is_foreign))
+	if (!site->module || (found && !value_unavailable_reason(value)) ||
+	    (site->image && site->image->is_foreign))
 		return found;
-	if (found && !binary_has_symbol(site->image ?: images_find(&resolver->images, site->module), name)) {
+	if (found &&
+	    !binary_has_symbol(site->image ?: images_find(&resolver->images, site->module), name)) {
 		const struct term *address;
 
 		if (succeeded(site_symbol_address(resolver, site, name, &address)))
 			*value = value_in_memory(value->type, address);
 	}
 	kernel = found ? NULL : images_find(&resolver->images, NULL);
-	return found || (kernel && binary_debug(kernel) && debug_find_global(kernel->debug, NULL, name, value));
+	return found || (kernel && binary_debug(kernel) &&
+			 debug_find_global(kernel->debug, NULL, name, value));
 }
 
 /* Functions of one name can differ, and so can the scopes of a pattern's lines. */
-static const struct type *type_at_siblings(struct resolver *resolver, const struct site *site, const char *name)
+static const struct type *type_at_siblings(struct resolver *resolver, const struct site *site,
+					   const char *name)
 {
 	const struct site *other = site->sibling;
 	struct value value;
 
-	for (int count = 0; other && other != site && count < SIBLINGS_ASKED; count++, other = other->sibling) {
+	for (int count = 0; other && other != site && count < SIBLINGS_ASKED;
+	     count++, other = other->sibling) {
 		const struct point *point = site_point(resolver, other);
 
 		if (point && point_find_local(point, name, &value))
@@ -166,14 +183,15 @@ static const struct type *type_at_siblings(struct resolver *resolver, const stru
 	return NULL;
 }
 
-bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name, struct value *value)
+bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name,
+			struct value *value)
 {
 	variable_vec parameters = {0};
 	const struct point *point;
 	const struct type *type;
 
-	if ((site->is_return || !site->point) && site->at_entry && site_parameters(resolver, site, &parameters) &&
-	    find_among(&parameters, name, value))
+	if ((site->is_return || !site->point) && site->at_entry &&
+	    site_parameters(resolver, site, &parameters) && find_among(&parameters, name, value))
 		return true;
 	point = site_point(resolver, site);
 	if (find_local(resolver->arena, site, point, name, value))
@@ -190,7 +208,8 @@ bool site_find_variable(struct resolver *resolver, const struct site *site, cons
 struct value site_result(struct resolver *resolver, const struct site *site)
 {
 	const struct type *prototype = site_prototype(resolver, site);
-	const struct point *point = btf_prototype(resolver, site) ? NULL : site_point(resolver, site);
+	const struct point *point =
+		btf_prototype(resolver, site) ? NULL : site_point(resolver, site);
 
 	if (prototype && point)
 		return point_result(point);
@@ -213,14 +232,17 @@ struct bprobe_error *site_lacks_debug(struct resolver *resolver, const struct si
 	return debug_trouble(debug);
 }
 
-static FALLIBLE no_names_known(struct resolver *resolver, const struct site *site, const char *name, struct span span)
+static FALLIBLE no_names_known(struct resolver *resolver, const struct site *site, const char *name,
+			       struct span span)
 {
 	AUTO_ERROR struct bprobe_error *reason = site_lacks_debug(resolver, site);
 
 	return error_hint(error_at(span, "'%s' is not known at %s: %s", name, site->label,
-				   reason ? reason->message : "the debug information describes no variables there"),
+				   reason ? reason->message
+					  : "the debug information describes no variables there"),
 			  "%s%sneeds none: $arg1, a register such as %%di, or @SYMBOL",
-			  reason && reason->hint ? reason->hint : "", reason && reason->hint ? "; what " : "what ");
+			  reason && reason->hint ? reason->hint : "",
+			  reason && reason->hint ? "; what " : "what ");
 }
 
 struct bprobe_error *site_unknown_variable(struct resolver *resolver, const struct site *site,
@@ -246,14 +268,16 @@ struct bprobe_error *site_unknown_variable(struct resolver *resolver, const stru
 	}
 	if (point)
 		point_suggest_global(point, &suggestion);
-	return error_suggest(error_hint(error_at(span, "%s has no variable '%s'", site->function, name),
-					"it has %s%s", known.length ? buffer_text(&known) : "none",
-					point ? "" : "; its locals take the kernel's debug information"),
-			     &suggestion);
+	return error_suggest(
+		error_hint(error_at(span, "%s has no variable '%s'", site->function, name),
+			   "it has %s%s", known.length ? buffer_text(&known) : "none",
+			   point ? "" : "; its locals take the kernel's debug information"),
+		&suggestion);
 }
 
 /* Of several symbols with one name, the site's own module's is meant. */
-static const struct symbol *find_symbol(const symbol_vec *symbols, const char *module, const char *name)
+static const struct symbol *find_symbol(const symbol_vec *symbols, const char *module,
+					const char *name)
 {
 	const struct symbol *found = NULL;
 
@@ -282,7 +306,9 @@ struct bprobe_error *site_symbol_address(struct resolver *resolver, const struct
 		return NULL;
 	vec_each(each, symbols)
 		suggest_consider(&suggestion, each->name);
-	return error_suggest(error_input("%s has no symbol '%s'", file ? file->path : "the kernel", name), &suggestion);
+	return error_suggest(
+		error_input("%s has no symbol '%s'", file ? file->path : "the kernel", name),
+		&suggestion);
 }
 
 /* Where the site has a point, that tells which of several types of one name is meant. */

@@ -35,12 +35,16 @@ const struct term *binary_address_term(struct binary *binary, uint64_t address)
 	if (!binary->is_kernel && !binary_section_at(binary, address, &(GElf_Shdr){0}))
 		return term_unavailable(arena, "dropped by the linker");
 	if (binary->is_kernel && !binary->is_foreign && !binary->placements.count)
-		return term_unavailable(arena, binary->module && !module_is_loaded(binary->module) ? "in a module that is not loaded"
-												   : "the kernel hides its addresses");
+		return term_unavailable(arena, binary->module && !module_is_loaded(binary->module)
+						       ? "in a module that is not loaded"
+						       : "the kernel hides its addresses");
 	/* The kernel's own per-CPU variables are at offsets that no placement moves. */
-	if (!binary_running_address(binary, start, &running) && binary->module && !binary->is_foreign)
-		return term_unavailable(arena, "in a part of the module whose address is not known");
-	return term_offset(arena, term_address(arena, running, symbol ? symbol->name : NULL), address - start);
+	if (!binary_running_address(binary, start, &running) && binary->module &&
+	    !binary->is_foreign)
+		return term_unavailable(arena,
+					"in a part of the module whose address is not known");
+	return term_offset(arena, term_address(arena, running, symbol ? symbol->name : NULL),
+			   address - start);
 }
 
 static bool find_slot_in(const struct binary *binary, Elf_Scn *section, const GElf_Shdr *header,
@@ -69,8 +73,10 @@ static bool find_slot(const struct binary *binary, const char *name, uint64_t *s
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; !binary->is_kernel && (section = elf_nextscn(binary->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC &&
+	for (Elf_Scn *section = NULL;
+	     !binary->is_kernel && (section = elf_nextscn(binary->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		    header.sh_flags & SHF_ALLOC &&
 		    find_slot_in(binary, section, &header, name, slot))
 			return true;
 	return false;
@@ -81,7 +87,8 @@ const struct term *binary_global_address(struct binary *binary, const char *name
 	uint64_t slot;
 
 	if (find_slot(binary, name, &slot))
-		return term_load(binary->arena, term_address(binary->arena, slot, NULL), WORD_SIZE, SPACE_BY_ADDRESS);
+		return term_load(binary->arena, term_address(binary->arena, slot, NULL), WORD_SIZE,
+				 SPACE_BY_ADDRESS);
 	vec_each(symbol, binary_symbols(binary))
 		if (symbol->is_global && symbol->kind == SYMBOL_DATA && same(symbol->name, name))
 			return binary_address_term(binary, symbol->address);

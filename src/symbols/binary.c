@@ -37,8 +37,10 @@ struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 		binary->elf = elf;
 		read_segments(binary);
 	}
-	if (strstr(file_name_of(path), ".ko") ? !binary->elf || binary->header.e_type == ET_REL
-					      : binary->header.e_type == ET_REL && binary_section(binary, ".modinfo", &(GElf_Shdr){0}))
+	if (strstr(file_name_of(path), ".ko")
+		    ? !binary->elf || binary->header.e_type == ET_REL
+		    : binary->header.e_type == ET_REL &&
+			      binary_section(binary, ".modinfo", &(GElf_Shdr){0}))
 		binary_read_as_module(binary);
 	*result = binary;
 	return NULL;
@@ -73,7 +75,8 @@ const char *binary_section_name(const struct binary *binary, const GElf_Shdr *he
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
-		if (gelf_getshdr(section, header) && same(binary_section_name(binary, header), name))
+		if (gelf_getshdr(section, header) &&
+		    same(binary_section_name(binary, header), name))
 			return section;
 	return NULL;
 }

@@ -62,8 +62,8 @@ static void consider(struct debug_search *search, int fd, const char *path)
 	const char *fault = judge(search, fd, path);
 
 	if (fault)
-		search->tried = arena_printf(search->arena, "%s\n    %s%s%s%s", search->tried ?: "", path,
-					     *fault ? " (" : "", fault, *fault ? ")" : "");
+		search->tried = arena_printf(search->arena, "%s\n    %s%s%s%s", search->tried ?: "",
+					     path, *fault ? " (" : "", fault, *fault ? ")" : "");
 }
 
 void debug_search_try(struct debug_search *search, const char *format, ...)
@@ -98,7 +98,8 @@ void debug_search_by_build_id(struct debug_search *search)
 	const char *id = build_id_text(search->arena, search->build_id);
 
 	if (search->build_id.size > 1)
-		debug_search_below(search, arena_printf(search->arena, ".build-id/%.2s/%s.debug", id, id + 2));
+		debug_search_below(
+			search, arena_printf(search->arena, ".build-id/%.2s/%s.debug", id, id + 2));
 }
 
 /* libdwfl loads the debuginfod client only now, which spares every other run its start-up. */
@@ -112,11 +113,13 @@ void debug_search_servers(struct debug_search *search)
 	int fd = -1;
 	Dwfl *session;
 
-	if (search->found || !servers || !*servers || !search->build_id.size || !(session = dwfl_begin(&callbacks)))
+	if (search->found || !servers || !*servers || !search->build_id.size ||
+	    !(session = dwfl_begin(&callbacks)))
 		return;
 	module = dwfl_report_module(session, "", 0, 1);
 	errno = 0;
-	if (module && !dwfl_module_report_build_id(module, search->build_id.bytes, search->build_id.size, 0))
+	if (module &&
+	    !dwfl_module_report_build_id(module, search->build_id.bytes, search->build_id.size, 0))
 		fd = dwfl_standard_find_debuginfo(module, NULL, "", 0, NULL, NULL, 0, &path);
 	dwfl_end(session);
 	errno = ENOENT;
@@ -126,20 +129,23 @@ void debug_search_servers(struct debug_search *search)
 struct bprobe_error *debug_search_failure(const struct debug_search *search, const char *what)
 {
 	return error_input("%s %s%s%s",
-			   search->met_other_build ? "the debug information that was found does not match"
-						   : "there is no debug information for",
+			   search->met_other_build
+				   ? "the debug information that was found does not match"
+				   : "there is no debug information for",
 			   what, search->tried ? "; tried:" : "", search->tried ?: "");
 }
 
 static const char *directory_of(const struct binary *binary)
 {
-	AUTO_FREE char *real = *binary->root && *binary->path == '/' ? NULL : realpath(binary->path, NULL);
+	AUTO_FREE char *real =
+		*binary->root && *binary->path == '/' ? NULL : realpath(binary->path, NULL);
 	const char *path = real ?: binary->path;
 
 	return arena_strndup(binary->arena, path, file_name_of(path) - path);
 }
 
-static void search_by_name(struct debug_search *search, const struct binary *binary, const char *name)
+static void search_by_name(struct debug_search *search, const struct binary *binary,
+			   const char *name)
 {
 	const char *directory = directory_of(binary);
 
@@ -171,7 +177,9 @@ const struct debug_search *binary_debug_search(struct binary *binary)
 	if (binary->module)
 		name = arena_strndup(binary->arena, name, strcspn(name, ".") + strlen(".ko"));
 	if (link || search->build_id.size)
-		search_by_name(search, binary, link ? file_name_of(link) : arena_printf(binary->arena, "%s.debug", name));
+		search_by_name(search, binary,
+			       link ? file_name_of(link)
+				    : arena_printf(binary->arena, "%s.debug", name));
 	if (binary->module)
 		search_by_name(search, binary, name);
 	debug_search_servers(search);

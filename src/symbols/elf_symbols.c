@@ -86,7 +86,8 @@ static void add_symbol(struct binary *binary, const GElf_Sym *entry, const char 
 		 {name, version, entry->st_value, entry->st_size, alias_order(entry, name),
 		  type == STT_FUNC	  ? SYMBOL_FUNCTION
 		  : type == STT_GNU_IFUNC ? SYMBOL_INDIRECT_FUNCTION
-					  : SYMBOL_DATA, GELF_ST_BIND(entry->st_info) != STB_LOCAL});
+					  : SYMBOL_DATA,
+		  GELF_ST_BIND(entry->st_info) != STB_LOCAL});
 }
 
 /* A module's symbols count from the start of their sections. */
@@ -94,7 +95,8 @@ static bool place_in_module(Elf *elf, GElf_Sym *entry)
 {
 	GElf_Shdr header;
 
-	if (!gelf_getshdr(elf_getscn(elf, entry->st_shndx), &header) || !(header.sh_flags & SHF_ALLOC))
+	if (!gelf_getshdr(elf_getscn(elf, entry->st_shndx), &header) ||
+	    !(header.sh_flags & SHF_ALLOC))
 		return false;
 	entry->st_value += header.sh_addr;
 	return true;
@@ -127,10 +129,11 @@ static void add_tables(struct binary *binary, Elf *elf)
 		make_room(binary, data ? data->d_size / sizeof(Elf64_Sym) : 0);
 		for (int index = 1; data && gelf_getsym(data, index, &entry); index++)
 			if (!binary->module || place_in_module(elf, &entry))
-			add_symbol(binary, &entry,
-				   elf_strptr(elf, header.sh_link, entry.st_name) ?: "",
-				   header.sh_type == SHT_DYNSYM ? version_of(&versions, index)
-								: NULL);
+				add_symbol(binary, &entry,
+					   elf_strptr(elf, header.sh_link, entry.st_name) ?: "",
+					   header.sh_type == SHT_DYNSYM
+						   ? version_of(&versions, index)
+						   : NULL);
 	}
 }
 

@@ -26,7 +26,8 @@ static struct build_id build_id_in_notes(struct arena *arena, const char *path)
 		memcpy(&note, notes + at, sizeof(note));
 		content = name + ((note.n_namesz + 3ull) & ~3ull);
 		at = content + ((note.n_descsz + 3ull) & ~3ull);
-		if (at <= size && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && !memcmp(notes + name, "GNU", 4))
+		if (at <= size && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+		    !memcmp(notes + name, "GNU", 4))
 			return (struct build_id){(const uint8_t *)notes + content, note.n_descsz};
 	}
 	return (struct build_id){0};
@@ -34,8 +35,10 @@ static struct build_id build_id_in_notes(struct arena *arena, const char *path)
 
 static struct build_id running_build_id(struct arena *arena, const char *module)
 {
-	return build_id_in_notes(arena, module ? arena_printf(arena, "/sys/module/%s/notes/.note.gnu.build-id", module)
-					       : "/sys/kernel/notes");
+	return build_id_in_notes(
+		arena,
+		module ? arena_printf(arena, "/sys/module/%s/notes/.note.gnu.build-id", module)
+		       : "/sys/kernel/notes");
 }
 
 static uint64_t address_of(const symbol_vec *symbols, const char *name)
@@ -69,11 +72,13 @@ static void place_module(struct binary *image)
 
 		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
 			continue;
-		text = read_file(arena, arena_printf(arena, "/sys/module/%s/sections/%s", image->module,
-						     binary_section_name(image, &header)));
+		text = read_file(arena,
+				 arena_printf(arena, "/sys/module/%s/sections/%s", image->module,
+					      binary_section_name(image, &header)));
 		running = text ? strtoull(text, NULL, 16) : 0;
 		if (running)
-			vec_push(arena, &image->placements, {header.sh_addr, header.sh_size, running});
+			vec_push(arena, &image->placements,
+				 {header.sh_addr, header.sh_size, running});
 	}
 }
 
@@ -91,8 +96,9 @@ static FALLIBLE open_named_kernel(struct images *images)
 
 	TRY(files_open_path(&own, images->vmlinux_path, &image));
 	if (!image->elf)
-		return error_hint(error_input("%s is not an ELF file", image->path),
-				  "--vmlinux takes the uncompressed vmlinux, not the vmlinuz that boots");
+		return error_hint(
+			error_input("%s is not an ELF file", image->path),
+			"--vmlinux takes the uncompressed vmlinux, not the vmlinuz that boots");
 	TRY(binary_require_elf(image));
 	image->is_kernel = true;
 	image->paths = &images->files->paths;
@@ -147,7 +153,8 @@ static void search_kernel(struct images *images)
 /* Such as kernel/fs/btrfs/btrfs.ko.xz; NULL if the module is not installed. */
 static const char *installed_path(struct arena *arena, const char *release, const char *module)
 {
-	char *text = read_file(arena, arena_printf(arena, "/lib/modules/%s/modules.dep", release)), *line;
+	char *text = read_file(arena, arena_printf(arena, "/lib/modules/%s/modules.dep", release)),
+	     *line;
 	size_t length = strlen(module);
 
 	while ((line = strsep(&text, "\n"))) {
@@ -167,12 +174,13 @@ static struct build_id installed_build_id(struct images *images, const char *pat
 	struct files own = {images->files->arena};
 	struct binary *file;
 
-	return succeeded(files_open_path(&own, path, &file)) ? binary_build_id(file) : (struct build_id){0};
+	return succeeded(files_open_path(&own, path, &file)) ? binary_build_id(file)
+							     : (struct build_id){0};
 }
 
 /* The vmlinux that the user named may be at the top of a build tree, or in a package's boot/. */
-static void search_beside_kernel(struct images *images, struct debug_search *search, const char *directory,
-				 const char *plain)
+static void search_beside_kernel(struct images *images, struct debug_search *search,
+				 const char *directory, const char *plain)
 {
 	const char *vmlinux = images->vmlinux_path;
 	int length = vmlinux ? (int)(file_name_of(vmlinux) - vmlinux) : 0;
@@ -180,19 +188,22 @@ static void search_beside_kernel(struct images *images, struct debug_search *sea
 	if (!vmlinux)
 		return;
 	debug_search_try(search, "%.*s..%s/%s", length, vmlinux, directory, plain);
-	debug_search_try(search, "%.*s%s", length, vmlinux, strchrnul(plain, '/') + !!strchr(plain, '/'));
+	debug_search_try(search, "%.*s%s", length, vmlinux,
+			 strchrnul(plain, '/') + !!strchr(plain, '/'));
 }
 
 static struct debug_search *search_module(struct images *images, const char *module)
 {
 	struct arena *arena = images->files->arena;
-	const char *release = running_release(arena), *path = installed_path(arena, release, module);
+	const char *release = running_release(arena),
+		   *path = installed_path(arena, release, module);
 	const char *directory = arena_printf(arena, "/lib/modules/%s", release);
 	struct debug_search *search = new_search(images, running_build_id(arena, module));
 
 	if (path) {
 		const char *installed = arena_printf(arena, "%s/%s", directory, path);
-		const char *plain = arena_strndup(arena, path, strstr(file_name_of(path), ".ko") + 3 - path);
+		const char *plain =
+			arena_strndup(arena, path, strstr(file_name_of(path), ".ko") + 3 - path);
 
 		if (!search->build_id.size)
 			search->build_id = installed_build_id(images, installed);
@@ -216,8 +227,10 @@ static bool fits_running_kernel(const struct binary *image)
 	const char *magic = binary_module_info(image, "vermagic");
 
 	if (module_is_loaded(image->module))
-		return build_id_equal(binary_build_id(image), running_build_id(image->arena, image->module));
-	return magic && starts_with(magic, arena_printf(image->arena, "%s ", running_release(image->arena)));
+		return build_id_equal(binary_build_id(image),
+				      running_build_id(image->arena, image->module));
+	return magic &&
+	       starts_with(magic, arena_printf(image->arena, "%s ", running_release(image->arena)));
 }
 
 void images_adopt_module(struct images *images, struct binary *image)
@@ -237,12 +250,14 @@ static FALLIBLE require_module(struct images *images, const char *module, struct
 	*image = search->found;
 	if (*image && (*image)->module)
 		return NULL;
-	return error_hint(debug_search_failure(search, arena_printf(arena, "module %s", module)),
-			  "install linux-image-%s-dbg, give --debug-dir, or name its file: ./%s.ko:FUNCTION",
-			  running_release(arena), module);
+	return error_hint(
+		debug_search_failure(search, arena_printf(arena, "module %s", module)),
+		"install linux-image-%s-dbg, give --debug-dir, or name its file: ./%s.ko:FUNCTION",
+		running_release(arena), module);
 }
 
-struct bprobe_error *images_require(struct images *images, const char *module, struct binary **image)
+struct bprobe_error *images_require(struct images *images, const char *module,
+				    struct binary **image)
 {
 	if (module)
 		return require_module(images, module, image);
@@ -270,7 +285,9 @@ struct bprobe_error *images_require_running(const struct images *images)
 
 	if (!image)
 		return NULL;
-	return error_hint(error_input("%s does not match the running %s: it is from another build", image->path,
-				      image->module && module_is_loaded(image->module) ? "module" : "kernel"),
-			  "explain, list, lines and vars work on it all the same");
+	return error_hint(
+		error_input("%s does not match the running %s: it is from another build",
+			    image->path,
+			    image->module && module_is_loaded(image->module) ? "module" : "kernel"),
+		"explain, list, lines and vars work on it all the same");
 }

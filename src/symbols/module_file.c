@@ -30,7 +30,8 @@ static int unpack_zstd(int fd)
 	in.src = read_descriptor(&arena, fd, &in.size);
 	while (in.src && total < UNPACKED_SIZE_MAX) {
 		out.pos = 0;
-		if (ZSTD_isError(ZSTD_decompressStream(stream, &out, &in)) || write_fully(unpacked, out.dst, out.pos) < 0)
+		if (ZSTD_isError(ZSTD_decompressStream(stream, &out, &in)) ||
+		    write_fully(unpacked, out.dst, out.pos) < 0)
 			break;
 		if (in.pos == in.size && out.pos < out.size)
 			return take_descriptor(&unpacked);
@@ -43,13 +44,15 @@ static bool starts_with_magic(int fd, const char *magic)
 {
 	char start[4];
 
-	return pread(fd, start, sizeof(start), 0) == sizeof(start) && !memcmp(start, magic, sizeof(start));
+	return pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+	       !memcmp(start, magic, sizeof(start));
 }
 
 static int no_other_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 			 const char *file, const char *link, GElf_Word checksum, char **found)
 {
-	(void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum, (void)found;
+	(void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum,
+		(void)found;
 	return -1;
 }
 
@@ -90,11 +93,13 @@ static void take_sections_for_segments(struct binary *binary)
 
 	elf_rawfile(binary->elf, &size);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC && header.sh_type != SHT_NOBITS &&
-		    header.sh_offset <= size && header.sh_size <= size - header.sh_offset)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+		    header.sh_type != SHT_NOBITS && header.sh_offset <= size &&
+		    header.sh_size <= size - header.sh_offset)
 			vec_push(binary->arena, &binary->segments,
-				 {PT_LOAD, header.sh_flags & SHF_EXECINSTR ? PF_X : 0, header.sh_offset,
-				  header.sh_addr, .p_filesz = header.sh_size, .p_memsz = header.sh_size});
+				 {PT_LOAD, header.sh_flags & SHF_EXECINSTR ? PF_X : 0,
+				  header.sh_offset, header.sh_addr, .p_filesz = header.sh_size,
+				  .p_memsz = header.sh_size});
 }
 
 void binary_read_as_module(struct binary *binary)
@@ -102,8 +107,9 @@ void binary_read_as_module(struct binary *binary)
 	static const Dwfl_Callbacks callbacks = {.find_debuginfo = no_other_file,
 						 .section_address = dwfl_offline_section_address};
 	Dwfl *session = dwfl_begin(&callbacks);
-	int fd = starts_with_magic(binary->fd, "\x28\xb5\x2f\xfd") ? unpack_zstd(binary->fd)
-								   : fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
+	int fd = starts_with_magic(binary->fd, "\x28\xb5\x2f\xfd")
+			 ? unpack_zstd(binary->fd)
+			 : fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
 	Dwfl_Module *module = fd < 0 ? NULL : dwfl_report_offline(session, "", binary->path, fd);
 	Dwarf_Addr bias;
 	Elf *elf;

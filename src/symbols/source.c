@@ -53,7 +53,8 @@ struct bprobe_error *source_read(struct binary *binary, const char *path, string
 	*lines = *read;
 	if (lines->count)
 		return NULL;
-	return error_hint(error_input("cannot find the source file %s", path), "give the top of its tree with --source-dir");
+	return error_hint(error_input("cannot find the source file %s", path),
+			  "give the top of its tree with --source-dir");
 }
 
 static const char *without_spaces(struct buffer *buffer, const char *text)

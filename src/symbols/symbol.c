@@ -19,7 +19,8 @@ struct sort_key {
 	size_t index;
 };
 
-static void distribute(const struct sort_key *from, struct sort_key *to, size_t count, unsigned shift)
+static void distribute(const struct sort_key *from, struct sort_key *to, size_t count,
+		       unsigned shift)
 {
 	size_t starts[RADIX + 1] = {0};
 
@@ -110,7 +111,7 @@ static const struct suffix {
 	const char *text;
 	bool changes_signature;
 } suffixes[] = {
-	{".constprop.", true}, {".isra.", true}, {".part.", true}, {".specialized.", true},
+	{".constprop.", true}, {".isra.", true},  {".part.", true},    {".specialized.", true},
 	{".lto_priv.", false}, {".llvm.", false}, {".__uniq.", false},
 };
 
@@ -118,7 +119,8 @@ static const struct suffix {
 static const struct suffix *suffix_at(const char *dot)
 {
 	for (size_t index = 0; index < COUNT_OF(suffixes); index++)
-		if (starts_with(dot, suffixes[index].text) && isdigit((unsigned char)dot[strlen(suffixes[index].text)]))
+		if (starts_with(dot, suffixes[index].text) &&
+		    isdigit((unsigned char)dot[strlen(suffixes[index].text)]))
 			return &suffixes[index];
 	return NULL;
 }

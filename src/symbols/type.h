@@ -42,7 +42,8 @@ struct type {
 	bool is_character;
 	bool is_variadic;
 	bool is_incomplete;
-	bool has_own_convention; /* a vector or a C++ class: its members do not tell how it is passed */
+	bool has_own_convention;   /* a vector or a C++ class: its members do not tell how it is
+				      passed */
 	const struct type *target; /* the pointee, element, result or aliased type */
 
 	/* Members are read on first use, or one pointer would pull in the whole kernel. */

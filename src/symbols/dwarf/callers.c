@@ -23,18 +23,22 @@ static bool is_call(Dwarf_Die *die)
 
 static bool holds_calls(Dwarf_Die *die)
 {
-	return dwarf_tag(die) == DW_TAG_lexical_block || dwarf_tag(die) == DW_TAG_inlined_subroutine;
+	return dwarf_tag(die) == DW_TAG_lexical_block ||
+	       dwarf_tag(die) == DW_TAG_inlined_subroutine;
 }
 
 static bool is_tail_call(Dwarf_Die *call)
 {
-	return dwarf_hasattr(call, DW_AT_call_tail_call) || dwarf_hasattr(call, DW_AT_GNU_tail_call);
+	return dwarf_hasattr(call, DW_AT_call_tail_call) ||
+	       dwarf_hasattr(call, DW_AT_GNU_tail_call);
 }
 
 static bool has_tail_call(Dwarf_Die *scope, unsigned depth)
 {
 	each_child(child, scope)
-		if (is_call(&child) ? is_tail_call(&child) : holds_calls(&child) && (depth > NESTING_MAX || has_tail_call(&child, depth + 1)))
+		if (is_call(&child) ? is_tail_call(&child)
+				    : holds_calls(&child) && (depth > NESTING_MAX ||
+							      has_tail_call(&child, depth + 1)))
 			return true;
 	return false;
 }
@@ -42,7 +46,8 @@ static bool has_tail_call(Dwarf_Die *scope, unsigned depth)
 /* Through a jump the function could be entered again, with other arguments and the same caller. */
 static bool is_entered_only_by_calls(Dwarf_Die function)
 {
-	return (die_flag(&function, DW_AT_call_all_calls) || die_flag(&function, DW_AT_GNU_all_call_sites)) &&
+	return (die_flag(&function, DW_AT_call_all_calls) ||
+		die_flag(&function, DW_AT_GNU_all_call_sites)) &&
 	       !has_tail_call(&function, 0);
 }
 
@@ -58,22 +63,27 @@ static bool is_wanted(const struct passed *wanted, Dwarf_Die *argument)
 		return (die_reference(argument, DW_AT_call_parameter, &parameter) ||
 			die_reference(argument, DW_AT_abstract_origin, &parameter)) &&
 		       parameter.addr == wanted->parameter.addr;
-	return dwarf_attr(argument, DW_AT_location, &attribute) && !dwarf_getlocation(&attribute, &operations, &count) &&
-	       count == 1 && names_register(operations, &reg) && reg == wanted->reg;
+	return dwarf_attr(argument, DW_AT_location, &attribute) &&
+	       !dwarf_getlocation(&attribute, &operations, &count) && count == 1 &&
+	       names_register(operations, &reg) && reg == wanted->reg;
 }
 
-static const struct term *passed_value(const struct call_search *search, Dwarf_Die *call, uint64_t return_address)
+static const struct term *passed_value(const struct call_search *search, Dwarf_Die *call,
+				       uint64_t return_address)
 {
-	struct point there = {search->point->debug, return_address - 1, VIEW_LAST, *search->caller, .callee = search->point};
+	struct point there = {search->point->debug, return_address - 1, VIEW_LAST, *search->caller,
+			      .callee = search->point};
 	Dwarf_Attribute attribute;
 	Dwarf_Op *operations;
 	size_t count;
 
 	each_child(argument, call)
 		if (is_wanted(search->wanted, &argument) &&
-		    (dwarf_attr(&argument, DW_AT_call_value, &attribute) || dwarf_attr(&argument, DW_AT_GNU_call_site_value, &attribute)) &&
+		    (dwarf_attr(&argument, DW_AT_call_value, &attribute) ||
+		     dwarf_attr(&argument, DW_AT_GNU_call_site_value, &attribute)) &&
 		    !dwarf_getlocation(&attribute, &operations, &count))
-			return compute(&there, &attribute, operations, count, REFERENCE_DEPTH_MAX - 1);
+			return compute(&there, &attribute, operations, count,
+				       REFERENCE_DEPTH_MAX - 1);
 	return NULL;
 }
 
@@ -83,14 +93,16 @@ static bool calls_function(const struct point *point, uint64_t return_address)
 	struct instruction call;
 	uint64_t entry;
 
-	return instruction_at(point->debug, return_address - DIRECT_CALL_SIZE, &call) && call.flow == FLOW_CALL &&
-	       die_entry(&function, &entry) && call.target == entry;
+	return instruction_at(point->debug, return_address - DIRECT_CALL_SIZE, &call) &&
+	       call.flow == FLOW_CALL && die_entry(&function, &entry) && call.target == entry;
 }
 
-/* Memory may have changed since the call: Clang describes an argument by where it loaded it from. */
+/* Memory may have changed since the call: Clang describes an argument by where it loaded it from.
+ */
 static bool is_described_safely(const struct call_search *search, const struct term *value)
 {
-	return value && value->kind != TERM_UNAVAILABLE && (is_by_gcc(*search->caller) || value->kind == TERM_CONSTANT);
+	return value && value->kind != TERM_UNAVAILABLE &&
+	       (is_by_gcc(*search->caller) || value->kind == TERM_CONSTANT);
 }
 
 static void add_call(struct call_search *search, Dwarf_Die *call)
@@ -100,14 +112,18 @@ static void add_call(struct call_search *search, Dwarf_Die *call)
 	Dwarf_Attribute attribute;
 	uint64_t return_address;
 
-	if (dwarf_formaddr(dwarf_attr(call, DW_AT_call_return_pc, &attribute) ?: dwarf_attr(call, DW_AT_low_pc, &attribute), &return_address) ||
+	if (dwarf_formaddr(dwarf_attr(call, DW_AT_call_return_pc, &attribute)
+				   ?: dwarf_attr(call, DW_AT_low_pc, &attribute),
+			   &return_address) ||
 	    !calls_function(search->point, return_address))
 		return;
 	value = passed_value(search, call, return_address);
 	if (!is_described_safely(search, value) || search->count++ >= CALL_COUNT_MAX)
 		return;
-	matches = term_alu(arena, ALU_EQUAL, search->return_address, binary_address_term(search->point->debug->binary, return_address));
-	search->sum = term_alu(arena, ALU_ADD, search->sum, term_alu(arena, ALU_MULTIPLY, matches, value));
+	matches = term_alu(arena, ALU_EQUAL, search->return_address,
+			   binary_address_term(search->point->debug->binary, return_address));
+	search->sum = term_alu(arena, ALU_ADD, search->sum,
+			       term_alu(arena, ALU_MULTIPLY, matches, value));
 	search->matches = term_alu(arena, ALU_ADD, search->matches, matches);
 }
 
@@ -123,13 +139,16 @@ static void search_scope(struct call_search *search, Dwarf_Die *scope, unsigned 
 const struct term *passed_by_caller(const struct point *point, const struct passed *wanted)
 {
 	struct arena *arena = point->debug->arena;
-	struct call_search search = {point, wanted, .sum = term_constant(arena, 0), .matches = term_constant(arena, 0)};
+	struct call_search search = {point, wanted, .sum = term_constant(arena, 0),
+				     .matches = term_constant(arena, 0)};
 	Dwarf_Die unit;
 
 	if (point->callee || !point->function.addr || !is_entered_only_by_calls(point->function))
 		return NULL;
 	unit = die_unit(point->function);
-	search.return_address = term_load(arena, term_offset(arena, frame_address(point), -RETURN_ADDRESS_SIZE), WORD_SIZE, SPACE_BY_ADDRESS);
+	search.return_address =
+		term_load(arena, term_offset(arena, frame_address(point), -RETURN_ADDRESS_SIZE),
+			  WORD_SIZE, SPACE_BY_ADDRESS);
 	vec_each(caller, unit_functions(point->debug, &unit)) {
 		search.caller = caller;
 		search_scope(&search, caller, 0);

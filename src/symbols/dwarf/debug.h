@@ -65,7 +65,6 @@ bool point_skip_prologue(struct point *point);
 /* A stretch of source: a function, or a whole file. */
 struct source_scope {
 	const char *file; /* as the debug information has it */
-	const char *directory; /* of the compilation */
 	const char *function;
 	unsigned first_line;
 	VEC(Dwarf_Die) holders; /* the functions whose code it can be in, or the units */

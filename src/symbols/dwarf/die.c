@@ -46,8 +46,9 @@ Dwarf_Die die_origin(Dwarf_Die die)
 	Dwarf_Attribute found;
 	Dwarf_Die origin;
 
-	for (int step = 0; step < ORIGIN_CHAIN_MAX &&
-			   dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &found), &origin);
+	for (int step = 0;
+	     step < ORIGIN_CHAIN_MAX &&
+	     dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &found), &origin);
 	     step++)
 		die = origin;
 	return die;
@@ -71,9 +72,8 @@ bool die_entry(Dwarf_Die *die, uint64_t *address)
 		return true;
 	if (dwarf_lowpc(die, &start) && dwarf_ranges(die, 0, &base, &start, &end) <= 0)
 		return false;
-	*address = start + (dwarf_formudata(dwarf_attr(die, DW_AT_entry_pc, &found), &offset)
-				    ? 0
-				    : offset);
+	*address = start +
+		   (dwarf_formudata(dwarf_attr(die, DW_AT_entry_pc, &found), &offset) ? 0 : offset);
 	return true;
 }
 
@@ -109,9 +109,17 @@ bool is_by_gcc(Dwarf_Die die)
 bool is_c_or_cxx(Dwarf_Die die)
 {
 	/* The last three are C++17, C++20 and C17, which are newer than dwarf.h. */
-	static const int languages[] = {DW_LANG_C89, DW_LANG_C, DW_LANG_C99, DW_LANG_C11,
-		DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11,
-		DW_LANG_C_plus_plus_14, 0x2a, 0x2b, 0x2c};
+	static const int languages[] = {DW_LANG_C89,
+					DW_LANG_C,
+					DW_LANG_C99,
+					DW_LANG_C11,
+					DW_LANG_C_plus_plus,
+					DW_LANG_C_plus_plus_03,
+					DW_LANG_C_plus_plus_11,
+					DW_LANG_C_plus_plus_14,
+					0x2a,
+					0x2b,
+					0x2c};
 	Dwarf_Die unit = die_unit(die);
 	int language = dwarf_srclang(&unit);
 

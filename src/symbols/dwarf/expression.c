@@ -2,205 +2,7 @@
  * Runs a DWARF expression on terms instead of numbers, so that the result says how to compute the
  * location at a hit. What a probe cannot compute makes its piece unavailable.
  */
-#include "symbols/dwarf/reader.h"
-
-#include <sys/param.h>
-
-#define STACK_MAX 32
-#define STEP_MAX 1024
-/* Duplicating and combining doubles a term, so its size needs a limit of its own. */
-#define WEIGHT_MAX 96
-#define TOO_COMPLEX "its location is too complex"
-
-struct item {
-	const struct term *term;
-	const struct type *type; /* NULL for an untyped word */
-	unsigned weight;
-};
-
-struct evaluator {
-	const struct point *point;
-	struct arena *arena;
-	Dwarf_Attribute *attribute;
-	unsigned depth, *steps;
-	struct item stack[STACK_MAX];
-	size_t count;
-	const char *failure;
-};
-
-static void fail(struct evaluator *evaluator, const char *reason)
-{
-	evaluator->failure = evaluator->failure ?: reason;
-}
-
-static void push(struct evaluator *evaluator, struct item item)
-{
-	if (item.type && type_size(item.type) < WORD_SIZE)
-		item.term = term_bits(evaluator->arena, item.term, 0, type_size(item.type) * 8 ?: 64,
-				      item.type->is_signed);
-	if (evaluator->count == STACK_MAX || item.weight > WEIGHT_MAX)
-		fail(evaluator, TOO_COMPLEX);
-	else
-		evaluator->stack[evaluator->count++] = item;
-}
-
-static void push_term(struct evaluator *evaluator, const struct term *term)
-{
-	push(evaluator, (struct item){term, NULL, 1});
-}
-
-static struct item peek(struct evaluator *evaluator, uint64_t below)
-{
-	if (below < evaluator->count)
-		return evaluator->stack[evaluator->count - 1 - below];
-	fail(evaluator, "its location is damaged");
-	return (struct item){term_constant(evaluator->arena, 0)};
-}
-
-static struct item pop(struct evaluator *evaluator)
-{
-	struct item item = peek(evaluator, 0);
-
-	evaluator->count -= evaluator->count > 0;
-	return item;
-}
-
-static const struct term *dwarf_register(struct evaluator *evaluator, uint64_t number)
-{
-	return point_register(evaluator->point, register_by_dwarf_number(number));
-}
-
-bool names_register(const Dwarf_Op *operation, enum reg *reg)
-{
-	bool is_short = operation->atom >= DW_OP_reg0 && operation->atom <= DW_OP_reg31;
-
-	*reg = register_by_dwarf_number(is_short ? (uint64_t)operation->atom - DW_OP_reg0 : operation->number);
-	return is_short || operation->atom == DW_OP_regx;
-}
-
-/* The base type that an operation names. Only integers of up to a word can be computed with. */
-static const struct type *operand_type(struct evaluator *evaluator, const Dwarf_Op *operation)
-{
-	const struct type *type = NULL;
-	Dwarf_Die die;
-
-	if (evaluator->attribute && !dwarf_getlocation_die(evaluator->attribute, operation, &die))
-		type = type_plain(type_from(evaluator->point->debug, &die));
-	if (!type || type->kind != TYPE_INTEGER || type->size > WORD_SIZE || !type->size) {
-		fail(evaluator, type_is(type, TYPE_FLOAT) ? "computed in floating point" : TOO_COMPLEX);
-		return NULL;
-	}
-	return type;
-}
-
-static const struct term *frame_base(struct evaluator *evaluator)
-{
-	Dwarf_Die function = evaluator->point->function;
-	Dwarf_Attribute attribute;
-	Dwarf_Op *operations;
-	size_t count;
-	enum reg reg;
-
-	if (!function.addr || evaluator->depth > REFERENCE_DEPTH_MAX ||
-	    !dwarf_attr(&function, DW_AT_frame_base, &attribute) ||
-	    !location_at(evaluator->point, &attribute, &operations, &count) || !count)
-		return term_unavailable(evaluator->arena, "its frame is not described");
-	if (count == 1 && names_register(operations, &reg))
-		return frame_register(evaluator->point, reg);
-	return compute(evaluator->point, &attribute, operations, count, evaluator->depth + 1);
-}
-
-static const struct term *entry_value(struct evaluator *evaluator, const Dwarf_Op *operation)
-{
-	Dwarf_Attribute inner;
-	Dwarf_Op *operations;
-	size_t count;
-	enum reg reg;
-
-	if (!evaluator->attribute || dwarf_getlocation_attr(evaluator->attribute, operation, &inner) ||
-	    dwarf_getlocation(&inner, &operations, &count) || count != 1 || !names_register(operations, &reg))
-		return term_unavailable(evaluator->arena, "overwritten since the function's entry");
-	return register_at_entry(evaluator->point, reg);
-}
-
-static const struct term *dropped_parameter(struct evaluator *evaluator, const Dwarf_Op *operation)
-{
-	struct passed wanted = {REGISTER_NONE};
-	const struct term *term = NULL;
-
-	if (evaluator->attribute && !dwarf_getlocation_die(evaluator->attribute, operation, &wanted.parameter))
-		term = passed_by_caller(evaluator->point, &wanted);
-	return term ?: term_unavailable(evaluator->arena, "not passed to this clone");
-}
-
-static void push_recovered(struct evaluator *evaluator, const struct term *term)
-{
-	push(evaluator, (struct item){term, NULL, term->kind == TERM_ALU ? WEIGHT_MAX / 3 : 1});
-}
-
-/* An address, or a constant, that is kept in .debug_addr. */
-static void push_indexed(struct evaluator *evaluator, const Dwarf_Op *operation, bool is_address)
-{
-	Dwarf_Attribute found;
-	uint64_t number;
-
-	if (!evaluator->attribute || dwarf_getlocation_attr(evaluator->attribute, operation, &found) ||
-	    (is_address ? dwarf_formaddr(&found, &number) : dwarf_formudata(&found, &number)))
-		fail(evaluator, "its location is damaged");
-	else
-		push_term(evaluator, is_address ? binary_address_term(evaluator->point->debug->binary, number)
-					      : term_constant(evaluator->arena, number));
-}
-
-static void push_typed_constant(struct evaluator *evaluator, const Dwarf_Op *operation)
-{
-	const struct type *type = operand_type(evaluator, operation);
-	Dwarf_Attribute found;
-	Dwarf_Block block;
-	uint64_t number = 0;
-
-	if (!type || dwarf_getlocation_attr(evaluator->attribute, operation, &found) ||
-	    dwarf_formblock(&found, &block))
-		return fail(evaluator, TOO_COMPLEX);
-	memcpy(&number, block.data, MIN(block.length, sizeof(number)));
-	push(evaluator, (struct item){term_constant(evaluator->arena, number), type, 1});
-}
-
-static bool run_operand(struct evaluator *evaluator, const Dwarf_Op *operation)
-{
-	struct arena *arena = evaluator->arena;
-	unsigned atom = operation->atom;
-
-	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
-		push_term(evaluator, term_constant(arena, atom - DW_OP_lit0));
-	else if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
-		push_term(evaluator, term_constant(arena, operation->number));
-	else if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
-		push_term(evaluator, term_offset(arena, dwarf_register(evaluator, atom - DW_OP_breg0), operation->number));
-	else if (atom == DW_OP_bregx)
-		push_term(evaluator, term_offset(arena, dwarf_register(evaluator, operation->number), operation->number2));
-	else if (atom == DW_OP_fbreg)
-		push_term(evaluator, term_offset(arena, frame_base(evaluator), operation->number));
-	else if (atom == DW_OP_call_frame_cfa && evaluator->point->function.addr)
-		push_term(evaluator, frame_address(evaluator->point));
-	else if (atom == DW_OP_addr)
-		push_term(evaluator, binary_address_term(evaluator->point->debug->binary, operation->number));
-	else if (atom == DW_OP_addrx || atom == DW_OP_GNU_addr_index)
-		push_indexed(evaluator, operation, true);
-	else if (atom == DW_OP_constx || atom == DW_OP_GNU_const_index)
-		push_indexed(evaluator, operation, false);
-	else if (atom == DW_OP_entry_value || atom == DW_OP_GNU_entry_value)
-		push_recovered(evaluator, entry_value(evaluator, operation));
-	else if (atom == DW_OP_GNU_parameter_ref)
-		push_recovered(evaluator, dropped_parameter(evaluator, operation));
-	else if (atom == DW_OP_const_type || atom == DW_OP_GNU_const_type)
-		push_typed_constant(evaluator, operation);
-	else if (atom == DW_OP_regval_type || atom == DW_OP_GNU_regval_type)
-		push(evaluator, (struct item){dwarf_register(evaluator, operation->number), operand_type(evaluator, operation), 1});
-	else
-		return false;
-	return true;
-}
+#include "symbols/dwarf/evaluator.h"
 
 static bool run_shuffle(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
@@ -210,7 +12,9 @@ static bool run_shuffle(struct evaluator *evaluator, const Dwarf_Op *operation)
 	case DW_OP_dup:
 	case DW_OP_over:
 	case DW_OP_pick:
-		push(evaluator, peek(evaluator, operation->atom == DW_OP_pick ? operation->number : operation->atom == DW_OP_over));
+		push(evaluator, peek(evaluator, operation->atom == DW_OP_pick
+							? operation->number
+							: operation->atom == DW_OP_over));
 		return true;
 	case DW_OP_drop:
 		pop(evaluator);
@@ -238,7 +42,8 @@ static const struct term *select_term(struct arena *arena, const struct term *co
 			term_alu(arena, ALU_MULTIPLY, other, inverse));
 }
 
-static const struct term *loaded(struct evaluator *evaluator, const struct term *address, uint64_t size)
+static const struct term *loaded(struct evaluator *evaluator, const struct term *address,
+				 uint64_t size)
 {
 	if (!size || size > WORD_SIZE)
 		return term_unavailable(evaluator->arena, TOO_COMPLEX);
@@ -249,12 +54,14 @@ static bool run_unary(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	struct arena *arena = evaluator->arena;
 	struct item item = peek(evaluator, 0);
-	const struct term *negated = term_alu(arena, ALU_SUBTRACT, term_constant(arena, 0), item.term);
+	const struct term *negated =
+		term_alu(arena, ALU_SUBTRACT, term_constant(arena, 0), item.term);
 
 	switch (operation->atom) {
 	case DW_OP_deref:
 	case DW_OP_deref_size:
-		item.term = loaded(evaluator, item.term, operation->atom == DW_OP_deref ? WORD_SIZE : operation->number);
+		item.term = loaded(evaluator, item.term,
+				   operation->atom == DW_OP_deref ? WORD_SIZE : operation->number);
 		item.type = NULL;
 		break;
 	case DW_OP_deref_type:
@@ -278,7 +85,9 @@ static bool run_unary(struct evaluator *evaluator, const Dwarf_Op *operation)
 		item.term = negated;
 		break;
 	case DW_OP_abs:
-		item.term = select_term(arena, term_alu_constant(arena, ALU_LESS_SIGNED, item.term, 0), negated, item.term);
+		item.term =
+			select_term(arena, term_alu_constant(arena, ALU_LESS_SIGNED, item.term, 0),
+				    negated, item.term);
 		item.weight *= 4;
 		break;
 	default:
@@ -323,16 +132,19 @@ static void combine(struct evaluator *evaluator, const struct binary_operation *
 	const struct term *term;
 
 	if (left.type && (alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED))
-		left.term = term_bits(evaluator->arena, left.term, 0, left.type->size * 8, alu != ALU_SHIFT_RIGHT);
+		left.term = term_bits(evaluator->arena, left.term, 0, left.type->size * 8,
+				      alu != ALU_SHIFT_RIGHT);
 	term = term_alu(evaluator->arena, alu, left.term, right.term);
 	if (operation->is_inverted)
 		term = term_alu_constant(evaluator->arena, ALU_XOR, term, 1);
-	push(evaluator, (struct item){term, alu >= ALU_EQUAL ? NULL : left.type, left.weight + right.weight + 1});
+	push(evaluator, (struct item){term, alu >= ALU_EQUAL ? NULL : left.type,
+				      left.weight + right.weight + 1});
 }
 
 static void step(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
-	if (operation->atom == DW_OP_form_tls_address || operation->atom == DW_OP_GNU_push_tls_address)
+	if (operation->atom == DW_OP_form_tls_address ||
+	    operation->atom == DW_OP_GNU_push_tls_address)
 		return fail(evaluator, "in thread-local storage");
 	if (run_operand(evaluator, operation) || run_shuffle(evaluator, operation))
 		return;
@@ -344,7 +156,8 @@ static void step(struct evaluator *evaluator, const Dwarf_Op *operation)
 }
 
 /* Where a branch leads. Going back would be a loop, which a probe cannot run. */
-static const Dwarf_Op *branch_target(struct evaluator *evaluator, const Dwarf_Op *branch, const Dwarf_Op *end)
+static const Dwarf_Op *branch_target(struct evaluator *evaluator, const Dwarf_Op *branch,
+				     const Dwarf_Op *end)
 {
 	uint64_t offset = branch->offset + 3 + (int16_t)branch->number;
 	const Dwarf_Op *target = branch + 1;
@@ -359,17 +172,20 @@ static const Dwarf_Op *branch_target(struct evaluator *evaluator, const Dwarf_Op
 static struct item run(struct evaluator *evaluator, const Dwarf_Op *operation, const Dwarf_Op *end);
 
 /* Runs both ways to the end, and lets the condition choose between their results. */
-static struct item run_both(struct evaluator *evaluator, const Dwarf_Op *branch, const Dwarf_Op *end)
+static struct item run_both(struct evaluator *evaluator, const Dwarf_Op *branch,
+			    const Dwarf_Op *end)
 {
 	struct item condition = pop(evaluator), taken, passed;
 	struct evaluator other = *evaluator;
-	const struct term *is_set = term_alu_constant(evaluator->arena, ALU_NOT_EQUAL, condition.term, 0);
+	const struct term *is_set =
+		term_alu_constant(evaluator->arena, ALU_NOT_EQUAL, condition.term, 0);
 
 	taken = run(&other, branch_target(&other, branch, end), end);
 	passed = run(evaluator, branch + 1, end);
 	fail(evaluator, other.failure);
-	push(evaluator, (struct item){select_term(evaluator->arena, is_set, taken.term, passed.term), NULL,
-				    2 * condition.weight + taken.weight + passed.weight + 4});
+	push(evaluator,
+	     (struct item){select_term(evaluator->arena, is_set, taken.term, passed.term), NULL,
+			   2 * condition.weight + taken.weight + passed.weight + 4});
 	return pop(evaluator);
 }
 
@@ -395,5 +211,6 @@ const struct term *compute(const struct point *point, Dwarf_Attribute *attribute
 	struct evaluator evaluator = {point, point->debug->arena, attribute, depth, &steps};
 	struct item result = run(&evaluator, operations, operations + count);
 
-	return evaluator.failure ? term_unavailable(evaluator.arena, evaluator.failure) : result.term;
+	return evaluator.failure ? term_unavailable(evaluator.arena, evaluator.failure)
+				 : result.term;
 }

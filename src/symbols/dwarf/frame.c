@@ -29,7 +29,8 @@ static bool rule_at(struct debug *debug, uint64_t address, struct frame_rule *ru
 	if (!frame || dwarf_frame_cfa(frame, &operations, &count) || count != 1 ||
 	    operations->atom != DW_OP_bregx)
 		return false;
-	*rule = (struct frame_rule){register_by_dwarf_number(operations->number), operations->number2};
+	*rule = (struct frame_rule){register_by_dwarf_number(operations->number),
+				    operations->number2};
 	return dwarf_frame_info(frame, NULL, &rule->end, NULL) >= 0 && rule->reg != REGISTER_NONE;
 }
 
@@ -53,12 +54,14 @@ uint64_t next_entry_address(const struct point *point)
 {
 	struct instruction instruction;
 
-	if (!instruction_at(point->debug, point->address, &instruction) || !has_no_effect(point, &instruction))
+	if (!instruction_at(point->debug, point->address, &instruction) ||
+	    !has_no_effect(point, &instruction))
 		return 0;
 	return point->address + instruction.length;
 }
 
-/* Whether control comes to the point only straight from the entry, and what it writes on the way. */
+/* Whether control comes to the point only straight from the entry, and what it writes on the way.
+ */
 static bool follows_entry(const struct point *point, uint32_t *written)
 {
 	Dwarf_Die function = point->function;
@@ -67,7 +70,8 @@ static bool follows_entry(const struct point *point, uint32_t *written)
 
 	*written = 0;
 	for (int count = 0; address && address < point->address; count++) {
-		if (count == STRAIGHT_RUN_MAX || !instruction_at(point->debug, address, &instruction))
+		if (count == STRAIGHT_RUN_MAX ||
+		    !instruction_at(point->debug, address, &instruction))
 			return false;
 		if (!has_no_effect(point, &instruction)) {
 			if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
@@ -94,10 +98,12 @@ const struct term *register_at_entry(const struct point *point, enum reg reg)
 {
 	uint32_t written;
 
-	if (reg == REGISTER_NONE || (!point->callee && follows_entry(point, &written) && !(written & 1u << reg)))
+	if (reg == REGISTER_NONE ||
+	    (!point->callee && follows_entry(point, &written) && !(written & 1u << reg)))
 		return term_register(point->debug->arena, reg);
 	return passed_by_caller(point, &(struct passed){reg})
-		?: term_unavailable(point->debug->arena, "overwritten since the function's entry");
+		       ?: term_unavailable(point->debug->arena,
+					   "overwritten since the function's entry");
 }
 
 /* What the caller has in a register: still there, or saved in the frame of the point. */
@@ -118,15 +124,18 @@ static const struct term *callers_register(const struct point *point, enum reg r
 	if (!count)
 		return term_register(arena, reg);
 	/* An epilogue's rules still name a slot that it has popped. */
-	if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa || operations[1].atom != DW_OP_plus_uconst ||
+	if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
+	    operations[1].atom != DW_OP_plus_uconst ||
 	    (rule.reg == REGISTER_SP && -operations[1].number > rule.offset))
 		return term_unavailable(arena, "overwritten by the call");
-	return term_load(arena, term_offset(arena, frame_address(point), operations[1].number), WORD_SIZE, SPACE_BY_ADDRESS);
+	return term_load(arena, term_offset(arena, frame_address(point), operations[1].number),
+			 WORD_SIZE, SPACE_BY_ADDRESS);
 }
 
 const struct term *point_register(const struct point *point, enum reg reg)
 {
-	return point->callee ? callers_register(point->callee, reg) : term_register(point->debug->arena, reg);
+	return point->callee ? callers_register(point->callee, reg)
+			     : term_register(point->debug->arena, reg);
 }
 
 const struct term *frame_address(const struct point *point)
@@ -155,8 +164,9 @@ static bool body_rule(const struct point *point, struct frame_rule *body)
 		return false;
 	if (body->offset != RETURN_ADDRESS_SIZE)
 		return true;
-	for (int count = 0; count < FRAME_ROW_MAX && body->reg == REGISTER_SP &&
-			    dwarf_haspc(&function, address) > 0 && rule_at(point->debug, address, &rule);
+	for (int count = 0;
+	     count < FRAME_ROW_MAX && body->reg == REGISTER_SP &&
+	     dwarf_haspc(&function, address) > 0 && rule_at(point->debug, address, &rule);
 	     count++, address = rule.end)
 		if (rule.reg != REGISTER_SP || rule.offset > body->offset)
 			*body = rule;
@@ -173,14 +183,16 @@ const struct term *frame_register(const struct point *point, enum reg reg)
 
 	if (has_rules && body.reg == reg)
 		return term_offset(arena, frame_address(point), -body.offset);
-	if (point->address - entry_of(point) < prologue_end(point->debug, &function) - entry_of(point) ||
+	if (point->address - entry_of(point) <
+		    prologue_end(point->debug, &function) - entry_of(point) ||
 	    (has_rules && here.reg != body.reg))
 		return term_unavailable(arena, "its frame is not set up here");
 	return point_register(point, reg);
 }
 
 /* How far reg + offset is from the canonical frame address. */
-static bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offset, int64_t *slot)
+static bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offset,
+		    int64_t *slot)
 {
 	struct frame_rule rule;
 
@@ -193,9 +205,11 @@ static bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_
 static bool home_of(const struct point *point, const struct value *value, int64_t *home)
 {
 	uint64_t offset;
-	const struct term *base = value->place == VALUE_IN_MEMORY ? term_split_offset(value->term, &offset) : NULL;
+	const struct term *base =
+		value->place == VALUE_IN_MEMORY ? term_split_offset(value->term, &offset) : NULL;
 
-	return base && base->kind == TERM_CONTEXT && slot_of(point->debug, point->address, base->number, offset, home);
+	return base && base->kind == TERM_CONTEXT &&
+	       slot_of(point->debug, point->address, base->number, offset, home);
 }
 
 bool is_stack_argument(const struct point *point, const struct value *value)
@@ -215,8 +229,10 @@ bool is_untouched_argument(const struct point *point, const struct value *value)
 	if (!home_of(point, value, &home) || home < 0)
 		return false;
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(&function, at, &base, &start, &end)) > 0;)
-		for (; start < end && instruction_at(point->debug, start, &each); start += each.length)
-			if (each.base != REGISTER_NONE && slot_of(point->debug, start, each.base, each.offset, &slot) &&
+		for (; start < end && instruction_at(point->debug, start, &each);
+		     start += each.length)
+			if (each.base != REGISTER_NONE &&
+			    slot_of(point->debug, start, each.base, each.offset, &slot) &&
 			    (uint64_t)(slot - home) < type_size(value->type))
 				return false;
 	return true;
@@ -233,11 +249,15 @@ static bool awaits_store_of(const struct point *point, const struct value *value
 	if (point->address < address || !home_of(point, value, &home))
 		return false;
 	/* The caller has filled its part of the stack, unless the prologue stores there too. */
-	end = home < 0 ? UINT64_MAX : point_is_optimised(point) ? address : prologue_end(point->debug, &function);
-	for (int count = 0; count < STRAIGHT_RUN_MAX && address < end && instruction_at(point->debug, address, &each) &&
+	end = home < 0			  ? UINT64_MAX
+	      : point_is_optimised(point) ? address
+					  : prologue_end(point->debug, &function);
+	for (int count = 0; count < STRAIGHT_RUN_MAX && address < end &&
+			    instruction_at(point->debug, address, &each) &&
 			    (each.flow == FLOW_NEXT || has_no_effect(point, &each));
 	     count++, address += each.length) {
-		if (!each.stores || !slot_of(point->debug, address, each.base, each.offset, &slot) ||
+		if (!each.stores ||
+		    !slot_of(point->debug, address, each.base, each.offset, &slot) ||
 		    (uint64_t)(slot - home) >= size)
 			continue;
 		if (address < point->address)
@@ -252,16 +272,19 @@ static bool loads_too_early(const struct point *point, const struct term *term)
 {
 	struct value slot = value_in_memory(NULL, term ? term->left : NULL);
 
-	return term && ((term->kind == TERM_LOAD && awaits_store_of(point, &slot, term->bits / 8)) ||
-			loads_too_early(point, term->left) || loads_too_early(point, term->right));
+	return term &&
+	       ((term->kind == TERM_LOAD && awaits_store_of(point, &slot, term->bits / 8)) ||
+		loads_too_early(point, term->left) || loads_too_early(point, term->right));
 }
 
 bool awaits_store(const struct point *point, const struct value *value)
 {
 	for (size_t index = 0; index < value->piece_count; index++)
-		if (awaits_store_of(point, &value->pieces[index].value, value->pieces[index].bits / 8))
+		if (awaits_store_of(point, &value->pieces[index].value,
+				    value->pieces[index].bits / 8))
 			return true;
-	return awaits_store_of(point, value, type_size(value->type)) || loads_too_early(point, value->term);
+	return awaits_store_of(point, value, type_size(value->type)) ||
+	       loads_too_early(point, value->term);
 }
 
 bool point_skip_prologue(struct point *point)

@@ -47,13 +47,16 @@ static void collect_functions(struct debug *debug, Dwarf_Die *parent, bool is_c,
 
 const die_vec *unit_functions(struct debug *debug, Dwarf_Die *unit)
 {
-	void **slot = table_slot(debug->arena, &debug->functions_by_unit, &unit->addr, sizeof(void *));
+	void **slot =
+		table_slot(debug->arena, &debug->functions_by_unit, &unit->addr, sizeof(void *));
 	int language = dwarf_srclang(unit);
 
 	if (!*slot) {
 		*slot = NEW(debug->arena, die_vec, 0);
-		collect_functions(debug, unit, language == DW_LANG_C89 || language == DW_LANG_C99 ||
-				  language == DW_LANG_C11, 0, *slot);
+		collect_functions(debug, unit,
+				  language == DW_LANG_C89 || language == DW_LANG_C99 ||
+					  language == DW_LANG_C11,
+				  0, *slot);
 	}
 	return *slot;
 }
@@ -132,7 +135,12 @@ const copy_vec *function_copies(struct debug *debug, Dwarf_Die *function)
 
 struct point point_in(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t address)
 {
-	return (struct point){debug, address, VIEW_LAST, *function, *copy, dwarf_diename(copy),
+	return (struct point){debug,
+			      address,
+			      VIEW_LAST,
+			      *function,
+			      *copy,
+			      dwarf_diename(copy),
 			      .is_inlined = copy->addr != function->addr};
 }
 
@@ -157,8 +165,7 @@ const char *point_host_name(const struct point *point)
 	return dwarf_diename(&function);
 }
 
-struct point start_of(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy,
-			     uint64_t entry)
+struct point start_of(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t entry)
 {
 	struct point point = point_in(debug, function, copy, entry);
 
@@ -200,8 +207,9 @@ static bool is_sought(const struct function_search *search, Dwarf_Die *copy)
 
 	vec_each(origin, &search->aliased)
 		matches |= origin->addr == die_origin(*copy).addr;
-	return matches && (!search->query->file ||
-			   path_ends_with(die_file(search->debug, copy) ?: "", search->query->file));
+	return matches &&
+	       (!search->query->file ||
+		path_ends_with(die_file(search->debug, copy) ?: "", search->query->file));
 }
 
 /* An empty range counts: it is where the copy has markers and no code. */
@@ -237,7 +245,8 @@ static row_vec entry_markers(struct function_search *search, Dwarf_Die *copy,
 		    (row->address == first->address || has_range_at(copy, row->address)))
 			vec_push(debug->arena, &markers, row);
 	}
-	return markers.count > 1 ? rows_starting_passes(debug, search->function, &markers) : markers;
+	return markers.count > 1 ? rows_starting_passes(debug, search->function, &markers)
+				 : markers;
 }
 
 static void add_inlined(Dwarf_Die *copy, Dwarf_Die *caller, void *context)
@@ -277,7 +286,8 @@ static bool search_unit(Dwarf_Die *unit, void *context)
 	vec_each(function, unit_functions(debug, unit)) {
 		search->function = function;
 		if (is_sought(search, function) && die_entry(function, &entry))
-			vec_push(debug->arena, &search->found, start_of(debug, function, function, entry));
+			vec_push(debug->arena, &search->found,
+				 start_of(debug, function, function, entry));
 		walk_inlined(function, function, 0, &(struct copy_walk){add_inlined, search});
 	}
 	return false;

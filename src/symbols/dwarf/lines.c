@@ -12,9 +12,9 @@ static uint64_t distance_to(Dwarf_Die *copy, const struct line_row *row)
 	if (die_entry(copy, &entry) && entry == address)
 		return die_number(copy, DW_AT_GNU_entry_view, 0) <= row->view ? 0 : 3;
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(copy, at, &base, &start, &end)) > 0;)
-		least = MIN(least, address < start ? start - address + 3
+		least = MIN(least, address < start		       ? start - address + 3
 				   : address < end || address == start ? 1
-						   : address - end + 2);
+								       : address - end + 2);
 	return least;
 }
 
@@ -50,16 +50,14 @@ const struct copy *row_owner(struct debug *debug, Dwarf_Die *function, const str
 	return best;
 }
 
-static void add_holder(struct debug *debug, source_scope_vec *scopes,
-				      struct source_scope wanted, Dwarf_Die holder)
+static void add_holder(struct debug *debug, source_scope_vec *scopes, struct source_scope wanted,
+		       Dwarf_Die holder)
 {
-	Dwarf_Die unit = die_unit(holder);
 	struct source_scope *found = NULL;
 
 	vec_each(scope, scopes)
 		if (scope->file == wanted.file && scope->first_line == wanted.first_line)
 			found = scope;
-	wanted.directory = die_text(&unit, DW_AT_comp_dir);
 	found = found ?: vec_push(debug->arena, scopes, wanted);
 	if (!found->holders.count ||
 	    found->holders.items[found->holders.count - 1].addr != holder.addr)
@@ -104,7 +102,7 @@ static bool search_files(Dwarf_Die *unit, void *context)
 		path = source_path(search->debug, unit, path);
 		if (path_ends_with(path, search->file))
 			add_holder(search->debug, &search->scopes,
-				  (struct source_scope){path, .first_line = 1}, *unit);
+				   (struct source_scope){path, .first_line = 1}, *unit);
 	}
 	return false;
 }
@@ -142,11 +140,13 @@ static die_vec scope_functions(struct debug *debug, const struct source_scope *s
 	return functions;
 }
 
-/* NULL if the row is not in the scope. Lines that no function of their file precedes were included. */
+/* NULL if the row is not in the scope. Lines that no function of their file precedes were included.
+ */
 static const struct copy *owner_in(struct debug *debug, const struct source_scope *scope,
 				   Dwarf_Die *function, const struct line_row *row)
 {
-	const struct copy *owner = row->file == scope->file ? row_owner(debug, function, row) : NULL;
+	const struct copy *owner =
+		row->file == scope->file ? row_owner(debug, function, row) : NULL;
 
 	if (scope->function)
 		return owner && owner->line == scope->first_line ? owner : NULL;
@@ -207,7 +207,8 @@ static void find_in_function(struct debug *debug, const struct source_scope *sco
 	VEC(struct owned_rows) groups = {0};
 
 	vec_each(row, &statements) {
-		const struct copy *owner = (*row)->line == line ? owner_in(debug, scope, function, *row) : NULL;
+		const struct copy *owner =
+			(*row)->line == line ? owner_in(debug, scope, function, *row) : NULL;
 		struct owned_rows *group = NULL;
 
 		if (!owner)
@@ -222,19 +223,22 @@ static void find_in_function(struct debug *debug, const struct source_scope *sco
 		row_vec starts = rows_starting_passes(debug, function, &group->rows);
 
 		vec_each(row, &starts)
-			vec_push(debug->arena, points, point_of_row(debug, function, group->owner, *row));
+			vec_push(debug->arena, points,
+				 point_of_row(debug, function, group->owner, *row));
 	}
 }
 
 /* The line that names a function often has no code of its own, and stands for its entry. */
-static void find_definition(struct debug *debug, const char *file, Dwarf_Die *function, unsigned line,
-			    point_vec *points)
+static void find_definition(struct debug *debug, const char *file, Dwarf_Die *function,
+			    unsigned line, point_vec *points)
 {
 	uint64_t entry;
 
 	vec_each(copy, function_copies(debug, function))
-		if (copy->file == file && copy->line == line && !copy->is_split_part && die_entry(&copy->die, &entry))
-			vec_push(debug->arena, points, start_of(debug, function, &copy->die, entry));
+		if (copy->file == file && copy->line == line && !copy->is_split_part &&
+		    die_entry(&copy->die, &entry))
+			vec_push(debug->arena, points,
+				 start_of(debug, function, &copy->die, entry));
 }
 
 void debug_find_line(struct debug *debug, const struct source_scope *scope, unsigned line,

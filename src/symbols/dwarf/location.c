@@ -59,10 +59,12 @@ static bool choose(const struct point *point, Dwarf_Attribute *attribute, struct
 	uint64_t address = point->address;
 	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t at = 0; (at = dwarf_getlocations(attribute, at, &base, &start, &end,
-							&choice->operations, &choice->count)) > 0;) {
+	for (ptrdiff_t at = 0;
+	     (at = dwarf_getlocations(attribute, at, &base, &start, &end, &choice->operations,
+				      &choice->count)) > 0;) {
 		uint64_t first_view = take_leb(&views), end_view = take_leb(&views);
-		bool has_begun = start < address || (start == address && (or_later || first_view <= point->view));
+		bool has_begun = start < address ||
+				 (start == address && (or_later || first_view <= point->view));
 
 		if (has_begun && (address < end || (address == end && point->view < end_view)))
 			return true;
@@ -86,10 +88,12 @@ bool has_location_list(Dwarf_Die *variable)
 	Dwarf_Attribute attribute;
 	Dwarf_Block block;
 
-	return dwarf_attr(variable, DW_AT_location, &attribute) && dwarf_formblock(&attribute, &block);
+	return dwarf_attr(variable, DW_AT_location, &attribute) &&
+	       dwarf_formblock(&attribute, &block);
 }
 
-static struct value of_bytes(struct arena *arena, const struct type *type, const void *bytes, size_t size)
+static struct value of_bytes(struct arena *arena, const struct type *type, const void *bytes,
+			     size_t size)
 {
 	size_t count = (MIN(size, CONSTANT_SIZE_MAX) + WORD_SIZE - 1) / WORD_SIZE;
 	struct piece *pieces = NEW_ARRAY(arena, struct piece, count + 1);
@@ -99,12 +103,14 @@ static struct value of_bytes(struct arena *arena, const struct type *type, const
 		uint64_t word = 0;
 
 		memcpy(&word, (const char *)bytes + at, length);
-		pieces[index] = (struct piece){at * 8, length * 8, value_in_term(NULL, term_constant(arena, word))};
+		pieces[index] = (struct piece){at * 8, length * 8,
+					       value_in_term(NULL, term_constant(arena, word))};
 	}
 	return (struct value){type, VALUE_IN_PIECES, .pieces = pieces, .piece_count = count};
 }
 
-static struct value of_constant(struct debug *debug, const struct type *type, Dwarf_Attribute *attribute)
+static struct value of_constant(struct debug *debug, const struct type *type,
+				Dwarf_Attribute *attribute)
 {
 	const char *text = dwarf_formstring(attribute);
 	Dwarf_Block block;
@@ -135,7 +141,8 @@ struct description {
 static struct value of_implicit_pointer(const struct description *whole, const Dwarf_Op *operation)
 {
 	struct arena *arena = whole->point->debug->arena;
-	struct value pointer = value_unavailable(arena, whole->type, "points to an object that has no address");
+	struct value pointer =
+		value_unavailable(arena, whole->type, "points to an object that has no address");
 	struct value object;
 	Dwarf_Die target;
 
@@ -143,12 +150,14 @@ static struct value of_implicit_pointer(const struct description *whole, const D
 	    dwarf_getlocation_die(whole->attribute, operation, &target))
 		return pointer;
 	object = variable_value(whole->point, &target, whole->depth + 1);
-	object = value_part(arena, &object, type_plain(whole->type)->target, operation->number2 * 8, 0);
+	object = value_part(arena, &object, type_plain(whole->type)->target, operation->number2 * 8,
+			    0);
 	pointer.pointee = arena_copy(arena, &object, sizeof(object));
 	return pointer;
 }
 
-static struct value of_simple(const struct description *whole, const Dwarf_Op *operations, size_t count)
+static struct value of_simple(const struct description *whole, const Dwarf_Op *operations,
+			      size_t count)
 {
 	struct arena *arena = whole->point->debug->arena;
 	const struct term *term;
@@ -163,26 +172,34 @@ static struct value of_simple(const struct description *whole, const Dwarf_Op *o
 	if (count == 1 && operations->atom == DW_OP_implicit_value &&
 	    !dwarf_getlocation_implicit_value(whole->attribute, operations, &block))
 		return of_bytes(arena, whole->type, block.data, block.length);
-	if (operations->atom == DW_OP_implicit_pointer || operations->atom == DW_OP_GNU_implicit_pointer)
+	if (operations->atom == DW_OP_implicit_pointer ||
+	    operations->atom == DW_OP_GNU_implicit_pointer)
 		return of_implicit_pointer(whole, operations);
 	is_computed = operations[count - 1].atom == DW_OP_stack_value;
 	if (is_computed && is_misdescribed(whole->point, whole->type, operations, count))
-		return value_unavailable(arena, whole->type, "the compiler describes it in a way that can be wrong");
-	term = compute(whole->point, whole->attribute, operations, count - is_computed, whole->depth);
+		return value_unavailable(arena, whole->type,
+					 "the compiler describes it in a way that can be wrong");
+	term = compute(whole->point, whole->attribute, operations, count - is_computed,
+		       whole->depth);
 	return is_computed ? value_in_term(whole->type, term) : value_in_memory(whole->type, term);
 }
 
 typedef VEC(struct piece) piece_vec;
 
-static void add_piece(struct arena *arena, piece_vec *pieces, struct value part, uint64_t at, uint64_t bits)
+static void add_piece(struct arena *arena, piece_vec *pieces, struct value part, uint64_t at,
+		      uint64_t bits)
 {
 	if (part.place != VALUE_IN_PIECES) {
-		vec_push(arena, pieces, {at, part.place == VALUE_IN_TERM ? MIN(bits, 64) : bits, part});
+		vec_push(arena, pieces,
+			 {at, part.place == VALUE_IN_TERM ? MIN(bits, 64) : bits, part});
 		return;
 	}
-	for (const struct piece *inner = part.pieces; inner < part.pieces + part.piece_count; inner++)
+	for (const struct piece *inner = part.pieces; inner < part.pieces + part.piece_count;
+	     inner++)
 		if (inner->bit_offset < bits)
-			vec_push(arena, pieces, {at + inner->bit_offset, MIN(inner->bits, bits - inner->bit_offset), inner->value});
+			vec_push(arena, pieces,
+				 {at + inner->bit_offset,
+				  MIN(inner->bits, bits - inner->bit_offset), inner->value});
 }
 
 static struct value of_description(const struct description *whole, struct choice choice)
@@ -208,17 +225,20 @@ static struct value of_description(const struct description *whole, struct choic
 	}
 	if (first == choice.operations)
 		return of_simple(whole, first, choice.count);
-	return (struct value){whole->type, VALUE_IN_PIECES, .pieces = pieces.items, .piece_count = pieces.count};
+	return (struct value){whole->type, VALUE_IN_PIECES, .pieces = pieces.items,
+			      .piece_count = pieces.count};
 }
 
-static struct value locate(const struct point *point, Dwarf_Die *variable, unsigned depth, bool or_later)
+static struct value locate(const struct point *point, Dwarf_Die *variable, unsigned depth,
+			   bool or_later)
 {
 	struct debug *debug = point->debug;
 	const struct type *type = type_of(debug, variable);
 	Dwarf_Attribute attribute;
 	struct choice choice;
 
-	if (!dwarf_hasattr(variable, DW_AT_location) && dwarf_attr_integrate(variable, DW_AT_const_value, &attribute))
+	if (!dwarf_hasattr(variable, DW_AT_location) &&
+	    dwarf_attr_integrate(variable, DW_AT_const_value, &attribute))
 		return of_constant(debug, type, &attribute);
 	if (!dwarf_attr_integrate(variable, DW_AT_location, &attribute))
 		return value_unavailable(debug->arena, type, "optimised away");

@@ -31,7 +31,8 @@ static bool holds(struct bytes haystack, const void *needle, size_t size)
 	return false;
 }
 
-static void find_offsets(struct debug *debug, struct bytes strings, const char *name, struct mention_filter *filter)
+static void find_offsets(struct debug *debug, struct bytes strings, const char *name,
+			 struct mention_filter *filter)
 {
 	const uint8_t *at = strings.start, *end = strings.start + strings.size;
 
@@ -42,9 +43,11 @@ static void find_offsets(struct debug *debug, struct bytes strings, const char *
 struct mention_filter mention_filter(struct debug *debug, const char *name)
 {
 	struct mention_filter filter = {.section = section_bytes(debug->dwarf, "info"),
-					.string_offsets = section_bytes(debug->dwarf, "str_offsets")};
+					.string_offsets =
+						section_bytes(debug->dwarf, "str_offsets")};
 
-	filter.is_off = !name || filter.section.size < WORTHWHILE_SIZE || dwarf_getalt(debug->dwarf);
+	filter.is_off =
+		!name || filter.section.size < WORTHWHILE_SIZE || dwarf_getalt(debug->dwarf);
 	if (filter.is_off)
 		return filter;
 	find_offsets(debug, section_bytes(debug->dwarf, "str"), name, &filter);
@@ -90,7 +93,8 @@ static bool holds_any(struct bytes haystack, const struct mention_filter *filter
 
 static bool passes(const struct mention_filter *filter, struct bytes bytes)
 {
-	if (filter->inline_name && holds(bytes, filter->inline_name, strlen(filter->inline_name) + 1))
+	if (filter->inline_name &&
+	    holds(bytes, filter->inline_name, strlen(filter->inline_name) + 1))
 		return true;
 	if (filter->offsets.count > OFFSET_COUNT_MAX)
 		return holds_any(bytes, filter);
@@ -107,12 +111,15 @@ bool may_mention(const struct mention_filter *filter, Dwarf_Die *unit, size_t st
 	if (filter->is_off || start > end || end > filter->section.size)
 		return true;
 	table = offset_table(filter, unit);
-	return passes(filter, table.size ? table : (struct bytes){filter->section.start + start, end - start});
+	return passes(filter, table.size
+				      ? table
+				      : (struct bytes){filter->section.start + start, end - start});
 }
 
 struct mention_filter file_filter(struct debug *debug, const char *name)
 {
-	struct mention_filter filter = {.inline_name = name, .section = section_bytes(debug->dwarf, "line")};
+	struct mention_filter filter = {.inline_name = name,
+					.section = section_bytes(debug->dwarf, "line")};
 	struct bytes strings = section_bytes(debug->dwarf, "line_str");
 
 	find_offsets(debug, strings, name, &filter);
@@ -130,12 +137,14 @@ bool may_list_file(const struct mention_filter *filter, Dwarf_Die *unit)
 	uint32_t length, header_length;
 	uint16_t version;
 
-	if (filter->section.size < LINE_HEADER_START || start > filter->section.size - LINE_HEADER_START)
+	if (filter->section.size < LINE_HEADER_START ||
+	    start > filter->section.size - LINE_HEADER_START)
 		return true;
 	table = filter->section.start + start;
 	memcpy(&length, table, sizeof(length));
 	memcpy(&version, table + 4, sizeof(version));
 	memcpy(&header_length, table + (version < 5 ? 6 : 8), sizeof(header_length));
-	return length == UINT32_MAX || header_length > filter->section.size - start - LINE_HEADER_START ||
+	return length == UINT32_MAX ||
+	       header_length > filter->section.size - start - LINE_HEADER_START ||
 	       passes(filter, (struct bytes){table, header_length + LINE_HEADER_START});
 }

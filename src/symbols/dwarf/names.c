@@ -29,7 +29,8 @@ static bool search_scope(struct name_search *search, Dwarf_Die *scope, unsigned 
 		     search_scope(search, &child, depth + 1)))
 			return true;
 		if (tag == DW_TAG_imported_unit && search->follows_imports &&
-		    search->imports++ < IMPORT_MAX && die_reference(&child, DW_AT_import, &imported) &&
+		    search->imports++ < IMPORT_MAX &&
+		    die_reference(&child, DW_AT_import, &imported) &&
 		    search_scope(search, &imported, depth + 1))
 			return true;
 	}
@@ -88,7 +89,8 @@ static bool is_named(struct name_search *search, Dwarf_Die *die)
 static bool is_type(struct name_search *search, Dwarf_Die *die)
 {
 	int tag = dwarf_tag(die);
-	bool is_of_kind = search->kind == TYPE_STRUCT ? tag == DW_TAG_structure_type || tag == DW_TAG_class_type
+	bool is_of_kind = search->kind == TYPE_STRUCT
+				  ? tag == DW_TAG_structure_type || tag == DW_TAG_class_type
 			  : search->kind == TYPE_UNION ? tag == DW_TAG_union_type
 			  : search->kind == TYPE_ENUM  ? tag == DW_TAG_enumeration_type
 						       : tag == DW_TAG_typedef;
@@ -126,9 +128,12 @@ const struct type *debug_find_type(struct debug *debug, const struct point *near
 	return find_type_entry(debug, near, kind, name, &die) ? type_from(debug, &die) : NULL;
 }
 
-void point_suggest_type(const struct point *point, enum type_kind kind, struct suggestion *suggestion)
+void point_suggest_type(const struct point *point, enum type_kind kind,
+			struct suggestion *suggestion)
 {
-	search_near(&(struct name_search){point->debug, NULL, kind, is_type, .suggestion = suggestion}, point);
+	search_near(
+		&(struct name_search){point->debug, NULL, kind, is_type, .suggestion = suggestion},
+		point);
 }
 
 static bool has_enumerator(struct name_search *search, Dwarf_Die *die)
@@ -161,7 +166,8 @@ bool debug_find_enumerator(struct debug *debug, const struct point *near, const 
 
 static bool has_value(Dwarf_Die *variable)
 {
-	return dwarf_hasattr(variable, DW_AT_location) || dwarf_hasattr(variable, DW_AT_const_value);
+	return dwarf_hasattr(variable, DW_AT_location) ||
+	       dwarf_hasattr(variable, DW_AT_const_value);
 }
 
 /* Once a declaration has been met, only its own definition will do, and no static of that name. */
@@ -181,12 +187,14 @@ static bool defines_variable(struct name_search *search, Dwarf_Die *die)
 	return die_flag(declaration, DW_AT_external) && die_flag(die, DW_AT_external);
 }
 
-/* The dynamic linker may bind the name to a copy in the program, and leave the library's own stale. */
+/* The dynamic linker may bind the name to a copy in the program, and leave the library's own stale.
+ */
 static struct value value_of_global(struct debug *debug, Dwarf_Die *variable)
 {
 	const char *name = die_text(variable, DW_AT_linkage_name) ?: dwarf_diename(variable);
 	const struct term *address = name && die_flag(variable, DW_AT_external)
-					     ? binary_global_address(debug->binary, name) : NULL;
+					     ? binary_global_address(debug->binary, name)
+					     : NULL;
 
 	if (address)
 		return value_in_memory(type_of(debug, variable), address);
@@ -207,8 +215,8 @@ static bool is_enough(struct debug *debug, Dwarf_Die *declaration)
 
 static bool describes_global(struct name_search *search, Dwarf_Die *die)
 {
-	return dwarf_tag(die) == DW_TAG_variable && is_named(search, die) && die_flag(die, DW_AT_external) &&
-	       (has_value(die) || is_enough(search->debug, die));
+	return dwarf_tag(die) == DW_TAG_variable && is_named(search, die) &&
+	       die_flag(die, DW_AT_external) && (has_value(die) || is_enough(search->debug, die));
 }
 
 bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
@@ -235,5 +243,7 @@ bool debug_find_global(struct debug *debug, const struct point *near, const char
 
 void point_suggest_global(const struct point *point, struct suggestion *suggestion)
 {
-	search_near(&(struct name_search){point->debug, .test = defines_variable, .suggestion = suggestion}, point);
+	search_near(&(struct name_search){point->debug, .test = defines_variable,
+					  .suggestion = suggestion},
+		    point);
 }

@@ -28,10 +28,15 @@ static FALLIBLE check_compression(const struct binary *file)
 	if (!section || !(header.sh_flags & SHF_COMPRESSED))
 		return NULL;
 	if (!gelf_getchdr(section, &compression) || compression.ch_type != COMPRESSED_BY_ZSTD)
-		return error_input("the debug information in %s is damaged: it cannot be decompressed", file->path);
-	return error_hint(error_input("the debug information in %s is compressed with zstd, and the "
-				      "installed elfutils cannot read that", file->path),
-			  "convert it with `objcopy --compress-debug-sections=zlib`, or use elfutils 0.189 or later");
+		return error_input(
+			"the debug information in %s is damaged: it cannot be decompressed",
+			file->path);
+	return error_hint(
+		error_input("the debug information in %s is compressed with zstd, and the "
+			    "installed elfutils cannot read that",
+			    file->path),
+		"convert it with `objcopy --compress-debug-sections=zlib`, or use elfutils 0.189 "
+		"or later");
 }
 
 static FALLIBLE open_dwarf(struct binary *file, Dwarf **dwarf)
@@ -61,10 +66,15 @@ static FALLIBLE open_shared_entries(struct binary *file, Dwarf *dwarf)
 	Dwarf *shared;
 
 	if (size <= 0)
-		return size ? error_input("the debug information in %s is damaged: %s", file->path, dwarf_errmsg(-1)) : NULL;
+		return size ? error_input("the debug information in %s is damaged: %s", file->path,
+					  dwarf_errmsg(-1))
+			    : NULL;
 	search = search_shared_file(file, name, (struct build_id){id, size});
 	if (!search.found)
-		return debug_search_failure(&search, arena_printf(file->arena, "what %s shares with other files through dwz", file->path));
+		return debug_search_failure(
+			&search,
+			arena_printf(file->arena, "what %s shares with other files through dwz",
+				     file->path));
 	TRY(open_dwarf(search.found, &shared));
 	dwarf_setalt(dwarf, shared);
 	return NULL;
@@ -77,9 +87,11 @@ static FALLIBLE none_found(const struct binary *binary, const struct debug_searc
 	if (binary->is_kernel)
 		return error_hint(error, "install the kernel's -dbg package, or give --debug-dir");
 	if (starts_with(file_name_of(binary->path), "libc.so"))
-		return error_hint(error, "install libc6-dbg, give --debug-dir, or set DEBUGINFOD_URLS");
-	return error_hint(error, "build it with -g, install its -dbgsym or -debuginfo package, give "
-				 "--debug-dir, or set DEBUGINFOD_URLS");
+		return error_hint(error,
+				  "install libc6-dbg, give --debug-dir, or set DEBUGINFOD_URLS");
+	return error_hint(error,
+			  "build it with -g, install its -dbgsym or -debuginfo package, give "
+			  "--debug-dir, or set DEBUGINFOD_URLS");
 }
 
 static FALLIBLE open_debug(struct binary *binary)
@@ -89,7 +101,8 @@ static FALLIBLE open_debug(struct binary *binary)
 
 	if (!search->found)
 		return none_found(binary, search);
-	if (binary->header.e_machine != ARCH_ELF_MACHINE || binary->header.e_ident[EI_CLASS] != ELFCLASS64)
+	if (binary->header.e_machine != ARCH_ELF_MACHINE ||
+	    binary->header.e_ident[EI_CLASS] != ELFCLASS64)
 		return error_input("%s is not a 64-bit x86 program", binary->path);
 	TRY(open_dwarf(search->found, &debug->dwarf));
 	TRY(open_shared_entries(search->found, debug->dwarf));

@@ -31,9 +31,11 @@ const struct type *point_prototype(const struct point *point)
 	const struct type *type = type_from(point->debug, &origin);
 	Dwarf_Die unit = die_unit(origin);
 
-	/* An assembler knows no parameters, and nor does a compiler that was asked for lines only. */
+	/* An assembler knows no parameters, and nor does a compiler that was asked for lines only.
+	 */
 	if (type->kind != TYPE_FUNCTION || dwarf_srclang(&unit) == DW_LANG_Mips_Assembler ||
-	    (!type_members(type)->count && type->target == &type_void && !die_flag(&origin, DW_AT_prototyped)))
+	    (!type_members(type)->count && type->target == &type_void &&
+	     !die_flag(&origin, DW_AT_prototyped)))
 		return NULL;
 	return type;
 }
@@ -46,7 +48,8 @@ static bool is_in_frame(Dwarf_Die *variable)
 
 	return dwarf_attr(variable, DW_AT_location, &attribute) &&
 	       !dwarf_getlocation(&attribute, &operations, &count) && count &&
-	       (operations->atom == DW_OP_fbreg || operations->atom == DW_OP_breg6 || operations->atom == DW_OP_breg7);
+	       (operations->atom == DW_OP_fbreg || operations->atom == DW_OP_breg6 ||
+		operations->atom == DW_OP_breg7);
 }
 
 /* An optimising compiler says that it has described the function's calls. */
@@ -60,7 +63,8 @@ bool point_is_optimised(const struct point *point)
 			return true;
 	if (is_by_gcc(function))
 		return line_table_of(point->debug, function)->has_markers;
-	return die_flag(&function, DW_AT_call_all_calls) || die_flag(&function, DW_AT_GNU_all_call_sites);
+	return die_flag(&function, DW_AT_call_all_calls) ||
+	       die_flag(&function, DW_AT_GNU_all_call_sites);
 }
 
 static bool is_passed_plainly(const struct type *type, unsigned depth, unsigned *visits)
@@ -108,7 +112,8 @@ static bool keeps_signature(const struct point *point)
 
 	if (!symbol || symbol_is_clone(symbol))
 		return false;
-	return is_by_gcc(function) || die_flag(&function, DW_AT_external) || !point_is_optimised(point);
+	return is_by_gcc(function) || die_flag(&function, DW_AT_external) ||
+	       !point_is_optimised(point);
 }
 
 static bool is_register(const struct value *value)
@@ -117,7 +122,8 @@ static bool is_register(const struct value *value)
 }
 
 /* An attribute such as ms_abi leaves no trace but the locations. */
-static bool contradicts(const struct point *point, Dwarf_Die *abstract, const struct value *expected)
+static bool contradicts(const struct point *point, Dwarf_Die *abstract,
+			const struct value *expected)
 {
 	Dwarf_Die copy = point->copy, concrete;
 	struct value found;
@@ -138,10 +144,11 @@ static size_t count_conventional(const struct point *point)
 	die_vec declared = parameters_of(point->debug, &origin);
 	size_t count = 0;
 
-	if (!prototype || type_members(prototype)->count != declared.count || !has_usual_convention(point) ||
-	    !keeps_signature(point) || !is_plain(prototype->target))
+	if (!prototype || type_members(prototype)->count != declared.count ||
+	    !has_usual_convention(point) || !keeps_signature(point) || !is_plain(prototype->target))
 		return 0;
-	for (; count < declared.count && is_plain(type_of(point->debug, &declared.items[count])); count++) {
+	for (; count < declared.count && is_plain(type_of(point->debug, &declared.items[count]));
+	     count++) {
 		struct value expected = convention_argument(point->debug->arena, prototype, count);
 
 		if (contradicts(point, &declared.items[count], &expected))
@@ -199,9 +206,11 @@ static struct value at_start(const struct point *point, Dwarf_Die *parameter)
 static struct value locate(const struct point *point, Dwarf_Die *parameter, bool at_entry)
 {
 	struct arena *arena = point->debug->arena;
-	struct value value = point->starts_call ? at_start(point, parameter) : variable_value(point, parameter, 0);
+	struct value value = point->starts_call ? at_start(point, parameter)
+						: variable_value(point, parameter, 0);
 
-	if ((at_entry && needs_prologue(&value)) || (!point->is_inlined && awaits_store(point, &value)))
+	if ((at_entry && needs_prologue(&value)) ||
+	    (!point->is_inlined && awaits_store(point, &value)))
 		return value_unavailable(arena, value.type, "not yet stored by the prologue");
 	if (point->is_outside_copy && !has_location_list(parameter))
 		return value_unavailable(arena, value.type, "not kept at this point");
@@ -213,7 +222,8 @@ static bool reads_register(struct debug *debug, uint64_t address, enum reg reg)
 {
 	struct instruction each;
 
-	for (int count = 0; count < USE_DISTANCE && instruction_at(debug, address, &each); count++) {
+	for (int count = 0; count < USE_DISTANCE && instruction_at(debug, address, &each);
+	     count++) {
 		if (each.reads & 1u << reg)
 			return true;
 		if (each.writes & 1u << reg || each.flow == FLOW_CALL || each.flow == FLOW_LEAVE)
@@ -249,7 +259,8 @@ static void fall_back(const struct point *point, variable_vec *parameters)
 			certain = count_conventional(point);
 		if (index >= certain)
 			return;
-		conventional = convention_argument(point->debug->arena, point_prototype(point), index);
+		conventional =
+			convention_argument(point->debug->arena, point_prototype(point), index);
 		if (is_surely_passed(point, &conventional))
 			*value = conventional;
 	}
@@ -259,9 +270,11 @@ static void fall_back(const struct point *point, variable_vec *parameters)
 static void drop_unpassed(const struct point *point, variable_vec *parameters)
 {
 	vec_each(each, parameters)
-		if (type_is_composite(each->value.type) && !point->is_inlined && !is_by_gcc(point->function) &&
-		    point_is_optimised(point) && is_untouched_argument(point, &each->value))
-			each->value = value_unavailable(point->debug->arena, each->value.type, "optimised away");
+		if (type_is_composite(each->value.type) && !point->is_inlined &&
+		    !is_by_gcc(point->function) && point_is_optimised(point) &&
+		    is_untouched_argument(point, &each->value))
+			each->value = value_unavailable(point->debug->arena, each->value.type,
+							"optimised away");
 }
 
 variable_vec point_parameters(const struct point *point)
@@ -274,10 +287,13 @@ variable_vec point_parameters(const struct point *point)
 
 	vec_each(each, &declared)
 		vec_push(debug->arena, &parameters,
-			 {dwarf_diename(each), concrete_child(&copy, each, &concrete)
+			 {dwarf_diename(each),
+			  concrete_child(&copy, each, &concrete)
 				  ? locate(point, &concrete, at_entry)
-				  : value_unavailable(debug->arena, type_of(debug, each), "optimised away")});
-	/* Past the first statement, a parameter may have been assigned to without any instruction. */
+				  : value_unavailable(debug->arena, type_of(debug, each),
+						      "optimised away")});
+	/* Past the first statement, a parameter may have been assigned to without any instruction.
+	 */
 	if (at_entry && (point->starts_call || point->view <= 1))
 		fall_back(point, &parameters);
 	drop_unpassed(point, &parameters);
@@ -293,9 +309,11 @@ static bool is_result_used(const struct point *point)
 
 	vec_each(caller, unit_functions(point->debug, &unit))
 		for (ptrdiff_t at = 0; (at = dwarf_ranges(caller, at, &base, &start, &end)) > 0;)
-			for (; start < end && instruction_at(point->debug, start, &each); start += each.length)
+			for (; start < end && instruction_at(point->debug, start, &each);
+			     start += each.length)
 				if (each.flow == FLOW_CALL && each.target == point->address &&
-				    reads_register(point->debug, start + each.length, REGISTER_RESULT))
+				    reads_register(point->debug, start + each.length,
+						   REGISTER_RESULT))
 					return true;
 	return false;
 }

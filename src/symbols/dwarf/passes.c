@@ -46,7 +46,8 @@ static void decode_function(struct debug *debug, Dwarf_Die *function, struct gra
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;)
 		for (; start < end && graph->nodes.count < NODE_COUNT_MAX &&
-		       instruction_at(debug, start, &each); start += each.length)
+		       instruction_at(debug, start, &each);
+		     start += each.length)
 			vec_push(debug->arena, &graph->nodes,
 				 {start, .target_address = each.target, .flow = each.flow,
 				  .length = each.length, .is_padding = each.is_padding});
@@ -129,7 +130,8 @@ struct passes {
 
 static ptrdiff_t index_of(const struct passes *passes, const struct line_row *row)
 {
-	for (size_t index = 0; row->line == passes->rows->items[0]->line && index < passes->rows->count; index++)
+	for (size_t index = 0;
+	     row->line == passes->rows->items[0]->line && index < passes->rows->count; index++)
 		if (passes->rows->items[index] == row)
 			return (ptrdiff_t)index;
 	return -1;
@@ -174,7 +176,8 @@ static void note_arrivals(struct passes *passes)
 			if (index >= 0) {
 				passes->arrivals[index] |= step.state;
 				step.state = FROM_LINE;
-			} else if (step.state & (FROM_LINE | FROM_NOWHERE) && leaves_line(passes, *row)) {
+			} else if (step.state & (FROM_LINE | FROM_NOWHERE) &&
+				   leaves_line(passes, *row)) {
 				step.state = step.state == FROM_LINE ? FROM_LATER : FROM_OUTSIDE;
 			}
 		}

@@ -37,14 +37,14 @@ struct debug {
 
 /* die.c: entries and their attributes. Those that say so follow origins and specifications. */
 #define each_child(child, parent)                                                                  \
-	for (Dwarf_Die child, *child##_more = dwarf_child(parent, &child) ? NULL : &child; child##_more;         \
-	     child##_more = next_sibling(&child))
+	for (Dwarf_Die child, *child##_more = dwarf_child(parent, &child) ? NULL : &child;         \
+	     child##_more; child##_more = next_sibling(&child))
 
 Dwarf_Die *next_sibling(Dwarf_Die *die);
-bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target); /* follows */
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);   /* follows */
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise); /* follows */
-bool die_flag(Dwarf_Die *die, unsigned attribute); /* follows */
-const char *die_text(Dwarf_Die *die, unsigned attribute); /* follows */
+bool die_flag(Dwarf_Die *die, unsigned attribute);			     /* follows */
+const char *die_text(Dwarf_Die *die, unsigned attribute);		     /* follows */
 /* The entry that a concrete one is a copy of; itself if there is none. */
 Dwarf_Die die_origin(Dwarf_Die die);
 Dwarf_Die die_unit(Dwarf_Die die);
@@ -109,7 +109,8 @@ struct line_row {
 
 struct line_table {
 	VEC(struct line_row) rows;
-	/* Optimising GCC marks the start of each statement and each copy of it, and nothing else. */
+	/* Optimising GCC marks the start of each statement and each copy of it, and nothing else.
+	 */
 	bool has_markers;
 };
 
@@ -176,7 +177,8 @@ const struct term *compute(const struct point *point, Dwarf_Attribute *attribute
 bool names_register(const Dwarf_Op *operation, enum reg *reg);
 
 /* distrust.c: for the operations of a computed value, with their DW_OP_stack_value. */
-bool is_misdescribed(const struct point *point, const struct type *type, const Dwarf_Op *operations, size_t count);
+bool is_misdescribed(const struct point *point, const struct type *type, const Dwarf_Op *operations,
+		     size_t count);
 
 /* location.c */
 /* By its location or constant alone. `depth` counts the variables that led to this one. */

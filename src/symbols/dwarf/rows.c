@@ -34,6 +34,18 @@ static char *with_directory(struct arena *arena, Dwarf_Die *unit, const char *pa
 	return arena_printf(arena, "%s/%s", directory, path);
 }
 
+/* All of the kernel is built in one directory. A packager's name for that is only noise. */
+static char *within_tree(struct arena *arena, Dwarf_Die *unit, const char *path)
+{
+	const char *directory = die_text(unit, DW_AT_comp_dir);
+	char *whole = with_directory(arena, unit, path);
+
+	if (!directory || *directory == '/' || !starts_with(whole, directory) ||
+	    whole[strlen(directory)] != '/')
+		return whole;
+	return whole + strlen(directory) + 1;
+}
+
 const char *source_path(struct debug *debug, Dwarf_Die *unit, const char *path)
 {
 	AUTO_ARENA struct arena scratch = {0};
@@ -45,7 +57,9 @@ const char *source_path(struct debug *debug, Dwarf_Die *unit, const char *path)
 	known = table_slot(debug->arena, &debug->paths_as_written, key, sizeof(key));
 	if (*known)
 		return *known;
-	path = normalised(&scratch, with_directory(&scratch, unit, path));
+	path = normalised(&scratch, debug->binary->is_kernel
+					    ? within_tree(&scratch, unit, path)
+					    : with_directory(&scratch, unit, path));
 	shared = table_name_slot(debug->arena, &debug->paths, path);
 	*shared = *shared ?: arena_strdup(debug->arena, path);
 	return *known = *shared;
@@ -75,7 +89,8 @@ static struct line_row read_row(Dwarf_Line *line)
 	return row;
 }
 
-/* Where GCC has not recorded its options, a row that follows a marker at its address gives it away. */
+/* Where GCC has not recorded its options, a row that follows a marker at its address gives it away.
+ */
 static bool has_markers(Dwarf_Die *unit, const struct line_table *table)
 {
 	const char *options = strstr(die_text(unit, DW_AT_producer) ?: "", " -"), *level = "0";

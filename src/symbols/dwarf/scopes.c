@@ -8,15 +8,16 @@ struct locals {
 
 static bool is_local(Dwarf_Die *die)
 {
-	return dwarf_tag(die) == DW_TAG_variable && dwarf_diename(die) && !die_flag(die, DW_AT_declaration) &&
-	       !die_flag(die, DW_AT_artificial);
+	return dwarf_tag(die) == DW_TAG_variable && dwarf_diename(die) &&
+	       !die_flag(die, DW_AT_declaration) && !die_flag(die, DW_AT_artificial);
 }
 
 /* A probe fires before its line runs. The line of an arbitrary address says nothing of order. */
 static bool is_declared_later(const struct point *point, Dwarf_Die *variable, unsigned margin)
 {
 	return point->starts_call ||
-	       (point->view != VIEW_LAST && die_number(variable, DW_AT_decl_line, 0) + margin > point->line);
+	       (point->view != VIEW_LAST &&
+		die_number(variable, DW_AT_decl_line, 0) + margin > point->line);
 }
 
 /* A slot in the frame is the variable's from the start, and holds leftovers until it is set. */
@@ -25,8 +26,10 @@ static struct value value_of_local(const struct point *point, Dwarf_Die *variabl
 	struct value value = variable_value(point, variable, 0);
 
 	if (value.place != VALUE_IN_MEMORY && awaits_store(point, &value))
-		return value_unavailable(point->debug->arena, value.type, "not yet stored by the prologue");
-	if (value_is_static(&value) || has_location_list(variable) || value_unavailable_reason(&value))
+		return value_unavailable(point->debug->arena, value.type,
+					 "not yet stored by the prologue");
+	if (value_is_static(&value) || has_location_list(variable) ||
+	    value_unavailable_reason(&value))
 		return value;
 	if (is_declared_later(point, variable, 1) || (is_at_entry(point) && needs_prologue(&value)))
 		return value_unavailable(point->debug->arena, value.type, "not set yet");
@@ -83,7 +86,9 @@ static void add_scope(struct locals *locals, Dwarf_Die *scope, bool holds_point,
 				add_local(locals, &child);
 	each_child(child, scope)
 		if (dwarf_tag(&child) == DW_TAG_lexical_block && depth < NESTING_MAX)
-			add_scope(locals, &child, holds_point && dwarf_haspc(&child, locals->point->address) > 0, depth + 1);
+			add_scope(locals, &child,
+				  holds_point && dwarf_haspc(&child, locals->point->address) > 0,
+				  depth + 1);
 }
 
 variable_vec point_variables(const struct point *point)
@@ -108,7 +113,8 @@ bool point_find_local(const struct point *point, const char *name, struct value 
 	return variable;
 }
 
-static const struct type *find_in_blocks(struct debug *debug, Dwarf_Die *scope, const char *name, unsigned depth)
+static const struct type *find_in_blocks(struct debug *debug, Dwarf_Die *scope, const char *name,
+					 unsigned depth)
 {
 	const struct type *type = NULL;
 

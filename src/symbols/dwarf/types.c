@@ -14,7 +14,8 @@ static const struct type *target_of(struct debug *debug, Dwarf_Die *die, unsigne
 {
 	Dwarf_Die target;
 
-	return die_reference(die, DW_AT_type, &target) ? convert(debug, &target, depth + 1) : &type_void;
+	return die_reference(die, DW_AT_type, &target) ? convert(debug, &target, depth + 1)
+						       : &type_void;
 }
 
 const struct type *type_of(struct debug *debug, Dwarf_Die *die)
@@ -45,7 +46,8 @@ static bool byte_offset_of(Dwarf_Die *member, uint64_t *offset)
 	return true;
 }
 
-/* The older encoding counts a bitfield from the top bit of a unit of storage; it can be negative. */
+/* The older encoding counts a bitfield from the top bit of a unit of storage; it can be negative.
+ */
 static uint64_t bit_offset_of(Dwarf_Die *die, const struct member *member, uint64_t byte_offset)
 {
 	uint64_t storage;
@@ -89,7 +91,8 @@ static void load_fields(struct type *type)
 		type->has_own_convention |= tag == DW_TAG_subprogram || tag == DW_TAG_inheritance;
 	}
 	if (dwarf_hasattr(&die, DW_AT_calling_convention))
-		type->has_own_convention = die_number(&die, DW_AT_calling_convention, 0) != DW_CC_pass_by_value;
+		type->has_own_convention =
+			die_number(&die, DW_AT_calling_convention, 0) != DW_CC_pass_by_value;
 }
 
 static void load_enumerators(struct type *type)
@@ -99,7 +102,8 @@ static void load_enumerators(struct type *type)
 	each_child(child, &origin->die)
 		if (dwarf_tag(&child) == DW_TAG_enumerator && dwarf_diename(&child))
 			vec_push(origin->debug->arena, &type->members,
-				 {dwarf_diename(&child), .value = die_number(&child, DW_AT_const_value, 0)});
+				 {dwarf_diename(&child),
+				  .value = die_number(&child, DW_AT_const_value, 0)});
 }
 
 die_vec parameters_of(struct debug *debug, Dwarf_Die *function)
@@ -108,7 +112,8 @@ die_vec parameters_of(struct debug *debug, Dwarf_Die *function)
 
 	each_child(child, function) {
 		/* Go lists a function's results among its parameters. */
-		if (dwarf_tag(&child) == DW_TAG_formal_parameter && !die_flag(&child, DW_AT_variable_parameter))
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+		    !die_flag(&child, DW_AT_variable_parameter))
 			vec_push(debug->arena, &parameters, child);
 		if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
 			each_child(packed, &child)
@@ -133,7 +138,8 @@ static void fill_base(struct debug *debug, struct type *type, Dwarf_Die *die)
 {
 	uint64_t encoding = die_number(die, DW_AT_encoding, 0);
 
-	type->kind = encoding == DW_ATE_float || encoding == DW_ATE_decimal_float ? TYPE_FLOAT : TYPE_INTEGER;
+	type->kind = encoding == DW_ATE_float || encoding == DW_ATE_decimal_float ? TYPE_FLOAT
+										  : TYPE_INTEGER;
 	type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 	type->is_character = type->size == 1 && same(type->name, "char");
 	if (encoding != DW_ATE_complex_float)
@@ -142,7 +148,10 @@ static void fill_base(struct debug *debug, struct type *type, Dwarf_Die *die)
 	type->count = 2;
 	type->has_own_convention = type->size > 16;
 	type->target = NEW(debug->arena, struct type, TYPE_FLOAT,
-			   type->size > 16 ? "long double" : type->size > 8 ? "double" : "float", type->size / 2);
+			   type->size > 16  ? "long double"
+			   : type->size > 8 ? "double"
+					    : "float",
+			   type->size / 2);
 }
 
 /* 0 for a length that is not a constant. */
@@ -249,9 +258,10 @@ static const struct type *convert(struct debug *debug, Dwarf_Die *die, unsigned 
 	slot = table_slot(debug->arena, &debug->types, &die->addr, sizeof(void *));
 	if (*slot)
 		return *slot;
-	*slot = type = NEW(debug->arena, struct type, TYPE_VOID, dwarf_diename(die),
-			   die_number(die, DW_AT_byte_size, 0), die_number(die, DW_AT_alignment, 0),
-			   .target = &type_void, .source = NEW(debug->arena, struct origin, debug, *die));
+	*slot = type =
+		NEW(debug->arena, struct type, TYPE_VOID, dwarf_diename(die),
+		    die_number(die, DW_AT_byte_size, 0), die_number(die, DW_AT_alignment, 0),
+		    .target = &type_void, .source = NEW(debug->arena, struct origin, debug, *die));
 	fill(debug, type, die, depth);
 	return type;
 }

@@ -3,22 +3,26 @@
 
 static void note_missing_split_unit(struct debug *debug, Dwarf_Die *skeleton)
 {
-	const char *name = die_text(skeleton, DW_AT_dwo_name) ?: die_text(skeleton, DW_AT_GNU_dwo_name);
-	const char *package = arena_printf(debug->arena, "%s%s.dwp", debug->binary->root,
-					   debug->binary->path);
+	const char *name =
+		die_text(skeleton, DW_AT_dwo_name) ?: die_text(skeleton, DW_AT_GNU_dwo_name);
+	const char *package =
+		arena_printf(debug->arena, "%s%s.dwp", debug->binary->root, debug->binary->path);
 
 	if (debug->trouble)
 		return;
 	if (!access(package, F_OK)) {
 		debug->trouble = arena_printf(debug->arena,
-			"the debug information of %s is in %s.dwp, and the installed elfutils cannot "
-			"read that", debug->binary->path, debug->binary->path);
+					      "the debug information of %s is in %s.dwp, and the "
+					      "installed elfutils cannot "
+					      "read that",
+					      debug->binary->path, debug->binary->path);
 		debug->trouble_hint = "keep the .dwo files, or use elfutils 0.191 or later";
 		return;
 	}
 	debug->trouble = arena_printf(debug->arena,
-		"part of the debug information of %s is in %s, which is missing or from another build",
-		debug->binary->path, name ?: "a .dwo file");
+				      "part of the debug information of %s is in %s, which is "
+				      "missing or from another build",
+				      debug->binary->path, name ?: "a .dwo file");
 	debug->trouble_hint = arena_printf(debug->arena, "it was looked for beside %s and in %s",
 					   debug->path, die_text(skeleton, DW_AT_comp_dir) ?: ".");
 }
@@ -49,8 +53,10 @@ bool unit_contents(struct debug *debug, Dwarf_Die *unit, Dwarf_Die *contents)
 
 static void note_damage(struct debug *debug)
 {
-	debug->trouble = debug->trouble ?: arena_printf(debug->arena,
-		"the debug information in %s is damaged: %s", debug->path, dwarf_errmsg(-1));
+	debug->trouble =
+		debug->trouble
+			?: arena_printf(debug->arena, "the debug information in %s is damaged: %s",
+					debug->path, dwarf_errmsg(-1));
 }
 
 /* Gives the unit at `*offset` of .debug_info, and moves that on to the next. */
@@ -58,7 +64,8 @@ static bool next_unit(struct debug *debug, Dwarf *dwarf, Dwarf_Off *offset, Dwar
 {
 	Dwarf_Off start = *offset;
 	size_t header;
-	int status = dwarf_next_unit(dwarf, start, offset, &header, NULL, NULL, NULL, NULL, NULL, NULL);
+	int status =
+		dwarf_next_unit(dwarf, start, offset, &header, NULL, NULL, NULL, NULL, NULL, NULL);
 
 	if (!status && *offset > start && dwarf_offdie(dwarf, start + header, unit))
 		return true;
@@ -85,7 +92,9 @@ static bool visit_type_section(Dwarf *dwarf, unit_visitor *visit, void *context)
 	size_t header;
 
 	for (Dwarf_Off at = 0; !dwarf_next_unit(dwarf, at, &next, &header, NULL, NULL, NULL, NULL,
-						&signature, NULL) && next > at; at = next)
+						&signature, NULL) &&
+			       next > at;
+	     at = next)
 		if (dwarf_offdie_types(dwarf, at + header, &unit) && visit(&unit, context))
 			return true;
 	return false;
@@ -114,7 +123,8 @@ static bool add_ranges(Dwarf_Die *unit, void *context)
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
 		if (start)
-			vec_push(debug->arena, &debug->unit_ranges, {start, end, dwarf_dieoffset(unit)});
+			vec_push(debug->arena, &debug->unit_ranges,
+				 {start, end, dwarf_dieoffset(unit)});
 	return false;
 }
 

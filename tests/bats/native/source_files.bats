@@ -73,6 +73,9 @@ check() {
 	done
 	rm copies.dwo
 	refuses 'copies.dwo, which is missing' explain 'p:./app:partly from'
+	bprobe explain p:./app:partly
+	assert_success
+	assert_stderr_has 'inlined copies of partly may be missed'
 }
 
 @test "split DWARF from clang" {
