@@ -22,11 +22,12 @@ static FALLIBLE check_instruction(const struct site *site)
 struct bprobe_error *locate_image_site(struct site_search *search, struct site *site)
 {
 	struct binary *image = site->image;
-	const struct symbol *symbol = symbol_at(binary_symbols(image), site->address);
+	const struct symbol *symbol = function_symbol_at(binary_symbols(image), site->address);
 
 	if (!site->symbol) {
-		if (!symbol || symbol->kind != SYMBOL_FUNCTION)
-			return error_input("this address is in no function of %s", image->path);
+		if (!symbol)
+			return error_input("0x%" PRIx64 " is in no function of %s", site->address,
+					   image->path);
 		site->symbol = symbol->name;
 		site->symbol_offset = site->address - symbol->address;
 		site->symbol_size = symbol->size;

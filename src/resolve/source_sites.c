@@ -19,7 +19,7 @@ static bool is_excluded(const struct resolver *resolver, const char *function)
 
 static bool starts_part(struct binary *binary, const struct point *point)
 {
-	const struct symbol *symbol = symbol_at(binary_symbols(binary), point->address);
+	const struct symbol *symbol = function_symbol_at(binary_symbols(binary), point->address);
 
 	return point->starts_call && !point->is_inlined && symbol && symbol_is_part(symbol->name);
 }

@@ -43,9 +43,10 @@ static FALLIBLE check_return(const struct site *site)
 
 static void name_site(struct arena *arena, struct site *site)
 {
-	const struct symbol *symbol = symbol_at(binary_symbols(site->binary), site->address);
+	const struct symbol *symbol =
+		function_symbol_at(binary_symbols(site->binary), site->address);
 
-	if (!site->symbol && symbol && symbol->kind != SYMBOL_DATA) {
+	if (!site->symbol && symbol) {
 		site->symbol = symbol->name;
 		site->symbol_offset = site->address - symbol->address;
 		site->symbol_size = symbol->size;

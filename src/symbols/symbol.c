@@ -76,7 +76,7 @@ void symbols_sort(symbol_vec *symbols)
 /* A label without a size can lie inside a function, so a few earlier symbols are tried too. */
 #define LOOK_BACK 16
 
-const struct symbol *symbol_at(const symbol_vec *symbols, uint64_t address)
+static const struct symbol *find_at(const symbol_vec *symbols, uint64_t address, bool takes_data)
 {
 	const struct symbol *found = NULL;
 	size_t low = 0, high = symbols->count;
@@ -94,10 +94,21 @@ const struct symbol *symbol_at(const symbol_vec *symbols, uint64_t address)
 
 		if (found && symbol->address != found->address)
 			break;
-		if (address - symbol->address < (symbol->size ?: 1))
+		if (address - symbol->address < (symbol->size ?: 1) &&
+		    (takes_data || symbol->kind != SYMBOL_DATA))
 			found = symbol;
 	}
 	return found;
+}
+
+const struct symbol *symbol_at(const symbol_vec *symbols, uint64_t address)
+{
+	return find_at(symbols, address, true);
+}
+
+const struct symbol *function_symbol_at(const symbol_vec *symbols, uint64_t address)
+{
+	return find_at(symbols, address, false);
 }
 
 bool symbol_is_cold(const char *name)

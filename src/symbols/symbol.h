@@ -27,6 +27,8 @@ typedef VEC(struct symbol) symbol_vec;
 void symbols_sort(symbol_vec *symbols);
 /* The sorted table's symbol that holds the address, or NULL. */
 const struct symbol *symbol_at(const symbol_vec *symbols, uint64_t address);
+/* The same, past any label that is no function. */
+const struct symbol *function_symbol_at(const symbol_vec *symbols, uint64_t address);
 /* A part that the compiler moved out of a function: it is jumped to, never called. */
 bool symbol_is_cold(const char *name);
 /* The length of its name in the source: 3 for foo.isra.0. */

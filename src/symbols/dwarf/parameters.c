@@ -92,7 +92,7 @@ static const char *symbol_of(const struct point *point)
 	uint64_t entry;
 
 	if (die_entry(&function, &entry))
-		symbol = symbol_at(binary_symbols(point->debug->binary), entry);
+		symbol = function_symbol_at(binary_symbols(point->debug->binary), entry);
 	return symbol ? symbol->name : NULL;
 }
 

@@ -21,6 +21,11 @@ struct unit_range {
 	Dwarf_Off unit;
 };
 
+struct unit_ranges {
+	VEC(struct unit_range) all;
+	bool is_read;
+};
+
 struct debug {
 	struct arena *arena;
 	struct binary *binary;
@@ -28,8 +33,8 @@ struct debug {
 	const char *path;
 	const char *trouble, *trouble_hint;
 	Dwarf_CFI *exception_frames;
-	VEC(struct unit_range) unit_ranges;
-	bool has_unit_ranges;
+	struct unit_ranges listed_ranges, own_ranges;
+	Dwarf_Off units_met; /* how far libdw has been led through .debug_info */
 	bool has_checked_references, has_references_across_units;
 	struct table types, functions_by_unit, line_tables, graphs, copies, statements;
 	struct table paths, paths_as_written, lookups;

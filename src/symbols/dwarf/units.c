@@ -1,6 +1,10 @@
 /* Finds the units that a question needs, and opens no others. */
 #include "symbols/dwarf/reader.h"
 
+#include <sys/mman.h>
+
+#define RESIDENT_SIZE_MAX (8u << 20)
+
 static void note_missing_split_unit(struct debug *debug, Dwarf_Die *skeleton)
 {
 	const char *name =
@@ -59,6 +63,23 @@ static void note_damage(struct debug *debug)
 					debug->path, dwarf_errmsg(-1));
 }
 
+/* To get to a unit, libdw touches each before it, and that maps most of the file in. */
+static void release_pages(struct debug *debug, Dwarf_Off start, Dwarf_Off end)
+{
+	uintptr_t page = getpagesize(), file, first;
+	struct bytes info;
+	size_t size = 0;
+
+	if (start / RESIDENT_SIZE_MAX == end / RESIDENT_SIZE_MAX || debug->binary->module)
+		return;
+	info = section_bytes(debug->dwarf, "info");
+	file = (uintptr_t)elf_rawfile(dwarf_getelf(debug->dwarf), &size);
+	first = -(uintptr_t)info.start % page;
+	/* Only the read-only mapping of the file can be read in again; not a decompressed copy. */
+	if ((uintptr_t)info.start - file < size && first < start && start <= info.size)
+		madvise((void *)(info.start + first), (start - first) / page * page, MADV_DONTNEED);
+}
+
 /* Gives the unit at `*offset` of .debug_info, and moves that on to the next. */
 static bool next_unit(struct debug *debug, Dwarf *dwarf, Dwarf_Off *offset, Dwarf_Die *unit)
 {
@@ -67,6 +88,8 @@ static bool next_unit(struct debug *debug, Dwarf *dwarf, Dwarf_Off *offset, Dwar
 	int status =
 		dwarf_next_unit(dwarf, start, offset, &header, NULL, NULL, NULL, NULL, NULL, NULL);
 
+	if (!status && dwarf == debug->dwarf)
+		release_pages(debug, start, *offset);
 	if (!status && *offset > start && dwarf_offdie(dwarf, start + header, unit))
 		return true;
 	if (status <= 0)
@@ -116,16 +139,49 @@ bool visit_units(struct debug *debug, const char *name, unit_visitor *visit, voi
 	return visit_type_section(debug->dwarf, visit, context);
 }
 
-static bool add_ranges(Dwarf_Die *unit, void *context)
+static bool add_own_ranges(Dwarf_Die *unit, void *context)
 {
 	struct debug *debug = context;
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
-		if (start)
-			vec_push(debug->arena, &debug->unit_ranges,
-				 {start, end, dwarf_dieoffset(unit)});
+		if (start && start < end)
+			vec_push(debug->arena, &debug->own_ranges.all,
+				 {start, end, dwarf_dieoffset(unit) - dwarf_cuoffset(unit)});
 	return false;
+}
+
+/* Clang and Go write no .debug_aranges, and a file can mix their units with others. */
+static void read_own_ranges(struct debug *debug)
+{
+	visit_line_tables(debug, add_own_ranges, debug);
+}
+
+/* libdw's own reader of .debug_aranges opens every unit that it lists. */
+static void read_listed_ranges(struct debug *debug)
+{
+	struct bytes table = section_bytes(debug->dwarf, "aranges");
+	struct __attribute__((packed)) {
+		uint32_t length;
+		uint16_t version;
+		uint32_t unit;
+		uint8_t address_size, segment_size, padding[4];
+	} header;
+	uint64_t range[2];
+
+	for (size_t at = 0, end; at + sizeof(header) <= table.size; at = end) {
+		memcpy(&header, table.start + at, sizeof(header));
+		end = at + sizeof(header.length) + header.length;
+		if (end > table.size || header.version != 2 || header.address_size != WORD_SIZE ||
+		    header.segment_size)
+			return;
+		for (at += sizeof(header); at + sizeof(range) <= end; at += sizeof(range)) {
+			memcpy(range, table.start + at, sizeof(range));
+			if (range[0] && range[1])
+				vec_push(debug->arena, &debug->listed_ranges.all,
+					 {range[0], range[0] + range[1], header.unit});
+		}
+	}
 }
 
 static int by_start(const void *left, const void *right)
@@ -134,32 +190,39 @@ static int by_start(const void *left, const void *right)
 		       ((const struct unit_range *)right)->start);
 }
 
-/* Clang and Go write no .debug_aranges, and a file can mix their units with others. */
-static bool unit_by_own_ranges(struct debug *debug, uint64_t address, Dwarf_Die *unit)
+static bool unit_from(struct debug *debug, Dwarf_Off offset, Dwarf_Die *unit)
+{
+	while (debug->units_met < offset && next_unit(debug, debug->dwarf, &debug->units_met, unit))
+		continue;
+	return next_unit(debug, debug->dwarf, &offset, unit);
+}
+
+static bool find_unit(struct debug *debug, struct unit_ranges *ranges, void (*read)(struct debug *),
+		      uint64_t address, Dwarf_Die *unit)
 {
 	size_t low = 0, high;
 
-	if (!debug->has_unit_ranges) {
-		debug->has_unit_ranges = true;
-		visit_line_tables(debug, add_ranges, debug);
-		vec_sort(&debug->unit_ranges, by_start);
+	if (!ranges->is_read) {
+		ranges->is_read = true;
+		read(debug);
+		vec_sort(&ranges->all, by_start);
 	}
-	for (high = debug->unit_ranges.count; low < high;) {
+	for (high = ranges->all.count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (debug->unit_ranges.items[middle].start <= address)
+		if (ranges->all.items[middle].start <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low && address < debug->unit_ranges.items[low - 1].end &&
-	       dwarf_offdie(debug->dwarf, debug->unit_ranges.items[low - 1].unit, unit);
+	return low && address < ranges->all.items[low - 1].end &&
+	       unit_from(debug, ranges->all.items[low - 1].unit, unit);
 }
 
 bool unit_at(struct debug *debug, uint64_t address, Dwarf_Die *unit)
 {
-	return (dwarf_addrdie(debug->dwarf, address, unit) && dwarf_haspc(unit, address) > 0) ||
-	       unit_by_own_ranges(debug, address, unit);
+	return find_unit(debug, &debug->listed_ranges, read_listed_ranges, address, unit) ||
+	       find_unit(debug, &debug->own_ranges, read_own_ranges, address, unit);
 }
 
 /* An abbreviation lists each attribute with its form. Two zeros end the one before it. */

@@ -123,6 +123,17 @@ build() {
 	assert_output --regexp '^p:probe/vfs_read_L18 vfs_read\+[0-9]+ f_mode=\+68\(%[a-z0-9]+\):u32 jiffies=@jiffies[_64]*:u64$'
 }
 
+@test "vmlinux: a spec reads the units that it needs, and not the whole file" {
+	needs_kernel_debug
+	for spec in 'p:vfs_read $arg1' 'p:vfs_read file->f_inode->i_ino count' 'p:get_file f'; do
+		run "$PYTHON" -c 'import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' "$BPROBE" explain --vmlinux "$VMLINUX" "$spec"
+		assert_success
+		assert [ $((output * 1024)) -lt $(($(stat -c %s "$VMLINUX") / 6)) ]
+	done
+}
+
 @test "vmlinux: attach refuses a kernel that is not the running one" {
 	needs_kernel_debug
 	refuses 'does not match the running kernel' attach --vmlinux "$VMLINUX" 'p:vfs_read:18 ret'
