@@ -14,10 +14,10 @@ static void put_memory(struct buffer *out, const struct site *site, const struct
 		put_format(out, "@0x%" PRIx64, offset);
 	} else if (base->kind == TERM_UNAVAILABLE) {
 		put_term(out, site, base);
+	} else if (base->kind == TERM_ADDRESS && !base->name) {
+		put_format(out, "@0x%" PRIx64, base->number + offset);
 	} else if (base->kind == TERM_ADDRESS) {
-		put_format(out, base->name ? "@%s" : "@", base->name);
-		put_format(out, base->name ? offset ? "%+" PRId64 : "" : "0x%" PRIx64,
-			   offset + (base->name ? 0 : base->number));
+		put_format(out, offset ? "@%s%+" PRId64 : "@%s", base->name, offset);
 	} else {
 		put_format(out, "%c%s%" PRIu64 "(", (int64_t)offset < 0 ? '-' : '+',
 			   space == SPACE_USER ? "u" : "", (int64_t)offset < 0 ? -offset : offset);

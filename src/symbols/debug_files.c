@@ -149,9 +149,12 @@ static void search_by_name(struct debug_search *search, const struct binary *bin
 {
 	const char *directory = directory_of(binary);
 
-	if (!same(name, file_name_of(binary->path)))
-		debug_search_try(search, "%s%s%s", binary->root, directory, name);
-	debug_search_try(search, "%s%s.debug/%s", binary->root, directory, name);
+	/* A process's root goes when the process does. */
+	for (const char *root = binary->root; root; root = *root ? "" : NULL) {
+		if (!same(name, file_name_of(binary->path)))
+			debug_search_try(search, "%s%s%s", root, directory, name);
+		debug_search_try(search, "%s%s.debug/%s", root, directory, name);
+	}
 	debug_search_below(search, arena_printf(search->arena, "%s%s", directory, name));
 	if (search->paths)
 		vec_each(each, &search->paths->debug_directories)

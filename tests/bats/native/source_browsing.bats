@@ -7,7 +7,7 @@ load ../helpers/source
 
 build() {
 	cp "$SOURCES/awkward.c" .
-	gcc -O2 -g "$@" -o app awkward.c
+	gcc -O2 -g -o app awkward.c
 }
 
 @test "lines numbers exactly the lines that a probe takes" {
@@ -121,6 +121,14 @@ build() {
 	assert_line --partial 'ssize_t vfs_read(struct file *file, char *buf, size_t count, loff_t *pos)'
 	as_nobody explain --format kernel 'p:vfs_read:18 file->f_mode jiffies'
 	assert_output --regexp '^p:probe/vfs_read_L18 vfs_read\+[0-9]+ f_mode=\+68\(%[a-z0-9]+\):u32 jiffies=@jiffies[_64]*:u64$'
+}
+
+@test "vmlinux: functions of one name are told apart by address, and chosen by file" {
+	needs_kernel_debug
+	bprobe explain --json --vmlinux "$VMLINUX" p:seq_show
+	assert_json 'map(.source) | unique | length' "$(nm "$VMLINUX" | grep -c ' t seq_show$')"
+	bprobe explain --format kernel --vmlinux "$VMLINUX" 'p:seq_show@fs/proc/fd.c m->count'
+	assert_output --regexp '^p:probe/seq_show _text\+[0-9]+ count=\+24\(%di\):u64$'
 }
 
 @test "vmlinux: a spec reads the units that it needs, and not the whole file" {

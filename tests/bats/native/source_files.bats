@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Debug information is found however it is packaged, and only that of the same build is used.
+# shellcheck disable=SC2154 # the helpers set pid
 
 load ../helpers/common
 load ../helpers/source
