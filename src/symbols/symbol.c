@@ -19,7 +19,8 @@ struct sort_key {
 	size_t index;
 };
 
-static void distribute(const struct sort_key *from, struct sort_key *to, size_t count, unsigned shift)
+static void distribute(const struct sort_key *from, struct sort_key *to, size_t count,
+		       unsigned shift)
 {
 	size_t starts[RADIX + 1] = {0};
 
@@ -75,7 +76,7 @@ void symbols_sort(symbol_vec *symbols)
 /* A label without a size can lie inside a function, so a few earlier symbols are tried too. */
 #define LOOK_BACK 16
 
-const struct symbol *symbol_at(const symbol_vec *symbols, uint64_t address)
+static const struct symbol *find_at(const symbol_vec *symbols, uint64_t address, bool takes_data)
 {
 	const struct symbol *found = NULL;
 	size_t low = 0, high = symbols->count;
@@ -93,10 +94,21 @@ const struct symbol *symbol_at(const symbol_vec *symbols, uint64_t address)
 
 		if (found && symbol->address != found->address)
 			break;
-		if (address - symbol->address < (symbol->size ?: 1))
+		if (address - symbol->address < (symbol->size ?: 1) &&
+		    (takes_data || symbol->kind != SYMBOL_DATA))
 			found = symbol;
 	}
 	return found;
+}
+
+const struct symbol *symbol_at(const symbol_vec *symbols, uint64_t address)
+{
+	return find_at(symbols, address, true);
+}
+
+const struct symbol *function_symbol_at(const symbol_vec *symbols, uint64_t address)
+{
+	return find_at(symbols, address, false);
 }
 
 bool symbol_is_cold(const char *name)
@@ -110,7 +122,7 @@ static const struct suffix {
 	const char *text;
 	bool changes_signature;
 } suffixes[] = {
-	{".constprop.", true}, {".isra.", true}, {".part.", true}, {".specialized.", true},
+	{".constprop.", true}, {".isra.", true},  {".part.", true},    {".specialized.", true},
 	{".lto_priv.", false}, {".llvm.", false}, {".__uniq.", false},
 };
 
@@ -118,7 +130,8 @@ static const struct suffix {
 static const struct suffix *suffix_at(const char *dot)
 {
 	for (size_t index = 0; index < COUNT_OF(suffixes); index++)
-		if (starts_with(dot, suffixes[index].text) && isdigit((unsigned char)dot[strlen(suffixes[index].text)]))
+		if (starts_with(dot, suffixes[index].text) &&
+		    isdigit((unsigned char)dot[strlen(suffixes[index].text)]))
 			return &suffixes[index];
 	return NULL;
 }

@@ -21,6 +21,11 @@ struct unit_range {
 	Dwarf_Off unit;
 };
 
+struct unit_ranges {
+	VEC(struct unit_range) all;
+	bool is_read;
+};
+
 struct debug {
 	struct arena *arena;
 	struct binary *binary;
@@ -28,8 +33,8 @@ struct debug {
 	const char *path;
 	const char *trouble, *trouble_hint;
 	Dwarf_CFI *exception_frames;
-	VEC(struct unit_range) unit_ranges;
-	bool has_unit_ranges;
+	struct unit_ranges listed_ranges, own_ranges;
+	Dwarf_Off units_met; /* how far libdw has been led through .debug_info */
 	bool has_checked_references, has_references_across_units;
 	struct table types, functions_by_unit, line_tables, graphs, copies, statements;
 	struct table paths, paths_as_written, lookups;
@@ -37,14 +42,14 @@ struct debug {
 
 /* die.c: entries and their attributes. Those that say so follow origins and specifications. */
 #define each_child(child, parent)                                                                  \
-	for (Dwarf_Die child, *child##_more = dwarf_child(parent, &child) ? NULL : &child; child##_more;         \
-	     child##_more = next_sibling(&child))
+	for (Dwarf_Die child, *child##_more = dwarf_child(parent, &child) ? NULL : &child;         \
+	     child##_more; child##_more = next_sibling(&child))
 
 Dwarf_Die *next_sibling(Dwarf_Die *die);
-bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target); /* follows */
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);   /* follows */
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise); /* follows */
-bool die_flag(Dwarf_Die *die, unsigned attribute); /* follows */
-const char *die_text(Dwarf_Die *die, unsigned attribute); /* follows */
+bool die_flag(Dwarf_Die *die, unsigned attribute);			     /* follows */
+const char *die_text(Dwarf_Die *die, unsigned attribute);		     /* follows */
 /* The entry that a concrete one is a copy of; itself if there is none. */
 Dwarf_Die die_origin(Dwarf_Die die);
 Dwarf_Die die_unit(Dwarf_Die die);
@@ -109,7 +114,8 @@ struct line_row {
 
 struct line_table {
 	VEC(struct line_row) rows;
-	/* Optimising GCC marks the start of each statement and each copy of it, and nothing else. */
+	/* Optimising GCC marks the start of each statement and each copy of it, and nothing else.
+	 */
 	bool has_markers;
 };
 
@@ -152,6 +158,7 @@ const struct term *register_at_entry(const struct point *point, enum reg reg);
 bool is_at_entry(const struct point *point);
 /* The address after the instruction at the point, if the entry is as good as there; else 0. */
 uint64_t next_entry_address(const struct point *point);
+bool is_stack_argument(const struct point *point, const struct value *value);
 /* Whether the value is among the arguments on the stack, and no instruction refers to it. */
 bool is_untouched_argument(const struct point *point, const struct value *value);
 /* Whether the function has yet to store to the variable, which is in its frame. */
@@ -175,7 +182,8 @@ const struct term *compute(const struct point *point, Dwarf_Attribute *attribute
 bool names_register(const Dwarf_Op *operation, enum reg *reg);
 
 /* distrust.c: for the operations of a computed value, with their DW_OP_stack_value. */
-bool is_misdescribed(const struct point *point, const struct type *type, const Dwarf_Op *operations, size_t count);
+bool is_misdescribed(const struct point *point, const struct type *type, const Dwarf_Op *operations,
+		     size_t count);
 
 /* location.c */
 /* By its location or constant alone. `depth` counts the variables that led to this one. */

@@ -34,6 +34,18 @@ static char *with_directory(struct arena *arena, Dwarf_Die *unit, const char *pa
 	return arena_printf(arena, "%s/%s", directory, path);
 }
 
+/* All of the kernel is built in one directory. A packager's name for that is only noise. */
+static char *within_tree(struct arena *arena, Dwarf_Die *unit, const char *path)
+{
+	const char *directory = die_text(unit, DW_AT_comp_dir);
+	char *whole = with_directory(arena, unit, path);
+
+	if (!directory || *directory == '/' || !starts_with(whole, directory) ||
+	    whole[strlen(directory)] != '/')
+		return whole;
+	return whole + strlen(directory) + 1;
+}
+
 const char *source_path(struct debug *debug, Dwarf_Die *unit, const char *path)
 {
 	AUTO_ARENA struct arena scratch = {0};
@@ -45,7 +57,9 @@ const char *source_path(struct debug *debug, Dwarf_Die *unit, const char *path)
 	known = table_slot(debug->arena, &debug->paths_as_written, key, sizeof(key));
 	if (*known)
 		return *known;
-	path = normalised(&scratch, with_directory(&scratch, unit, path));
+	path = normalised(&scratch, debug->binary->is_kernel
+					    ? within_tree(&scratch, unit, path)
+					    : with_directory(&scratch, unit, path));
 	shared = table_name_slot(debug->arena, &debug->paths, path);
 	*shared = *shared ?: arena_strdup(debug->arena, path);
 	return *known = *shared;
@@ -75,10 +89,25 @@ static struct line_row read_row(Dwarf_Line *line)
 	return row;
 }
 
+/* Where GCC has not recorded its options, a row that follows a marker at its address gives it away.
+ */
+static bool has_markers(Dwarf_Die *unit, const struct line_table *table)
+{
+	const char *options = strstr(die_text(unit, DW_AT_producer) ?: "", " -"), *level = "0";
+	size_t after_markers = 0;
+
+	if (!is_by_gcc(*unit))
+		return false;
+	for (const char *at = options; at && (at = strstr(at, " -O")); at++)
+		level = at + strlen(" -O");
+	vec_each(row, &table->rows)
+		after_markers += row->view && !row->is_statement;
+	return after_markers && (!options || *level != '0');
+}
+
 static void read_table(struct debug *debug, Dwarf_Die *unit, struct line_table *table)
 {
 	const char *written = NULL, *path = NULL;
-	bool has_other_rows = false;
 	Dwarf_Lines *lines;
 	size_t count;
 
@@ -95,9 +124,8 @@ static void read_table(struct debug *debug, Dwarf_Die *unit, struct line_table *
 		row->file = path;
 		if (index && row[-1].address == row->address && !row[-1].ends_sequence)
 			row->view = row[-1].view + 1;
-		has_other_rows |= !row->is_statement;
 	}
-	table->has_markers = has_other_rows && is_by_gcc(*unit);
+	table->has_markers = has_markers(unit, table);
 }
 
 const struct line_table *line_table_of(struct debug *debug, Dwarf_Die die)
