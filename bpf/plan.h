@@ -48,7 +48,7 @@ enum ONE_BYTE opcode {
 	OP_BYTES,	     /* slot = span of as many bytes at slot as the next slot says */
 	OP_TEXT_LIST,	   /* slot = span of the strings that the NULL-ended array at slot lists */
 	OP_KERNEL_STACK,   /* slot = span of up to `size` frames */
-	OP_USER_STACK,	   /* the same; operand is set if the stack top is a return address */
+	OP_USER_STACK,	   /* the same; the direct caller is operand - 1 bytes up, if set */
 	OP_MATCH,	   /* slot = whether the span in slot matches pattern `operand` */
 	OP_SAME_TEXT,	   /* slot = whether the spans in slot and the next are equal */
 	OP_RECALL,	   /* takes the record whose key is in the first slots out of `table` */

@@ -97,6 +97,7 @@ static __noinline int append_user_stack(const struct run *run, op_ref op)
 		__u64 top = user_register(run, REGISTER_SP);
 
 		append_frame(&walk, top - 8, user_register(run, REGISTER_IP));
+		top += op->operand - 1;
 		if (op->operand && !read_memory(&work[2], 8, top, SPACE_USER))
 			append_frame(&walk, top, work[2]);
 		work[0] = user_register(run, REGISTER_BP);

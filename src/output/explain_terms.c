@@ -104,7 +104,7 @@ static void put_cell(struct buffer *out, const struct site *site, const struct c
 	put_text(out, cell->time == CELL_AT_ENTRY ? "$entry(" : "");
 	if (cell->kind == CELL_NUMBER)
 		put_term(out, site, cell->term);
-	else if (cell->term)
+	else if (cell->term && cell->kind != CELL_USER_STACK)
 		put_memory(out, site, cell->term, cell->space);
 	else
 		put_text(out, cell->kind == CELL_COMM		? "$comm"

@@ -57,7 +57,6 @@ static uint64_t emit_address(struct emitter *emitter, const struct term *address
 static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t limit,
 		      unsigned slot)
 {
-	const struct site *site = emitter->site;
 	struct op op = {OP_TEXT, slot, cell->space, .size = limit};
 
 	if (is_recalled(emitter, cell)) {
@@ -71,8 +70,7 @@ static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t
 	} else if (cell->kind == CELL_KERNEL_STACK || cell->kind == CELL_USER_STACK) {
 		op.code = cell->kind == CELL_KERNEL_STACK ? OP_KERNEL_STACK : OP_USER_STACK;
 		op.size = limit / WORD_SIZE;
-		op.operand = site->kind == SITE_USER && site->at_entry &&
-			     (!site->is_return || emitter->is_for_entry);
+		op.operand = cell->term ? cell->term->number + 1 : 0;
 	} else if (!cell_is_span(cell)) {
 		op.code = OP_UNAVAILABLE;
 	} else {

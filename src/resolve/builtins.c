@@ -66,9 +66,16 @@ static FALLIBLE kstack(struct evaluation *evaluation, struct span span, struct r
 static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct result *result)
 {
 	struct field *field = shown_as(evaluation, "stack", (struct shape){SHAPE_STACK}, result);
+	const struct site *site = evaluation->site;
+	struct cell cell = {CELL_USER_STACK, .size = stack_depth()};
+	uint64_t offset = 0;
 
 	(void)span;
-	add_cell(evaluation->arena, field, (struct cell){CELL_USER_STACK, .size = stack_depth()});
+	/* Where the function has no frame of its own, the frame pointer leads past its caller. */
+	if (site->binary && !site->is_return &&
+	    (binary_return_offset(site->binary, site->address, &offset) || site->at_entry))
+		cell.term = term_constant(evaluation->arena, offset);
+	add_cell(evaluation->arena, field, cell);
 	add_image_cell(evaluation->arena, field);
 	return NULL;
 }

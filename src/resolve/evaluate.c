@@ -117,11 +117,15 @@ static FALLIBLE evaluate_stack_word(struct evaluation *evaluation, const struct 
 static FALLIBLE evaluate_symbol(struct evaluation *evaluation, const struct node *node,
 				struct result *result)
 {
-	const struct term *address;
+	struct binary *binary = evaluation->site->binary;
+	/* A program can have taken a library's global over, and left the library's own copy dead.
+	 */
+	const struct term *address = binary ? binary_global_address(binary, node->name) : NULL;
 
-	TRY(error_locate(
-		site_symbol_address(evaluation->resolver, evaluation->site, node->name, &address),
-		node->name_span));
+	if (!address)
+		TRY(error_locate(site_symbol_address(evaluation->resolver, evaluation->site,
+						     node->name, &address),
+				 node->name_span));
 	*result = raw_memory(evaluation, address, node->number);
 	return NULL;
 }

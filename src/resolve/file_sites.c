@@ -120,6 +120,19 @@ static const char *why_names_lack(struct binary *binary)
 			    search->tried ? "; tried:" : "", search->tried ?: "");
 }
 
+static bool is_of_the_c_library(const struct site_search *search, const struct binary *binary)
+{
+	struct binary *library =
+		binary->is_kernel ? NULL : files_find(&search->resolver->files, "libc");
+
+	if (library && library != binary)
+		vec_each(symbol, binary_symbols(library))
+			if (symbol->is_global && symbol->kind != SYMBOL_DATA &&
+			    same(symbol->name, search->place->name))
+				return true;
+	return false;
+}
+
 struct bprobe_error *no_such_function(const struct site_search *search, struct binary *binary)
 {
 	const struct place *place = search->place;
@@ -142,6 +155,8 @@ struct bprobe_error *no_such_function(const struct site_search *search, struct b
 	error = error_at(place->name_span, "%s has no function '%s'%s%s%s", binary->path,
 			 place->name, place->source_file ? " in " : "", place->source_file ?: "",
 			 lack);
+	if (is_of_the_c_library(search, binary))
+		return error_hint(error, "did you mean 'libc:%s'?", place->name);
 	if (*lack)
 		error = error_hint(error, "install its -dbgsym or -debuginfo package, give "
 					  "--debug-dir, or set DEBUGINFOD_URLS");

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "resolve/evaluate.h"
+#include "resolve/hazards.h"
 #include "resolve/readings.h"
 #include "spec/names.h"
 
@@ -209,26 +210,6 @@ static void warn_of_shared_keys(const struct resolver *resolver, const struct si
 	       site->spec->mark->name);
 }
 
-static bool can_unwind(struct binary *binary)
-{
-	string_vec needed = binary_dynamic_strings(binary, DT_NEEDED);
-
-	vec_each(name, &needed)
-		if (starts_with(*name, "libstdc++") || starts_with(*name, "libc++"))
-			return true;
-	return binary_has_symbol(binary, "__cxa_throw") ||
-	       binary_has_symbol(binary, "rust_eh_personality");
-}
-
-static void warn_of_exceptions(const struct resolver *resolver, const struct site *site)
-{
-	if (site->is_return && site->binary && can_unwind(site->binary))
-		notify(resolver->notices,
-		       "%s can throw exceptions, and dies if one crosses a function with a return "
-		       "probe",
-		       site->binary->path);
-}
-
 static FALLIBLE add_line(struct assembly *assembly, const struct script_line *line)
 {
 	struct table of_spec = {0};
@@ -243,7 +224,7 @@ static FALLIBLE add_line(struct assembly *assembly, const struct script_line *li
 							      : NULL),
 				    reading.spec->text, reading.spec->origin));
 	warn_of_shared_keys(assembly->resolver, reading.sites.items[0]);
-	warn_of_exceptions(assembly->resolver, reading.sites.items[0]);
+	warn_of_hazards(assembly->resolver->notices, &reading.sites);
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "resolve/hazards.h"
 
 static FALLIBLE check_instruction(const struct site *site)
 {
@@ -31,14 +32,7 @@ static FALLIBLE check_return(const struct site *site)
 	if (site->symbol && !site->at_entry)
 		return error_input("%s is not the entry of a function, which a return probe needs",
 				   site->label);
-	if (site->address == site->binary->header.e_entry ||
-	    (site->symbol &&
-	     (symbol_is_cold(site->symbol) || starts_with(site->symbol, "_dl_runtime_resolve"))))
-		return error_input("%s is never called, so it never returns", site->function);
-	if (binary_is_go(site->binary))
-		return error_input(
-			"a return probe would crash a Go program, which moves its stacks");
-	return NULL;
+	return check_return_is_harmless(site);
 }
 
 static void name_site(struct arena *arena, struct site *site)

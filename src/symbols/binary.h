@@ -40,6 +40,7 @@ struct binary {
 	struct usdt_notes *usdt;
 
 	const struct search_paths *paths; /* may be NULL */
+	Dwarf_CFI *frames;
 	struct debug_search *debug_search;
 	struct debug *debug;
 	bool lacks_debug;
@@ -79,6 +80,8 @@ struct build_id binary_build_id(const struct binary *binary);
 bool build_id_equal(struct build_id left, struct build_id right);
 const char *build_id_text(struct arena *arena, struct build_id id);
 
+/* How far above the stack pointer the return address is; false where a frame pointer is set up. */
+bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *offset);
 /* The line of source whose code is at the address; false without debug information. */
 bool binary_source_line(struct binary *binary, uint64_t address, const char **file, unsigned *line);
 

@@ -47,7 +47,7 @@ enum cell_kind {
 	CELL_BYTES,	/* `length` bytes at `term` */
 	CELL_TEXT_LIST, /* the strings of the NULL-ended array at `term`, each with its NUL */
 	CELL_KERNEL_STACK,
-	CELL_USER_STACK,
+	CELL_USER_STACK, /* a constant `term` says where on the stack the direct caller is */
 };
 
 enum cell_time {

@@ -253,7 +253,8 @@ static void fall_back(const struct point *point, variable_vec *parameters)
 	for (size_t index = 0; index < parameters->count; index++) {
 		struct value conventional, *value = &parameters->items[index].value;
 
-		if (value_is_whole(value))
+		/* GCC gives a value in pieces the registers that the prologue moves it to. */
+		if (value_is_whole(value) && value->place != VALUE_IN_PIECES)
 			continue;
 		if (certain == SIZE_MAX)
 			certain = count_conventional(point);
@@ -261,7 +262,8 @@ static void fall_back(const struct point *point, variable_vec *parameters)
 			return;
 		conventional =
 			convention_argument(point->debug->arena, point_prototype(point), index);
-		if (is_surely_passed(point, &conventional))
+		if (is_surely_passed(point, &conventional) &&
+		    (value_is_whole(&conventional) || !value_is_whole(value)))
 			*value = conventional;
 	}
 }

@@ -72,10 +72,31 @@ static void add_stray(struct locals *locals, Dwarf_Die *die)
 		vec_push(locals->point->debug->arena, &locals->strays, variable);
 }
 
+/* A block without code of its own does not say which statements at its address are in it. */
+static void doubt_hidden(struct locals *locals, Dwarf_Die *block)
+{
+	const struct point *point = locals->point;
+	Dwarf_Addr low, high;
+
+	if (dwarf_lowpc(block, &low) || dwarf_highpc(block, &high) || low != high ||
+	    low != point->address)
+		return;
+	each_child(child, block) {
+		struct variable *hidden =
+			is_local(&child) ? named(&locals->found, dwarf_diename(&child)) : NULL;
+
+		if (hidden && !is_declared_later(point, &child, 1))
+			hidden->value = value_unavailable(point->debug->arena, hidden->value.type,
+							  "another of its name may hide it here");
+	}
+}
+
 static void add_scope(struct locals *locals, Dwarf_Die *scope, bool holds_point, unsigned depth)
 {
 	Dwarf_Die origin = die_origin(*scope), concrete;
 
+	if (!holds_point)
+		doubt_hidden(locals, scope);
 	each_child(child, scope)
 		if (is_local(&child))
 			(holds_point ? add_local : add_stray)(locals, &child);

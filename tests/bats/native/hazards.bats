@@ -1,0 +1,46 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # specs are full of dollars
+load ../helpers/common
+
+AWKWARD=$FIXTURES/awkward_calls
+
+line_of() {
+	local found
+	found=$(grep -n "$1" "$ROOT/tests/fixtures/questions/awkward_calls.c")
+	echo "$AWKWARD:awkward_calls.c:${found%%:*}"
+}
+
+@test "a function that uses its return address gets no return probe, and the program is unharmed" {
+	bprobe attach r:libc:_setjmp -- "$AWKWARD"
+	assert_failure 2
+	assert_stderr_has 'uses its own return address'
+	bprobe attach -o events 'r:libc:_se[t]*' 'r:libc:dl[se]*' -- "$AWKWARD"
+	assert_success
+	assert_output '4 1'
+	assert_stderr_has 'dlsym uses its own return address'
+}
+
+@test "a loop that starts at the first instruction is announced" {
+	bprobe explain "p:$AWKWARD:spin"
+	assert_stderr_has 'spin jumps back to the first instruction'
+	bprobe explain "p:$AWKWARD:leaf"
+	refute_stderr_has 'jumps back'
+}
+
+@test "a stack has the direct caller where the function has no frame" {
+	trace -o events "p:$(line_of 'in the leaf')"' $ustack' "p:$AWKWARD:middle+1"' $ustack' -- "$AWKWARD"
+	output=$(<events)
+	assert_json 'fields | map(.ustack | map(split("+")[0]) | .[:index("main") + 1])' '[["middle", "main"], ["leaf", "middle", "main"]]'
+}
+
+@test "values that the debug information misplaces are right or unavailable" {
+	trace -o events "p:$AWKWARD:wide before value after" "p:$(line_of 'in the block') number" 'p:libc:printf n=@optind:s32' -- "$AWKWARD"
+	output=$(<events)
+	assert_json 'fields[0]' '{before: 5, value: 6, after: 8}' 'fields[1].number // 77' 77 'fields[2].n' 1000
+}
+
+@test "a function that the program imports is looked for in the C library" {
+	bprobe explain "p:$AWKWARD:printf"
+	assert_failure 2
+	assert_stderr_has "did you mean 'libc:printf'?"
+}
