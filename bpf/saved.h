@@ -1,7 +1,7 @@
 /* Records that wait for a later hit: a function's entry for its return, a mark for its `since`. */
 #pragma once
 
-#include "run.h"
+#include "scope.h"
 
 /* The kernel keeps this many returns pending for a thread, and drops the rest unannounced. */
 #define URETPROBE_DEPTH 64
@@ -41,7 +41,11 @@ static __noinline bool recall(const struct run *run, op_ref op)
 	} else if (settings.tables & BIT(SAVED_BY_MARK)) {
 		if (take(run, &taken_marks, SAVED_BY_MARK))
 			return false;
-		machine->outcome = OUTCOME_FILTERED;
+		/* A mark can be taken in any task, bprobe too, but its other hits are its own
+		 * activity. */
+		machine->outcome = pid_of(bpf_get_current_task_btf()) == settings.self_pid
+					   ? OUTCOME_OUT_OF_SCOPE
+					   : OUTCOME_FILTERED;
 	}
 	return true;
 }

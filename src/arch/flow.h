@@ -14,6 +14,7 @@ enum flow {
 struct instruction {
 	uint64_t address, target;
 	unsigned length;
+	unsigned kind; /* equal for instructions that do the same to other operands */
 	enum flow flow;
 	bool is_padding; /* a nop or a landing pad */
 	uint32_t reads,

@@ -81,7 +81,10 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 	if (!code.size ||
 	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &raw, operands)))
 		return false;
-	*instruction = (struct instruction){address, .length = raw.length, .flow = flow_of(&raw),
+	*instruction = (struct instruction){address,
+					    .length = raw.length,
+					    .kind = raw.mnemonic,
+					    .flow = flow_of(&raw),
 					    .base = REGISTER_NONE,
 					    .is_padding = raw.mnemonic == ZYDIS_MNEMONIC_NOP ||
 							  raw.mnemonic == ZYDIS_MNEMONIC_ENDBR64};

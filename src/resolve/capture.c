@@ -257,6 +257,16 @@ static FALLIBLE capture_number(const struct capturing *state)
 	return NULL;
 }
 
+/* A pointer is never an address or a float itself, so those types mean what it points to. */
+static bool is_read_from_memory(const struct capturing *state)
+{
+	enum style style = state->suffix->style;
+
+	return state->suffix->count || style == STYLE_IP6 ||
+	       ((style == STYLE_IP4 || style == STYLE_FLOAT) &&
+		type_is(state->result->value.type, TYPE_POINTER));
+}
+
 static FALLIBLE capture_typed(const struct capturing *state)
 {
 	const struct suffix *suffix = state->suffix;
@@ -268,8 +278,7 @@ static FALLIBLE capture_typed(const struct capturing *state)
 		return capture_file_name(state);
 	if (suffix->style >= STYLE_STRING)
 		return suffix->count ? capture_strings(state) : capture_span(state);
-	TRY(suffix->count || suffix->style == STYLE_IP6 ? capture_array(state)
-							: capture_number(state));
+	TRY(is_read_from_memory(state) ? capture_array(state) : capture_number(state));
 	if (suffix->style == STYLE_SYMBOL || suffix->style == STYLE_SYMBOL_STRING)
 		if (state->evaluation->site->kind == SITE_USER)
 			add_image_cell(state->arena, state->field);

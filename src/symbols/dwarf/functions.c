@@ -212,65 +212,14 @@ static bool is_sought(const struct function_search *search, Dwarf_Die *copy)
 		path_ends_with(die_file(search->debug, copy) ?: "", search->query->file));
 }
 
-/* An empty range counts: it is where the copy has markers and no code. */
-static bool has_range_at(Dwarf_Die *copy, uint64_t address)
-{
-	Dwarf_Addr base, start, end;
-
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(copy, at, &base, &start, &end)) > 0;)
-		if (address == start || (address > start && address < end))
-			return true;
-	return false;
-}
-
-/*
- * An entry has room for one address, but GCC may have duplicated the start of the copy, when it
- * unrolled a loop or threaded a jump. Each duplicate has a marker at the function's name.
- */
-static row_vec entry_markers(struct function_search *search, Dwarf_Die *copy,
-			     const struct point *first)
-{
-	struct debug *debug = search->debug;
-	row_vec statements = function_statements(debug, search->function), markers = {0};
-	uint64_t column = die_number(copy, DW_AT_decl_column, 0);
-
-	vec_each(each, &statements) {
-		const struct line_row *row = *each;
-		const struct copy *owner;
-
-		if (row->line != first->line || row->column != column || row->file != first->file)
-			continue;
-		owner = row_owner(debug, search->function, row);
-		if (owner && owner->die.addr == copy->addr &&
-		    (row->address == first->address || has_range_at(copy, row->address)))
-			vec_push(debug->arena, &markers, row);
-	}
-	return markers.count > 1 ? rows_starting_passes(debug, search->function, &markers)
-				 : markers;
-}
-
 static void add_inlined(Dwarf_Die *copy, Dwarf_Die *caller, void *context)
 {
 	struct function_search *search = context;
-	row_vec markers = {0};
-	struct point point;
 	uint64_t entry;
 
-	if (!is_sought(search, copy) || is_split_part(copy, caller) || !die_entry(copy, &entry) ||
-	    dwarf_haspc(search->function, entry) <= 0)
-		return;
-	point = start_of(search->debug, search->function, copy, entry);
-	if (dwarf_hasattr(copy, DW_AT_entry_pc) && dwarf_hasattr(copy, DW_AT_ranges))
-		markers = entry_markers(search, copy, &point);
-	if (markers.count < 2) {
-		vec_push(search->debug->arena, &search->found, point);
-		return;
-	}
-	vec_each(marker, &markers) {
-		point.address = (*marker)->address;
-		point.view = (*marker)->view;
-		vec_push(search->debug->arena, &search->found, point);
-	}
+	if (is_sought(search, copy) && !is_split_part(copy, caller) && die_entry(copy, &entry) &&
+	    dwarf_haspc(search->function, entry) > 0)
+		add_inlined_starts(search->debug, search->function, copy, entry, &search->found);
 }
 
 static bool search_unit(Dwarf_Die *unit, void *context)

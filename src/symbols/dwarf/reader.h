@@ -104,6 +104,10 @@ const copy_vec *function_copies(struct debug *debug, Dwarf_Die *function);
 struct point point_in(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t address);
 struct point start_of(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t entry);
 
+/* starts.c */
+void add_inlined_starts(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t entry,
+			point_vec *points);
+
 /* rows.c: the line table. */
 struct line_row {
 	uint64_t address;

@@ -44,3 +44,12 @@ line_of() {
 	assert_failure 2
 	assert_stderr_has "did you mean 'libc:printf'?"
 }
+
+@test "a function that is inlined into aligned or unrolled loops counts once a call" {
+	local build
+	for build in 'gcc -O2' 'gcc -O3' 'clang -O1' 'clang -O2'; do
+		$build -g -o unrolled "$ROOT/tests/fixtures/questions/unrolled.c"
+		trace 'p:./unrolled:add => count() by second' -- ./unrolled
+		assert_json 'rows | map([.keys.second, .values.count]) | sort' '[[100, 10], [200, 10], [300, 10]]'
+	done
+}
