@@ -97,6 +97,7 @@ static int link_single(struct engine *engine, int program, const struct probe *p
 	}
 	if (attachment.fd < 0)
 		return errno;
+	attachment.pid = pid;
 	vec_push(&engine->arena, &attachment.probes, probe);
 	vec_push(&engine->arena, &engine->attachments, attachment);
 	return 0;
@@ -146,6 +147,7 @@ static FALLIBLE attach_together(struct attaching *state, struct unit *unit, cons
 	vec_push(&engine->arena, &engine->attachments,
 		 {link, first->site->binary ? MECHANISM_UPROBE_MULTI : MECHANISM_KPROBE_MULTI,
 		  *probes});
+	engine->attachments.items[engine->attachments.count - 1].pid = pid;
 	return NULL;
 }
 
@@ -221,6 +223,24 @@ struct bprobe_error *attach_units(struct engine *engine)
 				  NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
 	struct bprobe_error *error = attach_all(&state);
 
+	buffer_release(&state.examples);
+	return error;
+}
+
+struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
+{
+	struct attaching state = {engine,
+				  NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
+	struct bprobe_error *error = NULL;
+
+	/* A multi link can still fire for the other threads; a single one is dead, and slow to
+	 * close. */
+	vec_each(attachment, &engine->attachments)
+		if (attachment->pid == pid && attachment->mechanism == MECHANISM_UPROBE_MULTI)
+			close_descriptor(&attachment->fd);
+	vec_each(unit, &engine->units)
+		if (!error && (*unit)->probes.items[0]->site->kind == SITE_USER)
+			error = attach_unit(&state, *unit, pid);
 	buffer_release(&state.examples);
 	return error;
 }

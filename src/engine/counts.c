@@ -42,7 +42,7 @@ static uint64_t program_misses(int program)
 void collect_kernel_counts(struct engine *engine)
 {
 	for (size_t index = 0; index < engine->model->events.count; index++) {
-		engine->kernel_counts[index].knows_missed = true;
+		engine->kernel_counts[index].knows_missed = !engine->has_gap;
 		engine->kernel_counts[index].counters.missed = 0;
 	}
 	vec_each(attachment, &engine->attachments) {

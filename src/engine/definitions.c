@@ -52,6 +52,20 @@ static const char *place_of(struct arena *arena, const struct site *site)
 			    site->symbol, site->symbol_offset);
 }
 
+/* A definition takes each program only once, so a run numbers its probes at one place. */
+static const char *name_of(struct engine *engine, const char *kind, const char *symbol,
+			   const char *place)
+{
+	char *stem =
+		as_identifier(arena_printf(&engine->arena, GROUP "_%s_%.28s_%08lx_", kind, symbol,
+					   crc32(0, (const Bytef *)place, strlen(place))));
+	size_t earlier = 0;
+
+	vec_each(attachment, &engine->attachments)
+		earlier += attachment->definition && starts_with(attachment->definition, stem);
+	return arena_printf(&engine->arena, "%s%03zu", stem, earlier);
+}
+
 int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_return,
 			struct attachment *attachment)
 {
@@ -62,9 +76,7 @@ int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_
 					 site->spec->maxactive ?: MIN(fair_share, MAXACTIVE_MAX))
 			  : "p";
 	const char *place = place_of(arena, site);
-	const char *name =
-		as_identifier(arena_printf(arena, GROUP "_%s_%.32s_%08lx", kind, site->symbol,
-					   crc32(0, (const Bytef *)place, strlen(place))));
+	const char *name = name_of(engine, kind, site->symbol, place);
 
 	/* Without tracefs, a return probe still works with the kernel's own small maxactive. */
 	if (!open_tracefs(engine) || faccessat(engine->tracefs, "kprobe_events", W_OK, AT_EACCESS))

@@ -107,6 +107,9 @@ static FALLIBLE start(struct engine *engine)
 	TRY(watch_targets(engine));
 	if (engine->options->spaces)
 		TRY(watch_mappings(engine));
+	watch_threads(engine);
+	if (engine->threads)
+		TRY(wake_on(engine, engine->threads, WAKE_RING));
 	TRY(attach_units(engine));
 	/* Every site starts to count at this one instant. */
 	engine->control->armed = true;
@@ -145,6 +148,7 @@ void engine_wait(struct engine *engine, int milliseconds)
 		sweep_entries(engine);
 		engine->last_sweep = monotonic_time();
 	}
+	follow_threads(engine);
 }
 
 bool engine_targets_have_ended(const struct engine *engine)

@@ -39,6 +39,7 @@ struct attachment {
 	int fd;
 	enum mechanism mechanism;
 	probe_vec probes;
+	pid_t pid;
 	const char *definition; /* its event in tracefs */
 	uint64_t missed_before;
 };
@@ -62,7 +63,8 @@ struct engine {
 	VEC(struct attachment) attachments;
 	struct event_counts *kernel_counts; /* what the links know, kept for after they are gone */
 	bool is_detached;
-	int epoll, tracefs;
+	bool has_gap; /* uprobes were off for a while */
+	int epoll, threads, tracefs;
 	size_t live_targets;
 	struct mapping_watch *mappings;
 	uint64_t last_sweep;
@@ -91,6 +93,8 @@ void sweep_entries(struct engine *engine);
 /* attach.c */
 FALLIBLE check_kernel_support(const struct model *model);
 FALLIBLE attach_units(struct engine *engine);
+/* The uprobes of one target, in place of those that it has. */
+FALLIBLE attach_again(struct engine *engine, pid_t pid);
 
 /* perf.c */
 int open_perf_event(struct perf_event_attr *attributes, pid_t pid, int cpu);
@@ -106,6 +110,10 @@ int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_
 			struct attachment *attachment);
 uint64_t definition_misses(struct engine *engine, const char *definition);
 void sweep_definitions(struct engine *engine);
+
+/* threads.c */
+void watch_threads(struct engine *engine);
+void follow_threads(struct engine *engine);
 
 /* compat.c: what the oldest supported libbpf and kernel headers lack. */
 bool has_multi_links(bool in_user_space);

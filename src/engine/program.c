@@ -248,7 +248,7 @@ static FALLIBLE share_summary(struct loading *loading, int buffer)
 	struct summary_maps *maps = &engine->maps.summaries[summary->index];
 	/* Without keys there is one row for each event. */
 	size_t rows = key->cells.count ? engine->options->max_keys : summary->events.count;
-	size_t groups = bucket_groups_for_a_row(summary), spare = 4096;
+	size_t groups = bucket_groups_for_a_row(summary), spare = 32768;
 	__auto_type own = &loading->object->maps;
 
 	TRY(share_sized(loading, buffer ? own->rows1 : own->rows0, &maps->rows[buffer],

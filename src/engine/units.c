@@ -12,12 +12,25 @@ struct sharing {
 	uint64_t hook;
 	struct tables tables;
 	const void *owner;
+	uint64_t repeat; /* a tracepoint takes each program only once */
 };
+
+static uint64_t earlier_at_tracepoint(const struct engine *engine, const struct probe *probe)
+{
+	uint64_t count = 0;
+
+	for (const struct probe *other = engine->compiled->probes.items; other < probe; other++)
+		count += other->routine->hook == HOOK_TRACEPOINT &&
+			 other->site->tracepoint->id == probe->site->tracepoint->id;
+	return count;
+}
 
 static struct sharing sharing_of(const struct engine *engine, const struct probe *probe)
 {
 	struct sharing sharing = {probe->routine->hook, probe->routine->tables};
 
+	if (sharing.hook == HOOK_TRACEPOINT)
+		sharing.repeat = earlier_at_tracepoint(engine, probe);
 	if (sharing.hook == HOOK_RAW_TRACEPOINT)
 		sharing.owner = probe->site;
 	else if (!is_user_hook(sharing.hook) && engine->model->events.count <= SEPARATE_EVENTS_MAX)

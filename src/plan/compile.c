@@ -178,7 +178,6 @@ static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
 	emitter.routine.plan.action = entry_size ? ACTION_SAVE_ENTRY : ACTION_WATCH_ENTRY;
 	emitter.routine.plan.needs_time = needs->time;
 	if (entry_size) {
-		emit_tests(&emitter, &site->recipe.scope, OP_SCOPE);
 		emit_cells(&emitter, &needs->layout, RECORD_SAVED);
 		emit_entry_key(&emitter);
 	}
@@ -226,11 +225,12 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 
 	emitter = start_routine(compiler, site, entry_size);
 	emitter.entry = &needs.layout;
-	emit_tests(&emitter, &recipe->scope, OP_SCOPE);
+	/* A task can come into the scope during the call, as at an exec, so every entry is kept. */
 	if (entry_size) {
 		emit_entry_key(&emitter);
 		emit_op(&emitter, (struct op){OP_RECALL, .table = SAVED_AT_ENTRY});
 	}
+	emit_tests(&emitter, &recipe->scope, OP_SCOPE);
 	if (recipe->since) {
 		emitter.mark = layout_of(compiler->compiled, recipe->since->first_site);
 		emitter.routine.tables.taken = recipe->since;

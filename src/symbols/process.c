@@ -39,18 +39,26 @@ pid_t process_of_thread(pid_t tid)
 	return (pid_t)strtol(status_field(&arena, tid, "\nTgid:\t") ?: "", NULL, 10);
 }
 
-pid_t process_live_thread(pid_t pid)
+/* An exiting thread gives up its memory first, long before it shows as a zombie. */
+static pid_t find_live_thread(pid_t pid)
 {
 	AUTO_ARENA struct arena arena = {0};
 	pid_vec threads = process_threads(&arena, pid);
 
-	vec_each(tid, &threads) {
-		const char *state = status_field(&arena, *tid, "\nState:\t");
-
-		if (state && *state != 'Z' && *state != 'X')
+	vec_each(tid, &threads)
+		if (status_field(&arena, *tid, "\nVmSize:"))
 			return *tid;
-	}
-	return pid;
+	return 0;
+}
+
+pid_t process_live_thread(pid_t pid)
+{
+	return find_live_thread(pid) ?: pid;
+}
+
+bool process_is_running(pid_t pid)
+{
+	return find_live_thread(pid);
 }
 
 /* "start-end rwxp offset device inode path" */

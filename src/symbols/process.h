@@ -1,6 +1,7 @@
 /* What /proc says of a running process. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -22,5 +23,7 @@ pid_vec process_threads(struct arena *arena, pid_t pid);
 pid_t process_of_thread(pid_t tid);
 /* A thread that has not exited: the first, unless it left the others behind. */
 pid_t process_live_thread(pid_t pid);
+/* Whether it has such a thread. */
+bool process_is_running(pid_t pid);
 /* The numeric entries of a directory such as /proc. */
 pid_vec numbered_entries(struct arena *arena, const char *directory);

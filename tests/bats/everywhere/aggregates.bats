@@ -55,3 +55,14 @@ WORKLOAD=$FIXTURES/workload
 	trace --pending "${specs[@]}" -- "$WORKLOAD" leaks 5
 	assert_json 'map(select(.type == "pending") | [.mark, .fields.size])' '[["held", 48], ["held", 52]]'
 }
+
+@test "when the first thread exits, the probes are armed again and the gap is reported" {
+	local go
+	mkfifo go
+	exec {go}<>go
+	start_bprobe tracer --json "p:$WORKLOAD:keyed => count()" -- sh -c 'exec "$0" orphan 100 <go' "$WORKLOAD"
+	eventually file_has tracer.err 'armed again'
+	echo >&"$go"
+	finish tracer
+	assert_json 'rows[0].values.count' 100 'summary[0].lost.missed' null
+}

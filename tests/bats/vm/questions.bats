@@ -77,3 +77,9 @@ compare_with_hist() {
 		'summary[1] | [.delivered + .lost.missed, .lost.missed > 0]' '[200, true]'
 	assert_stderr_has 'that the kernel missed'
 }
+
+@test "several probes with one plan can share a tracepoint, or a function's return" {
+	trace --driver table 't:twice task:task_rename n=\1' 't:twice task:task_rename n=\2' \
+		'r:both __x64_sys_lseek n=\3' 'r:both __x64_sys_lseek n=\4' -- "$WORKLOAD" seeks 1
+	assert_json 'fields | map(.n) | unique' '["0x1", "0x2", "0x3", "0x4"]'
+}
