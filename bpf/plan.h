@@ -5,6 +5,9 @@
  * has a state beside its value, so a failed read travels to the output instead of turning into 0.
  * The operations build one record in a scratch area; the action sends it to the ring, saves it for
  * a later hit, or uses it as the key of an aggregate.
+ *
+ * Pinned sets keep plans, records and rows in the kernel from one release to the next, so a change
+ * to a number or a layout here needs a new DESCRIPTION_VERSION (src/plan/description.h).
  */
 #pragma once
 
@@ -166,6 +169,7 @@ struct plan {
 	enum action action;
 	__u8 any_task; /* the scope does not apply */
 	__u8 needs_time;
+	__u8 is_off; /* in a pinned set: hits do not count, but entries are still kept and taken */
 	struct tally tallies[AGGREGATE_COUNT];
 };
 
@@ -193,6 +197,7 @@ struct settings {
 	__u8 frozen;	    /* the one plan is in read-only data */
 	__u8 double_buffer; /* aggregates are read while they are updated */
 	__u8 by_process;    /* only the processes in the `traced` map */
+	__u8 pinned; /* there are two banks of plans, and `buffer` chooses one */
 	__u32 opcodes;	    /* bit sets of what the plans use */
 	__u32 builtins;
 	__u32 actions;
@@ -212,8 +217,9 @@ struct settings {
 
 struct control {
 	__u32 armed;
-	__u32 buffer; /* which set of aggregate tables takes updates */
-	__u64 own_cache_line[7];
+	__u32 buffer; /* which set of aggregate tables takes updates, or which bank of plans runs */
+	__u64 site_count; /* of a pinned set, for its readers */
+	__u64 own_cache_line[6];
 	__u64 last_id;
 };
 

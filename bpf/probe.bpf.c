@@ -92,6 +92,8 @@ static __always_inline enum outcome run_plan(struct run *run)
 		run->buffer = claim_buffer(run->control, users);
 	}
 	run_ops(run);
+	if (settings.pinned && run->plan->is_off && run->plan->action < ACTION_SAVE_ENTRY)
+		return OUTCOME_OUT_OF_SCOPE;
 	outcome = machine->outcome == OUTCOME_PASSED ? act(run) : machine->outcome;
 	if (users)
 		__sync_fetch_and_add(users, -BUFFER_SHARE(run->buffer));
@@ -114,9 +116,9 @@ static __always_inline void count(struct counters *counts, enum outcome outcome,
 		__sync_fetch_and_add(&counts->unknown, 1);
 }
 
-static __noinline int hit(void *context, __u64 cookie)
+static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 {
-	__u32 zero = 0, plan = COOKIE_PLAN(cookie), event = COOKIE_EVENT(cookie);
+	__u32 zero = 0, event = COOKIE_EVENT(cookie);
 	struct run run = {
 		.context = context,
 		.plan = settings.frozen ? &frozen_plan : bpf_map_lookup_elem(&bprobe_plans, &plan),
@@ -133,11 +135,13 @@ static __noinline int hit(void *context, __u64 cookie)
 	for_return = run.plan->action >= ACTION_SAVE_ENTRY;
 	if ((!run.control->armed && !for_return) || !in_scope(run.plan))
 		return 0;
+	if (settings.pinned && run.plan->is_off && !run.plan->op_count)
+		return 0;
 	counts = bpf_map_lookup_elem(&bprobe_counters, &event);
 	if (!counts)
 		return 0;
 	if (for_return && return_will_be_missed()) {
-		__sync_fetch_and_add(&counts->missed, run.control->armed);
+		__sync_fetch_and_add(&counts->missed, run.control->armed && !run.plan->is_off);
 		return 0;
 	}
 	if (run.plan->action == ACTION_WATCH_ENTRY)
@@ -150,6 +154,26 @@ static __noinline int hit(void *context, __u64 cookie)
 	outcome = run_plan(&run);
 	count(counts, outcome, run.machine->unknown);
 	release_machine(run.machine, is_spare);
+	return 0;
+}
+
+/* A hit runs wholly in one bank of a pinned set, which is not rewritten while anyone is in it. */
+static __always_inline int hit(void *context, __u64 cookie)
+{
+	const struct control *control;
+	__u64 *users, bank;
+	__u32 zero = 0;
+
+	if (!settings.pinned)
+		return run_hit(context, cookie, COOKIE_PLAN(cookie));
+	control = bpf_map_lookup_elem(&bprobe_control, &zero);
+	users = bpf_map_lookup_elem(&bprobe_updating, &zero);
+	if (!control || !users)
+		return 0;
+	bank = claim_buffer(control, users);
+	barrier_var(bank);
+	run_hit(context, cookie, 2 * COOKIE_PLAN(cookie) + bank);
+	__sync_fetch_and_add(users, -BUFFER_SHARE(bank));
 	return 0;
 }
 

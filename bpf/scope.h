@@ -49,6 +49,19 @@ static __always_inline bool in_interrupt(void)
 	return !(count & IN_NMI_MASK) && count & IN_INTERRUPT_MASK;
 }
 
+/* A pinned set outlives the process that made it, and knows later commands by their name. */
+static __always_inline bool is_own(struct task_struct *task, __u32 pid)
+{
+	const char name[8] = "bprobe";
+	__u64 wanted, found;
+
+	if (!settings.pinned)
+		return pid == settings.self_pid;
+	__builtin_memcpy(&wanted, name, sizeof(wanted));
+	__builtin_memcpy(&found, task->comm, sizeof(found));
+	return found << 8 == wanted << 8;
+}
+
 static __always_inline bool in_scope(const volatile struct plan *plan)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -60,7 +73,7 @@ static __always_inline bool in_scope(const volatile struct plan *plan)
 	pid = pid_of(task);
 	/* An interrupt that happens to land on bprobe is not bprobe's activity. */
 	if (!settings.by_process)
-		return pid != settings.self_pid || in_interrupt();
+		return !is_own(task, pid) || in_interrupt();
 	process = bpf_map_lookup_elem(&bprobe_traced, &pid);
 	if (!process || task->group_leader->start_time > process->started_by)
 		return false;

@@ -137,6 +137,24 @@ struct bprobe_error *bprobe_output_interval(struct bprobe_output *output);
 /* After bprobe_detach: the last aggregates, the pending marks and the summary. */
 struct bprobe_error *bprobe_output_finish(struct bprobe_output *output);
 
+/*
+ * Pinned sets. With the setting "pin", bprobe_attach makes a set of that name, which outlives the
+ * session. Each call below takes a new session, and uses it up. A path is NAME or NAME/EVENT. A
+ * change reaches all sites at one instant, or fails and changes nothing.
+ */
+/* The session then reads as an attached one does. Its targets end when the set is detached. */
+struct bprobe_error *bprobe_pinned_read(struct bprobe_session *session, const char *name);
+/* Whether any hits come as single events, and not only as aggregates or marks. */
+bool bprobe_has_events(const struct bprobe_session *session);
+/* Adds the session's specs. bprobe_site_count then gives the sites that they added. */
+struct bprobe_error *bprobe_pinned_append(struct bprobe_session *session, const char *name);
+struct bprobe_error *bprobe_pinned_enable(struct bprobe_session *session, const char *path, bool is_enabled);
+/* An empty filter passes every hit. */
+struct bprobe_error *bprobe_pinned_filter(struct bprobe_session *session, const char *path, const char *filter);
+struct bprobe_error *bprobe_pinned_detach(struct bprobe_session *session, const char *path);
+/* Prints to a descriptor; all sets if `name` is NULL. */
+struct bprobe_error *bprobe_pinned_status(struct bprobe_session *session, const char *name, enum bprobe_format format, int fd);
+
 /* These print to a descriptor. bprobe_explain comes after bprobe_resolve. */
 struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_format format,
 				    int fd);

@@ -83,7 +83,8 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	if (options.format >= COUNT_OF(formats))
 		return error_input("only `explain` prints the kernel's format");
 	output->format = formats[options.format];
-	if (output->format->check)
+	/* A pinned set's events stay in its ring, for a reader that can show them. */
+	if (output->format->check && !(session->engine && session->pin_name && session->model.summaries.count && output->format->rows))
 		TRY(output->format->check(&session->model));
 	if (options.pending)
 		TRY(resolve_pending(&session->resolver, &session->model, options.pending,
@@ -103,7 +104,7 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 					   .top = options.top};
 	output->refreshes = is_terminal && has_only_aggregates(&session->model);
 	output->totals =
-		output->format->is_cumulative ? new_sets(&session->arena, &session->model) : NULL;
+		output->format->is_cumulative && !session->pin_name ? new_sets(&session->arena, &session->model) : NULL;
 	arena_defer(&session->arena, release, output);
 	if (output->format->begin)
 		output->format->begin(&output->printer);
@@ -162,7 +163,7 @@ static void forget_processes(struct bprobe_output *output, uint64_t printed_unti
 {
 	struct bprobe_session *session = output->session;
 
-	if (output->totals || session->model.marks.count ||
+	if (output->totals || session->pin_name || session->model.marks.count ||
 	    printed_until - output->forgotten_until < FORGETTING_INTERVAL)
 		return;
 	spaces_forget(&session->spaces, output->forgotten_until);
@@ -173,7 +174,7 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 {
 	struct printing printing = {output, *limit};
 	uint64_t start = monotonic_time();
-	size_t taken = bprobe_read_events(output->session, print_event, &printing);
+	size_t taken = output->format->event ? bprobe_read_events(output->session, print_event, &printing) : 0;
 
 	*limit = printing.limit;
 	if (!output->session->model.summaries.count && *limit)
@@ -200,7 +201,8 @@ static FALLIBLE print_aggregates(struct bprobe_output *output)
 		add_dump(&session->decoder, &sets[index], &dumps[index]);
 		sort_rows(&sets[index]);
 	}
-	output->format->rows(&output->printer, sets, count);
+	if (output->format->rows)
+		output->format->rows(&output->printer, sets, count);
 	forget_processes(output, output->printer.time);
 	return NULL;
 }

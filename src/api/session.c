@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "api/pinned.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -68,6 +69,7 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 				   .notices = &session->notices,
 				   .kernel = &session->resolver.kernel},
 		.spaces = {&session->resolver.files},
+		.description = {&session->model, &session->compiled},
 		.decoder = {&session->model, &session->compiled, &session->resolver.kernel,
 			    &session->resolver.images, &session->spaces},
 	};
@@ -109,7 +111,7 @@ struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const 
 			       is_standard_input ? "standard input" : path);
 }
 
-static bool needs_user_symbols(const struct model *model)
+bool needs_user_symbols(const struct model *model)
 {
 	vec_each(site, &model->sites)
 		vec_each(field, &(*site)->recipe.fields)
@@ -123,6 +125,7 @@ struct bprobe_error *bprobe_resolve(struct bprobe_session *session)
 	if (session->is_resolved)
 		return error_input("a session is resolved once");
 	session->is_resolved = true;
+	session->compiled.is_pinned = session->pin_name != NULL;
 	TRY(resolve_script(&session->resolver, &session->script, &session->model));
 	TRY(compile_model(&session->arena, &session->model, session->max_string,
 			  &session->compiled));
@@ -147,13 +150,20 @@ void bprobe_trace_child(struct bprobe_session *session, pid_t pid)
 	vec_push(&session->arena, &session->engine_options.targets, {pid, true});
 }
 
+struct bprobe_error *require_running_kernel(const struct bprobe_session *session)
+{
+	return images_require_running(&session->resolver.images);
+}
+
 struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 {
 	if (!session->delivered || session->engine)
 		return error_input("a session is attached once, after it is resolved");
 	if (!session->model.sites.count)
 		return error_input("there is no spec to attach");
-	TRY(images_require_running(&session->resolver.images));
+	TRY(require_running_kernel(session));
+	if (session->pin_name)
+		return create_pinned(session);
 	return engine_start(&session->model, &session->compiled, &session->engine_options,
 			    &session->engine);
 }
@@ -176,6 +186,12 @@ void bprobe_wait(struct bprobe_session *session, int milliseconds)
 		engine_wait(session->engine, milliseconds < 0
 						     ? IDLE_MILLISECONDS
 						     : MIN(milliseconds, IDLE_MILLISECONDS));
+	if (session->engine && session->pin_name) {
+		AUTO_ERROR struct bprobe_error *error = refresh_pinned(session);
+
+		if (error)
+			notify(&session->notices, "%s", error->message);
+	}
 }
 
 bool bprobe_targets_ended(const struct bprobe_session *session)

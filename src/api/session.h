@@ -3,6 +3,7 @@
 
 #include <bprobe/bprobe.h>
 
+#include "engine/pinned.h"
 #include "output/printer.h"
 #include "resolve/resolver.h"
 
@@ -22,6 +23,8 @@ struct bprobe_session {
 	struct decoder decoder;
 	struct buffer field_text;
 	uint64_t *delivered; /* by event, of those that went through the ring */
+	const char *pin_name; /* of the pinned set that it makes or has opened, or NULL */
+	struct description description;
 };
 
 struct bprobe_event {
@@ -31,6 +34,8 @@ struct bprobe_event {
 
 /* Copies a caller's struct, which starts with its size and may be of another version. */
 FALLIBLE copy_sized(void *ours, size_t size, const void *theirs);
+bool needs_user_symbols(const struct model *model);
+FALLIBLE require_running_kernel(const struct bprobe_session *session);
 FALLIBLE read_accounts(struct bprobe_session *session, struct account *accounts);
 FALLIBLE write_buffer(int fd, struct buffer *buffer);
 FALLIBLE require_text_or_json(enum bprobe_format format);

@@ -7,6 +7,7 @@
 #include <pwd.h>
 #include <sys/vfs.h>
 
+#include "api/pinned.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -201,6 +202,12 @@ static FALLIBLE set_max_string(struct bprobe_session *session, const char *value
 	return NULL;
 }
 
+static FALLIBLE set_pin(struct bprobe_session *session, const char *value)
+{
+	session->pin_name = arena_strdup(&session->arena, value);
+	return pinned_check_name(value);
+}
+
 static FALLIBLE set_driver(struct bprobe_session *session, const char *value)
 {
 	if (!same(value, "frozen") && !same(value, "table"))
@@ -237,7 +244,7 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		{"cgroup", set_cgroup},	    {"command", set_command},
 		{"exclude", set_exclude},   {"buffer", set_buffer},
 		{"max-keys", set_max_keys}, {"max-string", set_max_string},
-		{"driver", set_driver}, {"vmlinux", set_vmlinux}, {"debug-dir", set_debug_dir}, {"source-dir", set_source_dir},
+		{"driver", set_driver}, {"pin", set_pin}, {"vmlinux", set_vmlinux}, {"debug-dir", set_debug_dir}, {"source-dir", set_source_dir},
 	};
 	bool *flag = value ? NULL : find_flag(session, name);
 
@@ -247,6 +254,8 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		*flag = true;
 		return NULL;
 	}
+	if (value)
+		remember_setting(session, name, value);
 	for (size_t index = 0; value && index < COUNT_OF(setters); index++)
 		if (same(name, setters[index].name))
 			return setters[index].set(session, value);

@@ -56,7 +56,7 @@ static void catch_signals(struct bprobe_session *session)
 }
 
 /* Without multi links, each site takes a descriptor. */
-static void raise_descriptor_limit(void)
+void raise_descriptor_limit(void)
 {
 	struct rlimit limit;
 
@@ -135,13 +135,13 @@ static bool is_interrupted(void)
 
 /* The command is never killed unasked: bprobe waits for it, and passes on a signal meant for both.
  */
-static int finish_child(struct child *child, const char *name)
+static int finish_child(struct child *child, const char *name, bool is_pinned)
 {
 	int status = EXIT_SUCCESS;
 
 	for (int polls = 0; !is_interrupted() && (status = child_status(child, polls > 100)) < 0;
 	     polls++) {
-		if (polls == 100)
+		if (polls == 100 && !is_pinned)
 			say("detached; waiting for %s to end", name);
 		usleep(5000);
 	}
@@ -152,7 +152,7 @@ static int finish_child(struct child *child, const char *name)
 	return EXIT_SUCCESS;
 }
 
-static int run(struct invocation *invocation)
+static struct bprobe_output *open_printer(const struct invocation *invocation)
 {
 	struct bprobe_output_options options = {
 		.size = sizeof(options),
@@ -164,11 +164,39 @@ static int run(struct invocation *invocation)
 		.pending = invocation->pending,
 	};
 	struct bprobe_output *output;
+
+	exit_on(bprobe_output_open(invocation->session, &options, &output));
+	return output;
+}
+
+/* Aggregates alone are printed at once, unless a time was given. */
+int print_pinned(struct invocation *invocation)
+{
+	bool shows_events = bprobe_has_events(invocation->session) && invocation->format != BPROBE_FORMAT_PROMETHEUS && invocation->format != BPROBE_FORMAT_FOLDED;
+	struct bprobe_output *output = open_printer(invocation);
+
+	catch_signals(invocation->session);
+	if (!shows_events && !invocation->duration && !invocation->interval)
+		stop_signal = SIGALRM;
+	return trace(invocation, output);
+}
+
+static void refuse_printing_options(const struct invocation *invocation)
+{
+	if (invocation->duration || invocation->interval || invocation->count || invocation->top || invocation->pending || invocation->output_path)
+		usage_error("--pin prints nothing; give -d, -i, -n, -o, --top and --pending to `bprobe read %s`", invocation->pin);
+}
+
+static int run(struct invocation *invocation)
+{
+	struct bprobe_output *output;
 	struct child child = {0};
 	int status;
 
+	if (invocation->pin)
+		refuse_printing_options(invocation);
 	resolve_specs(invocation);
-	exit_on(bprobe_output_open(invocation->session, &options, &output));
+	output = invocation->pin ? NULL : open_printer(invocation);
 	if (invocation->command && !child_prepare(&child, invocation->command))
 		return EXIT_FAILURE;
 	if (child.pid)
@@ -176,15 +204,15 @@ static int run(struct invocation *invocation)
 	raise_descriptor_limit();
 	catch_signals(invocation->session);
 	status = report(bprobe_attach(invocation->session));
-	if (status || stop_signal) {
+	if (status || (stop_signal && output)) {
 		child_cancel(&child);
 		return status ?: trace(invocation, output);
 	}
 	announce(invocation->session);
 	if (child.pid && !child_release(&child, invocation->command[0]))
 		return EXIT_FAILURE;
-	status = trace(invocation, output);
-	return status || !child.pid ? status : finish_child(&child, invocation->command[0]);
+	status = output ? trace(invocation, output) : EXIT_SUCCESS;
+	return status || !child.pid ? status : finish_child(&child, invocation->command[0], !output);
 }
 
 const struct command attach_command = {
@@ -195,6 +223,6 @@ const struct command attach_command = {
 	"  bprobe attach 'r:do_sys_openat2 filename:string $retval:errno if $retval < 0'\n"
 	"  bprobe attach 'p:libc:getenv name=$arg1:string' -- ls\n"
 	"  bprobe attach -i 1s 'r:vfs_read => hist($retval), p99($latency) by $comm'\n",
-	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_RUN,
+	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_RUN | OPTIONS_PIN,
 	run,
 };

@@ -14,6 +14,9 @@ enum option_group {
 	OPTIONS_SPECS = 4,
 	OPTIONS_RUN = 8,
 	OPTIONS_VERBOSE = 16,
+	OPTIONS_HELP = 256,
+	OPTIONS_FILE = 512,
+	OPTIONS_PIN = 1024,
 };
 
 struct invocation {
@@ -24,7 +27,7 @@ struct invocation {
 	size_t file_count;
 	char **command; /* after --, or NULL */
 	enum bprobe_format format;
-	const char *output_path, *pending;
+	const char *pin, *output_path, *pending;
 	uint64_t duration, interval; /* in nanoseconds */
 	uint64_t count, top;
 	bool verbose;
@@ -38,13 +41,20 @@ struct command {
 
 extern const struct command attach_command, explain_command, list_command, lines_command, vars_command, doctor_command;
 
-/* These two do not return on an error. */
+extern const struct command status_command, read_command, append_command, enable_command, disable_command, filter_command, detach_command;
+
+/* These three do not return on an error. */
 void parse_options(const struct command *command, int argc, char **argv,
 		   struct invocation *invocation);
+void add_specs(struct invocation *invocation);
 void resolve_specs(struct invocation *invocation);
 void print_command_help(const struct command *command);
 /* Standard output, or the file of -o. */
 int open_output(const struct invocation *invocation);
+
+void raise_descriptor_limit(void);
+/* Prints from a session that reads a pinned set, and gives the exit status. */
+int print_pinned(struct invocation *invocation);
 
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));

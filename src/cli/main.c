@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {&attach_command, &explain_command, &list_command,
-						 &lines_command, &vars_command, &doctor_command, NULL};
+						 &lines_command, &vars_command, &status_command, &read_command, &append_command, &enable_command, &disable_command, &filter_command, &detach_command, &doctor_command, NULL};
 
 /* In one write, since a traced command shares the stream. */
 static void say_listed(const char *format, va_list arguments)
@@ -74,7 +74,7 @@ int open_output(const struct invocation *invocation)
 	return fd;
 }
 
-void resolve_specs(struct invocation *invocation)
+void add_specs(struct invocation *invocation)
 {
 	if (!invocation->word_count && !invocation->file_count)
 		usage_error("give a spec, such as 'p:vfs_read $arg1', or -F FILE");
@@ -82,6 +82,11 @@ void resolve_specs(struct invocation *invocation)
 		exit_on(bprobe_add_spec_file(invocation->session, invocation->files[index]));
 	for (size_t index = 0; index < invocation->word_count; index++)
 		exit_on(bprobe_add_spec(invocation->session, invocation->words[index]));
+	}
+
+void resolve_specs(struct invocation *invocation)
+{
+	add_specs(invocation);
 	exit_on(bprobe_resolve(invocation->session));
 }
 

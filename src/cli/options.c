@@ -14,6 +14,7 @@ enum {
 	JSON,
 	TOP,
 	PENDING,
+	PIN,
 	FIRST_INDEX
 };
 
@@ -21,7 +22,7 @@ static const struct option_row {
 	const char *name;
 	int key;
 	const char *value;
-	enum option_group group;
+	unsigned group;
 	const char *help;
 } rows[] = {
 	{"pid", 'p', "PID", OPTIONS_PLACES, "only this process, with all its threads (repeatable)"},
@@ -29,12 +30,13 @@ static const struct option_row {
 	{"comm", SETTING, "GLOB", OPTIONS_SPECS, "only tasks with such a name"},
 	{"uid", SETTING, "USER", OPTIONS_SPECS, "only this user's tasks"},
 	{"cgroup", SETTING, "PATH", OPTIONS_SPECS, "only tasks in this cgroup or below it"},
-	{"file", 'F', "FILE", OPTIONS_SPECS, "read specs from a file, or from -"},
+	{"file", 'F', "FILE", OPTIONS_SPECS | OPTIONS_FILE, "read specs from a file, or from -"},
 	{"exclude", SETTING, "GLOB", OPTIONS_PLACES, "leave out such functions"},
 	{"no-inlines", SETTING, NULL, OPTIONS_PLACES, "leave out inlined copies"},
 	{"vmlinux", SETTING, "FILE", OPTIONS_PLACES, "the kernel's debug information"},
 	{"debug-dir", SETTING, "DIR", OPTIONS_PLACES, "look for debug files there first (repeatable)"},
 	{"source-dir", SETTING, "DIR", OPTIONS_PLACES, "look for sources there first (repeatable)"},
+	{"pin", PIN, "NAME", OPTIONS_PIN, "leave the probes attached, as a set of this name"},
 	{"duration", 'd', "TIME", OPTIONS_RUN, "stop after this long: 10, 1.5s, 200ms, 5m"},
 	{"count", 'n', "COUNT", OPTIONS_RUN, "stop after this many events"},
 	{"interval", 'i', "TIME", OPTIONS_RUN, "print and reset the aggregates this often"},
@@ -53,7 +55,7 @@ static const struct option_row {
 	{"driver", SETTING, "DRIVER", OPTIONS_RUN,
 	 "run plans as frozen constants, or from a table"},
 	{"verifier-log", SETTING, NULL, OPTIONS_RUN, "show what libbpf and the verifier say"},
-	{"help", 'h', NULL, OPTIONS_COMMON, "show this"},
+	{"help", 'h', NULL, OPTIONS_COMMON | OPTIONS_HELP, "show this"},
 };
 
 #define ROW_COUNT (sizeof(rows) / sizeof(rows[0]))
@@ -148,6 +150,10 @@ static void apply(const struct command *command, const struct option_row *row, c
 		invocation->pending = optarg
 					      ?: looks_like_aggregate(argv[optind]) ? argv[optind++]
 										    : "";
+		break;
+	case PIN:
+		invocation->pin = optarg;
+		exit_on(bprobe_set(invocation->session, "pin", optarg));
 		break;
 	case 'o':
 		invocation->output_path = strcmp(optarg, "-") != 0 ? optarg : NULL;

@@ -7,6 +7,7 @@
 #include "symbols/process.h"
 
 #define REFUSALS_SHOWN 3
+#define SEPARATE_LINKS_MAX 64
 
 struct attaching {
 	struct engine *engine;
@@ -38,7 +39,7 @@ enum mechanism single_mechanism(const struct site *site, bool is_for_entry)
 
 uint64_t cookie_of(const struct probe *probe)
 {
-	return COOKIE(probe->site->index, probe->site->event->index, probe->routine->index);
+	return COOKIE(probe->site->index, probe->site->event->index, probe->route);
 }
 
 static bool is_return(const struct probe *probe)
@@ -84,7 +85,7 @@ static int open_event(struct engine *engine, const struct probe *probe, pid_t pi
 static int link_single(struct engine *engine, int program, const struct probe *probe, pid_t pid)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie_of(probe));
-	struct attachment attachment = {.mechanism =
+	struct attachment attachment = {.program = program, .mechanism =
 						single_mechanism(probe->site, probe->is_for_entry)};
 
 	if (attachment.mechanism == MECHANISM_RAW_TRACEPOINT) {
@@ -146,8 +147,7 @@ static FALLIBLE attach_together(struct attaching *state, struct unit *unit, cons
 		return attach_singly(state, unit, probes, pid);
 	vec_push(&engine->arena, &engine->attachments,
 		 {link, first->site->binary ? MECHANISM_UPROBE_MULTI : MECHANISM_KPROBE_MULTI,
-		  *probes});
-	engine->attachments.items[engine->attachments.count - 1].pid = pid;
+		  *probes, .program = unit->programs[1], .pid = pid});
 	return NULL;
 }
 
@@ -165,6 +165,12 @@ static bool fits_multi(struct arena *arena, const struct unit *unit, const struc
 	return !*taken && (*taken = (void *)site);
 }
 
+/* A link that events share can go only with the last of them. */
+static bool detaches_alone(const struct engine *engine)
+{
+	return engine->set && engine->model->events.count <= SEPARATE_LINKS_MAX;
+}
+
 static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pid)
 {
 	struct arena *arena = &state->engine->arena;
@@ -174,14 +180,14 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 
 	vec_each(probe, &unit->probes) {
 		const struct site *site = (*probe)->site;
-		uintptr_t file = (uintptr_t)site->binary;
+		const void *file[] = {site->binary, detaches_alone(state->engine) ? site->event : NULL};
 		probe_vec **batch;
 
 		if (state->refused[site->index] || !fits_multi(arena, unit, site, &addresses)) {
 			vec_push(arena, &singles, *probe);
 			continue;
 		}
-		batch = (probe_vec **)table_slot(arena, &by_file, &file, sizeof(file));
+		batch = (probe_vec **)table_slot(arena, &by_file, (const void *)file, sizeof(file));
 		if (!*batch)
 			*batch = *vec_push(arena, &batches, NEW_ARRAY(arena, probe_vec, 1));
 		vec_push(arena, *batch, *probe);
@@ -194,7 +200,10 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 static FALLIBLE attach_all(struct attaching *state)
 {
 	const struct engine *engine = state->engine;
+	size_t sites = 0;
 
+	vec_each(probe, &engine->compiled->probes)
+		sites += !probe->is_for_entry;
 	vec_each(unit, &engine->units) {
 		if ((*unit)->probes.items[0]->site->kind != SITE_USER ||
 		    !engine->options->targets.count) {
@@ -204,16 +213,15 @@ static FALLIBLE attach_all(struct attaching *state)
 		vec_each(target, &engine->options->targets)
 			TRY(attach_unit(state, *unit, target->pid));
 	}
-	if (state->refusals == engine->model->sites.count)
+	if (state->refusals == sites)
 		return error_input("the kernel refused every site:%s",
 				   buffer_text(&state->examples));
 	if (state->refusals)
 		notify(engine->options->notices, "skipped %zu sites that the kernel refused%s%s",
 		       state->refusals, state->refusals > REFUSALS_SHOWN ? ", among them:" : ":",
 		       buffer_text(&state->examples));
-	vec_each(site, &engine->model->sites)
-		engine->kernel_counts[(*site)->event->index].sites +=
-			!state->refused[(*site)->index];
+	vec_each(probe, &engine->compiled->probes)
+		engine->kernel_counts[probe->site->event->index].sites += !probe->is_for_entry && !state->refused[probe->site->index];
 	return NULL;
 }
 

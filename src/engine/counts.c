@@ -80,7 +80,9 @@ struct bprobe_error *engine_read_counts(struct engine *engine, struct event_coun
 	int cpus = libbpf_num_possible_cpus();
 	AUTO_FREE struct counters *each = checked_realloc(NULL, cpus * sizeof(*each));
 
-	if (!engine->is_detached)
+	if (engine->set)
+		collect_pinned_counts(engine);
+	else if (!engine->is_detached)
 		collect_kernel_counts(engine);
 	for (uint32_t event = 0; event < engine->model->events.count; event++) {
 		struct counters *total = &counts[event].counters;

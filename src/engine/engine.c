@@ -38,7 +38,7 @@ static FALLIBLE wake_on(struct engine *engine, int fd, enum wake_source source)
 		       : NULL;
 }
 
-static FALLIBLE watch_targets(struct engine *engine)
+struct bprobe_error *watch_targets(struct engine *engine)
 {
 	vec_each(target, &engine->options->targets) {
 		struct traced_process process = {monotonic_time(), target->after_exec};
@@ -88,22 +88,46 @@ static size_t needed_ring_size(const struct engine *engine)
 	return getpagesize();
 }
 
-static FALLIBLE start(struct engine *engine)
+static struct room needed_room(const struct engine *engine)
+{
+	const struct compiled *compiled = engine->compiled;
+	struct room room = {engine->model->events.count, compiled->routines.count, 1, compiled->patterns.count};
+
+	vec_each(routine, &compiled->routines)
+		room.ops += (*routine)->ops.count;
+	return room;
+}
+
+struct bprobe_error *map_control(struct engine *engine)
+{
+	engine->control = engine->control ?: map_shared(&engine->arena, engine->maps.control, 0, sizeof(struct control), true);
+	return engine->control ? NULL : error_system(errno, "cannot map the control page");
+}
+
+struct bprobe_error *watch_ring(struct engine *engine)
+{
+	TRY(map_ring(engine));
+	return wake_on(engine, engine->maps.ring, WAKE_RING);
+}
+
+struct bprobe_error *load_units(struct engine *engine)
 {
 	TRY(check_kernel_support(engine->model));
 	TRY(kernel_require_btf());
-	engine->epoll = arena_own_descriptor(&engine->arena, epoll_create1(EPOLL_CLOEXEC));
-	engine->ring.size = needed_ring_size(engine);
+	
 	form_units(engine);
 	vec_each(unit, &engine->units)
 		TRY(load_program(engine, *unit, (*unit)->wants_multi));
-	engine->control =
-		map_shared(&engine->arena, engine->maps.control, 0, sizeof(struct control), true);
-	if (!engine->control)
-		return error_system(errno, "cannot map the control page");
+	return map_control(engine);
+}
+
+static FALLIBLE start(struct engine *engine)
+{
+	engine->ring.size = needed_ring_size(engine);
+	engine->room = needed_room(engine);
+	TRY(load_units(engine));
 	TRY(store_plans(engine));
-	TRY(map_ring(engine));
-	TRY(wake_on(engine, engine->maps.ring, WAKE_RING));
+	TRY(watch_ring(engine));
 	TRY(watch_targets(engine));
 	if (engine->options->spaces)
 		TRY(watch_mappings(engine));
@@ -116,21 +140,40 @@ static FALLIBLE start(struct engine *engine)
 	return NULL;
 }
 
-struct bprobe_error *engine_start(const struct model *model, const struct compiled *compiled,
-				  const struct engine_options *options, struct engine **result)
+static void *grown(struct arena *arena, const void *items, size_t count, size_t wanted, size_t size)
+{
+	void *larger = arena_alloc(arena, wanted * size);
+
+	return count ? memcpy(larger, items, count * size) : larger;
+}
+
+void fit_to_model(struct engine *engine)
+{
+	const struct model *model = engine->model;
+	struct maps *maps = &engine->maps;
+
+	maps->summaries = grown(&engine->arena, maps->summaries, maps->summary_count, model->summaries.count, sizeof(*maps->summaries));
+	maps->marks = grown(&engine->arena, maps->marks, maps->mark_count, model->marks.count, sizeof(*maps->marks));
+	maps->summary_count = model->summaries.count;
+	maps->mark_count = model->marks.count;
+	engine->kernel_counts = NEW_ARRAY(&engine->arena, struct event_counts, model->events.count);
+}
+
+struct engine *engine_new(const struct model *model, const struct compiled *compiled, const struct engine_options *options)
 {
 	struct engine *engine = checked_realloc(NULL, sizeof(*engine));
-	struct bprobe_error *error;
 
-	*engine = (struct engine){.model = model,
-				  .compiled = compiled,
-				  .options = options,
-				  .last_sweep = monotonic_time()};
-	engine->maps.summaries =
-		NEW_ARRAY(&engine->arena, struct summary_maps, model->summaries.count);
-	engine->maps.marks = NEW_ARRAY(&engine->arena, shared_map, model->marks.count);
-	engine->kernel_counts = NEW_ARRAY(&engine->arena, struct event_counts, model->events.count);
-	error = start(engine);
+	*engine = (struct engine){.model = model, .compiled = compiled, .options = options, .last_sweep = monotonic_time()};
+	engine->epoll = arena_own_descriptor(&engine->arena, epoll_create1(EPOLL_CLOEXEC));
+	fit_to_model(engine);
+	return engine;
+}
+
+struct bprobe_error *engine_start(const struct model *model, const struct compiled *compiled, const struct engine_options *options, struct engine **result)
+{
+	struct engine *engine = engine_new(model, compiled, options);
+	struct bprobe_error *error = start(engine);
+
 	if (error)
 		engine_destroy(engine);
 	*result = error ? NULL : engine;
@@ -153,12 +196,14 @@ void engine_wait(struct engine *engine, int milliseconds)
 
 bool engine_targets_have_ended(const struct engine *engine)
 {
+	if (engine->set)
+		return !engine->control->armed;
 	return engine->options->targets.count && !engine->live_targets;
 }
 
 void engine_disarm(struct engine *engine)
 {
-	if (engine->control)
+	if (engine->control && !engine->set)
 		engine->control->armed = false;
 }
 
@@ -197,7 +242,7 @@ void engine_detach(struct engine *engine)
 {
 	bool probes_kernel = false;
 
-	if (engine->is_detached)
+	if (engine->is_detached || engine->set)
 		return;
 	engine_disarm(engine);
 	engine->is_detached = true;

@@ -21,6 +21,7 @@ struct maps {
 	shared_map control, counters, traced, plans, ops, patterns, ring, updating;
 	struct summary_maps *summaries;
 	shared_map *marks;
+	size_t summary_count, mark_count;
 	VEC(struct entry_table) entries;
 };
 
@@ -42,6 +43,7 @@ struct attachment {
 	pid_t pid;
 	const char *definition; /* its event in tracefs */
 	uint64_t missed_before;
+	int program;
 };
 
 struct ring {
@@ -51,12 +53,18 @@ struct ring {
 	size_t size;
 };
 
+/* What the shared arrays hold. A pinned set needs room to grow. */
+struct room {
+	size_t events, plans, ops, patterns;
+};
+
 struct engine {
 	struct arena arena;
 	const struct model *model;
 	const struct compiled *compiled;
 	const struct engine_options *options;
 	struct maps maps;
+	struct room room;
 	volatile struct control *control;
 	struct ring ring;
 	VEC(struct unit *) units;
@@ -68,6 +76,7 @@ struct engine {
 	size_t live_targets;
 	struct mapping_watch *mappings;
 	uint64_t last_sweep;
+	struct pinned_set *set; /* NULL unless the probes outlive this process */
 };
 
 static inline bool is_user_hook(enum hook hook)
@@ -76,6 +85,15 @@ static inline bool is_user_hook(enum hook hook)
 }
 
 uint64_t cookie_of(const struct probe *probe);
+
+/* engine.c */
+struct engine *engine_new(const struct model *model, const struct compiled *compiled, const struct engine_options *options);
+/* Makes room for what the model has gained. */
+void fit_to_model(struct engine *engine);
+FALLIBLE load_units(struct engine *engine);
+FALLIBLE map_control(struct engine *engine);
+FALLIBLE watch_ring(struct engine *engine);
+FALLIBLE watch_targets(struct engine *engine);
 
 /* units.c */
 void form_units(struct engine *engine);
@@ -86,6 +104,9 @@ FALLIBLE load_program(struct engine *engine, struct unit *unit, bool for_multi);
 /* tables.c */
 FALLIBLE create_table(struct engine *engine, int type, const char *name, size_t key_size,
 		      size_t value_size, size_t entries, shared_map *map);
+/* The same for a summary's rows, with the names of its keys and aggregates for bpftool. */
+FALLIBLE create_rows(struct engine *engine, const struct site *site, size_t entries, shared_map *map);
+FALLIBLE await_buffer(const struct engine *engine, unsigned buffer);
 FALLIBLE dump_table(struct arena *arena, int map, bool and_clear, struct table_dump *dump);
 size_t mark_index(const struct model *model, const struct mark *mark);
 void sweep_entries(struct engine *engine);
@@ -124,6 +145,8 @@ bool read_link_misses(const struct attachment *attachment, uint64_t *missed);
 
 /* counts.c */
 void collect_kernel_counts(struct engine *engine);
+/* pinned/reader.c */
+void collect_pinned_counts(struct engine *engine);
 
 /* ring.c */
 /* NULL on failure. The arena unmaps it. */

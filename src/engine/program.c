@@ -58,6 +58,17 @@ static void note_routine(struct settings *settings, const struct routine *routin
 	}
 }
 
+/* A pinned program has to run any predicate that a later filter brings. */
+static void allow_any_predicate(struct settings *settings)
+{
+	static const enum opcode codes[] = {OP_CONSTANT, OP_BUILTIN, OP_UNAVAILABLE, OP_LOAD, OP_BITS, OP_COMPUTE, OP_COMPUTE_CONSTANT, OP_TEXT, OP_BOUNDED_TEXT, OP_BYTES, OP_MATCH, OP_SAME_TEXT, OP_SAVED_VALUE, OP_SAVED_SPAN, OP_SAVED_ADDRESS, OP_FILTER};
+
+	for (size_t index = 0; index < COUNT_OF(codes); index++)
+		settings->opcodes |= 1u << codes[index];
+	settings->opcodes |= (settings->hook < HOOK_TRACEPOINT) << OP_CONTEXT;
+	settings->builtins = ~(1u << BUILTIN_UNDER_CGROUP) | settings->builtins;
+}
+
 static size_t mark_size(const struct engine *engine, const struct mark *mark)
 {
 	return mark ? layout_of(engine->compiled, mark->first_site)->full_size : 0;
@@ -111,7 +122,8 @@ static void fill_settings(struct loading *loading)
 	*settings = (struct settings){
 		.hook = first->hook,
 		.frozen = loading->unit->is_frozen,
-		.double_buffer = summary && options->has_intervals,
+		.double_buffer = summary && options->has_intervals && !loading->engine->set,
+		.pinned = loading->engine->set != NULL,
 		.by_process = options->targets.count > 0,
 		.tally_count = summary ? summary->tallies.count : 0,
 		.self_pid = getpid(),
@@ -123,6 +135,10 @@ static void fill_settings(struct loading *loading)
 		locate_preempt_count(options->kernel, settings);
 	vec_each(routine, &loading->unit->routines)
 		note_routine(settings, *routine);
+	if (settings->pinned) {
+		allow_any_predicate(settings);
+		settings->piece_count = MAX(settings->piece_count, loading->engine->compiled->tested_text_max / PIECE_SIZE + 1);
+	}
 	for (size_t index = 0; index < settings->tally_count; index++)
 		settings->tallies |= 1u << summary->tallies.items[index].kind;
 	if (!settings->frozen)
@@ -155,14 +171,7 @@ static FALLIBLE share_sized(struct loading *loading, struct bpf_map *map, shared
 	return share(loading, map, shared, entries);
 }
 
-static size_t op_total(const struct compiled *compiled)
-{
-	size_t total = 0;
 
-	vec_each(routine, &compiled->routines)
-		total += (*routine)->ops.count;
-	return total;
-}
 
 static FALLIBLE share_common_maps(struct loading *loading)
 {
@@ -171,17 +180,17 @@ static FALLIBLE share_common_maps(struct loading *loading)
 	__auto_type own = &loading->object->maps;
 
 	TRY(share(loading, own->bprobe_control, &maps->control, 1));
-	TRY(share(loading, own->bprobe_counters, &maps->counters, engine->model->events.count));
+	TRY(share(loading, own->bprobe_counters, &maps->counters, engine->room.events));
 	TRY(share(loading, own->bprobe_ring, &maps->ring, engine->ring.size));
-	TRY(share(loading, own->bprobe_plans, &maps->plans, engine->compiled->routines.count));
-	TRY(share(loading, own->bprobe_ops, &maps->ops, op_total(engine->compiled) ?: 1));
+	TRY(share(loading, own->bprobe_plans, &maps->plans, engine->room.plans));
+	TRY(share(loading, own->bprobe_ops, &maps->ops, engine->room.ops));
 	if (engine->options->targets.count)
 		TRY(share(loading, own->bprobe_traced, &maps->traced,
 			  engine->options->targets.count));
-	if (engine->compiled->patterns.count)
+	if (engine->room.patterns)
 		TRY(share(loading, own->bprobe_patterns, &maps->patterns,
-			  engine->compiled->patterns.count));
-	return loading->settings->double_buffer
+			  engine->room.patterns));
+	return loading->settings->double_buffer || engine->set
 		       ? share(loading, own->bprobe_updating, &maps->updating, 1)
 		       : NULL;
 }
@@ -251,11 +260,9 @@ static FALLIBLE share_summary(struct loading *loading, int buffer)
 	size_t groups = bucket_groups_for_a_row(summary), spare = 32768;
 	__auto_type own = &loading->object->maps;
 
-	TRY(share_sized(loading, buffer ? own->rows1 : own->rows0, &maps->rows[buffer],
-			"bprobe_rows", key->fixed_size,
-			offsetof(struct row, tallies) +
-				summary->tallies.count * sizeof(struct tally_value),
-			rows));
+	if (!maps->rows[buffer])
+		TRY(create_rows(loading->engine, loading->unit->probes.items[0]->site, rows, &maps->rows[buffer]));
+	TRY(share(loading, buffer ? own->rows1 : own->rows0, &maps->rows[buffer], rows));
 	if (groups)
 		TRY(share(loading, buffer ? own->bprobe_buckets1 : own->bprobe_buckets0,
 			  &maps->buckets[buffer],

@@ -1,44 +1,14 @@
-/* The maps whose size depends on the plans: creating them, and reading them back. */
+/* Reads back the maps whose size depends on the plans. */
 #include "engine/internal.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
+
 #include <bpf/libbpf.h>
 #include <errno.h>
 
 #include <signal.h>
 
 #define BATCH_BYTES (1 << 20)
-
-static void free_btf(struct btf **btf)
-{
-	btf__free(*btf);
-}
-
-/* With BTF, bpftool shows the contents as words. */
-struct bprobe_error *create_table(struct engine *engine, int type, const char *name,
-				  size_t key_size, size_t value_size, size_t entries,
-				  shared_map *map)
-{
-	GUARD(free_btf) struct btf *btf = btf__new_empty();
-	int index = btf__add_int(btf, "int", 4, BTF_INT_SIGNED),
-	    word = btf__add_int(btf, "u64", 8, 0);
-	LIBBPF_OPTS(bpf_map_create_opts, options,
-		    .map_flags = type == BPF_MAP_TYPE_ARRAY ? 0 : BPF_F_NO_PREALLOC);
-	int fd;
-
-	options.btf_key_type_id =
-		key_size == 4 ? index : btf__add_array(btf, index, word, key_size / 8);
-	options.btf_value_type_id = btf__add_array(btf, index, word, value_size / 8);
-	if (btf__load_into_kernel(btf))
-		return explain_load_failure(errno);
-	options.btf_fd = btf__fd(btf);
-	fd = bpf_map_create(type, name, key_size, value_size, entries, &options);
-	if (fd < 0)
-		return explain_load_failure(errno);
-	*map = arena_own_descriptor(&engine->arena, fd);
-	return NULL;
-}
 
 struct bprobe_error *dump_table(struct arena *arena, int map, bool and_clear,
 				struct table_dump *dump)
@@ -74,13 +44,13 @@ struct bprobe_error *dump_table(struct arena *arena, int map, bool and_clear,
 }
 
 /* Waits until every hit that took the old buffer has finished with it. */
-static FALLIBLE switch_buffers(struct engine *engine, unsigned old)
+struct bprobe_error *await_buffer(const struct engine *engine, unsigned old)
 {
 	int cpus = libbpf_num_possible_cpus();
 	AUTO_FREE uint64_t *users = checked_realloc(NULL, cpus * sizeof(*users));
 	uint32_t zero = 0;
 
-	__atomic_store_n(&engine->control->buffer, !old, __ATOMIC_SEQ_CST);
+	
 	for (int cpu = 0; cpu < cpus;) {
 		if (bpf_map_lookup_elem(engine->maps.updating, &zero, users))
 			return error_system(errno, "cannot read a BPF map");
@@ -95,22 +65,25 @@ static FALLIBLE switch_buffers(struct engine *engine, unsigned old)
 struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena *arena,
 					    struct summary_dump *dumps)
 {
-	unsigned buffer = engine->control ? engine->control->buffer : 0;
+	/* A pinned set goes on counting. */
+	bool clears = !engine->set;
+	unsigned buffer = engine->control && clears ? engine->control->buffer : 0;
 
-	if (!engine->is_detached) {
+	if (!engine->is_detached && clears) {
 		if (!engine->maps.updating)
 			return engine->model->summaries.count
 				       ? error_input("without intervals, aggregates are read after "
 						     "the detach")
 				       : NULL;
-		TRY(switch_buffers(engine, buffer));
+		__atomic_store_n(&engine->control->buffer, !buffer, __ATOMIC_SEQ_CST);
+		TRY(await_buffer(engine, buffer));
 	}
 	for (size_t index = 0; index < engine->model->summaries.count; index++) {
 		const struct summary_maps *maps = &engine->maps.summaries[index];
 
-		TRY(dump_table(arena, maps->rows[buffer], true, &dumps[index].rows));
-		TRY(dump_table(arena, maps->buckets[buffer], true, &dumps[index].buckets));
-		TRY(dump_table(arena, maps->links[buffer], true, &dumps[index].links));
+		TRY(dump_table(arena, maps->rows[buffer], clears, &dumps[index].rows));
+		TRY(dump_table(arena, maps->buckets[buffer], clears, &dumps[index].buckets));
+		TRY(dump_table(arena, maps->links[buffer], clears, &dumps[index].links));
 	}
 	read_mappings(engine);
 	return NULL;

@@ -62,7 +62,7 @@ static bool wants_multi(const struct engine *engine, const struct unit *group)
 
 static void split_group(struct engine *engine, const struct unit *group)
 {
-	enum driver driver = engine->options->driver;
+	enum driver driver = engine->set ? DRIVER_TABLE : engine->options->driver;
 	bool freezes = driver == DRIVER_FROZEN ||
 		       (driver == DRIVER_CHOSEN && group->routines.count <= FROZEN_ROUTINES_MAX);
 	bool is_multi = wants_multi(engine, group);

@@ -205,11 +205,8 @@ static void put_rows(struct printer *printer, const struct row_set *sets, size_t
 			put_row(printer, set->summary, set->rows.items[index]);
 }
 
-void json_accounts(struct buffer *out, const struct account *accounts, size_t count)
+void json_account(struct buffer *out, const struct account *account)
 {
-	json_open_member(out, "events", '[');
-	for (const struct account *account = accounts; account < accounts + count; account++) {
-		json_open(out, '{');
 		put_event_name(out, account->event);
 		json_number_member(out, "sites", account->sites);
 		json_number_member(out, "hits", account->hits);
@@ -221,7 +218,16 @@ void json_accounts(struct buffer *out, const struct account *accounts, size_t co
 		json_number_member(out, "ring", account->lost_ring);
 		json_number_member(out, "table", account->lost_table);
 		put_bound(out, "missed", account->missed, account->knows_missed);
-		put_text(out, "}}");
+		put_char(out, '}');
+}
+
+void json_accounts(struct buffer *out, const struct account *accounts, size_t count)
+{
+	json_open_member(out, "events", '[');
+	for (const struct account *account = accounts; account < accounts + count; account++) {
+		json_open(out, '{');
+		json_account(out, account);
+		put_char(out, '}');
 	}
 	put_char(out, ']');
 }

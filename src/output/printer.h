@@ -54,6 +54,7 @@ void put_stack_lines(struct printer *printer, const struct item *item, const cha
 void put_text_rows(struct printer *printer, const struct row_set *sets, size_t count);
 /* `"key":{...}`, and then "errors" and "truncated" where there are any. */
 void json_fields(struct printer *printer, const char *key, const struct record *record);
+void json_account(struct buffer *out, const struct account *account);
 void json_accounts(struct buffer *out, const struct account *accounts, size_t count);
 /* For a format that has no way to show events. */
 FALLIBLE require_aggregates(const struct model *model);

@@ -3,6 +3,11 @@
 
 #include <sys/param.h>
 
+#include "base/limits.h"
+#include "symbols/value.h"
+
+#define RESERVED_ARGUMENTS 6
+
 struct compiler {
 	struct arena *arena;
 	struct compiled *compiled;
@@ -13,6 +18,7 @@ struct compiler {
 /* What a return needs from its entry. */
 struct entry_needs {
 	struct arena *arena;
+	const struct compiled *compiled;
 	struct layout layout;
 	bool time;
 };
@@ -21,7 +27,10 @@ static void gather_from_term(struct entry_needs *needs, const struct term *term)
 
 static void gather_from_cell(struct entry_needs *needs, const struct cell *cell)
 {
-	if (!cell || cell->time == CELL_AT_MARK)
+	const struct term *part = cell ? part_of_saved_register(needs->arena, needs->compiled, cell) : NULL;
+
+	gather_from_term(needs, part);
+	if (!cell || part || cell->time == CELL_AT_MARK)
 		return;
 	if (cell->time == CELL_NOW) {
 		gather_from_term(needs, cell->term);
@@ -45,10 +54,24 @@ static void gather_from_term(struct entry_needs *needs, const struct term *term)
 	gather_from_cell(needs, term->other);
 }
 
+/* Calls are under way when a filter changes, so their entries hold what it is likely to ask for. */
+static void gather_reserve(const struct site *site, struct entry_needs *needs)
+{
+	for (size_t index = 0; index < RESERVED_ARGUMENTS; index++) {
+		struct value word = convention_word(needs->arena, index);
+
+		word = value_at_entry(needs->arena, &word);
+		gather_from_term(needs, word.term);
+	}
+	needs->time = true;
+	vec_each(term, &site->recipe.replaced_conditions)
+		gather_from_term(needs, *term);
+}
+
 static void gather_needs(const struct recipe *recipe, const struct layout *layout,
 			 struct entry_needs *needs)
 {
-	const term_vec *lists[] = {&recipe->since_key, &recipe->conditions, &recipe->mark_key,
+	const term_vec *lists[] = {&recipe->conditions, &recipe->since_key, &recipe->mark_key,
 				   &recipe->tally_values};
 
 	for (size_t list = 0; list < COUNT_OF(lists); list++)
@@ -124,6 +147,8 @@ static void set_capacity(struct emitter *emitter, const struct layout *layout)
 			     emitter->routine.tables.entry_size -
 			     (emitter->mark ? emitter->mark->full_size : 0);
 
+	if (emitter->compiled->is_pinned && !emitter->is_for_entry)
+		emitter->passing_text = MAX(emitter->passing_text, 2 * roundup(emitter->compiled->tested_text_max, 8));
 	plan->fixed_size = layout->fixed_size;
 	plan->capacity = MIN(layout->full_size + emitter->passing_text, available / 8 * 8);
 }
@@ -153,7 +178,7 @@ static FALLIBLE add_probe(struct compiler *compiler, struct emitter *emitter, st
 				   arena_copy(compiler->arena, routine, sizeof(*routine)));
 	}
 	vec_push(compiler->arena, &compiler->compiled->probes,
-		 {site, *known, emitter->is_for_entry});
+		 {site, *known, emitter->is_for_entry, (*known)->index});
 	return NULL;
 }
 
@@ -212,10 +237,12 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 {
 	const struct layout *layout = layout_of(compiler->compiled, site);
 	const struct recipe *recipe = &site->recipe;
-	struct entry_needs needs = {compiler->arena};
+	struct entry_needs needs = {compiler->arena, compiler->compiled};
 	struct emitter emitter;
 	size_t entry_size;
 
+	if (compiler->compiled->is_pinned && site->is_return)
+		gather_reserve(site, &needs);
 	gather_needs(recipe, layout, &needs);
 	TRY(lay_out(compiler->arena, RECORD_SAVED, compiler->max_string, &needs.layout));
 	entry_size =
@@ -249,6 +276,7 @@ static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
 	struct layout *layout = &compiler->compiled->layouts[site->index];
 	const struct mark *mark = site->recipe.mark;
 
+	*layout = (struct layout){0};
 	vec_each(field, &site->recipe.fields)
 		vec_each(cell, &field->cells)
 			vec_push(compiler->arena, &layout->cells, *cell);
@@ -261,13 +289,12 @@ static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
 	return NULL;
 }
 
-struct bprobe_error *compile_model(struct arena *arena, const struct model *model,
-				   uint32_t max_string, struct compiled *compiled)
+struct bprobe_error *compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_string, struct compiled *compiled)
 {
 	struct compiler compiler = {arena, compiled, max_string};
 
-	compiled->layouts = NEW_ARRAY(arena, struct layout, model->sites.count);
-	vec_each(site, &model->sites) {
+	compiled->tested_text_max = MAX(max_string, STRING_SIZE_DEFAULT);
+	vec_each(site, sites) {
 		const struct spec *spec = (*site)->spec;
 		struct bprobe_error *error =
 			lay_out_site(&compiler, *site) ?: compile_site(&compiler, *site);
@@ -276,4 +303,10 @@ struct bprobe_error *compile_model(struct arena *arena, const struct model *mode
 				    spec->text, spec->origin));
 	}
 	return NULL;
+}
+
+struct bprobe_error *compile_model(struct arena *arena, const struct model *model, uint32_t max_string, struct compiled *compiled)
+{
+	compiled->layouts = NEW_ARRAY(arena, struct layout, model->sites.count);
+	return compile_sites(arena, &model->sites, max_string, compiled);
 }

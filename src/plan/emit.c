@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "base/limits.h"
+
 
 void emit_op(struct emitter *emitter, struct op op)
 {
@@ -36,9 +36,31 @@ static void emit_recalled(struct emitter *emitter, const struct cell *cell, enum
 			    .state_offset = layout->state_offset + index});
 }
 
+static const struct term *with_saved_register(struct arena *arena, const struct term *term)
+{
+	struct term *copy;
+
+	if (term->kind != TERM_BITS)
+		return term->kind == TERM_CONTEXT ? term_at_entry(arena, term) : NULL;
+	copy = arena_copy(arena, term, sizeof(*term));
+	copy->left = with_saved_register(arena, term->left);
+	return copy->left ? copy : NULL;
+}
+
+const struct term *part_of_saved_register(struct arena *arena, const struct compiled *compiled, const struct cell *cell)
+{
+	if (!compiled->is_pinned || cell->time != CELL_AT_ENTRY || cell->kind != CELL_NUMBER || cell->term->kind != TERM_BITS)
+		return NULL;
+	return with_saved_register(arena, cell->term);
+}
+
 static void emit_number(struct emitter *emitter, const struct cell *cell, unsigned slot)
 {
-	if (is_recalled(emitter, cell))
+	const struct term *part = part_of_saved_register(emitter->arena, emitter->compiled, cell);
+
+	if (part && !emitter->is_for_entry)
+		emit_term(emitter, part, slot);
+	else if (is_recalled(emitter, cell))
 		emit_recalled(emitter, cell, OP_SAVED_VALUE, slot);
 	else
 		emit_term(emitter, cell->term, slot);
@@ -89,7 +111,7 @@ static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t
 static uint32_t emit_tested_text(struct emitter *emitter, const struct cell *cell, unsigned slot)
 {
 	uint32_t limit =
-		cell->kind == CELL_COMM ? COMM_SIZE : MAX(emitter->max_string, STRING_SIZE_DEFAULT);
+		cell->kind == CELL_COMM ? COMM_SIZE : emitter->compiled->tested_text_max;
 
 	emit_span(emitter, cell, limit, slot);
 	return roundup(limit, 8);
@@ -101,6 +123,7 @@ static uint64_t pattern_index(struct emitter *emitter, const char *glob)
 
 	if (!*index) {
 		*index = NEW(emitter->arena, size_t, emitter->compiled->patterns.count);
+		vec_push(emitter->arena, &emitter->compiled->globs, glob);
 		compile_pattern(glob, vec_push(emitter->arena, &emitter->compiled->patterns, {0}));
 	}
 	return **index;
@@ -159,6 +182,11 @@ void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
 		break;
 	case TERM_CONTEXT:
 		op.code = OP_CONTEXT;
+		/* A program that could read any word would not fit a tracepoint's few arguments. */
+		if (emitter->site->tracepoint && emitter->compiled->is_pinned) {
+			emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_CONTEXT_ADDRESS});
+			op = (struct op){OP_LOAD, slot, SPACE_KERNEL, .size = WORD_SIZE, .operand = term->number * WORD_SIZE};
+		}
 		break;
 	case TERM_BUILTIN:
 		op.code = OP_BUILTIN;

@@ -32,17 +32,25 @@ struct probe {
 	struct site *site;
 	const struct routine *routine;
 	bool is_for_entry;
+	size_t route; /* where a hit finds its plan */
 };
 
 struct compiled {
 	VEC(struct routine *) routines;
 	VEC(struct probe) probes;
 	VEC(struct pattern) patterns;
+	string_vec globs; /* what each pattern was compiled from */
+	bool is_pinned; /* predicates can be replaced later */
+	uint32_t tested_text_max;
 	struct layout *layouts; /* by site */
 };
 
 FALLIBLE compile_model(struct arena *arena, const struct model *model, uint32_t max_string,
 		       struct compiled *compiled);
+
+/* Only these sites. `compiled` has room for their layouts, and holds those of all others. */
+FALLIBLE compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_string, struct compiled *compiled);
+void compile_pattern(const char *glob, struct pattern *pattern);
 
 static inline const struct layout *layout_of(const struct compiled *compiled,
 					     const struct site *site)

@@ -79,6 +79,7 @@ struct recipe {
 	term_vec mark_key;
 	const struct mark *mark;
 	term_vec tally_values; /* NULL for a count */
+	term_vec replaced_conditions; /* by a pinned set's filter; entries keep what they read */
 };
 
 enum site_kind {
@@ -127,6 +128,9 @@ struct event {
 	const char *group; /* NULL unless it was given */
 	site_vec sites;
 	struct summary *summary;
+	/* These three change only in a pinned set. */
+	bool is_disabled, is_detached;
+	const char *filter; /* in place of its specs' predicates; NULL for none, "" to pass all */
 };
 
 struct model {

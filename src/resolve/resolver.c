@@ -46,14 +46,16 @@ static struct event *default_event(struct assembly *assembly, struct table *of_s
 	return *known = *known ?: new_event(assembly, name, spec->group);
 }
 
+static void **given_slot(struct assembly *assembly, const char *group, const char *name)
+{
+	bool is_default_group = !group || same(group, "kprobes") || same(group, "uprobes");
+
+	return table_name_slot(assembly->arena, &assembly->given, arena_printf(assembly->arena, "%s/%s", is_default_group ? "" : group, name));
+}
+
 static struct event *given_event(struct assembly *assembly, const struct spec *spec)
 {
-	bool is_default_group =
-		!spec->group || same(spec->group, "kprobes") || same(spec->group, "uprobes");
-	void **known =
-		table_name_slot(assembly->arena, &assembly->given,
-				arena_printf(assembly->arena, "%s/%s",
-					     is_default_group ? "" : spec->group, spec->event));
+	void **known = given_slot(assembly, spec->group, spec->event);
 
 	return *known = *known ?: new_event(assembly, spec->event, spec->group);
 }
@@ -244,6 +246,10 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 	struct assembly assembly = {resolver, resolver->arena, model};
 	VEC(const struct script_line *) waiting = {0};
 
+	/* The model of a pinned set has events already. */
+	vec_each(event, &model->events)
+		if (!(*event)->is_detached)
+			*given_slot(&assembly, (*event)->group, (*event)->name) = *table_name_slot(resolver->arena, &assembly.in_use, (*event)->name) = *event;
 	vec_each(line, &script->lines) {
 		const struct spec *named =
 			line->readings[FORM_SHORT] ? NULL : line->readings[FORM_KERNEL];

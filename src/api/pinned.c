@@ -1,0 +1,184 @@
+/* Makes, reads, switches and removes pinned sets. */
+#include "api/pinned.h"
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "output/status.h"
+
+void remember_setting(struct bprobe_session *session, const char *name, const char *value)
+{
+	AUTO_FREE char *path = NULL;
+
+	if (!same(name, "vmlinux") && !same(name, "debug-dir") && !same(name, "source-dir"))
+		return;
+	path = realpath(value, NULL);
+	vec_push(&session->arena, &session->description.settings, {arena_strdup(&session->arena, name), arena_strdup(&session->arena, path ?: value)});
+}
+
+struct bprobe_error *create_pinned(struct bprobe_session *session)
+{
+	struct description *description = &session->description;
+
+	description->scope = session->resolver.scope;
+	description->max_keys = session->engine_options.max_keys;
+	description->max_string = session->max_string;
+	vec_each(target, &session->engine_options.targets)
+		vec_push(&session->arena, &description->targets, target->pid);
+	TRY(pinned_create(session->pin_name, description, &session->engine_options, &session->engine));
+	session->delivered = pinned_delivered(session->engine);
+	return NULL;
+}
+
+/* A debug file that has gone since is missed only by a spec that needs it. */
+static void take_over_settings(struct bprobe_session *session)
+{
+	struct description *description = &session->description;
+	__auto_type settings = description->settings;
+
+	description->settings = (__typeof__(settings)){0};
+	vec_each(setting, &settings)
+		if (!access(setting->value, F_OK))
+			error_discard(bprobe_set(session, setting->name, setting->value));
+	description->settings = settings;
+	session->resolver.scope = description->scope;
+	session->engine_options.max_keys = description->max_keys;
+	session->max_string = description->max_string;
+	vec_each(pid, &description->targets) {
+		vec_push(&session->arena, &session->engine_options.targets, {*pid});
+		if (process_of_thread(*pid) == *pid)
+			vec_push(&session->arena, &session->resolver.files.pids, *pid);
+	}
+}
+
+struct bprobe_error *open_pinned(struct bprobe_session *session, const char *name, bool for_change)
+{
+	if (session->is_resolved || session->engine_options.targets.count)
+		return error_input("a pinned set is opened in a new session, and has its own scope");
+	session->pin_name = arena_strdup(&session->arena, name);
+	session->compiled.is_pinned = true;
+	TRY(pinned_open(name, &session->description, &session->engine_options, for_change, &session->engine));
+	take_over_settings(session);
+	session->is_resolved = true;
+	session->delivered = pinned_delivered(session->engine);
+	return NULL;
+}
+
+static FALLIBLE find_event(struct bprobe_session *session, const char *name, struct event **found)
+{
+	struct suggestion suggestion = {.typed = name};
+
+	vec_each(each, &session->model.events) {
+		struct event *event = *each;
+
+		if (event->is_detached)
+			continue;
+		suggest_consider(&suggestion, event->name);
+		if (same(name, arena_printf(&session->arena, "%s/%s", event->group ?: "", event->name))) {
+			*found = event;
+			return NULL;
+		}
+		if (same(name, event->name) && *found)
+			return error_hint(error_input("several events are named '%s'", name), "write %s/GROUP/%s", session->pin_name, name);
+		*found = same(name, event->name) ? event : *found;
+	}
+	if (*found)
+		return NULL;
+	return error_suggest(error_hint(error_input("the set '%s' has no event '%s'", session->pin_name, name), "`bprobe status %s` lists its events", session->pin_name), &suggestion);
+}
+
+struct bprobe_error *open_pinned_event(struct bprobe_session *session, const char *path, struct event **event)
+{
+	char *rest = arena_strdup(&session->arena, path);
+
+	*event = NULL;
+	TRY(open_pinned(session, strsep(&rest, "/"), true));
+	return rest ? find_event(session, rest, event) : NULL;
+}
+
+struct bprobe_error *refresh_pinned(struct bprobe_session *session)
+{
+	TRY(pinned_refresh(session->engine));
+	if (!needs_user_symbols(&session->model) || session->engine_options.spaces)
+		return NULL;
+	session->engine_options.spaces = &session->spaces;
+	return pinned_refresh(session->engine);
+}
+
+struct bprobe_error *bprobe_pinned_read(struct bprobe_session *session, const char *name)
+{
+	TRY(open_pinned(session, name, false));
+	TRY(pinned_start_reading(session->engine));
+	return refresh_pinned(session);
+}
+
+bool bprobe_has_events(const struct bprobe_session *session)
+{
+	vec_each(event, &session->model.events)
+		if (!(*event)->summary && !(*event)->sites.items[0]->recipe.mark && !(*event)->is_detached)
+			return true;
+	return false;
+}
+
+struct bprobe_error *bprobe_pinned_enable(struct bprobe_session *session, const char *path, bool is_enabled)
+{
+	struct event *chosen;
+
+	TRY(open_pinned_event(session, path, &chosen));
+	vec_each(event, &session->model.events)
+		if (!chosen || *event == chosen)
+			(*event)->is_disabled = !is_enabled;
+	return pinned_commit(session->engine);
+}
+
+struct bprobe_error *bprobe_pinned_detach(struct bprobe_session *session, const char *path)
+{
+	struct event *event;
+
+	if (!strchr(path, '/'))
+		return pinned_remove(path, &session->notices);
+	TRY(open_pinned_event(session, path, &event));
+	if (event)
+		event->is_detached = true;
+	return pinned_commit(session->engine);
+}
+
+static FALLIBLE put_set(struct bprobe_session *session, const char *name, enum bprobe_format format, struct buffer *out)
+{
+	struct account *accounts;
+
+	TRY(open_pinned(session, name, false));
+	accounts = NEW_ARRAY(&session->arena, struct account, session->model.events.count);
+	TRY(read_accounts(session, accounts));
+	(format == BPROBE_FORMAT_JSON ? status_as_json : status_as_text)(out, name, &session->description, accounts);
+	return NULL;
+}
+
+/* One set that cannot be read does not hide the others. */
+static FALLIBLE put_all_sets(struct bprobe_session *session, enum bprobe_format format, struct buffer *out)
+{
+	string_vec names = {0};
+
+	TRY(pinned_names(&session->arena, &names));
+	if (!names.count)
+		notify(&session->notices, "there are no pinned sets");
+	vec_each(name, &names) {
+		AUTO_ERROR struct bprobe_error *error = NULL;
+		struct bprobe_session *own;
+
+		TRY(bprobe_create(&session->options, &own));
+		error = put_set(own, *name, format, out);
+		bprobe_destroy(own);
+		if (error && error->kind == ERROR_SYSTEM)
+			notify(&session->notices, "%s; %s", error->message, error->hint ?: "it is left out");
+	}
+	return NULL;
+}
+
+struct bprobe_error *bprobe_pinned_status(struct bprobe_session *session, const char *name, enum bprobe_format format, int fd)
+{
+	AUTO_BUFFER struct buffer out = {0};
+
+	TRY(require_text_or_json(format));
+	TRY(name ? put_set(session, name, format, &out) : put_all_sets(session, format, &out));
+	return write_buffer(fd, &out);
+}

@@ -1,0 +1,99 @@
+/* The commands on pinned sets. `read` shares its loop with `attach`. */
+#include "cli/cli.h"
+
+#include <stdlib.h>
+
+static const char *take_name(struct invocation *invocation, size_t more, const char *usage)
+{
+	if (!invocation->word_count || (more != SIZE_MAX && invocation->word_count != more + 1))
+		usage_error("usage: bprobe %s", usage);
+	invocation->word_count--;
+	return *invocation->words++;
+}
+
+static int run_status(struct invocation *invocation)
+{
+	const char *name = invocation->word_count ? take_name(invocation, 0, "status [NAME]") : NULL;
+
+	raise_descriptor_limit();
+	return report(bprobe_pinned_status(invocation->session, name, invocation->format, open_output(invocation)));
+}
+
+static int run_read(struct invocation *invocation)
+{
+	raise_descriptor_limit();
+	exit_on(bprobe_pinned_read(invocation->session, take_name(invocation, 0, "read NAME")));
+	return print_pinned(invocation);
+}
+
+static int run_append(struct invocation *invocation)
+{
+	const char *name = take_name(invocation, SIZE_MAX, "append NAME SPEC...");
+	size_t sites;
+
+	if (invocation->command)
+		usage_error("append runs no program");
+	add_specs(invocation);
+	raise_descriptor_limit();
+	exit_on(bprobe_pinned_append(invocation->session, name));
+	sites = bprobe_site_count(invocation->session);
+	say("attached %zu more site%s to %s", sites, sites == 1 ? "" : "s", name);
+	return EXIT_SUCCESS;
+}
+
+static int run_enable(struct invocation *invocation)
+{
+	return report(bprobe_pinned_enable(invocation->session, take_name(invocation, 0, "enable NAME[/EVENT]"), true));
+}
+
+static int run_disable(struct invocation *invocation)
+{
+	return report(bprobe_pinned_enable(invocation->session, take_name(invocation, 0, "disable NAME[/EVENT]"), false));
+}
+
+static int run_filter(struct invocation *invocation)
+{
+	const char *path = take_name(invocation, 1, "filter NAME/EVENT 'EXPR'");
+
+	return report(bprobe_pinned_filter(invocation->session, path, invocation->words[0]));
+}
+
+static int run_detach(struct invocation *invocation)
+{
+	return report(bprobe_pinned_detach(invocation->session, take_name(invocation, 0, "detach NAME[/EVENT]")));
+}
+
+const struct command status_command = {
+	"status", " [NAME]", "Show the pinned sets, with each event's sites, state, hits and losses",
+	"  bprobe status\n  bprobe status --json opens\n", OPTIONS_COMMON, run_status,
+};
+
+const struct command read_command = {
+	"read", " NAME", "Print a pinned set's new events and follow them, or print its aggregates",
+	"  bprobe read opens\n  bprobe read --format prometheus -o bprobe.prom reads\n", OPTIONS_COMMON | OPTIONS_RUN, run_read,
+};
+
+const struct command append_command = {
+	"append", " NAME SPEC...", "Add events to a pinned set, or sites to its events",
+	"  bprobe append io 'p:transfer vfs_write count'\n", OPTIONS_HELP | OPTIONS_FILE | OPTIONS_PLACES, run_append,
+};
+
+const struct command enable_command = {
+	"enable", " NAME[/EVENT]", "Let a pinned set, or one of its events, count again",
+	"  bprobe enable io/transfer\n", OPTIONS_HELP, run_enable,
+};
+
+const struct command disable_command = {
+	"disable", " NAME[/EVENT]", "Stop a pinned set, or one of its events, at all sites at once",
+	"  bprobe disable io\n", OPTIONS_HELP, run_disable,
+};
+
+const struct command filter_command = {
+	"filter", " NAME/EVENT EXPR", "Replace a pinned event's predicate, at all sites at once",
+	"  bprobe filter io/transfer 'count > 4K'\n  bprobe filter io/transfer ''\n", OPTIONS_HELP, run_filter,
+};
+
+const struct command detach_command = {
+	"detach", " NAME[/EVENT]", "Remove a pinned set, or one of its events",
+	"  bprobe detach io\n", OPTIONS_HELP, run_detach,
+};

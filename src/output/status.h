@@ -1,0 +1,8 @@
+/* What `status` shows of one pinned set. There is an account for each event of its model. */
+#pragma once
+
+#include "output/printer.h"
+#include "plan/description.h"
+
+void status_as_text(struct buffer *out, const char *name, const struct description *description, const struct account *accounts);
+void status_as_json(struct buffer *out, const char *name, const struct description *description, const struct account *accounts);

@@ -1,0 +1,105 @@
+#!/usr/bin/env bats
+# What can go wrong around a pinned set.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+
+load ../helpers/common
+load ../helpers/pinned
+
+@test "a change that fails leaves the old state" {
+	pin_relay s 'p:step ./relay:first round if round == 1'
+	refused 2 'rond' filter s/step 'rond > 1'
+	refused 2 'expected' filter s/step 'round >'
+	refused 2 "did you mean 'step'" disable s/stop
+	refused 2 'must agree' append s 'p:step ./relay:second word'
+	refused 2 'this very probe' append s 'p:step ./relay:first round if round == 1'
+	refused 2 'already' attach --pin s -p "${pid[relay]}" 'p:./relay:third'
+	refused 2 'cannot be the name' attach --pin ../s -p "${pid[relay]}" 'p:./relay:third'
+	refused 2 'no pinned set' read t
+	ask relay run 3
+	drain s
+	assert_json fields '[{round: 1}]' 'summary | map(.sites)' '[1]'
+}
+
+@test "a filter is resolved from any directory, and an empty one passes all" {
+	pin_relay s 'p:step ./relay:first round if round < 0'
+	"${INSIDE[@]}" env -C / "$BPROBE" filter s/step 'colour == BLUE'
+	ask relay run 3
+	must filter s/step ''
+	ask relay run 1
+	drain s
+	assert_json 'fields | map(.round)' '[2, 3]'
+}
+
+@test "one event is detached, and its name is free again" {
+	pin_relay s 'p:a ./relay:first => count()' 'p:b ./relay:second => count()'
+	ask relay run 2
+	must detach s/a
+	links=("$SETS"/s/link_*)
+	assert_equal "${#links[@]}" 1
+	must append s 'p:a ./relay:third => sum(round)'
+	ask relay run 2
+	must read --json s
+	assert_json 'rows | map([.event, .values])' '[["b", {count: 4}], ["a", {sum: 5}]]'
+}
+
+@test "an appended spec takes the marks that the set places" {
+	pin_relay s 'p:./relay:first word:string => mark lap($tid)'
+	must append s 'p:./relay:third lap.word since lap($tid)'
+	ask relay run 2
+	drain s
+	assert_json 'fields | map(.[])' '["even", "odd"]'
+}
+
+@test "an unknown version is refused, and can be detached" {
+	pin_relay s 'p:./relay:first'
+	bpftool map update pinned "$SETS/s/version" key 0 0 0 0 value 99 0 0 0
+	refused 1 'format version 99' read s
+	refused 1 'format version 99' disable s
+	refused 0 'format version 99' status
+	must detach s
+	[ ! -e "$SETS" ]
+}
+
+@test "commands at once all take effect" {
+	pin_relay s 'p:step ./relay:first => count()'
+	for name in second third; do
+		start "$name" "${INSIDE[@]}" "$BPROBE" append s "p:step ./relay:$name => count()"
+		start "$name-filter" "${INSIDE[@]}" "$BPROBE" filter s/step 'round < 5'
+	done
+	for name in {second,third}{,-filter}; do
+		finish "$name"
+		assert_success
+	done
+	ask relay run 9
+	must read --json s
+	assert_json 'rows[0].values.count' 15 'summary[0] | [.sites, .hits]' '[3, 27]'
+}
+
+@test "whenever a command is killed, the set stays whole or can be removed" {
+	pin_relay s 'p:step ./relay:first => count()'
+	for delay in 0.005 0.02 0.05 0.1 0.2; do
+		"${INSIDE[@]}" timeout -s KILL "$delay" "$BPROBE" append s 'p:step ./relay:second => count()' || true
+		"${INSIDE[@]}" timeout -s KILL "$delay" "$BPROBE" attach --pin t -p "${pid[relay]}" 'p:./relay:third' || true
+		on_set detach t
+		[ ! -e "$SETS/t" ]
+	done
+	on_set append s 'p:step ./relay:second => count()'
+	ask relay run 5
+	must read --json s
+	assert_json 'rows[0].values.count' 10
+}
+
+@test "a set that was left half made says so, and is removed" {
+	pin_relay s 'p:./relay:first'
+	rm "$SETS"/s/description_*
+	refused 1 'incomplete' read s
+	must detach s
+	[ ! -e "$SETS" ]
+}
+
+@test "only root can read a set" {
+	pin_relay s 'p:./relay:first'
+	run -1 "${INSIDE[@]}" setpriv --reuid 65534 --clear-groups /proc/self/fd/9 read s 9<"$BPROBE"
+	assert_output --partial 'no permission'
+	assert_equal "$(stat -c %a "$SETS" "$SETS/s")" $'700\n700'
+}

@@ -1,0 +1,20 @@
+#!/usr/bin/env bats
+# Pinned sets in the kernel.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+
+load ../helpers/common
+load ../helpers/pinned
+
+@test "kprobes, return probes and raw tracepoints are pinned, refiltered and removed" {
+	must attach --pin s --comm dd 'p:vfs_write count if count == 0' \
+		'r:back vfs_write $retval if count == 0' 't:raw_syscalls:sys_enter n=$arg2 if id < 0'
+	must filter s/vfs_write 'count == 77'
+	must filter s/back 'count == 77'
+	must filter s/sys_enter '$arg2 == 1'
+	dd if=/dev/zero of=/dev/null bs=77 count=1 status=none
+	drain s
+	assert_json 'events | map([.event, .fields[]])' '[["sys_enter", 1], ["vfs_write", 77], ["back", 77]]' \
+		'summary[1].lost.missed' 0
+	must detach s
+	run ! grep vfs_write /sys/kernel/tracing/kprobe_events /sys/kernel/debug/kprobes/list
+}
