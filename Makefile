@@ -41,6 +41,7 @@ $(BUILD)/%.o: %.c
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/src/engine/program.o: $(SKELETON)
+$(BUILD)/src/engine/modules.o: $(BUILD)/generated/modules.skel.h
 
 $(BUILD)/src/decode/styles.o: $(BUILD)/generated/syscall_names.h
 
@@ -50,13 +51,16 @@ $(BUILD)/generated/syscall_names.h:
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort >$@
 
 # The link step drops the DWARF, and keeps the BTF.
-$(BUILD)/generated/probe.bpf.o: bpf/probe.bpf.c Makefile $(wildcard bpf/*.h vmlinux/$(ARCH)/*.h)
+$(BUILD)/generated/%.bpf.o: bpf/%.bpf.c Makefile $(wildcard bpf/*.h vmlinux/$(ARCH)/*.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
 
 $(SKELETON): $(BUILD)/generated/probe.bpf.o
 	$(BPFTOOL) gen skeleton $< name bprobe >$@
+
+$(BUILD)/generated/modules.skel.h: $(BUILD)/generated/modules.bpf.o
+	$(BPFTOOL) gen skeleton $< name bprobe_modules >$@
 
 demo:
 	tools/setup build

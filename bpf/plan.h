@@ -64,6 +64,7 @@ enum ONE_BYTE opcode {
 	OP_STORE_MEMORY,   /* record[offset] = `size` bytes at slot + operand */
 	OP_STORE_COMM,	   /* record[offset] = the task's name */
 	OP_STORE_INTERNED, /* record[offset] = the head link of the span in slot */
+	OP_MODULE_SYMBOL, /* slot = where the module's symbol with the key `operand` is now */
 };
 
 enum ONE_BYTE address_space {

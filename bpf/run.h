@@ -12,6 +12,7 @@
 #include <linux/bpf.h>
 #include <stdbool.h>
 
+#include "module_watch.h"
 #include "plan.h"
 
 #include <bpf/bpf_core_read.h>
@@ -38,6 +39,7 @@ MAP(bprobe_traced, HASH, __u32, struct traced_process, 0);
 MAP(bprobe_plans, ARRAY, __u32, struct plan, 0);
 MAP(bprobe_ops, ARRAY, __u32, struct op, 0);
 MAP(bprobe_patterns, ARRAY, __u32, struct pattern, 0);
+MAP(module_symbols, HASH, __u64, struct module_symbol, BPF_F_NO_PREALLOC);
 MAP(cpu_scratch, ARRAY, __u32, char, 0);
 MAP(spare_scratch, HASH, __u64, char, BPF_F_NO_PREALLOC);
 MAP(entries, HASH, char, char, BPF_F_NO_PREALLOC);

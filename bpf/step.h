@@ -102,6 +102,14 @@ static __always_inline bool stop_unless_true(struct machine *machine, __u64 slot
 	return true;
 }
 
+static __always_inline void locate_in_module(struct machine *machine, __u64 slot, __u64 key)
+{
+	const struct module_symbol *symbol = bpf_map_lookup_elem(&module_symbols, &key);
+	__u64 address = symbol ? symbol->address : 0;
+
+	set_slot(machine, slot, address, address ? STATE_OK : STATE_UNAVAILABLE);
+}
+
 #define IS_OP(name) (settings.opcodes & BIT(name) && code == (name))
 
 /* Returns whether the hit ends here, with its outcome in the machine. */
@@ -144,6 +152,8 @@ static __always_inline bool step(const struct run *run, op_ref op)
 		return recall(run, op);
 	else if (IS_OP(OP_SAVED_VALUE) || IS_OP(OP_SAVED_SPAN) || IS_OP(OP_SAVED_ADDRESS))
 		read_saved(run, op);
+	else if (IS_OP(OP_MODULE_SYMBOL))
+		locate_in_module(machine, slot, op->operand);
 	else if (IS_OP(OP_MATCH))
 		match(run, op);
 	else if (IS_OP(OP_SAME_TEXT))

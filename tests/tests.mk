@@ -30,7 +30,7 @@ test: SUITES := unit native 6.1 6.12
 check: SUITES := unit native
 test check:
 	@tools/setup test
-	@$(MAKE) $(IN_PARALLEL) test-programs
+	@$(MAKE) $(IN_PARALLEL) SUITES='$(SUITES)' test-programs
 	@BUILD=$(BUILD) tools/run-tests $(SUITES)
 
 lint:

@@ -47,6 +47,8 @@ bool parse_operand(const char *text, struct operand *operand);
 
 #define INSTRUCTION_SIZE_MAX 15
 /* The size of the marker that starts a function where indirect branches are checked. */
+/* Modules and BPF programs are above this, and the kernel's own image mostly below. */
+#define MODULE_SPACE_START 0xffffffffa0000000
 #define LANDING_PAD_SIZE 4
 
 struct code {

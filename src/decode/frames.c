@@ -1,10 +1,11 @@
 #include "decode/frames.h"
 
 #include "base/text.h"
+#include "symbols/module_names.h"
 
-struct frame kernel_frame(struct decoder *decoder, uint64_t address)
+struct frame kernel_frame(struct decoder *decoder, uint64_t time, uint64_t address)
 {
-	const struct symbol *symbol = kernel_symbol_at(decoder->kernel, address);
+	const struct symbol *symbol = kernel_symbol_then(decoder->kernel, address, time);
 
 	if (!symbol)
 		return (struct frame){address};
@@ -18,9 +19,9 @@ static void add_line(struct frame *frame, struct binary *binary, uint64_t linked
 		frame->source_file = NULL;
 }
 
-static struct frame kernel_frame_with_line(struct decoder *decoder, uint64_t address)
+static struct frame kernel_frame_with_line(struct decoder *decoder, uint64_t time, uint64_t address)
 {
-	struct frame frame = kernel_frame(decoder, address);
+	struct frame frame = kernel_frame(decoder, time, address);
 	struct binary *image = frame.function ? images_find(decoder->images, frame.owner) : NULL;
 	uint64_t linked;
 
@@ -73,7 +74,10 @@ struct frame stack_frame(struct decoder *decoder, const struct item *item,
 	address -= is_after_call || is_after_trap;
 	frame = item->shape->has_image ? find_user_frame(decoder, item_process(item),
 							 item->record->time, address, true)
-				       : kernel_frame_with_line(decoder, address);
+				       : kernel_frame_with_line(decoder, item->record->time, address);
+	/* An init function has left the kernel's symbols by now. */
+	if (is_after_trap && !frame.function && site->module && !site->event->summary)
+		frame = (struct frame){address, site->symbol, site->symbol_offset, site->symbol_size, site->module};
 	frame.address += is_after_call;
 	frame.offset += is_after_call;
 	return frame;

@@ -12,7 +12,7 @@ struct frame {
 	unsigned source_line;
 };
 
-struct frame kernel_frame(struct decoder *decoder, uint64_t address);
+struct frame kernel_frame(struct decoder *decoder, uint64_t time, uint64_t address);
 struct frame user_frame(struct decoder *decoder, pid_t pid, uint64_t time, uint64_t address);
 /* Frame `index` of a stack, from the innermost. */
 struct frame stack_frame(struct decoder *decoder, const struct item *item,

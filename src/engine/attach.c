@@ -33,6 +33,9 @@ enum mechanism single_mechanism(const struct site *site, bool is_for_entry)
 	if (site->kind == SITE_TRACEPOINT)
 		return site->is_raw && !is_for_entry ? MECHANISM_RAW_TRACEPOINT
 						     : MECHANISM_TRACEPOINT;
+	/* Only a definition is armed again when its module comes back. */
+	if (site->module && !site->is_shared_name && !site->is_optional)
+		return MECHANISM_KPROBE_EVENT;
 	return site->is_deferred || (site->is_return && !is_for_entry) ? MECHANISM_KPROBE_EVENT
 								       : MECHANISM_KPROBE;
 }

@@ -78,6 +78,10 @@ int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_
 	const char *place = place_of(arena, site);
 	const char *name = name_of(engine, kind, site->symbol, place);
 
+	/* By its name, the kernel could pick the wrong one of the two. */
+	errno = EADDRNOTAVAIL;
+	if (site->is_shared_name && !site->address && site->module)
+		return -1;
 	/* Without tracefs, a return probe still works with the kernel's own small maxactive. */
 	if (!open_tracefs(engine) || faccessat(engine->tracefs, "kprobe_events", W_OK, AT_EACCESS))
 		return site->is_deferred || site->spec->maxactive ? -1

@@ -106,6 +106,7 @@ struct bprobe_error *map_control(struct engine *engine)
 
 struct bprobe_error *watch_ring(struct engine *engine)
 {
+	follow_modules(engine);
 	TRY(map_ring(engine));
 	return wake_on(engine, engine->maps.ring, WAKE_RING);
 }
@@ -115,6 +116,7 @@ struct bprobe_error *load_units(struct engine *engine)
 	TRY(check_kernel_support(engine->model));
 	TRY(kernel_require_btf());
 	
+	TRY(watch_modules(engine));
 	form_units(engine);
 	vec_each(unit, &engine->units)
 		TRY(load_program(engine, *unit, (*unit)->wants_multi));
@@ -187,6 +189,7 @@ void engine_wait(struct engine *engine, int milliseconds)
 
 	while (count-- > 0)
 		engine->live_targets -= woken[count].data.u32 == WAKE_TARGET;
+	follow_modules(engine);
 	if (engine->maps.entries.count && monotonic_time() - engine->last_sweep > SWEEP_INTERVAL) {
 		sweep_entries(engine);
 		engine->last_sweep = monotonic_time();
@@ -246,6 +249,8 @@ void engine_detach(struct engine *engine)
 		return;
 	engine_disarm(engine);
 	engine->is_detached = true;
+	if (engine->control)
+		follow_modules(engine);
 	collect_kernel_counts(engine);
 	if (engine->attachments.count > SLOW_DETACH_LINKS)
 		notify(engine->options->notices,

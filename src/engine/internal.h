@@ -19,6 +19,7 @@ struct entry_table {
 
 struct maps {
 	shared_map control, counters, traced, plans, ops, patterns, ring, updating;
+	shared_map module_symbols, module_log;
 	struct summary_maps *summaries;
 	shared_map *marks;
 	size_t summary_count, mark_count;
@@ -76,6 +77,10 @@ struct engine {
 	size_t live_targets;
 	struct mapping_watch *mappings;
 	uint64_t last_sweep;
+	int module_links[2]; /* 0 unless this engine made them */
+	const volatile struct module_log *module_log;
+	bool names_modules;
+	struct table arrived; /* the modules that were waited for and reported on */
 	struct pinned_set *set; /* NULL unless the probes outlive this process */
 };
 
@@ -101,7 +106,14 @@ void form_units(struct engine *engine);
 /* program.c */
 FALLIBLE load_program(struct engine *engine, struct unit *unit, bool for_multi);
 
-/* tables.c */
+/* Calls `load` with libbpf's messages hidden, or shown if the user asked for them. */
+FALLIBLE with_loader_log(struct engine *engine, struct bprobe_error *(*load)(struct engine *));
+
+/* modules.c */
+FALLIBLE watch_modules(struct engine *engine);
+void follow_modules(struct engine *engine);
+
+/* typed_maps.c and tables.c */
 FALLIBLE create_table(struct engine *engine, int type, const char *name, size_t key_size,
 		      size_t value_size, size_t entries, shared_map *map);
 /* The same for a summary's rows, with the names of its keys and aggregates for bpftool. */

@@ -61,7 +61,7 @@ static void note_routine(struct settings *settings, const struct routine *routin
 /* A pinned program has to run any predicate that a later filter brings. */
 static void allow_any_predicate(struct settings *settings)
 {
-	static const enum opcode codes[] = {OP_CONSTANT, OP_BUILTIN, OP_UNAVAILABLE, OP_LOAD, OP_BITS, OP_COMPUTE, OP_COMPUTE_CONSTANT, OP_TEXT, OP_BOUNDED_TEXT, OP_BYTES, OP_MATCH, OP_SAME_TEXT, OP_SAVED_VALUE, OP_SAVED_SPAN, OP_SAVED_ADDRESS, OP_FILTER};
+	static const enum opcode codes[] = {OP_CONSTANT, OP_BUILTIN, OP_UNAVAILABLE, OP_LOAD, OP_BITS, OP_COMPUTE, OP_COMPUTE_CONSTANT, OP_TEXT, OP_BOUNDED_TEXT, OP_BYTES, OP_MATCH, OP_SAME_TEXT, OP_SAVED_VALUE, OP_SAVED_SPAN, OP_SAVED_ADDRESS, OP_FILTER, OP_MODULE_SYMBOL};
 
 	for (size_t index = 0; index < COUNT_OF(codes); index++)
 		settings->opcodes |= 1u << codes[index];
@@ -187,6 +187,8 @@ static FALLIBLE share_common_maps(struct loading *loading)
 	if (engine->options->targets.count)
 		TRY(share(loading, own->bprobe_traced, &maps->traced,
 			  engine->options->targets.count));
+	if (maps->module_symbols)
+		TRY(share(loading, own->module_symbols, &maps->module_symbols, 0));
 	if (engine->room.patterns)
 		TRY(share(loading, own->bprobe_patterns, &maps->patterns,
 			  engine->room.patterns));
@@ -335,6 +337,21 @@ static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_m
 	return keep(loading->engine, bpf_program__fd(program), program_fd);
 }
 
+static libbpf_print_fn_t take_loader_log(const struct engine *engine)
+{
+	loader_log = engine->options->shows_loader_log ? engine->options->notices : NULL;
+	return libbpf_set_print(print_loader_log);
+}
+
+struct bprobe_error *with_loader_log(struct engine *engine, struct bprobe_error *(*load)(struct engine *))
+{
+	libbpf_print_fn_t earlier = take_loader_log(engine);
+	struct bprobe_error *error = load(engine);
+
+	libbpf_set_print(earlier);
+	return error;
+}
+
 struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool for_multi)
 {
 	struct loading loading = {engine, unit, .tables = unit->routines.items[0]->tables};
@@ -343,8 +360,7 @@ struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool
 
 	if (unit->programs[for_multi])
 		return NULL;
-	loader_log = engine->options->shows_loader_log ? engine->options->notices : NULL;
-	earlier = libbpf_set_print(print_loader_log);
+	earlier = take_loader_log(engine);
 	loading.object = bprobe__open();
 	error = loading.object ? load_object(&loading, &unit->programs[for_multi], for_multi)
 			       : explain_load_failure(errno);

@@ -38,7 +38,7 @@ static void put_kernel_site(struct printer *printer, const struct record *record
 			      site->module};
 
 	if (site->is_return)
-		frame = kernel_frame(printer->decoder, header_of(record)->caller);
+		frame = kernel_frame(printer->decoder, record->time, header_of(record)->caller);
 	if (site->is_return || site->symbol_size)
 		put_symbol(&printer->out, &frame);
 	else

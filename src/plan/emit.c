@@ -155,19 +155,6 @@ static void emit_alu(struct emitter *emitter, const struct term *term, unsigned 
 	emit_op(emitter, (struct op){OP_COMPUTE, slot, .alu = term->alu});
 }
 
-/* Each process has the file somewhere else, but always at the same distance from the site. */
-static void emit_linked_address(struct emitter *emitter, uint64_t address, unsigned slot)
-{
-	if (emitter->site->kind != SITE_USER) {
-		emit_op(emitter, (struct op){address ? OP_CONSTANT : OP_UNAVAILABLE, slot,
-					     .operand = address});
-		return;
-	}
-	emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_SITE_ADDRESS});
-	emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD,
-				     .operand = address - emitter->site->address});
-}
-
 void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
 {
 	struct op op = {.slot = slot, .operand = term->number};
@@ -205,7 +192,7 @@ void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
 		op = (struct op){OP_SAVED_VALUE, slot, .table = term->number};
 		break;
 	case TERM_ADDRESS:
-		emit_linked_address(emitter, term->number, slot);
+		emit_symbol_address(emitter, term, slot);
 		return;
 	case TERM_ALU:
 		emit_alu(emitter, term, slot);

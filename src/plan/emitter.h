@@ -34,4 +34,5 @@ const struct term *part_of_saved_register(struct arena *arena, const struct comp
 void emit_op(struct emitter *emitter, struct op op);
 /* Slots above `slot` are overwritten. */
 void emit_term(struct emitter *emitter, const struct term *term, unsigned slot);
+void emit_symbol_address(struct emitter *emitter, const struct term *term, unsigned slot);
 void emit_cells(struct emitter *emitter, const struct layout *layout, enum record_kind kind);

@@ -35,6 +35,12 @@ struct probe {
 	size_t route; /* where a hit finds its plan */
 };
 
+/* A module's symbol, which is looked up anew at each load. */
+struct wanted_symbol {
+	const char *module, *name;
+	uint64_t address, fallback;
+};
+
 struct compiled {
 	VEC(struct routine *) routines;
 	VEC(struct probe) probes;
@@ -42,6 +48,8 @@ struct compiled {
 	string_vec globs; /* what each pattern was compiled from */
 	bool is_pinned; /* predicates can be replaced later */
 	uint32_t tested_text_max;
+	struct kernel *kernel; /* to tell whose a symbol is; may be NULL */
+	VEC(struct wanted_symbol) module_symbols;
 	struct layout *layouts; /* by site */
 };
 

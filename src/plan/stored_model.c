@@ -134,6 +134,8 @@ static void archive_place(struct archive *archive, struct site *site)
 	ARCHIVE_NUMBER(archive, site->kind);
 	ARCHIVE_NUMBER(archive, site->is_return);
 	ARCHIVE_NUMBER(archive, site->is_raw);
+	ARCHIVE_NUMBER(archive, site->is_deferred);
+	ARCHIVE_NUMBER(archive, site->is_optional);
 	ARCHIVE_TEXT(archive, site->function);
 	ARCHIVE_TEXT(archive, site->symbol);
 	ARCHIVE_NUMBER(archive, site->symbol_offset);

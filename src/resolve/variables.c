@@ -301,7 +301,7 @@ struct bprobe_error *site_symbol_address(struct resolver *resolver, const struct
 	if (symbol)
 		*address = term_address(resolver->arena, symbol->address, symbol->name);
 	else if (site->is_deferred)
-		*address = term_unavailable(resolver->arena, "in a module that is not loaded");
+		*address = term_address(resolver->arena, 0, name);
 	if (symbol || site->is_deferred)
 		return NULL;
 	vec_each(each, symbols)

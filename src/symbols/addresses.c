@@ -34,6 +34,9 @@ const struct term *binary_address_term(struct binary *binary, uint64_t address)
 
 	if (!binary->is_kernel && !binary_section_at(binary, address, &(GElf_Shdr){0}))
 		return term_unavailable(arena, "dropped by the linker");
+	/* Its name is looked up when the module comes. */
+	if (symbol && binary->module && !binary->is_foreign && !module_is_loaded(binary->module))
+		return term_offset(arena, term_address(arena, 0, symbol->name), address - start);
 	if (binary->is_kernel && !binary->is_foreign && !binary->placements.count)
 		return term_unavailable(arena, binary->module && !module_is_loaded(binary->module)
 						       ? "in a module that is not loaded"

@@ -11,6 +11,7 @@
 #define BTF_DIRECTORY "/sys/kernel/btf/"
 /* kallsyms gives no sizes. A larger gap than this lies between two parts of memory. */
 #define SYMBOL_SIZE_MAX (16u << 20)
+#define READ_ATTEMPTS 3
 
 /* "ffffffff81000000 T name\t[module]" */
 static void add_symbol(struct kernel *kernel, char *line)
@@ -47,13 +48,38 @@ static void derive_sizes(symbol_vec *symbols)
 	}
 }
 
+/* The names and addresses in /proc/modules, without the counts of users, which come and go. */
+static const char *module_list(struct arena *arena)
+{
+	char *text = read_file(arena, "/proc/modules");
+	AUTO_BUFFER struct buffer list = {0};
+
+	for (char *line; (line = strsep(&text, "\n")) && *line;)
+		put_format(&list, "%.*s%s", (int)strcspn(line, " "), line, strstr(line, " 0x") ?: "");
+	return buffer_to_arena(&list, arena);
+}
+
+/* kallsyms goes by position, so a module that comes or goes makes it skip or repeat others' lines. */
+static char *read_kallsyms(struct kernel *kernel)
+{
+	for (int attempt = 1;; attempt++) {
+		AUTO_ARENA struct arena arena = {0};
+		const char *before = module_list(&arena);
+		char *text = read_file(kernel->arena, "/proc/kallsyms");
+
+		kernel->has_torn_modules = text && !same(before, module_list(&arena));
+		if (!kernel->has_torn_modules || attempt == READ_ATTEMPTS)
+			return text;
+	}
+}
+
 struct bprobe_error *kernel_load_symbols(struct kernel *kernel)
 {
 	char *text, *line;
 
 	if (kernel->symbols.count)
 		return NULL;
-	text = read_file(kernel->arena, "/proc/kallsyms");
+	text = read_kallsyms(kernel);
 	if (!text)
 		return error_system(errno, "cannot read the kernel's symbols in /proc/kallsyms");
 	kernel->hides_addresses = true;
@@ -143,6 +169,20 @@ bool module_is_loaded(const char *name)
 	AUTO_ARENA struct arena arena = {0};
 
 	return !access(arena_printf(&arena, "/sys/module/%s/initstate", name), F_OK);
+}
+
+bool module_is_live(const char *name)
+{
+	AUTO_ARENA struct arena arena = {0};
+
+	return same(read_file(&arena, arena_printf(&arena, "/sys/module/%s/initstate", name)), "live\n");
+}
+
+bool module_has_function(const char *module, const char *function)
+{
+	AUTO_ARENA struct arena arena = {0};
+
+	return strstr(read_file(&arena, "/proc/kallsyms") ?: "", arena_printf(&arena, " %s\t[%s]\n", function, module));
 }
 
 bool module_is_installed(const char *name)

@@ -10,6 +10,8 @@ struct kernel {
 	symbol_vec symbols;
 	bool hides_addresses; /* then they are all 0, and the table keeps the kernel's order */
 	bool has_landing_pads;
+	bool has_torn_modules; /* they kept changing while the symbols were read */
+	struct module_names *module_names;
 	const char *offline_types_path; /* a vmlinux whose BTF stands in for the running kernel's */
 	struct btf_types *types;
 	struct table module_types;
@@ -28,4 +30,8 @@ FALLIBLE kernel_types(struct kernel *kernel, const char *module, struct btf_type
 bool kernel_can_trace(struct kernel *kernel, const char *function);
 
 bool module_is_loaded(const char *name);
+/* Its init function has returned, and it is not being unloaded. */
+bool module_is_live(const char *name);
+/* Asks the kernel afresh. */
+bool module_has_function(const char *module, const char *function);
 bool module_is_installed(const char *name);

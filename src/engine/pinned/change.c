@@ -65,6 +65,8 @@ static FALLIBLE switch_banks(struct engine *engine)
 struct bprobe_error *pinned_commit(struct engine *engine)
 {
 	drop_detached(engine->set->description);
+	TRY(watch_modules(engine));
+	TRY(pin_maps(engine));
 	TRY(switch_banks(engine));
 	/* Once the command has returned, no hit goes by the old state any more. */
 	TRY(await_buffer(engine, !engine->control->buffer));

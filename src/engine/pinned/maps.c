@@ -28,7 +28,7 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 {
 	struct maps *maps = &engine->maps;
 	const struct named_map common[] = {
-		{"control", &maps->control}, {"counters", &maps->counters}, {"traced", &maps->traced}, {"plans", &maps->plans}, {"ops", &maps->ops}, {"patterns", &maps->patterns}, {"ring", &maps->ring}, {"updating", &maps->updating}, {"delivered", &engine->set->delivered_map},
+		{"control", &maps->control}, {"counters", &maps->counters}, {"traced", &maps->traced}, {"plans", &maps->plans}, {"ops", &maps->ops}, {"patterns", &maps->patterns}, {"ring", &maps->ring}, {"updating", &maps->updating}, {"module_symbols", &maps->module_symbols}, {"module_log", &maps->module_log}, {"delivered", &engine->set->delivered_map},
 	};
 	named_map_vec named = {0};
 
@@ -61,6 +61,10 @@ struct bprobe_error *pin_maps(struct engine *engine)
 			return explain_load_failure(errno);
 		set->delivered_map = arena_own_descriptor(&engine->arena, fd);
 	}
+	/* Before the log, whose pin says that the watch is complete. */
+	for (size_t index = 0; index < COUNT_OF(engine->module_links); index++)
+		if (engine->module_links[index])
+			TRY(pin(set->directory, module_link_pin(index), engine->module_links[index]));
 	set->description->entry_sizes.count = 0;
 	vec_each(table, &engine->maps.entries)
 		vec_push(&engine->arena, &set->description->entry_sizes, table->record_size);

@@ -80,6 +80,8 @@ static struct table wanted_pins(struct arena *arena, struct engine *engine)
 
 	for (size_t index = 0; index < COUNT_OF(fixed); index++)
 		*table_name_slot(arena, &wanted, fixed[index]) = engine;
+	for (size_t index = 0; engine->maps.module_log && index < COUNT_OF(engine->module_links); index++)
+		*table_name_slot(arena, &wanted, module_link_pin(index)) = engine;
 	vec_each(map, &maps)
 		*table_name_slot(arena, &wanted, map->name) = engine;
 	vec_each(link, &engine->set->description->links) {

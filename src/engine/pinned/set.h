@@ -57,6 +57,11 @@ static inline const char *link_pin(struct arena *arena, uint32_t id)
 	return arena_printf(arena, "link_%u", id);
 }
 
+static inline const char *module_link_pin(size_t index)
+{
+	return index ? "link_module_load" : "link_module_free";
+}
+
 static inline const char *program_pin(struct arena *arena, uint32_t id)
 {
 	return arena_printf(arena, "program_%u", id);

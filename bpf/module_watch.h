@@ -1,0 +1,32 @@
+/* What is known of modules as they come and go. Pinned sets store it, as they do bpf/plan.h. */
+#pragma once
+
+#include <linux/types.h>
+
+#define MODULE_CHANGE_COUNT 512
+#define NAME_HASH_START 0xcbf29ce484222325ull
+
+/* FNV-1a. A symbol's key is the hash of its module's name and its own, each with its NUL. */
+static inline __u64 hash_more(__u64 hash, char character)
+{
+	return (hash ^ (__u8)character) * 0x100000001b3ull;
+}
+
+struct module_symbol {
+	__u64 address;	/* 0 if the module is absent, or has no single symbol of the name */
+	__u64 fallback; /* the kernel's own symbol of that name, or 0 */
+	__u64 found_at; /* the time of the last load that had it */
+	__u64 module;	/* the hash of its name */
+};
+
+struct module_change {
+	__u64 time;
+	__u64 module; /* the hash of its name */
+	__u64 is_load;
+};
+
+/* The latest changes, in a ring. */
+struct module_log {
+	__u64 count;
+	struct module_change changes[MODULE_CHANGE_COUNT];
+};
