@@ -91,7 +91,8 @@ static long note_symbol(__u32 index, const struct search *search)
 }
 
 /* By the module, since its table has lost the symbols of its init sections by now. */
-static long forget_symbol(void *map, const __u64 *key, struct module_symbol *symbol, const struct search *search)
+static long forget_symbol(void *map, const __u64 *key, struct module_symbol *symbol,
+			  const struct search *search)
 {
 	(void)map, (void)key;
 	if (symbol->module == search->change.module)
@@ -105,7 +106,9 @@ int bprobe_modules(struct bpf_raw_tracepoint_args *context)
 	const struct module *module = (void *)context->args[0];
 	const struct mod_kallsyms *kallsyms = BPF_CORE_READ(module, kallsyms);
 	struct search search = {
-		{bpf_ktime_get_ns(), hash_name(NAME_HASH_START, (__u64)module + bpf_core_field_offset(module->name)), BPF_CORE_READ(module, state) == MODULE_STATE_COMING},
+		{bpf_ktime_get_ns(),
+		 hash_name(NAME_HASH_START, (__u64)module + bpf_core_field_offset(module->name)),
+		 BPF_CORE_READ(module, state) == MODULE_STATE_COMING},
 		BPF_CORE_READ(kallsyms, symtab),
 		BPF_CORE_READ(kallsyms, strtab),
 	};
@@ -115,6 +118,7 @@ int bprobe_modules(struct bpf_raw_tracepoint_args *context)
 	if (search.change.is_load)
 		bpf_loop(BPF_CORE_READ(kallsyms, num_symtab), note_symbol, &search, 0);
 	if (log)
-		log->changes[__sync_fetch_and_add(&log->count, 1) % MODULE_CHANGE_COUNT] = search.change;
+		log->changes[__sync_fetch_and_add(&log->count, 1) % MODULE_CHANGE_COUNT] =
+			search.change;
 	return 0;
 }

@@ -64,7 +64,7 @@ enum ONE_BYTE opcode {
 	OP_STORE_MEMORY,   /* record[offset] = `size` bytes at slot + operand */
 	OP_STORE_COMM,	   /* record[offset] = the task's name */
 	OP_STORE_INTERNED, /* record[offset] = the head link of the span in slot */
-	OP_MODULE_SYMBOL, /* slot = where the module's symbol with the key `operand` is now */
+	OP_MODULE_SYMBOL,  /* slot = where the module's symbol with the key `operand` is now */
 };
 
 enum ONE_BYTE address_space {
@@ -198,7 +198,7 @@ struct settings {
 	__u8 frozen;	    /* the one plan is in read-only data */
 	__u8 double_buffer; /* aggregates are read while they are updated */
 	__u8 by_process;    /* only the processes in the `traced` map */
-	__u8 pinned; /* there are two banks of plans, and `buffer` chooses one */
+	__u8 pinned;	    /* there are two banks of plans, and `buffer` chooses one */
 	__u32 opcodes;	    /* bit sets of what the plans use */
 	__u32 builtins;
 	__u32 actions;

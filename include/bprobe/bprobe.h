@@ -148,12 +148,15 @@ struct bprobe_error *bprobe_pinned_read(struct bprobe_session *session, const ch
 bool bprobe_has_events(const struct bprobe_session *session);
 /* Adds the session's specs. bprobe_site_count then gives the sites that they added. */
 struct bprobe_error *bprobe_pinned_append(struct bprobe_session *session, const char *name);
-struct bprobe_error *bprobe_pinned_enable(struct bprobe_session *session, const char *path, bool is_enabled);
+struct bprobe_error *bprobe_pinned_enable(struct bprobe_session *session, const char *path,
+					  bool is_enabled);
 /* An empty filter passes every hit. */
-struct bprobe_error *bprobe_pinned_filter(struct bprobe_session *session, const char *path, const char *filter);
+struct bprobe_error *bprobe_pinned_filter(struct bprobe_session *session, const char *path,
+					  const char *filter);
 struct bprobe_error *bprobe_pinned_detach(struct bprobe_session *session, const char *path);
 /* Prints to a descriptor; all sets if `name` is NULL. */
-struct bprobe_error *bprobe_pinned_status(struct bprobe_session *session, const char *name, enum bprobe_format format, int fd);
+struct bprobe_error *bprobe_pinned_status(struct bprobe_session *session, const char *name,
+					  enum bprobe_format format, int fd);
 
 /* These print to a descriptor. bprobe_explain comes after bprobe_resolve. */
 struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_format format,

@@ -17,7 +17,8 @@ static bool hand_over(void *context, const void *bytes, size_t size)
 	struct bprobe_event *event = &handover->event;
 
 	/* Its site was just appended to the set, and is known after the next wait. */
-	if (event->session->pin_name && ((const struct record_header *)bytes)->site >= event->session->model.sites.count)
+	if (event->session->pin_name &&
+	    ((const struct record_header *)bytes)->site >= event->session->model.sites.count)
 		return false;
 	/* Such a record stays in the accounts as unread. */
 	if (!decode_record(&event->session->decoder, bytes, size, &event->record))
@@ -35,7 +36,8 @@ size_t bprobe_read_events(struct bprobe_session *session, bprobe_event_handler *
 
 	if (!session->engine || (session->pin_name && !pinned_take_ring(session->engine)))
 		return 0;
-	taken = engine_drain(session->engine, hand_over, &(struct handover){{session}, handler, context});
+	taken = engine_drain(session->engine, hand_over,
+			     &(struct handover){{session}, handler, context});
 	if (session->pin_name)
 		pinned_yield_ring(session->engine);
 	return taken;

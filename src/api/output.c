@@ -84,7 +84,8 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 		return error_input("only `explain` prints the kernel's format");
 	output->format = formats[options.format];
 	/* A pinned set's events stay in its ring, for a reader that can show them. */
-	if (output->format->check && !(session->engine && session->pin_name && session->model.summaries.count && output->format->rows))
+	if (output->format->check && !(session->engine && session->pin_name &&
+				       session->model.summaries.count && output->format->rows))
 		TRY(output->format->check(&session->model));
 	if (options.pending)
 		TRY(resolve_pending(&session->resolver, &session->model, options.pending,
@@ -103,8 +104,9 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 					   .has_colour = is_terminal && !options.has_no_colour,
 					   .top = options.top};
 	output->refreshes = is_terminal && has_only_aggregates(&session->model);
-	output->totals =
-		output->format->is_cumulative && !session->pin_name ? new_sets(&session->arena, &session->model) : NULL;
+	output->totals = output->format->is_cumulative && !session->pin_name
+				 ? new_sets(&session->arena, &session->model)
+				 : NULL;
 	arena_defer(&session->arena, release, output);
 	if (output->format->begin)
 		output->format->begin(&output->printer);
@@ -174,7 +176,9 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 {
 	struct printing printing = {output, *limit};
 	uint64_t start = monotonic_time();
-	size_t taken = output->format->event ? bprobe_read_events(output->session, print_event, &printing) : 0;
+	size_t taken = output->format->event
+			       ? bprobe_read_events(output->session, print_event, &printing)
+			       : 0;
 
 	*limit = printing.limit;
 	if (!output->session->model.summaries.count && *limit)

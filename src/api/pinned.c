@@ -12,7 +12,9 @@ void remember_setting(struct bprobe_session *session, const char *name, const ch
 	if (!same(name, "vmlinux") && !same(name, "debug-dir") && !same(name, "source-dir"))
 		return;
 	path = realpath(value, NULL);
-	vec_push(&session->arena, &session->description.settings, {arena_strdup(&session->arena, name), arena_strdup(&session->arena, path ?: value)});
+	vec_push(&session->arena, &session->description.settings,
+		 {arena_strdup(&session->arena, name),
+		  arena_strdup(&session->arena, path ?: value)});
 }
 
 struct bprobe_error *create_pinned(struct bprobe_session *session)
@@ -24,7 +26,8 @@ struct bprobe_error *create_pinned(struct bprobe_session *session)
 	description->max_string = session->max_string;
 	vec_each(target, &session->engine_options.targets)
 		vec_push(&session->arena, &description->targets, target->pid);
-	TRY(pinned_create(session->pin_name, description, &session->engine_options, &session->engine));
+	TRY(pinned_create(session->pin_name, description, &session->engine_options,
+			  &session->engine));
 	session->delivered = pinned_delivered(session->engine);
 	return NULL;
 }
@@ -53,10 +56,12 @@ static void take_over_settings(struct bprobe_session *session)
 struct bprobe_error *open_pinned(struct bprobe_session *session, const char *name, bool for_change)
 {
 	if (session->is_resolved || session->engine_options.targets.count)
-		return error_input("a pinned set is opened in a new session, and has its own scope");
+		return error_input(
+			"a pinned set is opened in a new session, and has its own scope");
 	session->pin_name = arena_strdup(&session->arena, name);
 	session->compiled.is_pinned = true;
-	TRY(pinned_open(name, &session->description, &session->engine_options, for_change, &session->engine));
+	TRY(pinned_open(name, &session->description, &session->engine_options, for_change,
+			&session->engine));
 	take_over_settings(session);
 	session->is_resolved = true;
 	session->delivered = pinned_delivered(session->engine);
@@ -73,20 +78,26 @@ static FALLIBLE find_event(struct bprobe_session *session, const char *name, str
 		if (event->is_detached)
 			continue;
 		suggest_consider(&suggestion, event->name);
-		if (same(name, arena_printf(&session->arena, "%s/%s", event->group ?: "", event->name))) {
+		if (same(name,
+			 arena_printf(&session->arena, "%s/%s", event->group ?: "", event->name))) {
 			*found = event;
 			return NULL;
 		}
 		if (same(name, event->name) && *found)
-			return error_hint(error_input("several events are named '%s'", name), "write %s/GROUP/%s", session->pin_name, name);
+			return error_hint(error_input("several events are named '%s'", name),
+					  "write %s/GROUP/%s", session->pin_name, name);
 		*found = same(name, event->name) ? event : *found;
 	}
 	if (*found)
 		return NULL;
-	return error_suggest(error_hint(error_input("the set '%s' has no event '%s'", session->pin_name, name), "`bprobe status %s` lists its events", session->pin_name), &suggestion);
+	return error_suggest(
+		error_hint(error_input("the set '%s' has no event '%s'", session->pin_name, name),
+			   "`bprobe status %s` lists its events", session->pin_name),
+		&suggestion);
 }
 
-struct bprobe_error *open_pinned_event(struct bprobe_session *session, const char *path, struct event **event)
+struct bprobe_error *open_pinned_event(struct bprobe_session *session, const char *path,
+				       struct event **event)
 {
 	char *rest = arena_strdup(&session->arena, path);
 
@@ -114,12 +125,14 @@ struct bprobe_error *bprobe_pinned_read(struct bprobe_session *session, const ch
 bool bprobe_has_events(const struct bprobe_session *session)
 {
 	vec_each(event, &session->model.events)
-		if (!(*event)->summary && !(*event)->sites.items[0]->recipe.mark && !(*event)->is_detached)
+		if (!(*event)->summary && !(*event)->sites.items[0]->recipe.mark &&
+		    !(*event)->is_detached)
 			return true;
 	return false;
 }
 
-struct bprobe_error *bprobe_pinned_enable(struct bprobe_session *session, const char *path, bool is_enabled)
+struct bprobe_error *bprobe_pinned_enable(struct bprobe_session *session, const char *path,
+					  bool is_enabled)
 {
 	struct event *chosen;
 
@@ -142,19 +155,22 @@ struct bprobe_error *bprobe_pinned_detach(struct bprobe_session *session, const 
 	return pinned_commit(session->engine);
 }
 
-static FALLIBLE put_set(struct bprobe_session *session, const char *name, enum bprobe_format format, struct buffer *out)
+static FALLIBLE put_set(struct bprobe_session *session, const char *name, enum bprobe_format format,
+			struct buffer *out)
 {
 	struct account *accounts;
 
 	TRY(open_pinned(session, name, false));
 	accounts = NEW_ARRAY(&session->arena, struct account, session->model.events.count);
 	TRY(read_accounts(session, accounts));
-	(format == BPROBE_FORMAT_JSON ? status_as_json : status_as_text)(out, name, &session->description, accounts);
+	(format == BPROBE_FORMAT_JSON ? status_as_json
+				      : status_as_text)(out, name, &session->description, accounts);
 	return NULL;
 }
 
 /* One set that cannot be read does not hide the others. */
-static FALLIBLE put_all_sets(struct bprobe_session *session, enum bprobe_format format, struct buffer *out)
+static FALLIBLE put_all_sets(struct bprobe_session *session, enum bprobe_format format,
+			     struct buffer *out)
 {
 	string_vec names = {0};
 
@@ -169,12 +185,14 @@ static FALLIBLE put_all_sets(struct bprobe_session *session, enum bprobe_format 
 		error = put_set(own, *name, format, out);
 		bprobe_destroy(own);
 		if (error && error->kind == ERROR_SYSTEM)
-			notify(&session->notices, "%s; %s", error->message, error->hint ?: "it is left out");
+			notify(&session->notices, "%s; %s", error->message,
+			       error->hint ?: "it is left out");
 	}
 	return NULL;
 }
 
-struct bprobe_error *bprobe_pinned_status(struct bprobe_session *session, const char *name, enum bprobe_format format, int fd)
+struct bprobe_error *bprobe_pinned_status(struct bprobe_session *session, const char *name,
+					  enum bprobe_format format, int fd)
 {
 	AUTO_BUFFER struct buffer out = {0};
 

@@ -7,12 +7,16 @@
 static bool is_same_place(const struct site *left, const struct site *right)
 {
 	/* A module is somewhere else at each load. */
-	return left->kind == right->kind && same(left->label, right->label) && left->file_offset == right->file_offset && same(left->module ?: "", right->module ?: "") && (left->module || left->address == right->address);
+	return left->kind == right->kind && same(left->label, right->label) &&
+	       left->file_offset == right->file_offset &&
+	       same(left->module ?: "", right->module ?: "") &&
+	       (left->module || left->address == right->address);
 }
 
 static bool is_same_file(const struct site_origin *left, const struct site_origin *right)
 {
-	return left->device == right->device && left->inode == right->inode && left->modified == right->modified;
+	return left->device == right->device && left->inode == right->inode &&
+	       left->modified == right->modified;
 }
 
 static const char *text_after_place(struct arena *arena, const struct spec *stored)
@@ -36,8 +40,14 @@ static FALLIBLE refuse_duplicate(struct bprobe_session *session, const struct si
 	vec_each(each, &site->event->sites) {
 		const struct site *old = *each;
 
-		if (old->index < description->origins.count && is_same_place(old, site) && is_same_file(&description->origins.items[old->index], &origin) && same(text_after_place(&session->arena, old->spec), text_after_place(&session->arena, site->spec)))
-			return error_in_source(error_at(site->spec->place.span, "event %s already has this very probe", site->event->name), site->spec->text, site->spec->origin);
+		if (old->index < description->origins.count && is_same_place(old, site) &&
+		    is_same_file(&description->origins.items[old->index], &origin) &&
+		    same(text_after_place(&session->arena, old->spec),
+			 text_after_place(&session->arena, site->spec)))
+			return error_in_source(error_at(site->spec->place.span,
+							"event %s already has this very probe",
+							site->event->name),
+					       site->spec->text, site->spec->origin);
 	}
 	return NULL;
 }
@@ -53,9 +63,11 @@ static FALLIBLE compile_appended(struct bprobe_session *session, size_t first)
 	vec_each(site, &added) {
 		TRY(refuse_duplicate(session, *site));
 		if ((*site)->event->filter && !(*site)->spec->predicate)
-			TRY(resolve_with_filter(&session->resolver, model, *site, (*site)->event->filter));
+			TRY(resolve_with_filter(&session->resolver, model, *site,
+						(*site)->event->filter));
 	}
-	session->compiled.layouts = memcpy(layouts, session->compiled.layouts, first * sizeof(*layouts));
+	session->compiled.layouts =
+		memcpy(layouts, session->compiled.layouts, first * sizeof(*layouts));
 	return compile_sites(&session->arena, &added, session->max_string, &session->compiled);
 }
 
@@ -71,13 +83,18 @@ struct bprobe_error *bprobe_pinned_append(struct bprobe_session *session, const 
 	return pinned_add(session->engine);
 }
 
-static FALLIBLE has_changed(const struct site *site)
+NEVER_NULL static FALLIBLE has_changed(const struct site *site)
 {
-	return error_hint(error_system(0, "%s is not as it was when %s was attached, so no new filter can be resolved there", site->label, site->event->name), "detach the event, and append it again");
+	return error_hint(error_system(0,
+				       "%s is not as it was when %s was attached, so no new filter "
+				       "can be resolved there",
+				       site->label, site->event->name),
+			  "detach the event, and append it again");
 }
 
 /* `searches` keeps the sites of each spec, of which a glob has many. */
-static FALLIBLE find_again(struct bprobe_session *session, struct table *searches, const struct site *stored, struct site **fresh)
+static FALLIBLE find_again(struct bprobe_session *session, struct table *searches,
+			   const struct site *stored, struct site **fresh)
 {
 	const struct site_origin *origin = &session->description.origins.items[stored->index];
 	struct arena *arena = &session->arena;
@@ -89,7 +106,8 @@ static FALLIBLE find_again(struct bprobe_session *session, struct table *searche
 		TRY(find_sites_again(&session->resolver, stored->spec, origin->target, *found));
 	}
 	vec_each(site, *found) {
-		struct site_origin now = is_same_place(*site, stored) ? origin_of(arena, *site) : *origin;
+		struct site_origin now =
+			is_same_place(*site, stored) ? origin_of(arena, *site) : *origin;
 
 		if (is_same_place(*site, stored) && is_same_file(origin, &now)) {
 			*fresh = arena_copy(arena, *site, sizeof(**site));
@@ -99,7 +117,8 @@ static FALLIBLE find_again(struct bprobe_session *session, struct table *searche
 	return has_changed(stored);
 }
 
-static FALLIBLE refilter_site(struct bprobe_session *session, struct table *searches, const struct site *stored, site_vec *refiltered)
+static FALLIBLE refilter_site(struct bprobe_session *session, struct table *searches,
+			      const struct site *stored, site_vec *refiltered)
 {
 	struct site *site;
 
@@ -110,14 +129,20 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 	site->recipe.mark = stored->recipe.mark;
 	TRY(resolve_with_filter(&session->resolver, &session->model, site, stored->event->filter));
 	if (site->is_raw != stored->is_raw)
-		return error_hint(error_input("%s was attached without its raw arguments, which this filter reads", site->label), "use the fields of its format, or append a spec that has this predicate");
+		return error_hint(
+			error_input("%s was attached without its raw arguments, which this filter "
+				    "reads",
+				    site->label),
+			"use the fields of its format, or append a spec that has this predicate");
 	vec_push(&session->arena, refiltered, site);
 	return NULL;
 }
 
 static bool has_same_ops(const struct pinned_probe *left, const struct pinned_probe *right)
 {
-	return left->ops.count == right->ops.count && (!left->ops.count || !memcmp(left->ops.items, right->ops.items, left->ops.count * sizeof(struct op)));
+	return left->ops.count == right->ops.count &&
+	       (!left->ops.count ||
+		!memcmp(left->ops.items, right->ops.items, left->ops.count * sizeof(struct op)));
 }
 
 /* Calls that are under way have saved their entries already, so what an entry saves must stay. */
@@ -136,10 +161,15 @@ static FALLIBLE replace_plan(struct bprobe_session *session, const struct probe 
 		*old = fresh;
 		return NULL;
 	}
-	return error_hint(error_input("this filter needs a value from the entry of %s that the set does not keep", probe->site->function), "it keeps the arguments in registers, the time, and what the spec itself reads");
+	return error_hint(
+		error_input(
+			"this filter needs a value from the entry of %s that the set does not keep",
+			probe->site->function),
+		"it keeps the arguments in registers, the time, and what the spec itself reads");
 }
 
-struct bprobe_error *bprobe_pinned_filter(struct bprobe_session *session, const char *path, const char *filter)
+struct bprobe_error *bprobe_pinned_filter(struct bprobe_session *session, const char *path,
+					  const char *filter)
 {
 	struct table searches = {0};
 	site_vec refiltered = {0};

@@ -22,7 +22,7 @@ struct bprobe_session {
 	struct address_spaces spaces;
 	struct decoder decoder;
 	struct buffer field_text;
-	uint64_t *delivered; /* by event, of those that went through the ring */
+	uint64_t *delivered;  /* by event, of those that went through the ring */
 	const char *pin_name; /* of the pinned set that it makes or has opened, or NULL */
 	struct description description;
 };

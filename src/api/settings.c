@@ -163,13 +163,15 @@ static FALLIBLE set_vmlinux(struct bprobe_session *session, const char *value)
 
 static FALLIBLE set_debug_dir(struct bprobe_session *session, const char *value)
 {
-	vec_push(&session->arena, &session->resolver.files.paths.debug_directories, arena_strdup(&session->arena, value));
+	vec_push(&session->arena, &session->resolver.files.paths.debug_directories,
+		 arena_strdup(&session->arena, value));
 	return NULL;
 }
 
 static FALLIBLE set_source_dir(struct bprobe_session *session, const char *value)
 {
-	vec_push(&session->arena, &session->resolver.files.paths.source_directories, arena_strdup(&session->arena, value));
+	vec_push(&session->arena, &session->resolver.files.paths.source_directories,
+		 arena_strdup(&session->arena, value));
 	return NULL;
 }
 
@@ -239,12 +241,21 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		const char *name;
 		setter *set;
 	} setters[] = {
-		{"pid", set_pid},	    {"tid", set_tid},
-		{"uid", set_uid},	    {"comm", set_comm},
-		{"cgroup", set_cgroup},	    {"command", set_command},
-		{"exclude", set_exclude},   {"buffer", set_buffer},
-		{"max-keys", set_max_keys}, {"max-string", set_max_string},
-		{"driver", set_driver}, {"pin", set_pin}, {"vmlinux", set_vmlinux}, {"debug-dir", set_debug_dir}, {"source-dir", set_source_dir},
+		{"pid", set_pid},
+		{"tid", set_tid},
+		{"uid", set_uid},
+		{"comm", set_comm},
+		{"cgroup", set_cgroup},
+		{"command", set_command},
+		{"exclude", set_exclude},
+		{"buffer", set_buffer},
+		{"max-keys", set_max_keys},
+		{"max-string", set_max_string},
+		{"driver", set_driver},
+		{"pin", set_pin},
+		{"vmlinux", set_vmlinux},
+		{"debug-dir", set_debug_dir},
+		{"source-dir", set_source_dir},
 	};
 	bool *flag = value ? NULL : find_flag(session, name);
 

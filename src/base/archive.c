@@ -39,14 +39,20 @@ size_t archive_count(struct archive *archive, size_t count)
 
 const char *archive_text(struct archive *archive, const char *text)
 {
-	size_t size = archive_number(archive, text && !is_reading(archive) ? strlen(text) + 1 : 0);
+	size_t size;
+	char *copy;
 
-	if (!size || (is_reading(archive) && !has_left(archive, size - 1)))
+	if (!is_reading(archive)) {
+		archive_number(archive, text ? strlen(text) + 1 : 0);
+		put_text(&archive->stored, text ?: "");
+		return text;
+	}
+	size = read_leb128(archive);
+	if (!size || !has_left(archive, size - 1))
 		return NULL;
-	if (is_reading(archive))
-		text = arena_alloc(archive->arena, size);
-	archive_bytes(archive, (void *)text, size - 1);
-	return text;
+	copy = arena_alloc(archive->arena, size);
+	archive_bytes(archive, copy, size - 1);
+	return copy;
 }
 
 void archive_bytes(struct archive *archive, void *bytes, size_t size)

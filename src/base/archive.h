@@ -31,10 +31,11 @@ void archive_bytes(struct archive *archive, void *bytes, size_t size);
 #define ARCHIVE_TEXT(archive, text) ((text) = archive_text(archive, text))
 
 /* Takes the vector's length, then loops over its items, which start as zero when reading. */
-#define archive_each(archive, item, vec) \
-	(vec)->count = archive_count(archive, (vec)->count); \
-	if (is_reading(archive)) { \
-		(vec)->capacity = (vec)->count; \
-		(vec)->items = (__typeof__((vec)->items))arena_alloc((archive)->arena, (vec)->count * sizeof(__typeof__(*(vec)->items))); \
-	} \
+#define archive_each(archive, item, vec)                                                           \
+	(vec)->count = archive_count(archive, (vec)->count);                                       \
+	if (is_reading(archive)) {                                                                 \
+		(vec)->capacity = (vec)->count;                                                    \
+		(vec)->items = (__typeof__((vec)->items))arena_alloc(                              \
+			(archive)->arena, (vec)->count * sizeof(__typeof__(*(vec)->items)));       \
+	}                                                                                          \
 	vec_each(item, vec)

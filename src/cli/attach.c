@@ -172,7 +172,9 @@ static struct bprobe_output *open_printer(const struct invocation *invocation)
 /* Aggregates alone are printed at once, unless a time was given. */
 int print_pinned(struct invocation *invocation)
 {
-	bool shows_events = bprobe_has_events(invocation->session) && invocation->format != BPROBE_FORMAT_PROMETHEUS && invocation->format != BPROBE_FORMAT_FOLDED;
+	bool shows_events = bprobe_has_events(invocation->session) &&
+			    invocation->format != BPROBE_FORMAT_PROMETHEUS &&
+			    invocation->format != BPROBE_FORMAT_FOLDED;
 	struct bprobe_output *output = open_printer(invocation);
 
 	catch_signals(invocation->session);
@@ -183,8 +185,11 @@ int print_pinned(struct invocation *invocation)
 
 static void refuse_printing_options(const struct invocation *invocation)
 {
-	if (invocation->duration || invocation->interval || invocation->count || invocation->top || invocation->pending || invocation->output_path)
-		usage_error("--pin prints nothing; give -d, -i, -n, -o, --top and --pending to `bprobe read %s`", invocation->pin);
+	if (invocation->duration || invocation->interval || invocation->count || invocation->top ||
+	    invocation->pending || invocation->output_path)
+		usage_error("--pin prints nothing; give -d, -i, -n, -o, --top and --pending to "
+			    "`bprobe read %s`",
+			    invocation->pin);
 }
 
 static int run(struct invocation *invocation)
@@ -212,7 +217,8 @@ static int run(struct invocation *invocation)
 	if (child.pid && !child_release(&child, invocation->command[0]))
 		return EXIT_FAILURE;
 	status = output ? trace(invocation, output) : EXIT_SUCCESS;
-	return status || !child.pid ? status : finish_child(&child, invocation->command[0], !output);
+	return status || !child.pid ? status
+				    : finish_child(&child, invocation->command[0], !output);
 }
 
 const struct command attach_command = {

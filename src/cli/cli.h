@@ -39,9 +39,11 @@ struct command {
 	int (*run)(struct invocation *invocation);
 };
 
-extern const struct command attach_command, explain_command, list_command, lines_command, vars_command, doctor_command;
+extern const struct command attach_command, explain_command, list_command, lines_command,
+	vars_command, doctor_command;
 
-extern const struct command status_command, read_command, append_command, enable_command, disable_command, filter_command, detach_command;
+extern const struct command status_command, read_command, append_command, enable_command,
+	disable_command, filter_command, detach_command;
 
 /* These three do not return on an error. */
 void parse_options(const struct command *command, int argc, char **argv,

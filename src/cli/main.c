@@ -8,8 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {&attach_command, &explain_command, &list_command,
-						 &lines_command, &vars_command, &status_command, &read_command, &append_command, &enable_command, &disable_command, &filter_command, &detach_command, &doctor_command, NULL};
+static const struct command *const commands[] = {&attach_command, &explain_command,
+						 &list_command,	  &lines_command,
+						 &vars_command,	  &status_command,
+						 &read_command,	  &append_command,
+						 &enable_command, &disable_command,
+						 &filter_command, &detach_command,
+						 &doctor_command, NULL};
 
 /* In one write, since a traced command shares the stream. */
 static void say_listed(const char *format, va_list arguments)
@@ -82,7 +87,7 @@ void add_specs(struct invocation *invocation)
 		exit_on(bprobe_add_spec_file(invocation->session, invocation->files[index]));
 	for (size_t index = 0; index < invocation->word_count; index++)
 		exit_on(bprobe_add_spec(invocation->session, invocation->words[index]));
-	}
+}
 
 void resolve_specs(struct invocation *invocation)
 {

@@ -13,10 +13,12 @@ static const char *take_name(struct invocation *invocation, size_t more, const c
 
 static int run_status(struct invocation *invocation)
 {
-	const char *name = invocation->word_count ? take_name(invocation, 0, "status [NAME]") : NULL;
+	const char *name =
+		invocation->word_count ? take_name(invocation, 0, "status [NAME]") : NULL;
 
 	raise_descriptor_limit();
-	return report(bprobe_pinned_status(invocation->session, name, invocation->format, open_output(invocation)));
+	return report(bprobe_pinned_status(invocation->session, name, invocation->format,
+					   open_output(invocation)));
 }
 
 static int run_read(struct invocation *invocation)
@@ -43,12 +45,14 @@ static int run_append(struct invocation *invocation)
 
 static int run_enable(struct invocation *invocation)
 {
-	return report(bprobe_pinned_enable(invocation->session, take_name(invocation, 0, "enable NAME[/EVENT]"), true));
+	return report(bprobe_pinned_enable(invocation->session,
+					   take_name(invocation, 0, "enable NAME[/EVENT]"), true));
 }
 
 static int run_disable(struct invocation *invocation)
 {
-	return report(bprobe_pinned_enable(invocation->session, take_name(invocation, 0, "disable NAME[/EVENT]"), false));
+	return report(bprobe_pinned_enable(
+		invocation->session, take_name(invocation, 0, "disable NAME[/EVENT]"), false));
 }
 
 static int run_filter(struct invocation *invocation)
@@ -60,40 +64,69 @@ static int run_filter(struct invocation *invocation)
 
 static int run_detach(struct invocation *invocation)
 {
-	return report(bprobe_pinned_detach(invocation->session, take_name(invocation, 0, "detach NAME[/EVENT]")));
+	return report(bprobe_pinned_detach(invocation->session,
+					   take_name(invocation, 0, "detach NAME[/EVENT]")));
 }
 
 const struct command status_command = {
-	"status", " [NAME]", "Show the pinned sets, with each event's sites, state, hits and losses",
-	"  bprobe status\n  bprobe status --json opens\n", OPTIONS_COMMON, run_status,
+	"status",
+	" [NAME]",
+	"Show the pinned sets, with each event's sites, state, hits and losses",
+	"  bprobe status\n  bprobe status --json opens\n",
+	OPTIONS_COMMON,
+	run_status,
 };
 
 const struct command read_command = {
-	"read", " NAME", "Print a pinned set's new events and follow them, or print its aggregates",
-	"  bprobe read opens\n  bprobe read --format prometheus -o bprobe.prom reads\n", OPTIONS_COMMON | OPTIONS_RUN, run_read,
+	"read",
+	" NAME",
+	"Print a pinned set's new events and follow them, or print its aggregates",
+	"  bprobe read opens\n  bprobe read --format prometheus -o bprobe.prom reads\n",
+	OPTIONS_COMMON | OPTIONS_RUN,
+	run_read,
 };
 
 const struct command append_command = {
-	"append", " NAME SPEC...", "Add events to a pinned set, or sites to its events",
-	"  bprobe append io 'p:transfer vfs_write count'\n", OPTIONS_HELP | OPTIONS_FILE | OPTIONS_PLACES, run_append,
+	"append",
+	" NAME SPEC...",
+	"Add events to a pinned set, or sites to its events",
+	"  bprobe append io 'p:transfer vfs_write count'\n",
+	OPTIONS_HELP | OPTIONS_FILE | OPTIONS_PLACES,
+	run_append,
 };
 
 const struct command enable_command = {
-	"enable", " NAME[/EVENT]", "Let a pinned set, or one of its events, count again",
-	"  bprobe enable io/transfer\n", OPTIONS_HELP, run_enable,
+	"enable",
+	" NAME[/EVENT]",
+	"Let a pinned set, or one of its events, count again",
+	"  bprobe enable io/transfer\n",
+	OPTIONS_HELP,
+	run_enable,
 };
 
 const struct command disable_command = {
-	"disable", " NAME[/EVENT]", "Stop a pinned set, or one of its events, at all sites at once",
-	"  bprobe disable io\n", OPTIONS_HELP, run_disable,
+	"disable",
+	" NAME[/EVENT]",
+	"Stop a pinned set, or one of its events, at all sites at once",
+	"  bprobe disable io\n",
+	OPTIONS_HELP,
+	run_disable,
 };
 
 const struct command filter_command = {
-	"filter", " NAME/EVENT EXPR", "Replace a pinned event's predicate, at all sites at once",
-	"  bprobe filter io/transfer 'count > 4K'\n  bprobe filter io/transfer ''\n", OPTIONS_HELP, run_filter,
+	"filter",
+	" NAME/EVENT EXPR",
+	"Replace a pinned event's predicate, at all sites at once",
+	"  bprobe filter io/transfer 'count > 4K'\n  bprobe filter io/transfer ''\n",
+	OPTIONS_HELP,
+	run_filter,
 };
 
 const struct command detach_command = {
-	"detach", " NAME[/EVENT]", "Remove a pinned set, or one of its events",
-	"  bprobe detach io\n", OPTIONS_HELP, run_detach,
+	"detach",
+	" NAME[/EVENT]",
+	"Remove a pinned set, or one of its events",
+	"  bprobe detach io\n",
+	OPTIONS_HELP,
+	run_detach,
 };

@@ -133,9 +133,10 @@ static struct datum error_code(struct decoder *decoder, const struct shape *shap
 
 static struct datum symbolic(struct decoder *decoder, const struct item *item, uint64_t address)
 {
-	struct frame frame = item->field->shape.has_image ? user_frame(decoder, item_process(item),
-								       item->record->time, address)
-							  : kernel_frame(decoder, item->record->time, address);
+	struct frame frame =
+		item->field->shape.has_image
+			? user_frame(decoder, item_process(item), item->record->time, address)
+			: kernel_frame(decoder, item->record->time, address);
 
 	put_symbol(&decoder->text, &frame);
 	return rendered(decoder, item->shape->style == STYLE_SYMBOL ? DATUM_WORD : DATUM_TEXT);

@@ -72,12 +72,14 @@ struct frame stack_frame(struct decoder *decoder, const struct item *item,
 
 	memcpy(&address, stack->text + index * sizeof(address), sizeof(address));
 	address -= is_after_call || is_after_trap;
-	frame = item->shape->has_image ? find_user_frame(decoder, item_process(item),
-							 item->record->time, address, true)
-				       : kernel_frame_with_line(decoder, item->record->time, address);
+	frame = item->shape->has_image
+			? find_user_frame(decoder, item_process(item), item->record->time, address,
+					  true)
+			: kernel_frame_with_line(decoder, item->record->time, address);
 	/* An init function has left the kernel's symbols by now. */
 	if (is_after_trap && !frame.function && site->module && !site->event->summary)
-		frame = (struct frame){address, site->symbol, site->symbol_offset, site->symbol_size, site->module};
+		frame = (struct frame){address, site->symbol, site->symbol_offset,
+				       site->symbol_size, site->module};
 	frame.address += is_after_call;
 	frame.offset += is_after_call;
 	return frame;

@@ -88,7 +88,8 @@ static int open_event(struct engine *engine, const struct probe *probe, pid_t pi
 static int link_single(struct engine *engine, int program, const struct probe *probe, pid_t pid)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie_of(probe));
-	struct attachment attachment = {.program = program, .mechanism =
+	struct attachment attachment = {.program = program,
+					.mechanism =
 						single_mechanism(probe->site, probe->is_for_entry)};
 
 	if (attachment.mechanism == MECHANISM_RAW_TRACEPOINT) {
@@ -183,7 +184,8 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 
 	vec_each(probe, &unit->probes) {
 		const struct site *site = (*probe)->site;
-		const void *file[] = {site->binary, detaches_alone(state->engine) ? site->event : NULL};
+		const void *file[] = {site->binary,
+				      detaches_alone(state->engine) ? site->event : NULL};
 		probe_vec **batch;
 
 		if (state->refused[site->index] || !fits_multi(arena, unit, site, &addresses)) {
@@ -224,7 +226,8 @@ static FALLIBLE attach_all(struct attaching *state)
 		       state->refusals, state->refusals > REFUSALS_SHOWN ? ", among them:" : ":",
 		       buffer_text(&state->examples));
 	vec_each(probe, &engine->compiled->probes)
-		engine->kernel_counts[probe->site->event->index].sites += !probe->is_for_entry && !state->refused[probe->site->index];
+		engine->kernel_counts[probe->site->event->index].sites +=
+			!probe->is_for_entry && !state->refused[probe->site->index];
 	return NULL;
 }
 

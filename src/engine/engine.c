@@ -91,7 +91,8 @@ static size_t needed_ring_size(const struct engine *engine)
 static struct room needed_room(const struct engine *engine)
 {
 	const struct compiled *compiled = engine->compiled;
-	struct room room = {engine->model->events.count, compiled->routines.count, 1, compiled->patterns.count};
+	struct room room = {engine->model->events.count, compiled->routines.count, 1,
+			    compiled->patterns.count};
 
 	vec_each(routine, &compiled->routines)
 		room.ops += (*routine)->ops.count;
@@ -100,7 +101,9 @@ static struct room needed_room(const struct engine *engine)
 
 struct bprobe_error *map_control(struct engine *engine)
 {
-	engine->control = engine->control ?: map_shared(&engine->arena, engine->maps.control, 0, sizeof(struct control), true);
+	engine->control = engine->control
+				  ?: map_shared(&engine->arena, engine->maps.control, 0,
+						sizeof(struct control), true);
 	return engine->control ? NULL : error_system(errno, "cannot map the control page");
 }
 
@@ -115,7 +118,7 @@ struct bprobe_error *load_units(struct engine *engine)
 {
 	TRY(check_kernel_support(engine->model));
 	TRY(kernel_require_btf());
-	
+
 	TRY(watch_modules(engine));
 	form_units(engine);
 	vec_each(unit, &engine->units)
@@ -154,24 +157,31 @@ void fit_to_model(struct engine *engine)
 	const struct model *model = engine->model;
 	struct maps *maps = &engine->maps;
 
-	maps->summaries = grown(&engine->arena, maps->summaries, maps->summary_count, model->summaries.count, sizeof(*maps->summaries));
-	maps->marks = grown(&engine->arena, maps->marks, maps->mark_count, model->marks.count, sizeof(*maps->marks));
+	maps->summaries = grown(&engine->arena, maps->summaries, maps->summary_count,
+				model->summaries.count, sizeof(*maps->summaries));
+	maps->marks = grown(&engine->arena, maps->marks, maps->mark_count, model->marks.count,
+			    sizeof(*maps->marks));
 	maps->summary_count = model->summaries.count;
 	maps->mark_count = model->marks.count;
 	engine->kernel_counts = NEW_ARRAY(&engine->arena, struct event_counts, model->events.count);
 }
 
-struct engine *engine_new(const struct model *model, const struct compiled *compiled, const struct engine_options *options)
+struct engine *engine_new(const struct model *model, const struct compiled *compiled,
+			  const struct engine_options *options)
 {
 	struct engine *engine = checked_realloc(NULL, sizeof(*engine));
 
-	*engine = (struct engine){.model = model, .compiled = compiled, .options = options, .last_sweep = monotonic_time()};
+	*engine = (struct engine){.model = model,
+				  .compiled = compiled,
+				  .options = options,
+				  .last_sweep = monotonic_time()};
 	engine->epoll = arena_own_descriptor(&engine->arena, epoll_create1(EPOLL_CLOEXEC));
 	fit_to_model(engine);
 	return engine;
 }
 
-struct bprobe_error *engine_start(const struct model *model, const struct compiled *compiled, const struct engine_options *options, struct engine **result)
+struct bprobe_error *engine_start(const struct model *model, const struct compiled *compiled,
+				  const struct engine_options *options, struct engine **result)
 {
 	struct engine *engine = engine_new(model, compiled, options);
 	struct bprobe_error *error = start(engine);

@@ -80,7 +80,7 @@ struct engine {
 	int module_links[2]; /* 0 unless this engine made them */
 	const volatile struct module_log *module_log;
 	bool names_modules;
-	struct table arrived; /* the modules that were waited for and reported on */
+	struct table arrived;	/* the modules that were waited for and reported on */
 	struct pinned_set *set; /* NULL unless the probes outlive this process */
 };
 
@@ -92,7 +92,8 @@ static inline bool is_user_hook(enum hook hook)
 uint64_t cookie_of(const struct probe *probe);
 
 /* engine.c */
-struct engine *engine_new(const struct model *model, const struct compiled *compiled, const struct engine_options *options);
+struct engine *engine_new(const struct model *model, const struct compiled *compiled,
+			  const struct engine_options *options);
 /* Makes room for what the model has gained. */
 void fit_to_model(struct engine *engine);
 FALLIBLE load_units(struct engine *engine);
@@ -117,7 +118,8 @@ void follow_modules(struct engine *engine);
 FALLIBLE create_table(struct engine *engine, int type, const char *name, size_t key_size,
 		      size_t value_size, size_t entries, shared_map *map);
 /* The same for a summary's rows, with the names of its keys and aggregates for bpftool. */
-FALLIBLE create_rows(struct engine *engine, const struct site *site, size_t entries, shared_map *map);
+FALLIBLE create_rows(struct engine *engine, const struct site *site, size_t entries,
+		     shared_map *map);
 FALLIBLE await_buffer(const struct engine *engine, unsigned buffer);
 FALLIBLE dump_table(struct arena *arena, int map, bool and_clear, struct table_dump *dump);
 size_t mark_index(const struct model *model, const struct mark *mark);

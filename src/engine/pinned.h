@@ -18,8 +18,10 @@ FALLIBLE pinned_remove(const char *name, const struct notices *notices);
  * These two give an engine that holds the set's lock, even on failure; engine_destroy leaves the
  * set in place. The description points at the model and the layouts that are to be used or filled.
  */
-FALLIBLE pinned_create(const char *name, struct description *description, const struct engine_options *options, struct engine **engine);
-FALLIBLE pinned_open(const char *name, struct description *description, const struct engine_options *options, bool for_change, struct engine **engine);
+FALLIBLE pinned_create(const char *name, struct description *description,
+		       const struct engine_options *options, struct engine **engine);
+FALLIBLE pinned_open(const char *name, struct description *description,
+		     const struct engine_options *options, bool for_change, struct engine **engine);
 
 /* Attaches the compiled probes, whose sites the model has gained, and commits. */
 FALLIBLE pinned_add(struct engine *engine);

@@ -61,7 +61,11 @@ static void note_routine(struct settings *settings, const struct routine *routin
 /* A pinned program has to run any predicate that a later filter brings. */
 static void allow_any_predicate(struct settings *settings)
 {
-	static const enum opcode codes[] = {OP_CONSTANT, OP_BUILTIN, OP_UNAVAILABLE, OP_LOAD, OP_BITS, OP_COMPUTE, OP_COMPUTE_CONSTANT, OP_TEXT, OP_BOUNDED_TEXT, OP_BYTES, OP_MATCH, OP_SAME_TEXT, OP_SAVED_VALUE, OP_SAVED_SPAN, OP_SAVED_ADDRESS, OP_FILTER, OP_MODULE_SYMBOL};
+	static const enum opcode codes[] = {
+		OP_CONSTANT, OP_BUILTIN,	  OP_UNAVAILABLE, OP_LOAD,	   OP_BITS,
+		OP_COMPUTE,  OP_COMPUTE_CONSTANT, OP_TEXT,	  OP_BOUNDED_TEXT, OP_BYTES,
+		OP_MATCH,    OP_SAME_TEXT,	  OP_SAVED_VALUE, OP_SAVED_SPAN,   OP_SAVED_ADDRESS,
+		OP_FILTER,   OP_MODULE_SYMBOL};
 
 	for (size_t index = 0; index < COUNT_OF(codes); index++)
 		settings->opcodes |= 1u << codes[index];
@@ -137,7 +141,9 @@ static void fill_settings(struct loading *loading)
 		note_routine(settings, *routine);
 	if (settings->pinned) {
 		allow_any_predicate(settings);
-		settings->piece_count = MAX(settings->piece_count, loading->engine->compiled->tested_text_max / PIECE_SIZE + 1);
+		settings->piece_count =
+			MAX(settings->piece_count,
+			    loading->engine->compiled->tested_text_max / PIECE_SIZE + 1);
 	}
 	for (size_t index = 0; index < settings->tally_count; index++)
 		settings->tallies |= 1u << summary->tallies.items[index].kind;
@@ -171,8 +177,6 @@ static FALLIBLE share_sized(struct loading *loading, struct bpf_map *map, shared
 	return share(loading, map, shared, entries);
 }
 
-
-
 static FALLIBLE share_common_maps(struct loading *loading)
 {
 	const struct engine *engine = loading->engine;
@@ -190,8 +194,7 @@ static FALLIBLE share_common_maps(struct loading *loading)
 	if (maps->module_symbols)
 		TRY(share(loading, own->module_symbols, &maps->module_symbols, 0));
 	if (engine->room.patterns)
-		TRY(share(loading, own->bprobe_patterns, &maps->patterns,
-			  engine->room.patterns));
+		TRY(share(loading, own->bprobe_patterns, &maps->patterns, engine->room.patterns));
 	return loading->settings->double_buffer || engine->set
 		       ? share(loading, own->bprobe_updating, &maps->updating, 1)
 		       : NULL;
@@ -263,7 +266,8 @@ static FALLIBLE share_summary(struct loading *loading, int buffer)
 	__auto_type own = &loading->object->maps;
 
 	if (!maps->rows[buffer])
-		TRY(create_rows(loading->engine, loading->unit->probes.items[0]->site, rows, &maps->rows[buffer]));
+		TRY(create_rows(loading->engine, loading->unit->probes.items[0]->site, rows,
+				&maps->rows[buffer]));
 	TRY(share(loading, buffer ? own->rows1 : own->rows0, &maps->rows[buffer], rows));
 	if (groups)
 		TRY(share(loading, buffer ? own->bprobe_buckets1 : own->bprobe_buckets0,
@@ -343,7 +347,8 @@ static libbpf_print_fn_t take_loader_log(const struct engine *engine)
 	return libbpf_set_print(print_loader_log);
 }
 
-struct bprobe_error *with_loader_log(struct engine *engine, struct bprobe_error *(*load)(struct engine *))
+struct bprobe_error *with_loader_log(struct engine *engine,
+				     struct bprobe_error *(*load)(struct engine *))
 {
 	libbpf_print_fn_t earlier = take_loader_log(engine);
 	struct bprobe_error *error = load(engine);

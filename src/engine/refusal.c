@@ -65,7 +65,9 @@ static FALLIBLE explain_site(int code, const struct site *site)
 	if (code == EILSEQ)
 		return error_input("%s is not the start of an instruction", site->label);
 	if (site->is_deferred && code == EADDRNOTAVAIL)
-		return error_input("%s has several functions named %s, which can be probed only once it is loaded", site->module, site->symbol);
+		return error_input("%s has several functions named %s, which can be probed only "
+				   "once it is loaded",
+				   site->module, site->symbol);
 	if (site->kind == SITE_KERNEL && (code == ENOENT || code == EADDRNOTAVAIL))
 		return error_input("the kernel has no single function %s any more", site->symbol);
 	if (site->kind == SITE_KERNEL)

@@ -50,7 +50,6 @@ struct bprobe_error *await_buffer(const struct engine *engine, unsigned old)
 	AUTO_FREE uint64_t *users = checked_realloc(NULL, cpus * sizeof(*users));
 	uint32_t zero = 0;
 
-	
 	for (int cpu = 0; cpu < cpus;) {
 		if (bpf_map_lookup_elem(engine->maps.updating, &zero, users))
 			return error_system(errno, "cannot read a BPF map");

@@ -207,18 +207,18 @@ static void put_rows(struct printer *printer, const struct row_set *sets, size_t
 
 void json_account(struct buffer *out, const struct account *account)
 {
-		put_event_name(out, account->event);
-		json_number_member(out, "sites", account->sites);
-		json_number_member(out, "hits", account->hits);
-		json_number_member(out, "filtered", account->filtered);
-		json_number_member(out, "delivered", account->delivered);
-		json_number_member(out, "unread", account->unread);
-		json_number_member(out, "unknown", account->unknown);
-		json_open_member(out, "lost", '{');
-		json_number_member(out, "ring", account->lost_ring);
-		json_number_member(out, "table", account->lost_table);
-		put_bound(out, "missed", account->missed, account->knows_missed);
-		put_char(out, '}');
+	put_event_name(out, account->event);
+	json_number_member(out, "sites", account->sites);
+	json_number_member(out, "hits", account->hits);
+	json_number_member(out, "filtered", account->filtered);
+	json_number_member(out, "delivered", account->delivered);
+	json_number_member(out, "unread", account->unread);
+	json_number_member(out, "unknown", account->unknown);
+	json_open_member(out, "lost", '{');
+	json_number_member(out, "ring", account->lost_ring);
+	json_number_member(out, "table", account->lost_table);
+	put_bound(out, "missed", account->missed, account->knows_missed);
+	put_char(out, '}');
 }
 
 void json_accounts(struct buffer *out, const struct account *accounts, size_t count)

@@ -40,7 +40,12 @@ static void put_event(struct buffer *out, const struct account *account)
 
 	put_format(out, "  %s%s", event->group ?: "", event->group ? "/" : "");
 	put_escaped(out, event->name, strlen(event->name), 0);
-	put_format(out, ": %s, %zu site%s, %" PRIu64 " hit%s (%" PRIu64 " filtered, %" PRIu64 " delivered, %" PRIu64 " unread, %" PRIu64 " lost)", state_of(event), account->sites, plural(account->sites), account->hits, plural(account->hits), account->filtered, account->delivered, account->unread, account->lost_ring + account->lost_table);
+	put_format(out,
+		   ": %s, %zu site%s, %" PRIu64 " hit%s (%" PRIu64 " filtered, %" PRIu64
+		   " delivered, %" PRIu64 " unread, %" PRIu64 " lost)",
+		   state_of(event), account->sites, plural(account->sites), account->hits,
+		   plural(account->hits), account->filtered, account->delivered, account->unread,
+		   account->lost_ring + account->lost_table);
 	if (account->missed)
 		put_format(out, ", %" PRIu64 " missed by the kernel", account->missed);
 	if (account->unknown)
@@ -51,11 +56,13 @@ static void put_event(struct buffer *out, const struct account *account)
 	put_sites(out, event);
 }
 
-void status_as_text(struct buffer *out, const char *name, const struct description *description, const struct account *accounts)
+void status_as_text(struct buffer *out, const char *name, const struct description *description,
+		    const struct account *accounts)
 {
 	put_text(out, name);
 	vec_each(pid, &description->targets)
-		put_format(out, "%s%d", pid == description->targets.items ? ", for process " : ", ", *pid);
+		put_format(out, "%s%d", pid == description->targets.items ? ", for process " : ", ",
+			   *pid);
 	put_text(out, ":\n");
 	vec_each(event, &description->model->events)
 		if (!(*event)->is_detached)
@@ -78,7 +85,8 @@ static void json_event(struct buffer *out, const struct account *account)
 	put_text(out, "]}");
 }
 
-void status_as_json(struct buffer *out, const char *name, const struct description *description, const struct account *accounts)
+void status_as_json(struct buffer *out, const char *name, const struct description *description,
+		    const struct account *accounts)
 {
 	json_begin_line(out, "set");
 	json_text_member(out, "name", name);

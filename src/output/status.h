@@ -4,5 +4,7 @@
 #include "output/printer.h"
 #include "plan/description.h"
 
-void status_as_text(struct buffer *out, const char *name, const struct description *description, const struct account *accounts);
-void status_as_json(struct buffer *out, const char *name, const struct description *description, const struct account *accounts);
+void status_as_text(struct buffer *out, const char *name, const struct description *description,
+		    const struct account *accounts);
+void status_as_json(struct buffer *out, const char *name, const struct description *description,
+		    const struct account *accounts);

@@ -7,20 +7,25 @@
 static bool has_twin(const struct kernel *kernel, const struct symbol *symbol)
 {
 	vec_each(other, &kernel->symbols)
-		if (other->owner && other->address != symbol->address && same(other->name, symbol->name) && same(other->owner, symbol->owner))
+		if (other->owner && other->address != symbol->address &&
+		    same(other->name, symbol->name) && same(other->owner, symbol->owner))
 			return true;
 	return false;
 }
 
 /* In a module that is yet to come, its own symbol wins over the kernel's of that name. */
-static bool find_in_module(const struct emitter *emitter, const struct term *term, struct wanted_symbol *wanted)
+static bool find_in_module(const struct emitter *emitter, const struct term *term,
+			   struct wanted_symbol *wanted)
 {
 	struct kernel *kernel = emitter->compiled->kernel;
-	const struct symbol *symbol = kernel && term->name ? kernel_symbol_at(kernel, term->number) : NULL;
+	const struct symbol *symbol =
+		kernel && term->name ? kernel_symbol_at(kernel, term->number) : NULL;
 	const char *owner = symbol ? symbol->owner : NULL;
 
 	if (emitter->site->is_deferred && term->name) {
-		*wanted = (struct wanted_symbol){emitter->site->module, term->name, owner ? 0 : term->number, owner ? 0 : term->number};
+		*wanted =
+			(struct wanted_symbol){emitter->site->module, term->name,
+					       owner ? 0 : term->number, owner ? 0 : term->number};
 		return true;
 	}
 	*wanted = (struct wanted_symbol){owner, term->name, term->number};
@@ -31,14 +36,19 @@ void emit_symbol_address(struct emitter *emitter, const struct term *term, unsig
 {
 	struct wanted_symbol wanted;
 
-	/* Each process has the file somewhere else, but always at the same distance from the site. */
+	/* Each process has the file somewhere else, but always at the same distance from the site.
+	 */
 	if (emitter->site->kind == SITE_USER) {
 		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_SITE_ADDRESS});
-		emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD, .operand = term->number - emitter->site->address});
+		emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD,
+					     .operand = term->number - emitter->site->address});
 	} else if (find_in_module(emitter, term, &wanted)) {
 		vec_push(emitter->arena, &emitter->compiled->module_symbols, wanted);
-		emit_op(emitter, (struct op){OP_MODULE_SYMBOL, slot, .operand = module_symbol_key(wanted.module, wanted.name)});
+		emit_op(emitter,
+			(struct op){OP_MODULE_SYMBOL, slot,
+				    .operand = module_symbol_key(wanted.module, wanted.name)});
 	} else {
-		emit_op(emitter, (struct op){term->number ? OP_CONSTANT : OP_UNAVAILABLE, slot, .operand = term->number});
+		emit_op(emitter, (struct op){term->number ? OP_CONSTANT : OP_UNAVAILABLE, slot,
+					     .operand = term->number});
 	}
 }

@@ -27,7 +27,8 @@ static void gather_from_term(struct entry_needs *needs, const struct term *term)
 
 static void gather_from_cell(struct entry_needs *needs, const struct cell *cell)
 {
-	const struct term *part = cell ? part_of_saved_register(needs->arena, needs->compiled, cell) : NULL;
+	const struct term *part =
+		cell ? part_of_saved_register(needs->arena, needs->compiled, cell) : NULL;
 
 	gather_from_term(needs, part);
 	if (!cell || part || cell->time == CELL_AT_MARK)
@@ -148,7 +149,8 @@ static void set_capacity(struct emitter *emitter, const struct layout *layout)
 			     (emitter->mark ? emitter->mark->full_size : 0);
 
 	if (emitter->compiled->is_pinned && !emitter->is_for_entry)
-		emitter->passing_text = MAX(emitter->passing_text, 2 * roundup(emitter->compiled->tested_text_max, 8));
+		emitter->passing_text = MAX(emitter->passing_text,
+					    2 * roundup(emitter->compiled->tested_text_max, 8));
 	plan->fixed_size = layout->fixed_size;
 	plan->capacity = MIN(layout->full_size + emitter->passing_text, available / 8 * 8);
 }
@@ -289,7 +291,8 @@ static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
 	return NULL;
 }
 
-struct bprobe_error *compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_string, struct compiled *compiled)
+struct bprobe_error *compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_string,
+				   struct compiled *compiled)
 {
 	struct compiler compiler = {arena, compiled, max_string};
 
@@ -305,7 +308,8 @@ struct bprobe_error *compile_sites(struct arena *arena, const site_vec *sites, u
 	return NULL;
 }
 
-struct bprobe_error *compile_model(struct arena *arena, const struct model *model, uint32_t max_string, struct compiled *compiled)
+struct bprobe_error *compile_model(struct arena *arena, const struct model *model,
+				   uint32_t max_string, struct compiled *compiled)
 {
 	compiled->layouts = NEW_ARRAY(arena, struct layout, model->sites.count);
 	return compile_sites(arena, &model->sites, max_string, compiled);

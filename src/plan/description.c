@@ -1,13 +1,21 @@
 #include "plan/description.h"
 
 /* These are stored as they are. If one fails, add to the end instead, or start a new version. */
-_Static_assert(sizeof(struct op) == 24 && sizeof(struct plan) == 536 && sizeof(struct record_header) == 56 && sizeof(struct counters) == 48 && sizeof(struct link) == 64 && sizeof(struct control) == 72, "layouts of version 1");
-_Static_assert(OP_MODULE_SYMBOL == 26 && BUILTIN_CONTEXT_ADDRESS == 13 && ALU_EITHER == 21 && ACTION_WATCH_ENTRY == 4 && TALLY_SKETCH == 6 && STATE_FAULT == 3, "plans of version 1");
-_Static_assert(STYLE_FUNCTION == 20 && SHAPE_STRUCT == 7 && CELL_USER_STACK == 7 && AGGREGATE_PERCENTILE == 7 && SITE_TRACEPOINT == 2, "models of version 1");
+_Static_assert(sizeof(struct op) == 24 && sizeof(struct plan) == 536 &&
+		       sizeof(struct record_header) == 56 && sizeof(struct counters) == 48 &&
+		       sizeof(struct link) == 64 && sizeof(struct control) == 72,
+	       "layouts of version 1");
+_Static_assert(OP_MODULE_SYMBOL == 26 && BUILTIN_CONTEXT_ADDRESS == 13 && ALU_EITHER == 21 &&
+		       ACTION_WATCH_ENTRY == 4 && TALLY_SKETCH == 6 && STATE_FAULT == 3,
+	       "plans of version 1");
+_Static_assert(STYLE_FUNCTION == 20 && SHAPE_STRUCT == 7 && CELL_USER_STACK == 7 &&
+		       AGGREGATE_PERCENTILE == 7 && SITE_TRACEPOINT == 2,
+	       "models of version 1");
 
 static const char *absolute(struct arena *arena, const char *path)
 {
-	AUTO_FREE char *resolved = path && strchr(path, '/') && *path != '/' ? realpath(path, NULL) : NULL;
+	AUTO_FREE char *resolved =
+		path && strchr(path, '/') && *path != '/' ? realpath(path, NULL) : NULL;
 
 	return resolved ? arena_strdup(arena, resolved) : path;
 }
@@ -18,12 +26,15 @@ struct site_origin origin_of(struct arena *arena, const struct site *site)
 
 	if (!file)
 		return (struct site_origin){absolute(arena, site->spec->place.target)};
-	return (struct site_origin){absolute(arena, site->binary->path), file->st_dev, file->st_ino, file->st_mtim.tv_sec * 1000000000ull + file->st_mtim.tv_nsec};
+	return (struct site_origin){absolute(arena, site->binary->path), file->st_dev, file->st_ino,
+				    file->st_mtim.tv_sec * 1000000000ull + file->st_mtim.tv_nsec};
 }
 
-struct pinned_probe describe_probe(struct arena *arena, const struct compiled *compiled, const struct probe *probe)
+struct pinned_probe describe_probe(struct arena *arena, const struct compiled *compiled,
+				   const struct probe *probe)
 {
-	struct pinned_probe pinned = {probe->site->index, probe->is_for_entry, probe->routine->plan};
+	struct pinned_probe pinned = {probe->site->index, probe->is_for_entry,
+				      probe->routine->plan};
 
 	vec_each(op, &probe->routine->ops) {
 		struct op *copy = vec_push(arena, &pinned.ops, *op);
@@ -42,7 +53,8 @@ static void archive_texts(struct archive *archive, string_vec *texts)
 		ARCHIVE_TEXT(archive, *text);
 }
 
-static void archive_probe(struct archive *archive, const struct model *model, struct pinned_probe *probe)
+static void archive_probe(struct archive *archive, const struct model *model,
+			  struct pinned_probe *probe)
 {
 	ARCHIVE_NUMBER(archive, probe->site);
 	ARCHIVE_NUMBER(archive, probe->is_for_entry);

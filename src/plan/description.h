@@ -40,7 +40,7 @@ struct pinned_setting {
 
 struct description {
 	struct model *model;
-	struct compiled *compiled; /* only its layouts are kept */
+	struct compiled *compiled;	 /* only its layouts are kept */
 	VEC(struct site_origin) origins; /* by site */
 	VEC(struct pinned_probe) probes;
 	VEC(struct pinned_link) links;
@@ -56,9 +56,11 @@ void archive_description(struct archive *archive, struct description *descriptio
 void archive_model(struct archive *archive, struct model *model, struct compiled *compiled);
 
 struct site_origin origin_of(struct arena *arena, const struct site *site);
-struct pinned_probe describe_probe(struct arena *arena, const struct compiled *compiled, const struct probe *probe);
+struct pinned_probe describe_probe(struct arena *arena, const struct compiled *compiled,
+				   const struct probe *probe);
 
-static inline struct event *event_of_probe(const struct description *description, const struct pinned_probe *probe)
+static inline struct event *event_of_probe(const struct description *description,
+					   const struct pinned_probe *probe)
 {
 	return description->model->sites.items[probe->site]->event;
 }

@@ -3,8 +3,6 @@
 
 #include <sys/param.h>
 
-
-
 void emit_op(struct emitter *emitter, struct op op)
 {
 	struct op *added = vec_push(emitter->arena, &emitter->routine.ops, op);
@@ -47,9 +45,11 @@ static const struct term *with_saved_register(struct arena *arena, const struct 
 	return copy->left ? copy : NULL;
 }
 
-const struct term *part_of_saved_register(struct arena *arena, const struct compiled *compiled, const struct cell *cell)
+const struct term *part_of_saved_register(struct arena *arena, const struct compiled *compiled,
+					  const struct cell *cell)
 {
-	if (!compiled->is_pinned || cell->time != CELL_AT_ENTRY || cell->kind != CELL_NUMBER || cell->term->kind != TERM_BITS)
+	if (!compiled->is_pinned || cell->time != CELL_AT_ENTRY || cell->kind != CELL_NUMBER ||
+	    cell->term->kind != TERM_BITS)
 		return NULL;
 	return with_saved_register(arena, cell->term);
 }
@@ -110,8 +110,7 @@ static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t
 /* A small --max-string shortens what is shown, not what is tested. */
 static uint32_t emit_tested_text(struct emitter *emitter, const struct cell *cell, unsigned slot)
 {
-	uint32_t limit =
-		cell->kind == CELL_COMM ? COMM_SIZE : emitter->compiled->tested_text_max;
+	uint32_t limit = cell->kind == CELL_COMM ? COMM_SIZE : emitter->compiled->tested_text_max;
 
 	emit_span(emitter, cell, limit, slot);
 	return roundup(limit, 8);
@@ -171,8 +170,10 @@ void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
 		op.code = OP_CONTEXT;
 		/* A program that could read any word would not fit a tracepoint's few arguments. */
 		if (emitter->site->tracepoint && emitter->compiled->is_pinned) {
-			emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_CONTEXT_ADDRESS});
-			op = (struct op){OP_LOAD, slot, SPACE_KERNEL, .size = WORD_SIZE, .operand = term->number * WORD_SIZE};
+			emit_op(emitter,
+				(struct op){OP_BUILTIN, slot, .builtin = BUILTIN_CONTEXT_ADDRESS});
+			op = (struct op){OP_LOAD, slot, SPACE_KERNEL, .size = WORD_SIZE,
+					 .operand = term->number * WORD_SIZE};
 		}
 		break;
 	case TERM_BUILTIN:

@@ -12,7 +12,6 @@ enum record_kind {
 FALLIBLE lay_out(struct arena *arena, enum record_kind kind, uint32_t max_string,
 		 struct layout *layout);
 
-
 struct emitter {
 	struct arena *arena;
 	struct compiled *compiled;
@@ -30,7 +29,8 @@ struct emitter {
  * A pinned set saves whole registers at an entry. If the cell is a part of one, this gives it in
  * terms of that; else NULL.
  */
-const struct term *part_of_saved_register(struct arena *arena, const struct compiled *compiled, const struct cell *cell);
+const struct term *part_of_saved_register(struct arena *arena, const struct compiled *compiled,
+					  const struct cell *cell);
 void emit_op(struct emitter *emitter, struct op op);
 /* Slots above `slot` are overwritten. */
 void emit_term(struct emitter *emitter, const struct term *term, unsigned slot);

@@ -46,7 +46,7 @@ struct compiled {
 	VEC(struct probe) probes;
 	VEC(struct pattern) patterns;
 	string_vec globs; /* what each pattern was compiled from */
-	bool is_pinned; /* predicates can be replaced later */
+	bool is_pinned;	  /* predicates can be replaced later */
 	uint32_t tested_text_max;
 	struct kernel *kernel; /* to tell whose a symbol is; may be NULL */
 	VEC(struct wanted_symbol) module_symbols;
@@ -57,7 +57,8 @@ FALLIBLE compile_model(struct arena *arena, const struct model *model, uint32_t 
 		       struct compiled *compiled);
 
 /* Only these sites. `compiled` has room for their layouts, and holds those of all others. */
-FALLIBLE compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_string, struct compiled *compiled);
+FALLIBLE compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_string,
+		       struct compiled *compiled);
 void compile_pattern(const char *glob, struct pattern *pattern);
 
 static inline const struct layout *layout_of(const struct compiled *compiled,

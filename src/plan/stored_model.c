@@ -8,7 +8,9 @@ static const struct type *archive_enumeration(struct archive *archive, const str
 	if (!archive_number(archive, known != NULL))
 		return NULL;
 	if (known)
-		type = (struct type){TYPE_ENUM, known->name, known->size, .is_signed = known->is_signed, .members = *type_members(known)};
+		type = (struct type){TYPE_ENUM, known->name, known->size,
+				     .is_signed = known->is_signed,
+				     .members = *type_members(known)};
 	ARCHIVE_TEXT(archive, type.name);
 	ARCHIVE_NUMBER(archive, type.size);
 	ARCHIVE_NUMBER(archive, type.is_signed);
@@ -73,7 +75,8 @@ static void archive_layout(struct archive *archive, const field_vec *fields, str
 }
 
 /* A reference to one of `items`, or to none. */
-static void *archive_choice(struct archive *archive, void *const *items, size_t count, const void *chosen)
+static void *archive_choice(struct archive *archive, void *const *items, size_t count,
+			    const void *chosen)
 {
 	size_t number = chosen ? count : 0;
 
@@ -83,8 +86,10 @@ static void *archive_choice(struct archive *archive, void *const *items, size_t 
 	return number && number <= count ? items[number - 1] : NULL;
 }
 
-#define ARCHIVE_CHOICE(archive, vec, chosen) ((chosen) = archive_choice(archive, (void *const *)(vec)->items, (vec)->count, chosen))
-#define ALLOCATED(archive, pointer) ((pointer) = (pointer) ?: arena_alloc((archive)->arena, sizeof(*(pointer))))
+#define ARCHIVE_CHOICE(archive, vec, chosen)                                                       \
+	((chosen) = archive_choice(archive, (void *const *)(vec)->items, (vec)->count, chosen))
+#define ALLOCATED(archive, pointer)                                                                \
+	((pointer) = (pointer) ?: arena_alloc((archive)->arena, sizeof(*(pointer))))
 
 static void archive_summary(struct archive *archive, struct summary *summary)
 {
@@ -181,5 +186,6 @@ void archive_model(struct archive *archive, struct model *model, struct compiled
 	if (is_reading(archive))
 		compiled->layouts = NEW_ARRAY(archive->arena, struct layout, model->sites.count);
 	for (size_t index = 0; index < model->sites.count; index++)
-		archive_layout(archive, &model->sites.items[index]->recipe.fields, &compiled->layouts[index]);
+		archive_layout(archive, &model->sites.items[index]->recipe.fields,
+			       &compiled->layouts[index]);
 }

@@ -78,7 +78,7 @@ struct recipe {
 	field_vec fields;    /* printed, or saved by the mark, or the aggregates' keys */
 	term_vec mark_key;
 	const struct mark *mark;
-	term_vec tally_values; /* NULL for a count */
+	term_vec tally_values;	      /* NULL for a count */
 	term_vec replaced_conditions; /* by a pinned set's filter; entries keep what they read */
 };
 
@@ -110,9 +110,9 @@ struct site {
 	struct tracepoint *tracepoint;
 	struct binary *image; /* the vmlinux or module file that it was found in, or NULL */
 	uint64_t image_address;
-	const struct point *point; /* if it was found through debug information; see site_point */
+	const struct point *point;  /* if it was found through debug information; see site_point */
 	const struct site *sibling; /* the next site of the same place, in a ring; not for a glob */
-	bool is_clone;		   /* of `function`, which the user named */
+	bool is_clone;		    /* of `function`, which the user named */
 
 	size_t index;
 	const struct spec *spec;

@@ -19,7 +19,8 @@ static FALLIBLE parse_filter(struct arena *arena, size_t start, struct spec *spe
 }
 
 /* The filter's text follows the spec's, so that the spans of both hold. */
-struct bprobe_error *resolve_with_filter(struct resolver *resolver, struct model *model, struct site *site, const char *filter)
+struct bprobe_error *resolve_with_filter(struct resolver *resolver, struct model *model,
+					 struct site *site, const char *filter)
 {
 	const struct spec *original = site->spec;
 	struct spec *spec = arena_copy(resolver->arena, original, sizeof(*spec));
@@ -28,11 +29,13 @@ struct bprobe_error *resolve_with_filter(struct resolver *resolver, struct model
 	struct bprobe_error *error;
 	term_vec replaced;
 
-	TRY(error_in_source(resolve_recipe(resolver, model, site, &(struct summary){0}), original->text, NULL));
+	TRY(error_in_source(resolve_recipe(resolver, model, site, &(struct summary){0}),
+			    original->text, NULL));
 	replaced = site->recipe.conditions;
 	spec->text = arena_printf(resolver->arena, "%s %s", original->text, filter);
 	site->spec = spec;
-	error = parse_filter(resolver->arena, start, spec) ?: resolve_recipe(resolver, model, site, &(struct summary){0});
+	error = parse_filter(resolver->arena, start, spec)
+			?: resolve_recipe(resolver, model, site, &(struct summary){0});
 	site->spec = original;
 	site->recipe.replaced_conditions = replaced;
 	site->recipe.mark = mark;
@@ -42,7 +45,8 @@ struct bprobe_error *resolve_with_filter(struct resolver *resolver, struct model
 	return error_in_source(error, filter, NULL);
 }
 
-struct bprobe_error *find_sites_again(struct resolver *resolver, const struct spec *stored, const char *target, site_vec *found)
+struct bprobe_error *find_sites_again(struct resolver *resolver, const struct spec *stored,
+				      const char *target, site_vec *found)
 {
 	struct spec *spec = NEW_ARRAY(resolver->arena, struct spec, 1);
 	struct site_search search = {resolver, &spec->place, stored->form};

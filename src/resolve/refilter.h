@@ -7,6 +7,8 @@
  * Resolves the site's spec again, with `filter` for its predicate; an empty one passes all. The
  * site must have come from find_sites, and have its spec.
  */
-FALLIBLE resolve_with_filter(struct resolver *resolver, struct model *model, struct site *site, const char *filter);
+FALLIBLE resolve_with_filter(struct resolver *resolver, struct model *model, struct site *site,
+			     const char *filter);
 /* All sites of a stored spec, looked for in `target`, which is where they were found before. */
-FALLIBLE find_sites_again(struct resolver *resolver, const struct spec *stored, const char *target, site_vec *found);
+FALLIBLE find_sites_again(struct resolver *resolver, const struct spec *stored, const char *target,
+			  site_vec *found);

@@ -50,7 +50,9 @@ static void **given_slot(struct assembly *assembly, const char *group, const cha
 {
 	bool is_default_group = !group || same(group, "kprobes") || same(group, "uprobes");
 
-	return table_name_slot(assembly->arena, &assembly->given, arena_printf(assembly->arena, "%s/%s", is_default_group ? "" : group, name));
+	return table_name_slot(
+		assembly->arena, &assembly->given,
+		arena_printf(assembly->arena, "%s/%s", is_default_group ? "" : group, name));
 }
 
 static struct event *given_event(struct assembly *assembly, const struct spec *spec)
@@ -249,7 +251,8 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 	/* The model of a pinned set has events already. */
 	vec_each(event, &model->events)
 		if (!(*event)->is_detached)
-			*given_slot(&assembly, (*event)->group, (*event)->name) = *table_name_slot(resolver->arena, &assembly.in_use, (*event)->name) = *event;
+			*given_slot(&assembly, (*event)->group, (*event)->name) = *table_name_slot(
+				resolver->arena, &assembly.in_use, (*event)->name) = *event;
 	vec_each(line, &script->lines) {
 		const struct spec *named =
 			line->readings[FORM_SHORT] ? NULL : line->readings[FORM_KERNEL];

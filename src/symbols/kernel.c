@@ -55,11 +55,13 @@ static const char *module_list(struct arena *arena)
 	AUTO_BUFFER struct buffer list = {0};
 
 	for (char *line; (line = strsep(&text, "\n")) && *line;)
-		put_format(&list, "%.*s%s", (int)strcspn(line, " "), line, strstr(line, " 0x") ?: "");
+		put_format(&list, "%.*s%s", (int)strcspn(line, " "), line,
+			   strstr(line, " 0x") ?: "");
 	return buffer_to_arena(&list, arena);
 }
 
-/* kallsyms goes by position, so a module that comes or goes makes it skip or repeat others' lines. */
+/* kallsyms goes by position, so a module that comes or goes makes it skip or repeat others' lines.
+ */
 static char *read_kallsyms(struct kernel *kernel)
 {
 	for (int attempt = 1;; attempt++) {
@@ -126,7 +128,8 @@ struct bprobe_error *kernel_types(struct kernel *kernel, const char *module,
 	void **slot;
 
 	if (!kernel->types && kernel->offline_types_path)
-		TRY(btf_types_open(kernel->arena, kernel->offline_types_path, NULL, &kernel->types));
+		TRY(btf_types_open(kernel->arena, kernel->offline_types_path, NULL,
+				   &kernel->types));
 	if (!kernel->types) {
 		TRY(kernel_require_btf());
 		TRY(btf_types_open(kernel->arena, BTF_DIRECTORY "vmlinux", NULL, &kernel->types));
@@ -175,14 +178,16 @@ bool module_is_live(const char *name)
 {
 	AUTO_ARENA struct arena arena = {0};
 
-	return same(read_file(&arena, arena_printf(&arena, "/sys/module/%s/initstate", name)), "live\n");
+	return same(read_file(&arena, arena_printf(&arena, "/sys/module/%s/initstate", name)),
+		    "live\n");
 }
 
 bool module_has_function(const char *module, const char *function)
 {
 	AUTO_ARENA struct arena arena = {0};
 
-	return strstr(read_file(&arena, "/proc/kallsyms") ?: "", arena_printf(&arena, " %s\t[%s]\n", function, module));
+	return strstr(read_file(&arena, "/proc/kallsyms") ?: "",
+		      arena_printf(&arena, " %s\t[%s]\n", function, module));
 }
 
 bool module_is_installed(const char *name)

@@ -84,7 +84,8 @@ void kernel_refresh_modules(struct kernel *kernel)
 	struct module_table *table;
 	uint64_t start = now();
 
-	if (!has_new_module(names) || !succeeded(kernel_load_symbols(&fresh)) || fresh.has_torn_modules)
+	if (!has_new_module(names) || !succeeded(kernel_load_symbols(&fresh)) ||
+	    fresh.has_torn_modules)
 		return;
 	table = &names->tables[names->table_count++ % MODULE_TABLE_COUNT];
 	arena_release(&table->arena);
@@ -93,18 +94,22 @@ void kernel_refresh_modules(struct kernel *kernel)
 }
 
 /* Another module's coming matters too: it can take the memory of freed init functions. */
-static bool held_then(const volatile struct module_log *log, const struct module_table *table, uint64_t module, uint64_t time)
+static bool held_then(const volatile struct module_log *log, const struct module_table *table,
+		      uint64_t module, uint64_t time)
 {
 	uint64_t count = log->count, first = MIN(time, table->start), last = MAX(time, table->end);
 
 	for (uint64_t back = 1; back <= count; back++) {
-		const volatile struct module_change *change = &log->changes[(count - back) % MODULE_CHANGE_COUNT];
+		const volatile struct module_change *change =
+			&log->changes[(count - back) % MODULE_CHANGE_COUNT];
 
 		if (back > MODULE_CHANGE_COUNT)
 			return false;
 		if (change->time < first)
 			break;
-		if (change->time <= last && (change->module == module || (change->is_load && change->time >= table->start && change->time <= time)))
+		if (change->time <= last &&
+		    (change->module == module ||
+		     (change->is_load && change->time >= table->start && change->time <= time)))
 			return false;
 	}
 	return true;
@@ -120,7 +125,8 @@ const struct symbol *kernel_symbol_then(struct kernel *kernel, uint64_t address,
 	kernel_refresh_modules(kernel);
 	for (size_t index = 0; index < MIN(names->table_count, MODULE_TABLE_COUNT); index++) {
 		symbol = symbol_at(&names->tables[index].symbols, address);
-		if (symbol && held_then(names->log, &names->tables[index], module_key(symbol->owner), time))
+		if (symbol &&
+		    held_then(names->log, &names->tables[index], module_key(symbol->owner), time))
 			return symbol;
 	}
 	return NULL;

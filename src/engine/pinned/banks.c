@@ -1,4 +1,5 @@
-/* Writes a description's plans into a bank. Plans and patterns alternate; operations are in halves. */
+/* Writes a description's plans into a bank. Plans and patterns alternate; operations are in halves.
+ */
 #include "engine/pinned/set.h"
 
 #include <bpf/bpf.h>
@@ -29,7 +30,9 @@ struct room room_for_growth(const struct engine *engine)
 
 	vec_each(probe, &compiled->probes)
 		ops += 2 * probe->routine->ops.count;
-	return (struct room){engine->model->events.count + SPARE_EVENTS, BANK_COUNT * (compiled->probes.count + SPARE_PROBES), BANK_COUNT * ops, BANK_COUNT * (compiled->patterns.count + SPARE_PATTERNS)};
+	return (struct room){engine->model->events.count + SPARE_EVENTS,
+			     BANK_COUNT * (compiled->probes.count + SPARE_PROBES), BANK_COUNT * ops,
+			     BANK_COUNT * (compiled->patterns.count + SPARE_PATTERNS)};
 }
 
 static uint32_t count_of(const struct batch *batch)
@@ -50,7 +53,8 @@ static uint32_t place_pattern(struct bank *bank, const char *glob)
 	if (!*known) {
 		struct pattern *pattern = NEW_ARRAY(&bank->arena, struct pattern, 1);
 
-		*known = NEW(&bank->arena, uint32_t, BANK_COUNT * count_of(&bank->patterns) + bank->number);
+		*known = NEW(&bank->arena, uint32_t,
+			     BANK_COUNT * count_of(&bank->patterns) + bank->number);
 		compile_pattern(glob, pattern);
 		add_to_batch(&bank->patterns, **known, pattern, sizeof(*pattern));
 	}
@@ -73,7 +77,8 @@ static void place_probe(struct bank *bank, const struct pinned_probe *probe, boo
 	plan.first_op = bank->next_op;
 	plan.op_count = is_off ? ops_while_off(probe) : probe->ops.count;
 	plan.is_off = is_off;
-	add_to_batch(&bank->plans, BANK_COUNT * count_of(&bank->plans) + bank->number, &plan, sizeof(plan));
+	add_to_batch(&bank->plans, BANK_COUNT * count_of(&bank->plans) + bank->number, &plan,
+		     sizeof(plan));
 	vec_each(each, &probe->ops) {
 		struct op op = *each;
 
@@ -87,14 +92,17 @@ static FALLIBLE check_room(size_t needed, size_t room, const char *what)
 {
 	if (needed <= room)
 		return NULL;
-	return error_hint(error_system(0, "the set has room for %zu %s, and this would take %zu", room, what, needed), "pin another set");
+	return error_hint(error_system(0, "the set has room for %zu %s, and this would take %zu",
+				       room, what, needed),
+			  "pin another set");
 }
 
 static FALLIBLE write_batch(int map, const struct batch *batch)
 {
 	uint32_t count = count_of(batch);
 
-	if (count && bpf_map_update_batch(map, batch->keys.bytes, batch->values.bytes, &count, NULL))
+	if (count &&
+	    bpf_map_update_batch(map, batch->keys.bytes, batch->values.bytes, &count, NULL))
 		return error_system(errno, "cannot store the plans");
 	return NULL;
 }
@@ -114,17 +122,21 @@ struct bprobe_error *fill_bank(const struct engine *engine, unsigned number, siz
 {
 	const struct description *description = engine->set->description;
 	const struct room *room = &engine->room;
-	GUARD(release_bank) struct bank bank = {.number = number, .next_op = number * room->ops / BANK_COUNT};
+	GUARD(release_bank)
+	struct bank bank = {.number = number, .next_op = number * room->ops / BANK_COUNT};
 
 	vec_each(probe, &description->probes) {
 		const struct event *event = event_of_probe(description, probe);
 
-		place_probe(&bank, probe, event->is_disabled || event->is_detached || count_of(&bank.plans) >= first_off);
+		place_probe(&bank, probe,
+			    event->is_disabled || event->is_detached ||
+				    count_of(&bank.plans) >= first_off);
 	}
 	TRY(check_room(engine->model->events.count, room->events, "events"));
 	TRY(check_room(count_of(&bank.plans), room->plans / BANK_COUNT, "probes"));
 	TRY(check_room(count_of(&bank.ops), room->ops / BANK_COUNT, "operations"));
-	TRY(check_room(count_of(&bank.patterns), room->patterns / BANK_COUNT, "strings to compare with"));
+	TRY(check_room(count_of(&bank.patterns), room->patterns / BANK_COUNT,
+		       "strings to compare with"));
 	TRY(write_batch(engine->maps.patterns, &bank.patterns));
 	TRY(write_batch(engine->maps.ops, &bank.ops));
 	return write_batch(engine->maps.plans, &bank.plans);

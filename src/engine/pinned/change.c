@@ -4,16 +4,20 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-static struct engine *engine_for_set(const char *name, struct description *description, const struct engine_options *options)
+static struct engine *engine_for_set(const char *name, struct description *description,
+				     const struct engine_options *options)
 {
 	struct engine *engine = engine_new(description->model, description->compiled, options);
 
-	engine->set = NEW(&engine->arena, struct pinned_set, arena_strdup(&engine->arena, name), -1, -1, description);
+	engine->set = NEW(&engine->arena, struct pinned_set, arena_strdup(&engine->arena, name), -1,
+			  -1, description);
 	arena_defer(&engine->arena, (void (*)(void *))close_descriptor, &engine->set->directory);
 	return engine;
 }
 
-struct bprobe_error *pinned_open(const char *name, struct description *description, const struct engine_options *options, bool for_change, struct engine **result)
+struct bprobe_error *pinned_open(const char *name, struct description *description,
+				 const struct engine_options *options, bool for_change,
+				 struct engine **result)
 {
 	struct engine *engine = *result = engine_for_set(name, description, options);
 
@@ -81,16 +85,20 @@ static void describe_new_probes(struct engine *engine)
 	struct arena *arena = &engine->arena;
 
 	while (description->origins.count < engine->model->sites.count)
-		vec_push(arena, &description->origins, origin_of(arena, engine->model->sites.items[description->origins.count]));
+		vec_push(arena, &description->origins,
+			 origin_of(arena, engine->model->sites.items[description->origins.count]));
 	vec_each(probe, &description->compiled->probes) {
 		probe->route = description->probes.count;
-		vec_push(arena, &description->probes, describe_probe(arena, engine->compiled, probe));
+		vec_push(arena, &description->probes,
+			 describe_probe(arena, engine->compiled, probe));
 	}
 }
 
 static FALLIBLE pin_attachment(struct engine *engine, const struct attachment *attachment)
 {
-	struct pinned_link link = {.mechanism = attachment->mechanism, .definition = attachment->definition, .missed_before = attachment->missed_before};
+	struct pinned_link link = {.mechanism = attachment->mechanism,
+				   .definition = attachment->definition,
+				   .missed_before = attachment->missed_before};
 	struct arena *arena = &engine->arena;
 	struct bpf_link_info info = {0};
 
@@ -139,7 +147,8 @@ struct bprobe_error *pinned_add(struct engine *engine)
 	return error;
 }
 
-struct bprobe_error *pinned_create(const char *name, struct description *description, const struct engine_options *options, struct engine **result)
+struct bprobe_error *pinned_create(const char *name, struct description *description,
+				   const struct engine_options *options, struct engine **result)
 {
 	struct engine *engine = *result = engine_for_set(name, description, options);
 	struct bprobe_error *error;

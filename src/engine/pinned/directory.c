@@ -23,11 +23,13 @@
 
 struct bprobe_error *pinned_check_name(const char *name)
 {
-	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+	size_t length =
+		strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
 
 	if (length && length <= SET_NAME_MAX && !name[length] && *name != '-')
 		return NULL;
-	return error_hint(error_input("'%s' cannot be the name of a set", name), "use up to %d letters, digits, _ and -", SET_NAME_MAX);
+	return error_hint(error_input("'%s' cannot be the name of a set", name),
+			  "use up to %d letters, digits, _ and -", SET_NAME_MAX);
 }
 
 static bool is_bpffs(const char *path)
@@ -62,7 +64,8 @@ static int take_lock(int directory, int kind)
 /* Anyone may be able to write to the mount, so a directory of somebody else's is not trusted. */
 static int open_home(int mount)
 {
-	AUTO_CLOSE int home = mount < 0 || take_lock(mount, LOCK_EX) ? -1 : openat(mount, HOME, DIRECTORY_FLAGS);
+	AUTO_CLOSE int home =
+		mount < 0 || take_lock(mount, LOCK_EX) ? -1 : openat(mount, HOME, DIRECTORY_FLAGS);
 	struct stat status;
 
 	if (home >= 0 && (fstat(home, &status) || (status.st_uid && status.st_uid != geteuid()))) {
@@ -75,7 +78,8 @@ static int open_home(int mount)
 static FALLIBLE explain_directory(int code)
 {
 	if (code == EACCES || code == EPERM)
-		return error_hint(error_system(0, "no permission to use pinned sets"), "run bprobe as root");
+		return error_hint(error_system(0, "no permission to use pinned sets"),
+				  "run bprobe as root");
 	if (code == EEXIST)
 		return error_system(0, "the directory " HOME " in bpffs belongs to another user");
 	return error_system(code, "cannot use the directory " HOME " in bpffs");
@@ -117,7 +121,9 @@ static FALLIBLE no_such_set(const char *name)
 	TRY(pinned_names(&arena, &names));
 	vec_each(each, &names)
 		suggest_consider(&suggestion, *each);
-	return error_suggest(error_hint(error_input("there is no pinned set '%s'", name), "`bprobe status` lists the sets"), &suggestion);
+	return error_suggest(error_hint(error_input("there is no pinned set '%s'", name),
+					"`bprobe status` lists the sets"),
+			     &suggestion);
 }
 
 struct bprobe_error *lock_set(int directory, const char *name, bool for_change)
@@ -149,20 +155,28 @@ static int open_or_make_mount(const struct notices *notices)
 {
 	int found = open_mount();
 
-	if (found >= 0 || errno != ENOENT || mount("bpf", USUAL_MOUNT, "bpf", MS_NOSUID | MS_NODEV | MS_NOEXEC, "mode=700"))
+	if (found >= 0 || errno != ENOENT ||
+	    mount("bpf", USUAL_MOUNT, "bpf", MS_NOSUID | MS_NODEV | MS_NOEXEC, "mode=700"))
 		return found;
 	notify(notices, "mounted bpffs on " USUAL_MOUNT);
 	return open_mount();
 }
 
-struct bprobe_error *make_set_directory(const char *name, const struct notices *notices, int *directory)
+struct bprobe_error *make_set_directory(const char *name, const struct notices *notices,
+					int *directory)
 {
 	AUTO_CLOSE int mount = open_or_make_mount(notices), home = -1;
 
-	if (mount < 0 || take_lock(mount, LOCK_EX) || (mkdirat(mount, HOME, 0700) && errno != EEXIST) || (home = open_home(mount)) < 0)
+	if (mount < 0 || take_lock(mount, LOCK_EX) ||
+	    (mkdirat(mount, HOME, 0700) && errno != EEXIST) || (home = open_home(mount)) < 0)
 		return explain_directory(errno);
 	if (mkdirat(home, name, 0700))
-		return errno != EEXIST ? explain_directory(errno) : error_hint(error_input("there is a pinned set '%s' already", name), "add to it with `bprobe append %s`, or remove it with `bprobe detach %s`", name, name);
+		return errno != EEXIST
+			       ? explain_directory(errno)
+			       : error_hint(error_input("there is a pinned set '%s' already", name),
+					    "add to it with `bprobe append %s`, or remove it with "
+					    "`bprobe detach %s`",
+					    name, name);
 	*directory = openat(home, name, DIRECTORY_FLAGS);
 	return *directory < 0 ? explain_directory(errno) : lock_set(*directory, name, true);
 }
@@ -179,7 +193,8 @@ struct bprobe_error *pin(int directory, const char *name, int fd)
 {
 	AUTO_ARENA struct arena arena = {0};
 
-	if (bpf_obj_pin(fd, arena_printf(&arena, "/proc/self/fd/%d/%s", directory, name)) && errno != EEXIST)
+	if (bpf_obj_pin(fd, arena_printf(&arena, "/proc/self/fd/%d/%s", directory, name)) &&
+	    errno != EEXIST)
 		return error_system(errno, "cannot pin %s in bpffs", name);
 	return NULL;
 }

@@ -19,7 +19,8 @@ static void name_summary_maps(struct arena *arena, struct maps *maps, named_map_
 		struct summary_maps *summary = &maps->summaries[index];
 
 		vec_push(arena, named, {arena_printf(arena, "rows_%zu", index), summary->rows});
-		vec_push(arena, named, {arena_printf(arena, "buckets_%zu", index), summary->buckets});
+		vec_push(arena, named,
+			 {arena_printf(arena, "buckets_%zu", index), summary->buckets});
 		vec_push(arena, named, {arena_printf(arena, "texts_%zu", index), summary->links});
 	}
 }
@@ -28,7 +29,17 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 {
 	struct maps *maps = &engine->maps;
 	const struct named_map common[] = {
-		{"control", &maps->control}, {"counters", &maps->counters}, {"traced", &maps->traced}, {"plans", &maps->plans}, {"ops", &maps->ops}, {"patterns", &maps->patterns}, {"ring", &maps->ring}, {"updating", &maps->updating}, {"module_symbols", &maps->module_symbols}, {"module_log", &maps->module_log}, {"delivered", &engine->set->delivered_map},
+		{"control", &maps->control},
+		{"counters", &maps->counters},
+		{"traced", &maps->traced},
+		{"plans", &maps->plans},
+		{"ops", &maps->ops},
+		{"patterns", &maps->patterns},
+		{"ring", &maps->ring},
+		{"updating", &maps->updating},
+		{"module_symbols", &maps->module_symbols},
+		{"module_log", &maps->module_log},
+		{"delivered", &engine->set->delivered_map},
 	};
 	named_map_vec named = {0};
 
@@ -36,9 +47,11 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 		vec_push(arena, &named, common[index]);
 	name_summary_maps(arena, maps, &named);
 	for (size_t index = 0; index < maps->mark_count; index++)
-		vec_push(arena, &named, {arena_printf(arena, "marks_%zu", index), &maps->marks[index]});
+		vec_push(arena, &named,
+			 {arena_printf(arena, "marks_%zu", index), &maps->marks[index]});
 	vec_each(table, &maps->entries)
-		vec_push(arena, &named, {arena_printf(arena, "entries_%zu", table->record_size), &table->map});
+		vec_push(arena, &named,
+			 {arena_printf(arena, "entries_%zu", table->record_size), &table->map});
 	return named;
 }
 
@@ -46,7 +59,8 @@ static int create_array(const char *name, size_t value_size, size_t entries, uin
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = flags);
 
-	return bpf_map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(uint32_t), value_size, entries, &options);
+	return bpf_map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(uint32_t), value_size, entries,
+			      &options);
 }
 
 struct bprobe_error *pin_maps(struct engine *engine)
@@ -55,7 +69,8 @@ struct bprobe_error *pin_maps(struct engine *engine)
 	named_map_vec maps = maps_of_set(&engine->arena, engine);
 
 	if (!set->delivered_map) {
-		int fd = create_array("bprobe_read", sizeof(uint64_t), engine->room.events, BPF_F_MMAPABLE);
+		int fd = create_array("bprobe_read", sizeof(uint64_t), engine->room.events,
+				      BPF_F_MMAPABLE);
 
 		if (fd < 0)
 			return explain_load_failure(errno);
@@ -64,7 +79,8 @@ struct bprobe_error *pin_maps(struct engine *engine)
 	/* Before the log, whose pin says that the watch is complete. */
 	for (size_t index = 0; index < COUNT_OF(engine->module_links); index++)
 		if (engine->module_links[index])
-			TRY(pin(set->directory, module_link_pin(index), engine->module_links[index]));
+			TRY(pin(set->directory, module_link_pin(index),
+				engine->module_links[index]));
 	set->description->entry_sizes.count = 0;
 	vec_each(table, &engine->maps.entries)
 		vec_push(&engine->arena, &set->description->entry_sizes, table->record_size);
@@ -83,12 +99,16 @@ static size_t entries_of(int map)
 
 static FALLIBLE unusable(const struct pinned_set *set, const char *why)
 {
-	return error_hint(error_system(0, "the pinned set '%s' %s", set->name, why), "`bprobe detach %s` removes it", set->name);
+	return error_hint(error_system(0, "the pinned set '%s' %s", set->name, why),
+			  "`bprobe detach %s` removes it", set->name);
 }
 
 static FALLIBLE cannot_open(const struct pinned_set *set, int code)
 {
-	return code == ENOENT ? unusable(set, "is incomplete: a command was killed while making or removing it") : explain_load_failure(code);
+	return code == ENOENT
+		       ? unusable(set,
+				  "is incomplete: a command was killed while making or removing it")
+		       : explain_load_failure(code);
 }
 
 static void open_map(struct engine *engine, const char *name, shared_map *map)
@@ -107,14 +127,19 @@ struct bprobe_error *open_maps(struct engine *engine)
 
 	fit_to_model(engine);
 	while (own->entries.count < set->description->entry_sizes.count)
-		vec_push(&engine->arena, &engine->maps.entries, {set->description->entry_sizes.items[own->entries.count]});
+		vec_push(&engine->arena, &engine->maps.entries,
+			 {set->description->entry_sizes.items[own->entries.count]});
 	maps = maps_of_set(&engine->arena, engine);
 	vec_each(each, &maps)
 		open_map(engine, each->name, each->map);
-	engine->room = (struct room){entries_of(own->counters), entries_of(own->plans), entries_of(own->ops), entries_of(own->patterns)};
+	engine->room = (struct room){entries_of(own->counters), entries_of(own->plans),
+				     entries_of(own->ops), entries_of(own->patterns)};
 	engine->ring.size = entries_of(own->ring);
-	set->delivered = set->delivered ?: map_shared(&engine->arena, set->delivered_map, 0, engine->room.events * sizeof(uint64_t), true);
-	if (!set->delivered || !own->ring || !own->updating || !own->plans || !own->ops || !own->patterns)
+	set->delivered = set->delivered
+				 ?: map_shared(&engine->arena, set->delivered_map, 0,
+					       engine->room.events * sizeof(uint64_t), true);
+	if (!set->delivered || !own->ring || !own->updating || !own->plans || !own->ops ||
+	    !own->patterns)
 		return unusable(set, "has lost some of its maps");
 	return NULL;
 }
@@ -124,7 +149,8 @@ struct bprobe_error *store_version(const struct pinned_set *set)
 {
 	AUTO_CLOSE int map = create_array("bprobe_version", sizeof(uint32_t), 1, 0);
 
-	if (map < 0 || bpf_map_update_elem(map, &(uint32_t){0}, &(uint32_t){DESCRIPTION_VERSION}, BPF_ANY))
+	if (map < 0 ||
+	    bpf_map_update_elem(map, &(uint32_t){0}, &(uint32_t){DESCRIPTION_VERSION}, BPF_ANY))
 		return explain_load_failure(errno);
 	return pin(set->directory, "version", map);
 }
@@ -137,7 +163,11 @@ struct bprobe_error *open_control(struct engine *engine)
 	if (map < 0 || bpf_map_lookup_elem(map, &(uint32_t){0}, &version))
 		return cannot_open(engine->set, errno);
 	if (version != DESCRIPTION_VERSION)
-		return unusable(engine->set, arena_printf(&engine->arena, "has format version %u, and this bprobe knows only version %d", version, DESCRIPTION_VERSION));
+		return unusable(
+			engine->set,
+			arena_printf(&engine->arena,
+				     "has format version %u, and this bprobe knows only version %d",
+				     version, DESCRIPTION_VERSION));
 	open_map(engine, "control", &engine->maps.control);
 	if (!engine->maps.control)
 		return cannot_open(engine->set, errno);
@@ -157,7 +187,9 @@ static FALLIBLE store_pages(const struct pinned_set *set, unsigned bank, struct 
 
 	put_repeated(bytes, 0, PAGE_BYTES);
 	for (uint32_t page = 0; page < pages; page++)
-		if (map < 0 || bpf_map_update_elem(map, &page, bytes->bytes + (size_t)page * PAGE_BYTES, BPF_ANY))
+		if (map < 0 ||
+		    bpf_map_update_elem(map, &page, bytes->bytes + (size_t)page * PAGE_BYTES,
+					BPF_ANY))
 			return error_system(errno, "cannot store the set's description");
 	bpf_map_freeze(map);
 	unlinkat(set->directory, description_pin(bank), 0);
@@ -171,7 +203,9 @@ struct bprobe_error *store_description(struct engine *engine, unsigned bank)
 	struct envelope envelope;
 
 	archive_description(&archive, engine->set->description);
-	envelope = (struct envelope){archive.stored.length, crc32_z(0, (const Bytef *)archive.stored.bytes, archive.stored.length)};
+	envelope = (struct envelope){
+		archive.stored.length,
+		crc32_z(0, (const Bytef *)archive.stored.bytes, archive.stored.length)};
 	put_bytes(&bytes, &envelope, sizeof(envelope));
 	put_bytes(&bytes, archive.stored.bytes, archive.stored.length);
 	buffer_release(&archive.stored);
@@ -181,7 +215,8 @@ struct bprobe_error *store_description(struct engine *engine, unsigned bank)
 struct bprobe_error *load_description(struct engine *engine)
 {
 	struct description *description = engine->set->description;
-	AUTO_CLOSE int map = open_pin(engine->set->directory, description_pin(engine->control->buffer));
+	AUTO_CLOSE int map =
+		open_pin(engine->set->directory, description_pin(engine->control->buffer));
 	size_t pages = map < 0 ? 0 : entries_of(map);
 	AUTO_FREE struct envelope *envelope = checked_realloc(NULL, (pages + 1) * PAGE_BYTES);
 	struct archive archive = {&engine->arena, .at = (const uint8_t *)(envelope + 1)};
@@ -191,7 +226,8 @@ struct bprobe_error *load_description(struct engine *engine)
 	for (uint32_t page = 0; page < pages; page++)
 		if (bpf_map_lookup_elem(map, &page, (char *)envelope + (size_t)page * PAGE_BYTES))
 			return cannot_open(engine->set, errno);
-	if (envelope->size > pages * PAGE_BYTES - sizeof(*envelope) || crc32_z(0, archive.at, envelope->size) != envelope->checksum)
+	if (envelope->size > pages * PAGE_BYTES - sizeof(*envelope) ||
+	    crc32_z(0, archive.at, envelope->size) != envelope->checksum)
 		return unusable(engine->set, "has a damaged description");
 	archive.end = archive.at + envelope->size;
 	archive_description(&archive, description);

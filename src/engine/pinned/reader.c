@@ -24,13 +24,17 @@ struct bprobe_error *pinned_refresh(struct engine *engine)
 	struct description *description = engine->set->description;
 	struct bprobe_error *error = NULL;
 
-	if (engine->control->site_count > engine->model->sites.count && !flock(engine->set->directory, LOCK_SH | LOCK_NB)) {
-		error = engine->control->armed ? load_description(engine) ?: open_maps(engine) : NULL;
+	if (engine->control->site_count > engine->model->sites.count &&
+	    !flock(engine->set->directory, LOCK_SH | LOCK_NB)) {
+		error = engine->control->armed ? load_description(engine) ?: open_maps(engine)
+					       : NULL;
 		/* An append that was killed can have announced sites that never came. */
 		engine->control->site_count = description->model->sites.count;
 		flock(engine->set->directory, LOCK_UN);
 	}
-	return error ?: engine->options->spaces && !engine->mappings ? watch_mappings(engine) : NULL;
+	return error
+		       ?: engine->options->spaces && !engine->mappings ? watch_mappings(engine)
+								       : NULL;
 }
 
 uint64_t *pinned_delivered(const struct engine *engine)
@@ -52,15 +56,18 @@ static void rebuild_link(struct engine *view, const struct pinned_link *link, st
 {
 	const struct description *description = view->set->description;
 	struct arena *arena = &view->arena;
-	struct unit **unit = (struct unit **)table_slot(arena, units, &link->program_id, sizeof(link->program_id));
-	struct attachment attachment = {-1, link->mechanism, .definition = link->definition, .missed_before = link->missed_before};
+	struct unit **unit = (struct unit **)table_slot(arena, units, &link->program_id,
+							sizeof(link->program_id));
+	struct attachment attachment = {-1, link->mechanism, .definition = link->definition,
+					.missed_before = link->missed_before};
 	bool in_kernel = false;
 
 	*unit = *unit ?: *vec_push(arena, &view->units, NEW_ARRAY(arena, struct unit, 1));
 	vec_each(index, &link->probes) {
 		const struct pinned_probe *pinned = &description->probes.items[*index];
 		struct site *site = view->model->sites.items[pinned->site];
-		const struct probe *probe = NEW(arena, struct probe, site, .is_for_entry = pinned->is_for_entry);
+		const struct probe *probe =
+			NEW(arena, struct probe, site, .is_for_entry = pinned->is_for_entry);
 
 		vec_push(arena, &attachment.probes, probe);
 		vec_push(arena, &(*unit)->probes, probe);
@@ -69,7 +76,9 @@ static void rebuild_link(struct engine *view, const struct pinned_link *link, st
 	if (in_kernel && !link->definition)
 		attachment.fd = open_pin(view->set->directory, link_pin(arena, link->id));
 	if (in_kernel && !(*unit)->programs[0])
-		(*unit)->programs[0] = arena_own_descriptor(arena, open_pin(view->set->directory, program_pin(arena, link->program_id)));
+		(*unit)->programs[0] =
+			arena_own_descriptor(arena, open_pin(view->set->directory,
+							     program_pin(arena, link->program_id)));
 	arena_own_descriptor(arena, attachment.fd);
 	vec_push(arena, &view->attachments, attachment);
 }
@@ -84,7 +93,8 @@ static void count_sites(const struct engine *view)
 		vec_each(probe, &attachment->probes) {
 			const struct site *site = (*probe)->site;
 
-			view->kernel_counts[site->event->index].sites += !is_counted[site->index] && !site->event->is_detached;
+			view->kernel_counts[site->event->index].sites +=
+				!is_counted[site->index] && !site->event->is_detached;
 			is_counted[site->index] = true;
 		}
 	}
@@ -93,7 +103,10 @@ static void count_sites(const struct engine *view)
 /* Through a passing engine that holds the links just for this. */
 void collect_pinned_counts(struct engine *engine)
 {
-	struct engine view = {.model = engine->model, .options = engine->options, .kernel_counts = engine->kernel_counts, .set = engine->set};
+	struct engine view = {.model = engine->model,
+			      .options = engine->options,
+			      .kernel_counts = engine->kernel_counts,
+			      .set = engine->set};
 	struct table units = {0};
 
 	vec_each(link, &engine->set->description->links)

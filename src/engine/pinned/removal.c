@@ -40,7 +40,10 @@ static void unpin(struct removal *removal, const char *name)
 	if (starts_with(name, "link_"))
 		vec_push(&removal->arena, &removal->links, {bpf_link_get_next_id, id});
 	else
-		vec_push(&removal->arena, &removal->others, {starts_with(name, "program_") ? bpf_prog_get_next_id : bpf_map_get_next_id, id});
+		vec_push(
+			&removal->arena, &removal->others,
+			{starts_with(name, "program_") ? bpf_prog_get_next_id : bpf_map_get_next_id,
+			 id});
 	if (unlinkat(removal->directory, name, 0))
 		unlinkat(removal->directory, name, AT_REMOVEDIR);
 }
@@ -49,7 +52,8 @@ static void await_gone(const struct leaving *leaving, uint64_t deadline)
 {
 	uint32_t next;
 
-	while (leaving->id && !leaving->find(leaving->id - 1, &next) && next == leaving->id && monotonic_time() < deadline)
+	while (leaving->id && !leaving->find(leaving->id - 1, &next) && next == leaving->id &&
+	       monotonic_time() < deadline)
 		usleep(POLL_MICROSECONDS);
 }
 
@@ -80,12 +84,14 @@ static struct table wanted_pins(struct arena *arena, struct engine *engine)
 
 	for (size_t index = 0; index < COUNT_OF(fixed); index++)
 		*table_name_slot(arena, &wanted, fixed[index]) = engine;
-	for (size_t index = 0; engine->maps.module_log && index < COUNT_OF(engine->module_links); index++)
+	for (size_t index = 0; engine->maps.module_log && index < COUNT_OF(engine->module_links);
+	     index++)
 		*table_name_slot(arena, &wanted, module_link_pin(index)) = engine;
 	vec_each(map, &maps)
 		*table_name_slot(arena, &wanted, map->name) = engine;
 	vec_each(link, &engine->set->description->links) {
-		const char *names[] = {link_pin(arena, link->id), program_pin(arena, link->program_id)};
+		const char *names[] = {link_pin(arena, link->id),
+				       program_pin(arena, link->program_id)};
 
 		*table_name_slot(arena, &wanted, names[0]) = engine;
 		*table_name_slot(arena, &wanted, names[1]) = engine;
@@ -145,14 +151,17 @@ struct bprobe_error *pinned_remove(const char *name, const struct notices *notic
 void forget_detached_rows(const struct engine *engine)
 {
 	vec_each(event, &engine->model->events) {
-		int rows = (*event)->summary ? engine->maps.summaries[(*event)->summary->index].rows[0] : 0;
+		int rows = (*event)->summary
+				   ? engine->maps.summaries[(*event)->summary->index].rows[0]
+				   : 0;
 		AUTO_ARENA struct arena arena = {0};
 		struct table_dump dump;
 
 		if (!(*event)->is_detached || !succeeded(dump_table(&arena, rows, false, &dump)))
 			continue;
 		for (size_t index = 0; index < dump.count; index++) {
-			const struct key_header *key = (const void *)(dump.keys + index * dump.key_size);
+			const struct key_header *key =
+				(const void *)(dump.keys + index * dump.key_size);
 
 			if (key->event == (*event)->index)
 				bpf_map_delete_elem(rows, key);
