@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "decode/pending.h"
+#include "output/graph.h"
 #include "resolve/pending.h"
 
 #define WRITE_SIZE 65536
@@ -19,7 +20,7 @@ struct bprobe_output {
 	struct printer printer;
 	int fd;
 	const char *replaced_path; /* written whole each time, instead of through `fd` */
-	bool refreshes;
+	bool refreshes, has_reached_limit;
 	struct row_set *totals; /* for a cumulative format */
 	bool lists_pending;
 	pending_summary_vec pending;
@@ -77,12 +78,18 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 						       &perfetto_format, &prometheus_format};
 	struct bprobe_output *output = NEW(&session->arena, struct bprobe_output, session);
 	struct bprobe_output_options options;
+	struct forest *forest = NULL;
 	bool is_terminal;
 
 	TRY(copy_sized(&options, sizeof(options), given));
 	if (options.format >= COUNT_OF(formats))
 		return error_input("only `explain` prints the kernel's format");
 	output->format = formats[options.format];
+	if (session->graph.root)
+		output->format =
+			graph_format(&session->arena, output->format, &session->graph, &forest);
+	if (!output->format)
+		return error_input("a graph is printed as text, json or perfetto");
 	/* A pinned set's events stay in its ring, for a reader that can show them. */
 	if (output->format->check && !(session->engine && session->pin_name &&
 				       session->model.summaries.count && output->format->rows))
@@ -102,7 +109,7 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 		      isatty(output->fd);
 	output->printer = (struct printer){&session->decoder,
 					   .has_colour = is_terminal && !options.has_no_colour,
-					   .top = options.top};
+					   .forest = forest, .top = options.top};
 	output->refreshes = is_terminal && has_only_aggregates(&session->model);
 	output->totals = output->format->is_cumulative && !session->pin_name
 				 ? new_sets(&session->arena, &session->model)
@@ -149,11 +156,13 @@ static bool print_event(void *context, const struct bprobe_event *event)
 {
 	struct printing *printing = context;
 	struct bprobe_output *output = printing->output;
+	const struct forest *forest = output->printer.forest;
+	uint64_t trees = forest ? forest->printed : 0;
 
 	if (!printing->limit || printing->error)
 		return false;
-	printing->limit--;
 	output->format->event(&output->printer, &event->record);
+	printing->limit -= forest ? forest->printed - trees : 1;
 	output->printer.has_printed = true;
 	if (output->printer.out.length >= WRITE_SIZE)
 		printing->error = flush(output);
@@ -181,6 +190,7 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 			       : 0;
 
 	*limit = printing.limit;
+	output->has_reached_limit = !*limit;
 	if (!output->session->model.summaries.count && *limit)
 		forget_processes(output, start);
 	return printing.error ?: taken ? flush(output) : NULL;
@@ -280,6 +290,8 @@ static FALLIBLE print_pending(struct bprobe_output *output, const struct pending
 struct bprobe_error *bprobe_output_finish(struct bprobe_output *output)
 {
 	TRY(print_aggregates(output));
+	if (output->printer.forest && !output->has_reached_limit)
+		forest_finish(output->printer.forest);
 	vec_each(pending, &output->pending)
 		TRY(print_pending(output, pending));
 	TRY(print_accounts(output));

@@ -127,7 +127,9 @@ struct bprobe_error *bprobe_resolve(struct bprobe_session *session)
 		return error_input("a session is resolved once");
 	session->is_resolved = true;
 	session->compiled.is_pinned = session->pin_name != NULL;
-	TRY(resolve_script(&session->resolver, &session->script, &session->model));
+	TRY(session->graph.root
+		    ? resolve_graph(&session->resolver, &session->graph, &session->model)
+		    : resolve_script(&session->resolver, &session->script, &session->model));
 	TRY(compile_model(&session->arena, &session->model, session->max_string,
 			  &session->compiled));
 	if (needs_user_symbols(&session->model))

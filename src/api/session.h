@@ -5,7 +5,7 @@
 
 #include "engine/pinned.h"
 #include "output/printer.h"
-#include "resolve/resolver.h"
+#include "resolve/graph.h"
 
 struct bprobe_session {
 	struct arena arena;
@@ -25,6 +25,7 @@ struct bprobe_session {
 	uint64_t *delivered;  /* by event, of those that went through the ring */
 	const char *pin_name; /* of the pinned set that it makes or has opened, or NULL */
 	struct description description;
+	struct graph_request graph; /* its root is NULL unless the session draws one */
 };
 
 struct bprobe_event {

@@ -204,6 +204,18 @@ static FALLIBLE set_max_string(struct bprobe_session *session, const char *value
 	return NULL;
 }
 
+static FALLIBLE set_graph(struct bprobe_session *session, const char *value)
+{
+	session->graph.root = arena_strdup(&session->arena, value);
+	return NULL;
+}
+
+static FALLIBLE set_calls(struct bprobe_session *session, const char *value)
+{
+	vec_push(&session->arena, &session->graph.calls, arena_strdup(&session->arena, value));
+	return NULL;
+}
+
 static FALLIBLE set_pin(struct bprobe_session *session, const char *value)
 {
 	session->pin_name = arena_strdup(&session->arena, value);
@@ -224,6 +236,7 @@ static bool *find_flag(struct bprobe_session *session, const char *name)
 		const char *name;
 		bool *flag;
 	} flags[] = {
+		{"no-irqs", &session->graph.hides_interrupts},
 		{"intervals", &session->engine_options.has_intervals},
 		{"no-inlines", &session->resolver.no_inlines},
 		{"verifier-log", &session->engine_options.shows_loader_log},
@@ -253,6 +266,8 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		{"max-string", set_max_string},
 		{"driver", set_driver},
 		{"pin", set_pin},
+		{"graph", set_graph},
+		{"calls", set_calls},
 		{"vmlinux", set_vmlinux},
 		{"debug-dir", set_debug_dir},
 		{"source-dir", set_source_dir},

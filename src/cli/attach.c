@@ -192,15 +192,12 @@ static void refuse_printing_options(const struct invocation *invocation)
 			    invocation->pin);
 }
 
-static int run(struct invocation *invocation)
+static int attach_resolved(struct invocation *invocation)
 {
 	struct bprobe_output *output;
 	struct child child = {0};
 	int status;
 
-	if (invocation->pin)
-		refuse_printing_options(invocation);
-	resolve_specs(invocation);
 	output = invocation->pin ? NULL : open_printer(invocation);
 	if (invocation->command && !child_prepare(&child, invocation->command))
 		return EXIT_FAILURE;
@@ -220,6 +217,33 @@ static int run(struct invocation *invocation)
 	return status || !child.pid ? status
 				    : finish_child(&child, invocation->command[0], !output);
 }
+
+static int run(struct invocation *invocation)
+{
+	if (invocation->pin)
+		refuse_printing_options(invocation);
+	resolve_specs(invocation);
+	return attach_resolved(invocation);
+}
+
+static int run_graph(struct invocation *invocation)
+{
+	if (invocation->word_count != 1 || invocation->file_count)
+		usage_error("give one root, such as 'vfs_read if $latency > 1ms'");
+	exit_on(bprobe_set(invocation->session, "graph", invocation->words[0]));
+	exit_on(bprobe_resolve(invocation->session));
+	return attach_resolved(invocation);
+}
+
+const struct command graph_command = {
+	"graph",
+	" 'PLACE [if EXPR]' [-- CMD...]",
+	"Print the call tree beneath a function, with durations and results",
+	"  bprobe graph 'vfs_read if $latency > 1ms' --calls 'ext4_*'\n"
+	"  bprobe graph ./app:handle -- ./app\n",
+	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_RUN | OPTIONS_GRAPH,
+	run_graph,
+};
 
 const struct command attach_command = {
 	"attach",

@@ -17,6 +17,7 @@ enum option_group {
 	OPTIONS_HELP = 256,
 	OPTIONS_FILE = 512,
 	OPTIONS_PIN = 1024,
+	OPTIONS_GRAPH = 2048,
 };
 
 struct invocation {
@@ -42,8 +43,8 @@ struct command {
 extern const struct command attach_command, explain_command, list_command, lines_command,
 	vars_command, doctor_command;
 
-extern const struct command status_command, read_command, append_command, enable_command,
-	disable_command, filter_command, detach_command;
+extern const struct command graph_command, status_command, read_command, append_command,
+	enable_command, disable_command, filter_command, detach_command;
 
 /* These three do not return on an error. */
 void parse_options(const struct command *command, int argc, char **argv,

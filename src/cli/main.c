@@ -8,13 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {&attach_command, &explain_command,
-						 &list_command,	  &lines_command,
-						 &vars_command,	  &status_command,
-						 &read_command,	  &append_command,
-						 &enable_command, &disable_command,
-						 &filter_command, &detach_command,
-						 &doctor_command, NULL};
+static const struct command *const commands[] = {
+	&attach_command,  &explain_command, &list_command,   &lines_command,  &vars_command,
+	&graph_command,	  &status_command,  &read_command,   &append_command, &enable_command,
+	&disable_command, &filter_command,  &detach_command, &doctor_command, NULL};
 
 /* In one write, since a traced command shares the stream. */
 static void say_listed(const char *format, va_list arguments)

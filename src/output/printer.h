@@ -15,6 +15,7 @@ struct printer {
 	struct decoder *decoder;
 	struct buffer out;
 	struct buffer scratch;
+	struct forest *forest; /* for a call graph; else NULL */
 	bool has_colour;
 	bool has_printed;
 	size_t top;	   /* 0 for all rows */

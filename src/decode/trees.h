@@ -1,0 +1,36 @@
+/* Puts a graph's entries and returns together into each task's call tree. */
+#pragma once
+
+#include "decode/datum.h"
+#include "resolve/graph.h"
+
+struct call {
+	const struct site *site;
+	size_t depth, parent;
+	uint64_t start, stack_pointer;
+	unsigned interrupt_level;
+	struct record returned; /* its bytes are NULL if the return was not seen */
+};
+
+struct tree {
+	struct arena arena;
+	struct record_header header; /* of the root's entry */
+	VEC(struct call) calls;	     /* in the order in which they began */
+	size_t innermost;	     /* the call that is under way */
+	bool is_cut;
+};
+
+struct forest {
+	struct arena *arena;
+	const struct graph_request *request;
+	struct table by_task;
+	VEC(struct tree *) trees;
+	void (*print)(void *context, const struct tree *tree);
+	void *context;
+	uint64_t printed;
+};
+
+void forest_add(struct forest *forest, struct decoder *decoder, const struct record *record);
+/* Prints the trees whose root has not returned. */
+void forest_finish(struct forest *forest);
+bool find_item(const struct record *record, const char *name, struct item *item);

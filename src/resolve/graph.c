@@ -1,0 +1,172 @@
+#include "resolve/graph.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "resolve/evaluate.h"
+#include "resolve/sites.h"
+#include "resolve/variables.h"
+
+struct building {
+	struct resolver *resolver;
+	struct model *model;
+	struct table functions, patterns;
+};
+
+static FALLIBLE parse(struct arena *arena, const char *text, struct spec **spec)
+{
+	*spec = NEW_ARRAY(arena, struct spec, 1);
+	return error_in_source(spec_parse(arena, text, FORM_SHORT, *spec), text, NULL);
+}
+
+/* The kernel's preemption count tells which kind of interrupt a hit is in, if any. */
+static const char *context_fields(struct resolver *resolver, const struct site *site)
+{
+	if (site->kind == SITE_USER)
+		return "sp=%sp";
+	if (kernel_symbol_named(&resolver->kernel, "pcpu_hot"))
+		return "sp=%sp preempt=this_cpu_read(@pcpu_hot+8):u32";
+	if (kernel_symbol_named(&resolver->kernel, "__preempt_count"))
+		return "sp=%sp preempt=this_cpu_read(@__preempt_count):u32";
+	return "sp=%sp";
+}
+
+static FALLIBLE add_half(struct building *building, const struct site *found, bool is_return,
+			 const char *fields)
+{
+	struct arena *arena = building->resolver->arena;
+	struct site *site = arena_copy(arena, found, sizeof(*site));
+	const struct spec *searched = found->spec;
+	struct spec *spec;
+
+	TRY(parse(arena,
+		  arena_printf(arena, "%c:%.*s %s %s", is_return ? 'r' : 'p',
+			       (int)(searched->place.span.end - searched->place.span.start),
+			       searched->text + searched->place.span.start,
+			       context_fields(building->resolver, site), fields),
+		  &spec));
+	site->spec = spec;
+	site->is_return = is_return;
+	site->index = building->model->sites.count;
+	site->event = building->model->events.items[is_return];
+	vec_push(arena, &building->model->sites, site);
+	vec_push(arena, &site->event->sites, site);
+	return error_in_source(
+		resolve_recipe(building->resolver, building->model, site, &(struct summary){0}),
+		spec->text, NULL);
+}
+
+static FALLIBLE add_function(struct building *building, const struct site *site,
+			     const char *condition)
+{
+	struct resolver *resolver = building->resolver;
+	const struct type *prototype = site_prototype(resolver, site);
+	bool has_result = !prototype || !(type_is(prototype->target, TYPE_VOID) ||
+					  type_is_composite(prototype->target));
+	void **known = table_name_slot(
+		resolver->arena, &building->functions,
+		arena_printf(resolver->arena, "%p %s %llx", (void *)site->binary,
+			     site->address ? "" : site->label, (unsigned long long)site->address));
+
+	if (*known)
+		return NULL;
+	*known = building;
+	if (!site->at_entry || !site->is_return)
+		return error_input("the calls of %s cannot be followed to their returns",
+				   site->function);
+	if (building->model->sites.count + 2 > SITE_COUNT_MAX)
+		return error_input("a run can have %d sites", SITE_COUNT_MAX);
+	TRY(add_half(building, site, false, ""));
+	return add_half(
+		building, site, true,
+		arena_printf(resolver->arena, "%s %s", has_result ? "ret=$retval" : "", condition));
+}
+
+static FALLIBLE search_for(struct resolver *resolver, const struct spec *spec, site_vec *found)
+{
+	struct site_search search = {resolver, &spec->place, FORM_SHORT, .spec = spec};
+
+	TRY(error_in_source(find_sites(&search), spec->text, NULL));
+	vec_each(site, &search.found)
+		(*site)->spec = spec;
+	*found = search.found;
+	return NULL;
+}
+
+static bool has_target(const char *pattern)
+{
+	for (const char *colon = pattern; (colon = strchr(colon, ':')); colon += 2)
+		if (colon[1] != ':')
+			return true;
+	return false;
+}
+
+/* A bare pattern is looked for in the root's file. A callee that was not asked for may be left out.
+ */
+static FALLIBLE add_calls(struct building *building, const char *pattern, bool is_chosen)
+{
+	struct arena *arena = building->resolver->arena;
+	const struct site *root = building->model->sites.items[0];
+	const char *target = root->binary && !has_target(pattern) ? root->spec->place.target : NULL;
+	void **known = table_name_slot(arena, &building->patterns, pattern);
+	struct bprobe_error *error;
+	site_vec found = {0};
+	struct spec *spec;
+
+	if (*known)
+		return NULL;
+	*known = building;
+	error = parse(arena,
+		      arena_printf(arena, "r:%s%s%s", target ?: "", target ? ":" : "", pattern),
+		      &spec)
+			?: search_for(building->resolver, spec, &found);
+	if (error && !is_chosen)
+		return error;
+	error_discard(error);
+	vec_each(site, &found) {
+		(*site)->is_optional |= is_chosen;
+		TRY(add_function(building, *site, ""));
+	}
+	return NULL;
+}
+
+static FALLIBLE add_roots(struct building *building, struct graph_request *request)
+{
+	struct arena *arena = building->resolver->arena;
+	bool has_kind = strchr("prf", *request->root) && *request->root &&
+			request->root[1] == ':' && request->root[2] != ':';
+	const char *text = arena_printf(arena, "r:%s", request->root + (has_kind ? 2 : 0)),
+		   *condition = "";
+	struct spec *spec;
+	site_vec found;
+
+	TRY(parse(arena, text, &spec));
+	if (spec->fields.count || spec->since || spec->mark || spec->summary.aggregates.count)
+		return error_input("a graph's root is written PLACE, or PLACE if EXPR");
+	request->has_condition = spec->predicate;
+	if (spec->predicate)
+		condition = arena_printf(arena, "keep=(!!(%s))",
+					 strstr(text + spec->place.span.end, "if") + 2);
+	TRY(search_for(building->resolver, spec, &found));
+	vec_each(site, &found)
+		TRY(add_function(building, *site, condition));
+	request->root_site_count = building->model->sites.count;
+	return NULL;
+}
+
+struct bprobe_error *resolve_graph(struct resolver *resolver, struct graph_request *request,
+				   struct model *model)
+{
+	struct building building = {resolver, model};
+	string_vec callees = {0};
+
+	resolver->no_inlines = true;
+	vec_push(resolver->arena, &model->events, NEW(resolver->arena, struct event, 0, "entry"));
+	vec_push(resolver->arena, &model->events, NEW(resolver->arena, struct event, 1, "return"));
+	TRY(add_roots(&building, request));
+	for (size_t index = 0; !request->calls.count && index < request->root_site_count;
+	     index += 2)
+		TRY(find_callees(resolver, model->sites.items[index], &callees));
+	vec_each(pattern, request->calls.count ? &request->calls : &callees)
+		TRY(add_calls(&building, *pattern, !request->calls.count));
+	return NULL;
+}
