@@ -68,8 +68,7 @@ load ../helpers/pinned
 # In the stream, hit N is round N / 3 at site N % 3. Every filter passes the even rounds, and the
 # odd ones pass in turn. A change that reached the sites one by one would split round after round.
 @test "under load, changes reach all sites at once, and no hit is lost or doubled" {
-	local changes=${BPROBE_VM:+10} turn
-	changes=${changes:-100}
+	local changes=100 turn
 	pin_relay s 'p:'{sifted,switched}' ./relay:'{first,second,third}' round'
 	ask relay spin
 	for ((turn = 0; turn < changes; turn += 2)); do
