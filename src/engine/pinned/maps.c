@@ -125,7 +125,6 @@ struct bprobe_error *open_maps(struct engine *engine)
 	const struct maps *own = &engine->maps;
 	named_map_vec maps;
 
-	fit_to_model(engine);
 	while (own->entries.count < set->description->entry_sizes.count)
 		vec_push(&engine->arena, &engine->maps.entries,
 			 {set->description->entry_sizes.items[own->entries.count]});
@@ -231,5 +230,6 @@ struct bprobe_error *load_description(struct engine *engine)
 		return unusable(engine->set, "has a damaged description");
 	archive.end = archive.at + envelope->size;
 	archive_description(&archive, description);
+	fit_to_model(engine);
 	return archive.is_damaged ? unusable(engine->set, "has a damaged description") : NULL;
 }

@@ -8,7 +8,7 @@ load ../helpers/pinned
 @test "a set counts with no reader, and is read after its program has gone" {
 	pin_relay s 'p:./relay:first round word:string colour' \
 		'p:rows ./relay:second => count(), sum(round), hist(round) by word:string'
-	assert_stderr_has 'bprobe: attached'
+	assert_stderr_has 'bprobe: attached 2 events at 2 sites'
 	ask relay run 4
 	rm relay
 	must read --json -n 1 s
