@@ -45,7 +45,7 @@ void report_losses(struct bprobe_session *session)
 			    each->event, each->lost_table, each->hits);
 		if (each->missed > 0)
 			say("%s: lost %" PRId64 " firings that the kernel missed: too many calls "
-						"pending at once, or a hit within a probe",
+			    "pending at once, or a hit within a probe",
 			    each->event, each->missed);
 		if (each->unknown)
 			say("%s: %" PRIu64 " of %" PRIu64

@@ -28,7 +28,8 @@ static FALLIBLE dereference(struct evaluation *evaluation, struct span span, str
 	if (type_is(type, TYPE_ARRAY)) {
 		*result = result_of(value_part(arena, &value, type_plain(type)->target, 0, 0));
 	} else if (value.pointee) {
-		*result = result_of(value_part(arena, value.pointee, type_plain(type)->target, 0, 0));
+		*result =
+			result_of(value_part(arena, value.pointee, type_plain(type)->target, 0, 0));
 	} else {
 		*result = result_of(
 			value_in_memory(type_plain(type)->target, value_number(arena, &value)));

@@ -3,6 +3,25 @@
 
 load ../helpers/common
 
+@test "a graph of vfs_read nests as ftrace's function_graph does" {
+	local tracing=/sys/kernel/tracing ours theirs
+	[ -e "$tracing/trace" ] || mount -t tracefs tracefs "$tracing"
+	local read_once=(dd if=/dev/zero of=/dev/null bs=77 count=1 status=none)
+	bprobe graph --json --no-irqs 'vfs_read if count == 77' --calls rw_verify_area \
+		--calls security_file_permission --calls read_zero -- "${read_once[@]}"
+	assert_success
+	ours=$(json '.[0] | def lines(pad): pad + .function, (.calls[] | lines(pad + "  ")); lines("")')
+
+	echo vfs_read rw_verify_area security_file_permission read_zero >"$tracing/set_ftrace_filter"
+	echo function_graph >"$tracing/current_tracer"
+	(echo "$BASHPID" >"$tracing/set_ftrace_pid" && : >"$tracing/trace" && exec "${read_once[@]}")
+	theirs=$(sed -n 's/^[^#]*|  \( *[a-z_]*\)().*/"\1"/p' "$tracing/trace")
+	echo nop >"$tracing/current_tracer"
+	for file in set_ftrace_filter set_ftrace_pid trace; do : >"$tracing/$file"; done
+	[[ $ours == *'    security_file_permission'*read_zero* ]] || fail "$ours"
+	[[ $theirs == *"$ours"* ]] || fail "$ours is not in $theirs"
+}
+
 @test "a root in the timer's interrupt is traced under --no-irqs, with its direct callees" {
 	bprobe graph --json --no-irqs -n 1 update_process_times
 	assert_success
