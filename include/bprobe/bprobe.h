@@ -165,9 +165,9 @@ struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_
 struct bprobe_error *bprobe_list(struct bprobe_session *session, const char *pattern, bool verbose,
 				 enum bprobe_format format, int fd);
 /* The source of a place, and the variables there. */
-struct bprobe_error *bprobe_lines(struct bprobe_session *session, const char *place,
+struct bprobe_error *bprobe_lines(struct bprobe_session *session, const char *text,
 				  enum bprobe_format format, int fd);
-struct bprobe_error *bprobe_vars(struct bprobe_session *session, const char *place,
+struct bprobe_error *bprobe_vars(struct bprobe_session *session, const char *text,
 				 enum bprobe_format format, int fd);
 struct bprobe_error *bprobe_doctor(enum bprobe_format format, int fd);
 

@@ -71,53 +71,53 @@ static FALLIBLE open_destination(struct bprobe_output *output, const char *path)
 }
 
 struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
-					const struct bprobe_output_options *given,
-					struct bprobe_output **result)
+					const struct bprobe_output_options *options,
+					struct bprobe_output **output)
 {
 	static const struct format *const formats[] = {&text_format, &json_format, &folded_format,
 						       &perfetto_format, &prometheus_format};
-	struct bprobe_output *output = NEW(&session->arena, struct bprobe_output, session);
-	struct bprobe_output_options options;
+	struct bprobe_output *opened = NEW(&session->arena, struct bprobe_output, session);
+	struct bprobe_output_options own;
 	struct forest *forest = NULL;
 	bool is_terminal;
 
-	TRY(copy_sized(&options, sizeof(options), given));
-	if (options.format >= COUNT_OF(formats))
+	TRY(copy_sized(&own, sizeof(own), options));
+	if (own.format >= COUNT_OF(formats))
 		return error_input("only `explain` prints the kernel's format");
-	output->format = formats[options.format];
+	opened->format = formats[own.format];
 	if (session->graph.root)
-		output->format =
-			graph_format(&session->arena, output->format, &session->graph, &forest);
-	if (!output->format)
+		opened->format =
+			graph_format(&session->arena, opened->format, &session->graph, &forest);
+	if (!opened->format)
 		return error_input("a graph is printed as text, json or perfetto");
 	/* A pinned set's events stay in its ring, for a reader that can show them. */
-	if (output->format->check && !(session->engine && session->pin_name &&
-				       session->model.summaries.count && output->format->rows))
-		TRY(output->format->check(&session->model));
-	if (options.pending)
-		TRY(resolve_pending(&session->resolver, &session->model, options.pending,
-				    &output->pending));
-	output->lists_pending = options.pending && !*options.pending;
-	if (options.pending &&
-	    !(output->lists_pending ? !!output->format->event : !!output->format->rows))
+	if (opened->format->check && !(session->engine && session->pin_name &&
+				       session->model.summaries.count && opened->format->rows))
+		TRY(opened->format->check(&session->model));
+	if (own.pending)
+		TRY(resolve_pending(&session->resolver, &session->model, own.pending,
+				    &opened->pending));
+	opened->lists_pending = own.pending && !*own.pending;
+	if (own.pending &&
+	    !(opened->lists_pending ? !!opened->format->event : !!opened->format->rows))
 		return error_input("this format cannot show %s",
-				   output->lists_pending
+				   opened->lists_pending
 					   ? "single marks; give --pending an aggregate"
 					   : "aggregates");
-	TRY(open_destination(output, options.path));
-	is_terminal = options.may_use_terminal && options.format == BPROBE_FORMAT_TEXT &&
-		      isatty(output->fd);
-	output->printer = (struct printer){&session->decoder,
-					   .has_colour = is_terminal && !options.has_no_colour,
-					   .forest = forest, .top = options.top};
-	output->refreshes = is_terminal && has_only_aggregates(&session->model);
-	output->totals = output->format->is_cumulative && !session->pin_name
+	TRY(open_destination(opened, own.path));
+	is_terminal =
+		own.may_use_terminal && own.format == BPROBE_FORMAT_TEXT && isatty(opened->fd);
+	opened->printer =
+		(struct printer){&session->decoder, .has_colour = is_terminal && !own.has_no_colour,
+				 .forest = forest, .top = own.top};
+	opened->refreshes = is_terminal && has_only_aggregates(&session->model);
+	opened->totals = opened->format->is_cumulative && !session->pin_name
 				 ? new_sets(&session->arena, &session->model)
 				 : NULL;
-	arena_defer(&session->arena, release, output);
-	if (output->format->begin)
-		output->format->begin(&output->printer);
-	*result = output;
+	arena_defer(&session->arena, release, opened);
+	if (opened->format->begin)
+		opened->format->begin(&opened->printer);
+	*output = opened;
 	return NULL;
 }
 

@@ -45,36 +45,36 @@ static void deliver_notice(void *context, const char *text)
 }
 
 struct bprobe_error *bprobe_create(const struct bprobe_options *options,
-				   struct bprobe_session **result)
+				   struct bprobe_session **session)
 {
 	struct bprobe_options own;
-	struct bprobe_session *session;
+	struct bprobe_session *made;
 	struct arena *arena;
 
 	TRY(copy_sized(&own, sizeof(own), options));
-	session = checked_realloc(NULL, sizeof(*session));
-	arena = &session->arena;
-	*session = (struct bprobe_session){
+	made = checked_realloc(NULL, sizeof(*made));
+	arena = &made->arena;
+	*made = (struct bprobe_session){
 		.options = own,
-		.notices = {deliver_notice, session},
+		.notices = {deliver_notice, made},
 		.script = {arena},
 		.resolver = {arena,
-			     &session->notices,
+			     &made->notices,
 			     {arena},
 			     {arena},
-			     .images = {&session->resolver.kernel, &session->resolver.files}},
+			     .images = {&made->resolver.kernel, &made->resolver.files}},
 		.max_string = STRING_SIZE_DEFAULT,
 		.engine_options = {.ring_size = RING_SIZE_DEFAULT,
 				   .max_keys = KEY_COUNT_DEFAULT,
-				   .notices = &session->notices,
-				   .kernel = &session->resolver.kernel},
-		.spaces = {&session->resolver.files},
-		.compiled.kernel = &session->resolver.kernel,
-		.description = {&session->model, &session->compiled},
-		.decoder = {&session->model, &session->compiled, &session->resolver.kernel,
-			    &session->resolver.images, &session->spaces},
+				   .notices = &made->notices,
+				   .kernel = &made->resolver.kernel},
+		.spaces = {&made->resolver.files},
+		.compiled.kernel = &made->resolver.kernel,
+		.description = {&made->model, &made->compiled},
+		.decoder = {&made->model, &made->compiled, &made->resolver.kernel,
+			    &made->resolver.images, &made->spaces},
 	};
-	*result = session;
+	*session = made;
 	return NULL;
 }
 

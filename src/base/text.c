@@ -77,7 +77,8 @@ void put_escaped(struct buffer *buffer, const void *bytes, size_t length, char q
 		uint32_t code_point;
 		size_t size;
 
-		if (*at >= ' ' && *at <= '~' && (!quote || (*at != quote && *at != '\\'))) {
+		if (*at >= ' ' && *at <= '~' &&
+		    (!quote || (*at != (uint8_t)quote && *at != '\\'))) {
 			at++;
 		} else if ((size = utf8_sequence(at, end - at, &code_point)) &&
 			   !is_invisible_control(code_point)) {

@@ -36,7 +36,7 @@ struct summary_row *row_for(struct decoder *decoder, struct row_set *set, const 
 			    const struct record *key);
 void add_dump(struct decoder *decoder, struct row_set *set, const struct summary_dump *dump);
 /* What BPF does with one value, for rows that are made here. */
-void add_value(struct row_set *set, struct summary_row *row, size_t tally, uint64_t value);
+void add_value(struct row_set *set, struct summary_row *row, size_t index, uint64_t value);
 /* By the first aggregate, largest first. */
 void sort_rows(struct row_set *set);
 

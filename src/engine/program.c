@@ -86,7 +86,7 @@ static size_t place_records(struct loading *loading)
 
 	settings->saved_size[SAVED_AT_ENTRY] = loading->tables.entry_size;
 	settings->saved_size[SAVED_BY_MARK] = mark_size(loading->engine, loading->tables.taken);
-	for (enum saved_table table = 0; table < SAVED_TABLE_COUNT; table++) {
+	for (unsigned table = 0; table < SAVED_TABLE_COUNT; table++) {
 		settings->saved_offset[table] = size;
 		size += settings->tables >> table & 1 ? settings->saved_size[table] : 0;
 	}

@@ -107,7 +107,7 @@ static FALLIBLE disagreement(struct bprobe_error *reason, const char *what, cons
 		return NULL;
 	return error_at(site->spec->event ? site->spec->event_span : site->spec->place.span,
 			"%s %s is also at %s, and the two must agree: %s", what, name, first->label,
-			reason->message);
+			owned->message);
 }
 
 static FALLIBLE check_duplicate(struct assembly *assembly, const struct site *site)
