@@ -57,6 +57,7 @@ finish() {
 	unset "pid[$1]"
 	output='' stderr=''
 	[ ! -f "$1.out" ] || output=$(<"$1.out")
+	mapfile -t lines <<<"$output"
 	[ ! -f "$1.err" ] || stderr=$(<"$1.err")
 }
 

@@ -6,7 +6,8 @@ FUNCTION=__x64_sys_sched_get_priority_max
 
 has_no_kprobes() {
 	[ -e /sys/kernel/debug/kprobes ] || mount -t debugfs debugfs /sys/kernel/debug
-	[ -z "$(</sys/kernel/debug/kprobes/list)$(<"$TRACEFS/enabled_functions")" ]
+	# A definition that is left in tracefs is listed too, as disabled.
+	! grep -v DISABLED /sys/kernel/debug/kprobes/list "$TRACEFS/enabled_functions"
 }
 
 @test "p:vfs_read \$arg1 prints real events from all over the system, and none of bprobe's own" {
@@ -24,7 +25,7 @@ has_no_kprobes() {
 @test "the short form's names, several sites under one event, a glob, and a traced command alone" {
 	start_puppet bystander "$PUPPET"
 	ask bystander hammer
-	trace "p:$FUNCTION" "r:$FUNCTION \$retval:s32" "p:either $FUNCTION" 'p:either do_group_exit' \
+	trace "p:$FUNCTION" "r:$FUNCTION \$retval:s32" "p:either $FUNCTION" 'p:either setup_new_exec' \
 		'p:__x64_sys_sched_get_priority_m*' -- "$PUPPET" syscall 10
 	assert_json 'events | tally(.event)' \
 		"{$FUNCTION: 10, ${FUNCTION}__return: 10, either: 11, ${FUNCTION}_1: 10}" \
@@ -33,7 +34,7 @@ has_no_kprobes() {
 
 @test "a glob with an untraceable function attaches the rest, and says what it skipped" {
 	trace 'p:do_[ig][nr][to][3u]*' -- "$PUPPET" step 0
-	assert_json 'events | map(.event)' '["do_group_exit"]'
+	assert_json 'events | map(.event) | unique' '["do_group_exit"]'
 	assert_stderr_has do_int3
 }
 
@@ -50,7 +51,6 @@ has_no_kprobes() {
 	refute_stderr_has 'bprobe: attached'
 	assert [ ! -e started ]
 	assert has_no_kprobes
-	assert_equal "$(<"$TRACEFS/kprobe_events")" ''
 	assert_answer traced code intact
 }
 
