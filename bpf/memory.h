@@ -20,23 +20,29 @@ static __always_inline long read_memory(void *to, __u64 size, __u64 from, enum a
 	return bpf_probe_read_user(to, size, (void *)from);
 }
 
+/* The helpers count the NUL, but older kernels return 0 for an empty string in user memory. */
+static __always_inline long without_nul(long result)
+{
+	return result > 0 ? result - 1 : result;
+}
+
 /* Returns the length, at most `size`. 6.1 has no string helper that sleeps, hence the touches. */
 static __always_inline long read_string(__u8 *to, __u64 size, __u64 from, enum address_space space)
 {
 	long result;
 
 	if (!is_user_address(space, from))
-		return bpf_probe_read_kernel_str(to, size + 1, (void *)from) - 1;
+		return without_nul(bpf_probe_read_kernel_str(to, size + 1, (void *)from));
 	result = bpf_probe_read_user_str(to, size + 1, (void *)from);
 	if (!in_user_space())
-		return result - 1;
+		return without_nul(result);
 #pragma nounroll
 	for (__u64 page = 0; result < 0 && page <= PIECE_SIZE / PAGE_SIZE + 1; page++) {
 		if (bpf_copy_from_user(to, 1, (void *)from + page * PAGE_SIZE))
 			break;
 		result = bpf_probe_read_user_str(to, size + 1, (void *)from);
 	}
-	return result - 1;
+	return without_nul(result);
 }
 
 /*

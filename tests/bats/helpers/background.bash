@@ -25,7 +25,11 @@ file_has() {
 	[[ $text == *"$2"* ]]
 }
 
-has_ended() { ! kill -0 "${pid[$1]}" 2>/dev/null; }
+# A zombie has ended too, whenever the shell gets round to it.
+has_ended() {
+	local state
+	! read -r _ _ state _ 2>/dev/null <"/proc/${pid[$1]}/stat" || [ "$state" = Z ]
+}
 
 # start NAME COMMAND...
 start() {

@@ -46,20 +46,22 @@ run_and_check() {
 	grep "$JUDGED" theirs >>"$TRACEFS/uprobe_events"
 	echo 'comm == "judged"' >"$TRACEFS/events/judge/filter"
 	echo 1 >"$TRACEFS/events/judge/enable"
-	run_and_check frozen
+	run_and_check table
 	echo 0 >"$TRACEFS/events/judge/enable"
 	comparable "$TRACEFS/trace" >verdict
 	assert_equal "$(wc -l <verdict)" "$(wc -l <theirs)"
-	comparable frozen | awk 'NR == FNR { judged[$1]; next } $1 in judged' verdict - | diff verdict -
+	comparable table | awk 'NR == FNR { judged[$1]; next } $1 in judged' verdict - | diff verdict -
 }
 
-@test "the same definitions give the right values with the frozen driver" {
+@test "the same definitions give the right values on 6.1" {
 	only_on 6.1 "on 6.12 the comparison with tracefs shows it"
 	prepare
-	run_and_check frozen
+	run_and_check table
 }
 
-@test "the same definitions give the right values with the table driver" {
+# Each frozen plan is a load of its own, which takes seconds under emulation.
+@test "a sample of them gives the same with the frozen driver" {
 	prepare
-	run_and_check table
+	sed -i -n 1~6p ours expected
+	run_and_check frozen
 }
