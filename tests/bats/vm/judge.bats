@@ -22,10 +22,11 @@ prepare() {
 	chmod 640 judged.txt
 }
 
-# What is left of trace lines without the flags and the time, in the order of the table.
+# What is left of trace lines without the flags and the time, in the order of the table. With several
+# return probes on one kernel function, tracefs does not know the caller.
 comparable() {
 	sed -nE 's/^ *(judged-[0-9]+) +(\[[0-9]+\]) .* [0-9]+\.[0-9]{6}: line([0-9]+:)/\3 \1 \2/p' "$1" |
-		sed -E 's/\] \(([a-z_0-9]+)\+0x4\//] (\1+0x0\//' | sort -n
+		sed -E 's/\] \(([a-z_0-9]+)\+0x4\//] (\1+0x0\//; s/\] \([^0 ][^ ]* <- /] (<- /' | sort -n
 }
 
 # run_and_check DRIVER: leaves the events in the file DRIVER.
@@ -51,6 +52,7 @@ run_and_check() {
 	comparable "$TRACEFS/trace" >verdict
 	assert_equal "$(wc -l <verdict)" "$(wc -l <theirs)"
 	comparable table | awk 'NR == FNR { judged[$1]; next } $1 in judged' verdict - | diff verdict -
+	grep -q 'line39: (__x64_sys_pread64+0x[0-9a-f/x]* <- vfs_read)' table
 }
 
 @test "the same definitions give the right values on 6.1" {
