@@ -83,7 +83,7 @@ teardown() {
 	with_debug
 	define kprobe_events --vmlinux "$VMLINUX" \
 		'p:source/line vfs_read:18 count=count name=file->f_path.dentry->d_name.name:string limit=pid_max' \
-		'p:source/inlined get_file' 'r:source/result vfs_read ret=$retval'
+		'r:source/result vfs_read ret=$retval'
 	dd if=/dev/zero of=/dev/null bs=777 count=1 status=none
 	echo 0 >"$tracing/instances/source/tracing_on"
 	output=$(grep -E '^ *dd-' "$tracing/instances/source/trace")
