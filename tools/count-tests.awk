@@ -6,6 +6,9 @@ function fail(suite, what) {
 	print "FAILED [" substr(suite, 1, length(suite) - length(".tap")) "] " what
 }
 
+# The end of a long log is what gets read, so the start of each failure's story is repeated there.
+/^(not )?ok / { told = /^not/ ? 0 : 8 }
+/^# / && has_failure[FILENAME] && told++ < 8 { print substr($0, 1, 200) }
 /^1\.\.[0-9]+/ { planned[FILENAME] += substr($1, 4) }
 /^(not )?ok [0-9]/ { seen[FILENAME]++ }
 /^ok [0-9]/ && tolower($0) ~ /# skip/ { skipped++; next }
