@@ -17,7 +17,7 @@ SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iinclude -Isrc -iquote . -isystem $(BU
 BPF_LAYOUT := -mllvm -disable-block-placement -mllvm -enable-load-pre=false -mllvm -enable-pre=false
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 $(BPF_LAYOUT) -g -Wall -Wextra $(WERROR) -Ivmlinux/$(ARCH) \
 	-idirafter /usr/include/$(ARCH)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
-LIBS := -lbpf -ldw -lelf -lZydis -lz -lzstd -lm -pthread
+LIBS := -lbpf -ldw -lelf -lZydis -liberty -lz -lzstd -lm -pthread
 
 LIB_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
 CLI_SOURCES := $(wildcard src/cli/*.c)

@@ -36,17 +36,24 @@ static __always_inline __u64 context_word(void *context, __u64 index)
 
 static __always_inline __u64 caller_address(const struct run *run)
 {
+	__u64 caller;
+
+	if (settings.hook == HOOK_EXIT) {
+		bpf_probe_read_user(&caller, sizeof(caller),
+				    (void *)CONTEXT_WORD(run->context, REGISTER_SP));
+		return caller;
+	}
 	if (settings.hook != HOOK_KRETPROBE && settings.hook != HOOK_URETPROBE)
 		return 0;
 	return CONTEXT_WORD(run->context, REGISTER_IP);
 }
 
-/* Where a user-space site is in this process. The loader knows it for the kernel's. */
+/* Where a user-space probe is in this process. The loader knows it for the kernel's. */
 static __always_inline __u64 site_address(const struct run *run)
 {
 	struct uprobe_dispatch_data *dispatch;
 
-	if (settings.hook == HOOK_UPROBE)
+	if (settings.hook == HOOK_UPROBE || settings.hook == HOOK_EXIT)
 		return CONTEXT_WORD(run->context, REGISTER_IP);
 	if (settings.hook != HOOK_URETPROBE)
 		return 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "context.h"
-#include "scope.h"
+#include "saved.h"
 
 static __always_inline void fill_header(const struct run *run)
 {
@@ -10,7 +10,11 @@ static __always_inline void fill_header(const struct run *run)
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	header->time = run->machine->time;
-	header->address = site_address(run);
+	/* An exit is not where its function starts, but the entry was. */
+	header->address =
+		in_user_space() && settings.tables & BIT(SAVED_AT_ENTRY)
+			? ((struct record_header *)saved_record(run, SAVED_AT_ENTRY))->address
+			: site_address(run);
 	header->caller = caller_address(run);
 	header->site = COOKIE_SITE(run->cookie);
 	header->cpu = bpf_get_smp_processor_id();

@@ -49,12 +49,16 @@ enum ONE_BYTE opcode {
 	OP_TEXT,	     /* slot = span of the string at slot, cut after `size` bytes */
 	OP_BOUNDED_TEXT,     /* the same, ending after the number of bytes in the next slot */
 	OP_BYTES,	     /* slot = span of as many bytes at slot as the next slot says */
-	OP_TEXT_LIST,	   /* slot = span of the strings that the NULL-ended array at slot lists */
-	OP_KERNEL_STACK,   /* slot = span of up to `size` frames */
-	OP_USER_STACK,	   /* the same; the direct caller is operand - 1 bytes up, if set */
-	OP_MATCH,	   /* slot = whether the span in slot matches pattern `operand` */
-	OP_SAME_TEXT,	   /* slot = whether the spans in slot and the next are equal */
-	OP_RECALL,	   /* takes the record whose key is in the first slots out of `table` */
+	OP_TEXT_LIST,	 /* slot = span of the strings that the NULL-ended array at slot lists */
+	OP_KERNEL_STACK, /* slot = span of up to `size` frames */
+	/* The same. The direct caller is operand - 1 bytes up, if that is set. The probe is
+	 * `offset` bytes past its site, with `state_offset` bytes more on the stack. */
+	OP_USER_STACK,
+	OP_MATCH,     /* slot = whether the span in slot matches pattern `operand` */
+	OP_SAME_TEXT, /* slot = whether the spans in slot and the next are equal */
+	/* Takes the record whose key is in the first slots out of `table`. If `operand` is set, a
+	 * hit that finds none is none of ours. */
+	OP_RECALL,
 	OP_SAVED_VALUE,	   /* slot = word at `offset` of the record recalled from `table` */
 	OP_SAVED_SPAN,	   /* slot, next slot = address and length of a span in that record */
 	OP_SAVED_ADDRESS,  /* slot = address of `offset` in that record */
@@ -65,6 +69,7 @@ enum ONE_BYTE opcode {
 	OP_STORE_COMM,	   /* record[offset] = the task's name */
 	OP_STORE_INTERNED, /* record[offset] = the head link of the span in slot */
 	OP_MODULE_SYMBOL,  /* slot = where the module's symbol with the key `operand` is now */
+	OP_STACK_COPY, /* slot = span of a stack_copy of up to `size` bytes; `operand` starts it */
 };
 
 enum ONE_BYTE address_space {
@@ -88,6 +93,7 @@ enum ONE_BYTE builtin {
 	BUILTIN_SITE,
 	BUILTIN_SITE_ADDRESS,
 	BUILTIN_CONTEXT_ADDRESS,
+	BUILTIN_ADDRESS_SPACE,
 };
 
 enum ONE_BYTE alu {
@@ -137,9 +143,10 @@ struct op {
 enum ONE_BYTE action {
 	ACTION_EMIT,
 	ACTION_AGGREGATE,
-	ACTION_MARK,	    /* the key is in the first slots */
-	ACTION_SAVE_ENTRY,  /* the same, for a return probe; such hits are not counted */
-	ACTION_WATCH_ENTRY, /* only notes returns that the kernel is going to miss */
+	ACTION_MARK,	      /* the key is in the first slots */
+	ACTION_SAVE_ENTRY,    /* the same, for a return probe; such hits are not counted */
+	ACTION_WATCH_ENTRY,   /* only notes returns that the kernel is going to miss */
+	ACTION_SAVE_FOR_EXIT, /* saves an entry for the probes on the function's exits */
 };
 
 enum ONE_BYTE tally_kind {
@@ -188,6 +195,7 @@ enum ONE_BYTE hook {
 	HOOK_KRETPROBE,
 	HOOK_UPROBE,
 	HOOK_URETPROBE,
+	HOOK_EXIT, /* a uprobe on the last instruction of a call: the return address is on top */
 	HOOK_TRACEPOINT,
 	HOOK_RAW_TRACEPOINT,
 };
@@ -198,6 +206,7 @@ struct settings {
 	__u8 frozen;	    /* the one plan is in read-only data */
 	__u8 double_buffer; /* aggregates are read while they are updated */
 	__u8 by_process;    /* only the processes in the `traced` map */
+	__u8 follows;	    /* and their descendants */
 	__u8 pinned;	    /* there are two banks of plans, and `buffer` chooses one */
 	__u32 opcodes;	    /* bit sets of what the plans use */
 	__u32 builtins;
@@ -220,7 +229,8 @@ struct control {
 	__u32 armed;
 	__u32 buffer; /* which set of aggregate tables takes updates, or which bank of plans runs */
 	__u64 site_count; /* of a pinned set, for its readers */
-	__u64 own_cache_line[6];
+	__u64 unfollowed; /* descendants for which `traced` had no room */
+	__u64 own_cache_line[5];
 	__u64 last_id;
 };
 
@@ -249,6 +259,19 @@ struct record_header {
 	__u32 pid;
 	__u32 tid;
 	char comm[COMM_SIZE];
+};
+
+enum stack_top {
+	TOP_UNKNOWN,
+	TOP_AT_ENTRY, /* a return address, as at a function's first instruction */
+	TOP_AT_EXIT,  /* the same, and the function counts as having returned */
+};
+
+/* What the reader needs to unwind a stack. The stack's bytes follow, from the stack pointer up. */
+struct stack_copy {
+	__u32 moved; /* how far the probe is past its site */
+	__u32 top;
+	__u64 registers[CONTEXT_WORD_COUNT];
 };
 
 /* Starts the key of an aggregate's row. */

@@ -40,6 +40,9 @@ static __always_inline enum outcome act(const struct run *run)
 		return save(run, &placed_marks);
 	if (IS_ACTION(ACTION_SAVE_ENTRY))
 		save(run, &entries);
+	if (IS_ACTION(ACTION_SAVE_FOR_EXIT) && save(run, &entries) != OUTCOME_PASSED &&
+	    run->control->armed && !run->plan->is_off)
+		return OUTCOME_MISSED;
 	return OUTCOME_OUT_OF_SCOPE;
 }
 
@@ -110,6 +113,8 @@ static __always_inline void count(struct counters *counts, enum outcome outcome,
 		__sync_fetch_and_add(&counts->filtered, 1);
 	else if (outcome == OUTCOME_LOST_RING)
 		__sync_fetch_and_add(&counts->lost_ring, 1);
+	else if (outcome == OUTCOME_MISSED)
+		__sync_fetch_and_add(&counts->missed, 1);
 	else
 		__sync_fetch_and_add(&counts->lost_table, 1);
 	if (unknown)
@@ -140,7 +145,7 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	counts = bpf_map_lookup_elem(&bprobe_counters, &event);
 	if (!counts)
 		return 0;
-	if (for_return && return_will_be_missed()) {
+	if (for_return && return_will_be_missed(&run)) {
 		__sync_fetch_and_add(&counts->missed, run.control->armed && !run.plan->is_off);
 		return 0;
 	}
@@ -148,7 +153,11 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 		return 0;
 	run.machine = claim_machine(&is_spare);
 	if (!run.machine) {
-		count(counts, for_return ? OUTCOME_OUT_OF_SCOPE : OUTCOME_LOST_TABLE, false);
+		count(counts,
+		      run.plan->action == ACTION_SAVE_FOR_EXIT ? OUTCOME_MISSED
+		      : for_return			       ? OUTCOME_OUT_OF_SCOPE
+							       : OUTCOME_LOST_TABLE,
+		      false);
 		return 0;
 	}
 	outcome = run_plan(&run);
@@ -201,4 +210,17 @@ SEC("raw_tracepoint")
 int bprobe_raw_tp(void *context)
 {
 	return hit(context, settings.cookie);
+}
+
+/* On sched_process_fork, for the probes that the kernel does not confine to a family by itself. */
+SEC("raw_tracepoint")
+int bprobe_fork(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *child = (void *)context->args[1];
+
+	if (BPF_CORE_READ(child, group_leader) == child && find_traced(bpf_get_current_task_btf()))
+		add_traced(settings.pid_namespace
+				   ? number_in_namespace((__u64)BPF_CORE_READ(child, thread_pid))
+				   : (__u32)BPF_CORE_READ(child, pid));
+	return 0;
 }

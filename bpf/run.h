@@ -63,6 +63,7 @@ enum outcome {
 	OUTCOME_LOST_RING,
 	OUTCOME_LOST_TABLE,
 	OUTCOME_OUT_OF_SCOPE,
+	OUTCOME_MISSED, /* an entry that found no room, so that its exit is going to be ignored */
 };
 
 typedef const volatile struct op *op_ref;
@@ -79,7 +80,7 @@ struct run {
 
 static __always_inline bool in_user_space(void)
 {
-	return settings.hook == HOOK_UPROBE || settings.hook == HOOK_URETPROBE;
+	return settings.hook >= HOOK_UPROBE && settings.hook <= HOOK_EXIT;
 }
 
 static __always_inline __u64 slot_of(op_ref op, __u64 further)

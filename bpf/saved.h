@@ -6,9 +6,9 @@
 /* The kernel keeps this many returns pending for a thread, and drops the rest unannounced. */
 #define URETPROBE_DEPTH 64
 
-static __always_inline bool return_will_be_missed(void)
+static __always_inline bool return_will_be_missed(const struct run *run)
 {
-	return settings.hook == HOOK_UPROBE &&
+	return settings.hook == HOOK_UPROBE && run->plan->action != ACTION_SAVE_FOR_EXIT &&
 	       bpf_get_current_task_btf()->utask->depth >= URETPROBE_DEPTH;
 }
 
@@ -37,7 +37,7 @@ static __noinline bool recall(const struct run *run, op_ref op)
 	if (settings.tables & BIT(SAVED_AT_ENTRY) && op->table == SAVED_AT_ENTRY) {
 		if (take(run, &entries, SAVED_AT_ENTRY))
 			return false;
-		machine->outcome = OUTCOME_LOST_TABLE;
+		machine->outcome = op->operand ? OUTCOME_OUT_OF_SCOPE : OUTCOME_LOST_TABLE;
 	} else if (settings.tables & BIT(SAVED_BY_MARK)) {
 		if (take(run, &taken_marks, SAVED_BY_MARK))
 			return false;

@@ -62,21 +62,52 @@ static __always_inline bool is_own(struct task_struct *task, __u32 pid)
 	return found << 8 == wanted << 8;
 }
 
+static __always_inline const struct traced_process *find_traced(struct task_struct *task)
+{
+	__u32 pid = pid_of(task);
+	const struct traced_process *process = bpf_map_lookup_elem(&bprobe_traced, &pid);
+
+	return process && task->group_leader->start_time <= process->started_by ? process : NULL;
+}
+
+static __always_inline void add_traced(__u32 pid)
+{
+	struct traced_process process = {.started_by = bpf_ktime_get_ns()};
+	struct control *control;
+
+	if (bpf_map_update_elem(&bprobe_traced, &pid, &process, BPF_ANY) &&
+	    (control = bpf_map_lookup_elem(&bprobe_control, &(__u32){0})))
+		__sync_fetch_and_add(&control->unfollowed, 1);
+}
+
+/*
+ * The kernel runs a family's uprobes in its members alone. Before 6.13 that does not hold for
+ * uretprobes, so the entry vouches for those; or the parent's does, when a child returns from fork.
+ */
+static __always_inline bool is_descendant(const volatile struct plan *plan,
+					  struct task_struct *task)
+{
+	if (settings.hook == HOOK_URETPROBE)
+		return find_traced(task->real_parent);
+	if (in_user_space() && plan->action >= ACTION_SAVE_ENTRY)
+		add_traced(pid_of(task));
+	return in_user_space();
+}
+
 static __always_inline bool in_scope(const volatile struct plan *plan)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	const struct traced_process *process;
-	__u32 pid;
+	struct task_struct *task;
 
 	if (plan->any_task)
 		return true;
-	pid = pid_of(task);
+	task = bpf_get_current_task_btf();
 	/* An interrupt that happens to land on bprobe is not bprobe's activity. */
 	if (!settings.by_process)
-		return !is_own(task, pid) || in_interrupt();
-	process = bpf_map_lookup_elem(&bprobe_traced, &pid);
-	if (!process || task->group_leader->start_time > process->started_by)
-		return false;
+		return !is_own(task, pid_of(task)) || in_interrupt();
+	process = find_traced(task);
+	if (!process)
+		return settings.follows && is_descendant(plan, task);
 	/* The entry of the exec itself is kept for its return. */
 	if (plan->action == ACTION_SAVE_ENTRY)
 		return true;

@@ -94,9 +94,10 @@ static __noinline int append_user_stack(const struct run *run, op_ref op)
 	work[1] = 0;
 	/* A kernel thread has no user stack. */
 	if (task->mm && user_register(run, REGISTER_IP)) {
-		__u64 top = user_register(run, REGISTER_SP);
+		__u64 top = user_register(run, REGISTER_SP) + op->state_offset;
 
-		append_frame(&walk, top - 8, user_register(run, REGISTER_IP));
+		if (settings.hook != HOOK_EXIT)
+			append_frame(&walk, top - 8, user_register(run, REGISTER_IP) - op->offset);
 		top += op->operand - 1;
 		if (op->operand && !read_memory(&work[2], 8, top, SPACE_USER))
 			append_frame(&walk, top, work[2]);

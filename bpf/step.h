@@ -7,7 +7,7 @@
 #include "match.h"
 #include "memory.h"
 #include "saved.h"
-#include "stack.h"
+#include "stack_copy.h"
 
 static __always_inline void load(struct machine *machine, op_ref op, __u64 slot)
 {
@@ -164,6 +164,8 @@ static __always_inline bool step(const struct run *run, op_ref op)
 		append_kernel_stack(run, op);
 	else if (IS_OP(OP_USER_STACK))
 		append_user_stack(run, op);
+	else if (IS_OP(OP_STACK_COPY))
+		append_stack_copy(run, op);
 	else if (IS_OP(OP_STORE_INTERNED)) {
 		store_state(run, op, machine->state[slot]);
 		return store_interned(run, op);

@@ -23,7 +23,9 @@ static bool hand_over(void *context, const void *bytes, size_t size)
 	/* Such a record stays in the accounts as unread. */
 	if (!decode_record(&event->session->decoder, bytes, size, &event->record))
 		return true;
-	if (!handover->handler(handover->context, event))
+	if (event->record.site->event->summary)
+		gather(event->session->gathering, &event->session->decoder, &event->record);
+	else if (!handover->handler(handover->context, event))
 		return false;
 	event->session->delivered[event->record.site->event->index]++;
 	return true;
@@ -104,7 +106,9 @@ struct bprobe_error *read_accounts(struct bprobe_session *session, struct accoun
 	for (size_t index = 0; index < count; index++) {
 		const struct event *event = session->model.events.items[index];
 		const struct counters *kernel = &counts[index].counters;
-		bool stays_in_kernel = event->summary || event->sites.items[0]->recipe.mark;
+		bool stays_in_kernel = event->summary ? !event->summary->is_gathered
+						      : event->sites.items[0]->recipe.mark != NULL;
+		uint64_t without_row = gathering_lost(session->gathering, event);
 		/* A hit is counted just after its record is sent, which a reader can be ahead of.
 		 */
 		uint64_t passed = MAX(kernel->passed, session->delivered[index]);
@@ -115,11 +119,11 @@ struct bprobe_error *read_accounts(struct bprobe_session *session, struct accoun
 			.sites = counts[index].sites,
 			.hits = passed + kernel->filtered + kernel->lost_ring + kernel->lost_table,
 			.filtered = kernel->filtered,
-			.delivered = delivered,
+			.delivered = delivered - without_row,
 			.unread = passed - delivered,
 			.unknown = kernel->unknown,
 			.lost_ring = kernel->lost_ring,
-			.lost_table = kernel->lost_table,
+			.lost_table = kernel->lost_table + without_row,
 			.missed = kernel->missed,
 			.knows_missed = counts[index].knows_missed,
 		};

@@ -17,6 +17,14 @@ static const char *as_word(struct arena *arena, const char *text)
 	return strpbrk(text, " \t#;") ? arena_printf(arena, "\"%s\"", text) : text;
 }
 
+/* A signature tells overloads apart. */
+static const char *pasteable_name(struct arena *arena, const struct site *site)
+{
+	return site->symbol && is_mangled(site->symbol) && !site->point
+		       ? source_signature(arena, site->symbol)
+		       : site->function;
+}
+
 static const char *spec_of(struct arena *arena, const struct place *place, const struct site *site)
 {
 	const char *target = site->binary || (site->image && place->target)
@@ -29,7 +37,7 @@ static const char *spec_of(struct arena *arena, const struct place *place, const
 		return arena_printf(arena, "usdt:%s:%s:%s", target, site->usdt->provider,
 				    site->usdt->name);
 	return arena_printf(arena, "%c:%s%s%s", place->is_return ? 'r' : 'p', target ?: "",
-			    target ? ":" : "", as_word(arena, site->function));
+			    target ? ":" : "", as_word(arena, pasteable_name(arena, site)));
 }
 
 static void put_details(struct resolver *resolver, struct buffer *details, struct site *site)

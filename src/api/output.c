@@ -185,7 +185,7 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 {
 	struct printing printing = {output, *limit};
 	uint64_t start = monotonic_time();
-	size_t taken = output->format->event
+	size_t taken = output->format->event || output->session->gathering
 			       ? bprobe_read_events(output->session, print_event, &printing)
 			       : 0;
 
@@ -193,7 +193,7 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 	output->has_reached_limit = !*limit;
 	if (!output->session->model.summaries.count && *limit)
 		forget_processes(output, start);
-	return printing.error ?: taken ? flush(output) : NULL;
+	return printing.error ?: taken && output->format->event ? flush(output) : NULL;
 }
 
 static FALLIBLE print_aggregates(struct bprobe_output *output)
@@ -211,6 +211,8 @@ static FALLIBLE print_aggregates(struct bprobe_output *output)
 	output->printer.time = monotonic_time();
 	output->printer.interval += session->engine_options.has_intervals;
 	TRY(engine_take_aggregates(session->engine, &arena, dumps));
+	if (session->gathering)
+		take_gathered(session->gathering, &session->decoder, sets);
 	for (size_t index = 0; index < count; index++) {
 		add_dump(&session->decoder, &sets[index], &dumps[index]);
 		sort_rows(&sets[index]);

@@ -76,6 +76,7 @@ struct bprobe_error *bprobe_pinned_append(struct bprobe_session *session, const 
 	size_t first;
 
 	TRY(open_pinned(session, name, true));
+	session->resolver.is_pinned = true;
 	first = session->model.sites.count;
 	TRY(resolve_script(&session->resolver, &session->script, &session->model));
 	TRY(compile_appended(session, first));
@@ -98,7 +99,8 @@ static FALLIBLE find_again(struct bprobe_session *session, struct table *searche
 {
 	const struct site_origin *origin = &session->description.origins.items[stored->index];
 	struct arena *arena = &session->arena;
-	const char *key = arena_printf(arena, "%s\n%s", origin->target ?: "", stored->spec->text);
+	const char *key = arena_printf(arena, "%d%s\n%s", stored->has_exits, origin->target ?: "",
+				       stored->spec->text);
 	site_vec **found = (site_vec **)table_name_slot(arena, searches, key);
 
 	if (!*found) {
@@ -122,10 +124,12 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 {
 	struct site *site;
 
+	session->resolver.via = stored->has_exits ? VIA_RET : VIA_URETPROBE;
 	TRY(find_again(session, searches, stored, &site));
 	site->index = stored->index;
 	site->event = stored->event;
 	site->is_raw = stored->is_raw;
+	site->moved = stored->moved;
 	site->recipe.mark = stored->recipe.mark;
 	TRY(resolve_with_filter(&session->resolver, &session->model, site, stored->event->filter));
 	if (site->is_raw != stored->is_raw)
@@ -149,9 +153,11 @@ static bool has_same_ops(const struct pinned_probe *left, const struct pinned_pr
 static FALLIBLE replace_plan(struct bprobe_session *session, const struct probe *probe)
 {
 	struct pinned_probe fresh = describe_probe(&session->arena, &session->compiled, probe);
+	size_t earlier_exits = probe->exit ? probe->exit - probe->site->exits.items : 0;
 
 	vec_each(old, &session->description.probes) {
-		if (old->site != fresh.site || old->is_for_entry != fresh.is_for_entry)
+		if (old->site != fresh.site || old->is_for_entry != fresh.is_for_entry ||
+		    earlier_exits--)
 			continue;
 		if (fresh.is_for_entry && !has_same_ops(old, &fresh))
 			break;
@@ -178,6 +184,7 @@ struct bprobe_error *bprobe_pinned_filter(struct bprobe_session *session, const 
 	TRY(open_pinned_event(session, path, &event));
 	if (!event)
 		return error_hint(error_input("a filter is for one event"), "write %s/EVENT", path);
+	session->resolver.is_pinned = true;
 	event->filter = filter;
 	vec_each(site, &event->sites)
 		TRY(refilter_site(session, &searches, *site, &refiltered));

@@ -84,7 +84,7 @@ void bprobe_destroy(struct bprobe_session *session)
 		return;
 	engine_destroy(session->engine);
 	spaces_release(&session->spaces);
-	buffer_release(&session->decoder.text);
+	decoder_release(&session->decoder);
 	buffer_release(&session->field_text);
 	arena_release(&session->arena);
 	free(session);
@@ -121,19 +121,51 @@ bool needs_user_symbols(const struct model *model)
 	return false;
 }
 
+/* What the descendants map is searched too. */
+static FALLIBLE prepare_to_follow(struct bprobe_session *session)
+{
+	struct files *files = &session->resolver.files;
+
+	if (!files->pids.count && !files->command)
+		return error_hint(error_input("-f follows the descendants of a traced process"),
+				  "give -p PID or -- CMD");
+	if (session->pin_name)
+		return error_hint(
+			error_input("a pinned set cannot follow descendants: that takes a "
+				    "process to hold their probes"),
+			"use --cgroup");
+	files->has_children = true;
+	files->pids = process_family(&session->arena, &files->pids);
+	return NULL;
+}
+
+/* A process can end, and take its files along, before its addresses are named. */
+static void prepare_for_stacks(struct bprobe_session *session)
+{
+	session->engine_options.spaces = &session->spaces;
+	files_mapped(&session->resolver.files);
+	vec_each(site, &session->model.sites)
+		if (copies_stack(&(*site)->recipe.fields) && !session->has_ring_size)
+			session->engine_options.ring_size = RING_SIZE_FOR_STACKS;
+}
+
 struct bprobe_error *bprobe_resolve(struct bprobe_session *session)
 {
 	if (session->is_resolved)
 		return error_input("a session is resolved once");
 	session->is_resolved = true;
-	session->compiled.is_pinned = session->pin_name != NULL;
+	session->compiled.is_pinned = session->resolver.is_pinned = session->pin_name != NULL;
+	if (session->engine_options.follows)
+		TRY(prepare_to_follow(session));
 	TRY(session->graph.root
 		    ? resolve_graph(&session->resolver, &session->graph, &session->model)
 		    : resolve_script(&session->resolver, &session->script, &session->model));
 	TRY(compile_model(&session->arena, &session->model, session->max_string,
 			  &session->compiled));
 	if (needs_user_symbols(&session->model))
-		session->engine_options.spaces = &session->spaces;
+		prepare_for_stacks(session);
+	session->gathering =
+		gathering_for(&session->arena, &session->model, session->engine_options.max_keys);
 	session->delivered = NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
 	return NULL;
 }

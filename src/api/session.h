@@ -3,6 +3,7 @@
 
 #include <bprobe/bprobe.h>
 
+#include "decode/gathering.h"
 #include "engine/pinned.h"
 #include "output/printer.h"
 #include "resolve/graph.h"
@@ -14,13 +15,14 @@ struct bprobe_session {
 	struct script script;
 	struct resolver resolver;
 	uint32_t max_string;
-	bool is_resolved;
+	bool is_resolved, has_ring_size;
 	struct model model;
 	struct compiled compiled;
 	struct engine_options engine_options;
 	struct engine *engine;
 	struct address_spaces spaces;
 	struct decoder decoder;
+	struct gathering *gathering; /* NULL unless some aggregates are made here */
 	struct buffer field_text;
 	uint64_t *delivered;  /* by event, of those that went through the ring */
 	const char *pin_name; /* of the pinned set that it makes or has opened, or NULL */

@@ -35,6 +35,10 @@ static FALLIBLE parse_amount(const char *what, const char *text, uint64_t least,
 
 static FALLIBLE add_process(struct bprobe_session *session, pid_t pid)
 {
+	if (!has_own_proc())
+		return error_hint(
+			error_system(0, "/proc shows another PID namespace than bprobe's"),
+			"mount one of its own, as `unshare --mount-proc` does");
 	if (pid == getpid())
 		return error_input("bprobe does not trace itself");
 	vec_each(known, &session->resolver.files.pids)
@@ -138,7 +142,7 @@ static FALLIBLE set_cgroup(struct bprobe_session *session, const char *value)
 static FALLIBLE set_command(struct bprobe_session *session, const char *value)
 {
 	const char *path = strchr(value, '/') ? arena_strdup(&session->arena, value)
-					      : find_on_path(&session->arena, value);
+					      : find_on_path(&session->arena, "", value);
 
 	if (!path)
 		return error_input("there is no command '%s' on PATH", value);
@@ -151,7 +155,7 @@ static FALLIBLE set_command(struct bprobe_session *session, const char *value)
 static FALLIBLE set_exclude(struct bprobe_session *session, const char *value)
 {
 	vec_push(&session->arena, &session->resolver.excluded,
-		 arena_strdup(&session->arena, value));
+		 name_pattern(&session->arena, arena_strdup(&session->arena, value), true));
 	return NULL;
 }
 
@@ -181,6 +185,7 @@ static FALLIBLE set_buffer(struct bprobe_session *session, const char *value)
 	uint64_t wanted;
 
 	TRY(parse_amount("--buffer", value, 1, RING_SIZE_MAX, &wanted));
+	session->has_ring_size = true;
 	for (*size = getpagesize(); *size < wanted;)
 		*size *= 2;
 	return NULL;
@@ -230,6 +235,34 @@ static FALLIBLE set_driver(struct bprobe_session *session, const char *value)
 	return NULL;
 }
 
+static FALLIBLE set_via(struct bprobe_session *session, const char *value)
+{
+	/* In the order of enum via. Two neighbours exclude each other. */
+	static const char *const names[] = {"ret",	    "uretprobe", "uprobe",
+					    "uprobe_multi", "kprobe",	 "kprobe_multi"};
+
+	for (unsigned index = 0; index < COUNT_OF(names); index++) {
+		if (!same(value, names[index]))
+			continue;
+		if (session->resolver.via & 1u << (index ^ 1))
+			return error_input("--via cannot be both %s and %s", names[index ^ 1],
+					   value);
+		session->engine_options.via = session->resolver.via |= 1u << index;
+		return NULL;
+	}
+	return error_input("--via is ret, uretprobe, uprobe, uprobe_multi, kprobe or kprobe_multi, "
+			   "not '%s'",
+			   value);
+}
+
+static FALLIBLE set_unwind(struct bprobe_session *session, const char *value)
+{
+	if (!same(value, "fp") && !same(value, "dwarf"))
+		return error_input("--unwind is fp or dwarf, not '%s'", value);
+	session->resolver.trusts_frame_pointers = same(value, "fp");
+	return NULL;
+}
+
 static bool *find_flag(struct bprobe_session *session, const char *name)
 {
 	const struct {
@@ -238,6 +271,8 @@ static bool *find_flag(struct bprobe_session *session, const char *name)
 	} flags[] = {
 		{"no-irqs", &session->graph.hides_interrupts},
 		{"intervals", &session->engine_options.has_intervals},
+		{"follow", &session->engine_options.follows},
+		{"exact", &session->resolver.is_exact},
 		{"no-inlines", &session->resolver.no_inlines},
 		{"verifier-log", &session->engine_options.shows_loader_log},
 	};
@@ -265,6 +300,8 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		{"max-keys", set_max_keys},
 		{"max-string", set_max_string},
 		{"driver", set_driver},
+		{"via", set_via},
+		{"unwind", set_unwind},
 		{"pin", set_pin},
 		{"graph", set_graph},
 		{"calls", set_calls},

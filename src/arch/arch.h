@@ -8,8 +8,13 @@
 #include "bpf/registers.h"
 
 #define WORD_SIZE 8
+#define USER_ADDRESS_BITS 47
 #define ARCH_ELF_MACHINE 62
 #define ARCH_RELOCATION_GLOBAL 6 /* R_X86_64_GLOB_DAT */
+#define ARCH_RELOCATION_CALL 7	 /* R_X86_64_JUMP_SLOT */
+#define ARCH_RELOCATION_RELATIVE 8
+#define ARCH_RELOCATION_INDIRECT 37 /* R_X86_64_IRELATIVE */
+#define DWARF_REGISTER_COUNT 17	    /* the last is the return address */
 #define REGISTER_RESULT REGISTER_AX
 #define REGISTER_SECOND_RESULT REGISTER_DX
 
@@ -46,9 +51,9 @@ struct operand {
 bool parse_operand(const char *text, struct operand *operand);
 
 #define INSTRUCTION_SIZE_MAX 15
-/* The size of the marker that starts a function where indirect branches are checked. */
 /* Modules and BPF programs are above this, and the kernel's own image mostly below. */
 #define MODULE_SPACE_START 0xffffffffa0000000
+/* The size of the marker that starts a function where indirect branches are checked. */
 #define LANDING_PAD_SIZE 4
 
 struct code {
@@ -98,3 +103,12 @@ struct abi_call {
 /* Start a call with its result, then place each argument in order. */
 struct abi_location abi_place_result(struct abi_call *call, const struct abi_type *type);
 struct abi_location abi_place_argument(struct abi_call *call, const struct abi_type *type);
+
+/* Go's own convention, from 1.17 on. Results take the same registers as arguments. */
+#define GO_REGISTER_COUNT 9
+#define GO_VECTOR_COUNT 15
+#define REGISTER_GOROUTINE REGISTER_R14
+#define GOROUTINE_STACK_TOP 8 /* where a goroutine's structure has the end of its stack */
+enum reg go_argument_register(size_t index);
+/* The bytes of the test for room on the stack, which run again after the stack has grown. */
+size_t go_stack_check_size(struct code code);

@@ -22,10 +22,33 @@ struct instruction {
 	enum reg base;	/* its memory operand is at this + offset; or REGISTER_NONE */
 	int64_t offset;
 	bool stores; /* to exactly there, with no index */
+
+	bool changes_flags;
+	bool is_return;
+	bool is_indirect; /* a call or a jump to `destination`; a base of %ip stands for 0 */
+	struct operand destination;
+	bool is_untracked;    /* marked as a jump within its function */
+	uint64_t mentions;    /* an address that it puts into a register, or reads one from */
+	bool switches_stacks; /* it loads the stack pointer, and not from its own frame */
+	bool is_emulated;     /* the kernel need not step it after a uprobe */
+	bool is_harmless; /* it cannot fault, and changes only registers and the stack's free part
+			   */
+	uint32_t stack_growth; /* of a harmless one */
 };
 
 /* `code` starts at `address`. */
 bool decode_instruction(struct code code, uint64_t address, struct instruction *instruction);
+
+/* The offset of the next bytes that could be an instruction that switches stacks, or code.size. */
+size_t find_stack_switch(struct code code, size_t from);
+/* Where the bytes at the start of `code` would jump, if they are a jump; else 0. */
+uint64_t possible_jump_target(struct code code, uint64_t address, bool is_short);
+#define SHORT_JUMP_REACH 130
+
+static inline bool may_start_long_jump(uint8_t byte)
+{
+	return byte == 0x0f || (byte & 0xfe) == 0xe8;
+}
 
 /* The stack pointer at a function's entry is this far below the canonical frame address. */
 #define RETURN_ADDRESS_SIZE 8

@@ -1,6 +1,7 @@
 #include "arch/flow.h"
 
 #include <Zydis/Zydis.h>
+#include <string.h>
 
 static enum reg whole_register(ZydisRegister part)
 {
@@ -71,6 +72,128 @@ static enum flow flow_of(const ZydisDecodedInstruction *raw)
 	}
 }
 
+static struct register_part whole_part(ZydisRegister part)
+{
+	return (struct register_part){whole_register(part), 0, 64};
+}
+
+static struct operand destination_of(const struct instruction *instruction,
+				     const ZydisDecodedOperand *operand)
+{
+	struct operand found = {.base = whole_part(0), .index = whole_part(0)};
+
+	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+		found.base = whole_part(operand->reg.value);
+	} else if (operand->mem.base == ZYDIS_REGISTER_RIP) {
+		found.is_memory = true;
+		found.base.reg = REGISTER_IP;
+		found.constant = (int64_t)instruction->mentions;
+	} else {
+		found = (struct operand){
+			true, operand->mem.disp.value, .base = whole_part(operand->mem.base),
+			.index = whole_part(operand->mem.index), .scale = operand->mem.scale};
+	}
+	return found;
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister reg)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == reg;
+}
+
+static bool switches_stacks(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *operands)
+{
+	if ((raw->mnemonic != ZYDIS_MNEMONIC_MOV && raw->mnemonic != ZYDIS_MNEMONIC_XCHG) ||
+	    !is_register(&operands[0], ZYDIS_REGISTER_RSP))
+		return false;
+	if (operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY)
+		return operands[1].mem.base != ZYDIS_REGISTER_RBP;
+	return is_register(&operands[1], ZYDIS_REGISTER_RDI) ||
+	       is_register(&operands[1], ZYDIS_REGISTER_RSI) ||
+	       is_register(&operands[1], ZYDIS_REGISTER_RDX);
+}
+
+static bool is_plain_push(const ZydisDecodedInstruction *raw)
+{
+	return raw->mnemonic == ZYDIS_MNEMONIC_PUSH && (raw->opcode & 0xf8) == 0x50 &&
+	       (raw->length == 1 || (raw->length == 2 && raw->raw.prefixes[0].value == 0x41));
+}
+
+/* Longer nops only on recent kernels. */
+static bool is_emulated(const ZydisDecodedInstruction *raw, const struct instruction *instruction)
+{
+	bool is_relative = raw->raw.imm[0].is_relative && !raw->raw.prefix_count &&
+			   (raw->opcode & 0xfc) != 0xe0 && raw->mnemonic != ZYDIS_MNEMONIC_XBEGIN;
+
+	return is_plain_push(raw) || is_relative || (instruction->is_padding && raw->length == 1);
+}
+
+static bool only_computes(const ZydisDecodedInstruction *raw)
+{
+	switch (raw->meta.category) {
+	case ZYDIS_CATEGORY_BINARY:
+		return raw->mnemonic != ZYDIS_MNEMONIC_DIV && raw->mnemonic != ZYDIS_MNEMONIC_IDIV;
+	case ZYDIS_CATEGORY_DATAXFER:
+	case ZYDIS_CATEGORY_LOGICAL:
+	case ZYDIS_CATEGORY_LOGICAL_FP:
+	case ZYDIS_CATEGORY_SHIFT:
+	case ZYDIS_CATEGORY_BROADCAST:
+		return true;
+	default:
+		return raw->mnemonic == ZYDIS_MNEMONIC_LEA;
+	}
+}
+
+/* The program's own data, and the stack protector's word, are always there to be read. */
+static bool is_sure_access(const ZydisDecodedOperand *operand)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+	    operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+		return true;
+	return !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) && !operand->mem.index &&
+	       (operand->mem.base == ZYDIS_REGISTER_RIP ||
+		(!operand->mem.base && operand->mem.segment == ZYDIS_REGISTER_FS));
+}
+
+static void note_harm(struct instruction *instruction, const ZydisDecodedInstruction *raw,
+		      const ZydisDecodedOperand *operands)
+{
+	if (raw->mnemonic == ZYDIS_MNEMONIC_SUB && is_register(&operands[0], ZYDIS_REGISTER_RSP) &&
+	    operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operands[1].imm.value.s > 0)
+		instruction->stack_growth = operands[1].imm.value.u;
+	if (is_plain_push(raw))
+		instruction->stack_growth = WORD_SIZE;
+	instruction->is_harmless = instruction->is_padding || instruction->stack_growth;
+	if (instruction->is_harmless || !only_computes(raw) ||
+	    instruction->writes & 1u << REGISTER_SP)
+		return;
+	instruction->is_harmless = true;
+	for (size_t index = 0; index < raw->operand_count; index++)
+		instruction->is_harmless &= is_sure_access(&operands[index]);
+}
+
+static void note_addresses(struct instruction *instruction, const ZydisDecodedInstruction *raw,
+			   const ZydisDecodedOperand *operands)
+{
+	for (size_t index = 0; index < raw->operand_count_visible; index++) {
+		const ZydisDecodedOperand *operand = &operands[index];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    operand->mem.base == ZYDIS_REGISTER_RIP)
+			instruction->mentions =
+				instruction->address + raw->length + operand->mem.disp.value;
+		else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+			 raw->mnemonic == ZYDIS_MNEMONIC_MOV && !instruction->mentions)
+			instruction->mentions = operand->imm.value.u;
+	}
+	instruction->is_indirect =
+		(raw->mnemonic == ZYDIS_MNEMONIC_CALL || raw->mnemonic == ZYDIS_MNEMONIC_JMP) &&
+		!raw->raw.imm[0].is_relative;
+	instruction->is_untracked = raw->attributes & ZYDIS_ATTRIB_HAS_NOTRACK;
+	if (instruction->is_indirect)
+		instruction->destination = destination_of(instruction, &operands[0]);
+}
+
 bool decode_instruction(struct code code, uint64_t address, struct instruction *instruction)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -94,7 +217,49 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 		note_operand(instruction, &operands[index]);
 	if (ignores_its_input(&raw, operands))
 		instruction->reads = 0;
+	instruction->changes_flags = raw.cpu_flags->modified | raw.cpu_flags->set_0 |
+				     raw.cpu_flags->set_1 | raw.cpu_flags->undefined;
+	instruction->is_return = raw.mnemonic == ZYDIS_MNEMONIC_RET;
+	instruction->switches_stacks = switches_stacks(&raw, operands);
+	instruction->is_emulated = is_emulated(&raw, instruction);
+	note_harm(instruction, &raw, operands);
+	note_addresses(instruction, &raw, operands);
 	return true;
+}
+
+size_t find_stack_switch(struct code code, size_t from)
+{
+	/* mov to %rsp, from %rdi, %rsi or %rdx, or from where one of them or %rax points. */
+	for (; from + 3 <= code.size; from++) {
+		const uint8_t *at = code.bytes + from;
+
+		if (at[0] != 0x48)
+			continue;
+		if (at[1] == 0x89 && (at[2] == 0xfc || at[2] == 0xf4 || at[2] == 0xd4))
+			return from;
+		if (at[1] == 0x8b && (at[2] & 0x38) == 0x20 && at[2] < 0xc0 && (at[2] & 6) != 4)
+			return from;
+	}
+	return code.size;
+}
+
+uint64_t possible_jump_target(struct code code, uint64_t address, bool is_short)
+{
+	const uint8_t *at = code.bytes;
+	size_t opcode_size = code.size >= 6 && at[0] == 0x0f && (at[1] & 0xf0) == 0x80 ? 2
+			     : code.size >= 5 && (at[0] & 0xfe) == 0xe8		       ? 1
+										       : 0;
+	int32_t distance;
+
+	if (is_short)
+		return code.size >= 2 && (at[0] == 0xeb || (at[0] & 0xf0) == 0x70 ||
+					  (at[0] & 0xfc) == 0xe0)
+			       ? address + 2 + (int8_t)at[1]
+			       : 0;
+	if (!opcode_size)
+		return 0;
+	memcpy(&distance, at + opcode_size, sizeof(distance));
+	return address + opcode_size + sizeof(distance) + distance;
 }
 
 int preserved_register_number(enum reg reg)

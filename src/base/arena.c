@@ -70,15 +70,19 @@ char *arena_strdup(struct arena *arena, const char *text)
 	return arena_strndup(arena, text, strlen(text));
 }
 
-char *arena_printf(struct arena *arena, const char *format, ...)
+char *checked_vprintf(const char *format, va_list arguments)
 {
-	AUTO_FREE char *text = NULL;
-	va_list arguments;
+	char *text;
 
-	va_start(arguments, format);
 	if (vasprintf(&text, format, arguments) < 0)
 		abort();
-	va_end(arguments);
+	return text;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	AUTO_FREE char *text = FORMATTED(format);
+
 	return arena_strdup(arena, text);
 }
 

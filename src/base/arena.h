@@ -17,6 +17,19 @@ struct arena {
 #define AUTO_ARENA GUARD(arena_release)
 
 void *checked_realloc(void *memory, size_t size);
+/* The caller frees it. */
+char *checked_vprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+
+/* The text that a function's own format and arguments make. */
+#define FORMATTED(format)                                                                          \
+	({                                                                                         \
+		va_list arguments_;                                                                \
+		char *text_;                                                                       \
+		va_start(arguments_, format);                                                      \
+		text_ = checked_vprintf(format, arguments_);                                       \
+		va_end(arguments_);                                                                \
+		text_;                                                                             \
+	})
 
 /* The memory is zeroed. */
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));

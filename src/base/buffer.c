@@ -68,13 +68,8 @@ void put_hex_byte(struct buffer *buffer, uint8_t byte)
 
 void put_format(struct buffer *buffer, const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
-	va_list arguments;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		abort();
-	va_end(arguments);
 	put_text(buffer, text);
 }
 

@@ -4,17 +4,6 @@
 
 #include "base/buffer.h"
 
-#define FORMATTED(format)                                                                          \
-	({                                                                                         \
-		va_list arguments;                                                                 \
-		char *text;                                                                        \
-		va_start(arguments, format);                                                       \
-		if (vasprintf(&text, format, arguments) < 0)                                       \
-			abort();                                                                   \
-		va_end(arguments);                                                                 \
-		text;                                                                              \
-	})
-
 static struct bprobe_error *create(enum error_kind kind, int code, char *message)
 {
 	struct bprobe_error *error = checked_realloc(NULL, sizeof(*error));

@@ -2,7 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
 #include <poll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/buffer.h"
 
@@ -33,6 +37,43 @@ char *read_descriptor(struct arena *arena, int fd, size_t *length)
 	return kept;
 }
 
+int locate_file(const char *root, const char *path)
+{
+	struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+			       .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+	AUTO_CLOSE int directory = *root ? open(root, O_PATH | O_CLOEXEC) : -1;
+
+	if (!*root)
+		return open(path, O_PATH | O_CLOEXEC);
+	return directory < 0 ? -1 : (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
+}
+
+int open_located(int located)
+{
+	char path[sizeof("/proc/self/fd/2147483647")];
+	struct stat status;
+
+	if (located < 0 || fstat(located, &status))
+		return -1;
+	errno = EMEDIUMTYPE;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", located);
+	return S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+}
+
+int open_regular(const char *root, const char *path)
+{
+	AUTO_CLOSE int located = locate_file(root, path);
+
+	return open_located(located);
+}
+
+char *read_regular(struct arena *arena, const char *root, const char *path, size_t *length)
+{
+	AUTO_CLOSE int fd = open_regular(root, path);
+
+	return fd < 0 ? NULL : read_descriptor(arena, fd, length);
+}
+
 char *read_file_at(struct arena *arena, int directory, const char *path, size_t *length)
 {
 	AUTO_CLOSE int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
@@ -43,6 +84,14 @@ char *read_file_at(struct arena *arena, int directory, const char *path, size_t 
 char *read_file(struct arena *arena, const char *path)
 {
 	return read_file_at(arena, AT_FDCWD, path, NULL);
+}
+
+char *read_link(struct arena *arena, const char *path)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlink(path, target, sizeof(target));
+
+	return length < 0 ? NULL : arena_strndup(arena, target, length);
 }
 
 long read_number_at(int directory, const char *path)

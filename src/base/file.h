@@ -8,7 +8,17 @@
 /* `directory` is a descriptor, or AT_FDCWD. The text ends in a NUL, which `length` leaves out. */
 char *read_file_at(struct arena *arena, int directory, const char *path, size_t *length);
 char *read_file(struct arena *arena, const char *path);
+/*
+ * Only names the file, with O_PATH, so that a FIFO or a device is never opened. Below a `root`
+ * other than "", links and .. stay within it.
+ */
+int locate_file(const char *root, const char *path);
+/* Opens what was located for reading. Anything but a regular file fails with EMEDIUMTYPE. */
+int open_located(int located);
+int open_regular(const char *root, const char *path);
+char *read_regular(struct arena *arena, const char *root, const char *path, size_t *length);
 char *read_descriptor(struct arena *arena, int fd, size_t *length);
+char *read_link(struct arena *arena, const char *path);
 long read_number_at(int directory, const char *path);
 long read_number(const char *path);
 int write_fully(int fd, const void *bytes, size_t length);

@@ -26,6 +26,7 @@ static const struct option_row {
 	const char *help;
 } rows[] = {
 	{"pid", 'p', "PID", OPTIONS_PLACES, "only this process, with all its threads (repeatable)"},
+	{"follow", 'f', NULL, OPTIONS_SPECS, "and its descendants, present and future"},
 	{"tid", SETTING, "TID", OPTIONS_SPECS, "only this thread"},
 	{"comm", SETTING, "GLOB", OPTIONS_SPECS, "only tasks with such a name"},
 	{"uid", SETTING, "USER", OPTIONS_SPECS, "only this user's tasks"},
@@ -33,6 +34,11 @@ static const struct option_row {
 	{"file", 'F', "FILE", OPTIONS_SPECS | OPTIONS_FILE, "read specs from a file, or from -"},
 	{"exclude", SETTING, "GLOB", OPTIONS_PLACES, "leave out such functions"},
 	{"no-inlines", SETTING, NULL, OPTIONS_PLACES, "leave out inlined copies"},
+	{"exact", SETTING, NULL, OPTIONS_SPECS, "never move a probe to a cheaper instruction"},
+	{"via", SETTING, "MECHANISM", OPTIONS_SPECS,
+	 "ret or uretprobe; uprobe, kprobe or their _multi (repeatable)"},
+	{"unwind", SETTING, "METHOD", OPTIONS_SPECS,
+	 "dwarf, from a copy of the stack; or fp, in the kernel"},
 	{"vmlinux", SETTING, "FILE", OPTIONS_PLACES, "the kernel's debug information"},
 	{"debug-dir", SETTING, "DIR", OPTIONS_PLACES,
 	 "look for debug files there first (repeatable)"},

@@ -5,6 +5,14 @@
 #include "base/text.h"
 #include "decode/frames.h"
 #include "decode/styles.h"
+#include "decode/unwind.h"
+
+void decoder_release(struct decoder *decoder)
+{
+	buffer_release(&decoder->text);
+	buffer_release(&decoder->addresses);
+	buffer_release(&decoder->frames);
+}
 
 bool decode_record(const struct decoder *decoder, const void *bytes, size_t size,
 		   struct record *record)
@@ -263,5 +271,8 @@ struct datum read_datum(struct decoder *decoder, const struct item *item)
 					   : shape->kind == SHAPE_STACK ? DATUM_STACK
 									: DATUM_TEXT_LIST);
 	datum.is_cut = state == STATE_CUT;
+	if (item->record->layout->cells.items[item->first_cell + shape->cell].kind ==
+	    CELL_STACK_COPY)
+		unwind_stack(decoder, item, &datum);
 	return datum;
 }

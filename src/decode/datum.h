@@ -11,8 +11,12 @@ struct decoder {
 	struct kernel *kernel;
 	struct images *images;
 	struct address_spaces *spaces;
-	struct buffer text; /* holds the text of the datum that was read last */
+	struct buffer text;		 /* holds the text of the datum that was read last */
+	struct buffer addresses, frames; /* of the stack that was unwound, and named, last */
+	struct table named_code;
 };
+
+void decoder_release(struct decoder *decoder);
 
 struct record {
 	const uint8_t *bytes;

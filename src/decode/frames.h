@@ -10,13 +10,16 @@ struct frame {
 	const char *owner; /* the module, or the file's name */
 	const char *source_file;
 	unsigned source_line;
+	const char *symbol;
+	bool is_inlined; /* in the next frame */
 };
+
+typedef VEC(const struct frame) frame_vec;
 
 struct frame kernel_frame(struct decoder *decoder, uint64_t time, uint64_t address);
 struct frame user_frame(struct decoder *decoder, pid_t pid, uint64_t time, uint64_t address);
-/* Frame `index` of a stack, from the innermost. */
-struct frame stack_frame(struct decoder *decoder, const struct item *item,
-			 const struct datum *stack, size_t index);
+/* From the innermost. Valid until the next call. */
+frame_vec stack_frames(struct decoder *decoder, const struct item *item, const struct datum *stack);
 
 /* As the kernel prints one: name+0x10/0x80 [module] */
 void put_symbol(struct buffer *buffer, const struct frame *frame);

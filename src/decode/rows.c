@@ -12,10 +12,12 @@ static void put_identity(struct decoder *decoder, struct buffer *identity, const
 	put_format(identity, "%d %d %llu ", datum.kind, datum.is_cut,
 		   (unsigned long long)(datum.text ? datum.length : datum.number));
 	if (datum.kind == DATUM_STACK) {
-		for (size_t index = 0; index < datum.number; index++) {
-			struct frame frame = stack_frame(decoder, item, &datum, index);
+		frame_vec frames = stack_frames(decoder, item, &datum);
 
-			put_frame(identity, &frame);
+		/* The symbol tells overloads apart. */
+		vec_each(frame, &frames) {
+			put_frame(identity, frame);
+			put_text(identity, frame->symbol ?: "");
 			put_char(identity, '\0');
 		}
 	} else if (datum.text) {
@@ -26,6 +28,17 @@ static void put_identity(struct decoder *decoder, struct buffer *identity, const
 
 		put_identity(decoder, identity, &part);
 	}
+}
+
+struct summary_row *add_row(struct row_set *set, const struct event *event,
+			    const struct record *key)
+{
+	struct summary_row *row =
+		NEW(set->arena, struct summary_row, event, *key,
+		    NEW_ARRAY(set->arena, struct total, set->summary->tallies.count));
+
+	row->key.bytes = arena_copy(set->arena, key->bytes, key->size);
+	return *vec_push(set->arena, &set->rows, row);
 }
 
 struct summary_row *row_for(struct decoder *decoder, struct row_set *set, const struct event *event,
@@ -41,13 +54,7 @@ struct summary_row *row_for(struct decoder *decoder, struct row_set *set, const 
 	}
 	row = (struct summary_row **)table_slot(set->arena, &set->by_key, identity.bytes,
 						identity.length);
-	if (!*row) {
-		*row = NEW(set->arena, struct summary_row, event, *key,
-			   NEW_ARRAY(set->arena, struct total, set->summary->tallies.count));
-		(*row)->key.bytes = arena_copy(set->arena, key->bytes, key->size);
-		vec_push(set->arena, &set->rows, *row);
-	}
-	return *row;
+	return *row = *row ?: add_row(set, event, key);
 }
 
 static void add_to_bucket(struct arena *arena, struct total *total, uint32_t index, uint64_t count)
@@ -84,6 +91,22 @@ void add_value(struct row_set *set, struct summary_row *row, size_t index, uint6
 	add_tally(&row->totals[index], &one);
 	if (has_buckets(tally->kind))
 		add_to_bucket(set->arena, &row->totals[index], bucket_of(tally, value), 1);
+}
+
+void merge_row(struct decoder *decoder, struct row_set *set, const struct summary_row *from)
+{
+	struct summary_row *row = row_for(decoder, set, from->event, &from->key);
+
+	for (size_t index = 0; index < set->summary->tallies.count; index++) {
+		const struct total *more = &from->totals[index];
+		struct total *total = &row->totals[index];
+
+		total->count += more->count;
+		total->sum += more->sum;
+		total->extreme = MAX(total->extreme, more->extreme);
+		vec_each(bucket, &more->buckets)
+			add_to_bucket(set->arena, total, bucket->index, bucket->count);
+	}
 }
 
 static void put_chain(struct buffer *bytes, struct link link, const struct table *links)

@@ -31,7 +31,11 @@ struct row_set {
 	struct table by_key;
 };
 
-/* Finds or adds the row. The key is copied. */
+/* The key is copied. */
+struct summary_row *add_row(struct row_set *set, const struct event *event,
+			    const struct record *key);
+void merge_row(struct decoder *decoder, struct row_set *set, const struct summary_row *from);
+/* Finds or adds the row. */
 struct summary_row *row_for(struct decoder *decoder, struct row_set *set, const struct event *event,
 			    const struct record *key);
 void add_dump(struct decoder *decoder, struct row_set *set, const struct summary_dump *dump);

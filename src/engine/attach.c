@@ -18,9 +18,9 @@ struct attaching {
 
 const char *mechanism_name(enum mechanism mechanism)
 {
-	static const char *const names[] = {"kprobe",	     "kprobe_events", "kprobe_multi",
-					    "uprobe",	     "uprobe_multi",  "tracepoint",
-					    "raw_tracepoint"};
+	static const char *const names[] = {"kprobe",	      "kprobe_events", "kprobe_multi",
+					    "uprobe",	      "uprobe_multi",  "tracepoint",
+					    "raw_tracepoint", "uprobe_events"};
 
 	return names[mechanism];
 }
@@ -47,7 +47,7 @@ uint64_t cookie_of(const struct probe *probe)
 
 static bool is_return(const struct probe *probe)
 {
-	return probe->site->is_return && !probe->is_for_entry;
+	return probe->routine->hook == HOOK_KRETPROBE || probe->routine->hook == HOOK_URETPROBE;
 }
 
 struct bprobe_error *check_kernel_support(const struct model *model)
@@ -73,12 +73,16 @@ static int open_event(struct engine *engine, const struct probe *probe, pid_t pi
 {
 	switch (attachment->mechanism) {
 	case MECHANISM_UPROBE:
-		return open_uprobe(probe->site, is_return(probe),
-				   pid ? process_live_thread(pid) : 0);
+		return open_uprobe(probe, is_return(probe), pid ? process_live_thread(pid) : 0);
+	case MECHANISM_UPROBE_EVENT:
+		errno = ESRCH;
+		pid = any_family_thread(engine);
+		return pid ? open_defined_uprobe(engine, probe, is_return(probe), pid, attachment)
+			   : -1;
 	case MECHANISM_KPROBE_EVENT:
 		return open_defined_kprobe(engine, probe->site, is_return(probe), attachment);
 	case MECHANISM_TRACEPOINT:
-		return open_trace_event(probe->site->tracepoint->id);
+		return open_trace_event(probe->site->tracepoint->id, 0, false);
 	default:
 		return open_kprobe(probe->site, is_return(probe));
 	}
@@ -92,6 +96,8 @@ static int link_single(struct engine *engine, int program, const struct probe *p
 					.mechanism =
 						single_mechanism(probe->site, probe->is_for_entry)};
 
+	if (attachment.mechanism == MECHANISM_UPROBE && engine->family)
+		attachment.mechanism = MECHANISM_UPROBE_EVENT;
 	if (attachment.mechanism == MECHANISM_RAW_TRACEPOINT) {
 		attachment.fd = bpf_raw_tracepoint_open(probe->site->tracepoint->name, program);
 	} else {
@@ -208,15 +214,17 @@ static FALLIBLE attach_all(struct attaching *state)
 	size_t sites = 0;
 
 	vec_each(probe, &engine->compiled->probes)
-		sites += !probe->is_for_entry;
+		sites += is_main_probe(probe);
 	vec_each(unit, &engine->units) {
 		if ((*unit)->probes.items[0]->site->kind != SITE_USER ||
 		    !engine->options->targets.count) {
 			TRY(attach_unit(state, *unit, 0));
 			continue;
 		}
+		/* A family shares one link for each probe. */
 		vec_each(target, &engine->options->targets)
-			TRY(attach_unit(state, *unit, target->pid));
+			if (!engine->family || target == engine->options->targets.items)
+				TRY(attach_unit(state, *unit, target->pid));
 	}
 	if (state->refusals == sites)
 		return error_input("the kernel refused every site:%s",
@@ -227,7 +235,7 @@ static FALLIBLE attach_all(struct attaching *state)
 		       buffer_text(&state->examples));
 	vec_each(probe, &engine->compiled->probes)
 		engine->kernel_counts[probe->site->event->index].sites +=
-			!probe->is_for_entry && !state->refused[probe->site->index];
+			is_main_probe(probe) && !state->refused[probe->site->index];
 	return NULL;
 }
 

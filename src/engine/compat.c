@@ -90,7 +90,7 @@ int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_
 	for (size_t index = 0; index < count; index++) {
 		const struct site *site = probes->items[index]->site;
 
-		places[index] = binary ? site->file_offset : site->address;
+		places[index] = binary ? file_offset_of(probes->items[index]) : site->address;
 		semaphores[index] = site->semaphore_offset;
 		cookies[index] = cookie_of(probes->items[index]);
 	}

@@ -1,9 +1,10 @@
 /*
- * Kprobes that only tracefs can make: those with a maxactive, and those that wait for a module.
+ * Probes that only tracefs can make: kprobes with a maxactive or that wait for a module, and
+ * uprobes that children inherit.
  *
- * A definition has no arguments and is never enabled, so it does nothing without a perf event. Its
- * name follows from what it probes, so runs share it, and the kernel refuses to delete it while one
- * of them holds it. Whoever comes last, or next after a kill, removes it.
+ * A definition has no arguments and is never enabled, so it does nothing without a perf event. A
+ * kprobe's name follows from what it probes, so runs share it. The kernel refuses to delete one
+ * that a run holds, and whoever comes last, or next after a kill, removes it.
  */
 #include "engine/internal.h"
 
@@ -36,10 +37,9 @@ static bool open_tracefs(struct engine *engine)
 }
 
 /* Never O_TRUNC, which deletes everybody's definitions. */
-static int write_command(const struct engine *engine, const char *command)
+static int write_command(const struct engine *engine, const char *file, const char *command)
 {
-	AUTO_CLOSE int fd =
-		openat(engine->tracefs, "kprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
+	AUTO_CLOSE int fd = openat(engine->tracefs, file, O_WRONLY | O_APPEND | O_CLOEXEC);
 
 	return fd < 0 ? -1 : write_fully(fd, command, strlen(command));
 }
@@ -66,6 +66,45 @@ static const char *name_of(struct engine *engine, const char *kind, const char *
 	return arena_printf(&engine->arena, "%s%03zu", stem, earlier);
 }
 
+/* Another run's sweep can take the definition away before it is opened. */
+static int define_and_open(struct engine *engine, const char *file, const char *kind,
+			   const char *place, pid_t thread, struct attachment *attachment)
+{
+	struct arena *arena = &engine->arena;
+	const char *name = attachment->definition;
+	int fd = -1;
+
+	for (int attempt = 0; fd < 0 && attempt < DEFINE_ATTEMPTS; attempt++) {
+		if (write_command(engine, file,
+				  arena_printf(arena, "%s:" GROUP "/%s %s\n", kind, name, place)) &&
+		    errno != EEXIST)
+			return -1;
+		attachment->trace_event = read_number_at(
+			engine->tracefs, arena_printf(arena, "events/" GROUP "/%s/id", name));
+		if (attachment->trace_event >= 0)
+			fd = open_trace_event(attachment->trace_event, thread, false);
+	}
+	return fd;
+}
+
+/* Its program runs for every process that anyone opens it for, so no two runs share one. */
+int open_defined_uprobe(struct engine *engine, const struct probe *probe, bool is_return,
+			pid_t thread, struct attachment *attachment)
+{
+	const struct site *site = probe->site;
+	struct arena *arena = &engine->arena;
+
+	if (!open_tracefs(engine))
+		return -1;
+	attachment->definition =
+		arena_printf(arena, GROUP "_u_%d_%" PRIx64, getpid(), monotonic_time());
+	return define_and_open(engine, "uprobe_events", is_return ? "r" : "p",
+			       arena_printf(arena, "/proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")",
+					    site->binary->fd, file_offset_of(probe),
+					    site->semaphore_offset),
+			       thread, attachment);
+}
+
 int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_return,
 			struct attachment *attachment)
 {
@@ -77,6 +116,7 @@ int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_
 			  : "p";
 	const char *place = place_of(arena, site);
 	const char *name = name_of(engine, kind, site->symbol, place);
+	int fd;
 
 	/* By its name, the kernel could pick the wrong one of the two. */
 	errno = EADDRNOTAVAIL;
@@ -86,24 +126,11 @@ int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_
 	if (!open_tracefs(engine) || faccessat(engine->tracefs, "kprobe_events", W_OK, AT_EACCESS))
 		return site->is_deferred || site->spec->maxactive ? -1
 								  : open_kprobe(site, is_return);
-	/* Another run's sweep can take the definition away before it is opened. */
-	for (int attempt = 0; attempt < DEFINE_ATTEMPTS; attempt++) {
-		long id;
-		int fd;
-
-		if (write_command(engine,
-				  arena_printf(arena, "%s:" GROUP "/%s %s\n", kind, name, place)) &&
-		    errno != EEXIST)
-			return -1;
-		attachment->definition = name;
-		id = read_number_at(engine->tracefs,
-				    arena_printf(arena, "events/" GROUP "/%s/id", name));
-		if (id >= 0 && (fd = open_trace_event(id)) >= 0) {
-			attachment->missed_before = definition_misses(engine, name);
-			return fd;
-		}
-	}
-	return -1;
+	attachment->definition = name;
+	fd = define_and_open(engine, "kprobe_events", kind, place, 0, attachment);
+	if (fd >= 0)
+		attachment->missed_before = definition_misses(engine, name);
+	return fd;
 }
 
 /* A line of kprobe_profile is the name, the hits and the misses. */
@@ -144,25 +171,32 @@ static bool is_ftrace_in_use(const struct engine *engine)
 	       any_file_lacks(engine, "per_cpu/cpu*/stats", "entries: 0\n");
 }
 
-void sweep_definitions(struct engine *engine)
+static void sweep_file(struct engine *engine, const char *file)
 {
 	AUTO_ARENA struct arena arena = {0};
-	char *text = open_tracefs(engine)
-			     ? read_file_at(&arena, engine->tracefs, "kprobe_events", NULL)
-			     : NULL;
+	char *text = read_file_at(&arena, engine->tracefs, file, NULL);
 
 	if (!text || !strstr(text, ":" GROUP "/" GROUP "_"))
 		return;
 	if (is_ftrace_in_use(engine)) {
-		notify(engine->options->notices, "leaving inert definitions in kprobe_events for a "
-						 "later run: removing them now would "
-						 "empty the buffer of somebody's ftrace");
+		notify(engine->options->notices,
+		       "leaving inert definitions in %s for a later run: removing them now would "
+		       "empty the buffer of somebody's ftrace",
+		       file);
 		return;
 	}
 	for (char *line; (line = strsep(&text, "\n"));) {
 		const char *name = strstr(strsep(&line, " "), ":" GROUP "/" GROUP "_");
 
 		if (name)
-			write_command(engine, arena_printf(&arena, "-%s\n", name));
+			write_command(engine, file, arena_printf(&arena, "-%s\n", name));
 	}
+}
+
+void sweep_definitions(struct engine *engine)
+{
+	if (!open_tracefs(engine))
+		return;
+	sweep_file(engine, "kprobe_events");
+	sweep_file(engine, "uprobe_events");
 }

@@ -38,6 +38,11 @@ static FALLIBLE wake_on(struct engine *engine, int fd, enum wake_source source)
 		       : NULL;
 }
 
+struct bprobe_error *wake_on_news(struct engine *engine, int fd)
+{
+	return wake_on(engine, fd, WAKE_RING);
+}
+
 struct bprobe_error *watch_targets(struct engine *engine)
 {
 	vec_each(target, &engine->options->targets) {
@@ -134,12 +139,17 @@ static FALLIBLE start(struct engine *engine)
 	TRY(store_plans(engine));
 	TRY(watch_ring(engine));
 	TRY(watch_targets(engine));
+	if (engine->options->follows)
+		TRY(find_family(engine));
+	else
+		watch_threads(engine);
+	if (engine->threads)
+		TRY(wake_on_news(engine, engine->threads));
 	if (engine->options->spaces)
 		TRY(watch_mappings(engine));
-	watch_threads(engine);
-	if (engine->threads)
-		TRY(wake_on(engine, engine->threads, WAKE_RING));
 	TRY(attach_units(engine));
+	if (engine->family)
+		TRY(arm_family(engine));
 	/* Every site starts to count at this one instant. */
 	engine->control->armed = true;
 	return NULL;
@@ -205,13 +215,16 @@ void engine_wait(struct engine *engine, int milliseconds)
 		engine->last_sweep = monotonic_time();
 	}
 	follow_threads(engine);
+	if (engine->family)
+		tend_family(engine);
 }
 
 bool engine_targets_have_ended(const struct engine *engine)
 {
 	if (engine->set)
 		return !engine->control->armed;
-	return engine->options->targets.count && !engine->live_targets;
+	return engine->options->targets.count && !engine->live_targets &&
+	       (!engine->family || family_has_ended(engine));
 }
 
 void engine_disarm(struct engine *engine)
@@ -266,10 +279,12 @@ void engine_detach(struct engine *engine)
 		notify(engine->options->notices,
 		       "removing %zu probes one by one, which takes the kernel a while",
 		       engine->attachments.count);
+	if (engine->family)
+		release_family(engine);
 	close_all_links(engine);
 	vec_each(site, &engine->model->sites)
 		probes_kernel |= (*site)->kind != SITE_USER;
-	if (probes_kernel && engine->control)
+	if ((probes_kernel || engine->family) && engine->control)
 		sweep_definitions(engine);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "plan/plan.h"
+#include "resolve/resolver.h"
 #include "symbols/spaces.h"
 
 enum driver {
@@ -20,6 +21,7 @@ enum mechanism {
 	MECHANISM_UPROBE_MULTI,
 	MECHANISM_TRACEPOINT,
 	MECHANISM_RAW_TRACEPOINT,
+	MECHANISM_UPROBE_EVENT, /* defined in tracefs, so that children can inherit it */
 };
 
 struct target {
@@ -31,6 +33,8 @@ struct engine_options {
 	VEC(struct target) targets;
 	uint32_t ring_size, max_keys;
 	enum driver driver;
+	unsigned via;
+	bool follows; /* the targets' descendants */
 	bool has_intervals;
 	bool shows_loader_log;
 	const struct notices *notices;

@@ -43,6 +43,7 @@ struct attachment {
 	probe_vec probes;
 	pid_t pid;
 	const char *definition; /* its event in tracefs */
+	long trace_event;	/* and the id of that */
 	uint64_t missed_before;
 	int program;
 };
@@ -76,6 +77,7 @@ struct engine {
 	int epoll, threads, tracefs;
 	size_t live_targets;
 	struct mapping_watch *mappings;
+	struct family *family; /* NULL unless descendants are followed */
 	uint64_t last_sweep;
 	int module_links[2]; /* 0 unless this engine made them */
 	const volatile struct module_log *module_log;
@@ -86,7 +88,7 @@ struct engine {
 
 static inline bool is_user_hook(enum hook hook)
 {
-	return hook == HOOK_UPROBE || hook == HOOK_URETPROBE;
+	return hook >= HOOK_UPROBE && hook <= HOOK_EXIT;
 }
 
 uint64_t cookie_of(const struct probe *probe);
@@ -98,6 +100,8 @@ struct engine *engine_new(const struct model *model, const struct compiled *comp
 void fit_to_model(struct engine *engine);
 FALLIBLE load_units(struct engine *engine);
 FALLIBLE map_control(struct engine *engine);
+/* Ends engine_wait whenever the descriptor has news. */
+FALLIBLE wake_on_news(struct engine *engine, int fd);
 FALLIBLE watch_ring(struct engine *engine);
 FALLIBLE watch_targets(struct engine *engine);
 
@@ -106,6 +110,8 @@ void form_units(struct engine *engine);
 
 /* program.c */
 FALLIBLE load_program(struct engine *engine, struct unit *unit, bool for_multi);
+/* Adds each child of a traced process to the traced ones, as it is made. */
+FALLIBLE watch_forks(struct engine *engine);
 
 /* Calls `load` with libbpf's messages hidden, or shown if the user asked for them. */
 FALLIBLE with_loader_log(struct engine *engine, struct bprobe_error *(*load)(struct engine *));
@@ -137,14 +143,31 @@ long pmu_type(const char *name);
 bool has_pmu(const char *name);
 /* These return a descriptor, or -1 with errno set. */
 int open_kprobe(const struct site *site, bool is_return);
-int open_uprobe(const struct site *site, bool is_return, pid_t pid);
-int open_trace_event(long id);
+int open_uprobe(const struct probe *probe, bool is_return, pid_t pid);
+/* For one thread, or with 0 for all. */
+int open_trace_event(long id, pid_t thread, bool is_inherited);
 
-/* definitions.c: kprobes that have to be defined in tracefs. */
+/* definitions.c: probes that have to be defined in tracefs. */
+int open_defined_uprobe(struct engine *engine, const struct probe *probe, bool is_return,
+			pid_t thread, struct attachment *attachment);
 int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_return,
 			struct attachment *attachment);
 uint64_t definition_misses(struct engine *engine, const char *definition);
 void sweep_definitions(struct engine *engine);
+
+/* family.c: the targets' descendants. */
+FALLIBLE find_family(struct engine *engine);
+/* A thread of it that is still there, or 0. */
+pid_t any_family_thread(struct engine *engine);
+/* After the attach: extends the uprobes to every thread, and to what those start. */
+FALLIBLE arm_family(struct engine *engine);
+void note_birth(struct engine *engine, pid_t parent_thread, pid_t thread);
+void note_death(struct engine *engine, pid_t thread);
+/* Says, once, that hits may have gone unseen, and why. */
+void note_gap(struct engine *engine, const char *cause);
+void tend_family(struct engine *engine);
+bool family_has_ended(const struct engine *engine);
+void release_family(struct engine *engine);
 
 /* threads.c */
 void watch_threads(struct engine *engine);
@@ -169,6 +192,8 @@ FALLIBLE map_ring(struct engine *engine);
 
 /* mappings.c */
 FALLIBLE watch_mappings(struct engine *engine);
+/* Tells the family at once of each task that these threads and their descendants start. */
+FALLIBLE watch_births(struct engine *engine, const pid_vec *threads);
 void read_mappings(struct engine *engine);
 
 /* refusal.c */

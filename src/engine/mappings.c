@@ -1,4 +1,4 @@
-/* Follows mmap, fork and exec through perf's side band, for naming user addresses later. */
+/* Follows mmap, fork and exec through perf's side band: for naming user addresses, and for -f. */
 #include "engine/internal.h"
 
 #include <bpf/libbpf.h>
@@ -11,7 +11,8 @@
 #define SCOPED_EVENTS_MAX 512
 
 struct cpu_buffer {
-	int fd;
+	int fd, cpu;
+	bool is_for_births;
 	struct perf_event_mmap_page *page;
 };
 
@@ -25,7 +26,7 @@ struct side_record {
 	uint32_t pid;
 	union {
 		struct {
-			uint32_t parent, tid;
+			uint32_t parent, tid, parent_tid;
 		} __attribute__((packed)) task;
 		struct {
 			uint32_t tid;
@@ -69,8 +70,19 @@ static void note_record(struct engine *engine, const struct side_record *record)
 	spaces_note(engine->options->spaces, (pid_t)record->pid, &change);
 }
 
-static void read_buffer(struct engine *engine, struct perf_event_mmap_page *page)
+static void note_task(struct engine *engine, const struct side_record *record)
 {
+	if (record->header.type == PERF_RECORD_FORK)
+		note_birth(engine, (pid_t)record->task.parent_tid, (pid_t)record->task.tid);
+	else if (record->header.type == PERF_RECORD_EXIT)
+		note_death(engine, (pid_t)record->task.tid);
+	else if (record->header.type == PERF_RECORD_LOST)
+		note_gap(engine, "tasks came and went too fast to follow");
+}
+
+static void read_buffer(struct engine *engine, const struct cpu_buffer *buffer)
+{
+	struct perf_event_mmap_page *page = buffer->page;
 	const char *data = (const char *)page + page->data_offset;
 	uint64_t end = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), at = page->data_tail;
 	AUTO_BUFFER struct buffer record = {0};
@@ -84,7 +96,8 @@ static void read_buffer(struct engine *engine, struct perf_event_mmap_page *page
 		buffer_room(&record, sizeof(struct side_record));
 		put_bytes(&record, data + start, first);
 		put_bytes(&record, data, size - first);
-		note_record(engine, (const void *)record.bytes);
+		(buffer->is_for_births ? note_task : note_record)(engine,
+								  (const void *)record.bytes);
 		at += size;
 	}
 	__atomic_store_n(&page->data_tail, at, __ATOMIC_RELEASE);
@@ -94,46 +107,67 @@ void read_mappings(struct engine *engine)
 {
 	if (engine->mappings)
 		vec_each(buffer, &engine->mappings->buffers)
-			read_buffer(engine, buffer->page);
+			read_buffer(engine, buffer);
 }
 
-static FALLIBLE watch_cpu(struct engine *engine, int cpu, const pid_vec *threads)
+static struct cpu_buffer *find_buffer(const struct engine *engine, int cpu, bool is_for_births)
+{
+	vec_each(buffer, &engine->mappings->buffers)
+		if (buffer->cpu == cpu && buffer->is_for_births == is_for_births)
+			return buffer;
+	return NULL;
+}
+
+static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool is_for_births)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.sample_type = PERF_SAMPLE_TIME,
 		.sample_id_all = true,
-		.mmap = true,
-		.mmap2 = true,
-		.comm = true,
-		.comm_exec = true,
+		.mmap = !is_for_births,
+		.mmap2 = !is_for_births,
+		.comm = !is_for_births,
+		.comm_exec = !is_for_births,
 		.task = true,
 		.inherit = true,
+		.watermark = true,
+		.wakeup_watermark = is_for_births ? 1 : DATA_PAGES * getpagesize() / 4,
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 	};
-	struct cpu_buffer *buffer = NULL;
+	struct cpu_buffer *buffer = find_buffer(engine, cpu, is_for_births);
+	int fd = open_perf_event(&attributes, thread, cpu);
+	void *page;
 
-	vec_each(thread, threads) {
-		int fd = open_perf_event(&attributes, *thread, cpu);
-
-		if (fd < 0 && (errno == ENODEV || errno == ESRCH))
-			continue;
-		if (fd < 0)
-			return error_system(errno, "cannot follow what processes map");
-		arena_own_descriptor(&engine->arena, fd);
-		if (buffer) {
-			ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd);
-			continue;
-		}
-		buffer = vec_push(&engine->arena, &engine->mappings->buffers,
-				  {fd, map_shared(&engine->arena, fd, 0,
-						  (size_t)(DATA_PAGES + 1) * getpagesize(), true)});
-		if (!buffer->page)
-			return error_system(errno, "cannot follow what processes map");
+	if (fd < 0)
+		return errno == ENODEV || errno == ESRCH
+			       ? NULL
+			       : error_system(errno, "cannot follow what processes map and start");
+	arena_own_descriptor(&engine->arena, fd);
+	if (buffer) {
+		ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd);
+		return NULL;
 	}
+	page = map_shared(&engine->arena, fd, 0, (size_t)(DATA_PAGES + 1) * getpagesize(), true);
+	if (!page)
+		return error_system(errno, "cannot follow what processes map and start");
+	vec_push(&engine->arena, &engine->mappings->buffers, {fd, cpu, is_for_births, page});
+	return wake_on_news(engine, fd);
+}
+
+static FALLIBLE watch_all_cpus(struct engine *engine, const pid_vec *threads, bool is_for_births)
+{
+	engine->mappings = engine->mappings ?: NEW_ARRAY(&engine->arena, struct mapping_watch, 1);
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++)
+		vec_each(thread, threads)
+			TRY(watch_thread(engine, *thread, cpu, is_for_births));
 	return NULL;
+}
+
+struct bprobe_error *watch_births(struct engine *engine, const pid_vec *threads)
+{
+	return watch_all_cpus(engine, threads, true);
 }
 
 /* A `since` fires in any task, and so can have a stack of any process. */
@@ -151,11 +185,13 @@ struct bprobe_error *watch_mappings(struct engine *engine)
 	pid_vec threads = {0}, processes = {0};
 	int cpus = libbpf_num_possible_cpus();
 
-	engine->mappings = NEW_ARRAY(arena, struct mapping_watch, 1);
-	vec_each(target, &engine->options->targets) {
-		pid_vec own = process_threads(arena, target->pid);
-
+	vec_each(target, &engine->options->targets)
 		vec_push(arena, &processes, target->pid);
+	if (engine->family)
+		processes = process_family(arena, &processes);
+	vec_each(pid, &processes) {
+		pid_vec own = process_threads(arena, *pid);
+
 		vec_each(thread, &own)
 			vec_push(arena, &threads, *thread);
 	}
@@ -163,8 +199,7 @@ struct bprobe_error *watch_mappings(struct engine *engine)
 		threads.count = 0;
 		vec_push(arena, &threads, -1);
 	}
-	for (int cpu = 0; cpu < cpus; cpu++)
-		TRY(watch_cpu(engine, cpu, &threads));
+	TRY(watch_all_cpus(engine, &threads, false));
 	if (!is_scoped(engine))
 		processes = numbered_entries(arena, "/proc");
 	vec_each(pid, &processes)

@@ -63,14 +63,15 @@ int open_kprobe(const struct site *site, bool is_return)
 }
 
 /* With a pid, the kernel plants the breakpoint only in that address space, for all its threads. */
-int open_uprobe(const struct site *site, bool is_return, pid_t pid)
+int open_uprobe(const struct probe *probe, bool is_return, pid_t pid)
 {
+	const struct site *site = probe->site;
 	AUTO_ARENA struct arena arena = {0};
 	struct perf_event_attr attributes = {
 		.type = pmu_type("uprobe"),
 		.disabled = true,
 		.config1 = (uintptr_t)arena_printf(&arena, "/proc/self/fd/%d", site->binary->fd),
-		.config2 = site->file_offset,
+		.config2 = file_offset_of(probe),
 	};
 
 	if (!configure(&attributes, "uprobe", "retprobe", is_return) ||
@@ -79,10 +80,12 @@ int open_uprobe(const struct site *site, bool is_return, pid_t pid)
 	return open_perf_event(&attributes, pid ?: -1, pid ? -1 : 0);
 }
 
-int open_trace_event(long id)
+int open_trace_event(long id, pid_t thread, bool is_inherited)
 {
-	return open_perf_event(&(struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT,
-							 .config = id,
-							 .disabled = true},
-			       -1, 0);
+	struct perf_event_attr attributes = {.type = PERF_TYPE_TRACEPOINT,
+					     .config = id,
+					     .disabled = true,
+					     .inherit = is_inherited};
+
+	return open_perf_event(&attributes, thread ?: -1, thread ? -1 : 0);
 }

@@ -129,6 +129,7 @@ static void fill_settings(struct loading *loading)
 		.double_buffer = summary && options->has_intervals && !loading->engine->set,
 		.pinned = loading->engine->set != NULL,
 		.by_process = options->targets.count > 0,
+		.follows = options->follows,
 		.tally_count = summary ? summary->tallies.count : 0,
 		.self_pid = getpid(),
 		.pid_namespace = own_pid_namespace(),
@@ -190,7 +191,8 @@ static FALLIBLE share_common_maps(struct loading *loading)
 	TRY(share(loading, own->bprobe_ops, &maps->ops, engine->room.ops));
 	if (engine->options->targets.count)
 		TRY(share(loading, own->bprobe_traced, &maps->traced,
-			  engine->options->targets.count));
+			  engine->options->targets.count +
+				  (engine->options->follows ? FOLLOWED_PROCESS_MAX : 0)));
 	if (maps->module_symbols)
 		TRY(share(loading, own->module_symbols, &maps->module_symbols, 0));
 	if (engine->room.patterns)
@@ -223,6 +225,15 @@ static FALLIBLE share_mark(struct loading *loading, struct bpf_map *map, const s
 			   engine->options->max_keys);
 }
 
+/* The kernel limits a thread's uretprobes, but nothing limits how deep a goroutine goes. */
+static size_t pending_call_room(const struct model *model)
+{
+	vec_each(site, &model->sites)
+		if ((*site)->has_exits)
+			return PENDING_EXIT_MAX;
+	return PENDING_CALL_MAX;
+}
+
 static FALLIBLE share_entries(struct loading *loading)
 {
 	struct maps *maps = &loading->engine->maps;
@@ -236,7 +247,7 @@ static FALLIBLE share_entries(struct loading *loading)
 			table = each;
 	table = table ?: vec_push(&loading->engine->arena, &maps->entries, {size});
 	return share_sized(loading, loading->object->maps.entries, &table->map, "bprobe_entries",
-			   ENTRY_KEY_SIZE, size, PENDING_CALL_MAX);
+			   ENTRY_KEY_SIZE, size, pending_call_room(loading->engine->model));
 }
 
 /* Only a hash table's index is allocated up front, so these can be generous. */
@@ -279,13 +290,18 @@ static FALLIBLE share_summary(struct loading *loading, int buffer)
 	return NULL;
 }
 
-static FALLIBLE share_maps(struct loading *loading)
+/* A map that is not created is only mentioned by code that the verifier finds dead. */
+static void create_no_maps(struct bprobe *object)
 {
 	struct bpf_map *map;
 
-	/* A map that is not created is only mentioned by code that the verifier finds dead. */
-	bpf_object__for_each_map(map, loading->object->obj)
+	bpf_object__for_each_map(map, object->obj)
 		bpf_map__set_autocreate(map, bpf_map__is_internal(map));
+}
+
+static FALLIBLE share_maps(struct loading *loading)
+{
+	create_no_maps(loading->object);
 	TRY(share_common_maps(loading));
 	TRY(share_scratch(loading));
 	TRY(share_entries(loading));
@@ -297,6 +313,14 @@ static FALLIBLE share_maps(struct loading *loading)
 	return NULL;
 }
 
+static void load_only(struct bprobe *object, const struct bpf_program *chosen)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object->obj)
+		bpf_program__set_autoload(program, program == chosen);
+}
+
 static struct bpf_program *choose_program(struct bprobe *object, enum hook hook, bool for_multi)
 {
 	struct bpf_program *const programs[] = {
@@ -304,12 +328,12 @@ static struct bpf_program *choose_program(struct bprobe *object, enum hook hook,
 		[HOOK_KRETPROBE] = object->progs.bprobe_kprobe,
 		[HOOK_UPROBE] = object->progs.bprobe_uprobe,
 		[HOOK_URETPROBE] = object->progs.bprobe_uprobe,
+		[HOOK_EXIT] = object->progs.bprobe_uprobe,
 		[HOOK_TRACEPOINT] = object->progs.bprobe_tp,
 		[HOOK_RAW_TRACEPOINT] = object->progs.bprobe_raw_tp,
 	};
 
-	for (size_t index = 0; index < COUNT_OF(programs); index++)
-		bpf_program__set_autoload(programs[index], programs[index] == programs[hook]);
+	load_only(object, programs[hook]);
 	if (for_multi)
 		bpf_program__set_expected_attach_type(
 			programs[hook],
@@ -372,4 +396,32 @@ struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool
 	bprobe__destroy(loading.object);
 	libbpf_set_print(earlier);
 	return error;
+}
+
+static void destroy_object(struct bprobe **object)
+{
+	bprobe__destroy(*object);
+}
+
+struct bprobe_error *watch_forks(struct engine *engine)
+{
+	GUARD(destroy_object) struct bprobe *object = bprobe__open();
+	struct loading loading = {engine, .object = object};
+	int link;
+
+	if (!object)
+		return explain_load_failure(errno);
+	object->rodata->settings.pid_namespace = own_pid_namespace();
+	create_no_maps(object);
+	TRY(share(&loading, object->maps.bprobe_control, &engine->maps.control, 0));
+	TRY(share(&loading, object->maps.bprobe_traced, &engine->maps.traced, 0));
+	load_only(object, object->progs.bprobe_fork);
+	if (bprobe__load(object))
+		return explain_load_failure(errno);
+	link = bpf_raw_tracepoint_open("sched_process_fork",
+				       bpf_program__fd(object->progs.bprobe_fork));
+	if (link < 0)
+		return error_system(errno, "cannot watch for new processes");
+	arena_own_descriptor(&engine->arena, link);
+	return NULL;
 }

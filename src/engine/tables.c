@@ -69,11 +69,11 @@ struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena 
 	unsigned buffer = engine->control && clears ? engine->control->buffer : 0;
 
 	if (!engine->is_detached && clears) {
+		if (!engine->options->has_intervals)
+			return error_input(
+				"without intervals, aggregates are read after the detach");
 		if (!engine->maps.updating)
-			return engine->model->summaries.count
-				       ? error_input("without intervals, aggregates are read after "
-						     "the detach")
-				       : NULL;
+			return NULL;
 		__atomic_store_n(&engine->control->buffer, !buffer, __ATOMIC_SEQ_CST);
 		TRY(await_buffer(engine, buffer));
 	}
@@ -104,9 +104,14 @@ struct bprobe_error *engine_read_marks(struct engine *engine, struct arena *aren
 	return dump_table(arena, engine->maps.marks[mark_index(engine->model, mark)], false, dump);
 }
 
-static bool has_exited(const struct record_header *header)
+/* A call that is paired by its frame can outlive the thread that made it. */
+static bool has_exited(const struct model *model, const struct record_header *header)
 {
-	return header->tid && kill((pid_t)header->tid, 0) && errno == ESRCH;
+	bool is_by_frame =
+		header->site >= model->sites.count || model->sites.items[header->site]->has_exits;
+	pid_t owner = (pid_t)(is_by_frame ? header->pid : header->tid);
+
+	return owner && kill(owner, 0) && errno == ESRCH;
 }
 
 /* A thread that exits inside a function leaves its entry behind, and those would fill the table. */
@@ -123,8 +128,10 @@ void sweep_entries(struct engine *engine)
 			const uint8_t *key = dump.keys + index * dump.key_size;
 
 			/* A new task may have come to the same key since the dump. */
-			if (has_exited((const void *)(dump.values + index * dump.value_size)) &&
-			    !bpf_map_lookup_elem(table->map, key, record) && has_exited(record))
+			if (has_exited(engine->model,
+				       (const void *)(dump.values + index * dump.value_size)) &&
+			    !bpf_map_lookup_elem(table->map, key, record) &&
+			    has_exited(engine->model, record))
 				bpf_map_delete_elem(table->map, key);
 		}
 	}

@@ -56,7 +56,13 @@ static bool wants_multi(const struct engine *engine, const struct unit *group)
 	enum hook hook = group->routines.items[0]->hook;
 	size_t most = is_user_hook(hook) && !engine->options->targets.count ? 1 : SINGLE_LINKS_MAX;
 	size_t count = is_user_hook(hook) ? engine->compiled->probes.count : group->probes.count;
+	unsigned via = engine->options->via;
 
+	if (via & (is_user_hook(hook) ? VIA_UPROBE : VIA_KPROBE) ||
+	    (is_user_hook(hook) && engine->options->follows))
+		return false;
+	if (via & (is_user_hook(hook) ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI))
+		most = 0;
 	return hook < HOOK_TRACEPOINT && count > most && has_multi_links(is_user_hook(hook));
 }
 
@@ -84,19 +90,35 @@ static void split_group(struct engine *engine, const struct unit *group)
 	}
 }
 
+/*
+ * Entries are attached before returns, so that none comes without its entry. Exits come before
+ * both: they ignore a hit without an entry, and in an empty function the probe attached last runs
+ * first.
+ */
+enum turn {
+	TURN_EXITS,
+	TURN_ENTRIES,
+	TURN_OTHERS,
+	TURN_COUNT
+};
+
+static enum turn turn_of(const struct probe *probe)
+{
+	return probe->exit ? TURN_EXITS : probe->is_for_entry ? TURN_ENTRIES : TURN_OTHERS;
+}
+
 void form_units(struct engine *engine)
 {
 	struct table by_sharing = {0}, members = {0};
 	VEC(struct unit *) groups = {0};
 
-	/* Entries are attached first, so that no return comes without its entry. */
-	for (int for_entry = 1; for_entry >= 0; for_entry--) {
+	for (enum turn turn = 0; turn < TURN_COUNT; turn++) {
 		by_sharing = (struct table){0};
 		vec_each(probe, &engine->compiled->probes) {
 			struct sharing sharing = sharing_of(engine, probe);
 			struct unit **group;
 
-			if (probe->is_for_entry != for_entry)
+			if (turn_of(probe) != turn)
 				continue;
 			group = (struct unit **)table_slot(&engine->arena, &by_sharing, &sharing,
 							   sizeof(sharing));

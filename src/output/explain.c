@@ -10,6 +10,8 @@
 
 static const char *mechanism_of(const struct site *site)
 {
+	if (site->has_exits)
+		return "ret";
 	if (site->is_return)
 		return site->kind == SITE_USER ? "uretprobe" : "kretprobe";
 	return site->kind == SITE_KERNEL ? "kprobe" : mechanism_name(single_mechanism(site, false));
@@ -32,6 +34,23 @@ void put_json_origin(struct buffer *out, const struct point *point)
 	json_bool_member(out, "inlined", point->is_inlined);
 }
 
+static void describe_exits(struct buffer *line, const struct site *site)
+{
+	static const char *const kinds[] = {[EXIT_RETURN] = "",
+					    [EXIT_QUIET_JUMP] = " (a tail call)",
+					    [EXIT_BLIND_JUMP] =
+						    " (a tail call, without its result)"};
+
+	vec_each(exit, &site->exits) {
+		put_text(line, exit == site->exits.items ? ", a uprobe on each way out: " : ", ");
+		if (exit->address - site->address < site->symbol_size)
+			put_format(line, "+0x%" PRIx64, exit->address - site->address);
+		else
+			put_format(line, "offset 0x%" PRIx64, exit->file_offset);
+		put_text(line, kinds[exit->kind]);
+	}
+}
+
 static void describe_site(struct buffer *line, const struct site *site, const struct point *point)
 {
 	put_format(line, "  %s", site->label);
@@ -43,6 +62,9 @@ static void describe_site(struct buffer *line, const struct site *site, const st
 			   site->is_deferred ? ", once that is loaded" : "");
 	put_origin(line, point);
 	put_format(line, ": %s", mechanism_of(site));
+	if (site->moved.bytes)
+		put_format(line, ", moved to +0x%" PRIx64, site->symbol_offset + site->moved.bytes);
+	describe_exits(line, site);
 	if (site->usdt)
 		put_format(line, " on USDT %s:%s", site->usdt->provider, site->usdt->name);
 	if (site->semaphore_offset)
@@ -136,6 +158,19 @@ static void put_json_fields(struct buffer *out, const struct site *site)
 	put_char(out, ']');
 }
 
+static void put_json_exits(struct buffer *out, const struct site *site)
+{
+	if (!site->exits.count)
+		return;
+	json_open_member(out, "exits", '[');
+	vec_each(exit, &site->exits) {
+		json_open(out, '"');
+		put_hex(out, exit->file_offset);
+		put_char(out, '"');
+	}
+	put_char(out, ']');
+}
+
 void explain_as_json(struct buffer *out, struct resolver *resolver, const struct model *model)
 {
 	vec_each(each, &model->sites) {
@@ -154,6 +189,9 @@ void explain_as_json(struct buffer *out, struct resolver *resolver, const struct
 			json_text_member(out, "file", site->binary->path);
 			json_hex_member(out, "offset", site->file_offset);
 		}
+		if (site->moved.bytes)
+			json_hex_member(out, "moved_to", site->file_offset + site->moved.bytes);
+		put_json_exits(out, site);
 		if (site->semaphore_offset)
 			json_hex_member(out, "semaphore", site->semaphore_offset);
 		put_json_origin(out, site_point(resolver, site));

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/limits.h"
+
 static void put_cell(struct buffer *out, const struct site *site, const struct cell *cell);
 
 static void put_memory(struct buffer *out, const struct site *site, const struct term *address,
@@ -44,11 +46,11 @@ static void put_alu(struct buffer *out, const struct site *site, const struct te
 
 void put_term(struct buffer *out, const struct site *site, const struct term *term)
 {
-	static const char *const builtins[] = {"$pid",	  "$tid",     "$ppid",	  "$uid",  "$cpu",
-					       "$cgroup", "--cgroup", "$current", "$comm", "$pid",
-					       "now",	  "$func",    "%ip",	  "record"};
+	static const char *const builtins[] = {"$pid",	  "$tid",     "$ppid",	  "$uid",   "$cpu",
+					       "$cgroup", "--cgroup", "$current", "$comm",  "$pid",
+					       "now",	  "$func",    "%ip",	  "record", "mm"};
 
-	_Static_assert(COUNT_OF(builtins) == BUILTIN_CONTEXT_ADDRESS + 1, "one for each");
+	_Static_assert(COUNT_OF(builtins) == BUILTIN_ADDRESS_SPACE + 1, "one for each");
 	switch (term->kind) {
 	case TERM_CONSTANT:
 		put_signed(out, (int64_t)term->number);
@@ -104,6 +106,12 @@ static void put_cell(struct buffer *out, const struct site *site, const struct c
 	put_text(out, cell->time == CELL_AT_ENTRY ? "$entry(" : "");
 	if (cell->kind == CELL_NUMBER)
 		put_term(out, site, cell->term);
+	else if (cell->kind == CELL_STACK_COPY)
+		put_format(out, "a copy of up to %d KiB of the stack, unwound%s in user space",
+			   (site->recipe.mark || cell->time == CELL_AT_ENTRY ? SAVED_STACK_COPY_SIZE
+									     : STACK_COPY_SIZE) >>
+				   10,
+			   site->event && site->event->summary ? " and aggregated" : "");
 	else if (cell->term && cell->kind != CELL_USER_STACK)
 		put_memory(out, site, cell->term, cell->space);
 	else

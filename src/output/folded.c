@@ -39,11 +39,13 @@ static void put_frame_name(struct buffer *line, const char *name, size_t length)
 static void put_stack(struct printer *printer, struct buffer *line, const struct item *item)
 {
 	struct datum stack = read_datum(printer->decoder, item);
+	frame_vec frames = stack.kind == DATUM_STACK ? stack_frames(printer->decoder, item, &stack)
+						     : (frame_vec){0};
 
 	if (stack.kind != DATUM_STACK || stack.is_cut)
 		put_frame_name(line, "[incomplete]", strlen("[incomplete]"));
-	for (size_t index = stack.kind == DATUM_STACK ? stack.number : 0; index-- > 0;) {
-		struct frame frame = stack_frame(printer->decoder, item, &stack, index);
+	for (size_t index = frames.count; index-- > 0;) {
+		struct frame frame = frames.items[index];
 
 		printer->scratch.length = 0;
 		put_format(&printer->scratch, frame.function ? "%s" : "[%s]", frame.function ?: frame.owner ?: "unknown");

@@ -15,6 +15,8 @@ static void put_composite(struct printer *printer, const struct item *item,
 			  const struct datum *whole, struct flaws *flaws)
 {
 	struct buffer *out = &printer->out;
+	frame_vec frames = whole->kind == DATUM_STACK ? stack_frames(printer->decoder, item, whole)
+						      : (frame_vec){0};
 
 	json_open(out, whole->kind == DATUM_STRUCT ? '{' : '[');
 	for (size_t at = 0, length; whole->kind == DATUM_TEXT_LIST && at < whole->length;
@@ -22,11 +24,9 @@ static void put_composite(struct printer *printer, const struct item *item,
 		length = strnlen(whole->text + at, whole->length - at);
 		json_bytes(out, whole->text + at, length);
 	}
-	for (size_t index = 0; whole->kind == DATUM_STACK && index < whole->number; index++) {
-		struct frame frame = stack_frame(printer->decoder, item, whole, index);
-
+	vec_each(frame, &frames) {
 		printer->scratch.length = 0;
-		put_frame(&printer->scratch, &frame);
+		put_frame(&printer->scratch, frame);
 		json_bytes(out, printer->scratch.bytes, printer->scratch.length);
 	}
 	for (size_t index = 0; whole->kind >= DATUM_ARRAY && index < whole->number; index++) {

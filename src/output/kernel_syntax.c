@@ -275,6 +275,13 @@ static FALLIBLE check_spec(const struct site *site)
 	if (spec->since || spec->mark || spec->summary.aggregates.count)
 		return error_at(spec->place.span,
 				"a definition in tracefs cannot express `since` or `=>`");
+	if (site->has_exits)
+		return error_at(spec->place.span,
+				"tracefs would use a uretprobe, which is not safe on %s",
+				site->function);
+	if (site->moved.bytes && uprobe_obstacle(binary_code(site->binary, site->address)))
+		return error_at(spec->place.span,
+				"tracefs cannot probe the first instruction of %s", site->function);
 	if (site->binary && strpbrk(site->binary->path, " \t\n#"))
 		return error_at(spec->place.target_span,
 				"tracefs cannot take a path with a space or a #");

@@ -63,7 +63,7 @@ static void put_site(struct printer *printer, const struct record *record)
 			put_hex(out, header_of(record)->caller);
 			put_text(out, " <- ");
 		}
-		put_hex(out, header_of(record)->address);
+		put_hex(out, header_of(record)->address - record->site->moved.bytes);
 	}
 	put_char(out, ')');
 }

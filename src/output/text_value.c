@@ -42,14 +42,17 @@ static void put_parts(struct decoder *decoder, struct buffer *out, const struct 
 	put_char(out, '}');
 }
 
-static void put_escaped_frame(struct decoder *decoder, struct buffer *out, const struct item *item,
-			      const struct datum *stack, size_t index)
+static void put_frames(struct decoder *decoder, struct buffer *out, const struct item *item,
+		       const struct datum *stack, const char *separator)
 {
-	struct frame frame = stack_frame(decoder, item, stack, index);
+	frame_vec frames = stack_frames(decoder, item, stack);
 
-	decoder->text.length = 0;
-	put_frame(&decoder->text, &frame);
-	put_escaped(out, decoder->text.bytes, decoder->text.length, 0);
+	vec_each(frame, &frames) {
+		put_text(out, frame == frames.items ? "" : separator);
+		decoder->text.length = 0;
+		put_frame(&decoder->text, frame);
+		put_escaped(out, decoder->text.bytes, decoder->text.length, 0);
+	}
 }
 
 void put_text_value(struct decoder *decoder, struct buffer *out, const struct item *item)
@@ -83,10 +86,7 @@ void put_text_value(struct decoder *decoder, struct buffer *out, const struct it
 		put_list(out, &datum);
 		break;
 	case DATUM_STACK:
-		for (size_t index = 0; index < datum.number; index++) {
-			put_text(out, index ? " <- " : "");
-			put_escaped_frame(decoder, out, item, &datum, index);
-		}
+		put_frames(decoder, out, item, &datum, " <- ");
 		break;
 	case DATUM_ARRAY:
 	case DATUM_STRUCT:
@@ -112,17 +112,17 @@ void put_plain_value(struct decoder *decoder, struct buffer *out, const struct i
 void put_stack_lines(struct printer *printer, const struct item *item, const char *indent)
 {
 	struct datum stack = read_datum(printer->decoder, item);
+	AUTO_BUFFER struct buffer separator = {0};
 
 	if (stack.kind != DATUM_STACK || !stack.number) {
 		put_format(&printer->out, "%s(%s)\n", indent,
 			   stack.kind == DATUM_STACK ? "no stack" : stack.text);
 		return;
 	}
-	for (size_t index = 0; index < stack.number; index++) {
-		put_text(&printer->out, indent);
-		put_escaped_frame(printer->decoder, &printer->out, item, &stack, index);
-		put_char(&printer->out, '\n');
-	}
+	put_format(&separator, "\n%s", indent);
+	put_text(&printer->out, indent);
+	put_frames(printer->decoder, &printer->out, item, &stack, buffer_text(&separator));
+	put_char(&printer->out, '\n');
 	if (stack.is_cut)
 		put_format(&printer->out, "%s...\n", indent);
 }

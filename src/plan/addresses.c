@@ -41,7 +41,7 @@ void emit_symbol_address(struct emitter *emitter, const struct term *term, unsig
 	if (emitter->site->kind == SITE_USER) {
 		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_SITE_ADDRESS});
 		emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD,
-					     .operand = term->number - emitter->site->address});
+					     .operand = term->number - probed_address(emitter)});
 	} else if (find_in_module(emitter, term, &wanted)) {
 		vec_push(emitter->arena, &emitter->compiled->module_symbols, wanted);
 		emit_op(emitter,

@@ -118,25 +118,61 @@ static void emit_mark_key(struct emitter *emitter, const term_vec *key)
 	emit_into_slots(emitter, key);
 }
 
+/*
+ * A fibre can go on in another thread, so a call is known by its process and its frame. The
+ * caller's address keeps a call that an exception ended from being taken for a later one. A
+ * goroutine's stack moves, but a frame keeps its distance from the end.
+ */
+static void emit_exit_key(struct emitter *emitter, const struct term *frame)
+{
+	struct arena *arena = emitter->arena;
+	const struct term *goroutine = term_register(arena, REGISTER_GOROUTINE), *detail;
+
+	if (emitter->site->in_goroutine)
+		detail = term_alu(arena, ALU_SUBTRACT,
+				  term_load(arena,
+					    term_offset(arena, goroutine, GOROUTINE_STACK_TOP),
+					    WORD_SIZE, SPACE_USER),
+				  frame);
+	else if (emitter->is_for_entry)
+		detail = term_load(arena, term_register(arena, REGISTER_SP), WORD_SIZE, SPACE_USER);
+	else
+		detail = term_register(arena, REGISTER_IP);
+	emit_term(emitter, term_builtin(arena, BUILTIN_ADDRESS_SPACE), 0);
+	emit_term(emitter,
+		  term_alu(arena, ALU_XOR, detail,
+			   term_alu_constant(arena, ALU_SHIFT_LEFT,
+					     term_builtin(arena, BUILTIN_SITE), USER_ADDRESS_BITS)),
+		  1);
+	emit_term(emitter, emitter->site->in_goroutine ? goroutine : frame, 2);
+}
+
 /* The stack pointer tells recursive calls apart. A return has popped one word. */
 static void emit_entry_key(struct emitter *emitter)
 {
 	struct arena *arena = emitter->arena;
+	const struct term *frame = term_offset(arena, term_register(arena, REGISTER_SP),
+					       emitter->is_for_entry ? WORD_SIZE : 0);
 
+	if (emitter->site->exits.count) {
+		emit_exit_key(emitter, frame);
+		return;
+	}
 	emit_term(emitter, term_builtin(arena, BUILTIN_TASK), 0);
 	emit_term(emitter, term_builtin(arena, BUILTIN_SITE), 1);
-	emit_term(emitter,
-		  emitter->site->tracepoint ? term_builtin(arena, BUILTIN_CPU)
-					    : term_offset(arena, term_register(arena, REGISTER_SP),
-							  emitter->is_for_entry ? WORD_SIZE : 0),
-		  2);
+	emit_term(emitter, emitter->site->tracepoint ? term_builtin(arena, BUILTIN_CPU) : frame, 2);
 }
 
-static enum hook hook_of(const struct site *site, bool is_for_entry)
+static enum hook hook_of(const struct emitter *emitter)
 {
+	const struct site *site = emitter->site;
+
 	if (site->kind == SITE_TRACEPOINT)
-		return site->is_raw && !is_for_entry ? HOOK_RAW_TRACEPOINT : HOOK_TRACEPOINT;
-	if (site->is_return && !is_for_entry)
+		return site->is_raw && !emitter->is_for_entry ? HOOK_RAW_TRACEPOINT
+							      : HOOK_TRACEPOINT;
+	if (emitter->exit && emitter->exit->kind != EXIT_QUIET_JUMP)
+		return HOOK_EXIT;
+	if (site->is_return && !emitter->is_for_entry)
 		return site->kind == SITE_USER ? HOOK_URETPROBE : HOOK_KRETPROBE;
 	return site->kind == SITE_USER ? HOOK_UPROBE : HOOK_KPROBE;
 }
@@ -164,7 +200,7 @@ static FALLIBLE add_probe(struct compiler *compiler, struct emitter *emitter, st
 
 	if (emitter->is_too_deep)
 		return error_input("an expression here is nested too deeply");
-	routine->hook = hook_of(site, emitter->is_for_entry);
+	routine->hook = hook_of(emitter);
 	routine->plan.op_count = routine->ops.count;
 	put_format(&identity, "%d %d %d %d %u %u", routine->hook, routine->plan.action,
 		   routine->plan.any_task, routine->plan.needs_time, routine->plan.fixed_size,
@@ -180,7 +216,7 @@ static FALLIBLE add_probe(struct compiler *compiler, struct emitter *emitter, st
 				   arena_copy(compiler->arena, routine, sizeof(*routine)));
 	}
 	vec_push(compiler->arena, &compiler->compiled->probes,
-		 {site, *known, emitter->is_for_entry, (*known)->index});
+		 {site, *known, emitter->is_for_entry, (*known)->index, emitter->exit});
 	return NULL;
 }
 
@@ -202,7 +238,9 @@ static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
 	struct emitter emitter = start_routine(compiler, site, entry_size);
 
 	emitter.is_for_entry = true;
-	emitter.routine.plan.action = entry_size ? ACTION_SAVE_ENTRY : ACTION_WATCH_ENTRY;
+	emitter.routine.plan.action = site->exits.count ? ACTION_SAVE_FOR_EXIT
+				      : entry_size	? ACTION_SAVE_ENTRY
+							: ACTION_WATCH_ENTRY;
 	emitter.routine.plan.needs_time = needs->time;
 	if (entry_size) {
 		emit_cells(&emitter, &needs->layout, RECORD_SAVED);
@@ -212,14 +250,21 @@ static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
 	return add_probe(compiler, &emitter, site);
 }
 
+static const struct summary *kernel_summary(const struct site *site)
+{
+	const struct summary *summary = site->event->summary;
+
+	return summary && !summary->is_gathered ? summary : NULL;
+}
+
 static enum record_kind record_kind_of(const struct site *site)
 {
-	return site->event->summary ? RECORD_KEY : site->recipe.mark ? RECORD_SAVED : RECORD_EVENT;
+	return kernel_summary(site) ? RECORD_KEY : site->recipe.mark ? RECORD_SAVED : RECORD_EVENT;
 }
 
 static void emit_action(struct emitter *emitter, const struct site *site)
 {
-	const struct summary *summary = site->event->summary;
+	const struct summary *summary = kernel_summary(site);
 	struct routine *routine = &emitter->routine;
 
 	routine->tables.summary = summary;
@@ -229,36 +274,32 @@ static void emit_action(struct emitter *emitter, const struct site *site)
 						   : ACTION_EMIT;
 	routine->plan.needs_time |= !summary;
 	emit_mark_key(emitter, &site->recipe.mark_key);
+	if (!summary)
+		return;
 	emit_into_slots(emitter, &site->recipe.tally_values);
-	if (summary)
-		memcpy(routine->plan.tallies, summary->tallies.items,
-		       summary->tallies.count * sizeof(struct tally));
+	memcpy(routine->plan.tallies, summary->tallies.items,
+	       summary->tallies.count * sizeof(struct tally));
 }
 
-static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
+static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
+			    const struct layout *entry, size_t entry_size,
+			    const struct function_exit *exit)
 {
 	const struct layout *layout = layout_of(compiler->compiled, site);
+	struct emitter emitter = start_routine(compiler, site, entry_size);
 	const struct recipe *recipe = &site->recipe;
-	struct entry_needs needs = {compiler->arena, compiler->compiled};
-	struct emitter emitter;
-	size_t entry_size;
 
-	if (compiler->compiled->is_pinned && site->is_return)
-		gather_reserve(site, &needs);
-	gather_needs(recipe, layout, &needs);
-	TRY(lay_out(compiler->arena, RECORD_SAVED, compiler->max_string, &needs.layout));
-	entry_size =
-		needs.time || needs.layout.cells.count ? roundup(needs.layout.full_size, 128) : 0;
-	if (entry_size || (site->is_return && site->kind == SITE_USER))
-		TRY(compile_entry(compiler, site, &needs, entry_size));
-
-	emitter = start_routine(compiler, site, entry_size);
-	emitter.entry = &needs.layout;
+	emitter.entry = entry;
+	emitter.exit = exit;
+	if (exit && exit->test)
+		emit_tests(&emitter, &(term_vec){(const struct term **)&exit->test, 1}, OP_SCOPE);
 	/* A task can come into the scope during the call, as at an exec, so every entry is kept. */
 	if (entry_size) {
 		emit_entry_key(&emitter);
-		emit_op(&emitter, (struct op){OP_RECALL, .table = SAVED_AT_ENTRY});
+		emit_op(&emitter,
+			(struct op){OP_RECALL, .table = SAVED_AT_ENTRY, .operand = exit != NULL});
 	}
+	emitter.is_blind = exit && exit->kind == EXIT_BLIND_JUMP;
 	emit_tests(&emitter, &recipe->scope, OP_SCOPE);
 	if (recipe->since) {
 		emitter.mark = layout_of(compiler->compiled, recipe->since->first_site);
@@ -273,6 +314,25 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 	return add_probe(compiler, &emitter, site);
 }
 
+static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
+{
+	struct entry_needs needs = {compiler->arena, compiler->compiled};
+	size_t entry_size = 0;
+
+	if (compiler->compiled->is_pinned && site->is_return)
+		gather_reserve(site, &needs);
+	gather_needs(&site->recipe, layout_of(compiler->compiled, site), &needs);
+	TRY(lay_out(compiler->arena, RECORD_SAVED, compiler->max_string, &needs.layout));
+	if (needs.time || needs.layout.cells.count || site->exits.count)
+		entry_size = roundup(needs.layout.full_size, 128);
+	if (entry_size || (site->is_return && site->kind == SITE_USER))
+		TRY(compile_entry(compiler, site, &needs, entry_size));
+	vec_each(exit, &site->exits)
+		TRY(compile_hit(compiler, site, &needs.layout, entry_size, exit));
+	return site->exits.count ? NULL
+				 : compile_hit(compiler, site, &needs.layout, entry_size, NULL);
+}
+
 static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
 {
 	struct layout *layout = &compiler->compiled->layouts[site->index];
@@ -282,6 +342,12 @@ static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
 	vec_each(field, &site->recipe.fields)
 		vec_each(cell, &field->cells)
 			vec_push(compiler->arena, &layout->cells, *cell);
+	/* The reader finds the values for its tallies after the keys. */
+	if (site->event->summary && !kernel_summary(site))
+		vec_each(value, &site->recipe.tally_values)
+			vec_push(
+				compiler->arena, &layout->cells,
+				{CELL_NUMBER, .term = *value ?: term_constant(compiler->arena, 0)});
 	TRY(lay_out(compiler->arena, record_kind_of(site), compiler->max_string, layout));
 	/* One table holds a mark, whichever site placed it. */
 	if (mark) {

@@ -72,7 +72,10 @@ static uint64_t emit_address(struct emitter *emitter, const struct term *address
 	uint64_t offset;
 	const struct term *base = term_split_offset(address, &offset);
 
-	emit_term(emitter, base ?: address, slot);
+	if (emitter->is_blind)
+		emit_op(emitter, (struct op){OP_UNAVAILABLE, slot});
+	else
+		emit_term(emitter, base ?: address, slot);
 	return base ? offset : 0;
 }
 
@@ -89,11 +92,12 @@ static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t
 	} else if (cell->kind == CELL_COMM) {
 		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_COMM_ADDRESS});
 		op.space = SPACE_KERNEL;
-	} else if (cell->kind == CELL_KERNEL_STACK || cell->kind == CELL_USER_STACK) {
-		op.code = cell->kind == CELL_KERNEL_STACK ? OP_KERNEL_STACK : OP_USER_STACK;
+	} else if (cell->kind == CELL_KERNEL_STACK) {
+		op.code = OP_KERNEL_STACK;
 		op.size = limit / WORD_SIZE;
-		op.operand = cell->term ? cell->term->number + 1 : 0;
-	} else if (!cell_is_span(cell)) {
+	} else if (cell->kind > CELL_KERNEL_STACK) {
+		op = user_stack_op(emitter, cell, op);
+	} else if (!cell_is_span(cell) || emitter->is_blind) {
 		op.code = OP_UNAVAILABLE;
 	} else {
 		emit_term(emitter, cell->term, slot);
@@ -167,9 +171,13 @@ void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
 		op.code = OP_UNAVAILABLE;
 		break;
 	case TERM_CONTEXT:
+		if (!emitter->site->tracepoint) {
+			emit_register(emitter, term->number, slot);
+			return;
+		}
 		op.code = OP_CONTEXT;
 		/* A program that could read any word would not fit a tracepoint's few arguments. */
-		if (emitter->site->tracepoint && emitter->compiled->is_pinned) {
+		if (emitter->compiled->is_pinned) {
 			emit_op(emitter,
 				(struct op){OP_BUILTIN, slot, .builtin = BUILTIN_CONTEXT_ADDRESS});
 			op = (struct op){OP_LOAD, slot, SPACE_KERNEL, .size = WORD_SIZE,
@@ -190,7 +198,8 @@ void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
 				 .operand = term->is_signed};
 		break;
 	case TERM_SAVED_TIME:
-		op = (struct op){OP_SAVED_VALUE, slot, .table = term->number};
+		op = (struct op){emitter->is_blind ? OP_UNAVAILABLE : OP_SAVED_VALUE, slot,
+				 .table = term->number};
 		break;
 	case TERM_ADDRESS:
 		emit_symbol_address(emitter, term, slot);

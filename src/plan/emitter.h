@@ -19,6 +19,8 @@ struct emitter {
 	const struct site *site;
 	uint32_t max_string;
 	bool is_for_entry;
+	const struct function_exit *exit;
+	bool is_blind;			   /* the function has yet to compute what it returns */
 	const struct layout *entry, *mark; /* of the records that the plan recalls */
 	struct routine routine;
 	uint32_t passing_text; /* the most that a test or a key holds while it works */
@@ -34,5 +36,9 @@ const struct term *part_of_saved_register(struct arena *arena, const struct comp
 void emit_op(struct emitter *emitter, struct op op);
 /* Slots above `slot` are overwritten. */
 void emit_term(struct emitter *emitter, const struct term *term, unsigned slot);
+void emit_register(struct emitter *emitter, enum reg reg, unsigned slot);
+struct op user_stack_op(const struct emitter *emitter, const struct cell *cell, struct op op);
+/* Where in its file the probe is, as that was linked. */
+uint64_t probed_address(const struct emitter *emitter);
 void emit_symbol_address(struct emitter *emitter, const struct term *term, unsigned slot);
 void emit_cells(struct emitter *emitter, const struct layout *layout, enum record_kind kind);

@@ -8,8 +8,11 @@
 /* Two recalled records and the one being built have to fit into the scratch area together. */
 #define SAVED_RECORD_MAX 20480
 
-static uint32_t limit_of(const struct cell *cell, uint32_t max_string)
+static uint32_t limit_of(const struct cell *cell, enum record_kind kind, uint32_t max_string)
 {
+	/* A saved record takes its full size for as long as it waits. */
+	if (cell->kind == CELL_STACK_COPY)
+		return kind == RECORD_SAVED ? SAVED_STACK_COPY_SIZE : STACK_COPY_SIZE;
 	if (cell->kind == CELL_KERNEL_STACK || cell->kind == CELL_USER_STACK)
 		return cell->size * WORD_SIZE;
 	if (cell->length && cell->length->kind == TERM_CONSTANT)
@@ -47,7 +50,7 @@ struct bprobe_error *lay_out(struct arena *arena, enum record_kind kind, uint32_
 	for (size_t index = 0; index < count; index++) {
 		if (!cell_is_span(&layout->cells.items[index]))
 			continue;
-		layout->limits[index] = limit_of(&layout->cells.items[index], max_string);
+		layout->limits[index] = limit_of(&layout->cells.items[index], kind, max_string);
 		if (kind == RECORD_SAVED)
 			layout->limits[index] = MIN(layout->limits[index], SAVED_RECORD_MAX - size);
 		if (kind != RECORD_KEY)

@@ -27,13 +27,26 @@ struct routine {
 	VEC(struct op) ops;
 };
 
-/* A routine at a site. A return probe's site has a second one, for the entry. */
+/* A routine at a site. A return probe's site has a second one for the entry, and one an exit. */
 struct probe {
 	struct site *site;
 	const struct routine *routine;
 	bool is_for_entry;
 	size_t route; /* where a hit finds its plan */
+	const struct function_exit *exit;
 };
+
+/* Each site has one such. */
+static inline bool is_main_probe(const struct probe *probe)
+{
+	return !probe->is_for_entry && (!probe->exit || probe->exit == probe->site->exits.items);
+}
+
+static inline uint64_t file_offset_of(const struct probe *probe)
+{
+	return probe->exit ? probe->exit->file_offset
+			   : probe->site->file_offset + probe->site->moved.bytes;
+}
 
 /* A module's symbol, which is looked up anew at each load. */
 struct wanted_symbol {

@@ -149,6 +149,9 @@ static void archive_place(struct archive *archive, struct site *site)
 	ARCHIVE_TEXT(archive, site->label);
 	ARCHIVE_TEXT(archive, site->module);
 	ARCHIVE_NUMBER(archive, site->file_offset);
+	ARCHIVE_NUMBER(archive, site->moved.bytes);
+	ARCHIVE_NUMBER(archive, site->moved.stack);
+	ARCHIVE_NUMBER(archive, site->has_exits);
 }
 
 static void archive_site(struct archive *archive, struct model *model, struct site *site)

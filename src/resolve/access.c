@@ -3,7 +3,9 @@
 
 #include <inttypes.h>
 
+#include "base/limits.h"
 #include "base/text.h"
+#include "symbols/sequence.h"
 
 static FALLIBLE needs_type(struct span span)
 {
@@ -12,19 +14,12 @@ static FALLIBLE needs_type(struct span span)
 }
 
 /* Follows a pointer, or goes to an array's first element. */
-static FALLIBLE dereference(struct evaluation *evaluation, struct span span, struct result *result)
+static void follow(struct arena *arena, struct result *result)
 {
-	struct arena *arena = evaluation->arena;
 	const struct type *type = result->value.type;
 	struct result outer = *result;
-	struct value value;
+	struct value value = settled_value(arena, &outer);
 
-	if (result->has_value && !type)
-		return needs_type(span);
-	if (!type_is(type, TYPE_POINTER) && !type_is(type, TYPE_ARRAY))
-		return error_at(span, "this is %s, not a pointer",
-				type ? type_text(arena, type) : "text");
-	value = settled_value(arena, &outer);
 	if (type_is(type, TYPE_ARRAY)) {
 		*result = result_of(value_part(arena, &value, type_plain(type)->target, 0, 0));
 	} else if (value.pointee) {
@@ -36,7 +31,73 @@ static FALLIBLE dereference(struct evaluation *evaluation, struct span span, str
 		result->value.space = outer.pointee_space;
 	}
 	result->pointee_space = outer.pointee_space;
+}
+
+/* Rust's references are plain pointers to the compiler, and are followed by * as well. */
+struct result through_reference(struct arena *arena, const struct result *original)
+{
+	const struct type *type = original->value.type;
+	struct result result = *original;
+
+	if (result.field || !type_is(type, TYPE_POINTER))
+		return result;
+	type = type_plain(type);
+	if (type_is_string(type->target) ? type->is_reference || type->language == LANGUAGE_RUST
+					 : type->is_reference && !type_is_composite(type->target) &&
+						   !type_is(type->target, TYPE_FUNCTION))
+		follow(arena, &result);
+	return result;
+}
+
+static FALLIBLE dereference(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	const struct type *type = result->value.type;
+
+	if (result->has_value && !type)
+		return needs_type(span);
+	if (!type_is(type, TYPE_POINTER) && !type_is(type, TYPE_ARRAY))
+		return error_at(span, "this is %s, not a pointer",
+				type ? type_text(evaluation->arena, type) : "text");
+	if (type_plain(type)->is_reference && type_is(type_plain(type)->target, TYPE_POINTER))
+		follow(evaluation->arena, result);
+	follow(evaluation->arena, result);
 	return NULL;
+}
+
+/* Only the object's vtable knows where a virtual base is. */
+static bool find_virtual_base(struct arena *arena, const struct value *object, const char *name,
+			      unsigned depth, struct value *base)
+{
+	const struct type *type = type_plain(object->type);
+
+	if (depth > NESTING_MAX / 8 || object->place != VALUE_IN_MEMORY)
+		return false;
+	vec_each(member, type_members(type)) {
+		struct value part = value_part(arena, object, member->type, member->bit_offset, 0);
+
+		if (!member->name && find_virtual_base(arena, &part, name, depth + 1, base))
+			return true;
+	}
+	vec_each(member, &type->virtual_bases) {
+		const struct term *table = term_load(arena, object->term, WORD_SIZE, object->space);
+		struct value part = value_in_memory(
+			member->type,
+			term_alu(arena, ALU_ADD, object->term,
+				 term_load(arena, term_offset(arena, table, -member->value),
+					   WORD_SIZE, object->space)));
+
+		*base = part;
+		if (type_find_member(part.type, name, &(struct member){0}) ||
+		    find_virtual_base(arena, &part, name, depth + 1, base))
+			return true;
+	}
+	return false;
+}
+
+static bool is_followed_by_dot(const struct type *type)
+{
+	return type_is(type, TYPE_POINTER) &&
+	       (type_plain(type)->is_reference || type_plain(type)->language != LANGUAGE_C);
 }
 
 static bool consider_member(const struct member *member, void *suggestion)
@@ -103,6 +164,7 @@ static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node
 				struct result *result)
 {
 	const struct mark *mark = evaluation->site->recipe.since;
+	struct value virtual_base;
 	struct member member;
 	struct result base;
 
@@ -120,6 +182,9 @@ static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node
 	if (node->through_pointer && type_is_composite(base.value.type))
 		return error_hint(error_at(node->left->span, "this is a struct, not a pointer"),
 				  "use '.' instead of '->'");
+	for (int level = 0;
+	     level < 2 && !node->through_pointer && is_followed_by_dot(base.value.type); level++)
+		follow(evaluation->arena, &base);
 	if (!node->through_pointer && type_is(base.value.type, TYPE_POINTER))
 		return error_hint(error_at(node->left->span, "this is a pointer"),
 				  "use '->' instead of '.'");
@@ -130,12 +195,27 @@ static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node
 	if (!type_is_composite(base.value.type))
 		return error_at(node->name_span, "%s has no members",
 				type_text(evaluation->arena, base.value.type));
+	if (!type_find_member(base.value.type, node->name, &member) &&
+	    find_virtual_base(evaluation->arena, &base.value, node->name, 0, &virtual_base))
+		base.value = virtual_base;
 	TRY(find_member(evaluation->arena, base.value.type, node->name, node->name_span, &member));
 	*result = result_of(value_part(evaluation->arena, &base.value, member.type,
 				       member.bit_offset, member.bits));
 	result->pointee_space = base.pointee_space;
 	result->is_from_entry = base.is_from_entry;
 	return NULL;
+}
+
+/* Dividing by zero makes an index past the end unavailable. */
+static void enter_sequence(struct arena *arena, struct result *result, struct number *index)
+{
+	struct value whole = settled_value(arena, result);
+	struct sequence sequence = sequence_of(arena, &whole);
+
+	*result = result_of(sequence.start);
+	index->term = term_alu(
+		arena, ALU_DIVIDE, index->term,
+		term_alu(arena, ALU_LESS, index->term, value_number(arena, &sequence.length)));
 }
 
 static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node *node,
@@ -148,6 +228,9 @@ static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node 
 
 	TRY(evaluate(evaluation, node->left, result));
 	TRY(evaluate_number(evaluation, node->right, &index));
+	*result = through_reference(arena, result);
+	if (type_is_sequence(result->value.type))
+		enter_sequence(arena, result, &index);
 	whole = settled_value(arena, result);
 	TRY(dereference(evaluation, node->left->span, result));
 	size = type_size(result->value.type);
@@ -174,6 +257,8 @@ static FALLIBLE evaluate_address(struct evaluation *evaluation, const struct nod
 	struct result object;
 
 	TRY(evaluate(evaluation, node->left, &object));
+	if (type_is(object.value.type, TYPE_POINTER) && type_plain(object.value.type)->is_reference)
+		follow(arena, &object);
 	if (!object.has_value || object.value.bits)
 		return error_at(node->span, "this has no address");
 	*result = result_of_number(object.value.place == VALUE_IN_MEMORY
@@ -188,18 +273,10 @@ static FALLIBLE evaluate_address(struct evaluation *evaluation, const struct nod
 static FALLIBLE find_cast_type(struct evaluation *evaluation, const struct cast *cast,
 			       const struct type **type)
 {
-	static const char *const tags[] = {
-		[TYPE_STRUCT] = "struct ", [TYPE_UNION] = "union ", [TYPE_ENUM] = "enum "};
 	static const enum type_kind bare_order[] = {TYPE_TYPEDEF, TYPE_STRUCT, TYPE_UNION};
 	struct suggestion suggestion = {.typed = cast->name};
-	enum type_kind tagged = TYPE_VOID;
+	enum type_kind tagged = take_type_tag(&suggestion.typed);
 
-	for (size_t kind = 0; kind < COUNT_OF(tags); kind++) {
-		if (tags[kind] && starts_with(cast->name, tags[kind])) {
-			suggestion.typed += strlen(tags[kind]);
-			tagged = kind;
-		}
-	}
 	*type = type_builtin(cast->name);
 	for (size_t index = 0; !*type && index < (tagged ? 1 : COUNT_OF(bare_order)); index++)
 		*type = site_find_type(evaluation->resolver, evaluation->site,

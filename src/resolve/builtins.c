@@ -5,6 +5,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/call_frames.h"
+#include "symbols/go.h"
 
 #define ERROR_POINTER_MIN ((uint64_t)-4095)
 #define STACK_DEPTH_USUAL 127
@@ -67,7 +69,10 @@ static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct r
 {
 	struct field *field = shown_as(evaluation, "stack", (struct shape){SHAPE_STACK}, result);
 	const struct site *site = evaluation->site;
-	struct cell cell = {CELL_USER_STACK, .size = stack_depth()};
+	bool is_walked = evaluation->resolver->trusts_frame_pointers ||
+			 evaluation->resolver->is_pinned ||
+			 (site->binary && is_go_code(site->binary, site->address));
+	struct cell cell = {is_walked ? CELL_USER_STACK : CELL_STACK_COPY, .size = stack_depth()};
 	uint64_t offset = 0;
 
 	(void)span;

@@ -2,6 +2,9 @@
 #include "resolve/evaluate.h"
 
 #include "base/text.h"
+#include "symbols/sequence.h"
+
+#define SHOWN_REFERENCE_MAX 1024
 
 struct capturing {
 	struct evaluation *evaluation;
@@ -26,6 +29,12 @@ static FALLIBLE find_memory(const struct capturing *state, struct value *memory)
 	bool is_string = state->suffix->style == STYLE_STRING && !state->suffix->count;
 
 	*memory = result->value;
+	if (type_is_sequence(type)) {
+		struct sequence sequence = sequence_of(state->arena, memory);
+
+		*memory = value_in_memory(NULL, value_number(state->arena, &sequence.start));
+		return NULL;
+	}
 	if (memory->place == VALUE_IN_MEMORY && !memory->bits &&
 	    (!type || !type_is_number(type) ||
 	     (state->evaluation->as_kernel_does && state->suffix->count)))
@@ -96,6 +105,10 @@ static FALLIBLE capture_span(const struct capturing *state)
 			     .space = memory.space, .term = memory.term};
 	if (style != STYLE_ARGV)
 		TRY(find_length(state, &cell.length));
+	if (style != STYLE_ARGV && type_is_sequence(state->result->value.type) && !cell.length) {
+		cell = string_cell(state->arena, &state->result->value);
+		cell.kind = style == STYLE_STRING ? CELL_TEXT : CELL_BYTES;
+	}
 	state->field->shape = span_shape(state,
 					 style == STYLE_STRING	? SHAPE_TEXT
 					 : style == STYLE_BYTES ? SHAPE_BYTES
@@ -329,10 +342,26 @@ static FALLIBLE retype(const struct capturing *state, struct result *result)
 	return NULL;
 }
 
+/* A reference to a struct is shown as the struct, unless that is large or has to be an address. */
+static struct result as_shown(struct arena *arena, const struct result *original, bool has_suffix)
+{
+	struct result result = through_reference(arena, original);
+	const struct type *type = result.value.type ? type_plain(result.value.type) : NULL;
+	struct value pointer;
+
+	if (has_suffix || result.field || !type || !type->is_reference ||
+	    type_size(type->target) - 1 >= SHOWN_REFERENCE_MAX)
+		return result;
+	pointer = settled_value(arena, &result);
+	return result_of(pointer.pointee
+				 ? value_part(arena, pointer.pointee, type->target, 0, 0)
+				 : value_in_memory(type->target, value_number(arena, &pointer)));
+}
+
 struct bprobe_error *capture(struct evaluation *evaluation, const struct result *original,
 			     const struct suffix *suffix, struct span span, struct field *field)
 {
-	struct result result = *original;
+	struct result result = as_shown(evaluation->arena, original, suffix);
 	struct capturing state = {evaluation, evaluation->arena, &result, suffix, span, field};
 
 	if (result.field &&

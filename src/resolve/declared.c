@@ -2,8 +2,11 @@
 #include "resolve/evaluate.h"
 
 #include "base/limits.h"
+#include "base/text.h"
+#include "symbols/sequence.h"
 
 #define SHAPE_COUNT_MAX 16384
+#define STRING_DEPTH_MAX 3
 
 struct builder {
 	struct arena *arena;
@@ -22,6 +25,24 @@ void add_image_cell(struct arena *arena, struct field *field)
 	field->shape.has_image = true;
 	add_cell(arena, field,
 		 (struct cell){CELL_NUMBER, .term = term_builtin(arena, BUILTIN_IMAGE)});
+}
+
+static bool is_from_entry(const struct term *term)
+{
+	return term->kind == TERM_SAVED && term->cell->time == CELL_AT_ENTRY;
+}
+
+/* By the return, an argument's text can have been freed, or moved with its stack. */
+struct cell string_cell(struct arena *arena, const struct value *value)
+{
+	struct sequence sequence = sequence_of(arena, value);
+	struct cell cell = {CELL_TEXT, .term = value_number(arena, &sequence.start),
+			    .length = value_number(arena, &sequence.length)};
+
+	if (is_from_entry(cell.term) && is_from_entry(cell.length))
+		return (struct cell){CELL_TEXT, CELL_AT_ENTRY, .term = cell.term->cell->term,
+				     .length = cell.length->cell->term};
+	return cell;
 }
 
 static struct shape scalar_shape(const struct type *type)
@@ -54,6 +75,10 @@ static bool collect_member(const struct member *member, void *context)
 {
 	struct member_list *list = context;
 
+	/* A base class's member can be hidden. */
+	vec_each(earlier, &list->members)
+		if (same(earlier->name, member->name) && !same(member->name, "_"))
+			return false;
 	if (member->bits || type_size(member->type))
 		vec_push(list->arena, &list->members, *member);
 	return false;
@@ -161,6 +186,15 @@ static FALLIBLE word_by_word(struct builder *builder, const struct value *value,
 	return in_cell(builder, &(struct member){.type = value->type}, first, depth, shape);
 }
 
+static bool holds_string(const struct type *type, unsigned depth)
+{
+	if (type_is(type, TYPE_STRUCT) && depth < STRING_DEPTH_MAX)
+		vec_each(member, type_members(type))
+			if (type_is_string(member->type) || holds_string(member->type, depth + 1))
+				return true;
+	return false;
+}
+
 static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
 			 struct shape *shape)
 {
@@ -169,6 +203,12 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 	struct arena *arena = builder->arena;
 
 	TRY(check_size(builder, depth));
+	if (type_is_string(value->type)) {
+		*shape = (struct shape){
+			SHAPE_TEXT, STYLE_STRING,
+			.cell = add_cell(arena, builder->field, string_cell(arena, value))};
+		return NULL;
+	}
 	if (reason || (is_scalar(value->type) && size <= WORD_SIZE)) {
 		*shape = is_scalar(value->type) && size <= WORD_SIZE ? scalar_shape(value->type)
 								     : (struct shape){.bits = 64};
@@ -182,7 +222,7 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 		return error_hint(error_input("%s is larger than a record's %d bytes",
 					      type_text(arena, value->type), FIXED_RECORD_MAX),
 				  "name a member, or give a type such as u32[16]");
-	if (value->place == VALUE_IN_MEMORY)
+	if (value->place == VALUE_IN_MEMORY && !holds_string(value->type, 0))
 		return in_cell(builder, &(struct member){.type = value->type},
 			       add_cell(arena, builder->field,
 					(struct cell){CELL_MEMORY, .space = value->space,

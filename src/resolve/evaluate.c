@@ -39,10 +39,11 @@ static bool field_number(struct arena *arena, const struct field *field, struct 
 	return true;
 }
 
-struct bprobe_error *result_number(struct evaluation *evaluation, const struct result *result,
+struct bprobe_error *result_number(struct evaluation *evaluation, const struct result *given,
 				   struct span span, struct number *number)
 {
 	struct arena *arena = evaluation->arena;
+	const struct result referred = through_reference(arena, given), *result = &referred;
 	const struct type *type = result->value.type;
 
 	if (field_number(arena, result->field, number))

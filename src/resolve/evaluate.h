@@ -71,6 +71,8 @@ struct result marked_result(struct arena *arena, const struct mark *mark,
 			    const struct field *saved);
 /* Gives the result the type that was written after it. */
 void show_as(struct result *result, const struct field *field);
+/* What a reference to a number or a string stands for. Any other result stays as it is. */
+struct result through_reference(struct arena *arena, const struct result *result);
 /* The value as this hit can read it. */
 struct value settled_value(struct arena *arena, const struct result *result);
 FALLIBLE result_number(struct evaluation *evaluation, const struct result *result, struct span span,
@@ -83,6 +85,8 @@ FALLIBLE capture(struct evaluation *evaluation, const struct result *result,
 		 const struct suffix *suffix, struct span span, struct field *field);
 /* By its declared type alone. */
 FALLIBLE capture_declared(struct arena *arena, const struct value *value, struct field *field);
+/* The text of a Go, Rust or C++ string. */
+struct cell string_cell(struct arena *arena, const struct value *value);
 size_t add_cell(struct arena *arena, struct field *field, struct cell cell);
 void add_image_cell(struct arena *arena, struct field *field);
 

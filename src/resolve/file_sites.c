@@ -5,7 +5,8 @@
 
 #include "base/text.h"
 
-#define SYMBOL_NAME_MAX 1024
+#define SYMBOL_NAME_MAX 4096
+#define SUGGESTED_AMONG_MAX 200000
 
 bool means_every_copy(const struct site_search *search)
 {
@@ -39,18 +40,29 @@ bool names_symbol(const struct site_search *search, const char *symbol)
 	const char *name = search->place->name;
 
 	/* This runs for each of the kernel's symbols, and most fail here. */
-	if (*name != *symbol && !strchr("*?[\\", *name))
+	if (*name != *symbol && !search->place->is_glob && !is_mangled(symbol))
 		return false;
 	return is_wanted(search, symbol) || names_source_of(search, symbol);
 }
 
 void name_function(const struct site_search *search, struct site *site)
 {
-	if (!names_source_of(search, site->symbol))
-		return;
-	site->function = arena_strndup(search->resolver->arena, site->symbol,
-				       symbol_source_length(site->symbol));
-	site->is_clone = symbol_is_clone(site->symbol);
+	struct arena *arena = search->resolver->arena;
+
+	if (names_source_of(search, site->symbol)) {
+		site->function =
+			arena_strndup(arena, site->symbol, symbol_source_length(site->symbol));
+		site->is_clone = symbol_is_clone(site->symbol);
+	}
+	site->function = source_name(arena, site->function);
+}
+
+bool has_namespaces(struct binary *binary)
+{
+	vec_each(symbol, binary_symbols(binary))
+		if (is_mangled(symbol->name))
+			return true;
+	return false;
 }
 
 void drop_later_halves(struct site_search *search)
@@ -61,10 +73,12 @@ void drop_later_halves(struct site_search *search)
 
 	vec_each(site, &search->found)
 		if (!symbol_is_part((*site)->symbol))
-			*table_name_slot(&arena, &has_first_half, (*site)->function) = *site;
+			*table_slot(&arena, &has_first_half, (*site)->symbol,
+				    symbol_source_length((*site)->symbol)) = *site;
 	vec_each(site, &search->found)
 		if (!symbol_is_part((*site)->symbol) ||
-		    !table_get_name(&has_first_half, (*site)->function))
+		    !table_get(&has_first_half, (*site)->symbol,
+			       symbol_source_length((*site)->symbol)))
 			search->found.items[kept++] = *site;
 	search->found.count = kept;
 }
@@ -93,11 +107,7 @@ static FALLIBLE add_function(struct site_search *search, struct binary *binary,
 	};
 
 	if (symbol->kind == SYMBOL_INDIRECT_FUNCTION)
-		return error_hint(
-			error_input("%s is an IFUNC: the symbol only picks the code to run",
-				    symbol->name),
-			"name an implementation; `bprobe list 'p:%s:__%s_*'` shows them",
-			search->place->target, symbol->name);
+		return add_indirect_function(search, binary, symbol);
 	if (offset && offset >= symbol->size)
 		return error_input("%s is only %" PRIu64 " bytes long", symbol->name, symbol->size);
 	name_function(search, &site);
@@ -133,6 +143,15 @@ static bool is_of_the_c_library(const struct site_search *search, const struct b
 	return false;
 }
 
+/* As the user would have had to type it. */
+static const char *spelled_as(const struct site_search *search, struct binary *binary,
+			      const char *symbol)
+{
+	if (is_mangled(search->place->name) || binary_symbols(binary)->count > SUGGESTED_AMONG_MAX)
+		return symbol;
+	return (search->pattern.parameters ? source_signature : source_name)(binary->arena, symbol);
+}
+
 struct bprobe_error *no_such_function(const struct site_search *search, struct binary *binary)
 {
 	const struct place *place = search->place;
@@ -150,7 +169,7 @@ struct bprobe_error *no_such_function(const struct site_search *search, struct b
 			return error_at(place->name_span, "'%s' is data, not a function",
 					place->name);
 		if (symbol->kind != SYMBOL_DATA && !same(symbol->name, place->name))
-			suggest_consider(&suggestion, symbol->name);
+			suggest_consider(&suggestion, spelled_as(search, binary, symbol->name));
 	}
 	error = error_at(place->name_span, "%s has no function '%s'%s%s%s", binary->path,
 			 place->name, place->source_file ? " in " : "", place->source_file ?: "",
@@ -171,7 +190,7 @@ static bool is_named(const struct site_search *search, const struct symbol *symb
 		return false;
 	if (!at)
 		return names_symbol(search, symbol->name) &&
-		       !(is_glob(name) &&
+		       !(search->place->is_glob &&
 			 (symbol_is_cold(symbol->name) || symbol_is_padding(symbol->name)));
 	return same(symbol->owner, at + strspn(at, "@")) &&
 	       strlen(symbol->name) == (size_t)(at - name) && starts_with(name, symbol->name);
@@ -190,6 +209,12 @@ static FALLIBLE add_symbols(struct site_search *search, struct binary *binary)
 		     same(previous->name, symbol->name)))
 			continue;
 		previous = symbol;
+		if (means_every_copy(search) && !is_mangled(search->place->name) &&
+		    forwards_to_variant(binary, symbol)) {
+			remember_site(search, NEW(search->resolver->arena, struct site,
+						  .binary = binary, .address = symbol->address));
+			continue;
+		}
 		error = add_function(search, binary, symbol);
 		if (error)
 			TRY(skip_site(search, symbol->name, error));
@@ -209,6 +234,17 @@ static FALLIBLE find_image_address(struct site_search *search, struct binary *im
 	return NULL;
 }
 
+static FALLIBLE add_functions(struct site_search *search, struct binary *binary)
+{
+	TRY(add_symbols(search, binary));
+	return needs_debug_search(search) ? add_copies(search, binary) : NULL;
+}
+
+static bool is_fruitless(const struct site_search *search)
+{
+	return !search->found.count && !search->skipped.count && !search->place->is_glob;
+}
+
 struct bprobe_error *find_file_sites(struct site_search *search, struct binary *binary)
 {
 	const struct place *place = search->place;
@@ -218,10 +254,10 @@ struct bprobe_error *find_file_sites(struct site_search *search, struct binary *
 			(binary->is_kernel ? find_image_address : find_offset_site)(search, binary),
 			place->name_span);
 	TRY(error_locate(binary_require_elf(binary), place->target_span));
-	TRY(add_symbols(search, binary));
-	if (needs_debug_search(search))
-		TRY(add_copies(search, binary));
-	if (search->found.count || search->skipped.count || is_glob(place->name))
-		return NULL;
-	return no_such_function(search, binary);
+	TRY(add_functions(search, binary));
+	if (is_fruitless(search) && has_namespaces(binary)) {
+		search->pattern.is_loose = true;
+		TRY(add_functions(search, binary));
+	}
+	return is_fruitless(search) ? no_such_function(search, binary) : NULL;
 }

@@ -46,6 +46,8 @@ static FALLIBLE add_half(struct building *building, const struct site *found, bo
 		  &spec));
 	site->spec = spec;
 	site->is_return = is_return;
+	if (!is_return)
+		site->exits.count = site->has_exits = false;
 	site->index = building->model->sites.count;
 	site->event = building->model->events.items[is_return];
 	vec_push(arena, &building->model->sites, site);
@@ -70,6 +72,9 @@ static FALLIBLE add_function(struct building *building, const struct site *site,
 	if (*known)
 		return NULL;
 	*known = building;
+	if (site->in_goroutine)
+		return error_input("a graph follows threads, and %s runs in a goroutine",
+				   site->function);
 	if (!site->at_entry || !site->is_return)
 		return error_input("the calls of %s cannot be followed to their returns",
 				   site->function);

@@ -2,61 +2,81 @@
 
 #include "arch/flow.h"
 #include "base/text.h"
+#include "resolve/crossing.h"
+#include "resolve/exits.h"
+#include "symbols/go.h"
 
-/* A return probe puts a trampoline's address where these look for their caller's. */
-static const char *const keep_their_caller[] = {
-	"setjmp",	   "sigsetjmp",	    "getcontext",   "swapcontext",     "dlopen",
-	"dlmopen",	   "dlsym",	    "dlvsym",	    "dl_iterate_phdr", "backtrace",
-	"mcount",	   "fentry__",	    "cxa_throw",    "cxa_rethrow",     "Unwind_*",
-	"restore_rt",	   "start_context", "dl_runtime_*", "dl_start_user",   "pthread_exit",
-	"pthread_unwind*",
-};
+/* These return twice, or somewhere else. */
+static const char *const change_their_return[] = {
+	"setjmp",	 "sigsetjmp",	 "getcontext",	    "swapcontext",
+	"mcount",	 "fentry__",	 "cxa_throw",	    "cxa_rethrow",
+	"Unwind_*",	 "restore_rt",	 "start_context",   "dl_runtime_*",
+	"dl_start_user", "pthread_exit", "pthread_unwind*", NULL};
 
-static bool keeps_its_caller(const char *name)
-{
-	for (size_t index = 0; index < COUNT_OF(keep_their_caller); index++)
-		if (glob_matches(keep_their_caller[index], name + strspn(name, "_")))
-			return true;
-	return false;
-}
+/* A uretprobe puts a trampoline's address where these look for their caller's. */
+static const char *const look_at_their_caller[] = {
+	"dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "backtrace", NULL};
 
 /* Aliases follow the symbol that names their address. */
-static bool has_alias_that_keeps_caller(const struct site *site)
+static bool has_alias_among(const struct site *site, const char *const *globs)
 {
 	const symbol_vec *symbols = binary_symbols(site->binary);
 	const struct symbol *alias = symbol_at(symbols, site->address);
 
 	for (; alias && alias < symbols->items + symbols->count && alias->address == site->address;
 	     alias++)
-		if (keeps_its_caller(alias->name))
-			return true;
+		for (const char *const *glob = globs; *glob; glob++)
+			if (glob_matches(*glob, alias->name + strspn(alias->name, "_")))
+				return true;
 	return false;
 }
 
-struct bprobe_error *check_return_is_harmless(const struct site *site)
+/* What a uretprobe would do to the program for certain, or NULL. */
+static const char *certain_harm(const struct site *site)
 {
+	if (binary_is_go(site->binary))
+		return "Go moves its stacks";
+	return has_alias_among(site, look_at_their_caller) ? "it uses its own return address"
+							   : NULL;
+}
+
+static FALLIBLE probe_exits(struct resolver *resolver, struct site *site, const char *hazard)
+{
+	AUTO_ERROR struct bprobe_error *reason = find_exits(resolver, site);
+
+	if (!reason)
+		return NULL;
+	if (!hazard)
+		return error_input("the returns of %s cannot be probed: %s", site->function,
+				   reason->message);
+	return error_input("the returns of %s cannot be probed: %s; and a uretprobe is not safe, "
+			   "since %s",
+			   site->function, reason->message, hazard);
+}
+
+struct bprobe_error *make_return_harmless(struct resolver *resolver, struct site *site)
+{
+	const char *hazard = certain_harm(site);
+
 	if (site->address == site->binary->header.e_entry ||
 	    (site->symbol && symbol_is_cold(site->symbol)))
 		return error_input("%s is never called, so it never returns", site->function);
-	if (has_alias_that_keeps_caller(site))
+	if (has_alias_among(site, change_their_return))
 		return error_input(
 			"%s uses its own return address, which a return probe would replace",
 			site->function);
-	if (binary_is_go(site->binary))
+	if (hazard && resolver->via & VIA_URETPROBE)
+		return error_input("a uretprobe on %s would harm the program, since %s",
+				   site->function, hazard);
+	site->in_goroutine = has_go_registers(site->binary, site->address);
+	if (!site->in_goroutine && is_go_code(site->binary, site->address))
 		return error_input(
-			"a return probe would crash a Go program, which moves its stacks");
-	return NULL;
-}
-
-static bool can_throw(struct binary *binary)
-{
-	string_vec needed = binary_dynamic_strings(binary, DT_NEEDED);
-
-	vec_each(name, &needed)
-		if (starts_with(*name, "libstdc++") || starts_with(*name, "libc++"))
-			return true;
-	return binary_has_symbol(binary, "__cxa_throw") ||
-	       binary_has_symbol(binary, "rust_eh_personality");
+			"the calls of %s cannot be told apart: it is in assembly, or was "
+			"built by a Go before 1.17",
+			site->function);
+	if (!hazard && !(resolver->via & (VIA_RET | VIA_URETPROBE)))
+		hazard = crossing_hazard(resolver, site);
+	return hazard || resolver->via & VIA_RET ? probe_exits(resolver, site, hazard) : NULL;
 }
 
 static bool loops_to_entry(const struct site *site)
@@ -79,8 +99,8 @@ static void warn_of_loops(const struct notices *notices, const site_vec *sites)
 	size_t count = 0;
 
 	vec_each(site, sites) {
-		if ((*site)->at_entry && !((*site)->point && (*site)->point->is_inlined) &&
-		    loops_to_entry(*site)) {
+		if ((*site)->at_entry && !is_go_code((*site)->binary, (*site)->address) &&
+		    !((*site)->point && (*site)->point->is_inlined) && loops_to_entry(*site)) {
 			first = first ?: *site;
 			count++;
 		}
@@ -92,17 +112,35 @@ static void warn_of_loops(const struct notices *notices, const site_vec *sites)
 		       first->function, count > 1 ? " and others jump" : " jumps");
 }
 
+static bool has_blind_exit(const struct site *site)
+{
+	vec_each(exit, &site->exits)
+		if (exit->kind == EXIT_BLIND_JUMP && !exit->test)
+			return true;
+	return false;
+}
+
+static void warn_of_jumps(const struct notices *notices, const site_vec *sites)
+{
+	vec_each(site, sites) {
+		if (!has_blind_exit(*site))
+			continue;
+		notify(notices,
+		       "%s can end by jumping into another file; such a call counts, but its "
+		       "result "
+		       "and its latency are unavailable",
+		       (*site)->function);
+		return;
+	}
+}
+
 void warn_of_hazards(const struct notices *notices, const site_vec *sites)
 {
 	const struct site *first = sites->items[0];
 
 	if (!first->binary || first->spec->place.kind != PLACE_FUNCTION)
 		return;
-	if (first->is_return && can_throw(first->binary))
-		notify(notices,
-		       "%s can throw exceptions, and dies if one crosses a function with a return "
-		       "probe",
-		       first->binary->path);
+	warn_of_jumps(notices, sites);
 	if (!first->spec->place.has_offset)
 		warn_of_loops(notices, sites);
 }

@@ -38,7 +38,7 @@ struct bprobe_error *locate_image_site(struct site_search *search, struct site *
 	site->label =
 		arena_printf(image->arena, "%s+0x%" PRIx64, site->symbol, site->symbol_offset);
 	site->at_entry = !site->symbol_offset && !symbol_is_cold(site->symbol);
-	site->is_optional = is_glob(search->place->name ?: "");
+	site->is_optional = search->place->is_glob;
 	site->is_deferred =
 		image->module && !image->placements.count && !module_is_loaded(image->module);
 	site->image_address = site->address;

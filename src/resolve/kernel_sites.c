@@ -19,7 +19,7 @@ static FALLIBLE add_kernel_site(struct site_search *search, const struct symbol 
 		/* The kernel moves a probe past the landing pad, and takes either for the entry. */
 		.at_entry = !offset ||
 			    (offset == LANDING_PAD_SIZE && resolver->kernel.has_landing_pads),
-		.is_optional = is_glob(search->place->name ?: ""),
+		.is_optional = search->place->is_glob,
 		.is_deferred = is_deferred,
 		.function = symbol->name,
 		.symbol = symbol->name,
@@ -62,7 +62,7 @@ static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 {
 	const struct place *place = search->place;
 
-	if (is_glob(place->name))
+	if (place->is_glob)
 		return error_at(place->span, "module %s is not loaded, so a glob cannot be matched",
 				module);
 	if (place->name[strspn(place->name, "abcdefghijklmnopqrstuvwxyz0123456789_."
@@ -74,10 +74,20 @@ static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 	return add_kernel_site(search, &(struct symbol){place->name, module}, place->number, true);
 }
 
+static const struct binary *mapped_file_with(const struct site_search *search)
+{
+	vec_each(file, files_mapped(&search->resolver->files))
+		vec_each(symbol, binary_symbols(*file))
+			if (symbol->kind != SYMBOL_DATA && is_wanted(search, symbol->name))
+				return *file;
+	return NULL;
+}
+
 static FALLIBLE no_such_symbol(const struct site_search *search, const char *module)
 {
 	const struct place *place = search->place;
 	struct suggestion suggestion = {.typed = place->name};
+	const struct binary *file;
 	struct bprobe_error *error;
 
 	vec_each(symbol, &search->resolver->kernel.symbols) {
@@ -89,6 +99,9 @@ static FALLIBLE no_such_symbol(const struct site_search *search, const char *mod
 	}
 	error = error_at(place->name_span, "%s%s has no function '%s'",
 			 module ? "module " : "the kernel", module ?: "", place->name);
+	if (!module && (file = mapped_file_with(search)))
+		return error_hint(error, "did you mean '%s:%s'?", file_name_of(file->path),
+				  place->name);
 	if (strchr(place->name, '/'))
 		return error_hint(error, "a function of a program is written FILE:FUNCTION");
 	return error_suggest(error, &suggestion);
@@ -125,11 +138,10 @@ void note_shared_names(struct site_search *search, const symbol_vec *symbols, bo
 
 static FALLIBLE consider(struct site_search *search, const struct symbol *symbol)
 {
-	if (is_glob(search->place->name) &&
+	if (search->place->is_glob &&
 	    (symbol_is_padding(symbol->name) || symbol_is_cold(symbol->name)))
 		return NULL;
-	if (is_glob(search->place->name) &&
-	    !kernel_can_trace(&search->resolver->kernel, symbol->name))
+	if (search->place->is_glob && !kernel_can_trace(&search->resolver->kernel, symbol->name))
 		return skip_site(search, symbol->name,
 				 error_input("the kernel does not let it be traced"));
 	if (symbol_is_cold(symbol->name) && search->place->is_return)
@@ -180,7 +192,7 @@ static FALLIBLE add_kernel_copies(struct site_search *search, const char *module
 	string_vec modules = {0};
 
 	vec_push(search->resolver->arena, &modules, module);
-	for (size_t index = 0; !module && !is_glob(search->place->name) && index < count; index++) {
+	for (size_t index = 0; !module && !search->place->is_glob && index < count; index++) {
 		const char *owner = search->found.items[index]->module;
 
 		if (owner && !same(owner, modules.items[modules.count - 1]))
@@ -221,7 +233,7 @@ struct bprobe_error *find_kernel_sites(struct site_search *search, const char *m
 	if (needs_debug_search(search))
 		TRY(add_kernel_copies(search, module));
 	note_shared_names(search, &kernel->symbols, true);
-	if (!search->found.count && !search->skipped.count && !is_glob(search->place->name))
+	if (!search->found.count && !search->skipped.count && !search->place->is_glob)
 		return no_such_symbol(search, module);
 	return NULL;
 }

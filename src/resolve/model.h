@@ -61,6 +61,7 @@ struct summary {
 	VEC(struct aggregate) aggregates;
 	VEC(struct tally) tallies;
 	VEC(struct event *) events;
+	bool is_gathered; /* its hits go through the ring, since a key has to be unwound */
 };
 
 struct mark {
@@ -88,6 +89,23 @@ enum site_kind {
 	SITE_TRACEPOINT
 };
 
+/* How far a site's probe lies past its entry, and how much the stack grows on the way there. */
+struct displacement {
+	uint16_t bytes;
+	uint32_t stack;
+};
+
+/* An instruction by which a call of a function ends. */
+struct function_exit {
+	enum {
+		EXIT_RETURN,
+		EXIT_QUIET_JUMP, /* to a function whose return a uretprobe can safely wait for */
+		EXIT_BLIND_JUMP, /* to any other: the call counts, but its result is not seen */
+	} kind;
+	uint64_t address, file_offset;
+	const struct term *test; /* whether a computed jump leaves the function; or NULL */
+};
+
 /* One instruction, or one tracepoint. */
 struct site {
 	enum site_kind kind;
@@ -113,6 +131,10 @@ struct site {
 	const struct point *point;  /* if it was found through debug information; see site_point */
 	const struct site *sibling; /* the next site of the same place, in a ring; not for a glob */
 	bool is_clone;		    /* of `function`, which the user named */
+	struct displacement moved;
+	VEC(struct function_exit) exits; /* of a return that is probed without a uretprobe */
+	bool has_exits;			 /* which a pinned set does not store */
+	bool in_goroutine;
 
 	size_t index;
 	const struct spec *spec;
@@ -139,3 +161,11 @@ struct model {
 	VEC(struct summary *) summaries;
 	VEC(struct mark *) marks;
 };
+
+static inline bool copies_stack(const field_vec *fields)
+{
+	vec_each(field, fields)
+		if (field->cells.count && field->cells.items[0].kind == CELL_STACK_COPY)
+			return true;
+	return false;
+}

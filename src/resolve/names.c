@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "symbols/go.h"
 
 #define ERRNO_MAX 200
 
@@ -104,6 +105,7 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 			     struct result *result)
 {
 	const struct site *site = evaluation->site;
+	bool is_go = site->binary && is_go_code(site->binary, site->address);
 	struct value value;
 
 	if (site->tracepoint)
@@ -114,12 +116,18 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 				  "use a register, such as %%di");
 	if (site->binary && !succeeded(binary_require_elf(site->binary)))
 		return error_at(node->span, "$argN needs a 64-bit program");
-	if (site->binary && binary_is_go(site->binary))
-		return error_hint(error_at(node->span, "Go has a calling convention of its own"),
-				  "its first arguments are in %%ax, %%bx and %%cx");
+	if (is_go && !has_go_registers(site->binary, site->address))
+		return error_hint(
+			error_at(node->span, "%s takes its arguments on the stack", site->function),
+			"its first word is $stack1");
+	if (is_go && node->number > GO_REGISTER_COUNT)
+		return error_at(node->span, "without types, Go's first %d words can be read",
+				GO_REGISTER_COUNT);
 	if (node->number > KERNEL_STACK_WORDS)
 		return error_at(node->span, "no function has that many arguments");
 	value = site->is_clone ? value_unavailable(evaluation->arena, NULL, CLONE_REASON)
+		: is_go	       ? value_in_term(NULL, term_register(evaluation->arena,
+								   go_argument_register(node->number - 1)))
 			       : convention_word(evaluation->arena, node->number - 1);
 	value = value_in_term(NULL, value_number(evaluation->arena, &value));
 	*result = result_of(site->is_return ? value_at_entry(evaluation->arena, &value) : value);
@@ -280,13 +288,32 @@ static FALLIBLE unknown_name(struct evaluation *evaluation, const struct node *n
 		&suggestion);
 }
 
+/* In a method, a member goes by its name alone. */
+static bool find_own_member(struct evaluation *evaluation, const struct node *node,
+			    struct result *result)
+{
+	struct node object = {NODE_NAME, node->span, .name = "this"};
+	struct node member = {NODE_MEMBER, node->span, .name = node->name, .through_pointer = true,
+			      .left = &object};
+	const struct point *point = evaluation->site->binary
+					    ? site_point(evaluation->resolver, evaluation->site)
+					    : NULL;
+	const struct type *prototype = point ? point_prototype(point) : NULL;
+
+	return prototype && type_members(prototype)->count &&
+	       same(type_members(prototype)->items[0].name, "this") &&
+	       !point_find_local(point, node->name, &(struct value){0}) &&
+	       !point_find_elsewhere(point, node->name) &&
+	       succeeded(evaluate(evaluation, &member, result));
+}
+
 struct bprobe_error *evaluate_name(struct evaluation *evaluation, const struct node *node,
 				   struct result *result)
 {
 	const char *name = node->name;
 
 	if ((evaluation->in_expression && find_binding(evaluation, name, true, result)) ||
-	    find_variable(evaluation, name, result) ||
+	    find_own_member(evaluation, node, result) || find_variable(evaluation, name, result) ||
 	    find_binding(evaluation, name, false, result))
 		return NULL;
 	if (evaluation->in_expression && common_field(name))

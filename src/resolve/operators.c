@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 
 #include "base/text.h"
+#include "symbols/sequence.h"
 
 struct pair {
 	struct result results[2];
@@ -243,7 +244,7 @@ static bool is_text(const struct result *result)
 		return result->field->shape.kind == SHAPE_TEXT ||
 		       result->field->shape.kind == SHAPE_LITERAL ||
 		       result->field->shape.style == STYLE_FUNCTION;
-	return type_is_text_array(result->value.type);
+	return type_is_text_array(result->value.type) || type_is_string(result->value.type);
 }
 
 /* A quoted literal beside a number can be a character, an address or an enum's constant. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "resolve/evaluate.h"
+#include "resolve/placement.h"
 #include "resolve/sites.h"
 
 /* Under a glob, a function that lacks what the fields ask for is left out, unless all do. */
@@ -21,7 +22,7 @@ static FALLIBLE resolve_recipes(struct resolver *resolver, struct model *model,
 		if (error && !(*site)->is_optional)
 			return error;
 		if (!error)
-			vec_push(resolver->arena, &reading->sites, *site);
+			place_cheaply(resolver, *vec_push(resolver->arena, &reading->sites, *site));
 		else if (skipped++)
 			error_discard(error);
 		else

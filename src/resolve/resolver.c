@@ -31,8 +31,7 @@ static struct event *default_event(struct assembly *assembly, struct table *of_s
 {
 	const struct spec *spec = site->spec;
 	const char *function = site->usdt ? site->usdt->name
-			       : spec->place.name && is_glob(spec->place.name) &&
-					       !same(spec->place.name, site->function)
+			       : spec->place.is_glob && !same(spec->place.name, site->function)
 				       ? site->function
 			       : site->tracepoint ? site->function
 						  : spec->place.name;

@@ -11,6 +11,16 @@ struct task_scope {
 	string_vec comms;
 };
 
+/* What --via can ask for. */
+enum via {
+	VIA_RET = 1 << 0,
+	VIA_URETPROBE = 1 << 1,
+	VIA_UPROBE = 1 << 2,
+	VIA_UPROBE_MULTI = 1 << 3,
+	VIA_KPROBE = 1 << 4,
+	VIA_KPROBE_MULTI = 1 << 5,
+};
+
 struct resolver {
 	struct arena *arena;
 	const struct notices *notices;
@@ -18,9 +28,12 @@ struct resolver {
 	struct files files;
 	struct images images;
 	struct table points; /* of the sites that were found without one */
-	bool no_inlines;
+	struct table facts;  /* about files and functions, for the choice of a return probe */
+	bool no_inlines, is_exact, is_pinned;
+	bool trusts_frame_pointers;
+	unsigned via;
 	struct task_scope scope;
-	string_vec excluded; /* globs of functions to leave out */
+	VEC(struct name_pattern) excluded;
 };
 
 FALLIBLE resolve_script(struct resolver *resolver, const struct script *script,

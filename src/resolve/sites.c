@@ -57,22 +57,33 @@ void note_skipped(struct site_search *search, const char *name, struct bprobe_er
 struct bprobe_error *skip_site(struct site_search *search, const char *name,
 			       struct bprobe_error *reason)
 {
-	if (!is_glob(search->place->name ?: "") && !search->is_listing)
+	if (!search->place->is_glob && !search->is_listing)
 		return error_locate(reason, search->place->name_span);
 	note_skipped(search, name, reason);
 	return NULL;
 }
 
+void prepare_pattern(struct site_search *search)
+{
+	const struct place *place = search->place;
+
+	if (place->name && !search->pattern.text)
+		search->pattern =
+			name_pattern(search->resolver->arena, place->name, place->is_glob);
+}
+
+bool is_excluded(const struct resolver *resolver, const char *function)
+{
+	vec_each(excluded, &resolver->excluded)
+		if (function && pattern_matches_symbol(excluded, function))
+			return true;
+	return false;
+}
+
 bool is_wanted(const struct site_search *search, const char *function)
 {
-	const char *name = search->place->name;
-
-	if (!same(name, function) && !glob_matches(name, function))
-		return false;
-	vec_each(excluded, &search->resolver->excluded)
-		if (glob_matches(*excluded, function))
-			return false;
-	return true;
+	return pattern_matches_symbol(&search->pattern, function) &&
+	       !is_excluded(search->resolver, function);
 }
 
 static const char *module_name(struct arena *arena, const char *target)
@@ -182,6 +193,7 @@ struct bprobe_error *find_sites(struct site_search *search)
 	const struct skipped *skipped = &search->skipped;
 	const char *name = place->name ?: place->source_file;
 
+	prepare_pattern(search);
 	if (place->kind == PLACE_USDT)
 		TRY(find_usdt_sites(search));
 	else if (place->kind == PLACE_TRACEPOINT)
@@ -197,7 +209,7 @@ struct bprobe_error *find_sites(struct site_search *search)
 		return error_at(place->name_span, "this matches %zu sites; the limit is %d",
 				search->found.count, SITE_COUNT_MAX);
 	for (size_t index = 0;
-	     place->kind <= PLACE_PATTERN && !is_glob(name ?: "") && index < search->found.count;
+	     place->kind <= PLACE_PATTERN && !place->is_glob && index < search->found.count;
 	     index++)
 		search->found.items[index]->sibling =
 			search->found.items[(index + 1) % search->found.count];

@@ -9,6 +9,7 @@ struct site_search {
 	enum head_form form;
 	bool is_listing; /* nothing is going to be probed: stay quiet, and keep every alias */
 	const struct spec *spec; /* NULL where there is only a place */
+	struct name_pattern pattern;
 	site_vec found;
 	struct table seen;
 	struct skipped {
@@ -42,6 +43,9 @@ bool has_site_at(const struct site_search *search, const struct binary *binary,
 FALLIBLE skip_site(struct site_search *search, const char *name, struct bprobe_error *reason);
 /* Notes the reason and goes on, whatever the place is. */
 void note_skipped(struct site_search *search, const char *name, struct bprobe_error *reason);
+/* Sets `pattern`, which is_wanted goes by. */
+void prepare_pattern(struct site_search *search);
+bool is_excluded(const struct resolver *resolver, const char *function);
 bool is_wanted(const struct site_search *search, const char *function);
 
 FALLIBLE find_usdt_sites(struct site_search *search);
@@ -61,6 +65,8 @@ FALLIBLE locate_file_site(struct site_search *search, struct binary *binary, str
 bool means_every_copy(const struct site_search *search);
 /* Whether the symbols may have left something for add_copies to do. */
 bool needs_debug_search(const struct site_search *search);
+/* Whether a name that finds nothing could be the end of a longer one. */
+bool has_namespaces(struct binary *binary);
 /* Whether the symbol is the place's function, or a clone of it. */
 bool names_symbol(const struct site_search *search, const char *symbol);
 /* Sets `function` and `is_clone` of a site that names_symbol chose. */
@@ -68,6 +74,12 @@ void name_function(const struct site_search *search, struct site *site);
 /* Of the sites that symbols gave, drops those on the later half of a function. */
 void drop_later_halves(struct site_search *search);
 NEVER_NULL FALLIBLE no_such_function(const struct site_search *search, struct binary *binary);
+
+/* aliases.c */
+FALLIBLE add_indirect_function(struct site_search *search, struct binary *binary,
+			       const struct symbol *indirect);
+/* Whether each of its calls goes on to another symbol of the same name, and would count twice. */
+bool forwards_to_variant(struct binary *binary, const struct symbol *symbol);
 
 /* user_sites.c */
 FALLIBLE find_offset_site(struct site_search *search, struct binary *binary);

@@ -9,14 +9,6 @@
 
 #define NAMES_SHOWN 5
 
-static bool is_excluded(const struct resolver *resolver, const char *function)
-{
-	vec_each(excluded, &resolver->excluded)
-		if (function && glob_matches(*excluded, function))
-			return true;
-	return false;
-}
-
 static bool starts_part(struct binary *binary, const struct point *point)
 {
 	const struct symbol *symbol = function_symbol_at(binary_symbols(binary), point->address);
@@ -66,13 +58,13 @@ static int in_order_of_code(const void *left_pointer, const void *right_pointer)
 static struct function_query query_for(const struct site_search *search, struct binary *binary)
 {
 	const struct place *place = search->place;
-	struct function_query query = {place->name, place->source_file};
+	struct function_query query = {&search->pattern, place->source_file};
 
 	vec_each(symbol, binary_symbols(binary))
 		if (symbol->kind == SYMBOL_FUNCTION && names_symbol(search, symbol->name))
 			vec_push(search->resolver->arena, &query.symbols, symbol->address);
 	/* A glob would bring in the kernel's thousands of small helpers, each with many copies. */
-	query.only_their_units = query.symbols.count && binary->is_kernel && is_glob(place->name);
+	query.only_their_units = query.symbols.count && binary->is_kernel && place->is_glob;
 	return query;
 }
 
@@ -115,7 +107,7 @@ static FALLIBLE report_uncovered(struct site_search *search, const struct uncove
 {
 	const struct place *place = search->place;
 
-	if (!uncovered->count || (!search->found.count && is_glob(place->name)))
+	if (!uncovered->count || (!search->found.count && place->is_glob))
 		return NULL;
 	if (!search->found.count)
 		return error_hint(error_at(place->name_span, "%s is always inlined (in %s), %s",
@@ -223,7 +215,7 @@ static FALLIBLE add_described_copies(struct site_search *search, struct binary *
 	if (search->place->has_offset || (search->found.count && !means_every_copy(search)))
 		return NULL;
 	return add_other_points(search, binary, &points,
-				query.only_their_units && is_glob(query.name));
+				query.only_their_units && search->place->is_glob);
 }
 
 struct bprobe_error *add_copies(struct site_search *search, struct binary *binary)
@@ -266,9 +258,15 @@ struct bprobe_error *find_source_scopes(struct site_search *search, struct binar
 	point_vec copies;
 
 	TRY(error_locate(binary_require_debug(binary, &debug), place->span));
+	prepare_pattern(search);
 	if (place->name) {
 		query = query_for(search, binary);
 		copies = debug_find_function(debug, &query);
+		search->pattern.is_loose = !copies.count;
+		if (!copies.count && has_namespaces(binary)) {
+			query = query_for(search, binary);
+			copies = debug_find_function(debug, &query);
+		}
 		*scopes = debug_function_scopes(debug, &copies);
 	} else {
 		*scopes = debug_file_scopes(debug, place->source_file);

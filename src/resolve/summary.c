@@ -126,6 +126,8 @@ struct bprobe_error *resolve_summary(struct evaluation *evaluation,
 				TRY(resolve_aggregate(evaluation, &syntax->aggregates.items[index],
 						      summary, &summary->aggregates.items[index]));
 	evaluation->in_expression = true;
-	return resolve_fields(evaluation, &syntax->keys, FORM_SHORT,
-			      &evaluation->site->recipe.fields);
+	TRY(resolve_fields(evaluation, &syntax->keys, FORM_SHORT,
+			   &evaluation->site->recipe.fields));
+	summary->is_gathered = copies_stack(&evaluation->site->recipe.fields);
+	return NULL;
 }

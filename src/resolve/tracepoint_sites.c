@@ -39,7 +39,7 @@ struct bprobe_error *find_tracepoint_sites(struct site_search *search)
 		add_site(search,
 			 &(struct site){
 				 .kind = SITE_TRACEPOINT,
-				 .is_optional = is_glob(place->name),
+				 .is_optional = place->is_glob,
 				 .function = tracepoint->name,
 				 .label = arena_printf(resolver->arena, "%s:%s", tracepoint->system,
 						       tracepoint->name),

@@ -5,10 +5,11 @@
 
 #include "base/text.h"
 #include "resolve/hazards.h"
+#include "resolve/placement.h"
 
 static FALLIBLE check_instruction(const struct site *site)
 {
-	struct code code = binary_code(site->binary, site->address);
+	struct code code = binary_code(site->binary, site->address + site->moved.bytes);
 	const char *obstacle;
 	size_t start, end;
 
@@ -27,12 +28,12 @@ static FALLIBLE check_instruction(const struct site *site)
 }
 
 /* A return probe replaces the word on top of the stack, which had better be a return address. */
-static FALLIBLE check_return(const struct site *site)
+static FALLIBLE check_return(struct resolver *resolver, struct site *site)
 {
 	if (site->symbol && !site->at_entry)
 		return error_input("%s is not the entry of a function, which a return probe needs",
 				   site->label);
-	return check_return_is_harmless(site);
+	return make_return_harmless(resolver, site);
 }
 
 static void name_site(struct arena *arena, struct site *site)
@@ -48,21 +49,29 @@ static void name_site(struct arena *arena, struct site *site)
 	site->at_entry = site->symbol && !site->symbol_offset && !symbol_is_cold(site->symbol);
 	site->label =
 		site->symbol
-			? arena_printf(arena, "%s+0x%" PRIx64, site->symbol, site->symbol_offset)
+			? arena_printf(arena, "%s+0x%" PRIx64,
+				       source_signature(arena, site->symbol), site->symbol_offset)
 			: arena_printf(arena, "%s:0x%" PRIx64, file_name_of(site->binary->path),
 				       site->file_offset);
-	site->function = site->function ?: site->symbol ?: site->label;
+	site->function =
+		site->function ?: (site->symbol ? source_name(arena, site->symbol) : site->label);
 }
 
 struct bprobe_error *locate_user_site(struct site_search *search, struct site *site)
 {
+	const struct place *place = search->place;
+
 	site->kind = SITE_USER;
-	site->is_optional = is_glob(search->place->name ?: "");
+	site->is_optional = place->is_glob;
 	if (!binary_offset_of(site->binary, site->address, &site->file_offset))
 		return error_input("%s holds no code for it", site->binary->path);
 	name_site(search->resolver->arena, site);
+	/* An offset is taken at its word, unless a return would be paired with two entries. */
+	if (site->at_entry && !site->usdt &&
+	    (place->is_return || (place->kind != PLACE_ADDRESS && !place->has_offset)))
+		place_safely(site);
 	TRY(check_instruction(site));
-	return search->place->is_return ? check_return(site) : NULL;
+	return place->is_return ? check_return(search->resolver, site) : NULL;
 }
 
 static FALLIBLE check_semaphore(const struct binary *binary, uint64_t offset)

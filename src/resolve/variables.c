@@ -194,6 +194,9 @@ bool site_find_variable(struct resolver *resolver, const struct site *site, cons
 	    site_parameters(resolver, site, &parameters) && find_among(&parameters, name, value))
 		return true;
 	point = site_point(resolver, site);
+	if (site->in_goroutine && site->is_return && point &&
+	    find_among((variable_vec[]){point_go_results(point)}, name, value))
+		return true;
 	if (find_local(resolver->arena, site, point, name, value))
 		return true;
 	type = point ? point_find_elsewhere(point, name) : NULL;
@@ -211,6 +214,11 @@ struct value site_result(struct resolver *resolver, const struct site *site)
 	const struct point *point =
 		btf_prototype(resolver, site) ? NULL : site_point(resolver, site);
 
+	if (site->in_goroutine && point) {
+		variable_vec results = point_go_results(point);
+
+		return results.count ? results.items[0].value : value_in_term(&type_void, NULL);
+	}
 	if (prototype && point)
 		return point_result(point);
 	if (site->is_clone && symbol_may_drop_result(site->symbol))

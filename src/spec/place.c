@@ -90,10 +90,26 @@ static void set_target(const struct cursor *cursor, struct span span, struct pla
 	place->target = is_empty(span) ? NULL : unquoted(cursor, span);
 }
 
+/* The stars of f(char*), (*Server).Serve, Box<int*> and operator* are no wildcards. */
+static bool has_wildcards(const char *name)
+{
+	size_t end = strlen(name);
+
+	for (size_t at = 0; at < end; at = after_group(name, at, end)) {
+		if (starts_with(name + at, "operator") && (!at || name[at - 1] == ':') &&
+		    !is_name_character(name[at + strlen("operator")]))
+			return false;
+		if (strchr("*?[", name[at]) && !starts_with(name + at, "[abi:"))
+			return true;
+	}
+	return false;
+}
+
 static FALLIBLE set_name(const struct cursor *cursor, struct span span, struct place *place)
 {
 	place->name_span = span;
 	place->name = unquoted(cursor, span);
+	place->is_glob = has_wildcards(place->name);
 	if (!*place->name)
 		return error_at((struct span){span.start, span.start + 1}, "expected a name here");
 	return NULL;

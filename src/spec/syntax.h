@@ -146,6 +146,7 @@ struct place {
 	const char *pattern;
 	uint64_t number; /* the offset, address or line */
 	uint64_t semaphore;
+	bool is_glob;
 	bool has_offset;
 	bool is_return;
 	struct span span, target_span, name_span;

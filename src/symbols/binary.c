@@ -16,10 +16,14 @@ static void read_segments(struct binary *binary)
 	uint64_t file_size = binary->status.st_size;
 	GElf_Phdr segment;
 
-	for (int index = 0; gelf_getphdr(binary->elf, index, &segment); index++)
+	for (int index = 0; gelf_getphdr(binary->elf, index, &segment); index++) {
 		if (segment.p_type == PT_LOAD && segment.p_offset <= file_size &&
 		    segment.p_filesz <= file_size - segment.p_offset)
 			vec_push(binary->arena, &binary->segments, segment);
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			binary->frame_index = segment.p_vaddr;
+		binary->has_interpreter |= segment.p_type == PT_INTERP;
+	}
 }
 
 /*
@@ -133,6 +137,17 @@ bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *a
 	return false;
 }
 
+bool binary_read(const struct binary *binary, uint64_t address, void *bytes, size_t size)
+{
+	const GElf_Phdr *segment = segment_at(binary, address);
+	const char *file = elf_rawfile(binary->elf, NULL);
+
+	if (!segment || !file || size > segment->p_filesz - (address - segment->p_vaddr))
+		return false;
+	memcpy(bytes, file + segment->p_offset + (address - segment->p_vaddr), size);
+	return true;
+}
+
 struct code binary_code(const struct binary *binary, uint64_t address)
 {
 	const GElf_Phdr *segment = segment_at(binary, address);
@@ -162,13 +177,11 @@ string_vec binary_dynamic_strings(const struct binary *binary, int64_t tag)
 	return strings;
 }
 
-bool binary_is_go(const struct binary *binary)
+/* Some libraries can be run too. */
+bool binary_is_library(const struct binary *binary)
 {
-	GElf_Shdr header;
-
-	return binary_section(binary, ".go.buildinfo", &header) ||
-	       binary_section(binary, ".gopclntab", &header) ||
-	       binary_section(binary, ".note.go.buildid", &header);
+	return binary->header.e_type == ET_DYN &&
+	       (!binary->has_interpreter || binary_dynamic_strings(binary, DT_SONAME).count);
 }
 
 struct build_id binary_build_id(const struct binary *binary)

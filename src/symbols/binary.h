@@ -40,7 +40,12 @@ struct binary {
 	struct usdt_notes *usdt;
 
 	const struct search_paths *paths; /* may be NULL */
+	uint64_t frame_index;		  /* the address of .eh_frame_hdr, or 0 */
+	bool has_interpreter;
 	Dwarf_CFI *frames;
+	struct table unwind_rules;
+	struct slots *slots;
+	struct jumps *jumps;
 	struct debug_search *debug_search;
 	struct debug *debug;
 	bool lacks_debug;
@@ -68,20 +73,20 @@ const char *binary_section_name(const struct binary *binary, const GElf_Shdr *he
 
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
+/* What the file holds for these addresses. */
+bool binary_read(const struct binary *binary, uint64_t address, void *bytes, size_t size);
 /* From the address to the end of its segment; empty unless that is executable. */
 struct code binary_code(const struct binary *binary, uint64_t address);
 
 /* The strings of the dynamic section's entries with this tag, such as DT_NEEDED. */
 string_vec binary_dynamic_strings(const struct binary *binary, int64_t tag);
-bool binary_is_go(const struct binary *binary);
+bool binary_is_library(const struct binary *binary);
 
 /* Empty if it has none. An empty one equals nothing. */
 struct build_id binary_build_id(const struct binary *binary);
 bool build_id_equal(struct build_id left, struct build_id right);
 const char *build_id_text(struct arena *arena, struct build_id id);
 
-/* How far above the stack pointer the return address is; false where a frame pointer is set up. */
-bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *offset);
 /* The line of source whose code is at the address; false without debug information. */
 bool binary_source_line(struct binary *binary, uint64_t address, const char **file, unsigned *line);
 

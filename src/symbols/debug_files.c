@@ -3,9 +3,9 @@
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <zlib.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
@@ -36,14 +36,11 @@ static bool is_same_build(const struct debug_search *search, const struct binary
 static const char *judge(struct debug_search *search, int fd, const char *path)
 {
 	struct binary *candidate;
-	struct stat status;
 
+	if (fd < 0 && errno == EMEDIUMTYPE)
+		return "not a regular file";
 	if (fd < 0)
 		return errno == ENOENT || errno == ENOTDIR ? "" : strerror(errno);
-	if (fstat(fd, &status) || !S_ISREG(status.st_mode)) {
-		close(fd);
-		return "not a regular file";
-	}
 	if (!succeeded(binary_open(search->arena, fd, path, &candidate)) || !candidate->elf)
 		return "not an ELF file";
 	if (!is_same_build(search, candidate)) {
@@ -68,18 +65,11 @@ static void consider(struct debug_search *search, int fd, const char *path)
 
 void debug_search_try(struct debug_search *search, const char *format, ...)
 {
-	AUTO_FREE char *path = NULL;
-	va_list arguments;
-	int length;
+	AUTO_FREE char *path = FORMATTED(format);
+	const char *root = starts_with(path, search->root) ? search->root : "";
 
-	if (search->found)
-		return;
-	va_start(arguments, format);
-	length = vasprintf(&path, format, arguments);
-	va_end(arguments);
-	if (length < 0)
-		abort();
-	consider(search, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), path);
+	if (!search->found)
+		consider(search, open_regular(root, path + strlen(root)), path);
 }
 
 void debug_search_below(struct debug_search *search, const char *relative_path)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "base/text.h"
 
 #define PARAMETER_DEPTH_MAX 3
 
@@ -34,7 +35,7 @@ static const char *wrapped(struct arena *arena, const struct type *type, const c
 	if ((type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION) && *inner == '*')
 		inner = arena_printf(arena, "(%s)", inner);
 	if (type->kind == TYPE_POINTER)
-		return arena_printf(arena, "*%s", inner);
+		return arena_printf(arena, "%c%s", type->is_reference ? '&' : '*', inner);
 	if (type->kind == TYPE_ARRAY)
 		return arena_printf(arena, "%s[%.0" PRIu64 "]", inner, type->count);
 	if (type->kind == TYPE_FUNCTION)
@@ -47,8 +48,6 @@ static const char *wrapped(struct arena *arena, const struct type *type, const c
 static void declare(struct buffer *buffer, const struct type *type, const char *name,
 		    unsigned depth)
 {
-	static const char *const tags[TYPE_QUALIFIED + 1] = {
-		[TYPE_STRUCT] = "struct ", [TYPE_UNION] = "union ", [TYPE_ENUM] = "enum "};
 	AUTO_ARENA struct arena arena = {0};
 	const char *declarator = name ?: "";
 
@@ -62,8 +61,27 @@ static void declare(struct buffer *buffer, const struct type *type, const char *
 		else
 			break;
 	}
-	put_format(buffer, "%s%s%s%s", tags[type->kind] ?: "", type->name ?: "{...}",
-		   *declarator && *declarator != '[' ? " " : "", declarator);
+	put_format(buffer, "%s%s%s%s", type->language == LANGUAGE_C ? type_tag(type->kind) : "",
+		   type->name ?: "{...}", *declarator && *declarator != '[' ? " " : "", declarator);
+}
+
+const char *type_tag(enum type_kind kind)
+{
+	return kind == TYPE_STRUCT  ? "struct "
+	       : kind == TYPE_UNION ? "union "
+	       : kind == TYPE_ENUM  ? "enum "
+				    : "";
+}
+
+enum type_kind take_type_tag(const char **name)
+{
+	for (enum type_kind kind = TYPE_ENUM; kind <= TYPE_UNION; kind++) {
+		if (*type_tag(kind) && starts_with(*name, type_tag(kind))) {
+			*name += strlen(type_tag(kind));
+			return kind;
+		}
+	}
+	return TYPE_VOID;
 }
 
 void put_declaration(struct buffer *buffer, const struct type *type, const char *name)

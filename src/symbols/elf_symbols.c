@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/debug_files.h"
+#include "symbols/go.h"
 
 #define VERSION_INDEX_MASK 0x7fff
 
@@ -52,14 +53,20 @@ static struct versions read_versions(struct arena *arena, Elf *elf)
 	return versions;
 }
 
-static const char *version_of(const struct versions *versions, int index)
+struct version {
+	const char *name;
+	bool is_old;
+};
+
+static struct version version_of(const struct versions *versions, int index)
 {
 	GElf_Versym version;
 
-	if (!versions->indexes || !gelf_getversym(versions->indexes, index, &version))
-		return NULL;
-	version &= VERSION_INDEX_MASK;
-	return version < versions->names.count ? versions->names.items[version] : NULL;
+	if (!versions->indexes || !gelf_getversym(versions->indexes, index, &version) ||
+	    (version & VERSION_INDEX_MASK) >= versions->names.count)
+		return (struct version){0};
+	return (struct version){versions->names.items[version & VERSION_INDEX_MASK],
+				version > VERSION_INDEX_MASK};
 }
 
 /* Of aliases, the one that people know: exported, and with the fewest underscores in front. */
@@ -70,7 +77,7 @@ static uint32_t alias_order(const GElf_Sym *entry, const char *name)
 }
 
 static void add_symbol(struct binary *binary, const GElf_Sym *entry, const char *name,
-		       const char *version)
+		       struct version version)
 {
 	int type = GELF_ST_TYPE(entry->st_info);
 	const char *at = strchr(name, '@');
@@ -79,15 +86,15 @@ static void add_symbol(struct binary *binary, const GElf_Sym *entry, const char 
 	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE))
 		return;
 	if (at) {
-		version = at + strspn(at, "@");
+		version = (struct version){at + strspn(at, "@"), at[1] != '@'};
 		name = arena_strndup(binary->arena, name, at - name);
 	}
 	vec_push(binary->arena, &binary->symbols,
-		 {name, version, entry->st_value, entry->st_size, alias_order(entry, name),
+		 {name, version.name, entry->st_value, entry->st_size, alias_order(entry, name),
 		  type == STT_FUNC	  ? SYMBOL_FUNCTION
 		  : type == STT_GNU_IFUNC ? SYMBOL_INDIRECT_FUNCTION
 					  : SYMBOL_DATA,
-		  GELF_ST_BIND(entry->st_info) != STB_LOCAL});
+		  GELF_ST_BIND(entry->st_info) != STB_LOCAL, version.is_old});
 }
 
 /* A module's symbols count from the start of their sections. */
@@ -133,7 +140,7 @@ static void add_tables(struct binary *binary, Elf *elf)
 					   elf_strptr(elf, header.sh_link, entry.st_name) ?: "",
 					   header.sh_type == SHT_DYNSYM
 						   ? version_of(&versions, index)
-						   : NULL);
+						   : (struct version){0});
 	}
 }
 
@@ -168,7 +175,7 @@ static Elf *stripped_symbols(struct binary *binary)
 const symbol_vec *binary_symbols(struct binary *binary)
 {
 	GElf_Shdr header;
-	Elf *elsewhere;
+	Elf *elsewhere = NULL;
 
 	if (binary->has_symbols || !binary->elf)
 		return &binary->symbols;
@@ -176,6 +183,8 @@ const symbol_vec *binary_symbols(struct binary *binary)
 	add_tables(binary, binary->elf);
 	if (!binary_section(binary, ".symtab", &header) && (elsewhere = stripped_symbols(binary)))
 		add_tables(binary, elsewhere);
+	if (!binary_section(binary, ".symtab", &header) && !elsewhere)
+		add_go_functions(binary);
 	symbols_sort(&binary->symbols);
 	return &binary->symbols;
 }

@@ -4,9 +4,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 static const char *root_of(struct arena *arena, pid_t pid)
@@ -19,20 +18,13 @@ static pid_t first_process(const struct files *files)
 	return files->pids.count ? process_live_thread(files->pids.items[0]) : 0;
 }
 
-/* Only names the file, so that a FIFO or a device is never opened. Links stay within the root. */
 static int locate(const char *root, const char *path)
 {
-	struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-	AUTO_CLOSE int directory = -1;
-
-	if (!*root || *path != '/' || starts_with(path, "/proc/"))
-		return open(path, O_PATH | O_CLOEXEC);
-	directory = open(root, O_PATH | O_CLOEXEC);
-	return directory < 0 ? -1 : (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
+	return locate_file(*path == '/' && !starts_with(path, "/proc/") ? root : "", path);
 }
 
-static FALLIBLE open_located(struct files *files, int located, const char *root, const char *path,
-			     struct binary **binary)
+static FALLIBLE open_binary(struct files *files, int located, const char *root, const char *path,
+			    struct binary **binary)
 {
 	struct stat status;
 	int fd;
@@ -47,7 +39,7 @@ static FALLIBLE open_located(struct files *files, int located, const char *root,
 		    (*each)->status.st_ino == status.st_ino)
 			return NULL;
 	}
-	fd = open(arena_printf(files->arena, "/proc/self/fd/%d", located), O_RDONLY | O_CLOEXEC);
+	fd = open_located(located);
 	if (fd < 0)
 		return error_system(errno, "cannot read %s", path);
 	TRY(binary_open(files->arena, fd, path, binary));
@@ -62,8 +54,8 @@ static struct binary *try_open(struct files *files, const char *root, const char
 	AUTO_CLOSE int located = path ? locate(root, path) : -1;
 	struct binary *binary;
 
-	return located >= 0 && succeeded(open_located(files, located, root, path, &binary)) ? binary
-											    : NULL;
+	return located >= 0 && succeeded(open_binary(files, located, root, path, &binary)) ? binary
+											   : NULL;
 }
 
 struct binary *files_open_mapping(struct files *files, pid_t pid, const struct mapping *mapping)
@@ -74,9 +66,13 @@ struct binary *files_open_mapping(struct files *files, pid_t pid, const struct m
 					pid, mapping->start, mapping->end));
 	struct binary *binary;
 
-	if (located >= 0 && succeeded(open_located(files, located, root, mapping->path, &binary)))
+	if (located >= 0 && succeeded(open_binary(files, located, root, mapping->path, &binary)))
 		return binary;
 	/* That takes a privilege, and a process that is still there. */
+	vec_each(each, &files->opened)
+		if ((*each)->status.st_ino == mapping->inode &&
+		    same(file_name_of((*each)->path), file_name_of(mapping->path)))
+			return *each;
 	binary = try_open(files, root, mapping->path) ?: try_open(files, "", mapping->path);
 	return binary && binary->status.st_ino == mapping->inode ? binary : NULL;
 }
@@ -125,9 +121,32 @@ static struct binary *find_needed(struct files *files, const struct binary *user
 		       ?: try_open(files, "", find_in_linker_cache(files->arena, "", name));
 }
 
+/* What runs is a script's interpreter, or the program that env finds for it. */
+static struct binary *program_of(struct files *files, struct binary *command)
+{
+	char line[256] = "", *rest = line + 2, *word;
+
+	if (!command || command->elf || pread(command->fd, line, sizeof(line) - 1, 0) < 2 ||
+	    !starts_with(line, "#!"))
+		return command;
+	line[strcspn(line, "\n")] = '\0';
+	while ((word = strsep(&rest, " \t")))
+		if (*word && *word != '-' && !same(file_name_of(word), "env"))
+			return try_open(files, "",
+					strchr(word, '/') ? word
+							  : find_on_path(files->arena, "", word));
+	return command;
+}
+
 static void add_command(struct files *files)
 {
-	add_mapped(files, try_open(files, "", files->command));
+	struct binary *program = program_of(files, try_open(files, "", files->command));
+	char *preloaded = arena_strdup(files->arena, getenv("LD_PRELOAD") ?: ""), *word;
+
+	add_mapped(files, program);
+	while (program && (word = strsep(&preloaded, ": ")))
+		if (*word)
+			add_mapped(files, find_needed(files, program, word));
 	for (size_t index = 0; index < files->mapped.count; index++) {
 		const struct binary *user = files->mapped.items[index];
 		string_vec needed = binary_dynamic_strings(user, DT_NEEDED);
@@ -154,6 +173,19 @@ const binary_vec *files_mapped(struct files *files)
 	return &files->mapped;
 }
 
+/* Without links, as /proc/PID/maps has it. Only the directory need still exist. */
+static const char *resolved_path(struct arena *arena, const char *root, const char *path)
+{
+	const char *name = file_name_of(path), *directory;
+	AUTO_CLOSE int located = locate(root, path);
+
+	if (located >= 0)
+		return read_link(arena, arena_printf(arena, "/proc/self/fd/%d", located));
+	located = locate(root, arena_strndup(arena, path, name - path));
+	directory = read_link(arena, arena_printf(arena, "/proc/self/fd/%d", located));
+	return directory ? arena_printf(arena, "%s/%s", directory, name) : NULL;
+}
+
 struct bprobe_error *files_open_path(struct files *files, const char *path, struct binary **binary)
 {
 	const char *root = root_of(files->arena, first_process(files));
@@ -161,7 +193,7 @@ struct bprobe_error *files_open_path(struct files *files, const char *path, stru
 
 	/* The file that a process runs wins over a newer one at the same path. */
 	if (files->pids.count) {
-		AUTO_FREE char *real = realpath(path, NULL);
+		const char *real = resolved_path(files->arena, root, path);
 
 		vec_each(each, files_mapped(files)) {
 			*binary = *each;
@@ -170,18 +202,32 @@ struct bprobe_error *files_open_path(struct files *files, const char *path, stru
 		}
 	}
 	located = locate(root, path);
-	return open_located(files, located, root, path, binary);
+	/* A relative path is ours, or else the process's. */
+	if (located < 0 && errno == ENOENT && *root && *path != '/') {
+		const char *directory =
+			read_link(files->arena,
+				  arena_printf(files->arena, "/proc/%d/cwd", first_process(files)));
+
+		if (directory && *directory == '/' &&
+		    succeeded(files_open_path(
+			    files, arena_printf(files->arena, "%s/%s", directory, path), binary)))
+			return NULL;
+		errno = ENOENT;
+	}
+	return open_binary(files, located, root, path, binary);
 }
 
-const char *find_on_path(struct arena *arena, const char *name)
+const char *find_on_path(struct arena *arena, const char *root, const char *name)
 {
 	char *directories = arena_strdup(arena, getenv("PATH") ?: "/usr/bin:/bin"), *directory;
 	struct stat status;
 
 	while ((directory = strsep(&directories, ":"))) {
 		const char *path = arena_printf(arena, "%s/%s", *directory ? directory : ".", name);
+		AUTO_CLOSE int located = locate(root, path);
 
-		if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
+		if (located >= 0 && !fstat(located, &status) && S_ISREG(status.st_mode) &&
+		    !faccessat(located, "", X_OK, AT_EMPTY_PATH))
 			return path;
 	}
 	return NULL;
@@ -198,7 +244,7 @@ struct binary *files_find(struct files *files, const char *name)
 	/* "perl" is the program, although it is short for libperl.so too. */
 	program = starts_with(name, "lib")
 			  ? NULL
-			  : try_open(files, root, find_on_path(files->arena, name));
+			  : try_open(files, root, find_on_path(files->arena, root, name));
 	return program ?: try_open(files, root, find_in_linker_cache(files->arena, root, name))
-		       ?: try_open(files, root, find_on_path(files->arena, name));
+		       ?: try_open(files, root, find_on_path(files->arena, root, name));
 }

@@ -10,6 +10,7 @@ struct files {
 	struct arena *arena;
 	pid_vec pids;
 	const char *command; /* the program that is going to be run, or NULL */
+	bool has_children;   /* their descendants are traced too */
 	binary_vec opened;
 	binary_vec mapped;
 	bool has_mapped;
@@ -26,7 +27,7 @@ const binary_vec *files_mapped(struct files *files);
 struct binary *files_open_mapping(struct files *files, pid_t pid, const struct mapping *mapping);
 
 /* The path of a program on PATH, or NULL. */
-const char *find_on_path(struct arena *arena, const char *name);
+const char *find_on_path(struct arena *arena, const char *root, const char *name);
 /* Whether `name` is short for the file's name, as "libc" and "c" are for libc.so.6. */
 bool is_short_for(const char *name, const char *file_name);
 /* The path that the dynamic linker's cache under `root` has for a library, or NULL. */

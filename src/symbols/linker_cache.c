@@ -2,8 +2,6 @@
  */
 #include "symbols/files.h"
 
-#include <fcntl.h>
-
 #include "base/file.h"
 #include "base/text.h"
 
@@ -44,8 +42,7 @@ bool is_short_for(const char *name, const char *file_name)
 const char *find_in_linker_cache(struct arena *arena, const char *root, const char *name)
 {
 	size_t size = 0;
-	const char *file = read_file_at(arena, AT_FDCWD,
-					arena_printf(arena, "%s/etc/ld.so.cache", root), &size);
+	const char *file = read_regular(arena, root, "/etc/ld.so.cache", &size);
 	const char *cache = file ? memmem(file, size, CACHE_MAGIC, strlen(CACHE_MAGIC)) : NULL;
 	struct cache_header header;
 	struct cache_entry entry;

@@ -1,8 +1,11 @@
 #include "symbols/process.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/table.h"
 #include "base/text.h"
 
 pid_vec numbered_entries(struct arena *arena, const char *directory)
@@ -91,4 +94,56 @@ mapping_vec process_mappings(struct arena *arena, pid_t pid)
 		if (parse_mapping(line, &mapping))
 			vec_push(arena, &mappings, mapping);
 	return mappings;
+}
+
+static pid_t parent_of(pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+
+	return (pid_t)strtol(status_field(&arena, pid, "\nPPid:\t") ?: "", NULL, 10);
+}
+
+/* Not every kernel lists a task's children, but each tells its parent. */
+pid_vec process_family(struct arena *arena, const pid_vec *roots)
+{
+	pid_vec all = numbered_entries(arena, "/proc"), family = {0};
+	struct table children = {0}, members = {0};
+
+	vec_each(pid, &all) {
+		pid_t parent = parent_of(*pid);
+		pid_vec **list = (pid_vec **)table_slot(arena, &children, &parent, sizeof(parent));
+
+		*list = *list ?: NEW_ARRAY(arena, pid_vec, 1);
+		if (*pid != getpid())
+			vec_push(arena, *list, *pid);
+	}
+	for (size_t next = 0; roots; next++) {
+		vec_each(pid, roots) {
+			void **is_member = table_slot(arena, &members, pid, sizeof(*pid));
+
+			if (!*is_member)
+				*is_member = vec_push(arena, &family, *pid);
+		}
+		roots = next == family.count
+				? NULL
+				: table_get(&children, &family.items[next], sizeof(pid_t))
+					  ?: NEW_ARRAY(arena, pid_vec, 1);
+	}
+	return family;
+}
+
+bool has_own_proc(void)
+{
+	AUTO_ARENA struct arena arena = {0};
+
+	return strtol(read_link(&arena, "/proc/self") ?: "", NULL, 10) == getpid();
+}
+
+bool is_foreign_root(const char *root)
+{
+	struct statx theirs, ours;
+
+	return *root && (statx(AT_FDCWD, root, 0, STATX_INO | STATX_MNT_ID, &theirs) ||
+			 statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) ||
+			 theirs.stx_mnt_id != ours.stx_mnt_id || theirs.stx_ino != ours.stx_ino);
 }

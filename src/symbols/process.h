@@ -27,3 +27,9 @@ pid_t process_live_thread(pid_t pid);
 bool process_is_running(pid_t pid);
 /* The numeric entries of a directory such as /proc. */
 pid_vec numbered_entries(struct arena *arena, const char *directory);
+/* The processes, and all that descend from them now. */
+pid_vec process_family(struct arena *arena, const pid_vec *roots);
+/* False where /proc shows another PID namespace than ours. */
+bool has_own_proc(void);
+/* Whether /proc/PID/root is, or was, another directory than our own root. */
+bool is_foreign_root(const char *root);

@@ -4,27 +4,15 @@
 
 #include "base/file.h"
 #include "base/text.h"
-
-#define SOURCE_SIZE_MAX (256 << 20)
-
-static char *read_regular(struct arena *arena, const char *directory, const char *path)
-{
-	const char *whole = arena_printf(arena, "%s%s", directory, path);
-	struct stat status;
-
-	if (stat(whole, &status) || !S_ISREG(status.st_mode) || status.st_size > SOURCE_SIZE_MAX)
-		return NULL;
-	return read_file(arena, whole);
-}
+#include "symbols/process.h"
 
 /* The tree was elsewhere when it was built, so leading directories go until the rest is found. */
 static char *read_below(struct arena *arena, const char *directory, const char *path)
 {
-	const char *prefix = arena_printf(arena, "%s/", directory);
-	char *text = read_regular(arena, prefix, path);
+	char *text = NULL;
 
-	while (!text && (path = strchr(path, '/')))
-		text = read_regular(arena, prefix, ++path);
+	for (; !text && path && *path; path = strchr(path + 1, '/'))
+		text = read_regular(arena, "", arena_printf(arena, "%s/%s", directory, path), NULL);
 	return text;
 }
 
@@ -35,9 +23,11 @@ static char *find_text(const struct binary *binary, const char *path)
 	if (binary->paths)
 		vec_each(directory, &binary->paths->source_directories)
 			text = text ?: read_below(binary->arena, *directory, path);
-	if (!text && *path == '/')
-		text = read_regular(binary->arena, binary->root, path);
-	return text ?: read_regular(binary->arena, "", path);
+	/* A file of another root can name any path, so nothing outside that root is read for it. */
+	return text
+		       ?: read_regular(binary->arena,
+				       is_foreign_root(binary->root) ? binary->root : "", path,
+				       NULL);
 }
 
 struct bprobe_error *source_read(struct binary *binary, const char *path, string_vec *lines)

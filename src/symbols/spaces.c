@@ -112,7 +112,7 @@ struct mapped_address spaces_find(struct address_spaces *spaces, pid_t pid, uint
 	file->has_tried = true;
 	return (struct mapped_address){
 		file->path, address - found->change.mapping.start + found->change.mapping.offset,
-		file->binary};
+		file->binary, found->change.mapping.start, found->change.mapping.end};
 }
 
 static bool has_exited_before(const struct history *history, uint64_t time)

@@ -36,6 +36,7 @@ struct mapped_address {
 	const char *path;      /* NULL if nothing is known to be mapped there */
 	uint64_t offset;       /* in that file */
 	struct binary *binary; /* NULL if it cannot be opened any more */
+	uint64_t start, end;   /* of the mapping */
 };
 
 struct mapped_address spaces_find(struct address_spaces *spaces, pid_t pid, uint64_t time,

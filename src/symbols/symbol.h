@@ -18,7 +18,8 @@ struct symbol {
 	uint64_t address, size;
 	uint32_t order; /* among aliases, the lowest names the address */
 	enum symbol_kind kind;
-	bool is_global; /* in a file; not known for the running kernel */
+	bool is_global;	     /* in a file; not known for the running kernel */
+	bool is_old_version; /* only programs that were linked long ago call it */
 };
 
 typedef VEC(struct symbol) symbol_vec;

@@ -48,6 +48,7 @@ enum cell_kind {
 	CELL_TEXT_LIST, /* the strings of the NULL-ended array at `term`, each with its NUL */
 	CELL_KERNEL_STACK,
 	CELL_USER_STACK, /* a constant `term` says where on the stack the direct caller is */
+	CELL_STACK_COPY, /* a user stack of up to `size` frames that the reader unwinds */
 };
 
 enum cell_time {

@@ -36,15 +36,12 @@ struct bprobe_error *tracepoints_find(struct arena *arena, const char *system, c
 
 static const struct type *named_type(struct btf_types *types, const char *name)
 {
-	static const char *const tags[] = {
-		[TYPE_STRUCT] = "struct ", [TYPE_UNION] = "union ", [TYPE_ENUM] = "enum "};
+	enum type_kind kind;
 
 	if (type_builtin(name) || !types)
 		return type_builtin(name);
-	for (size_t kind = 0; kind < COUNT_OF(tags); kind++)
-		if (tags[kind] && starts_with(name, tags[kind]))
-			return btf_types_named(types, kind, name + strlen(tags[kind]));
-	return btf_types_named(types, TYPE_TYPEDEF, name);
+	kind = take_type_tag(&name);
+	return btf_types_named(types, kind ?: TYPE_TYPEDEF, name);
 }
 
 /* "const char *const *" and the like. NULL for a name that is unknown, unless it is pointed at. */

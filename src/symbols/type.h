@@ -32,6 +32,12 @@ struct member {
 
 typedef VEC(struct member) member_vec;
 
+enum language {
+	LANGUAGE_C, /* and C++ */
+	LANGUAGE_GO,
+	LANGUAGE_RUST,
+};
+
 struct type {
 	enum type_kind kind;
 	const char *name;
@@ -42,12 +48,15 @@ struct type {
 	bool is_character;
 	bool is_variadic;
 	bool is_incomplete;
+	bool is_reference; /* a pointer that C++ follows unasked */
+	enum language language;
 	bool has_own_convention;   /* a vector or a C++ class: its members do not tell how it is
 				      passed */
 	const struct type *target; /* the pointee, element, result or aliased type */
 
 	/* Members are read on first use, or one pointer would pull in the whole kernel. */
 	member_vec members;
+	member_vec virtual_bases; /* `value` is how far before the vtable their offset is kept */
 	void (*load_members)(struct type *type);
 	void *source;
 	uint64_t source_id;
@@ -75,6 +84,10 @@ bool type_visit_members(const struct type *type, bool (*visit)(const struct memb
 			void *context);
 bool type_find_member(const struct type *type, const char *name, struct member *found);
 
+/* "struct ", "union ", "enum " or nothing. */
+const char *type_tag(enum type_kind kind);
+/* Moves `name` past such a word, and gives its kind; TYPE_VOID if there is none. */
+enum type_kind take_type_tag(const char **name);
 /* As C declares `name`, which may be NULL. */
 void put_declaration(struct buffer *buffer, const struct type *type, const char *name);
 const char *type_text(struct arena *arena, const struct type *type);

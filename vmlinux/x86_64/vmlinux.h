@@ -29,6 +29,7 @@ struct bpf_trace_run_ctx {
 
 struct mm_struct {
 	struct {
+		unsigned long start_stack;
 		struct uprobes_state uprobes_state;
 	};
 };
@@ -58,7 +59,12 @@ typedef __u64 u64;
 
 struct uprobe_task;
 
+struct thread_struct {
+	unsigned long fsbase;
+};
+
 struct task_struct {
+	struct thread_struct thread;
 	unsigned int flags;
 	struct mm_struct *mm;
 	pid_t pid;

@@ -8,6 +8,7 @@
 
 #include "base/suggest.h"
 #include "symbols/binary.h"
+#include "symbols/source_names.h"
 #include "symbols/value.h"
 
 struct debug;
@@ -41,7 +42,7 @@ typedef VEC(struct point) point_vec;
 typedef VEC(uint64_t) address_vec;
 
 struct function_query {
-	const char *name;      /* may be a glob */
+	const struct name_pattern *name;
 	const char *file;      /* the end of the path that defines it, or NULL */
 	address_vec symbols;   /* where the symbol tables have it */
 	bool only_their_units; /* look no further than the units of those symbols */
@@ -53,6 +54,16 @@ point_vec debug_find_function(struct debug *debug, const struct function_query *
 bool debug_point_at(struct debug *debug, uint64_t address, struct point *point);
 /* The line whose code is at the address. */
 bool debug_source_line(struct debug *debug, uint64_t address, const char **file, unsigned *line);
+struct inlined_call {
+	const char *function;
+	const char *file; /* where it was called; may be NULL */
+	unsigned line;
+};
+
+typedef VEC(struct inlined_call) inlined_call_vec;
+
+/* The inlined calls that the code at the address is in, from the outermost. */
+inlined_call_vec debug_inlined_calls(struct debug *debug, uint64_t address);
 /* The file and line that define the point's copy. */
 bool point_definition(const struct point *point, const char **file, unsigned *line);
 struct binary *point_binary(const struct point *point);
@@ -102,6 +113,8 @@ bool point_find_local(const struct point *point, const char *name, struct value 
 const struct type *point_find_elsewhere(const struct point *point, const char *name);
 /* At the return of the function that starts at the point. */
 struct value point_result(const struct point *point);
+/* The same for Go, which can have several. Those without a name are r0, r1 and so on. */
+variable_vec point_go_results(const struct point *point);
 
 /* These look around the point first, if there is one, and then in the whole file. */
 bool debug_find_global(struct debug *debug, const struct point *near, const char *name,

@@ -84,7 +84,7 @@ bool die_has_code(Dwarf_Die *die)
 }
 
 /* dwarf_decl_file takes file 0 for none, but in DWARF 5 that is the unit's own. */
-const char *die_file(struct debug *debug, Dwarf_Die *die)
+const char *die_file_by(struct debug *debug, Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute found;
 	Dwarf_Files *files;
@@ -92,11 +92,16 @@ const char *die_file(struct debug *debug, Dwarf_Die *die)
 	Dwarf_Die unit;
 	size_t count;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &found), &index) ||
+	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &index) ||
 	    !dwarf_cu_die(found.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
 	    dwarf_getsrcfiles(&unit, &files, &count) || index >= count)
 		return NULL;
 	return source_path(debug, &unit, dwarf_filesrc(files, index, NULL, NULL));
+}
+
+const char *die_file(struct debug *debug, Dwarf_Die *die)
+{
+	return die_file_by(debug, die, DW_AT_decl_file);
 }
 
 bool is_by_gcc(Dwarf_Die die)
@@ -106,27 +111,76 @@ bool is_by_gcc(Dwarf_Die die)
 	return starts_with(die_text(&unit, DW_AT_producer) ?: "", "GNU ");
 }
 
+static int language_of(Dwarf_Die die)
+{
+	Dwarf_Die unit = die_unit(die);
+
+	return dwarf_srclang(&unit);
+}
+
+/* The numbers are C++17, C++20 and C17, which are newer than dwarf.h. */
+static bool is_cxx(int language)
+{
+	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
+	       language == 0x2a || language == 0x2b;
+}
+
 bool is_c_or_cxx(Dwarf_Die die)
 {
-	/* The last three are C++17, C++20 and C17, which are newer than dwarf.h. */
-	static const int languages[] = {DW_LANG_C89,
-					DW_LANG_C,
-					DW_LANG_C99,
-					DW_LANG_C11,
-					DW_LANG_C_plus_plus,
-					DW_LANG_C_plus_plus_03,
-					DW_LANG_C_plus_plus_11,
-					DW_LANG_C_plus_plus_14,
-					0x2a,
-					0x2b,
-					0x2c};
-	Dwarf_Die unit = die_unit(die);
-	int language = dwarf_srclang(&unit);
+	int language = language_of(die);
 
-	for (size_t index = 0; index < COUNT_OF(languages); index++)
-		if (language == languages[index])
-			return true;
-	return false;
+	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+	       language == DW_LANG_C11 || language == 0x2c || is_cxx(language);
+}
+
+bool is_go(Dwarf_Die die)
+{
+	return language_of(die) == DW_LANG_Go;
+}
+
+bool is_rust(Dwarf_Die die)
+{
+	return language_of(die) == DW_LANG_Rust;
+}
+
+bool has_scoped_names(Dwarf_Die die)
+{
+	return is_cxx(language_of(die)) || is_rust(die);
+}
+
+const char *die_symbol(Dwarf_Die *function)
+{
+	const char *symbol = die_text(function, DW_AT_linkage_name)
+				     ?: die_text(function, DW_AT_MIPS_linkage_name);
+
+	return symbol && is_mangled(symbol) ? symbol : NULL;
+}
+
+/* GCC gives a function that is local to its file no symbol here. */
+static const char *name_by_scopes(struct arena *arena, Dwarf_Die function, const char *name)
+{
+	AUTO_FREE Dwarf_Die *scopes = NULL;
+	Dwarf_Die declaration = die_origin(function);
+	int count;
+
+	die_reference(&declaration, DW_AT_specification, &declaration);
+	count = dwarf_getscopes_die(&declaration, &scopes);
+	for (int index = 1; index + 1 < count; index++)
+		if (dwarf_diename(&scopes[index]))
+			name = arena_printf(arena, "%s::%s", dwarf_diename(&scopes[index]), name);
+	return name;
+}
+
+const char *die_source_name(struct arena *arena, Dwarf_Die *function)
+{
+	const char *name = dwarf_diename(function);
+
+	if (!name || !has_scoped_names(*function))
+		return name;
+	if (die_symbol(function))
+		return source_name(arena, die_symbol(function));
+	return die_flag(function, DW_AT_external) ? name : name_by_scopes(arena, *function, name);
 }
 
 static bool is_section_named(const char *name, const char *wanted)

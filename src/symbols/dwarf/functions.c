@@ -140,7 +140,7 @@ struct point point_in(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy,
 			      VIEW_LAST,
 			      *function,
 			      *copy,
-			      dwarf_diename(copy),
+			      die_source_name(debug->arena, copy),
 			      .is_inlined = copy->addr != function->addr};
 }
 
@@ -162,7 +162,7 @@ const char *point_host_name(const struct point *point)
 {
 	Dwarf_Die function = point->function;
 
-	return dwarf_diename(&function);
+	return die_source_name(point->debug->arena, &function);
 }
 
 struct point start_of(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t entry)
@@ -191,6 +191,38 @@ bool debug_point_at(struct debug *debug, uint64_t address, struct point *point)
 	return true;
 }
 
+static void add_calls_at(struct debug *debug, Dwarf_Die *scope, Dwarf_Die *caller, uint64_t address,
+			 unsigned depth, inlined_call_vec *calls)
+{
+	each_child(child, scope) {
+		int tag = dwarf_tag(&child);
+		bool is_call = tag == DW_TAG_inlined_subroutine;
+		size_t count = calls->count;
+
+		if (depth >= SCOPE_DEPTH_MAX ||
+		    (is_call ? dwarf_haspc(&child, address) <= 0 : tag != DW_TAG_lexical_block))
+			continue;
+		if (is_call && !is_split_part(&child, caller))
+			vec_push(debug->arena, calls,
+				 {die_source_name(debug->arena, &child) ?: "?",
+				  die_file_by(debug, &child, DW_AT_call_file),
+				  die_number(&child, DW_AT_call_line, 0)});
+		add_calls_at(debug, &child, is_call ? &child : caller, address, depth + 1, calls);
+		if (is_call || calls->count > count)
+			return;
+	}
+}
+
+inlined_call_vec debug_inlined_calls(struct debug *debug, uint64_t address)
+{
+	inlined_call_vec calls = {0};
+	Dwarf_Die function;
+
+	if (function_at(debug, address, &function))
+		add_calls_at(debug, &function, &function, address, 0, &calls);
+	return calls;
+}
+
 struct function_search {
 	struct debug *debug;
 	const struct function_query *query;
@@ -200,10 +232,25 @@ struct function_search {
 	point_vec found;
 };
 
+static bool is_named(const struct name_pattern *pattern, Dwarf_Die *copy)
+{
+	const char *name = dwarf_diename(copy), *symbol;
+	AUTO_ARENA struct arena arena = {0};
+
+	/* Go's wrappers between its two conventions have the name of what they call. */
+	if (!name || (!is_mangled(pattern->text) && !pattern_may_match(pattern, name)) ||
+	    dwarf_hasattr(copy, DW_AT_trampoline))
+		return false;
+	if (!has_scoped_names(*copy))
+		return pattern_matches_symbol(pattern, name);
+	symbol = die_symbol(copy);
+	return symbol ? pattern_matches_symbol(pattern, symbol)
+		      : pattern_matches_name(pattern, die_source_name(&arena, copy));
+}
+
 static bool is_sought(const struct function_search *search, Dwarf_Die *copy)
 {
-	const char *name = dwarf_diename(copy);
-	bool matches = name && glob_matches(search->query->name, name);
+	bool matches = is_named(search->query->name, copy);
 
 	vec_each(origin, &search->aliased)
 		matches |= origin->addr == die_origin(*copy).addr;
@@ -254,14 +301,14 @@ static bool stays_in_its_unit(struct debug *debug, Dwarf_Die *function)
 point_vec debug_find_function(struct debug *debug, const struct function_query *query)
 {
 	struct function_search search = {debug, query};
-	bool is_pattern = is_glob(query->name), is_confined = query->symbols.count && !is_pattern;
+	bool is_pattern = query->name->is_glob, is_confined = query->symbols.count && !is_pattern;
 	Dwarf_Die function;
 	die_vec units = {0};
 
 	vec_each(address, &query->symbols) {
 		if (!function_at(debug, *address, &function))
 			continue;
-		if (!is_pattern && !same(dwarf_diename(&function), query->name))
+		if (!is_pattern && !is_named(query->name, &function))
 			vec_push(debug->arena, &search.aliased, die_origin(function));
 		is_confined = is_confined && stays_in_its_unit(debug, &function);
 		vec_push(debug->arena, &units, die_unit(function));
@@ -273,6 +320,6 @@ point_vec debug_find_function(struct debug *debug, const struct function_query *
 	if (has_references_across_units(debug))
 		visit_units(debug, NULL, search_unit, &search);
 	else if (!is_confined || section_bytes(debug->dwarf, "info").size < LARGE_INFO_SIZE)
-		visit_units(debug, is_pattern ? NULL : query->name, search_unit, &search);
+		visit_units(debug, query->name->leaf, search_unit, &search);
 	return search.found;
 }

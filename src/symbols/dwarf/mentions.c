@@ -5,6 +5,8 @@
  */
 #include "symbols/dwarf/reader.h"
 
+#include "symbols/go.h"
+
 /* Below this, parsing everything takes no time. */
 #define WORTHWHILE_SIZE (64 << 10)
 /* The linker shares the tails of strings, so a short name can be in very many. */
@@ -35,9 +37,12 @@ static void find_offsets(struct debug *debug, struct bytes strings, const char *
 			 struct mention_filter *filter)
 {
 	const uint8_t *at = strings.start, *end = strings.start + strings.size;
+	size_t length = strlen(name);
 
-	for (; at && (at = memmem(at, end - at, name, strlen(name) + 1)); at++)
-		vec_push(debug->arena, &filter->offsets, at - strings.start);
+	/* An instance of a template has its arguments in its name. */
+	for (; at && (at = memmem(at, end - at, name, length)) && at + length < end; at++)
+		if (!at[length] || at[length] == '<')
+			vec_push(debug->arena, &filter->offsets, at - strings.start);
 }
 
 struct mention_filter mention_filter(struct debug *debug, const char *name)

@@ -34,7 +34,7 @@ const struct type *point_prototype(const struct point *point)
 	/* An assembler knows no parameters, and nor does a compiler that was asked for lines only.
 	 */
 	if (type->kind != TYPE_FUNCTION || dwarf_srclang(&unit) == DW_LANG_Mips_Assembler ||
-	    (!type_members(type)->count && type->target == &type_void &&
+	    (!type_members(type)->count && type->target == &type_void && !is_go(origin) &&
 	     !die_flag(&origin, DW_AT_prototyped)))
 		return NULL;
 	return type;
@@ -297,8 +297,9 @@ variable_vec point_parameters(const struct point *point)
 	/* Past the first statement, a parameter may have been assigned to without any instruction.
 	 */
 	if (at_entry && (point->starts_call || point->view <= 1))
-		fall_back(point, &parameters);
-	drop_unpassed(point, &parameters);
+		(is_go(copy) ? place_go_parameters : fall_back)(point, &parameters);
+	if (is_c_or_cxx(copy))
+		drop_unpassed(point, &parameters);
 	return parameters;
 }
 

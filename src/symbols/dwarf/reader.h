@@ -55,9 +55,18 @@ Dwarf_Die die_origin(Dwarf_Die die);
 Dwarf_Die die_unit(Dwarf_Die die);
 bool die_entry(Dwarf_Die *die, uint64_t *address);
 bool die_has_code(Dwarf_Die *die);
+const char *die_file_by(struct debug *debug, Dwarf_Die *die, unsigned attribute);
 const char *die_file(struct debug *debug, Dwarf_Die *die);
 bool is_by_gcc(Dwarf_Die die);
 bool is_c_or_cxx(Dwarf_Die die);
+bool is_go(Dwarf_Die die);
+bool is_rust(Dwarf_Die die);
+/* Whether its language puts functions into namespaces and classes. */
+bool has_scoped_names(Dwarf_Die die);
+/* The mangled name, or NULL. */
+const char *die_symbol(Dwarf_Die *function);
+/* With the namespaces and classes around it. */
+const char *die_source_name(struct arena *arena, Dwarf_Die *function);
 struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug);
 
 /* units.c. The visitors stop the search by returning true. */
@@ -197,6 +206,10 @@ struct value variable_first_value(const struct point *point, Dwarf_Die *variable
 bool location_at(const struct point *point, Dwarf_Attribute *attribute, Dwarf_Op **operations,
 		 size_t *count);
 bool has_location_list(Dwarf_Die *variable);
+
+/* go.c */
+/* At a function's entry: puts its parameters where Go's convention has them, if that is certain. */
+void place_go_parameters(const struct point *point, variable_vec *parameters);
 
 /* parameters.c */
 /* The child of a concrete entry that stands for an abstract one. */

@@ -72,6 +72,32 @@ static void add_member(struct debug *debug, struct type *type, Dwarf_Die *die)
 	vec_push(debug->arena, &type->members, member);
 }
 
+/* Its place is: duplicate, load, a constant, minus, load, plus. */
+static void add_virtual_base(struct debug *debug, struct type *type, Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *steps;
+	size_t count;
+
+	if (dwarf_attr(die, DW_AT_data_member_location, &attribute) &&
+	    !dwarf_getlocation(&attribute, &steps, &count) && count == 6 &&
+	    steps[3].atom == DW_OP_minus)
+		vec_push(debug->arena, &type->virtual_bases,
+			 {.type = type_of(debug, die),
+			  .value = steps[2].atom >= DW_OP_lit0 && steps[2].atom <= DW_OP_lit31
+					   ? (uint64_t)steps[2].atom - DW_OP_lit0
+					   : steps[2].number});
+}
+
+/* After the class's own members, which hide theirs. */
+static void add_bases(struct debug *debug, struct type *type, Dwarf_Die *class)
+{
+	each_child(child, class)
+		if (dwarf_tag(&child) == DW_TAG_inheritance)
+			(die_number(&child, DW_AT_virtuality, 0) ? add_virtual_base
+								 : add_member)(debug, type, &child);
+}
+
 static void load_fields(struct type *type)
 {
 	struct origin *origin = type->source;
@@ -85,11 +111,12 @@ static void load_fields(struct type *type)
 	each_child(child, &die) {
 		int tag = dwarf_tag(&child);
 
-		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
+		if (tag == DW_TAG_member)
 			add_member(origin->debug, type, &child);
 		/* A class with a constructor or a destructor can be passed by a hidden pointer. */
 		type->has_own_convention |= tag == DW_TAG_subprogram || tag == DW_TAG_inheritance;
 	}
+	add_bases(origin->debug, type, &die);
 	if (dwarf_hasattr(&die, DW_AT_calling_convention))
 		type->has_own_convention =
 			die_number(&die, DW_AT_calling_convention, 0) != DW_CC_pass_by_value;
@@ -212,6 +239,7 @@ static void fill(struct debug *debug, struct type *type, Dwarf_Die *die, unsigne
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
 		*type = *type_pointer_to(debug->arena, target_of(debug, die, depth));
+		type->is_reference = dwarf_tag(die) != DW_TAG_pointer_type;
 		break;
 	case DW_TAG_array_type:
 		fill_array(debug, type, die, depth);
@@ -228,6 +256,11 @@ static void fill(struct debug *debug, struct type *type, Dwarf_Die *die, unsigne
 		break;
 	case DW_TAG_subprogram:
 	case DW_TAG_subroutine_type:
+		/* A Go value of a function's type points to its closure. */
+		if (type->size && is_go(*die)) {
+			*type = *type_pointer_to(debug->arena, &type_void);
+			break;
+		}
 		type->target = target_of(debug, die, depth);
 		type->kind = TYPE_FUNCTION;
 		type->load_members = load_parameters;
@@ -263,5 +296,6 @@ static const struct type *convert(struct debug *debug, Dwarf_Die *die, unsigned 
 		    die_number(die, DW_AT_byte_size, 0), die_number(die, DW_AT_alignment, 0),
 		    .target = &type_void, .source = NEW(debug->arena, struct origin, debug, *die));
 	fill(debug, type, die, depth);
+	type->language = is_go(*die) ? LANGUAGE_GO : is_rust(*die) ? LANGUAGE_RUST : LANGUAGE_C;
 	return type;
 }

@@ -94,6 +94,13 @@ ask() {
 	hear "$1"
 }
 
+# dismiss NAME: tells a puppet to exit, which it must do with 0.
+dismiss() {
+	echo exit >&"${requests[$1]}"
+	finish "$1"
+	assert_equal "$1 exited with $status" "$1 exited with 0"
+}
+
 # assert_answer NAME REQUEST REPLY
 assert_answer() {
 	ask "$1" "$2"

@@ -45,6 +45,7 @@ only_on() {
 }
 
 PUPPET=$FIXTURES/puppet
+SERVICES=$FIXTURES/services
 
 # file_offset FILE SYMBOL: in hex, as uprobe_events wants it, by binutils' reckoning.
 file_offset() {

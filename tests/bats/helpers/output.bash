@@ -8,6 +8,8 @@ def fields: events | map(.fields);
 def rows: map(select(.type == "aggregate"));
 def summary: last | select(.type == "summary") | .events;
 def balanced: summary | all(.hits == .filtered + .delivered + .unread + .lost.ring + .lost.table);
+def names: map(split("+")[0] | split(" [")[0]);
+def counts: summary | map({(.event): .hits}) | add;
 def tally(f): map(f | tostring) | group_by(.) | map({(.[0]): length}) | add;
 '
 

@@ -17,7 +17,8 @@ line_of() {
 	bprobe attach -o events 'r:libc:_se[t]*' 'r:libc:dl[se]*' -- "$AWKWARD"
 	assert_success
 	assert_output '4 1'
-	assert_stderr_has 'dlsym uses its own return address'
+	assert_stderr_has '_setjmp uses its own return address'
+	assert grep -q dlsym__return events
 }
 
 @test "a loop that starts at the first instruction is announced" {

@@ -1,0 +1,9 @@
+/* From a copy of a stack to its return addresses, by the .eh_frame of the files that were mapped.
+ */
+#pragma once
+
+#include "decode/datum.h"
+
+/* Turns the datum's text from the copy into the addresses. It is cut unless it reached the start.
+ */
+void unwind_stack(struct decoder *decoder, const struct item *item, struct datum *stack);

@@ -1,0 +1,289 @@
+/*
+ * Follows the targets' descendants. A perf event that tasks inherit carries each uprobe into every
+ * new thread and process, and into no other; one more tells when the last of them has ended.
+ *
+ * Before 6.12 the scheduler may swap the events of two tasks that have only inherited ones. The
+ * first to exit then takes the other's away, and with them its breakpoints. So there, a task that
+ * has inherited its events gets its own as soon as it starts another.
+ */
+#include "engine/internal.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+
+/* A task that starts while its parent is being armed is found in the next round. */
+#define ROUND_COUNT 4
+#define SWEEP_INTERVAL 2000000000
+
+struct relative {
+	pid_t thread; /* 0 once it has exited, and the place is free */
+	VEC(int) events;
+};
+
+struct family {
+	VEC(struct relative) founders; /* there at the attach; later tasks depend on their events */
+	VEC(struct relative) secured;
+	VEC(struct pollfd) lineages;
+	struct table known;
+	bool has_uprobes, can_be_swapped;
+	uint64_t last_sweep;
+};
+
+static pid_vec family_processes(struct engine *engine, struct arena *arena)
+{
+	pid_vec targets = {0};
+
+	vec_each(target, &engine->options->targets)
+		vec_push(arena, &targets, target->pid);
+	return process_family(arena, &targets);
+}
+
+static FALLIBLE add_processes(struct engine *engine, const pid_vec *processes)
+{
+	struct traced_process process = {monotonic_time()};
+
+	vec_each(pid, processes)
+		if (bpf_map_update_elem(engine->maps.traced, pid, &process, BPF_NOEXIST) &&
+		    errno != EEXIST)
+			return error_system(errno, "cannot trace process %d", *pid);
+	return NULL;
+}
+
+struct bprobe_error *find_family(struct engine *engine)
+{
+	bool has_others = false;
+
+	engine->family = NEW_ARRAY(&engine->arena, struct family, 1);
+	vec_each(site, &engine->model->sites)
+		*((*site)->kind == SITE_USER ? &engine->family->has_uprobes : &has_others) = true;
+	return has_others ? watch_forks(engine) : NULL;
+}
+
+pid_t any_family_thread(struct engine *engine)
+{
+	AUTO_ARENA struct arena arena = {0};
+	pid_vec processes = {0};
+
+	if (process_is_running(engine->options->targets.items[0].pid))
+		return process_live_thread(engine->options->targets.items[0].pid);
+	processes = family_processes(engine, &arena);
+	vec_each(pid, &processes)
+		if (process_is_running(*pid))
+			return process_live_thread(*pid);
+	return 0;
+}
+
+/* These two return an errno. A thread that has gone is no failure to the caller. */
+static int keep_event(struct engine *engine, struct relative *relative, int event)
+{
+	if (event < 0)
+		return errno;
+	vec_push(&engine->arena, &relative->events, event);
+	return 0;
+}
+
+static int open_uprobes(struct engine *engine, struct relative *relative, bool is_inherited)
+{
+	int code = 0;
+
+	vec_each(attachment, &engine->attachments)
+		if (!code && attachment->mechanism == MECHANISM_UPROBE_EVENT)
+			code = keep_event(engine, relative,
+					  open_trace_event(attachment->trace_event,
+							   relative->thread, is_inherited));
+	return code;
+}
+
+/* It hangs up when the thread and all that inherited it have exited, if it has a buffer. */
+static int watch_lineage(struct engine *engine, struct relative *relative)
+{
+	struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+					     .config = PERF_COUNT_SW_DUMMY,
+					     .disabled = true,
+					     .inherit = true,
+					     .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ};
+	struct family *family = engine->family;
+	int event = open_perf_event(&attributes, relative->thread, sched_getcpu());
+
+	/* A kernel that lets such an event be inherited never swaps the events of its holders. */
+	if (event < 0 && errno == EINVAL) {
+		family->can_be_swapped = family->has_uprobes;
+		attributes.sample_type = 0;
+		event = open_perf_event(&attributes, relative->thread, sched_getcpu());
+	}
+	if (keep_event(engine, relative, event) ||
+	    !map_shared(&engine->arena, event, 0, getpagesize(), true))
+		return errno;
+	vec_push(&engine->arena, &family->lineages, {event});
+	return 0;
+}
+
+/* An event that is not inherited keeps its holder out of all swaps. */
+static int forbid_swaps(struct engine *engine, struct relative *relative)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = true};
+
+	return engine->family->can_be_swapped
+		       ? keep_event(engine, relative,
+				    open_perf_event(&attributes, relative->thread, -1))
+		       : 0;
+}
+
+static FALLIBLE arm_founder(struct engine *engine, pid_t thread)
+{
+	struct relative *relative = vec_push(&engine->arena, &engine->family->founders, {thread});
+	int code = watch_lineage(engine, relative)
+			   ?: forbid_swaps(engine, relative) ?: open_uprobes(engine, relative, true);
+
+	if (code == EMFILE)
+		return error_hint(error_system(code, "-f takes a descriptor for each probe in each "
+						     "thread"),
+				  "raise the limit with ulimit -n, or probe fewer places");
+	return code && code != ESRCH ? error_system(code, "cannot follow thread %d", thread) : NULL;
+}
+
+static FALLIBLE arm_new_threads(struct engine *engine, size_t *count)
+{
+	AUTO_ARENA struct arena arena = {0};
+	pid_vec processes = family_processes(engine, &arena), fresh = {0};
+
+	TRY(add_processes(engine, &processes));
+	vec_each(pid, &processes) {
+		pid_vec threads = process_threads(&arena, *pid);
+
+		vec_each(thread, &threads) {
+			void **known = table_slot(&engine->arena, &engine->family->known, thread,
+						  sizeof(*thread));
+
+			if (!*known)
+				TRY(arm_founder(engine, *vec_push(&arena, &fresh, *thread)));
+			*known = engine;
+		}
+	}
+	*count = fresh.count;
+	return engine->family->can_be_swapped ? watch_births(engine, &fresh) : NULL;
+}
+
+struct bprobe_error *arm_family(struct engine *engine)
+{
+	size_t count = 1;
+
+	for (int round = 0; count && round < ROUND_COUNT; round++)
+		TRY(arm_new_threads(engine, &count));
+	return NULL;
+}
+
+static struct relative *find_relative(const struct family *family, pid_t thread, bool or_founder)
+{
+	vec_each(relative, &family->secured)
+		if (relative->thread == thread)
+			return relative;
+	vec_each(relative, &family->founders)
+		if (or_founder && relative->thread == thread)
+			return relative;
+	return NULL;
+}
+
+static void close_events(struct relative *relative)
+{
+	vec_each(event, &relative->events)
+		close(*event);
+	relative->thread = 0;
+	relative->events.count = 0;
+}
+
+static bool secure(struct engine *engine, pid_t thread)
+{
+	struct family *family = engine->family;
+	struct relative *relative;
+
+	if (find_relative(family, thread, true))
+		return true;
+	relative =
+		find_relative(family, 0, false) ?: vec_push(&engine->arena, &family->secured, {0});
+	relative->thread = thread;
+	if (!open_uprobes(engine, relative, false))
+		return true;
+	close_events(relative);
+	return false;
+}
+
+void note_gap(struct engine *engine, const char *cause)
+{
+	if (!engine->has_gap)
+		notify(engine->options->notices, "%s, so a few hits may be missing", cause);
+	engine->has_gap = true;
+}
+
+/* No harm was done if both are still there once they are secured. */
+void note_birth(struct engine *engine, pid_t parent_thread, pid_t thread)
+{
+	bool is_safe;
+
+	if (engine->is_detached || find_relative(engine->family, parent_thread, true))
+		return;
+	is_safe = secure(engine, parent_thread);
+	if (!secure(engine, thread) || !is_safe)
+		note_gap(engine,
+			 "a descendant ended right after a fork, which before Linux 6.12 can "
+			 "suspend the probes of its parent or child");
+}
+
+void note_death(struct engine *engine, pid_t thread)
+{
+	struct relative *relative = find_relative(engine->family, thread, true);
+
+	if (relative && relative == find_relative(engine->family, thread, false))
+		close_events(relative);
+	else if (relative)
+		relative->thread = -1;
+}
+
+static void forget_exited(const struct engine *engine)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct table_dump dump;
+
+	if (!succeeded(dump_table(&arena, engine->maps.traced, false, &dump)))
+		return;
+	for (const pid_t *pid = (const pid_t *)dump.keys; dump.count--; pid++)
+		if (*pid > 0 && kill(*pid, 0) && errno == ESRCH)
+			bpf_map_delete_elem(engine->maps.traced, pid);
+}
+
+void tend_family(struct engine *engine)
+{
+	struct family *family = engine->family;
+
+	read_mappings(engine);
+	if (monotonic_time() - family->last_sweep > SWEEP_INTERVAL) {
+		forget_exited(engine);
+		family->last_sweep = monotonic_time();
+	}
+	if (engine->control->unfollowed)
+		note_gap(engine, "there are too many descendants at once");
+}
+
+bool family_has_ended(const struct engine *engine)
+{
+	struct family *family = engine->family;
+
+	poll(family->lineages.items, family->lineages.count, 0);
+	vec_each(lineage, &family->lineages)
+		if (!(lineage->revents & POLLHUP))
+			return false;
+	return true;
+}
+
+void release_family(struct engine *engine)
+{
+	vec_each(relative, &engine->family->secured)
+		close_events(relative);
+	vec_each(relative, &engine->family->founders)
+		close_events(relative);
+	engine->family->lineages.count = 0;
+}

@@ -1,0 +1,66 @@
+/*
+ * A probe can lie after its function's entry, or before its return. Terms speak of the entry and
+ * the return themselves, so the difference is made up here.
+ */
+#include "plan/emitter.h"
+
+#include "arch/flow.h"
+
+static bool is_before_return(const struct emitter *emitter)
+{
+	return emitter->exit && emitter->exit->kind != EXIT_QUIET_JUMP;
+}
+
+static struct displacement displacement_of(const struct emitter *emitter)
+{
+	if (emitter->is_for_entry || !emitter->site->is_return)
+		return emitter->site->moved;
+	return (struct displacement){.stack = is_before_return(emitter) ? RETURN_ADDRESS_SIZE : 0};
+}
+
+uint64_t probed_address(const struct emitter *emitter)
+{
+	return emitter->exit ? emitter->exit->address
+			     : emitter->site->address + emitter->site->moved.bytes;
+}
+
+void emit_register(struct emitter *emitter, enum reg reg, unsigned slot)
+{
+	struct displacement moved = displacement_of(emitter);
+	uint64_t difference = reg == REGISTER_SP   ? moved.stack
+			      : reg == REGISTER_IP ? -(uint64_t)moved.bytes
+						   : 0;
+
+	if (reg == REGISTER_IP && is_before_return(emitter)) {
+		emit_op(emitter, (struct op){OP_CONTEXT, slot, .operand = REGISTER_SP});
+		emit_op(emitter, (struct op){OP_LOAD, slot, .size = WORD_SIZE});
+		return;
+	}
+	emit_op(emitter,
+		(struct op){emitter->is_blind && reg != REGISTER_SP ? OP_UNAVAILABLE : OP_CONTEXT,
+			    slot, .operand = reg});
+	if (difference)
+		emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD,
+					     .operand = difference});
+}
+
+struct op user_stack_op(const struct emitter *emitter, const struct cell *cell, struct op op)
+{
+	struct displacement moved = displacement_of(emitter);
+	bool has_caller_on_top = cell->term && !cell->term->number && !moved.stack;
+
+	if (cell->kind == CELL_STACK_COPY) {
+		op.code = OP_STACK_COPY;
+		op.operand = moved.bytes | (uint64_t)(is_before_return(emitter) ? TOP_AT_EXIT
+						      : has_caller_on_top	? TOP_AT_ENTRY
+										: TOP_UNKNOWN)
+						   << 32;
+		return op;
+	}
+	op.code = OP_USER_STACK;
+	op.size /= WORD_SIZE;
+	op.operand = cell->term ? cell->term->number + 1 : is_before_return(emitter);
+	op.offset = moved.bytes;
+	op.state_offset = is_before_return(emitter) ? 0 : moved.stack;
+	return op;
+}

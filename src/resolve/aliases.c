@@ -1,0 +1,111 @@
+/* Symbols that stand for other code: IFUNCs, old versions, and the variants of a constructor. */
+#include "resolve/sites.h"
+
+#include "arch/flow.h"
+#include "base/text.h"
+#include "symbols/call_frames.h"
+#include "symbols/indirect.h"
+
+static FALLIBLE add_implementation(struct site_search *search, struct binary *binary,
+				   const struct symbol *indirect, uint64_t address)
+{
+	struct site site = {.function = source_name(search->resolver->arena, indirect->name),
+			    .address = address};
+	struct extent extent;
+
+	if (!function_symbol_at(binary_symbols(binary), address) &&
+	    binary_function_extent(binary, address, &extent)) {
+		site.symbol = indirect->name;
+		site.symbol_size = extent.end - extent.start;
+	}
+	TRY(locate_file_site(search, binary, &site));
+	add_site(search, &site);
+	return NULL;
+}
+
+static bool picks(struct site_search *search, struct binary *binary, const struct symbol *other,
+		  uint64_t address)
+{
+	struct implementations found =
+		find_implementations(&search->resolver->files, binary, other);
+
+	return !found.are_candidates && found.addresses.count && *found.addresses.items == address;
+}
+
+/* Only another resolver is another function; the same one is an alias. */
+static void report_sharers(struct site_search *search, struct binary *binary,
+			   const struct symbol *indirect, uint64_t address)
+{
+	AUTO_BUFFER struct buffer names = {0};
+	uint64_t last = indirect->address;
+
+	vec_each(other, binary_symbols(binary)) {
+		if (other->kind != SYMBOL_INDIRECT_FUNCTION ||
+		    other->address == indirect->address || other->address == last ||
+		    !other->is_global || !picks(search, binary, other, address))
+			continue;
+		last = other->address;
+		put_separator(&names, ", ");
+		put_text(&names, other->name);
+	}
+	if (names.length)
+		notify(search->resolver->notices,
+		       "%s shares its code with %s, whose calls count too", indirect->name,
+		       buffer_text(&names));
+}
+
+struct bprobe_error *add_indirect_function(struct site_search *search, struct binary *binary,
+					   const struct symbol *indirect)
+{
+	struct implementations found =
+		find_implementations(&search->resolver->files, binary, indirect);
+
+	if (search->place->has_offset)
+		return error_input(
+			"%s is an IFUNC, which picks its code as a process starts, so it "
+			"takes no offset",
+			indirect->name);
+	if (!found.addresses.count)
+		return error_input(found.is_elsewhere
+					   ? "%s runs in the kernel's vDSO, which cannot be probed"
+					   : "%s is an IFUNC, and what it picks cannot be told",
+				   indirect->name);
+	vec_each(address, &found.addresses)
+		TRY(add_implementation(search, binary, indirect, *address));
+	if (!search->place->is_glob && !search->is_listing && !found.are_candidates)
+		report_sharers(search, binary, indirect, found.addresses.items[0]);
+	return NULL;
+}
+
+static bool is_variant_of(struct arena *arena, const struct symbol *symbol,
+			  const struct symbol *other)
+{
+	if (symbol->is_old_version)
+		return same(symbol->name, other->name);
+	/* Their symbols differ in one digit. */
+	return is_mangled(other->name) && strlen(symbol->name) == strlen(other->name) &&
+	       same(source_signature(arena, symbol->name), source_signature(arena, other->name));
+}
+
+bool forwards_to_variant(struct binary *binary, const struct symbol *symbol)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct instruction each;
+
+	if (!symbol->is_old_version && !is_constructor_or_destructor(symbol->name))
+		return false;
+	for (uint64_t at = symbol->address; at < symbol->address + symbol->size &&
+					    decode_instruction(binary_code(binary, at), at, &each);
+	     at += each.length) {
+		const symbol_vec *symbols = binary_symbols(binary);
+		const struct symbol *other =
+			each.target == symbol->address ? NULL : symbol_at(symbols, each.target);
+
+		for (; other && other < symbols->items + symbols->count &&
+		       other->address == each.target;
+		     other++)
+			if (is_variant_of(&arena, symbol, other))
+				return true;
+	}
+	return false;
+}

@@ -1,0 +1,169 @@
+#include "symbols/call_frames.h"
+
+#include <dwarf.h>
+
+#include "arch/flow.h"
+
+/* The index of .eh_frame, in the one encoding that linkers write. */
+struct frame_index {
+	uint8_t version, frames_encoding, count_encoding, table_encoding;
+	int32_t frames;
+	uint32_t count;
+};
+
+struct index_entry {
+	int32_t function, description;
+};
+
+struct description_start {
+	uint32_t length, common;
+	int32_t function;
+	uint32_t size;
+};
+
+static bool find_description(struct binary *binary, uint64_t address, uint64_t *description,
+			     uint64_t *function)
+{
+	uint64_t base = binary->frame_index;
+	struct frame_index index;
+	struct index_entry entry;
+	size_t low = 0, high;
+
+	if (!base || !binary_read(binary, base, &index, sizeof(index)) ||
+	    index.count_encoding != DW_EH_PE_udata4 ||
+	    index.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		return false;
+	for (high = index.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (!binary_read(binary, base + sizeof(index) + middle * sizeof(entry), &entry,
+				 sizeof(entry)))
+			return false;
+		if (base + entry.function > address) {
+			high = middle;
+			continue;
+		}
+		low = middle + 1;
+		*function = base + entry.function;
+		*description = base + entry.description;
+	}
+	return low;
+}
+
+/* libdw tells the range of a rule, but not that of its function. */
+bool binary_function_extent(struct binary *binary, uint64_t address, struct extent *extent)
+{
+	const struct symbol *symbol = function_symbol_at(binary_symbols(binary), address);
+	struct description_start start;
+	uint64_t description = 0;
+
+	if (symbol && symbol->size) {
+		*extent = (struct extent){symbol->address, symbol->address + symbol->size};
+		return true;
+	}
+	if (!find_description(binary, address, &description, &extent->start) ||
+	    !binary_read(binary, description, &start, sizeof(start)) ||
+	    description + offsetof(struct description_start, function) + start.function !=
+		    extent->start)
+		return false;
+	extent->end = extent->start + start.size;
+	return extent_holds(*extent, address);
+}
+
+static void end_frames(void *frames)
+{
+	dwarf_cfi_end(frames);
+}
+
+static Dwarf_Frame *frame_at(struct binary *binary, uint64_t address)
+{
+	Dwarf_Frame *frame;
+
+	if (!binary->frames && (binary->frames = dwarf_getcfi_elf(binary->elf)))
+		arena_defer(binary->arena, end_frames, binary->frames);
+	return dwarf_cfi_addrframe(binary->frames, address, &frame) ? NULL : frame;
+}
+
+/* A register or the frame's address, plus a constant, and perhaps what is there. */
+static bool read_recovery(const Dwarf_Op *operation, size_t count, bool is_place,
+			  struct recovery *recovery)
+{
+	const Dwarf_Op *end = operation + count;
+	uint64_t base = FROM_FRAME_ADDRESS, offset = 0;
+
+	/* libdw puts the frame's address before every expression. */
+	operation += count && operation->atom == DW_OP_call_frame_cfa;
+	if (operation < end && operation->atom == DW_OP_regx) {
+		base = operation++->number;
+		is_place = false;
+	} else if (operation < end && operation->atom == DW_OP_bregx) {
+		base = operation->number;
+		offset = operation++->number2;
+	} else if (operation < end && operation->atom >= DW_OP_breg0 &&
+		   operation->atom < DW_OP_breg0 + DWARF_REGISTER_COUNT) {
+		base = operation->atom - DW_OP_breg0;
+		offset = operation++->number;
+	} else if (operation < end && operation->atom == DW_OP_plus_uconst) {
+		offset = operation++->number;
+	}
+	if (operation < end && operation->atom == (is_place ? DW_OP_stack_value : DW_OP_deref)) {
+		is_place = !is_place;
+		operation++;
+	}
+	*recovery = (struct recovery){recovery->number, base, is_place, (int32_t)offset};
+	return operation == end && base <= FROM_FRAME_ADDRESS;
+}
+
+static void read_rule(Dwarf_Frame *frame, struct unwind_rule *rule)
+{
+	Dwarf_Op room[3], *operations;
+	size_t count;
+
+	rule->kind = UNWIND_TOO_INVOLVED;
+	dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
+	if (dwarf_frame_cfa(frame, &operations, &count) ||
+	    !read_recovery(operations, count, false, &rule->frame_address) ||
+	    rule->frame_address.base == FROM_FRAME_ADDRESS)
+		return;
+	for (uint8_t number = 0; number < DWARF_REGISTER_COUNT; number++) {
+		struct recovery *saved = &rule->saved[rule->count];
+
+		saved->number = number;
+		if (dwarf_frame_register(frame, number, room, &operations, &count) ||
+		    (count && !read_recovery(operations, count, true, saved)))
+			return;
+		rule->count += count > 0;
+	}
+	/* The last of them is the return address. */
+	rule->kind = count ? UNWIND_BY_RULE : UNWIND_OUTERMOST;
+}
+
+const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address)
+{
+	void **known = table_slot(binary->arena, &binary->unwind_rules, &address, sizeof(address));
+	AUTO_FREE Dwarf_Frame *frame = *known ? NULL : frame_at(binary, address);
+	union {
+		struct unwind_rule rule;
+		char room[sizeof(struct unwind_rule) +
+			  DWARF_REGISTER_COUNT * sizeof(struct recovery)];
+	} read;
+
+	if (*known)
+		return *known;
+	memset(&read, 0, sizeof(read));
+	if (frame)
+		read_rule(frame, &read.rule);
+	return *known = arena_copy(binary->arena, &read,
+				   sizeof(read.rule) + read.rule.count * sizeof(struct recovery));
+}
+
+bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *offset)
+{
+	const struct unwind_rule *rule = binary_unwind_rule(binary, address);
+
+	if (rule->kind < UNWIND_OUTERMOST || rule->frame_address.is_loaded ||
+	    register_by_dwarf_number(rule->frame_address.base) != REGISTER_SP)
+		return false;
+	*offset = rule->frame_address.offset - RETURN_ADDRESS_SIZE;
+	return true;
+}

@@ -1,0 +1,13 @@
+/* The strings and slices of Go, Rust and C++: a pointer and a length, somewhere in a struct. */
+#pragma once
+
+#include "symbols/value.h"
+
+struct sequence {
+	struct value start, length;
+};
+
+bool type_is_sequence(const struct type *type);
+bool type_is_string(const struct type *type);
+/* For a value of such a type. */
+struct sequence sequence_of(struct arena *arena, const struct value *value);

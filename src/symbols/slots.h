@@ -1,0 +1,24 @@
+/* The words through which a file's code reaches what the dynamic linker binds. */
+#pragma once
+
+#include "symbols/binary.h"
+
+struct slot {
+	uint64_t address;
+	enum {
+		SLOT_GLOBAL,   /* the address of `name` */
+		SLOT_CALL,     /* the same, for calls; perhaps only after the first */
+		SLOT_OWN,      /* the file's own address `target` */
+		SLOT_INDIRECT, /* what the IFUNC resolver at `target` picks */
+	} kind;
+	const char *name;
+	uint64_t target;
+};
+
+typedef VEC(struct slot) slot_vec;
+
+/* Read on first use. */
+const slot_vec *binary_slots(struct binary *binary);
+const struct slot *binary_slot_at(struct binary *binary, uint64_t address);
+/* Where the code at the address only jumps on through a slot, as a PLT entry does; else NULL. */
+const struct slot *binary_slot_behind(struct binary *binary, uint64_t address);

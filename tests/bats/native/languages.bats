@@ -1,0 +1,108 @@
+#!/usr/bin/env bats
+# Names, arguments and results in C++, Rust and Go.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+load ../helpers/common
+
+# assert_sites PLACE FUNCTION...
+assert_sites() {
+	bprobe explain --json "p:$1"
+	assert_success
+	assert_equal "$1: $(json 'map(.site | sub("\\+0x.*"; "")) | sort | join(" | ")')" "$1: \"$2\""
+}
+
+@test "a C++ name covers its overloads, and a signature picks one, with or without DWARF" {
+	strip --strip-debug -o bare "$SERVICES/classes"
+	for program in "$SERVICES/classes" ./bare; do
+		assert_sites "$program:db::run" 'db::run(char const*) | db::run(int)'
+		assert_sites "$program:db::run(int)" 'db::run(int)'
+		assert_sites "$program:db::run(const char *)" 'db::run(char const*)'
+		assert_sites "$program:db::run*" 'db::run(char const*) | db::run(int) | db::run_all()'
+		assert_sites "$program:run(int)" 'db::run(int) | other::run(int)'
+		assert_sites "$program:db::doubled" 'db::doubled<int>(int) | db::doubled<long>(long)'
+		assert_sites "$program:db::doubled<long>" 'db::doubled<long>(long)'
+		assert_sites "$program:Table::operator*" 'Table::operator*(int) const'
+		assert_sites "$program:Table::insert(const Point&, int&, const std::string&)" \
+			'Table::insert(Point const&, int&, std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> > const&)'
+		assert_sites "$program:_ZN2db3runEi" 'db::run(int)'
+	done
+	bprobe explain "p:./bare:db::rnu"
+	assert_failure 2
+	assert_stderr_has "did you mean 'db::run'?"
+}
+
+@test "whatever list prints can be pasted back" {
+	local program
+	for program in classes shapes shapes-v0 server; do
+		"$BPROBE" list "p:$SERVICES/$program:*" | grep -E 'db::|Table|shapes::|main\.' >specs
+		bprobe explain --json -F specs
+		assert_success
+		assert_json 'map(.event) | unique | length' "$(wc -l <specs)"
+	done
+}
+
+@test "members are read through this, bases and references, and each call counts once" {
+	local program
+	for program in "$SERVICES"/classes{,-O0,-clang}; do
+		trace "p:$program:Table::insert this->id kind this->count this->serial name point y=point.y x=point->x rows key if rows == 9 && key == \"key\"" \
+			"p:$program:db::clamp number" "p:gone $program:Table::~Table" -- "$program"
+		assert_json 'fields[1]' '{id: 4, kind: 2, count: 3, serial: 77, name: "a name too long for the short form",
+			point: {x: 5, y: 6}, y: 6, x: 5, rows: 9, key: "key"}' \
+			'summary | map(.hits)' '[1, 1, 1]' 'fields[0].number // 300' 300
+	done
+}
+
+@test "stacks show the names of the source" {
+	trace "p:$SERVICES/classes:db::run(int)"' $ustack' -- "$SERVICES/classes"
+	assert_json 'fields[0].ustack | names[:3]' '["db::run", "db::run_all", "main"]'
+	trace "p:$SERVICES/shapes-O0:shapes::text::measure"' $ustack' -- "$SERVICES/shapes-O0"
+	assert_json 'fields[0].ustack | names | [.[:2], last]' '[["shapes::text::measure", "shapes::main"], "_start"]'
+}
+
+@test "Rust methods need no hash, in either mangling, and strings and slices are read" {
+	local program
+	for program in "$SERVICES"/shapes{,-v0,-O0}; do
+		trace "p:full $program:\"<shapes::Square as shapes::Shape>::area\" self.side scale if scale == 4" \
+			"r:short $program:shapes::Square::area"' => sum($retval)' "p:$program:Square::grow" \
+			"p:$program:shapes::text::measure word owned second=numbers[1] past=numbers[3]" -- "$program"
+		assert_json 'summary | map(.hits)' '[10, 10, 1, 1]' 'rows[0].values.sum' 405 \
+			'fields[1] | [.[]]' '[3, 4]' \
+			'fields[2]' '{word: "borrowed", owned: "owned", second: 5, past: null}'
+	done
+}
+
+@test "Go's arguments and results are read by name, by position, and without any symbols" {
+	local go=$SERVICES/server
+	trace -o events "p:$go:main.simple"' $arg1 $arg2 $arg3' \
+		"r:$go:main.mixed"' ratio numbers.len second=numbers[1] data:string pair row last $retval' \
+		"r:$go:main.greet"' name $retval count if name == "you"' "r:$go:main.empty number" -- "$go" <<<values
+	output=$(<events)
+	assert_json fields '[{a: 5, text: "abc", b: 9},
+		{ratio: null, len: 3, second: 20, data: "bytes", pair: {Key: "key", Value: -4}, row: [1, 2, 3], last: 200, ret: 212},
+		{name: "you", ret: "hello, you", count: 2}, {number: 7}]'
+	trace -o events "r:$go-stripped:main.simple"' a=$arg1:s text=$arg2:string($arg3) b=$arg4:s $retval:s $ustack' \
+		-- "$go-stripped" <<<values
+	output=$(<events)
+	assert_json 'fields[0] | .ustack |= names' '{a: 5, text: "abc", b: 9, ret: 17, ustack: ["main.main", "runtime.main", "runtime.goexit"]}'
+}
+
+@test "a uretprobe is used where nothing can cross the function, and never on Go" {
+	bprobe explain --json "r:$SERVICES/classes:db::run_all" "r:$SERVICES/classes:timed" "r:$SERVICES/frames:a" \
+		"r:$SERVICES/fibres:pause_in" "r:$SERVICES/server:main.simple"
+	assert_json 'map(.mechanism)' '["uretprobe", "ret", "uretprobe", "ret", "ret"]'
+	bprobe explain --via uretprobe "r:$SERVICES/server:main.simple"
+	assert_failure 2
+	assert_stderr_has 'Go moves its stacks'
+}
+
+@test "--via ret agrees with a uretprobe, through tail calls and switches" {
+	local via fields='$retval caller=%ip:symbol'
+	for via in uretprobe ret; do
+		trace --via "$via" "r:$SERVICES/fibres:"{ends_in_another,switches,ends_in_libc}" $fields" -- "$SERVICES/fibres"
+		json 'events | map([.event, .site, .fields.ret, .fields.caller])' >"$via"
+		assert_json 'summary | map(.hits)' '[1, 6, 1]'
+	done
+	diff uretprobe ret
+	trace --via ret "r:$SERVICES/fibres:ends_in_pointer"' number $retval $latency' -- "$SERVICES/fibres"
+	assert_json 'events | map([.fields, .errors])' \
+		'[[{number: 6, ret: null, latency: null}, {ret: "unavailable", latency: "unavailable"}]]'
+}
