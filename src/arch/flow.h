@@ -22,6 +22,8 @@ struct instruction {
 	enum reg base;	/* its memory operand is at this + offset; or REGISTER_NONE */
 	int64_t offset;
 	bool stores; /* to exactly there, with no index */
+	enum reg spilled; /* if all that it does is store so many low bytes of this register */
+	unsigned spilled_size;
 
 	bool changes_flags;
 	bool is_return;

@@ -187,6 +187,8 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 	struct table by_file = {0}, addresses = {0};
 	VEC(probe_vec *) batches = {0};
 	probe_vec singles = {0};
+	/* A multi link finds a process's memory through its first thread. */
+	bool is_headless = pid && process_live_thread(pid) != pid;
 
 	vec_each(probe, &unit->probes) {
 		const struct site *site = (*probe)->site;
@@ -194,7 +196,7 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 				      detaches_alone(state->engine) ? site->event : NULL};
 		probe_vec **batch;
 
-		if (state->refused[site->index] || !fits_multi(arena, unit, site, &addresses)) {
+		if (is_headless || state->refused[site->index] || !fits_multi(arena, unit, site, &addresses)) {
 			vec_push(arena, &singles, *probe);
 			continue;
 		}

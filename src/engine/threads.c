@@ -48,7 +48,8 @@ void follow_threads(struct engine *engine)
 
 		if (!process_is_running(pid))
 			continue;
-		usleep(EXIT_GRACE_MICROSECONDS);
+		if (process_is_losing_threads(pid))
+			usleep(EXIT_GRACE_MICROSECONDS);
 		if (!process_is_running(pid))
 			continue;
 		engine->has_gap = true;

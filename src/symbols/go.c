@@ -17,7 +17,7 @@ struct table_entry {
 };
 
 struct description {
-	uint32_t start, name;
+	uint32_t start, name, argument_size;
 };
 
 struct function_table {
@@ -114,6 +114,25 @@ void add_go_functions(struct binary *binary)
 				 {name, NULL, table.header.text + entry.start,
 				  entry_at(&table, index + 1).start - entry.start});
 	}
+}
+
+uint64_t go_argument_size(const struct binary *binary, uint64_t address)
+{
+	struct description description;
+	struct function_table table;
+	uint64_t low = 0, high;
+
+	if (!find_table(binary, &table))
+		return UINT64_MAX;
+	for (high = table.header.function_count; low + 1 < high;) {
+		uint64_t middle = (low + high) / 2;
+
+		*(table.header.text + entry_at(&table, middle).start <= address ? &low : &high) = middle;
+	}
+	return read_part(&table, table.header.functions + entry_at(&table, low).description,
+			 &description, sizeof(description))
+		       ? description.argument_size
+		       : UINT64_MAX;
 }
 
 /* Every name of Go's has its package in front. A C compiler's suffixes are the only other dots. */

@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/table.h"
 #include "base/text.h"
+
+#define TASK_WAS_SIGNALED 0x400
 
 pid_vec numbered_entries(struct arena *arena, const char *directory)
 {
@@ -62,6 +65,29 @@ pid_t process_live_thread(pid_t pid)
 bool process_is_running(pid_t pid)
 {
 	return find_live_thread(pid);
+}
+
+/* The ninth field of stat has the task's flags. */
+static bool is_killed(struct arena *arena, pid_t tid)
+{
+	const char *stat = read_file(arena, arena_printf(arena, "/proc/%d/stat", tid));
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+
+	for (int number = 2; field && number < 9; number++)
+		field = strchr(field + 1, ' ');
+	return !field || strtoul(field, NULL, 10) & TASK_WAS_SIGNALED ||
+	       strtoull(status_field(arena, tid, "\nSigPnd:\t") ?: "", NULL, 16) >> (SIGKILL - 1) & 1;
+}
+
+bool process_is_losing_threads(pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+	pid_vec threads = process_threads(&arena, pid);
+
+	vec_each(tid, &threads)
+		if (is_killed(&arena, *tid))
+			return true;
+	return false;
 }
 
 /* "start-end rwxp offset device inode path" */

@@ -25,6 +25,8 @@ pid_t process_of_thread(pid_t tid);
 pid_t process_live_thread(pid_t pid);
 /* Whether it has such a thread. */
 bool process_is_running(pid_t pid);
+/* The kernel is ending its threads, as it does when one of them exits for all, or calls exec. */
+bool process_is_losing_threads(pid_t pid);
 /* The numeric entries of a directory such as /proc. */
 pid_vec numbered_entries(struct arena *arena, const char *directory);
 /* The processes, and all that descend from them now. */

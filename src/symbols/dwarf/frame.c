@@ -190,8 +190,7 @@ const struct term *frame_register(const struct point *point, enum reg reg)
 	return point_register(point, reg);
 }
 
-/* How far reg + offset is from the canonical frame address. */
-static bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offset,
+bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offset,
 		    int64_t *slot)
 {
 	struct frame_rule rule;
@@ -202,7 +201,7 @@ static bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_
 	return true;
 }
 
-static bool home_of(const struct point *point, const struct value *value, int64_t *home)
+bool home_of(const struct point *point, const struct value *value, int64_t *home)
 {
 	uint64_t offset;
 	const struct term *base =

@@ -12,6 +12,7 @@ struct assignment {
 	struct arena *arena;
 	size_t integers, vectors;
 	uint64_t stack; /* from the stack pointer */
+	uint64_t spills; /* the room for saving the arguments that are in registers */
 	VEC(struct piece) pieces;
 };
 
@@ -78,6 +79,7 @@ static struct value assign(struct assignment *state, const struct type *type)
 	uint64_t alignment = alignment_of(type, 0), offset = roundup(state->stack, alignment);
 
 	if (type_size(type) && assign_registers(&tried, type, 0, 0)) {
+		tried.spills = roundup(state->spills, alignment) + type_size(type);
 		*state = tried;
 		if (type_is_composite(type) || tried.pieces.count != 1)
 			return (struct value){type, VALUE_IN_PIECES, .pieces = tried.pieces.items,
@@ -108,20 +110,48 @@ static variable_vec assign_parameters(const struct point *point, struct assignme
 	vec_each(each, &declared) {
 		if (parameters.count == dictionary_position(point) &&
 		    !same(dwarf_diename(each), ".dict"))
-			state->integers++;
+			assign(state, &(struct type){.kind = TYPE_INTEGER, .size = WORD_SIZE});
 		vec_push(state->arena, &parameters,
 			 {dwarf_diename(each), assign(state, type_of(point->debug, each))});
 	}
 	return parameters;
 }
 
-/* A function that can be inlined may have parameters without names left out of its entry. */
+static variable_vec assign_results(const struct point *point, struct assignment *state)
+{
+	Dwarf_Die copy = point->copy;
+	variable_vec results = {0};
+	struct table seen = {0};
+
+	*state = (struct assignment){state->arena, .stack = roundup(state->stack, WORD_SIZE)};
+	each_child(child, &copy) {
+		const char *name = dwarf_diename(&child) ?: "";
+		void **is_seen;
+
+		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||
+		    !die_flag(&child, DW_AT_variable_parameter))
+			continue;
+		/* Some versions list a result twice. */
+		is_seen = table_name_slot(state->arena, &seen, name);
+		if (!*is_seen || same(name, "_"))
+			*is_seen = vec_push(state->arena, &results,
+					    {name + (*name == '~'),
+					     assign(state, type_of(point->debug, &child))});
+	}
+	return results;
+}
+
+/* Parameters without names can be left out, which shows in the room that the rest would take. */
 static bool lists_every_parameter(const struct point *point)
 {
-	Dwarf_Die copy = point->copy, origin = die_origin(copy);
+	struct assignment state = {point->debug->arena};
+	uint64_t spills;
 
-	return parameters_of(point->debug, &copy).count ==
-	       parameters_of(point->debug, &origin).count;
+	assign_parameters(point, &state);
+	spills = state.spills;
+	assign_results(point, &state);
+	return roundup(state.stack, WORD_SIZE) + roundup(spills, WORD_SIZE) ==
+	       go_argument_size(point->debug->binary, point->address);
 }
 
 static const struct term *first_register(const struct value *value)
@@ -157,27 +187,15 @@ void place_go_parameters(const struct point *point, variable_vec *parameters)
 
 variable_vec point_go_results(const struct point *point)
 {
-	struct assignment state = {point->debug->arena};
-	Dwarf_Die copy = point->copy;
-	variable_vec results = {0};
-	struct table seen = {0};
-
 	/* The return has popped its address, so those on the stack start at 0. */
-	assign_parameters(point, &state);
-	state = (struct assignment){state.arena, .stack = roundup(state.stack, WORD_SIZE)};
-	each_child(child, &copy) {
-		const char *name = dwarf_diename(&child) ?: "";
-		void **is_seen;
+	struct assignment state = {point->debug->arena};
+	variable_vec results;
 
-		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||
-		    !die_flag(&child, DW_AT_variable_parameter))
-			continue;
-		/* Some versions list a result twice. */
-		is_seen = table_name_slot(state.arena, &seen, name);
-		if (!*is_seen || same(name, "_"))
-			*is_seen = vec_push(state.arena, &results,
-					    {name + (*name == '~'),
-					     assign(&state, type_of(point->debug, &child))});
-	}
+	assign_parameters(point, &state);
+	results = assign_results(point, &state);
+	vec_each(result, &results)
+		if (result->value.place == VALUE_IN_MEMORY && !lists_every_parameter(point))
+			result->value = value_unavailable(state.arena, result->value.type,
+							  "behind parameters that are not described");
 	return results;
 }

@@ -59,6 +59,9 @@ static bool choose(const struct point *point, Dwarf_Attribute *attribute, struct
 	uint64_t address = point->address;
 	Dwarf_Addr base, start, end;
 
+	/* Go writes expressions as blocks, which libdw refuses. A short one is encoded alike. */
+	if (attribute->form == DW_FORM_block1 && *attribute->valp < 0x80)
+		attribute->form = DW_FORM_exprloc;
 	for (ptrdiff_t at = 0;
 	     (at = dwarf_getlocations(attribute, at, &base, &start, &end, &choice->operations,
 				      &choice->count)) > 0;) {

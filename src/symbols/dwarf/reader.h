@@ -171,11 +171,17 @@ const struct term *register_at_entry(const struct point *point, enum reg reg);
 bool is_at_entry(const struct point *point);
 /* The address after the instruction at the point, if the entry is as good as there; else 0. */
 uint64_t next_entry_address(const struct point *point);
+/* How far from the canonical frame address reg + offset is, and a value that is in the frame. */
+bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offset, int64_t *slot);
+bool home_of(const struct point *point, const struct value *value, int64_t *home);
 bool is_stack_argument(const struct point *point, const struct value *value);
 /* Whether the value is among the arguments on the stack, and no instruction refers to it. */
 bool is_untouched_argument(const struct point *point, const struct value *value);
 /* Whether the function has yet to store to the variable, which is in its frame. */
 bool awaits_store(const struct point *point, const struct value *value);
+
+/* spills.c: at the entry, turns a parameter's place in the frame into the registers that fill it. */
+bool find_before_spill(const struct point *point, struct value *value);
 
 /* callers.c: an argument, by its register or, if the function never got it, by its parameter. */
 struct passed {

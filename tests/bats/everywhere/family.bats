@@ -49,7 +49,7 @@ FAMILY=$SERVICES/family
 	fi
 }
 
-@test "without -f, the exit of a first thread is reported however soon the rest ends" {
+@test "without -f, the exit of a first thread is reported" {
 	trace -o events "p:$FAMILY:work" -- "$FAMILY" <<<'leave 50'
 	output=$(<events)
 	assert_json 'summary[0] | .hits == 50 or .lost.missed == null' true

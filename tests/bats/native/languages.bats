@@ -79,6 +79,9 @@ assert_sites() {
 	assert_json fields '[{a: 5, text: "abc", b: 9},
 		{ratio: null, len: 3, second: 20, data: "bytes", pair: {Key: "key", Value: -4}, row: [1, 2, 3], last: 200, ret: 212},
 		{name: "you", ret: "hello, you", count: 2}, {number: 7}]'
+	trace -o events "r:$go:main.blanks"' row last $retval' "r:$go:main.larger"' left right $retval' -- "$go" <<<values
+	output=$(<events)
+	assert_json fields '[{row: [4, 5, 6], last: 7, ret: 12}, {left: -8, right: 9, ret: 9}]'
 	trace -o events "r:$go-stripped:main.simple"' a=$arg1:s text=$arg2:string($arg3) b=$arg4:s $retval:s $ustack' \
 		-- "$go-stripped" <<<values
 	output=$(<events)

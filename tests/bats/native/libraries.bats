@@ -72,6 +72,6 @@ without_debug_files() {
 @test "with a command, the libraries of a script's interpreter and preloaded ones are found" {
 	printf '#!/usr/bin/env python3.11\npass\n' >script
 	chmod +x script
-	LD_PRELOAD=$SERVICES/plugin.so bprobe explain usdt:python:gc__start usdt:plugin:plugged -- ./script
+	PATH=/usr/bin LD_PRELOAD=$SERVICES/plugin.so bprobe explain usdt:python:gc__start usdt:plugin:plugged -- ./script
 	assert_success
 }

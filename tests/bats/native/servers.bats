@@ -53,7 +53,8 @@ semaphore() {
 		    print(answer(line), end="", flush=True)
 	SCRIPT
 	start_puppet python "$PYTHON" "$PWD/service.py"
-	start_bprobe tracer --json -p "${pid[python]}" \
+	# Python 3.11 reaches function__entry only while the semaphore of `line` is raised.
+	start_bprobe tracer --json -p "${pid[python]}" 'usdt:python:line if 0' \
 		usdt:python:function__{entry,return}' file=$arg1:string name=$arg2:string if file ~ "*service.py"'
 	assert_answer python hello HELLO
 	stop tracer
