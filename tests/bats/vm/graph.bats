@@ -15,7 +15,7 @@ load ../helpers/common
 	echo vfs_read rw_verify_area security_file_permission read_zero >"$tracing/set_ftrace_filter"
 	echo function_graph >"$tracing/current_tracer"
 	(echo "$BASHPID" >"$tracing/set_ftrace_pid" && : >"$tracing/trace" && exec "${read_once[@]}")
-	theirs=$(sed -n 's/^[^#]*|  \( *[a-z_]*\)().*/"\1"/p' "$tracing/trace")
+	theirs=$(sed -n 's/^ .*|  \( *[a-z_]*\)().*/"\1"/p' "$tracing/trace")
 	echo nop >"$tracing/current_tracer"
 	for file in set_ftrace_filter set_ftrace_pid trace; do : >"$tracing/$file"; done
 	[[ $ours == *'    security_file_permission'*read_zero* ]] || fail "$ours"
