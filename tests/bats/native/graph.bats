@@ -23,6 +23,13 @@ TREES='def shape: [.function, .ret, (.calls[] | shape)]; map(select(.type == "gr
 		$'trunk() = -2\n  branch()\n    leaf() = 20\n  leaf() = 0'
 }
 
+@test "the direct callees include those on a path that the compiler moved out" {
+	nm "$CALLS" | grep -q 'careful\.cold' || skip 'this compiler keeps the function whole'
+	bprobe graph --json "$CALLS:careful" -- "$CALLS"
+	assert_success
+	assert_json "$TREES | .[0] | shape" '["careful", -14, ["complain", -7]]'
+}
+
 @test "-n counts trees, and perfetto gets a slice for each call" {
 	bprobe graph -n 1 --format perfetto "$CALLS:trunk" -- "$CALLS"
 	assert_success
