@@ -6,6 +6,12 @@
 #define KERNEL_STACK_SIZE 16384
 #define SERVING_SOFT_INTERRUPT 0x100
 
+enum {
+	LEVEL_TASK,
+	LEVEL_SOFT,
+	LEVEL_HARD
+};
+
 bool find_item(const struct record *record, const char *name, struct item *item)
 {
 	for (*item = (struct item){0}; next_field(record, item);)
@@ -28,7 +34,9 @@ static unsigned interrupt_level(uint64_t preempt_count)
 {
 	bool is_hard = (preempt_count >> 16 & 0xf) > (preempt_count >> 20 & 0xf);
 
-	return is_hard ? 2 : !!(preempt_count & SERVING_SOFT_INTERRUPT);
+	if (is_hard)
+		return LEVEL_HARD;
+	return preempt_count & SERVING_SOFT_INTERRUPT ? LEVEL_SOFT : LEVEL_TASK;
 }
 
 static void release_tree(void *tree)
@@ -121,14 +129,33 @@ static bool leave(struct tree *tree, const struct record *record, uint64_t stack
 	return !call->depth;
 }
 
+/* Soft interrupts do not cut in on the function that is there to run them. */
+static bool runs_soft_interrupts(const struct tree *tree)
+{
+	const char *root = tree && tree->calls.count ? tree->calls.items[0].site->function : NULL;
+
+	return same(root, "handle_softirqs") || same(root, "__do_softirq");
+}
+
+static struct tree *tree_of_call(struct forest *forest, const struct record *record, unsigned level)
+{
+	const struct record_header *header = header_of(record);
+	struct tree *below =
+		level == LEVEL_SOFT ? tree_for(forest, header, LEVEL_TASK, false) : NULL;
+
+	if (runs_soft_interrupts(below))
+		return below;
+	return tree_for(forest, header, level,
+			record->site->index < forest->request->root_site_count);
+}
+
 void forest_add(struct forest *forest, struct decoder *decoder, const struct record *record)
 {
 	const struct site *site = record->site;
 	struct call call = {
 		site, .start = record->time, .stack_pointer = number_in(decoder, record, "sp"),
 		.interrupt_level = interrupt_level(number_in(decoder, record, "preempt"))};
-	struct tree *tree = tree_for(forest, header_of(record), call.interrupt_level,
-				     site->index < forest->request->root_site_count);
+	struct tree *tree = tree_of_call(forest, record, call.interrupt_level);
 
 	if (tree && !site->is_return)
 		enter(forest, tree, record, call);

@@ -28,3 +28,10 @@ load ../helpers/common
 	assert_json '.[0] | [.function, .interrupt]' '["update_process_times", true]' \
 		'.[0].calls | map(.function) | any(. == "account_process_tick")' true
 }
+
+@test "the function that runs soft interrupts keeps them under --no-irqs" {
+	start b "$BPROBE" graph --json --no-irqs handle_softirqs --calls run_timer_softirq
+	eventually file_has b.out run_timer_softirq
+	stop b
+	assert_json 'map(.calls[]? | [.function, .interrupt]) | unique' '[["run_timer_softirq", true]]'
+}
