@@ -68,9 +68,10 @@ load ../helpers/pinned
 # In the stream, hit N is round N / 3 at site N % 3. Every filter passes the even rounds, and the
 # odd ones pass in turn. A change that reached the sites one by one would split round after round.
 @test "under load, changes reach all sites at once, and no hit is lost or doubled" {
-	local changes=100 turn
-	pin_relay s 'p:'{sifted,switched}' ./relay:'{first,second,third}' round'
-	ask relay spin
+	# An emulated guest that spun any faster would have no time left for the commands.
+	local changes=100 turn microseconds=${BPROBE_VM:+10000}
+	pin_relay s --buffer 32M 'p:'{sifted,switched}' ./relay:'{first,second,third}' round'
+	ask relay spin "${microseconds:-1000}"
 	for ((turn = 0; turn < changes; turn += 2)); do
 		must filter s/sifted 'round % 2 == 0'
 		must disable s/switched
