@@ -3,7 +3,11 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "engine/pinned/targets.h"
 #include "output/status.h"
+
+/* Above every limit on process ids. */
+#define NO_PROCESS INT32_MAX
 
 void remember_setting(struct bprobe_session *session, const char *name, const char *value)
 {
@@ -46,11 +50,22 @@ static void take_over_settings(struct bprobe_session *session)
 	session->resolver.scope = description->scope;
 	session->engine_options.max_keys = description->max_keys;
 	session->max_string = description->max_string;
-	vec_each(pid, &description->targets) {
-		vec_push(&session->arena, &session->engine_options.targets, {*pid});
-		if (process_of_thread(*pid) == *pid)
+}
+
+/* One that has ended still keeps the set scoped. Its number's heir must get no breakpoint. */
+static void take_over_targets(struct bprobe_session *session, bool for_change)
+{
+	vec_each(pid, &session->description.targets) {
+		bool lives = pinned_target_lives(session->engine, *pid);
+
+		vec_push(&session->arena, &session->engine_options.targets,
+			 {lives ? *pid : NO_PROCESS});
+		if (lives)
 			vec_push(&session->arena, &session->resolver.files.pids, *pid);
 	}
+	if (for_change && session->description.targets.count && !session->resolver.files.pids.count)
+		notify(&session->notices, "the processes that the set '%s' is for have ended",
+		       session->pin_name);
 }
 
 struct bprobe_error *open_pinned(struct bprobe_session *session, const char *name, bool for_change)
@@ -63,6 +78,7 @@ struct bprobe_error *open_pinned(struct bprobe_session *session, const char *nam
 	TRY(pinned_open(name, &session->description, &session->engine_options, for_change,
 			&session->engine));
 	take_over_settings(session);
+	take_over_targets(session, for_change);
 	session->is_resolved = true;
 	session->delivered = pinned_delivered(session->engine);
 	return NULL;

@@ -39,17 +39,23 @@ static bool is_needed(const struct description *description, const struct pinned
 	return false;
 }
 
-static void drop_detached(struct description *description)
+/* Gives the definitions in tracefs of the links that it drops. */
+static string_vec drop_detached(struct arena *arena, struct description *description)
 {
+	string_vec definitions = {0};
 	size_t kept = 0;
 
-	vec_each(link, &description->links)
+	vec_each(link, &description->links) {
 		if (is_needed(description, link))
 			description->links.items[kept++] = *link;
+		else
+			note_definition(arena, &definitions, link);
+	}
 	description->links.count = kept;
 	vec_each(probe, &description->probes)
 		if (event_of_probe(description, probe)->is_detached)
 			probe->ops.count = 0;
+	return definitions;
 }
 
 static FALLIBLE switch_banks(struct engine *engine)
@@ -68,7 +74,8 @@ static FALLIBLE switch_banks(struct engine *engine)
 
 struct bprobe_error *pinned_commit(struct engine *engine)
 {
-	drop_detached(engine->set->description);
+	string_vec definitions = drop_detached(&engine->arena, engine->set->description);
+
 	TRY(watch_modules(engine));
 	TRY(pin_maps(engine));
 	TRY(switch_banks(engine));
@@ -76,6 +83,7 @@ struct bprobe_error *pinned_commit(struct engine *engine)
 	TRY(await_buffer(engine, !engine->control->buffer));
 	forget_detached_rows(engine);
 	remove_strays(engine);
+	await_definitions(engine, &definitions);
 	return NULL;
 }
 

@@ -4,12 +4,15 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 #define POLL_MICROSECONDS 10000
+#define SWEEP_MICROSECONDS 50000
 /* Another process can hold an object for as long as it likes, so the waits have limits. */
 #define LINK_PATIENCE 30000000000
 #define OBJECT_PATIENCE 2000000000
+#define DEFINITION_PATIENCE 200000000
 
 typedef int id_finder(uint32_t after, uint32_t *next);
 
@@ -76,6 +79,40 @@ static void finish_removal(struct engine *engine, struct removal *removal)
 	arena_release(&removal->arena);
 }
 
+void note_definition(struct arena *arena, string_vec *names, const struct pinned_link *link)
+{
+	if (link->definition)
+		vec_push(arena, names, arena_strdup(arena, link->definition));
+}
+
+static bool is_any_defined(const struct engine *engine, const string_vec *names)
+{
+	AUTO_ARENA struct arena arena = {0};
+	const char *text = engine->tracefs
+				   ? read_file_at(&arena, engine->tracefs, "kprobe_events", NULL)
+				   : NULL;
+
+	vec_each(name, names)
+		if (text && strstr(text, *name))
+			return true;
+	return false;
+}
+
+/* A link's perf event goes after its program, and until then tracefs keeps the definition. */
+void await_definitions(struct engine *engine, const string_vec *names)
+{
+	uint64_t deadline = monotonic_time() + OBJECT_PATIENCE + names->count * DEFINITION_PATIENCE;
+	const struct engine_options *options = engine->options;
+
+	/* The first sweep has said all that there is to say. */
+	engine->options = &(struct engine_options){.notices = &(struct notices){0}};
+	while (is_any_defined(engine, names) && monotonic_time() < deadline) {
+		usleep(SWEEP_MICROSECONDS);
+		sweep_definitions(engine);
+	}
+	engine->options = options;
+}
+
 static struct table wanted_pins(struct arena *arena, struct engine *engine)
 {
 	static const char *const fixed[] = {"version", "description_0", "description_1", "reader"};
@@ -121,15 +158,27 @@ void remove_all_pins(struct engine *engine, int directory)
 	finish_removal(engine, &removal);
 }
 
-/* Stops all sites at one instant, and tells the readers. Another version's maps are left alone. */
-static void disarm_set(const char *name, int directory)
+/*
+ * Stops all sites at one instant, tells the readers, and gives the set's definitions in tracefs.
+ * Another version's maps are left alone.
+ */
+static string_vec disarm_set(struct arena *arena, const char *name, int directory)
 {
-	struct engine *engine = engine_new(&(struct model){0}, NULL, NULL);
+	struct model model = {0};
+	struct compiled compiled = {0};
+	struct description description = {&model, &compiled};
+	struct engine *engine = engine_new(&model, NULL, NULL);
+	string_vec definitions = {0};
 
-	engine->set = &(struct pinned_set){name, directory};
-	if (succeeded(open_control(engine)))
+	engine->set = &(struct pinned_set){name, directory, .description = &description};
+	if (succeeded(open_control(engine))) {
 		engine->control->armed = false;
+		if (succeeded(load_description(engine)))
+			vec_each(link, &description.links)
+				note_definition(arena, &definitions, link);
+	}
 	engine_destroy(engine);
+	return definitions;
 }
 
 struct bprobe_error *pinned_remove(const char *name, const struct notices *notices)
@@ -137,12 +186,14 @@ struct bprobe_error *pinned_remove(const char *name, const struct notices *notic
 	const struct engine_options options = {.notices = notices};
 	struct engine remover = {.options = &options};
 	AUTO_CLOSE int directory = -1;
+	string_vec definitions;
 
 	TRY(open_set_directory(name, true, &directory));
-	disarm_set(name, directory);
+	definitions = disarm_set(&remover.arena, name, directory);
 	remove_all_pins(&remover, directory);
 	/* A killed command may have defined a probe that it never linked. */
 	sweep_definitions(&remover);
+	await_definitions(&remover, &definitions);
 	remove_set_directory(name);
 	arena_release(&remover.arena);
 	return NULL;

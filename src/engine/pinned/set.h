@@ -50,6 +50,9 @@ FALLIBLE fill_bank(const struct engine *engine, unsigned bank, size_t first_off)
 /* Removes the pins that the description does not call for. */
 void remove_strays(struct engine *engine);
 void remove_all_pins(struct engine *engine, int directory);
+void note_definition(struct arena *arena, string_vec *names, const struct pinned_link *link);
+/* Sweeps until they are gone, or it seems that another run holds them too. */
+void await_definitions(struct engine *engine, const string_vec *names);
 void forget_detached_rows(const struct engine *engine);
 
 static inline const char *link_pin(struct arena *arena, uint32_t id)

@@ -18,3 +18,29 @@ load ../helpers/pinned
 	must detach s
 	run ! grep vfs_write /sys/kernel/tracing/kprobe_events /sys/kernel/debug/kprobes/list
 }
+
+@test "append spares a process that has inherited the number of the set's own" {
+	pin_relay s 'p:./relay:first'
+	local number=${pid[relay]}
+	stop relay
+	echo $((number - 1)) >/proc/sys/kernel/ns_last_pid
+	start heir sleep "$PATIENCE"
+	assert_equal "${pid[heir]}" "$number"
+	must append s 'p:libc:exit'
+	assert_stderr_has 'have ended'
+	must status --json s
+	assert_json '.[0].events | map([.event, .sites])' '[["first", 1], ["exit", 0]]'
+}
+
+@test "detach takes every definition out of tracefs, though the kernel lets go of them late" {
+	local events=/sys/kernel/tracing/kprobe_events
+	[ -e "$events" ] || mount -t tracefs tracefs "${events%/*}"
+	must attach --pin s 'r:one '{vfs_statfs,vfs_mkdir,vfs_rmdir} 'r:vfs_'{link,unlink,rename,symlink}
+	run -0 grep -c bprobe "$events"
+	assert_output 7
+	must detach s/one
+	run -0 grep -c bprobe "$events"
+	assert_output 4
+	must detach s
+	run ! grep bprobe "$events"
+}

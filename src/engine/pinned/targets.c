@@ -1,0 +1,38 @@
+#include "engine/pinned/targets.h"
+
+#include <bpf/bpf.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "engine/internal.h"
+#include "symbols/process.h"
+
+#define SECOND 1000000000
+/* In /proc/PID/stat, counted from the end of the command's name. */
+#define START_TIME_FIELD 20
+
+/* On the clock of the records, and never too late: /proc rounds down, and counts suspensions. */
+static int64_t start_of(pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+	char *at =
+		strrchr(read_file(&arena, arena_printf(&arena, "/proc/%d/stat", pid)) ?: "", ')');
+	int64_t awake = (int64_t)monotonic_time();
+	struct timespec up;
+
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	for (int field = 0; at && field < START_TIME_FIELD; field++)
+		at = strchr(at + 1, ' ');
+	if (!at)
+		return INT64_MAX;
+	return strtoll(at, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)) -
+	       (up.tv_sec * SECOND + up.tv_nsec - awake);
+}
+
+bool pinned_target_lives(const struct engine *engine, pid_t pid)
+{
+	struct traced_process process;
+
+	return !bpf_map_lookup_elem(engine->maps.traced, &pid, &process) &&
+	       process_is_running(pid) && start_of(pid) <= (int64_t)process.started_by;
+}
