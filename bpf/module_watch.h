@@ -12,6 +12,11 @@ static inline __u64 hash_more(__u64 hash, char character)
 	return (hash ^ (__u8)character) * 0x100000001b3ull;
 }
 
+/*
+ * Under a module's own hash is its build. There the fallback is the start of the build id that the
+ * plans are for, the address is 0 while another build is loaded, and found_at is when one last
+ * came.
+ */
 struct module_symbol {
 	__u64 address;	/* 0 if the module is absent, or has no single symbol of the name */
 	__u64 fallback; /* the kernel's own symbol of that name, or 0 */

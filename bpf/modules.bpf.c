@@ -13,6 +13,9 @@
 
 #define NAME_SIZE 256
 #define MODULE_STATE_COMING 1
+#define NOTE_SECTIONS_MAX 8
+#define NT_GNU_BUILD_ID 3
+#define GNU_NAME 0x554e47
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -27,6 +30,19 @@ struct mod_kallsyms {
 	char *strtab;
 } __attribute__((preserve_access_index));
 
+struct build_note {
+	__u32 name_size, size, type, name;
+	__u64 start; /* of the id */
+};
+
+struct bin_attribute {
+	void *private;
+} __attribute__((preserve_access_index));
+
+struct module_notes_attrs {
+	struct bin_attribute attrs[1];
+} __attribute__((preserve_access_index));
+
 enum module_state {
 	MODULE_STATE_LIVE
 };
@@ -35,6 +51,7 @@ struct module {
 	enum module_state state;
 	char name[56];
 	struct mod_kallsyms *kallsyms;
+	struct module_notes_attrs *notes_attrs;
 } __attribute__((preserve_access_index));
 
 struct {
@@ -100,6 +117,37 @@ static long forget_symbol(void *map, const __u64 *key, struct module_symbol *sym
 	return 0;
 }
 
+/* From the note sections that sysfs shows; 0 if there is none. */
+static __u64 build_of(const struct module *module)
+{
+	const void *attribute = BPF_CORE_READ(module, notes_attrs);
+	struct build_note note;
+
+	if (!bpf_core_field_exists(struct module_notes_attrs, attrs))
+		return 0;
+	attribute += bpf_core_field_offset(struct module_notes_attrs, attrs);
+	for (int index = 0; index < NOTE_SECTIONS_MAX; index++) {
+		const struct bin_attribute *each =
+			attribute + index * bpf_core_type_size(struct bin_attribute);
+
+		bpf_probe_read_kernel(&note, sizeof(note), BPF_CORE_READ(each, private));
+		if (note.type == NT_GNU_BUILD_ID && note.name == GNU_NAME)
+			return note.start;
+	}
+	return 0;
+}
+
+static void note_build(const struct module *module, const struct module_change *change)
+{
+	__u64 key = change->module, build;
+	struct module_symbol *wanted = bpf_map_lookup_elem(&symbols, &key);
+
+	if (!wanted || !(build = build_of(module)) || build == wanted->fallback)
+		return;
+	wanted->address = 0;
+	wanted->found_at = change->time;
+}
+
 SEC("raw_tracepoint")
 int bprobe_modules(struct bpf_raw_tracepoint_args *context)
 {
@@ -115,8 +163,10 @@ int bprobe_modules(struct bpf_raw_tracepoint_args *context)
 	struct module_log *log = bpf_map_lookup_elem(&changes, &(__u32){0});
 
 	bpf_for_each_map_elem(&symbols, forget_symbol, &search, 0);
-	if (search.change.is_load)
+	if (search.change.is_load) {
 		bpf_loop(BPF_CORE_READ(kallsyms, num_symtab), note_symbol, &search, 0);
+		note_build(module, &search.change);
+	}
 	if (log)
 		log->changes[__sync_fetch_and_add(&log->count, 1) % MODULE_CHANGE_COUNT] =
 			search.change;

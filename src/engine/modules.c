@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "engine/rebuilds.h"
 #include "modules.skel.h"
 #include "symbols/module_names.h"
 
@@ -20,7 +21,9 @@ static bool names_kernel_addresses(const struct shape *shape)
 static bool needs_names(const struct model *model)
 {
 	vec_each(site, &model->sites) {
-		if ((*site)->is_return && (*site)->module && !(*site)->event->summary)
+		/* A return shows its caller, which can be in any module. */
+		if ((*site)->is_return && (*site)->kind == SITE_KERNEL &&
+		    !(*site)->event->summary && !(*site)->recipe.mark)
 			return true;
 		vec_each(field, &(*site)->recipe.fields)
 			if ((*site)->kind != SITE_USER && names_kernel_addresses(&field->shape))
@@ -31,7 +34,8 @@ static bool needs_names(const struct model *model)
 
 static bool needs_watch(const struct engine *engine)
 {
-	bool is_needed = engine->compiled->module_symbols.count || needs_names(engine->model);
+	bool is_needed = engine->compiled->module_symbols.count || needs_names(engine->model) ||
+			 depends_on_builds(engine);
 
 	vec_each(site, &engine->model->sites)
 		is_needed |= (*site)->is_deferred;
@@ -98,6 +102,8 @@ struct bprobe_error *watch_modules(struct engine *engine)
 		if (is_needed && (*site)->is_deferred)
 			TRY(want_symbol(engine,
 					&(struct wanted_symbol){(*site)->module, (*site)->symbol}));
+	if (is_needed)
+		TRY(follow_builds(engine));
 	if (is_needed && !engine->maps.module_log)
 		TRY(with_loader_log(engine, start_watcher));
 	return NULL;
@@ -116,17 +122,18 @@ static bool was_found(const struct engine *engine, const char *module, const cha
 /* The kernel tells only its log why a waiting probe failed, so the same probe is tried again. */
 static void report_refusal(const struct engine *engine, const struct site *site, uint64_t function)
 {
-
 	AUTO_ERROR struct bprobe_error *error = NULL;
 	struct site placed = *site;
 	AUTO_CLOSE int event = -1;
 	int code;
 
+	/* An init function has gone by now, and its memory may be another's. */
+	if (init_text_holds(init_text_of(site->module), function))
+		return;
 	placed.address = function + site->symbol_offset;
-
 	event = open_kprobe(&placed, false);
 	code = errno;
-	/* An init function, or the whole module, may just have gone. */
+	/* The module may just have gone. */
 	if (event >= 0 || !module_has_function(site->module, site->symbol) ||
 	    !module_is_live(site->module))
 		return;
@@ -192,6 +199,7 @@ void follow_modules(struct engine *engine)
 	if (!engine->module_log || !engine->module_log->count)
 		return;
 	report_arrivals(engine);
+	report_rebuilds(engine);
 	/* Now, since the module may be gone by the time that its addresses are printed. */
 	if (engine->names_modules)
 		kernel_refresh_modules(kernel);

@@ -6,89 +6,26 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/kallsyms.h"
 #include "symbols/tracefs.h"
 
 #define BTF_DIRECTORY "/sys/kernel/btf/"
-/* kallsyms gives no sizes. A larger gap than this lies between two parts of memory. */
-#define SYMBOL_SIZE_MAX (16u << 20)
-#define READ_ATTEMPTS 3
-
-/* "ffffffff81000000 T name\t[module]" */
-static void add_symbol(struct kernel *kernel, char *line)
-{
-	struct symbol symbol = {.address = strtoull(line, &line, 16),
-				.order = kernel->symbols.count};
-	char *tab;
-
-	if (strnlen(line, 4) < 4)
-		return;
-	symbol.kind = strchr("tTwW", line[1]) ? SYMBOL_FUNCTION : SYMBOL_DATA;
-	symbol.name = line + 3;
-	if ((tab = strchr(line, '\t')) && tab[1]) {
-		*tab = '\0';
-		symbol.owner = tab + 2;
-		tab[2 + strcspn(tab + 2, "]")] = '\0';
-	}
-	kernel->hides_addresses &= !symbol.address;
-	kernel->has_landing_pads |= same(symbol.name, "ibt_selftest");
-	vec_push(kernel->arena, &kernel->symbols, symbol);
-}
-
-static void derive_sizes(symbol_vec *symbols)
-{
-	uint64_t next = 0, size = 0;
-
-	for (size_t index = symbols->count; index-- > 0;) {
-		struct symbol *symbol = &symbols->items[index];
-
-		if (symbol->address != next)
-			size = next - symbol->address;
-		symbol->size = size <= SYMBOL_SIZE_MAX ? size : 0;
-		next = symbol->address;
-	}
-}
-
-/* The names and addresses in /proc/modules, without the counts of users, which come and go. */
-static const char *module_list(struct arena *arena)
-{
-	char *text = read_file(arena, "/proc/modules");
-	AUTO_BUFFER struct buffer list = {0};
-
-	for (char *line; (line = strsep(&text, "\n")) && *line;)
-		put_format(&list, "%.*s%s", (int)strcspn(line, " "), line,
-			   strstr(line, " 0x") ?: "");
-	return buffer_to_arena(&list, arena);
-}
-
-/* kallsyms goes by position, so a module that comes or goes makes it skip or repeat others' lines.
- */
-static char *read_kallsyms(struct kernel *kernel)
-{
-	for (int attempt = 1;; attempt++) {
-		AUTO_ARENA struct arena arena = {0};
-		const char *before = module_list(&arena);
-		char *text = read_file(kernel->arena, "/proc/kallsyms");
-
-		kernel->has_torn_modules = text && !same(before, module_list(&arena));
-		if (!kernel->has_torn_modules || attempt == READ_ATTEMPTS)
-			return text;
-	}
-}
 
 struct bprobe_error *kernel_load_symbols(struct kernel *kernel)
 {
-	char *text, *line;
+	struct kallsyms kallsyms = {0};
 
 	if (kernel->symbols.count)
 		return NULL;
-	text = read_kallsyms(kernel);
-	if (!text)
+	if (!read_kallsyms(&kallsyms, kernel->arena))
 		return error_system(errno, "cannot read the kernel's symbols in /proc/kallsyms");
+	kernel->symbols = parse_kallsyms(kernel->arena, kallsyms.text);
+	sort_and_measure(&kernel->symbols);
 	kernel->hides_addresses = true;
-	while ((line = strsep(&text, "\n")))
-		add_symbol(kernel, line);
-	symbols_sort(&kernel->symbols);
-	derive_sizes(&kernel->symbols);
+	vec_each(symbol, &kernel->symbols) {
+		kernel->hides_addresses &= !symbol->address;
+		kernel->has_landing_pads |= same(symbol->name, "ibt_selftest");
+	}
 	return NULL;
 }
 

@@ -1,7 +1,6 @@
 #include "symbols/module_names.h"
 
 #include <sys/param.h>
-#include <time.h>
 
 #include "arch/arch.h"
 #include "base/text.h"
@@ -24,14 +23,6 @@ uint64_t module_symbol_key(const char *module, const char *symbol)
 	return hash_text(module_key(module), symbol);
 }
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000ull + time.tv_nsec;
-}
-
 static void release_tables(void *names)
 {
 	for (size_t index = 0; index < MODULE_TABLE_COUNT; index++)
@@ -40,64 +31,117 @@ static void release_tables(void *names)
 
 void kernel_follow_modules(struct kernel *kernel, const volatile struct module_log *log)
 {
-	kernel->module_names = NEW(kernel->arena, struct module_names, log);
+	kernel->module_names = NEW(kernel->arena, struct module_names, log, .kallsyms.log = log);
 	arena_defer(kernel->arena, release_tables, kernel->module_names);
 }
 
-/* A module's last function does not reach to whatever is listed next. */
-static void keep_module_symbols(struct module_table *table, const symbol_vec *all)
+static const volatile struct module_change *latest_change(const volatile struct module_log *log,
+							  uint64_t module)
 {
+	uint64_t count = log->count;
+
+	for (uint64_t back = 1; back <= MIN(count, MODULE_CHANGE_COUNT); back++)
+		if (log->changes[(count - back) % MODULE_CHANGE_COUNT].module == module)
+			return &log->changes[(count - back) % MODULE_CHANGE_COUNT];
+	return NULL;
+}
+
+struct owner {
+	const char *name;
+	bool is_known; /* a module is listed before the log has its load, which may yet fail */
+	struct init_text freed;
+};
+
+static struct owner *meet_owner(const struct module_names *names, struct module_table *table,
+				const char *module)
+{
+	enum module_stage stage = module_stage_in(&names->kallsyms, module);
+	const volatile struct module_change *change = latest_change(names->log, module_key(module));
+	struct owner *owner = NEW(&table->arena, struct owner, arena_strdup(&table->arena, module),
+				  stage != MODULE_CHANGING || (change && change->is_load));
+
+	if (stage == MODULE_LIVE) {
+		*table_name_slot(&table->arena, &table->settled, module) = owner;
+		owner->freed = init_text_of(module);
+	}
+	return owner;
+}
+
+/* A module's last function does not reach to whatever is listed next. */
+static uint64_t size_within_module(const symbol_vec *all, const struct symbol *symbol)
+{
+	const struct symbol *next = symbol;
 	uint64_t page = getpagesize();
 
-	vec_each(symbol, all) {
-		const struct symbol *next = symbol;
-		struct symbol kept = *symbol;
+	while (next < all->items + all->count - 1 && next->address == symbol->address)
+		next++;
+	if (symbol->size && same(next->owner, symbol->owner) && next->kind == symbol->kind)
+		return symbol->size;
+	return MIN(symbol->size ?: page, page - symbol->address % page);
+}
+
+static void fill_table(const struct module_names *names, struct module_table *table)
+{
+	AUTO_ARENA struct arena arena = {0};
+	char *tail = strchr(names->kallsyms.text + names->kallsyms.steady_bytes, '\n');
+	symbol_vec all = parse_kallsyms(&arena, tail);
+	struct table owners = {0};
+
+	vec_each(symbol, &all) {
+		struct owner **owner;
 
 		if (!symbol->owner)
 			continue;
-		while (next < all->items + all->count - 1 && next->address == symbol->address)
-			next++;
-		if (!kept.size || !same(next->owner, symbol->owner) || next->kind != symbol->kind)
-			kept.size = MIN(kept.size ?: page, page - symbol->address % page);
-		kept.name = arena_strdup(&table->arena, symbol->name);
-		kept.owner = arena_strdup(&table->arena, symbol->owner);
-		vec_push(&table->arena, &table->symbols, kept);
+		owner = (struct owner **)table_name_slot(&arena, &owners, symbol->owner);
+		*owner = *owner ?: meet_owner(names, table, symbol->owner);
+		if (!(*owner)->is_known || (symbol->kind == SYMBOL_FUNCTION &&
+					    init_text_holds((*owner)->freed, symbol->address)))
+			continue;
+		symbol->name = arena_strdup(&table->arena, symbol->name);
+		symbol->owner = (*owner)->name;
+		vec_push(&table->arena, &table->symbols, *symbol);
 	}
+	sort_and_measure(&table->symbols);
+	vec_each(symbol, &table->symbols)
+		symbol->size = size_within_module(&table->symbols, symbol);
 }
 
-static bool has_new_module(struct module_names *names)
+static bool has_new_module(const struct module_names *names, uint64_t count)
 {
-	uint64_t count = names->log->count;
 	bool has_new = !names->table_count || count - names->changes_seen > MODULE_CHANGE_COUNT;
 
 	for (uint64_t index = names->changes_seen; !has_new && index < count; index++)
 		has_new = names->log->changes[index % MODULE_CHANGE_COUNT].is_load;
-	names->changes_seen = count;
 	return has_new;
 }
 
 void kernel_refresh_modules(struct kernel *kernel)
 {
 	struct module_names *names = kernel->module_names;
+	uint64_t count = names->log->count;
 	AUTO_ARENA struct arena arena = {0};
-	struct kernel fresh = {&arena};
 	struct module_table *table;
-	uint64_t start = now();
 
-	if (!has_new_module(names) || !succeeded(kernel_load_symbols(&fresh)) ||
-	    fresh.has_torn_modules)
+	if (!has_new_module(names, count))
 		return;
+	names->last_attempt = module_clock();
+	if (!read_kallsyms(&names->kallsyms, &arena) || names->kallsyms.is_torn)
+		return;
+	names->changes_seen = count;
 	table = &names->tables[names->table_count++ % MODULE_TABLE_COUNT];
 	arena_release(&table->arena);
-	*table = (struct module_table){.start = start, .end = now()};
-	keep_module_symbols(table, &fresh.symbols);
+	*table = (struct module_table){.start = names->kallsyms.start};
+	fill_table(names, table);
+	table->end = module_clock();
 }
 
-/* Another module's coming matters too: it can take the memory of freed init functions. */
+/* Another module's coming can matter too: it can take the memory of freed init functions. */
 static bool held_then(const volatile struct module_log *log, const struct module_table *table,
-		      uint64_t module, uint64_t time)
+		      const char *owner, uint64_t time)
 {
 	uint64_t count = log->count, first = MIN(time, table->start), last = MAX(time, table->end);
+	bool is_settled = table_get_name(&table->settled, owner);
+	uint64_t module = module_key(owner);
 
 	for (uint64_t back = 1; back <= count; back++) {
 		const volatile struct module_change *change =
@@ -107,12 +151,26 @@ static bool held_then(const volatile struct module_log *log, const struct module
 			return false;
 		if (change->time < first)
 			break;
-		if (change->time <= last &&
-		    (change->module == module ||
-		     (change->is_load && change->time >= table->start && change->time <= time)))
+		if (change->time <= last && change->module == module)
+			return false;
+		if (!is_settled && change->is_load && change->time >= table->start &&
+		    change->time <= time)
 			return false;
 	}
 	return true;
+}
+
+static const struct symbol *find_in_tables(const struct module_names *names, uint64_t address,
+					   uint64_t time)
+{
+	for (size_t index = 0; index < MIN(names->table_count, MODULE_TABLE_COUNT); index++) {
+		const struct module_table *table = &names->tables[index];
+		const struct symbol *symbol = symbol_at(&table->symbols, address);
+
+		if (symbol && held_then(names->log, table, symbol->owner, time))
+			return symbol;
+	}
+	return NULL;
 }
 
 const struct symbol *kernel_symbol_then(struct kernel *kernel, uint64_t address, uint64_t time)
@@ -122,14 +180,12 @@ const struct symbol *kernel_symbol_then(struct kernel *kernel, uint64_t address,
 
 	if (!names || (symbol && !symbol->owner) || address < MODULE_SPACE_START)
 		return symbol;
+	symbol = find_in_tables(names, address, time);
+	/* One reading serves all that came before it, however fast modules come. */
+	if (symbol || names->last_attempt > time)
+		return symbol;
 	kernel_refresh_modules(kernel);
-	for (size_t index = 0; index < MIN(names->table_count, MODULE_TABLE_COUNT); index++) {
-		symbol = symbol_at(&names->tables[index].symbols, address);
-		if (symbol &&
-		    held_then(names->log, &names->tables[index], module_key(symbol->owner), time))
-			return symbol;
-	}
-	return NULL;
+	return find_in_tables(names, address, time);
 }
 
 uint64_t module_load_time(const volatile struct module_log *log, const char *module)

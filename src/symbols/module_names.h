@@ -1,7 +1,7 @@
 /* Names for addresses in modules, which are right for the time at which an address was seen. */
 #pragma once
 
-#include "bpf/module_watch.h"
+#include "symbols/kallsyms.h"
 #include "symbols/kernel.h"
 
 #define MODULE_TABLE_COUNT 8
@@ -10,6 +10,7 @@
 struct module_table {
 	struct arena arena;
 	symbol_vec symbols;
+	struct table settled; /* the modules that were past their init functions */
 	uint64_t start, end;
 };
 
@@ -17,7 +18,9 @@ struct module_names {
 	const volatile struct module_log *log;
 	struct module_table tables[MODULE_TABLE_COUNT]; /* a ring */
 	size_t table_count;
-	uint64_t changes_seen;
+	uint64_t changes_seen; /* by the latest table */
+	struct kallsyms kallsyms;
+	uint64_t last_attempt;
 };
 
 uint64_t module_key(const char *module);

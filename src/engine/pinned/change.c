@@ -4,6 +4,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "engine/rebuilds.h"
+
 static struct engine *engine_for_set(const char *name, struct description *description,
 				     const struct engine_options *options)
 {
@@ -25,6 +27,7 @@ struct bprobe_error *pinned_open(const char *name, struct description *descripti
 	TRY(open_control(engine));
 	TRY(load_description(engine));
 	TRY(open_maps(engine));
+	report_rebuilds(engine);
 	/* The links of a killed append would run the plans of the next one. */
 	if (for_change)
 		remove_strays(engine);

@@ -7,6 +7,7 @@ load ../helpers/common
 MODULES=$FIXTURES/modules/$BPROBE_VM
 
 teardown() {
+	[ -z "${pid[swapper]:-}" ] || stop_swapping
 	common_teardown
 	[ ! -e /sys/module/lamp ] || rmmod lamp
 	[ ! -e /sys/module/lantern ] || rmmod lantern
@@ -58,6 +59,101 @@ teardown() {
 	bprobe read --json -d 1ms lamp
 	"$BPROBE" detach lamp
 	assert_json fields '[{w: 9}]'
+}
+
+@test "a module that comes back rebuilt is reported, where a probe depends on the build" {
+	mountpoint -q /sys/fs/bpf || mount -t bpf bpf /sys/fs/bpf
+	local spec="p:$MODULES/lamp.ko:lamp_shine level"
+	"$BPROBE" attach --pin lamp "$spec"
+	start_bprobe typed "$spec"
+	start_bprobe plain --json 'p:lamp:lamp_start total=@lamp_total:s32'
+	insmod "$MODULES/lamp.ko"
+	rmmod lamp
+	bprobe status lamp
+	local before=$stderr
+	insmod "$MODULES/rebuilt/lamp.ko"
+	rmmod lamp
+	bprobe status lamp
+	"$BPROBE" detach lamp
+	assert_equal "$before" ''
+	assert_stderr_has 'module lamp came in another build'
+	stop typed
+	assert_stderr_has 'module lamp came in another build'
+	stop plain
+	refute_stderr_has 'another build'
+	assert_json 'fields | map(.total)' '[1000, 2000]'
+}
+
+# The two have the same layout, and take each other's memory. Each writer's name says whose it is.
+swap_modules() {
+	local name
+	until [ -e enough ]; do
+		for name in lamp lantern; do
+			insmod "$MODULES/$name.ko"
+			printf %s "$name" >/proc/self/comm
+			echo 1 >"/sys/module/$name/parameters/level"
+			printf bash >/proc/self/comm
+			rmmod "$name"
+		done
+	done
+}
+
+stop_swapping() {
+	: >enough
+	finish swapper
+}
+
+@test "modules that come and go cause no error and no wrong name" {
+	modprobe dummy numdummies=1
+	start swapper swap_modules
+	start_bprobe b --json 'p:caller msleep $kstack if $comm ~ "la*"' \
+		'p:steady dummy:dummy_get_stats64 $kstack'
+	eventually file_has b.out '"comm":"lantern"'
+	file_has /proc/net/dev dummy0
+	stop_swapping
+	insmod "$MODULES/lamp.ko"
+	(printf lamp >/proc/self/comm && echo 1 >/sys/module/lamp/parameters/level)
+	stop b
+	rmmod dummy
+	assert_success
+	assert_equal "$stderr" 'bprobe: attached 2 events at 2 sites'
+	local callers='events | map(select(.event == "caller") | [.comm, .fields.kstack[1]])'
+	assert_json "$callers"' | map(select(.[0] as $name | .[1] | test("^(0x|set_level.*\\[\($name)\\])") | not))' '[]' \
+		"$callers"' | last[1] | test("^set_level")' true \
+		'events | map(select(.event == "steady").fields.kstack[0] | test("^dummy_get_stats64")) | unique' '[true]'
+}
+
+@test "a return's caller is not named after a module that has made way for another" {
+	insmod "$MODULES/lamp.ko"
+	start_bprobe b 'r:msleep if $comm == "lantern"'
+	rmmod lamp
+	insmod "$MODULES/lantern.ko"
+	(printf lantern >/proc/self/comm && echo 1 >/sys/module/lantern/parameters/level)
+	stop b
+	assert_output --regexp '\(set_level\+[^ ]* \[lantern\] <- msleep\)'
+}
+
+@test "a freed init function is neither refused nor taken for the code that has its memory" {
+	start_bprobe b --json 'r:lamp:lamp_start' 'p:caller msleep $kstack if $comm == "lantern"'
+	insmod "$MODULES/lamp.ko"
+	insmod "$MODULES/lantern.ko"
+	(printf lantern >/proc/self/comm && echo 1 >/sys/module/lantern/parameters/level)
+	stop b
+	assert_json 'events | map(.event)' '["lamp_start__return", "caller"]' \
+		'fields[1].kstack[1] | test("^set_level.*lantern")' true
+	refute_stderr_has 'lamp_start'
+}
+
+@test "a module's file is probed from xz and from zstd, before it is loaded and after" {
+	xz -0 <"$MODULES/lamp.ko" >lamp.ko.xz
+	zstd -q <"$MODULES/lantern.ko" >lantern.ko.zst
+	insmod "$MODULES/lantern.ko"
+	start_bprobe b --json 'p:a ./lamp.ko.xz:lamp_shine level lamp_total' \
+		'p:b ./lantern.ko.zst:lamp_shine level lamp_total'
+	insmod "$MODULES/lamp.ko" watts=5
+	echo 30 >/sys/module/lantern/parameters/level
+	stop b
+	assert_json 'events | map([.event, .fields[]])' '[["a", 10, 1000], ["a", 11, 1010], ["b", 30, 1001]]'
 }
 
 @test "Debian's btrfs.ko is probed from its file, before it is loaded" {
