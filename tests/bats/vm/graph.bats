@@ -15,7 +15,7 @@ load ../helpers/common
 	echo vfs_read rw_verify_area security_file_permission read_zero >"$tracing/set_ftrace_filter"
 	echo function_graph >"$tracing/current_tracer"
 	(echo "$BASHPID" >"$tracing/set_ftrace_pid" && : >"$tracing/trace" && exec "${read_once[@]}")
-	theirs=$(sed -n 's/^[^#]*|  \( *[a-z_]*\)().*/"\1"/p' "$tracing/trace")
+	theirs=$(sed -n 's/^ .*|  \( *[a-z_]*\)().*/"\1"/p' "$tracing/trace")
 	echo nop >"$tracing/current_tracer"
 	for file in set_ftrace_filter set_ftrace_pid trace; do : >"$tracing/$file"; done
 	[[ $ours == *'    security_file_permission'*read_zero* ]] || fail "$ours"
@@ -27,4 +27,11 @@ load ../helpers/common
 	assert_success
 	assert_json '.[0] | [.function, .interrupt]' '["update_process_times", true]' \
 		'.[0].calls | map(.function) | any(. == "account_process_tick")' true
+}
+
+@test "the function that runs soft interrupts keeps them under --no-irqs" {
+	start b "$BPROBE" graph --json --no-irqs handle_softirqs --calls run_timer_softirq
+	eventually file_has b.out run_timer_softirq
+	stop b
+	assert_json 'map(.calls[]? | [.function, .interrupt]) | unique' '[["run_timer_softirq", true]]'
 }
