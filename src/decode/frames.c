@@ -19,13 +19,23 @@ static void add_line(struct frame *frame, struct binary *binary, uint64_t linked
 		frame->source_file = NULL;
 }
 
+/* A module's file was placed for one load, and the module may have moved since. */
+static bool is_same_spot(struct binary *image, uint64_t linked, const struct frame *frame)
+{
+	const struct symbol *symbol = symbol_at(binary_symbols(image), linked);
+
+	return symbol && same(symbol->name, frame->function) &&
+	       linked - symbol->address == frame->offset;
+}
+
 static struct frame kernel_frame_with_line(struct decoder *decoder, uint64_t time, uint64_t address)
 {
 	struct frame frame = kernel_frame(decoder, time, address);
 	struct binary *image = frame.function ? images_find(decoder->images, frame.owner) : NULL;
 	uint64_t linked;
 
-	if (image && binary_linked_address(image, address, &linked))
+	if (image && binary_linked_address(image, address, &linked) &&
+	    (!frame.owner || is_same_spot(image, linked, &frame)))
 		add_line(&frame, image, linked);
 	return frame;
 }

@@ -66,7 +66,8 @@ static void report_rebuild(struct engine *engine, const char *module)
 	*is_told = engine;
 	notify(engine->options->notices,
 	       "module %s came in another build at %llu.%06llu, and its probes have the offsets "
-	       "and types of the old one: their values can be wrong until they are attached anew",
+	       "and types of the old one: they let no hit pass while it is loaded; attach them "
+	       "anew",
 	       module, build.found_at / 1000000000, build.found_at / 1000 % 1000000);
 }
 

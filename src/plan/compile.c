@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "base/limits.h"
+#include "resolve/builds.h"
+#include "symbols/module_names.h"
 #include "symbols/value.h"
 
 #define RESERVED_ARGUMENTS 6
@@ -88,6 +90,15 @@ static void emit_tests(struct emitter *emitter, const term_vec *tests, enum opco
 		emit_term(emitter, *test, 0);
 		emit_op(emitter, (struct op){code});
 	}
+}
+
+/* In another build of its module, the site's offsets and types would give wrong values. */
+static void emit_build_test(struct emitter *emitter, const struct site *site)
+{
+	if (!emitter->compiled->kernel || !build_needed_by(emitter->compiled->kernel, site))
+		return;
+	emit_op(emitter, (struct op){OP_MODULE_SYMBOL, .operand = module_key(site->module)});
+	emit_op(emitter, (struct op){OP_FILTER});
 }
 
 static void emit_into_slots(struct emitter *emitter, const term_vec *terms)
@@ -301,6 +312,7 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 	}
 	emitter.is_blind = exit && exit->kind == EXIT_BLIND_JUMP;
 	emit_tests(&emitter, &recipe->scope, OP_SCOPE);
+	emit_build_test(&emitter, site);
 	if (recipe->since) {
 		emitter.mark = layout_of(compiler->compiled, recipe->since->first_site);
 		emitter.routine.tables.taken = recipe->since;

@@ -10,7 +10,6 @@ struct kernel {
 	symbol_vec symbols;
 	bool hides_addresses; /* then they are all 0, and the table keeps the kernel's order */
 	bool has_landing_pads;
-	bool has_torn_modules; /* they kept changing while the symbols were read */
 	struct module_names *module_names;
 	const char *offline_types_path; /* a vmlinux whose BTF stands in for the running kernel's */
 	struct btf_types *types;

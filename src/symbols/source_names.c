@@ -220,11 +220,21 @@ static bool matches_parameters(const struct name_pattern *pattern, struct arena 
 	       (pattern->is_loose ? starts_with : same)(parameters, pattern->parameters);
 }
 
+/* Go's code for a generic function has shapes in brackets, or in a stripped file "[...]". */
+static bool is_instance_of(const char *symbol, const char *name)
+{
+	const char *shapes = strchr(symbol, '[');
+
+	return shapes && (starts_with(shapes, "[go.shape.") || starts_with(shapes, "[...]")) &&
+	       !strncmp(symbol, name, shapes - symbol) &&
+	       same(after_brackets(shapes), name + (shapes - symbol));
+}
+
 bool pattern_matches_symbol(const struct name_pattern *pattern, const char *symbol)
 {
 	AUTO_ARENA struct arena arena = {0};
 
-	if (same(pattern->text, symbol) ||
+	if (same(pattern->text, symbol) || is_instance_of(symbol, pattern->text) ||
 	    (pattern->is_glob && glob_matches(pattern->text, symbol)))
 		return true;
 	return is_mangled(symbol) && pattern_may_match(pattern, symbol) &&

@@ -78,6 +78,7 @@ teardown() {
 	assert_equal "$before" ''
 	assert_stderr_has 'module lamp came in another build'
 	stop typed
+	assert_equal "${#lines[@]}" 2
 	assert_stderr_has 'module lamp came in another build'
 	stop plain
 	refute_stderr_has 'another build'
