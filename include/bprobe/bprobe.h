@@ -57,10 +57,10 @@ void bprobe_destroy(struct bprobe_session *session);
 
 /*
  * Takes a setting as the command's long option of that name does: "pid", "tid", "comm", "uid",
- * "cgroup", "exclude", "buffer", "max-keys", "max-string", "driver" and so on. A flag's value is
- * NULL. "intervals" is a flag that lets aggregates be printed while attached, and "command" names a
- * program that is going to be run. "graph" gives the root of a call graph, which takes the
- * place of specs. Settings come before bprobe_resolve.
+ * "follow", "cgroup", "exclude", "buffer", "max-keys", "max-string", "driver" and so on. A flag's
+ * value is NULL. "intervals" is a flag that lets aggregates be printed while attached, and
+ * "command" names a program that is going to be run. "graph" gives the root of a call graph, which
+ * takes the place of specs. Settings come before bprobe_resolve.
  */
 struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name,
 				const char *value);

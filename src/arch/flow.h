@@ -21,7 +21,7 @@ struct instruction {
 		writes; /* one bit for each enum reg; a call's own effects are not in them */
 	enum reg base;	/* its memory operand is at this + offset; or REGISTER_NONE */
 	int64_t offset;
-	bool stores; /* to exactly there, with no index */
+	bool stores;	  /* to exactly there, with no index */
 	enum reg spilled; /* if all that it does is store so many low bytes of this register */
 	unsigned spilled_size;
 

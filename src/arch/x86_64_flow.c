@@ -221,9 +221,11 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 				     raw.cpu_flags->set_1 | raw.cpu_flags->undefined;
 	if (raw.mnemonic == ZYDIS_MNEMONIC_MOV && instruction->stores &&
 	    operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-	    (operands[1].reg.value < ZYDIS_REGISTER_AH || operands[1].reg.value > ZYDIS_REGISTER_BH)) {
+	    (operands[1].reg.value < ZYDIS_REGISTER_AH ||
+	     operands[1].reg.value > ZYDIS_REGISTER_BH)) {
 		instruction->spilled = whole_register(operands[1].reg.value);
-		instruction->spilled_size = instruction->spilled == REGISTER_NONE ? 0 : operands[1].size / 8;
+		instruction->spilled_size =
+			instruction->spilled == REGISTER_NONE ? 0 : operands[1].size / 8;
 	}
 	instruction->is_return = raw.mnemonic == ZYDIS_MNEMONIC_RET;
 	instruction->switches_stacks = switches_stacks(&raw, operands);

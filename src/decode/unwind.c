@@ -79,7 +79,8 @@ static enum step follow_frame_pointer(struct unwinding *state)
 {
 	uint64_t frame = state->registers[FRAME_POINTER];
 
-	/* The ABI's mark of the deepest frame. Only the dynamic loader's entry has no rule for that. */
+	/* The ABI's mark of the deepest frame. Only the dynamic loader's entry has no rule for
+	 * that. */
 	if (!frame && state->start + state->size - state->registers[STACK_POINTER] <= WORD_SIZE * 2)
 		return STEP_OUTERMOST;
 	if (frame < state->registers[STACK_POINTER] ||

@@ -196,7 +196,8 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 				      detaches_alone(state->engine) ? site->event : NULL};
 		probe_vec **batch;
 
-		if (is_headless || state->refused[site->index] || !fits_multi(arena, unit, site, &addresses)) {
+		if (is_headless || state->refused[site->index] ||
+		    !fits_multi(arena, unit, site, &addresses)) {
 			vec_push(arena, &singles, *probe);
 			continue;
 		}

@@ -209,8 +209,8 @@ static FALLIBLE add_symbols(struct site_search *search, struct binary *binary)
 		     same(previous->name, symbol->name)))
 			continue;
 		previous = symbol;
-		if (!version && !search->place->has_offset && !search->is_listing && !is_mangled(search->place->name) &&
-		    forwards_to_variant(binary, symbol)) {
+		if (!version && !search->place->has_offset && !search->is_listing &&
+		    !is_mangled(search->place->name) && forwards_to_variant(binary, symbol)) {
 			remember_site(search, NEW(search->resolver->arena, struct site,
 						  .binary = binary, .address = symbol->address));
 			continue;

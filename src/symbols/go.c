@@ -127,7 +127,8 @@ uint64_t go_argument_size(const struct binary *binary, uint64_t address)
 	for (high = table.header.function_count; low + 1 < high;) {
 		uint64_t middle = (low + high) / 2;
 
-		*(table.header.text + entry_at(&table, middle).start <= address ? &low : &high) = middle;
+		*(table.header.text + entry_at(&table, middle).start <= address ? &low : &high) =
+			middle;
 	}
 	return read_part(&table, table.header.functions + entry_at(&table, low).description,
 			 &description, sizeof(description))

@@ -76,7 +76,8 @@ static bool is_killed(struct arena *arena, pid_t tid)
 	for (int number = 2; field && number < 9; number++)
 		field = strchr(field + 1, ' ');
 	return !field || strtoul(field, NULL, 10) & TASK_WAS_SIGNALED ||
-	       strtoull(status_field(arena, tid, "\nSigPnd:\t") ?: "", NULL, 16) >> (SIGKILL - 1) & 1;
+	       strtoull(status_field(arena, tid, "\nSigPnd:\t") ?: "", NULL, 16) >> (SIGKILL - 1) &
+		       1;
 }
 
 bool process_is_losing_threads(pid_t pid)

@@ -190,8 +190,7 @@ const struct term *frame_register(const struct point *point, enum reg reg)
 	return point_register(point, reg);
 }
 
-bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offset,
-		    int64_t *slot)
+bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offset, int64_t *slot)
 {
 	struct frame_rule rule;
 

@@ -11,7 +11,7 @@
 struct assignment {
 	struct arena *arena;
 	size_t integers, vectors;
-	uint64_t stack; /* from the stack pointer */
+	uint64_t stack;	 /* from the stack pointer */
 	uint64_t spills; /* the room for saving the arguments that are in registers */
 	VEC(struct piece) pieces;
 };
@@ -195,7 +195,8 @@ variable_vec point_go_results(const struct point *point)
 	results = assign_results(point, &state);
 	vec_each(result, &results)
 		if (result->value.place == VALUE_IN_MEMORY && !lists_every_parameter(point))
-			result->value = value_unavailable(state.arena, result->value.type,
-							  "behind parameters that are not described");
+			result->value =
+				value_unavailable(state.arena, result->value.type,
+						  "behind parameters that are not described");
 	return results;
 }

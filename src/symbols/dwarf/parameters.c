@@ -209,7 +209,8 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 	struct value value = point->starts_call ? at_start(point, parameter)
 						: variable_value(point, parameter, 0);
 
-	if (at_entry && !point->is_inlined && is_rust(*parameter) && find_before_spill(point, &value))
+	if (at_entry && !point->is_inlined && is_rust(*parameter) &&
+	    find_before_spill(point, &value))
 		return value;
 	if ((at_entry && needs_prologue(&value)) ||
 	    (!point->is_inlined && awaits_store(point, &value)))

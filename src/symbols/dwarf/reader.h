@@ -180,7 +180,8 @@ bool is_untouched_argument(const struct point *point, const struct value *value)
 /* Whether the function has yet to store to the variable, which is in its frame. */
 bool awaits_store(const struct point *point, const struct value *value);
 
-/* spills.c: at the entry, turns a parameter's place in the frame into the registers that fill it. */
+/* spills.c: at the entry, turns a parameter's place in the frame into the registers that fill it.
+ */
 bool find_before_spill(const struct point *point, struct value *value);
 
 /* callers.c: an argument, by its register or, if the function never got it, by its parameter. */

@@ -39,9 +39,10 @@ bool find_before_spill(const struct point *point, struct value *value)
 	}
 	if (!stored)
 		return false;
-	*value = !type_is_composite(value->type) && stored == byte_mask(0, size) && pieces.count == 1
-			 ? value_in_term(value->type, pieces.items[0].value.term)
-			 : (struct value){value->type, VALUE_IN_PIECES, .pieces = pieces.items,
-					  .piece_count = pieces.count};
+	*value =
+		!type_is_composite(value->type) && stored == byte_mask(0, size) && pieces.count == 1
+			? value_in_term(value->type, pieces.items[0].value.term)
+			: (struct value){value->type, VALUE_IN_PIECES, .pieces = pieces.items,
+					 .piece_count = pieces.count};
 	return true;
 }
