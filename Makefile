@@ -2,6 +2,7 @@
 # make test      installs what is missing, then runs every test, natively and in the VMs
 # make check     the quick subset: unit tests and native BATS
 # make lint      formatting, static analysis, warnings under gcc and clang, include order
+# make bench     measures bprobe beside its peers, as root; JOBS=... picks some of the rows
 # make demo      installs what is missing, builds, and traces a little
 
 BUILD ?= build
@@ -70,5 +71,5 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
--include tests/tests.mk
+-include tests/tests.mk tools/bench/bench.mk
 -include $(LIB_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)

@@ -3,6 +3,7 @@
 
 #include "registers.h"
 #include "run.h"
+#include "trampoline.h"
 
 /* Assembly, because clang would merge the cases into a variable offset, which is refused. */
 #define CONTEXT_WORD(context, index)                                                               \
@@ -22,6 +23,8 @@
 static __always_inline __u64 context_word(void *context, __u64 index)
 {
 	_Static_assert(CONTEXT_WORD_COUNT == 21, "one case a word");
+	if (settings.in_trampoline)
+		return trampoline_word(context, index);
 	switch (index) {
 		WORD_CASES(0)
 		WORD_CASES(3)
@@ -45,7 +48,8 @@ static __always_inline __u64 caller_address(const struct run *run)
 	}
 	if (settings.hook != HOOK_KRETPROBE && settings.hook != HOOK_URETPROBE)
 		return 0;
-	return CONTEXT_WORD(run->context, REGISTER_IP);
+	return settings.in_trampoline ? trampoline_caller(run->context)
+				      : CONTEXT_WORD(run->context, REGISTER_IP);
 }
 
 /* Where a user-space probe is in this process. The loader knows it for the kernel's. */

@@ -204,6 +204,7 @@ enum ONE_BYTE hook {
 struct settings {
 	enum hook hook;
 	__u8 frozen;	    /* the one plan is in read-only data */
+	__u8 in_trampoline; /* fentry or fexit stands in for the kprobe */
 	__u8 double_buffer; /* aggregates are read while they are updated */
 	__u8 by_process;    /* only the processes in the `traced` map */
 	__u8 follows;	    /* and their descendants */

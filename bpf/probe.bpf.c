@@ -192,6 +192,18 @@ int bprobe_kprobe(void *context)
 	return hit(context, bpf_get_attach_cookie(context));
 }
 
+SEC("fentry")
+int bprobe_fentry(void *context)
+{
+	return hit(context, settings.cookie);
+}
+
+SEC("fexit")
+int bprobe_fexit(void *context)
+{
+	return hit(context, settings.cookie);
+}
+
 SEC("uprobe.s")
 int bprobe_uprobe(void *context)
 {

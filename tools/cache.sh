@@ -34,3 +34,18 @@ unpack_package() {
 	dpkg-deb -x "$file" "$dir"
 	rm "$file"
 }
+
+# Sets TRIXIE to the options that make apt use Debian 13's lists, and leave this machine's alone.
+use_trixie() {
+	local apt=$CACHE/trixie mirror
+	# shellcheck disable=SC2016 # apt's variable
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p)
+	[ -n "$mirror" ] || die "apt has no Debian 12 mirror to take Debian 13's packages from"
+	mkdir -p "$apt/sources" "$apt/lists/partial" "$apt/cache"
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" \
+		>"$apt/sources/trixie.list"
+	TRIXIE=(-o Dir::Etc::sourcelist=/dev/null -o "Dir::Etc::sourceparts=$apt/sources"
+		-o "Dir::State::lists=$apt/lists" -o "Dir::Cache=$apt/cache"
+		-o APT::Sandbox::User="$(id -un)")
+	apt-get -qq "${TRIXIE[@]}" update >&2
+}

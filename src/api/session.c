@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "output/explain.h"
 #include "output/kernel_syntax.h"
+#include "resolve/trampolines.h"
 
 /* A trickle of events wakes nobody, so this is how long one can wait in the ring. */
 #define IDLE_MILLISECONDS 50
@@ -160,6 +161,7 @@ struct bprobe_error *bprobe_resolve(struct bprobe_session *session)
 	TRY(session->graph.root
 		    ? resolve_graph(&session->resolver, &session->graph, &session->model)
 		    : resolve_script(&session->resolver, &session->script, &session->model));
+	TRY(choose_trampolines(&session->resolver, &session->model));
 	TRY(compile_model(&session->arena, &session->model, session->max_string,
 			  &session->compiled));
 	if (needs_user_symbols(&session->model))

@@ -237,21 +237,31 @@ static FALLIBLE set_driver(struct bprobe_session *session, const char *value)
 
 static FALLIBLE set_via(struct bprobe_session *session, const char *value)
 {
-	/* In the order of enum via. Two neighbours exclude each other. */
-	static const char *const names[] = {"ret",	    "uretprobe", "uprobe",
-					    "uprobe_multi", "kprobe",	 "kprobe_multi"};
+	static const struct {
+		const char *name;
+		enum via via, rivals;
+	} mechanisms[] = {
+		{"ret", VIA_RET, VIA_USER_RETURNS},
+		{"uretprobe", VIA_URETPROBE, VIA_USER_RETURNS},
+		{"uprobe", VIA_UPROBE, VIA_USER_ENTRIES},
+		{"uprobe_multi", VIA_UPROBE_MULTI, VIA_USER_ENTRIES},
+		{"kprobe", VIA_KPROBE, VIA_KERNEL_ENTRIES},
+		{"kretprobe", VIA_KPROBE, VIA_KERNEL_ENTRIES},
+		{"kprobe_multi", VIA_KPROBE_MULTI, VIA_KERNEL_ENTRIES},
+		{"fentry", VIA_FENTRY, VIA_KERNEL_ENTRIES},
+		{"fexit", VIA_FENTRY, VIA_KERNEL_ENTRIES},
+	};
 
-	for (unsigned index = 0; index < COUNT_OF(names); index++) {
-		if (!same(value, names[index]))
+	for (size_t index = 0; index < COUNT_OF(mechanisms); index++) {
+		if (!same(value, mechanisms[index].name))
 			continue;
-		if (session->resolver.via & 1u << (index ^ 1))
-			return error_input("--via cannot be both %s and %s", names[index ^ 1],
-					   value);
-		session->engine_options.via = session->resolver.via |= 1u << index;
+		if (session->resolver.via & mechanisms[index].rivals & ~mechanisms[index].via)
+			return error_input("--via %s goes against an earlier --via", value);
+		session->engine_options.via = session->resolver.via |= mechanisms[index].via;
 		return NULL;
 	}
-	return error_input("--via is ret, uretprobe, uprobe, uprobe_multi, kprobe or kprobe_multi, "
-			   "not '%s'",
+	return error_input("--via is fentry, kprobe, kprobe_multi, uprobe, uprobe_multi, uretprobe "
+			   "or ret, not '%s'",
 			   value);
 }
 

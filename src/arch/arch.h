@@ -67,6 +67,9 @@ struct code {
  * and gives that instruction's bounds.
  */
 bool is_instruction_start(struct code code, size_t offset, size_t *start, size_t *end);
+/* Whether the running kernel makes a uprobe there a call: safely, or over the stack's red zone. */
+bool is_fast_nop(struct code code, uint64_t address);
+bool is_harmful_nop(struct code code);
 /* Why a uprobe must not go on the first instruction of `code`, or NULL if it may. */
 const char *uprobe_obstacle(struct code code);
 

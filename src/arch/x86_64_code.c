@@ -62,6 +62,8 @@ const char *uprobe_obstacle(struct code code)
 
 	if (!decode(code, 0, &instruction))
 		return "there is no valid instruction there";
+	if (is_harmful_nop(code))
+		return "this kernel would overwrite the function's variables to probe this nop";
 	for (size_t index = 0; index < instruction.raw.prefix_count; index++)
 		if (is_among(instruction.raw.prefixes[index].value, "\xf0\x26\x2e\x36\x3e"))
 			return "the kernel cannot probe an instruction with a lock or segment "

@@ -20,7 +20,7 @@ const char *mechanism_name(enum mechanism mechanism)
 {
 	static const char *const names[] = {"kprobe",	      "kprobe_events", "kprobe_multi",
 					    "uprobe",	      "uprobe_multi",  "tracepoint",
-					    "raw_tracepoint", "uprobe_events"};
+					    "raw_tracepoint", "uprobe_events", "fentry"};
 
 	return names[mechanism];
 }
@@ -50,11 +50,26 @@ static bool is_return(const struct probe *probe)
 	return probe->routine->hook == HOOK_KRETPROBE || probe->routine->hook == HOOK_URETPROBE;
 }
 
-struct bprobe_error *check_kernel_support(const struct model *model)
+static FALLIBLE check_forced(const struct engine_options *options, bool in_user_space)
+{
+	const char *name =
+		mechanism_name(in_user_space ? MECHANISM_UPROBE_MULTI : MECHANISM_KPROBE_MULTI);
+
+	if (!(options->via & (in_user_space ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI)))
+		return NULL;
+	if (in_user_space && options->follows)
+		return error_input("-f needs probes that children inherit, which %s's are not", name);
+	return has_multi_links(in_user_space)
+		       ? NULL
+		       : error_hint(error_system(0, "this kernel has no %s that bprobe can use", name),
+				    "leave out --via");
+}
+
+struct bprobe_error *check_kernel_support(const struct engine *engine)
 {
 	bool needs[SITE_TRACEPOINT + 1] = {0};
 
-	vec_each(site, &model->sites)
+	vec_each(site, &engine->model->sites)
 		needs[(*site)->kind] = true;
 	if (needs[SITE_KERNEL] && !has_pmu("kprobe"))
 		return error_hint(
@@ -65,7 +80,9 @@ struct bprobe_error *check_kernel_support(const struct model *model)
 		return error_hint(
 			error_system(0, "this kernel has no uprobes, so programs cannot be probed"),
 			"that takes CONFIG_UPROBE_EVENTS; `bprobe doctor` shows what works here");
-	return NULL;
+	if (needs[SITE_KERNEL])
+		TRY(check_forced(engine->options, false));
+	return needs[SITE_USER] ? check_forced(engine->options, true) : NULL;
 }
 
 static int open_event(struct engine *engine, const struct probe *probe, pid_t pid,
@@ -153,6 +170,9 @@ static FALLIBLE attach_together(struct attaching *state, struct unit *unit, cons
 
 	TRY(load_program(engine, unit, true));
 	link = create_multi_link(unit->programs[1], probes, is_return(first), pid);
+	if (link < 0 && !first->site->is_optional &&
+	    engine->options->via & (first->site->binary ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI))
+		return explain_attach_failure(errno, first->site);
 	if (link < 0)
 		return attach_singly(state, unit, probes, pid);
 	vec_push(&engine->arena, &engine->attachments,
@@ -162,16 +182,16 @@ static FALLIBLE attach_together(struct attaching *state, struct unit *unit, cons
 }
 
 /* kprobe_multi hooks only entries, and has one cookie for an address. */
-static bool fits_multi(struct arena *arena, const struct unit *unit, const struct site *site,
+static bool fits_multi(struct engine *engine, const struct unit *unit, const struct site *site,
 		       struct table *addresses)
 {
 	void **taken;
 
 	if (!unit->wants_multi || site->kind == SITE_USER)
 		return unit->wants_multi;
-	if (!site->is_optional || !site->address || site->symbol_offset || site->spec->maxactive)
+	if (!(site->is_optional || engine->options->via & VIA_KPROBE_MULTI) || !site->address || site->symbol_offset || site->spec->maxactive)
 		return false;
-	taken = table_slot(arena, addresses, &site->address, sizeof(site->address));
+	taken = table_slot(&engine->arena, addresses, &site->address, sizeof(site->address));
 	return !*taken && (*taken = (void *)site);
 }
 
@@ -197,7 +217,7 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 		probe_vec **batch;
 
 		if (is_headless || state->refused[site->index] ||
-		    !fits_multi(arena, unit, site, &addresses)) {
+		    !fits_multi(state->engine, unit, site, &addresses)) {
 			vec_push(arena, &singles, *probe);
 			continue;
 		}
@@ -219,6 +239,8 @@ static FALLIBLE attach_all(struct attaching *state)
 	vec_each(probe, &engine->compiled->probes)
 		sites += is_main_probe(probe);
 	vec_each(unit, &engine->units) {
+		if ((*unit)->is_trampoline)
+			continue;
 		if ((*unit)->probes.items[0]->site->kind != SITE_USER ||
 		    !engine->options->targets.count) {
 			TRY(attach_unit(state, *unit, 0));

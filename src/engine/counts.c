@@ -48,7 +48,8 @@ void collect_kernel_counts(struct engine *engine)
 	vec_each(attachment, &engine->attachments) {
 		uint64_t missed = 0;
 
-		if (attachment->probes.items[0]->site->kind == SITE_USER)
+		if (attachment->probes.items[0]->site->kind == SITE_USER ||
+		    attachment->mechanism == MECHANISM_TRAMPOLINE)
 			continue;
 		if (attachment->definition)
 			missed = definition_misses(engine, attachment->definition) -

@@ -121,10 +121,11 @@ struct bprobe_error *watch_ring(struct engine *engine)
 
 struct bprobe_error *load_units(struct engine *engine)
 {
-	TRY(check_kernel_support(engine->model));
+	TRY(check_kernel_support(engine));
 	TRY(kernel_require_btf());
 
 	TRY(watch_modules(engine));
+	TRY(attach_trampolines(engine));
 	form_units(engine);
 	vec_each(unit, &engine->units)
 		TRY(load_program(engine, *unit, (*unit)->wants_multi));

@@ -22,6 +22,7 @@ enum mechanism {
 	MECHANISM_TRACEPOINT,
 	MECHANISM_RAW_TRACEPOINT,
 	MECHANISM_UPROBE_EVENT, /* defined in tracefs, so that children can inherit it */
+	MECHANISM_TRAMPOLINE,
 };
 
 struct target {

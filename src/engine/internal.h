@@ -34,6 +34,7 @@ struct unit {
 	VEC(const struct routine *) routines;
 	bool is_frozen;
 	bool wants_multi;
+	bool is_trampoline; /* loaded for one function, and attached at once */
 	int programs[2]; /* for single links, and for a multi link; 0 until loaded */
 };
 
@@ -132,10 +133,13 @@ size_t mark_index(const struct model *model, const struct mark *mark);
 void sweep_entries(struct engine *engine);
 
 /* attach.c */
-FALLIBLE check_kernel_support(const struct model *model);
+FALLIBLE check_kernel_support(const struct engine *engine);
 FALLIBLE attach_units(struct engine *engine);
 /* The uprobes of one target, in place of those that it has. */
 FALLIBLE attach_again(struct engine *engine, pid_t pid);
+
+/* trampolines.c */
+FALLIBLE attach_trampolines(struct engine *engine);
 
 /* perf.c */
 int open_perf_event(struct perf_event_attr *attributes, pid_t pid, int cpu);

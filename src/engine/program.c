@@ -126,6 +126,7 @@ static void fill_settings(struct loading *loading)
 	*settings = (struct settings){
 		.hook = first->hook,
 		.frozen = loading->unit->is_frozen,
+		.in_trampoline = loading->unit->is_trampoline,
 		.double_buffer = summary && options->has_intervals && !loading->engine->set,
 		.pinned = loading->engine->set != NULL,
 		.by_process = options->targets.count > 0,
@@ -341,6 +342,16 @@ static struct bpf_program *choose_program(struct bprobe *object, enum hook hook,
 	return programs[hook];
 }
 
+static struct bpf_program *aim_trampoline(struct bprobe *object, const struct probe *probe)
+{
+	struct bpf_program *program = probe->routine->hook == HOOK_KRETPROBE
+					      ? object->progs.bprobe_fexit
+					      : object->progs.bprobe_fentry;
+
+	load_only(object, program);
+	return bpf_program__set_attach_target(program, 0, probe->site->symbol) ? NULL : program;
+}
+
 static FALLIBLE keep(struct engine *engine, int fd, int *kept)
 {
 	*kept = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -357,8 +368,10 @@ static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_m
 	loading->settings = &loading->object->rodata->settings;
 	fill_settings(loading);
 	TRY(share_maps(loading));
-	program = choose_program(loading->object, loading->settings->hook, for_multi);
-	if (bprobe__load(loading->object))
+	program = loading->unit->is_trampoline
+			  ? aim_trampoline(loading->object, loading->unit->probes.items[0])
+			  : choose_program(loading->object, loading->settings->hook, for_multi);
+	if (!program || bprobe__load(loading->object))
 		return explain_load_failure(errno);
 	vec_each(created, &loading->created)
 		TRY(keep(loading->engine, bpf_map__fd(created->map), created->keep));

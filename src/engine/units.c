@@ -118,7 +118,7 @@ void form_units(struct engine *engine)
 			struct sharing sharing = sharing_of(engine, probe);
 			struct unit **group;
 
-			if (turn_of(probe) != turn)
+			if (turn_of(probe) != turn || probe->site->fits_trampoline)
 				continue;
 			group = (struct unit **)table_slot(&engine->arena, &by_sharing, &sharing,
 							   sizeof(sharing));

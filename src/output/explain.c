@@ -12,6 +12,8 @@ static const char *mechanism_of(const struct site *site)
 {
 	if (site->has_exits)
 		return "ret";
+	if (site->fits_trampoline)
+		return site->is_return ? "fexit" : "fentry";
 	if (site->is_return)
 		return site->kind == SITE_USER ? "uretprobe" : "kretprobe";
 	return site->kind == SITE_KERNEL ? "kprobe" : mechanism_name(single_mechanism(site, false));

@@ -135,6 +135,7 @@ struct site {
 	VEC(struct function_exit) exits; /* of a return that is probed without a uretprobe */
 	bool has_exits;			 /* which a pinned set does not store */
 	bool in_goroutine;
+	bool fits_trampoline; /* until the kernel refuses it one */
 
 	size_t index;
 	const struct spec *spec;

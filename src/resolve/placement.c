@@ -1,6 +1,7 @@
 #include "resolve/placement.h"
 
 #include "arch/flow.h"
+#include "resolve/usage.h"
 #include "symbols/call_frames.h"
 #include "symbols/go.h"
 #include "symbols/jumps.h"
@@ -81,49 +82,36 @@ void place_safely(struct site *site)
 		site->moved = moved;
 }
 
-static uint32_t registers_of_term(const struct term *term);
-
-static uint32_t registers_of_cell(const struct cell *cell)
+/* Newer USDT sites have a second nop, which the kernel can probe faster. It may be padding too. */
+static void prefer_fast_nop(struct site *site)
 {
-	if (!cell)
-		return 0;
-	return (cell->kind == CELL_USER_STACK) << REGISTER_BP | registers_of_term(cell->term) |
-	       registers_of_term(cell->length);
-}
+	struct extent second = {site->address + 1, site->address + 2}, own;
+	struct instruction each;
 
-static uint32_t registers_of_term(const struct term *term)
-{
-	if (!term)
-		return 0;
-	return (term->kind == TERM_CONTEXT ? 1u << term->number : 0) |
-	       registers_of_term(term->left) | registers_of_term(term->right) |
-	       registers_of_cell(term->cell) | registers_of_cell(term->other);
-}
-
-static uint32_t registers_of_recipe(const struct recipe *recipe)
-{
-	const term_vec *lists[] = {&recipe->conditions, &recipe->since_key, &recipe->mark_key,
-				   &recipe->tally_values};
-	uint32_t registers = 0;
-
-	for (size_t list = 0; list < COUNT_OF(lists); list++)
-		vec_each(term, lists[list])
-			registers |= registers_of_term(*term);
-	vec_each(field, &recipe->fields)
-		vec_each(cell, &field->cells)
-			registers |= registers_of_cell(cell);
-	return registers;
+	if (!is_fast_nop(binary_code(site->binary, second.start), second.start) ||
+	    !decode_instruction(binary_code(site->binary, site->address), site->address, &each) ||
+	    !each.is_padding || each.length != 1 ||
+	    !binary_function_extent(site->binary, site->address, &own))
+		return;
+	for (uint64_t at = own.start; at < own.end; at += each.length)
+		if (!decode_instruction(binary_code(site->binary, at), at, &each) ||
+		    each.target == second.start)
+			return;
+	site->moved.bytes = 1;
 }
 
 void place_cheaply(struct resolver *resolver, struct site *site)
 {
 	const struct place *place = &site->spec->place;
+	struct usage usage = usage_of(site);
 	/* A pinned set's next filter can ask for anything. */
 	struct move move = {resolver->is_pinned ? ALL_REGISTERS
-						: registers_of_recipe(&site->recipe),
+						: registers_used(&usage),
 			    site->is_return && !site->exits.count, true};
 	struct displacement moved;
 
+	if (site->usdt && !resolver->is_exact)
+		prefer_fast_nop(site);
 	if (resolver->is_exact || !site->binary || !site->at_entry || place->has_offset ||
 	    place->kind != PLACE_FUNCTION || is_go_code(site->binary, site->address))
 		return;

@@ -1,0 +1,50 @@
+"""usage: python3 tools/bench [JOB...], as root and with tracefs mounted; `make bench` does that."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import hits
+import report
+import starts
+from measure import BUILD
+
+TOOLS = Path(__file__).resolve().parent.parent
+
+
+def fetched(*words: str) -> str:
+    return subprocess.run([TOOLS / words[0], *words[1:]], stdout=subprocess.PIPE, text=True,
+                          check=True).stdout.strip()
+
+
+def bpftraces() -> dict[str, str]:
+    return {"bpftrace 0.17": "bpftrace", "bpftrace 0.23": fetched("fetch-bpftrace")}
+
+
+def kernel() -> None:
+    if "BPROBE_VM" in os.environ:
+        hits.kernel_count("bpftrace")
+        return
+    subprocess.run([TOOLS / "vm", "6.12", "env", f"BUILD={BUILD}", f"ROUNDS={report.ROUNDS}",
+                    sys.executable, "-B", TOOLS / "bench", "kernel"], check=True)
+
+
+JOBS: dict[str, Callable[[], None]] = {
+    "count": lambda: hits.count_by_key(bpftraces()),
+    "stream": lambda: hits.stream(bpftraces()),
+    "plan": hits.plan_alone,
+    "start": lambda: starts.one_probe(bpftraces()),
+    "many": lambda: starts.many_probes(bpftraces()),
+    "explain": lambda: starts.explain(fetched("fetch-kernel-debug", "6.1")),
+    "scale": hits.scale,
+    "kernel": kernel,
+}
+
+if not set(sys.argv[1:]) <= set(JOBS):
+    sys.exit(f"bench: the jobs are {', '.join(JOBS)}")
+if "BPROBE_VM" not in os.environ:
+    report.heading()
+for job in sys.argv[1:] or JOBS:
+    JOBS[job]()

@@ -1,0 +1,130 @@
+"""What a hit costs the traced program, and what an event costs the reader."""
+
+import re
+import subprocess
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from measure import BPROBE, FLOOR, SCRATCH, WORKLOAD, Traced, run, trace
+from report import Figures, compare, medians, require
+
+Tracer = Callable[[int], list[str]]
+
+FTRACE = str(Path(__file__).with_name("ftrace"))
+EVENTS = 1_000_000
+CALLS = 400_000
+KEYS = 16
+TEXT = "/var/lib/app/data.db"
+STREAM = f"p:{WORKLOAD}:on_stream key=$arg1:s64 turn=$arg2:s64 text=$arg3:string"
+
+
+def bprobe(*words: str) -> Tracer:
+    return lambda pid: [BPROBE, "attach", "-p", str(pid), *words]
+
+
+def floor(program: str, function: str) -> Tracer:
+    return lambda pid: [FLOOR, program, WORKLOAD, function, str(pid)]
+
+
+def scripted(bpftrace: str, script: str) -> Tracer:
+    return lambda pid: [bpftrace, "-q", "-p", str(pid), "-e", script.replace("PID", str(pid))]
+
+
+def counted(job: str, tracer: Tracer, calls: int = CALLS, keys: int = KEYS) -> Figures:
+    traced = trace(job, calls, keys, tracer)
+    rows = len(re.findall(rf"(?<![\d.]){calls // keys}$", traced.tracer.output.replace(",", ""), re.M))
+    require(rows == keys, f"{rows} rows of {calls // keys} from {tracer(0)}")
+    return {"ns": traced.hit_ns, "ms": traced.tracer.cpu_ms + traced.hit_ns * calls / 1e6}
+
+
+def count_by_key(bpftraces: dict[str, str]) -> None:
+    for job, start, bound in ("push", "push", 1.05), ("endbr", "endbr64; push", 0.35):
+        tracers = {"bprobe": bprobe(f"p:{WORKLOAD}:on_{job} => count() by $arg1:s64"),
+                   "floor": floor("count", f"on_{job}")}
+        for name, path in bpftraces.items():
+            tracers[name] = scripted(path, f"uprobe:{WORKLOAD}:on_{job} {{ @[arg0] = count() }}")
+        results = medians({name: partial(counted, job, each) for name, each in tracers.items()})
+        compare(f"Count by key, entry on `{start}`", results, "ns",
+                {"floor": 1.1 if job == "push" else None} | dict.fromkeys(bpftraces, bound))
+
+
+def figures_of(traced: Traced, seen: int, events: int) -> Figures:
+    require(0 < seen <= events, f"{seen} events of {events}")
+    return {"ns": traced.hit_ns, "lost": 1 - seen / events, "MiB": traced.tracer.rss_mib,
+            "ns of CPU": traced.tracer.cpu_ms * 1e6 / seen,
+            "ms": traced.tracer.cpu_ms + traced.hit_ns * events / 1e6}
+
+
+def streamed(tracer: Tracer, events: int = EVENTS) -> Figures:
+    traced = trace("stream", events, KEYS, tracer)
+    return figures_of(traced, traced.tracer.output.count(TEXT), events)
+
+
+def recorded(definition: str) -> Figures:
+    data = str(SCRATCH / "perf.data")
+    traced = trace("stream", EVENTS, KEYS, lambda pid: [FTRACE, "record", str(pid), definition, data])
+    traced.tracer = run(["perf", "script", "-i", data])
+    return figures_of(traced, traced.tracer.output.count(TEXT), EVENTS)
+
+
+def stream(bpftraces: dict[str, str]) -> None:
+    place = run([BPROBE, "explain", "--format", "kernel", f"p:{WORKLOAD}:on_stream"]).output.split()[1]
+    definition = f"{place} key=%di:s64 turn=%si:s64 text=+0(%dx):string"
+    script = f'uprobe:{WORKLOAD}:on_stream {{ printf("%s %d %d %d %s\\n", comm, nsecs, arg0, arg1, str(arg2)) }}'
+    tracers = {"bprobe": bprobe(STREAM), "JSON": bprobe("--json", STREAM),
+               "floor": floor("stream", "on_stream"),
+               "ftrace": lambda pid: [FTRACE, "pipe", str(pid), definition]}
+    tracers |= {name: scripted(path, script) for name, path in bpftraces.items()}
+    results = medians({name: partial(streamed, each) for name, each in tracers.items()} |
+                      {"perf": partial(recorded, definition)})
+    compare("Stream 1,000,000 events to a file", results, "ns",
+            {"floor": 1.15, "bpftrace 0.17": 0.5, "bpftrace 0.23": None, "ftrace": 1, "perf": 1})
+    results["perf script"] = results["perf"]
+    compare("Decode and format an event, text", results, "ns of CPU", {"perf script": 0.1})
+    compare("The same, JSON", results, "ns of CPU", {"perf script": 0.1}, ours="JSON")
+
+
+def planned(tracer: Tracer) -> Figures:
+    traced = trace("plan", CALLS, KEYS, tracer)
+    require(traced.tracer.output.count("turn=") == CALLS, f"events missing from {tracer(0)}")
+    return {"ns": traced.program_ns}
+
+
+def plan_alone() -> None:
+    spec = (f"p:{WORKLOAD}:on_plan key=$arg1:s64 turn=$arg2:s64 request=$arg3 "
+            "sum=($arg1+$arg2) size=+8($arg3):s64 if ($arg2:s64) >= 0")
+    with subprocess.Popen([FLOOR, "statistics"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as on:
+        require(bool(on.stdout and on.stdout.readline()), "no run-time statistics")
+        results = medians({"bprobe": partial(planned, bprobe(spec)),
+                           "floor": partial(planned, floor("plan", "on_plan"))})
+    compare("The plan alone: 5 fields, 1 predicate", results, "ns", {"floor": 1.3})
+
+
+def scale() -> None:
+    by_key = bprobe("--max-keys", "100000", f"p:{WORKLOAD}:on_push => count() by $arg1:s64")
+    results = medians({"bprobe": partial(counted, "push", by_key, 300_000, 100_000),
+                       "10,000 keys": partial(counted, "push", by_key, 30_000, 10_000)})
+    compare("100,000 keys, all the work", results, "ms", {"10,000 keys": 11})
+    results = medians({"bprobe": partial(streamed, bprobe(STREAM), 2 * EVENTS),
+                       "200,000 events": partial(streamed, bprobe(STREAM), EVENTS // 5)})
+    compare("2,000,000 events, all the work", results, "ms", {"200,000 events": 11})
+    compare("The same, peak memory", results, "MiB", {"200,000 events": 1.05})
+
+
+def read_counted(tracer: Tracer) -> Figures:
+    calls = 50_000
+    traced = trace("read", calls, 1, tracer)
+    require(bool(re.search(rf"\b{calls}\b", traced.tracer.output.replace(",", ""))), f"{tracer(0)}")
+    return {"ns": traced.hit_ns}
+
+
+def kernel_count(bpftrace: str) -> None:
+    script = "kprobe:vfs_read /pid == PID/ { @[arg2] = count() }"
+    spec = "p:vfs_read => count() by count"
+    tracers = {"bprobe": bprobe(spec), "bprobe --via kprobe": bprobe("--via", "kprobe", spec),
+               "bpftrace 0.17": scripted(bpftrace, script),
+               "ftrace hist": lambda pid: [FTRACE, "hist", str(pid), "vfs_read size=%dx:u64"]}
+    results = medians({name: partial(read_counted, each) for name, each in tracers.items()})
+    compare("A read() with a count on vfs_read, emulated", results, "ns",
+            {"bpftrace 0.17": 1, "ftrace hist": 1, "bprobe --via kprobe": None})

@@ -1,0 +1,115 @@
+"""Runs one tracer on one workload, and measures both."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(os.environ.get("BUILD", "build")).resolve()
+BPROBE = str(BUILD / "bprobe")
+WORKLOAD = str(BUILD / "bench/workload")
+FLOOR = str(BUILD / "bench/floor")
+TRACEFS = Path("/sys/kernel/tracing")
+BREAKPOINT = b"\xcc"
+ARMING_SECONDS = 300
+
+_scratch = tempfile.TemporaryDirectory(prefix="bprobe-bench.")
+SCRATCH = Path(_scratch.name)
+
+
+@dataclass
+class Run:
+    """A command from start to exit."""
+
+    wall_ms: float
+    cpu_ms: float
+    rss_mib: float
+    output: str
+
+
+@dataclass
+class Traced:
+    """A workload under a tracer."""
+
+    hit_ns: float
+    program_ns: float
+    tracer: Run
+
+
+class Command:
+    """GNU time stands between, or the peak memory of this interpreter would be passed on."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.words = words
+        self.start = time.monotonic()
+        with open(SCRATCH / "out", "wb") as out, open(SCRATCH / "err", "wb") as err:
+            self.process = subprocess.Popen(
+                ["/usr/bin/time", "-q", "-f", "%M", "-o", SCRATCH / "rss", *words],
+                stdin=subprocess.DEVNULL, stdout=out, stderr=err, process_group=0)
+
+    def fail(self) -> RuntimeError:
+        return RuntimeError(f"{' '.join(self.words)}: {(SCRATCH / 'err').read_text()}")
+
+    def interrupt(self) -> None:
+        os.killpg(self.process.pid, signal.SIGINT)
+
+    def program_ns(self) -> float:
+        """The mean run time of its busiest BPF program, if the kernel keeps statistics."""
+        busiest = (0, 0.0)
+        for process in Path("/proc").glob("[0-9]*"):
+            try:
+                is_ours = os.getpgid(int(process.name)) == self.process.pid
+                infos = [info.read_text() for info in process.glob("fdinfo/*")] if is_ours else []
+            except OSError:
+                continue
+            for info in infos:
+                fields = dict(line.split(":\t", 1) for line in info.splitlines() if ":\t" in line)
+                if count := int(fields.get("run_cnt", 0)):
+                    busiest = max(busiest, (count, int(fields["run_time_ns"]) / count))
+        return busiest[1]
+
+    def finish(self) -> Run:
+        _, status, usage = os.wait4(self.process.pid, 0)
+        wall = time.monotonic() - self.start
+        self.process.returncode = os.waitstatus_to_exitcode(status)
+        if self.process.returncode not in (0, 128 + signal.SIGINT):
+            raise self.fail()
+        return Run(wall * 1e3, (usage.ru_utime + usage.ru_stime) * 1e3,
+                   int((SCRATCH / "rss").read_text()) / 1024,
+                   (SCRATCH / "out").read_text(errors="replace"))
+
+
+def run(words: list[str]) -> Run:
+    return Command(words).finish()
+
+
+def is_armed(job: str, pid: int, address: int) -> bool:
+    if job == "read":
+        return "vfs_read" in (TRACEFS / "enabled_functions").read_text()
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return BREAKPOINT in os.pread(memory.fileno(), 6, address)
+
+
+def trace(job: str, count: int, keys: int, tracer: Callable[[int], list[str]]) -> Traced:
+    with subprocess.Popen([WORKLOAD, job, str(count), str(keys)], bufsize=0,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as workload:
+        assert workload.stdin and workload.stdout
+        address = int(workload.stdout.readline(), 16)
+        command = Command(tracer(workload.pid))
+        while not is_armed(job, workload.pid, address):
+            if command.process.poll() is not None or time.monotonic() > command.start + ARMING_SECONDS:
+                workload.kill()
+                raise command.fail()
+            time.sleep(0.05)
+        # A tracer needs a moment after its probe is in place.
+        time.sleep(3 if job == "read" else 0.4)
+        workload.stdin.write(b"\n")
+        hit_ns = float(workload.stdout.readline())
+        program_ns = command.program_ns()
+        time.sleep(0.3)
+        command.interrupt()
+        return Traced(hit_ns, program_ns, command.finish())

@@ -1,0 +1,85 @@
+/*
+ * usage: workload push|endbr|stream|plan|read COUNT KEYS
+ * Prints the address of the function that it is going to call, waits for a line, calls it COUNT
+ * times, prints the nanoseconds that a call took, and waits again. Alone, it makes one call.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+struct request {
+	long id, size;
+};
+
+typedef void probed(long key, long turn, const void *data);
+probed on_push, on_endbr, on_stream, on_plan;
+
+#define FUNCTION(name, first)                                                                      \
+	".globl " name "; .type " name ", @function; .p2align 4;" name ": .cfi_startproc;" first   \
+	"push %rbx; .cfi_def_cfa_offset 16; pop %rbx; .cfi_def_cfa_offset 8; ret;"                 \
+	".cfi_endproc; .size " name ", . - " name "\n"
+
+__asm__(".text\n" FUNCTION("on_push", "") FUNCTION("on_endbr", "endbr64;") FUNCTION("on_stream", "")
+		FUNCTION("on_plan", ""));
+
+/* few_0 to few_199, and many_0 to many_1999. */
+__asm__(".altmacro; .macro numbered stem, number\n" FUNCTION("\\stem\\number", "") ".endm\n");
+__asm__(".set at, 0; .rept 200; numbered few_, %at\n.set at, at + 1; .endr\n"
+	".set at, 0; .rept 2000; numbered many_, %at\n.set at, at + 1; .endr; .noaltmacro\n");
+
+static int zeros;
+
+static void on_read(long key, long turn, const void *data)
+{
+	(void)turn;
+	(void)data;
+	if (read(zeros, &key, 1) != 1)
+		abort();
+}
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+static probed *function_for(const char *job)
+{
+	return !strcmp(job, "push")	? on_push
+	       : !strcmp(job, "endbr")	? on_endbr
+	       : !strcmp(job, "stream") ? on_stream
+	       : !strcmp(job, "plan")	? on_plan
+					: on_read;
+}
+
+int main(int argc, char **argv)
+{
+	char text[] = "/var/lib/app/data.db";
+	struct request request = {7, 4096};
+	probed *function;
+	long count, keys;
+	double start;
+
+	if (argc != 4) {
+		on_push(1, 0, NULL);
+		return 0;
+	}
+	function = function_for(argv[1]);
+	count = strtol(argv[2], NULL, 10);
+	keys = strtol(argv[3], NULL, 10);
+	zeros = open("/dev/zero", O_RDONLY);
+	setlinebuf(stdout);
+	printf("%p\n", (void *)function);
+	getchar();
+	start = now();
+	for (long turn = 0; turn < count; turn++)
+		function(turn % keys, turn, function == on_plan ? (void *)&request : text);
+	printf("%.1f\n", (now() - start) / (double)count);
+	getchar();
+	return 0;
+}
