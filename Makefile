@@ -27,6 +27,7 @@ CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/generated/probe.skel.h
 
 .DELETE_ON_ERROR:
+.SECONDARY: $(BUILD)/generated/lean.bpf.o $(BUILD)/generated/modules.bpf.o
 .PHONY: all clean demo
 all: $(BUILD)/bprobe
 
@@ -41,7 +42,7 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/src/engine/program.o: $(SKELETON)
+$(BUILD)/src/engine/program.o: $(SKELETON) $(BUILD)/generated/lean.skel.h
 $(BUILD)/src/engine/modules.o: $(BUILD)/generated/modules.skel.h
 
 $(BUILD)/src/decode/styles.o: $(BUILD)/generated/syscall_names.h
@@ -52,7 +53,7 @@ $(BUILD)/generated/syscall_names.h:
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort >$@
 
 # The link step drops the DWARF, and keeps the BTF.
-$(BUILD)/generated/%.bpf.o: bpf/%.bpf.c Makefile $(wildcard bpf/*.h vmlinux/$(ARCH)/*.h)
+$(BUILD)/generated/%.bpf.o: bpf/%.bpf.c Makefile $(wildcard bpf/* vmlinux/$(ARCH)/*.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
@@ -60,8 +61,8 @@ $(BUILD)/generated/%.bpf.o: bpf/%.bpf.c Makefile $(wildcard bpf/*.h vmlinux/$(AR
 $(SKELETON): $(BUILD)/generated/probe.bpf.o
 	$(BPFTOOL) gen skeleton $< name bprobe >$@
 
-$(BUILD)/generated/modules.skel.h: $(BUILD)/generated/modules.bpf.o
-	$(BPFTOOL) gen skeleton $< name bprobe_modules >$@
+$(BUILD)/generated/%.skel.h: $(BUILD)/generated/%.bpf.o
+	$(BPFTOOL) gen skeleton $< name bprobe_$* >$@
 
 demo:
 	tools/setup build

@@ -6,7 +6,7 @@
 
 #define CGROUP_DEPTH 64
 
-__noinline int is_under_cgroup(__u64 id)
+GLOBAL_FUNCTION int is_under_cgroup(__u64 id)
 {
 	for (int level = 0; level < CGROUP_DEPTH; level++) {
 		__u64 ancestor = bpf_get_current_ancestor_cgroup_id(level);
@@ -17,7 +17,7 @@ __noinline int is_under_cgroup(__u64 id)
 	return false;
 }
 
-#define IS_BUILTIN(name) (settings.builtins & BIT(name) && op->builtin == (name))
+#define IS_BUILTIN(name) (BUILT(LEAN_BUILTINS) & BIT(name) && settings.builtins & BIT(name) && op->builtin == (name))
 
 static __always_inline __u64 builtin_value(const struct run *run, op_ref op)
 {
@@ -39,10 +39,12 @@ static __always_inline __u64 builtin_value(const struct run *run, op_ref op)
 		return bpf_get_current_cgroup_id();
 	if (IS_BUILTIN(BUILTIN_UNDER_CGROUP))
 		return is_under_cgroup(op->operand);
+	if (IS_BUILTIN(BUILTIN_PID))
+		return current_pid();
+	if (IS_LEAN)
+		return (__u32)bpf_get_current_pid_tgid();
 
 	task = bpf_get_current_task_btf();
-	if (IS_BUILTIN(BUILTIN_PID))
-		return pid_of(task);
 	if (IS_BUILTIN(BUILTIN_TID))
 		return tid_of(task);
 	if (IS_BUILTIN(BUILTIN_PPID))

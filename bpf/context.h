@@ -59,7 +59,7 @@ static __always_inline __u64 site_address(const struct run *run)
 
 	if (settings.hook == HOOK_UPROBE || settings.hook == HOOK_EXIT)
 		return CONTEXT_WORD(run->context, REGISTER_IP);
-	if (settings.hook != HOOK_URETPROBE)
+	if (IS_LEAN || settings.hook != HOOK_URETPROBE)
 		return 0;
 	if (bpf_core_field_exists(struct bpf_trace_run_ctx, is_uprobe))
 		return bpf_get_func_ip(run->context);

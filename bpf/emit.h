@@ -4,10 +4,27 @@
 #include "context.h"
 #include "saved.h"
 
+static __always_inline void fill_task(struct record_header *header)
+{
+	struct task_struct *task;
+
+	if (IS_LEAN) {
+		__u64 ids = bpf_get_current_pid_tgid();
+
+		header->pid = ids >> 32;
+		header->tid = ids;
+		bpf_get_current_comm(header->comm, COMM_SIZE);
+		return;
+	}
+	task = bpf_get_current_task_btf();
+	header->pid = pid_of(task);
+	header->tid = tid_of(task);
+	__builtin_memcpy(header->comm, task->comm, COMM_SIZE);
+}
+
 static __always_inline void fill_header(const struct run *run)
 {
 	struct record_header *header = (void *)(run->machine + 1);
-	struct task_struct *task = bpf_get_current_task_btf();
 
 	header->time = run->machine->time;
 	/* An exit is not where its function starts, but the entry was. */
@@ -17,10 +34,8 @@ static __always_inline void fill_header(const struct run *run)
 			: site_address(run);
 	header->caller = caller_address(run);
 	header->site = COOKIE_SITE(run->cookie);
-	header->cpu = bpf_get_smp_processor_id();
-	header->pid = pid_of(task);
-	header->tid = tid_of(task);
-	__builtin_memcpy(header->comm, task->comm, COMM_SIZE);
+	header->cpu = run->cpu;
+	fill_task(header);
 }
 
 /*

@@ -205,6 +205,7 @@ struct settings {
 	enum hook hook;
 	__u8 frozen;	    /* the one plan is in read-only data */
 	__u8 in_trampoline; /* fentry or fexit stands in for the kprobe */
+	__u8 has_one_probe; /* whose cookie is here */
 	__u8 double_buffer; /* aggregates are read while they are updated */
 	__u8 by_process;    /* only the processes in the `traced` map */
 	__u8 follows;	    /* and their descendants */
@@ -215,6 +216,7 @@ struct settings {
 	__u32 tables;
 	__u32 tallies;
 	__u32 tally_count;
+	__u32 only_pid; /* the one traced process, for the lean build */
 	__u32 self_pid;
 	__u32 pid_namespace; /* its inode, or 0 for the initial one */
 	__u32 ring_size;
@@ -338,3 +340,11 @@ struct machine {
 	__u64 is_taken;
 	/* The record follows, and after it the recalled ones. */
 };
+
+/* What the lean build can run. */
+#define BIT(n) (1u << (n))
+#define LEAN_OPCODES (BIT(OP_CONTEXT) | BIT(OP_STORE) | BIT(OP_LOAD) | BIT(OP_BITS) | BIT(OP_COMPUTE_CONSTANT) | BIT(OP_FILTER) | BIT(OP_TEXT) | BIT(OP_CONSTANT) | BIT(OP_BUILTIN) | BIT(OP_COMPUTE) | BIT(OP_STORE_COMM) | BIT(OP_STORE_MEMORY))
+#define LEAN_BUILTINS (BIT(BUILTIN_PID) | BIT(BUILTIN_TID) | BIT(BUILTIN_SITE) | BIT(BUILTIN_CPU))
+#define LEAN_TALLIES (BIT(TALLY_COUNT) | BIT(TALLY_SUM))
+#define LEAN_HOOKS (~(BIT(HOOK_URETPROBE) | BIT(HOOK_EXIT)))
+#define LEAN_ACTIONS (BIT(ACTION_EMIT) | BIT(ACTION_AGGREGATE))

@@ -17,7 +17,7 @@ static long step_from_table(__u32 done, const struct run *run)
 /* On a frozen plan the verifier sees each operation as constants, and keeps only their code. */
 static __always_inline void run_ops(const struct run *run)
 {
-	if (!settings.frozen) {
+	if (!IS_FROZEN) {
 		bpf_loop(run->plan->op_count, step_from_table, (void *)run, 0);
 		return;
 	}
@@ -27,7 +27,7 @@ static __always_inline void run_ops(const struct run *run)
 			return;
 }
 
-#define IS_ACTION(name) (settings.actions & BIT(name) && run->plan->action == (name))
+#define IS_ACTION(name) (BUILT(LEAN_ACTIONS) & BIT(name) && settings.actions & BIT(name) && run->plan->action == (name))
 
 static __always_inline enum outcome act(const struct run *run)
 {
@@ -51,9 +51,8 @@ static __always_inline enum outcome act(const struct run *run)
  * itself. A uprobe can sleep or be preempted, so it claims the area, and allocates a spare if
  * another task has it. Task storage will not do: newer kernels cannot allocate more than 8 KiB.
  */
-static __always_inline struct machine *claim_machine(bool *is_spare)
+static __always_inline struct machine *claim_machine(__u32 cpu, bool *is_spare)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
 	struct machine *machine = bpf_map_lookup_elem(&cpu_scratch, &cpu);
 	__u64 task;
 
@@ -95,7 +94,7 @@ static __always_inline enum outcome run_plan(struct run *run)
 		run->buffer = claim_buffer(run->control, users);
 	}
 	run_ops(run);
-	if (settings.pinned && run->plan->is_off && run->plan->action < ACTION_SAVE_ENTRY)
+	if (IS_PINNED && run->plan->is_off && run->plan->action < ACTION_SAVE_ENTRY)
 		return OUTCOME_OUT_OF_SCOPE;
 	outcome = machine->outcome == OUTCOME_PASSED ? act(run) : machine->outcome;
 	if (users)
@@ -126,7 +125,7 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	__u32 zero = 0, event = COOKIE_EVENT(cookie);
 	struct run run = {
 		.context = context,
-		.plan = settings.frozen ? &frozen_plan : bpf_map_lookup_elem(&bprobe_plans, &plan),
+		.plan = IS_FROZEN ? &frozen_plan : bpf_map_lookup_elem(&bprobe_plans, &plan),
 		.control = bpf_map_lookup_elem(&bprobe_control, &zero),
 		.cookie = cookie,
 	};
@@ -137,10 +136,10 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	if (!run.plan || !run.control)
 		return 0;
 	/* Entries are kept even before the start, for the returns that come after it. */
-	for_return = run.plan->action >= ACTION_SAVE_ENTRY;
+	for_return = !IS_LEAN && run.plan->action >= ACTION_SAVE_ENTRY;
 	if ((!run.control->armed && !for_return) || !in_scope(run.plan))
 		return 0;
-	if (settings.pinned && run.plan->is_off && !run.plan->op_count)
+	if (IS_PINNED && run.plan->is_off && !run.plan->op_count)
 		return 0;
 	counts = bpf_map_lookup_elem(&bprobe_counters, &event);
 	if (!counts)
@@ -151,7 +150,8 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	}
 	if (run.plan->action == ACTION_WATCH_ENTRY)
 		return 0;
-	run.machine = claim_machine(&is_spare);
+	run.cpu = bpf_get_smp_processor_id();
+	run.machine = claim_machine(run.cpu, &is_spare);
 	if (!run.machine) {
 		count(counts,
 		      run.plan->action == ACTION_SAVE_FOR_EXIT ? OUTCOME_MISSED
@@ -173,7 +173,7 @@ static __always_inline int hit(void *context, __u64 cookie)
 	__u64 *users, bank;
 	__u32 zero = 0;
 
-	if (!settings.pinned)
+	if (!IS_PINNED)
 		return run_hit(context, cookie, COOKIE_PLAN(cookie));
 	control = bpf_map_lookup_elem(&bprobe_control, &zero);
 	users = bpf_map_lookup_elem(&bprobe_updating, &zero);
@@ -186,10 +186,15 @@ static __always_inline int hit(void *context, __u64 cookie)
 	return 0;
 }
 
+static __always_inline __u64 cookie_at(void *context)
+{
+	return settings.has_one_probe ? settings.cookie : bpf_get_attach_cookie(context);
+}
+
 SEC("kprobe")
 int bprobe_kprobe(void *context)
 {
-	return hit(context, bpf_get_attach_cookie(context));
+	return hit(context, cookie_at(context));
 }
 
 SEC("fentry")
@@ -207,14 +212,14 @@ int bprobe_fexit(void *context)
 SEC("uprobe.s")
 int bprobe_uprobe(void *context)
 {
-	return hit(context, bpf_get_attach_cookie(context));
+	return hit(context, cookie_at(context));
 }
 
 /* Returning 0 would hide the event from every perf that records this same tracepoint. */
 SEC("tracepoint")
 int bprobe_tp(void *context)
 {
-	hit(context, bpf_get_attach_cookie(context));
+	hit(context, cookie_at(context));
 	return 1;
 }
 
@@ -230,7 +235,7 @@ int bprobe_fork(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *child = (void *)context->args[1];
 
-	if (BPF_CORE_READ(child, group_leader) == child && find_traced(bpf_get_current_task_btf()))
+	if (!IS_LEAN && BPF_CORE_READ(child, group_leader) == child && find_traced(bpf_get_current_task_btf()))
 		add_traced(settings.pid_namespace
 				   ? number_in_namespace((__u64)BPF_CORE_READ(child, thread_pid))
 				   : (__u32)BPF_CORE_READ(child, pid));

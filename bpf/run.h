@@ -18,11 +18,25 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#define BIT(n) (1u << (n))
-
 const volatile struct settings settings;
 const volatile struct plan frozen_plan;
 const volatile struct op frozen_ops[FROZEN_OP_COUNT];
+
+/*
+ * The lean build has only what simple frozen plans need. It uses
+ * no type of the kernel's, so that it loads without a read of the kernel's BTF.
+ */
+#ifdef LEAN
+#define IS_LEAN true
+#define GLOBAL_FUNCTION static __noinline
+#else
+#define IS_LEAN false
+#define GLOBAL_FUNCTION __noinline
+#endif
+
+#define BUILT(lean_set) (IS_LEAN ? (lean_set) : ~0u)
+#define IS_FROZEN (IS_LEAN || settings.frozen)
+#define IS_PINNED (!IS_LEAN && settings.pinned)
 
 #define MAP(name, kind, key_type, value_type, flags)                                               \
 	struct {                                                                                   \
@@ -76,6 +90,7 @@ struct run {
 	struct control *control;
 	__u64 cookie;
 	__u64 buffer;
+	__u32 cpu;
 };
 
 static __always_inline bool in_user_space(void)

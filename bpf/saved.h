@@ -43,7 +43,7 @@ static __noinline bool recall(const struct run *run, op_ref op)
 			return false;
 		/* A mark can be taken in any task, bprobe too, but its other hits are its own
 		 * activity. */
-		machine->outcome = pid_of(bpf_get_current_task_btf()) == settings.self_pid
+		machine->outcome = current_pid() == settings.self_pid
 					   ? OUTCOME_OUT_OF_SCOPE
 					   : OUTCOME_FILTERED;
 	}

@@ -9,7 +9,7 @@
 #define IN_INTERRUPT_MASK 0xf0100 /* hard interrupts, and a soft one being served */
 
 /* Global, so that the loop is verified once. 0 stands for a task outside our namespace. */
-__noinline __u32 number_in_namespace(__u64 pid_address)
+GLOBAL_FUNCTION __u32 number_in_namespace(__u64 pid_address)
 {
 	struct pid *pid = (void *)pid_address;
 	struct upid *upid = __builtin_preserve_access_index(&pid->numbers[0]);
@@ -35,6 +35,11 @@ static __always_inline __u32 pid_of(struct task_struct *task)
 	return settings.pid_namespace ? tid_of(task->group_leader) : task->tgid;
 }
 
+static __always_inline __u32 current_pid(void)
+{
+	return IS_LEAN ? bpf_get_current_pid_tgid() >> 32 : pid_of(bpf_get_current_task_btf());
+}
+
 static __always_inline bool in_interrupt(void)
 {
 	__u64 cpu_offset;
@@ -50,15 +55,15 @@ static __always_inline bool in_interrupt(void)
 }
 
 /* A pinned set outlives the process that made it, and knows later commands by their name. */
-static __always_inline bool is_own(struct task_struct *task, __u32 pid)
+static __always_inline bool is_own(void)
 {
 	const char name[8] = "bprobe";
 	__u64 wanted, found;
 
-	if (!settings.pinned)
-		return pid == settings.self_pid;
+	if (!IS_PINNED)
+		return current_pid() == settings.self_pid;
 	__builtin_memcpy(&wanted, name, sizeof(wanted));
-	__builtin_memcpy(&found, task->comm, sizeof(found));
+	__builtin_memcpy(&found, bpf_get_current_task_btf()->comm, sizeof(found));
 	return found << 8 == wanted << 8;
 }
 
@@ -101,10 +106,12 @@ static __always_inline bool in_scope(const volatile struct plan *plan)
 
 	if (plan->any_task)
 		return true;
-	task = bpf_get_current_task_btf();
 	/* An interrupt that happens to land on bprobe is not bprobe's activity. */
 	if (!settings.by_process)
-		return !is_own(task, pid_of(task)) || in_interrupt();
+		return !is_own() || in_interrupt();
+	if (IS_LEAN)
+		return current_pid() == settings.only_pid;
+	task = bpf_get_current_task_btf();
 	process = find_traced(task);
 	if (!process)
 		return settings.follows && is_descendant(plan, task);

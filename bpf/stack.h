@@ -20,7 +20,7 @@ static __noinline int append_kernel_stack(const struct run *run, op_ref op)
 }
 
 /* A pending uretprobe has replaced the return address at `where` with its trampoline's. */
-__noinline __u64 original_return_address(__u64 where, __u64 found)
+GLOBAL_FUNCTION __u64 original_return_address(__u64 where, __u64 found)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);

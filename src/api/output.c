@@ -31,6 +31,8 @@ static void release(void *output)
 {
 	buffer_release(&((struct bprobe_output *)output)->printer.out);
 	buffer_release(&((struct bprobe_output *)output)->printer.scratch);
+	buffer_release(&((struct bprobe_output *)output)->printer.heading.before_time);
+	buffer_release(&((struct bprobe_output *)output)->printer.heading.after_time);
 }
 
 static struct row_set *new_sets(struct arena *arena, const struct model *model)
@@ -276,6 +278,7 @@ static FALLIBLE print_pending(struct bprobe_output *output, const struct pending
 	TRY(engine_read_marks(session->engine, &arena, pending->mark, &dump));
 	records = pending_records(&session->decoder, &arena, &dump);
 	output->printer.are_pending = true;
+	output->printer.heading.before_time.length = 0;
 	output->printer.interval = 0;
 	vec_each(record, &records) {
 		if (output->lists_pending)

@@ -20,20 +20,33 @@ void put_repeated(struct buffer *buffer, char character, size_t count)
 	buffer->length += count;
 }
 
+static size_t digit_count(uint64_t value)
+{
+	size_t count = 1;
+
+	for (; value >= 10000; value /= 10000)
+		count += 4;
+	return count + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
 void put_padded(struct buffer *buffer, uint64_t value, size_t width, char fill)
 {
-	char digits[20];
-	char *first = digits + sizeof(digits);
-	size_t length;
+	size_t length = digit_count(value);
+	char *at;
 
-	do {
-		*--first = (char)('0' + value % 10);
-		value /= 10;
-	} while (value);
-	length = digits + sizeof(digits) - first;
 	if (length < width)
 		put_repeated(buffer, fill, width - length);
-	put_bytes(buffer, first, length);
+	at = buffer_room(buffer, length) + length;
+	buffer->length += length;
+	/* Two digits for each long division. */
+	for (; value >= 10; value /= 100, length -= 2) {
+		unsigned pair = value % 100;
+
+		*--at = (char)('0' + pair % 10);
+		*--at = (char)('0' + pair / 10);
+	}
+	if (length)
+		at[-1] = (char)('0' + value);
 }
 
 void put_unsigned(struct buffer *buffer, uint64_t value)

@@ -2,6 +2,9 @@
 
 #include <fnmatch.h>
 
+const bool is_plain_byte[256] = {
+	[' ' ... '!'] = true, ['#' ... '&'] = true, ['(' ... '['] = true, [']' ... '~'] = true};
+
 bool ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), wanted = strlen(suffix);
@@ -71,8 +74,11 @@ static void put_escape(struct buffer *buffer, uint8_t byte)
 
 void put_escaped(struct buffer *buffer, const void *bytes, size_t length, char quote)
 {
-	const uint8_t *at = bytes, *end = at + length, *plain = at;
+	const uint8_t *end = (const uint8_t *)bytes + length;
+	const uint8_t *at = (const uint8_t *)bytes + put_plain_start(buffer, bytes, length), *plain = at;
 
+	if (at == end)
+		return;
 	while (at < end) {
 		uint32_t code_point;
 		size_t size;

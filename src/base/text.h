@@ -34,3 +34,17 @@ void put_escaped(struct buffer *buffer, const void *bytes, size_t length, char q
 void put_escaped_lines(struct buffer *buffer, const char *text);
 /* The columns that escaped text takes. */
 size_t display_width(const char *text, size_t length);
+
+extern const bool is_plain_byte[256];
+
+/* Copies the first bytes that no format escapes, and returns their number. Most text is all such. */
+static inline size_t put_plain_start(struct buffer *buffer, const char *text, size_t length)
+{
+	char *to = buffer_room(buffer, length);
+	size_t count = 0;
+
+	for (; count < length && is_plain_byte[(uint8_t)text[count]]; count++)
+		to[count] = text[count];
+	buffer->length += count;
+	return count;
+}

@@ -193,8 +193,13 @@ static struct datum styled(struct decoder *decoder, const struct item *item, uin
 
 static struct datum read_number(struct decoder *decoder, const struct item *item)
 {
-	unsigned __int128 value = read_bits(item);
+	const struct shape *shape = item->shape;
+	unsigned __int128 value;
 
+	/* Nearly every number is a whole word. */
+	if (shape->bits == 64 && !item->bit_base && !shape->bit_offset && shape->style != STYLE_FLOAT)
+		return styled(decoder, item, word_at(cell_bytes(item, shape->cell)));
+	value = read_bits(item);
 	if (item->shape->style == STYLE_FLOAT)
 		return floating(decoder, item, value);
 	if (item->shape->bits <= 64)

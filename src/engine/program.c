@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/limits.h"
+#include "lean.skel.h"
 #include "probe.skel.h"
 
 /* How many threads can be held up inside one uprobe program at once. */
@@ -132,6 +133,8 @@ static void fill_settings(struct loading *loading)
 		.by_process = options->targets.count > 0,
 		.follows = options->follows,
 		.tally_count = summary ? summary->tallies.count : 0,
+		.has_one_probe = loading->unit->probes.count == 1 && !loading->engine->set,
+		.only_pid = options->targets.count ? options->targets.items[0].pid : 0,
 		.self_pid = getpid(),
 		.pid_namespace = own_pid_namespace(),
 		.ring_size = loading->engine->ring.size,
@@ -149,11 +152,73 @@ static void fill_settings(struct loading *loading)
 	}
 	for (size_t index = 0; index < settings->tally_count; index++)
 		settings->tallies |= 1u << summary->tallies.items[index].kind;
-	if (!settings->frozen)
-		return;
-	loading->object->rodata->frozen_plan = first->plan;
-	for (size_t index = 0; index < first->ops.count; index++)
-		loading->object->rodata->frozen_ops[index] = first->ops.items[index];
+}
+
+/* Until its exec, a command runs this process's code. */
+static bool runs_here(const struct binary *binary)
+{
+	AUTO_ARENA struct arena arena = {0};
+	mapping_vec mappings = process_mappings(&arena, getpid());
+
+	vec_each(mapping, &mappings)
+		if (mapping->inode == binary->status.st_ino)
+			return true;
+	return false;
+}
+
+/* The kernel keeps a uprobe to its process, so there a number is enough to tell that by. */
+static bool has_simple_scope(const struct engine_options *options, const struct unit *unit)
+{
+	const struct binary *checked = NULL;
+
+	if (options->targets.count != 1 || options->follows)
+		return !options->targets.count;
+	vec_each(probe, &unit->probes) {
+		const struct binary *binary = (*probe)->site->binary;
+
+		if (!binary || (binary != checked && options->targets.items[0].after_exec && runs_here(binary)))
+			return false;
+		checked = binary;
+	}
+	return true;
+}
+
+static bool fits_lean_build(const struct loading *loading)
+{
+	const struct settings *settings = loading->settings;
+
+	return settings->frozen && !settings->pid_namespace &&
+	       BIT(settings->hook) & LEAN_HOOKS && !(settings->opcodes & ~LEAN_OPCODES) &&
+	       !(settings->builtins & ~LEAN_BUILTINS) && !(settings->tallies & ~LEAN_TALLIES) &&
+	       !(settings->actions & ~LEAN_ACTIONS) &&
+	       has_simple_scope(loading->engine->options, loading->unit);
+}
+
+/* Both builds have the same maps and programs, so one skeleton serves for either. */
+static struct bprobe *open_lean_object(void)
+{
+	struct bprobe *object = calloc(1, sizeof(*object));
+
+	if (object && !bprobe__create_skeleton(object)) {
+		object->skeleton->data = (void *)bprobe_lean__elf_bytes(&object->skeleton->data_sz);
+		if (!bpf_object__open_skeleton(object->skeleton, NULL))
+			return object;
+	}
+	bprobe__destroy(object);
+	return NULL;
+}
+
+static struct bprobe *open_object(const struct loading *loading)
+{
+	const struct routine *routine = loading->unit->routines.items[0];
+	struct bprobe *object = fits_lean_build(loading) ? open_lean_object() : bprobe__open();
+
+	if (object && loading->settings->frozen) {
+		object->rodata->frozen_plan = routine->plan;
+		memcpy(object->rodata->frozen_ops, routine->ops.items,
+		       routine->ops.count * sizeof(struct op));
+	}
+	return object;
 }
 
 /* A map whose types the object declares: libbpf creates it once, with their BTF. */
@@ -365,9 +430,8 @@ static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_m
 {
 	struct bpf_program *program;
 
-	loading->settings = &loading->object->rodata->settings;
-	fill_settings(loading);
 	TRY(share_maps(loading));
+	loading->object->rodata->settings = *loading->settings;
 	program = loading->unit->is_trampoline
 			  ? aim_trampoline(loading->object, loading->unit->probes.items[0])
 			  : choose_program(loading->object, loading->settings->hook, for_multi);
@@ -403,7 +467,9 @@ struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool
 	if (unit->programs[for_multi])
 		return NULL;
 	earlier = take_loader_log(engine);
-	loading.object = bprobe__open();
+	loading.settings = NEW_ARRAY(&engine->arena, struct settings, 1);
+	fill_settings(&loading);
+	loading.object = open_object(&loading);
 	error = loading.object ? load_object(&loading, &unit->programs[for_multi], for_multi)
 			       : explain_load_failure(errno);
 	bprobe__destroy(loading.object);

@@ -24,12 +24,10 @@ static void put_code_point(struct buffer *out, uint32_t code_point)
 	put_hex_byte(out, code_point);
 }
 
-void json_bytes(struct buffer *out, const char *text, size_t length)
+static __attribute__((noinline)) void put_any_bytes(struct buffer *out, const char *text, size_t length)
 {
 	const uint8_t *at = (const uint8_t *)text, *end = at + length, *plain = at;
 
-	json_next(out);
-	put_char(out, '"');
 	while (at < end) {
 		uint32_t code_point = *at;
 		size_t size = *at < 0x80 ? 1 : utf8_sequence(at, end - at, &code_point);
@@ -49,6 +47,17 @@ void json_bytes(struct buffer *out, const char *text, size_t length)
 		plain = at += size ?: 1;
 	}
 	put_bytes(out, plain, at - plain);
+}
+
+void json_bytes(struct buffer *out, const char *text, size_t length)
+{
+	size_t plain;
+
+	json_next(out);
+	put_char(out, '"');
+	plain = put_plain_start(out, text, length);
+	if (plain < length)
+		put_any_bytes(out, text + plain, length - plain);
 	put_char(out, '"');
 }
 

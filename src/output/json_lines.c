@@ -88,7 +88,7 @@ static void put_errors(struct printer *printer, const struct item *item, struct 
 void json_fields(struct printer *printer, const char *key, const struct record *record)
 {
 	struct buffer *out = &printer->out;
-	AUTO_BUFFER struct buffer cut = {0}, path = {0};
+	struct buffer cut = {0};
 	struct flaws flaws = {0};
 
 	json_open_member(out, key, '{');
@@ -100,6 +100,8 @@ void json_fields(struct printer *printer, const char *key, const struct record *
 	}
 	put_char(out, '}');
 	if (flaws.has_unknown) {
+		AUTO_BUFFER struct buffer path = {0};
+
 		json_open_member(out, "errors", '{');
 		for (struct item item = {0}; next_field(record, &item); path.length = 0) {
 			put_text(&path, item.field->name);
@@ -107,8 +109,10 @@ void json_fields(struct printer *printer, const char *key, const struct record *
 		}
 		put_char(out, '}');
 	}
-	if (cut.length)
+	if (cut.length) {
 		put_format(out, ",\"truncated\":[%s]", buffer_text(&cut));
+		buffer_release(&cut);
+	}
 }
 
 static void put_event_name(struct buffer *out, const struct event *event)
@@ -118,17 +122,17 @@ static void put_event_name(struct buffer *out, const struct event *event)
 		json_text_member(out, "group", event->group);
 }
 
-static void put_event(struct printer *printer, const struct record *record)
+static void fill_heading(struct printer *printer, const struct record *record)
 {
 	const struct record_header *header = header_of(record);
-	struct buffer *out = &printer->out;
+	struct buffer *out = &printer->heading.before_time;
 
 	put_text(out, printer->are_pending ? "{\"type\":\"pending\"" : "{\"type\":\"event\"");
 	put_event_name(out, record->site->event);
 	if (printer->are_pending)
 		json_text_member(out, "mark", record->site->recipe.mark->name);
 	put_text(out, ",\"time_ns\":");
-	put_unsigned(out, header->time);
+	out = &printer->heading.after_time;
 	put_text(out, ",\"cpu\":");
 	put_unsigned(out, header->cpu);
 	put_text(out, ",\"pid\":");
@@ -139,6 +143,17 @@ static void put_event(struct printer *printer, const struct record *record)
 	json_bytes(out, header->comm, strnlen(header->comm, COMM_SIZE));
 	put_text(out, ",\"site\":");
 	json_text(out, record->site->label);
+}
+
+static void put_event(struct printer *printer, const struct record *record)
+{
+	struct buffer *out = &printer->out;
+
+	if (!keeps_heading(&printer->heading, header_of(record)))
+		fill_heading(printer, record);
+	put_buffer(out, &printer->heading.before_time);
+	put_unsigned(out, header_of(record)->time);
+	put_buffer(out, &printer->heading.after_time);
 	json_fields(printer, "fields", record);
 	json_end_line(out);
 }

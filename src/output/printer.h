@@ -11,10 +11,17 @@ struct account {
 	bool knows_missed;
 };
 
+/* Text that comes from an event's header, kept for the next event with the same. */
+struct heading {
+	struct record_header of;
+	struct buffer before_time, after_time;
+};
+
 struct printer {
 	struct decoder *decoder;
 	struct buffer out;
 	struct buffer scratch;
+	struct heading heading;
 	struct forest *forest; /* for a call graph; else NULL */
 	bool has_colour;
 	bool has_printed;
@@ -44,6 +51,22 @@ extern const struct format text_format, json_format, folded_format, perfetto_for
 static inline size_t rows_shown(const struct printer *printer, const struct row_set *set)
 {
 	return printer->top && printer->top < set->rows.count ? printer->top : set->rows.count;
+}
+
+/* Returns whether the heading is still right. If not, it is emptied, for the caller to fill. */
+static inline bool keeps_heading(struct heading *heading, const struct record_header *header)
+{
+	heading->of.time = header->time;
+	if (heading->before_time.length && !memcmp(&heading->of, header, sizeof(*header)))
+		return true;
+	heading->of = *header;
+	heading->before_time.length = heading->after_time.length = 0;
+	return false;
+}
+
+static inline void put_buffer(struct buffer *out, const struct buffer *text)
+{
+	put_bytes(out, text->bytes, text->length);
 }
 
 /* A value as text output has it. A stack comes out on one line. */

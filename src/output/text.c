@@ -7,9 +7,9 @@
 #define COMM_WIDTH 16
 #define TID_WIDTH 7
 
-static void put_task(struct printer *printer, const struct record_header *header)
+static void put_task(struct printer *printer, struct buffer *out, const struct record_header *header)
 {
-	struct buffer *out = &printer->out, *comm = &printer->scratch;
+	struct buffer *comm = &printer->scratch;
 	size_t start;
 
 	comm->length = 0;
@@ -25,13 +25,9 @@ static void put_task(struct printer *printer, const struct record_header *header
 	put_text(out, " [");
 	put_padded(out, header->cpu, 3, '0');
 	put_text(out, "] ");
-	put_padded(out, header->time / 1000000000, 5, ' ');
-	put_char(out, '.');
-	put_padded(out, header->time / 1000 % 1000000, 6, '0');
-	put_text(out, ": ");
 }
 
-static void put_kernel_site(struct printer *printer, const struct record *record)
+static void put_kernel_site(struct printer *printer, struct buffer *out, const struct record *record)
 {
 	const struct site *site = record->site;
 	struct frame frame = {site->address, site->symbol, site->symbol_offset, site->symbol_size,
@@ -40,24 +36,20 @@ static void put_kernel_site(struct printer *printer, const struct record *record
 	if (site->is_return)
 		frame = kernel_frame(printer->decoder, record->time, header_of(record)->caller);
 	if (site->is_return || site->symbol_size)
-		put_symbol(&printer->out, &frame);
+		put_symbol(out, &frame);
 	else
-		put_text(&printer->out, site->label);
+		put_text(out, site->label);
 	if (site->is_return) {
-		put_text(&printer->out, " <- ");
-		put_text(&printer->out, site->symbol);
+		put_text(out, " <- ");
+		put_text(out, site->symbol);
 	}
 }
 
-static void put_site(struct printer *printer, const struct record *record)
+static void put_site(struct printer *printer, struct buffer *out, const struct record *record)
 {
-	struct buffer *out = &printer->out;
-
-	if (record->site->kind == SITE_TRACEPOINT)
-		return;
 	put_text(out, " (");
 	if (record->site->kind == SITE_KERNEL) {
-		put_kernel_site(printer, record);
+		put_kernel_site(printer, out, record);
 	} else {
 		if (record->site->is_return) {
 			put_hex(out, header_of(record)->caller);
@@ -68,13 +60,37 @@ static void put_site(struct printer *printer, const struct record *record)
 	put_char(out, ')');
 }
 
-static void put_name(struct printer *printer, const char *name, const char *colour)
+static void put_name(struct printer *printer, struct buffer *out, const char *name, const char *colour)
 {
 	if (printer->has_colour)
-		put_text(&printer->out, colour);
-	put_escaped(&printer->out, name, strlen(name), 0);
+		put_text(out, colour);
+	put_escaped(out, name, strlen(name), 0);
 	if (printer->has_colour)
-		put_text(&printer->out, COLOUR_OFF);
+		put_text(out, COLOUR_OFF);
+}
+
+static void put_heading(struct printer *printer, const struct record *record)
+{
+	const struct record_header *header = header_of(record);
+	struct heading *heading = &printer->heading;
+	struct buffer *out = &printer->out;
+
+	if (!keeps_heading(heading, header)) {
+		put_task(printer, &heading->before_time, header);
+		put_text(&heading->after_time, ": ");
+		put_name(printer, &heading->after_time, record->site->event->name, COLOUR_BOLD);
+		put_char(&heading->after_time, ':');
+		if (record->site->kind == SITE_USER)
+			put_site(printer, &heading->after_time, record);
+	}
+	put_buffer(out, &heading->before_time);
+	put_padded(out, header->time / 1000000000, 5, ' ');
+	put_char(out, '.');
+	put_padded(out, header->time / 1000 % 1000000, 6, '0');
+	put_buffer(out, &heading->after_time);
+	/* What a kernel address is called can change with time. */
+	if (record->site->kind == SITE_KERNEL)
+		put_site(printer, out, record);
 }
 
 static void put_event(struct printer *printer, const struct record *record)
@@ -82,16 +98,13 @@ static void put_event(struct printer *printer, const struct record *record)
 	struct buffer *out = &printer->out;
 	bool has_stack = false;
 
-	put_task(printer, header_of(record));
-	put_name(printer, record->site->event->name, COLOUR_BOLD);
-	put_char(out, ':');
-	put_site(printer, record);
+	put_heading(printer, record);
 	for (struct item item = {0}; next_field(record, &item);) {
 		has_stack |= item.shape->kind == SHAPE_STACK;
 		if (item.shape->kind == SHAPE_STACK)
 			continue;
 		put_char(out, ' ');
-		put_name(printer, item.field->name, COLOUR_NAME);
+		put_name(printer, out, item.field->name, COLOUR_NAME);
 		put_char(out, '=');
 		put_text_value(printer->decoder, out, &item);
 	}
