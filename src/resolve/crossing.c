@@ -40,6 +40,9 @@ static const char *const restless[] = {
 	"pthread_testcancel",
 };
 
+/* Common ones in which a thread is never cancelled. */
+static const char *const uncancellable[] = {"mem*", "str*", "malloc", "calloc", "realloc", "free"};
+
 static const char *const switchers[] = {"swapcontext", "*jump_fcontext", "*ontop_fcontext"};
 
 struct file_facts {
@@ -142,20 +145,32 @@ static bool is_exported_by(struct binary *library, const char *name)
 	return false;
 }
 
-bool is_quiet_slot(struct resolver *resolver, const struct slot *slot)
+/* Cancelling a thread unwinds its stack, from within any call that can block. */
+static bool cancels_by_unwinding(struct file_facts process)
 {
-	struct files *files = &resolver->files;
+	return process.catches && process.cancels;
+}
+
+static bool is_quiet_import(struct resolver *resolver, struct binary *binary, const char *name)
+{
+	/* These are operator delete. */
+	if (starts_with(name, "_Zdl") || starts_with(name, "_Zda"))
+		return true;
+	if (cancels_by_unwinding(facts_of_process(resolver, binary)) &&
+	    !is_among(name, uncancellable, COUNT_OF(uncancellable)))
+		return false;
+	return !is_among(name, restless, COUNT_OF(restless)) &&
+	       is_exported_by(files_find(&resolver->files, "libc"), name);
+}
+
+bool is_quiet_slot(struct resolver *resolver, struct binary *binary, const struct slot *slot)
+{
 	bool **known = (bool **)fact_slot(resolver, slot, 0);
 
 	if (!slot->name)
 		return slot->kind == SLOT_INDIRECT;
-	/* The first two are operator delete. */
 	*known =
-		*known
-			?: NEW(resolver->arena, bool,
-			       starts_with(slot->name, "_Zdl") || starts_with(slot->name, "_Zda") ||
-				       (!is_among(slot->name, restless, COUNT_OF(restless)) &&
-					is_exported_by(files_find(files, "libc"), slot->name)));
+		*known ?: NEW(resolver->arena, bool, is_quiet_import(resolver, binary, slot->name));
 	return **known;
 }
 
@@ -167,7 +182,7 @@ static void note_transfer(struct resolver *resolver, struct binary *binary,
 					  : binary_slot_behind(binary, transfer->target);
 
 	if (slot && slot->kind != SLOT_OWN)
-		facts->is_opaque |= !is_quiet_slot(resolver, slot);
+		facts->is_opaque |= !is_quiet_slot(resolver, binary, slot);
 	else if (slot || !transfer->is_indirect)
 		vec_push(resolver->arena, &facts->callees, slot ? slot->target : transfer->target);
 	else
@@ -227,8 +242,7 @@ const char *crossing_hazard(struct resolver *resolver, const struct site *site)
 
 	if (!process.catches && !process.switches)
 		return NULL;
-	/* Cancelling a thread unwinds its stack, from within any call that can block. */
-	if (is_c_library(site->binary) && !(process.catches && process.cancels)
+	if (is_c_library(site->binary) && !cancels_by_unwinding(process)
 		    ? !is_among(site->function, restless, COUNT_OF(restless))
 		    : !reaches_unknown_code(resolver, site))
 		return NULL;

@@ -10,4 +10,4 @@
 /* What could happen to a call of the site's function, as a phrase; NULL if neither can. */
 const char *crossing_hazard(struct resolver *resolver, const struct site *site);
 /* Whether the function behind the slot is known to do neither. */
-bool is_quiet_slot(struct resolver *resolver, const struct slot *slot);
+bool is_quiet_slot(struct resolver *resolver, struct binary *binary, const struct slot *slot);

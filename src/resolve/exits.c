@@ -70,10 +70,11 @@ static FALLIBLE note_jump(struct walk *walk, const struct instruction *jump)
 	if (jump->flow == FLOW_BRANCH)
 		return error_input("it can leave by a conditional jump, at 0x%" PRIx64,
 				   jump->address);
-	return add_exit(walk, (struct function_exit){slot && is_quiet_slot(walk->resolver, slot)
-							     ? EXIT_QUIET_JUMP
-							     : EXIT_BLIND_JUMP,
-						     jump->address});
+	return add_exit(walk,
+			(struct function_exit){slot && is_quiet_slot(walk->resolver, binary, slot)
+						       ? EXIT_QUIET_JUMP
+						       : EXIT_BLIND_JUMP,
+					       jump->address});
 }
 
 static FALLIBLE walk_part(struct walk *walk, struct extent part)

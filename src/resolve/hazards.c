@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "resolve/crossing.h"
 #include "resolve/exits.h"
+#include "symbols/call_frames.h"
 #include "symbols/go.h"
 
 /* These return twice, or somewhere else. */
@@ -38,6 +39,33 @@ static const char *certain_harm(const struct site *site)
 		return "Go moves its stacks";
 	return has_alias_among(site, look_at_their_caller) ? "it uses its own return address"
 							   : NULL;
+}
+
+static bool loads_return_address(struct binary *binary, const struct instruction *load)
+{
+	const struct unwind_rule *rule;
+
+	if (!load->writes || load->stores ||
+	    (load->base != REGISTER_SP &&
+	     (load->base != REGISTER_BP || load->offset != RETURN_ADDRESS_SIZE)))
+		return false;
+	rule = binary_unwind_rule(binary, load->address);
+	return rule->kind == UNWIND_BY_RULE && !rule->frame_address.is_loaded &&
+	       register_by_dwarf_number(rule->frame_address.base) == load->base &&
+	       rule->frame_address.offset - RETURN_ADDRESS_SIZE == load->offset;
+}
+
+static const char *caller_hazard(const struct site *site)
+{
+	struct instruction each;
+
+	for (uint64_t at = site->address;
+	     at < site->address + site->symbol_size &&
+	     decode_instruction(binary_code(site->binary, at), at, &each);
+	     at += each.length)
+		if (loads_return_address(site->binary, &each))
+			return "it uses its own return address";
+	return NULL;
 }
 
 static FALLIBLE probe_exits(struct resolver *resolver, struct site *site, const char *hazard)
@@ -75,7 +103,7 @@ struct bprobe_error *make_return_harmless(struct resolver *resolver, struct site
 			"built by a Go before 1.17",
 			site->function);
 	if (!hazard && !(resolver->via & (VIA_RET | VIA_URETPROBE)))
-		hazard = crossing_hazard(resolver, site);
+		hazard = crossing_hazard(resolver, site) ?: caller_hazard(site);
 	return hazard || resolver->via & VIA_RET ? probe_exits(resolver, site, hazard) : NULL;
 }
 

@@ -109,3 +109,8 @@ assert_sites() {
 	assert_json 'events | map([.fields, .errors])' \
 		'[[{number: 6, ret: null, latency: null}, {ret: "unavailable", latency: "unavailable"}]]'
 }
+
+@test "a cancelled thread runs its destructors, and a function sees its real caller" {
+	trace "r:$SERVICES/cancelled:"{blocks,ends_blocked,caller} -- "$SERVICES/cancelled"
+	assert_json 'counts | [.blocks__return, .caller__return]' '[0, 2]'
+}
