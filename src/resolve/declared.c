@@ -71,6 +71,13 @@ struct member_list {
 	member_vec members;
 };
 
+/* C++ gives one a byte, and in a std::unique_ptr its name would hide the pointer's. */
+static bool is_empty_class(const struct type *type)
+{
+	return type_is(type, TYPE_STRUCT) && type_plain(type)->language == LANGUAGE_C &&
+	       type_size(type) == 1 && !type_members(type)->count;
+}
+
 static bool collect_member(const struct member *member, void *context)
 {
 	struct member_list *list = context;
@@ -79,7 +86,7 @@ static bool collect_member(const struct member *member, void *context)
 	vec_each(earlier, &list->members)
 		if (same(earlier->name, member->name) && !same(member->name, "_"))
 			return false;
-	if (member->bits || type_size(member->type))
+	if (member->bits || (type_size(member->type) && !is_empty_class(member->type)))
 		vec_push(list->arena, &list->members, *member);
 	return false;
 }

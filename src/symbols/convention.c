@@ -55,6 +55,25 @@ static void flatten(struct flattening *state, const struct type *type, uint64_t 
 	}
 }
 
+static bool holds_unmovable(const struct type *type, unsigned depth, unsigned *visits)
+{
+	type = type_plain(type);
+	if (depth > NESTING_MAX || ++*visits > ABI_VISIT_MAX)
+		return false;
+	if (type->kind == TYPE_ARRAY)
+		return holds_unmovable(type->target, depth + 1, visits);
+	if (type_is_composite(type))
+		vec_each(member, type_members(type))
+			if (holds_unmovable(member->type, depth + 1, visits))
+				return true;
+	return type->is_passed_by_address;
+}
+
+bool convention_passes_address(const struct type *type)
+{
+	return holds_unmovable(type, 0, &(unsigned){0});
+}
+
 static struct abi_type describe(const struct type *type)
 {
 	struct flattening state = {.abi.size = type_size(type)};
@@ -63,6 +82,16 @@ static struct abi_type describe(const struct type *type)
 	if (state.abi.is_misaligned)
 		state.abi.alignment = MAX(type_plain(type)->alignment, 1);
 	return state.abi;
+}
+
+static struct abi_location place_result(struct abi_call *call, const struct type *type)
+{
+	struct abi_type abi = describe(type);
+
+	/* Too large for any registers. */
+	if (convention_passes_address(type))
+		abi = (struct abi_type){.size = UINT32_MAX};
+	return abi_place_result(call, &abi);
 }
 
 static struct value in_registers(struct arena *arena, const struct type *type,
@@ -88,24 +117,28 @@ static struct value on_stack(struct arena *arena, const struct type *type, uint6
 struct value convention_argument(struct arena *arena, const struct type *function, size_t index)
 {
 	const member_vec *parameters = type_members(function);
-	struct abi_type abi = describe(function->target);
 	struct abi_call call;
-	struct abi_location location = abi_place_result(&call, &abi);
+	struct abi_location location = place_result(&call, function->target);
+	const struct type *declared = parameters->items[index].type, *passed = NULL;
+	struct value value;
 
 	for (size_t each = 0; each <= index; each++) {
-		abi = describe(parameters->items[each].type);
+		struct abi_type abi;
+
+		passed = parameters->items[each].type;
+		if (convention_passes_address(passed))
+			passed = type_pointer_to(arena, passed);
+		abi = describe(passed);
 		location = abi_place_argument(&call, &abi);
 	}
-	if (location.in_memory)
-		return on_stack(arena, parameters->items[index].type, location.stack_offset);
-	return in_registers(arena, parameters->items[index].type, &location);
+	value = location.in_memory ? on_stack(arena, passed, location.stack_offset)
+				   : in_registers(arena, passed, &location);
+	return passed == declared ? value : value_in_memory(declared, value_number(arena, &value));
 }
 
 struct value convention_result(struct arena *arena, const struct type *function)
 {
-	struct abi_type abi = describe(function->target);
-	struct abi_call call;
-	struct abi_location location = abi_place_result(&call, &abi);
+	struct abi_location location = place_result(&(struct abi_call){0}, function->target);
 
 	if (location.in_memory)
 		return value_in_memory(function->target, term_register(arena, REGISTER_RESULT));

@@ -52,6 +52,7 @@ struct type {
 	enum language language;
 	bool has_own_convention;   /* a vector or a C++ class: its members do not tell how it is
 				      passed */
+	bool is_passed_by_address; /* a C++ class that cannot be copied bit by bit */
 	const struct type *target; /* the pointee, element, result or aliased type */
 
 	/* Members are read on first use, or one pointer would pull in the whole kernel. */

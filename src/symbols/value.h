@@ -46,6 +46,8 @@ bool value_is_static(const struct value *value);
 
 /* By the calling convention: at the entry of a function of this type, and at its return. */
 struct value convention_argument(struct arena *arena, const struct type *function, size_t index);
+/* Whether the caller passes the address of a copy, as C++ does for a class with a destructor. */
+bool convention_passes_address(const struct type *type);
 struct value convention_result(struct arena *arena, const struct type *function);
 /* The same where nothing is known of the function, so that each argument is taken for a word. */
 struct value convention_word(struct arena *arena, size_t index);

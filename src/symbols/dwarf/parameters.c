@@ -80,9 +80,9 @@ static bool is_passed_plainly(const struct type *type, unsigned depth, unsigned 
 	       (type->kind != TYPE_ARRAY || is_passed_plainly(type->target, depth + 1, visits));
 }
 
-static bool is_plain(const struct type *type)
+static bool has_known_passing(const struct type *type)
 {
-	return is_passed_plainly(type, 0, &(unsigned){0});
+	return convention_passes_address(type) || is_passed_plainly(type, 0, &(unsigned){0});
 }
 
 static const char *symbol_of(const struct point *point)
@@ -145,9 +145,11 @@ static size_t count_conventional(const struct point *point)
 	size_t count = 0;
 
 	if (!prototype || type_members(prototype)->count != declared.count ||
-	    !has_usual_convention(point) || !keeps_signature(point) || !is_plain(prototype->target))
+	    !has_usual_convention(point) || !keeps_signature(point) ||
+	    !has_known_passing(prototype->target))
 		return 0;
-	for (; count < declared.count && is_plain(type_of(point->debug, &declared.items[count]));
+	for (; count < declared.count &&
+	       has_known_passing(type_of(point->debug, &declared.items[count]));
 	     count++) {
 		struct value expected = convention_argument(point->debug->arena, prototype, count);
 
@@ -209,6 +211,11 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 	struct value value = point->starts_call ? at_start(point, parameter)
 						: variable_value(point, parameter, 0);
 
+	/* Clang takes the slot of a class's address on the stack for the class. */
+	if (!point->is_inlined && is_stack_argument(point, &value) &&
+	    convention_passes_address(value.type))
+		value = value_in_memory(value.type,
+					term_load(arena, value.term, WORD_SIZE, value.space));
 	if (at_entry && !point->is_inlined && is_rust(*parameter) &&
 	    find_before_spill(point, &value))
 		return value;
@@ -341,7 +348,7 @@ struct value point_result(const struct point *point)
 
 	if (type_is(type, TYPE_VOID))
 		return convention_result(arena, prototype);
-	if (!type_is_number(type) && (!has_usual_convention(point) || !is_plain(type)))
+	if (!type_is_number(type) && (!has_usual_convention(point) || !has_known_passing(type)))
 		return value_unavailable(arena, type, "not returned by C's calling convention");
 	if (!keeps_result(point, type))
 		return value_unavailable(arena, type, "the compiler may have dropped the result");

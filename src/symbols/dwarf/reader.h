@@ -151,6 +151,8 @@ bool instruction_at(struct debug *debug, uint64_t address, struct instruction *i
 
 /* types.c */
 const struct type *type_from(struct debug *debug, Dwarf_Die *die);
+void note_class_convention(struct debug *debug, struct type *class, Dwarf_Die *die);
+void complete_standard_class(struct debug *debug, struct type *class, Dwarf_Die *die);
 /* What the entry's DW_AT_type names. */
 const struct type *type_of(struct debug *debug, Dwarf_Die *die);
 /* The formal parameters among the children, with those of parameter packs. */

@@ -104,22 +104,17 @@ static void load_fields(struct type *type)
 	Dwarf_Die die = origin->die;
 
 	if (type->is_incomplete &&
-	    (!type->name || !find_type_entry(origin->debug, NULL, type->kind, type->name, &die)))
+	    (!type->name || !find_type_entry(origin->debug, NULL, type->kind, type->name, &die))) {
+		complete_standard_class(origin->debug, type, &origin->die);
 		return;
+	}
 	type->is_incomplete = false;
 	type->size = die_number(&die, DW_AT_byte_size, 0);
-	each_child(child, &die) {
-		int tag = dwarf_tag(&child);
-
-		if (tag == DW_TAG_member)
+	each_child(child, &die)
+		if (dwarf_tag(&child) == DW_TAG_member)
 			add_member(origin->debug, type, &child);
-		/* A class with a constructor or a destructor can be passed by a hidden pointer. */
-		type->has_own_convention |= tag == DW_TAG_subprogram || tag == DW_TAG_inheritance;
-	}
 	add_bases(origin->debug, type, &die);
-	if (dwarf_hasattr(&die, DW_AT_calling_convention))
-		type->has_own_convention =
-			die_number(&die, DW_AT_calling_convention, 0) != DW_CC_pass_by_value;
+	note_class_convention(origin->debug, type, &die);
 }
 
 static void load_enumerators(struct type *type)

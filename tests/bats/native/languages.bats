@@ -114,3 +114,21 @@ assert_sites() {
 	trace "r:$SERVICES/cancelled:"{blocks,ends_blocked,caller} -- "$SERVICES/cancelled"
 	assert_json 'counts | [.blocks__return, .caller__return]' '[0, 2]'
 }
+
+@test "classes are read as arguments and results, however they are passed" {
+	local program
+	for program in "$SERVICES"/classes{,-O0,-clang}; do
+		trace "r:$program:label"' span text last $retval' "p:$program:owned whole=*number" -- "$program"
+		assert_json 'fields[0]' '{span: {first: 2, last: 5}, text: "text", last: 7, ret: "text3"}' \
+			'fields[1] | [.. | strings | startswith("0x")]' '[true]'
+	done
+}
+
+@test "a std::string that Clang only declares reads as text" {
+	printf '#include <string>\nint take(const std::string &text) { return 0; }\n' >take.cc
+	printf '#include <string>\nint take(const std::string &);\nint main() { return take("text"); }\n' >main.cc
+	clang++ -g -c take.cc
+	clang++ -o program take.o main.cc
+	trace 'p:./program:take text' -- ./program
+	assert_json fields '[{text: "text"}]'
+}
