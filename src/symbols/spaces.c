@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/limits.h"
+#include "base/text.h"
 
 /* One file, however many processes map it. */
 struct mapped_file {
@@ -37,13 +38,18 @@ static struct mapped_file *file_of(struct address_spaces *spaces, const struct m
 {
 	struct arena *arena = spaces->files->arena;
 	AUTO_BUFFER struct buffer key = {0};
+	size_t length = strlen(mapping->path);
 	void **known;
 
+	/* The kernel adds this to the path of a file that was mapped after its removal. */
+	if (ends_with(mapping->path, " (deleted)"))
+		length -= strlen(" (deleted)");
 	put_unsigned(&key, mapping->inode);
-	put_text(&key, mapping->path);
+	put_bytes(&key, mapping->path, length);
 	known = table_slot(arena, &spaces->paths, key.bytes, key.length);
-	return *known =
-		       *known ?: NEW(arena, struct mapped_file, arena_strdup(arena, mapping->path));
+	return *known = *known
+				?: NEW(arena, struct mapped_file,
+				       arena_strndup(arena, mapping->path, length));
 }
 
 void spaces_note(struct address_spaces *spaces, pid_t pid, const struct space_change *change)

@@ -8,7 +8,8 @@ FRAMES=$SERVICES/frames
 @test "malloc's stacks in a Debian program reach its entry point" {
 	local entry
 	entry=$(readelf -h /usr/bin/jq | awk '/Entry point/ { print $4 }')
-	trace -o events 'p:libc:malloc => sum($arg1) by $ustack' -- jq -n '[range(100)] | tojson | fromjson | length'
+	# The ring holds every hit, however slow the reader is.
+	trace -o events --buffer 256M 'p:libc:malloc => sum($arg1) by $ustack' -- jq -n '[range(100)] | tojson | fromjson | length'
 	assert_output 100
 	output=$(<events)
 	# The program is stripped, so its frames are offsets, and the call in _start is its 13th instruction or so.
@@ -54,4 +55,10 @@ FRAMES=$SERVICES/frames
 	assert_output --partial 'unwound and aggregated in user space'
 	bprobe explain --unwind fp "p:$FRAMES:b"' => count() by $ustack'
 	assert_output --partial 'frame pointers'
+}
+
+@test "a program that is started after its file was deleted has named frames" {
+	cp "$SERVICES/frames" gone
+	trace 'p:./gone:b $ustack' -- sh -c 'exec 9<gone && rm gone && exec /proc/self/fd/9 malloc'
+	assert_json 'fields[0].ustack | names | last' '"_start"'
 }
