@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "symbols/go.h"
 #include "symbols/sequence.h"
 
 static FALLIBLE needs_type(struct span span)
@@ -160,6 +161,24 @@ static FALLIBLE marked_field(struct evaluation *evaluation, const struct node *n
 		&suggestion);
 }
 
+/* What reads as a member can be a Go global behind its package, as in main.limit. */
+static bool find_package_variable(struct evaluation *evaluation, const struct node *node,
+				  struct result *result)
+{
+	const struct site *site = evaluation->site;
+	struct value value;
+
+	if (node->through_pointer || node->left->kind != NODE_NAME || !site->binary ||
+	    !binary_is_go(site->binary) ||
+	    site_find_variable(evaluation->resolver, site, node->left->name, &value) ||
+	    !site_find_variable(
+		    evaluation->resolver, site,
+		    arena_printf(evaluation->arena, "%s.%s", node->left->name, node->name), &value))
+		return false;
+	*result = result_of(value);
+	return true;
+}
+
 static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node *node,
 				struct result *result)
 {
@@ -171,6 +190,8 @@ static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node
 	if (mark && node->left->kind == NODE_NAME && same(node->left->name, mark->name) &&
 	    !node->through_pointer)
 		return marked_field(evaluation, node, result);
+	if (find_package_variable(evaluation, node, result))
+		return NULL;
 	TRY((node->left->kind == NODE_ARGUMENT ? evaluate_expression
 					       : evaluate)(evaluation, node->left, &base));
 	if (!node->through_pointer && same(node->name, "ustring") &&
@@ -229,6 +250,12 @@ static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node 
 	TRY(evaluate(evaluation, node->left, result));
 	TRY(evaluate_number(evaluation, node->right, &index));
 	*result = through_reference(arena, result);
+	/* An index goes through a reference to a Vec, as it does in Rust. */
+	if (!result->field && is_followed_by_dot(result->value.type) &&
+	    type_plain(result->value.type)->language == LANGUAGE_RUST &&
+	    type_is_sequence(type_plain(result->value.type)->target) &&
+	    type_plain(type_plain(result->value.type)->target)->element)
+		follow(arena, result);
 	if (type_is_sequence(result->value.type))
 		enter_sequence(arena, result, &index);
 	whole = settled_value(arena, result);

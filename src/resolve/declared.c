@@ -193,11 +193,18 @@ static FALLIBLE word_by_word(struct builder *builder, const struct value *value,
 	return in_cell(builder, &(struct member){.type = value->type}, first, depth, shape);
 }
 
-static bool holds_string(const struct type *type, unsigned depth)
+static bool has_variants(const struct type *type)
+{
+	return type_is(type, TYPE_STRUCT) && !type_members(type)->count &&
+	       type_plain(type)->has_variants;
+}
+
+static bool needs_parts(const struct type *type, unsigned depth)
 {
 	if (type_is(type, TYPE_STRUCT) && depth < STRING_DEPTH_MAX)
 		vec_each(member, type_members(type))
-			if (type_is_string(member->type) || holds_string(member->type, depth + 1))
+			if (type_is_string(member->type) || has_variants(member->type) ||
+			    needs_parts(member->type, depth + 1))
 				return true;
 	return false;
 }
@@ -205,7 +212,8 @@ static bool holds_string(const struct type *type, unsigned depth)
 static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
 			 struct shape *shape)
 {
-	const char *reason = value_unavailable_reason(value);
+	const char *reason = has_variants(value->type) ? "an enum with data cannot be read"
+						       : value_unavailable_reason(value);
 	uint64_t size = type_size(value->type);
 	struct arena *arena = builder->arena;
 
@@ -229,7 +237,7 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 		return error_hint(error_input("%s is larger than a record's %d bytes",
 					      type_text(arena, value->type), FIXED_RECORD_MAX),
 				  "name a member, or give a type such as u32[16]");
-	if (value->place == VALUE_IN_MEMORY && !holds_string(value->type, 0))
+	if (value->place == VALUE_IN_MEMORY && !needs_parts(value->type, 0))
 		return in_cell(builder, &(struct member){.type = value->type},
 			       add_cell(arena, builder->field,
 					(struct cell){CELL_MEMORY, .space = value->space,

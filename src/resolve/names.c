@@ -204,6 +204,16 @@ static bool find_variable(struct evaluation *evaluation, const char *name, struc
 		*result = result_of(value);
 		return true;
 	}
+	/* Go describes a variable that moved to the heap, or that a closure shares, by its address.
+	 */
+	if (site->binary && binary_is_go(site->binary) &&
+	    site_find_variable(evaluation->resolver, site,
+			       arena_printf(evaluation->arena, "&%s", name), &value) &&
+	    type_is(value.type, TYPE_POINTER)) {
+		*result = result_of(value_in_memory(type_plain(value.type)->target,
+						    value_number(evaluation->arena, &value)));
+		return true;
+	}
 	if (site->kind == SITE_KERNEL && site->at_entry && is_syscall_wrapper(site->symbol))
 		list_syscall_arguments(evaluation, &arguments);
 	return find_argument(&arguments, name, result);

@@ -19,6 +19,7 @@ static const struct form {
 	{LANGUAGE_RUST, "*Box<str[,>]*", {"data_ptr"}, {"length"}, true},
 	{LANGUAGE_RUST, "*", {"data_ptr"}, {"length"}},
 	{LANGUAGE_RUST, "String", {"vec", "buf"}, {"vec", "len"}, true},
+	{LANGUAGE_RUST, "Vec<*", {"buf"}, {"len"}},
 	{LANGUAGE_C, "basic_string<char,*", {"_M_dataplus"}, {"_M_string_length"}, true},
 	{LANGUAGE_C, "basic_string_view<char,*", {"_M_str"}, {"_M_len"}, true},
 };
@@ -85,6 +86,9 @@ struct sequence sequence_of(struct arena *arena, const struct value *value)
 	struct member start = {0}, length = {0};
 
 	form_of(value->type, &start, &length);
+	/* A Vec's own pointer can be to bytes. */
+	if (type_plain(value->type)->element)
+		start.type = type_pointer_to(arena, type_plain(value->type)->element);
 	return (struct sequence){value_part(arena, value, start.type, start.bit_offset, 0),
 				 value_part(arena, value, length.type, length.bit_offset, 0)};
 }

@@ -105,7 +105,8 @@ static char *canonical(struct arena *arena, const char *text)
 			continue;
 		}
 		if ((skip = put_synonym(&out, text)) ||
-		    (*text == ' ' && !(is_word(last) && is_word(text[1]))))
+		    (*text == ' ' && !(is_word(last) && is_word(text[1])) &&
+		     !starts_with(text, " as ")))
 			continue;
 		if (owes_const & 1 && strchr("*&,)>", *text)) {
 			put_text(&out, is_word(last) ? " const" : "const");

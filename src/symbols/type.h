@@ -48,12 +48,14 @@ struct type {
 	bool is_character;
 	bool is_variadic;
 	bool is_incomplete;
+	bool has_variants; /* a Rust enum with data, whose members are not read */
 	bool is_reference; /* a pointer that C++ follows unasked */
 	enum language language;
-	bool has_own_convention;   /* a vector or a C++ class: its members do not tell how it is
-				      passed */
-	bool is_passed_by_address; /* a C++ class that cannot be copied bit by bit */
-	const struct type *target; /* the pointee, element, result or aliased type */
+	bool has_own_convention;    /* a vector or a C++ class: its members do not tell how it is
+				       passed */
+	bool is_passed_by_address;  /* a C++ class that cannot be copied bit by bit */
+	const struct type *target;  /* the pointee, element, result or aliased type */
+	const struct type *element; /* of Rust's Vec, once its members are read */
 
 	/* Members are read on first use, or one pointer would pull in the whole kernel. */
 	member_vec members;

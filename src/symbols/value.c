@@ -122,12 +122,43 @@ const struct term *value_number(struct arena *arena, const struct value *value)
 	return term;
 }
 
+static bool has_narrow_pieces(const struct value *value)
+{
+	bool has_narrow = false;
+
+	for (size_t index = 0; index < value->piece_count; index++) {
+		if (value->pieces[index].bits > 64)
+			return false;
+		has_narrow |= value->pieces[index].bits < 64;
+	}
+	return has_narrow && value->piece_count <= SAVED_WORD_MAX;
+}
+
+/* As whole words, the padding beside a narrow member would make that unavailable too. */
+static struct value pieces_at_entry(struct arena *arena, const struct value *value)
+{
+	struct piece *pieces = NEW_ARRAY(arena, struct piece, value->piece_count);
+
+	for (size_t index = 0; index < value->piece_count; index++) {
+		struct piece piece = value->pieces[index];
+		struct value part = value_part(arena, value, NULL, piece.bit_offset, piece.bits);
+
+		piece.value = value_in_term(NULL, term_at_entry(arena, value_number(arena, &part)));
+		pieces[index] = piece;
+	}
+	return (struct value){value->type, VALUE_IN_PIECES, .pieces = pieces,
+			      .piece_count = value->piece_count};
+}
+
 struct value value_at_entry(struct arena *arena, const struct value *value)
 {
 	uint64_t width = width_of(value);
 	size_t count = MIN((width + 63) / 64, SAVED_WORD_MAX);
 	struct piece *pieces;
 
+	if (type_is_composite(value->type) && value->place == VALUE_IN_PIECES &&
+	    has_narrow_pieces(value))
+		return pieces_at_entry(arena, value);
 	if (width <= 64)
 		return value_in_term(value->type, term_at_entry(arena, value_number(arena, value)));
 	pieces = NEW_ARRAY(arena, struct piece, count);

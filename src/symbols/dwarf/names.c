@@ -1,6 +1,9 @@
 /* Names at file scope: globals, types and the constants of enums. */
 #include "symbols/dwarf/reader.h"
 
+#include "base/text.h"
+#include "symbols/source_names.h"
+
 /* Units import shared ones, which import others. */
 #define IMPORT_MAX 4096
 
@@ -13,6 +16,7 @@ struct name_search {
 	unsigned imports;
 	Dwarf_Die found, declaration;
 	struct suggestion *suggestion;
+	const char *qualified; /* the name with its namespaces and classes, if it was typed so */
 };
 
 static bool search_scope(struct name_search *search, Dwarf_Die *scope, unsigned depth)
@@ -64,7 +68,7 @@ static bool search_everywhere(struct name_search *search, const char *what, cons
 {
 	struct debug *debug = search->debug;
 	const char *key = arena_printf(debug->arena, "%s %d %p %s", what, search->kind,
-				       search->declaration.addr, search->name);
+				       search->declaration.addr, search->qualified ?: search->name);
 	void **slot = table_name_slot(debug->arena, &debug->lookups, key);
 
 	if (!*slot) {
@@ -76,6 +80,13 @@ static bool search_everywhere(struct name_search *search, const char *what, cons
 	return search->found.addr;
 }
 
+static bool has_qualified_name(struct debug *debug, Dwarf_Die *die, const char *typed)
+{
+	const char *name = source_name(debug->arena, die_text(die, DW_AT_linkage_name) ?: "");
+
+	return same(name, typed) || ends_with(name, arena_printf(debug->arena, "::%s", typed));
+}
+
 static bool is_named(struct name_search *search, Dwarf_Die *die)
 {
 	const char *name = dwarf_diename(die);
@@ -83,7 +94,8 @@ static bool is_named(struct name_search *search, Dwarf_Die *die)
 	if (name && search->suggestion)
 		suggest_consider(search->suggestion, name);
 	search->found = *die;
-	return same(name, search->name);
+	return same(name, search->name) &&
+	       (!search->qualified || has_qualified_name(search->debug, die, search->qualified));
 }
 
 static bool is_type(struct name_search *search, Dwarf_Die *die)
@@ -222,8 +234,10 @@ static bool describes_global(struct name_search *search, Dwarf_Die *die)
 bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
 		       struct value *value)
 {
-	struct name_search search = {debug, name, TYPE_VOID, defines_variable};
-	const char *mentioned = has_references_across_units(debug) ? NULL : name;
+	const char *colon = strrchr(name, ':');
+	struct name_search search = {debug, colon ? colon + 1 : name, TYPE_VOID, defines_variable,
+				     .qualified = colon ? name : NULL};
+	const char *mentioned = has_references_across_units(debug) ? NULL : search.name;
 	bool found = search_near(&search, near);
 
 	if (!found && !search.declaration.addr) {

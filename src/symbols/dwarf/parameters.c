@@ -5,6 +5,8 @@
  */
 #include "symbols/dwarf/reader.h"
 
+#include "symbols/sequence.h"
+
 #define TYPE_VISIT_MAX 4096
 #define USE_DISTANCE 48
 
@@ -217,7 +219,7 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 		value = value_in_memory(value.type,
 					term_load(arena, value.term, WORD_SIZE, value.space));
 	if (at_entry && !point->is_inlined && is_rust(*parameter) &&
-	    find_before_spill(point, &value))
+	    find_before_spill(point, parameter, &value))
 		return value;
 	if ((at_entry && needs_prologue(&value)) ||
 	    (!point->is_inlined && awaits_store(point, &value)))
@@ -227,8 +229,7 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 	return value;
 }
 
-/* Whether the code at the address makes use of what is in the register. */
-static bool reads_register(struct debug *debug, uint64_t address, enum reg reg)
+bool reads_register(struct debug *debug, uint64_t address, enum reg reg)
 {
 	struct instruction each;
 
@@ -335,10 +336,21 @@ static bool keeps_result(const struct point *point, const struct type *type)
 {
 	const char *symbol = symbol_of(point);
 
+	if (is_rust(point->function))
+		return !may_drop_result(point, REGISTER_RESULT) &&
+		       (type_size(type) <= WORD_SIZE ||
+			!may_drop_result(point, REGISTER_SECOND_RESULT));
 	if (keeps_signature(point) || !is_c_or_cxx(point->function) ||
 	    (symbol && is_by_gcc(point->function) && !symbol_may_drop_result(symbol)))
 		return true;
 	return type_size(type) <= WORD_SIZE && is_result_used(point);
+}
+
+/* Rust returns a &str or a slice in the two registers that C would. */
+static bool is_wide_pointer(const struct type *type)
+{
+	return type_plain(type)->language == LANGUAGE_RUST && type_is_sequence(type) &&
+	       type_size(type) == 2ull * WORD_SIZE;
 }
 
 struct value point_result(const struct point *point)
@@ -348,7 +360,8 @@ struct value point_result(const struct point *point)
 
 	if (type_is(type, TYPE_VOID))
 		return convention_result(arena, prototype);
-	if (!type_is_number(type) && (!has_usual_convention(point) || !has_known_passing(type)))
+	if (!type_is_number(type) && !is_wide_pointer(type) &&
+	    (!has_usual_convention(point) || !has_known_passing(type)))
 		return value_unavailable(arena, type, "not returned by C's calling convention");
 	if (!keeps_result(point, type))
 		return value_unavailable(arena, type, "the compiler may have dropped the result");

@@ -184,7 +184,11 @@ bool awaits_store(const struct point *point, const struct value *value);
 
 /* spills.c: at the entry, turns a parameter's place in the frame into the registers that fill it.
  */
-bool find_before_spill(const struct point *point, struct value *value);
+bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct value *value);
+/* Whether the code at the address makes use of what is in the register. */
+bool reads_register(struct debug *debug, uint64_t address, enum reg reg);
+/* For a Rust function, and the register that its result or a half of it is due in. */
+bool may_drop_result(const struct point *point, enum reg reg);
 
 /* callers.c: an argument, by its register or, if the function never got it, by its parameter. */
 struct passed {

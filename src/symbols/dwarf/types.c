@@ -1,6 +1,8 @@
 /* DWARF's types, in the model that BTF shares. */
 #include "symbols/dwarf/reader.h"
 
+#include "base/text.h"
+
 #define DIMENSION_MAX 16
 
 struct origin {
@@ -110,9 +112,16 @@ static void load_fields(struct type *type)
 	}
 	type->is_incomplete = false;
 	type->size = die_number(&die, DW_AT_byte_size, 0);
-	each_child(child, &die)
-		if (dwarf_tag(&child) == DW_TAG_member)
+	each_child(child, &die) {
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_member)
 			add_member(origin->debug, type, &child);
+		if (tag == DW_TAG_template_type_parameter && type->language == LANGUAGE_RUST &&
+		    starts_with(type->name ?: "", "Vec<"))
+			type->element = type->element ?: type_of(origin->debug, &child);
+		type->has_variants |= tag == DW_TAG_variant_part;
+	}
 	add_bases(origin->debug, type, &die);
 	note_class_convention(origin->debug, type, &die);
 }

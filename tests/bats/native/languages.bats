@@ -132,3 +132,30 @@ assert_sites() {
 	trace 'p:./program:take text' -- ./program
 	assert_json fields '[{text: "text"}]'
 }
+
+@test "a Rust return probe reads arguments of every kind in a debug build" {
+	local program=$SERVICES/shapes-O0
+	trace "r:$program:shapes::mixed pair small flag owned second=rows[1] past=rows[2] maybe" -- "$program"
+	assert_json fields '[{pair: {__0: 1, __1: 2}, small: -3, flag: 1, owned: "owned", second: 9, past: null, maybe: null}]'
+}
+
+@test "a Rust result is right, or unavailable where the compiler has dropped it" {
+	local program
+	for program in "$SERVICES"/shapes{,-v0,-O0}; do
+		trace "r:$program:"{Boxed::area,shapes::prefix,shapes::constant}' $retval' -- "$program"
+		assert_json 'fields | map(.ret) | .[2] //= 42' '[42, "pre", 42]'
+	done
+}
+
+@test "a global goes by its namespace or its package" {
+	local program
+	for program in "$SERVICES"/classes{,-clang}; do
+		trace "p:$program:db::run_all a=db::limit b=other::limit" -- "$program"
+		assert_json fields '[{a: 1, b: 2}]'
+	done
+	trace "p:$SERVICES/shapes-O0:shapes::prefix turns=shapes::TURNS" -- "$SERVICES/shapes-O0"
+	assert_json fields '[{turns: 77}]'
+	trace -o events "p:$SERVICES/server:main.greet main.greetings" -- "$SERVICES/server" <<<values
+	output=$(<events)
+	assert_json fields '[{greetings: 40}]'
+}
