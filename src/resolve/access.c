@@ -35,19 +35,19 @@ static void follow(struct arena *arena, struct result *result)
 }
 
 /* Rust's references are plain pointers to the compiler, and are followed by * as well. */
-struct result through_reference(struct arena *arena, const struct result *original)
+struct result through_reference(struct arena *arena, const struct result *result)
 {
-	const struct type *type = original->value.type;
-	struct result result = *original;
+	const struct type *type = result->value.type;
+	struct result followed = *result;
 
-	if (result.field || !type_is(type, TYPE_POINTER))
-		return result;
+	if (followed.field || !type_is(type, TYPE_POINTER))
+		return followed;
 	type = type_plain(type);
 	if (type_is_string(type->target) ? type->is_reference || type->language == LANGUAGE_RUST
 					 : type->is_reference && !type_is_composite(type->target) &&
 						   !type_is(type->target, TYPE_FUNCTION))
-		follow(arena, &result);
-	return result;
+		follow(arena, &followed);
+	return followed;
 }
 
 static FALLIBLE dereference(struct evaluation *evaluation, struct span span, struct result *result)
