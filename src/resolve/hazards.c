@@ -55,6 +55,21 @@ static bool loads_return_address(struct binary *binary, const struct instruction
 	       rule->frame_address.offset - RETURN_ADDRESS_SIZE == load->offset;
 }
 
+/* After a jump, the callee's return address is this function's. backtrace reads all of them. */
+static bool shows_return_address(const struct site *site, const struct instruction *transfer)
+{
+	const struct slot *slot = NULL;
+
+	if (transfer->is_indirect)
+		slot = binary_slot_at(site->binary, transfer->mentions);
+	else if (transfer->target && transfer->target - site->address >= site->symbol_size)
+		slot = binary_slot_behind(site->binary, transfer->target);
+	for (const char *const *name = look_at_their_caller; slot && *name; name++)
+		if (same(slot->name, *name))
+			return transfer->flow != FLOW_CALL || same(*name, "backtrace");
+	return false;
+}
+
 static const char *caller_hazard(const struct site *site)
 {
 	struct instruction each;
@@ -63,7 +78,7 @@ static const char *caller_hazard(const struct site *site)
 	     at < site->address + site->symbol_size &&
 	     decode_instruction(binary_code(site->binary, at), at, &each);
 	     at += each.length)
-		if (loads_return_address(site->binary, &each))
+		if (loads_return_address(site->binary, &each) || shows_return_address(site, &each))
 			return "it uses its own return address";
 	return NULL;
 }

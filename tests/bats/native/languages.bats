@@ -159,3 +159,15 @@ assert_sites() {
 	output=$(<events)
 	assert_json fields '[{greetings: 40}]'
 }
+
+@test "dlsym and backtrace see the real caller of a function with a return probe" {
+	cc -O2 -D_GNU_SOURCE -x c -o program - <<-'EOF'
+		#include <dlfcn.h>
+		#include <execinfo.h>
+		__attribute__((noipa)) void *next(void) { return dlsym(RTLD_NEXT, "puts"); }
+		__attribute__((noipa)) int depth(void) { void *frames[9]; return backtrace(frames, 9); }
+		int main(void) { void *frames[9]; return !next() || depth() != backtrace(frames, 9) + 1; }
+	EOF
+	trace r:./program:{next,depth} -- ./program
+	assert_json 'summary | map(.hits)' '[1, 1]'
+}
