@@ -5,6 +5,8 @@
  */
 #include "symbols/dwarf/reader.h"
 
+#include "symbols/sequence.h"
+
 #define TYPE_VISIT_MAX 4096
 #define USE_DISTANCE 48
 
@@ -80,9 +82,9 @@ static bool is_passed_plainly(const struct type *type, unsigned depth, unsigned 
 	       (type->kind != TYPE_ARRAY || is_passed_plainly(type->target, depth + 1, visits));
 }
 
-static bool is_plain(const struct type *type)
+static bool has_known_passing(const struct type *type)
 {
-	return is_passed_plainly(type, 0, &(unsigned){0});
+	return convention_passes_address(type) || is_passed_plainly(type, 0, &(unsigned){0});
 }
 
 static const char *symbol_of(const struct point *point)
@@ -145,9 +147,11 @@ static size_t count_conventional(const struct point *point)
 	size_t count = 0;
 
 	if (!prototype || type_members(prototype)->count != declared.count ||
-	    !has_usual_convention(point) || !keeps_signature(point) || !is_plain(prototype->target))
+	    !has_usual_convention(point) || !keeps_signature(point) ||
+	    !has_known_passing(prototype->target))
 		return 0;
-	for (; count < declared.count && is_plain(type_of(point->debug, &declared.items[count]));
+	for (; count < declared.count &&
+	       has_known_passing(type_of(point->debug, &declared.items[count]));
 	     count++) {
 		struct value expected = convention_argument(point->debug->arena, prototype, count);
 
@@ -209,8 +213,13 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 	struct value value = point->starts_call ? at_start(point, parameter)
 						: variable_value(point, parameter, 0);
 
+	/* Clang takes the slot of a class's address on the stack for the class. */
+	if (!point->is_inlined && is_stack_argument(point, &value) &&
+	    convention_passes_address(value.type))
+		value = value_in_memory(value.type,
+					term_load(arena, value.term, WORD_SIZE, value.space));
 	if (at_entry && !point->is_inlined && is_rust(*parameter) &&
-	    find_before_spill(point, &value))
+	    find_before_spill(point, parameter, &value))
 		return value;
 	if ((at_entry && needs_prologue(&value)) ||
 	    (!point->is_inlined && awaits_store(point, &value)))
@@ -220,8 +229,7 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 	return value;
 }
 
-/* Whether the code at the address makes use of what is in the register. */
-static bool reads_register(struct debug *debug, uint64_t address, enum reg reg)
+bool reads_register(struct debug *debug, uint64_t address, enum reg reg)
 {
 	struct instruction each;
 
@@ -328,10 +336,21 @@ static bool keeps_result(const struct point *point, const struct type *type)
 {
 	const char *symbol = symbol_of(point);
 
+	if (is_rust(point->function))
+		return !may_drop_result(point, REGISTER_RESULT) &&
+		       (type_size(type) <= WORD_SIZE ||
+			!may_drop_result(point, REGISTER_SECOND_RESULT));
 	if (keeps_signature(point) || !is_c_or_cxx(point->function) ||
 	    (symbol && is_by_gcc(point->function) && !symbol_may_drop_result(symbol)))
 		return true;
 	return type_size(type) <= WORD_SIZE && is_result_used(point);
+}
+
+/* Rust returns a &str or a slice in the two registers that C would. */
+static bool is_wide_pointer(const struct type *type)
+{
+	return type_plain(type)->language == LANGUAGE_RUST && type_is_sequence(type) &&
+	       type_size(type) == 2ull * WORD_SIZE;
 }
 
 struct value point_result(const struct point *point)
@@ -341,7 +360,8 @@ struct value point_result(const struct point *point)
 
 	if (type_is(type, TYPE_VOID))
 		return convention_result(arena, prototype);
-	if (!type_is_number(type) && (!has_usual_convention(point) || !is_plain(type)))
+	if (!type_is_number(type) && !is_wide_pointer(type) &&
+	    (!has_usual_convention(point) || !has_known_passing(type)))
 		return value_unavailable(arena, type, "not returned by C's calling convention");
 	if (!keeps_result(point, type))
 		return value_unavailable(arena, type, "the compiler may have dropped the result");

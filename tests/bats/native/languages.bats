@@ -109,3 +109,65 @@ assert_sites() {
 	assert_json 'events | map([.fields, .errors])' \
 		'[[{number: 6, ret: null, latency: null}, {ret: "unavailable", latency: "unavailable"}]]'
 }
+
+@test "a cancelled thread runs its destructors, and a function sees its real caller" {
+	trace "r:$SERVICES/cancelled:"{blocks,ends_blocked,caller} -- "$SERVICES/cancelled"
+	assert_json 'counts | [.blocks__return, .caller__return]' '[0, 2]'
+}
+
+@test "classes are read as arguments and results, however they are passed" {
+	local program
+	for program in "$SERVICES"/classes{,-O0,-clang}; do
+		trace "r:$program:label"' span text last $retval' "p:$program:owned whole=*number" -- "$program"
+		assert_json 'fields[0]' '{span: {first: 2, last: 5}, text: "text", last: 7, ret: "text3"}' \
+			'fields[1] | [.. | strings | startswith("0x")]' '[true]'
+	done
+}
+
+@test "a std::string that Clang only declares reads as text" {
+	printf '#include <string>\nint take(const std::string &text) { return 0; }\n' >take.cc
+	printf '#include <string>\nint take(const std::string &);\nint main() { return take("text"); }\n' >main.cc
+	clang++ -g -c take.cc
+	clang++ -o program take.o main.cc
+	trace 'p:./program:take text' -- ./program
+	assert_json fields '[{text: "text"}]'
+}
+
+@test "a Rust return probe reads arguments of every kind in a debug build" {
+	local program=$SERVICES/shapes-O0
+	trace "r:$program:shapes::mixed pair small flag owned second=rows[1] past=rows[2] maybe" -- "$program"
+	assert_json fields '[{pair: {__0: 1, __1: 2}, small: -3, flag: 1, owned: "owned", second: 9, past: null, maybe: null}]'
+}
+
+@test "a Rust result is right, or unavailable where the compiler has dropped it" {
+	local program
+	for program in "$SERVICES"/shapes{,-v0,-O0}; do
+		trace "r:$program:"{Boxed::area,shapes::prefix,shapes::constant}' $retval' -- "$program"
+		assert_json 'fields | map(.ret) | .[2] //= 42' '[42, "pre", 42]'
+	done
+}
+
+@test "a global goes by its namespace or its package" {
+	local program
+	for program in "$SERVICES"/classes{,-clang}; do
+		trace "p:$program:db::run_all a=db::limit b=other::limit" -- "$program"
+		assert_json fields '[{a: 1, b: 2}]'
+	done
+	trace "p:$SERVICES/shapes-O0:shapes::prefix turns=shapes::TURNS" -- "$SERVICES/shapes-O0"
+	assert_json fields '[{turns: 77}]'
+	trace -o events "p:$SERVICES/server:main.greet main.greetings" -- "$SERVICES/server" <<<values
+	output=$(<events)
+	assert_json fields '[{greetings: 40}]'
+}
+
+@test "dlsym and backtrace see the real caller of a function with a return probe" {
+	cc -O2 -D_GNU_SOURCE -x c -o program - <<-'EOF'
+		#include <dlfcn.h>
+		#include <execinfo.h>
+		__attribute__((noipa)) void *next(void) { return dlsym(RTLD_NEXT, "puts"); }
+		__attribute__((noipa)) int depth(void) { void *frames[9]; return backtrace(frames, 9); }
+		int main(void) { void *frames[9]; return !next() || depth() != backtrace(frames, 9) + 1; }
+	EOF
+	trace r:./program:{next,depth} -- ./program
+	assert_json 'summary | map(.hits)' '[1, 1]'
+}
