@@ -45,6 +45,14 @@ static void deliver_notice(void *context, const char *text)
 		session->options.notice(session->options.notice_context, buffer_text(&safe));
 }
 
+static void deliver_progress(void *context, const char *work, size_t done, size_t total)
+{
+	const struct bprobe_session *session = context;
+
+	if (session->options.progress)
+		session->options.progress(session->options.notice_context, work, done, total);
+}
+
 struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 				   struct bprobe_session **session)
 {
@@ -57,7 +65,7 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 	arena = &made->arena;
 	*made = (struct bprobe_session){
 		.options = own,
-		.notices = {deliver_notice, made},
+		.notices = {deliver_notice, made, deliver_progress},
 		.script = {arena},
 		.resolver = {arena,
 			     &made->notices,
@@ -207,6 +215,7 @@ struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 
 void bprobe_disarm(struct bprobe_session *session)
 {
+	session->engine_options.is_cancelled = true;
 	if (session->engine)
 		engine_disarm(session->engine);
 }

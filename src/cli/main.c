@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/progress.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +21,7 @@ static void say_listed(const char *format, va_list arguments)
 
 	if (vasprintf(&text, format, arguments) < 0)
 		abort();
+	clear_progress();
 	fprintf(stderr, "bprobe: %s\n", text);
 	free(text);
 }
@@ -136,7 +138,7 @@ static void fill_standard_streams(void)
 
 int main(int argc, char **argv)
 {
-	struct bprobe_options options = {sizeof(options), show_notice};
+	struct bprobe_options options = {sizeof(options), show_notice, .progress = show_progress};
 	static struct invocation invocation;
 	const struct command *command;
 	int status;

@@ -149,10 +149,15 @@ static FALLIBLE attach_singly(struct attaching *state, struct unit *unit, const 
 {
 	TRY(load_program(state->engine, unit, false));
 	vec_each(probe, probes) {
-		int code = state->refused[(*probe)->site->index]
-				   ? 0
-				   : link_single(state->engine, unit->programs[0], *probe, pid);
+		int code;
 
+		/* A pinned set is made whole or not at all. */
+		if (state->engine->options->is_cancelled && !state->engine->set)
+			break;
+		if (state->refused[(*probe)->site->index])
+			continue;
+		show_progress(state->engine, "attaching", probe - probes->items, probes->count);
+		code = link_single(state->engine, unit->programs[0], *probe, pid);
 		/* A target that has ended already has nothing left to trace. */
 		if (code && !(code == ESRCH && pid))
 			TRY(refuse(state, (*probe)->site, code));
@@ -270,6 +275,7 @@ struct bprobe_error *attach_units(struct engine *engine)
 				  NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
 	struct bprobe_error *error = attach_all(&state);
 
+	show_progress(engine, "attaching", 0, 0);
 	buffer_release(&state.examples);
 	return error;
 }
@@ -288,6 +294,7 @@ struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
 	vec_each(unit, &engine->units)
 		if (!error && (*unit)->probes.items[0]->site->kind == SITE_USER)
 			error = attach_unit(&state, *unit, pid);
+	show_progress(engine, "attaching", 0, 0);
 	buffer_release(&state.examples);
 	return error;
 }

@@ -152,7 +152,7 @@ static FALLIBLE start(struct engine *engine)
 	if (engine->family)
 		TRY(arm_family(engine));
 	/* Every site starts to count at this one instant. */
-	engine->control->armed = true;
+	engine->control->armed = !engine->options->is_cancelled;
 	return NULL;
 }
 
@@ -236,24 +236,27 @@ void engine_disarm(struct engine *engine)
 
 struct closing {
 	struct engine *engine;
+	pthread_t caller;
 	size_t next;
 };
 
 static void *close_links(void *argument)
 {
 	struct closing *closing = argument;
-	size_t index;
+	size_t index, count = closing->engine->attachments.count;
 
-	while ((index = __atomic_fetch_add(&closing->next, 1, __ATOMIC_RELAXED)) <
-	       closing->engine->attachments.count)
+	while ((index = __atomic_fetch_add(&closing->next, 1, __ATOMIC_RELAXED)) < count) {
+		if (pthread_equal(pthread_self(), closing->caller))
+			show_progress(closing->engine, "removing probes", index, count);
 		close_descriptor(&closing->engine->attachments.items[index].fd);
+	}
 	return NULL;
 }
 
 /* Closing a link waits for a grace period, and some of those waits can overlap. */
 static void close_all_links(struct engine *engine)
 {
-	struct closing closing = {engine};
+	struct closing closing = {engine, pthread_self()};
 	pthread_t threads[CLOSING_THREADS];
 	size_t started = 0;
 
@@ -263,6 +266,7 @@ static void close_all_links(struct engine *engine)
 	close_links(&closing);
 	while (started)
 		pthread_join(threads[--started], NULL);
+	show_progress(engine, "removing probes", 0, 0);
 }
 
 void engine_detach(struct engine *engine)

@@ -1,6 +1,7 @@
 /* Loads the programs, arms the probes, and brings back what they produce. */
 #pragma once
 
+#include <signal.h>
 #include <sys/types.h>
 
 #include "plan/plan.h"
@@ -37,6 +38,7 @@ struct engine_options {
 	unsigned via;
 	bool follows; /* the targets' descendants */
 	bool has_intervals;
+	volatile sig_atomic_t is_cancelled; /* by a signal, perhaps in the middle of the attach */
 	bool shows_loader_log;
 	const struct notices *notices;
 	struct kernel *kernel;

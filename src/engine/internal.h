@@ -92,6 +92,15 @@ static inline bool is_user_hook(enum hook hook)
 	return hook >= HOOK_UPROBE && hook <= HOOK_EXIT;
 }
 
+static inline void show_progress(const struct engine *engine, const char *work, size_t done,
+				 size_t total)
+{
+	const struct notices *notices = engine->options->notices;
+
+	if (notices && notices->progress)
+		notices->progress(notices->context, work, done, total);
+}
+
 uint64_t cookie_of(const struct probe *probe);
 
 /* engine.c */

@@ -4,6 +4,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "symbols/tracefs.h"
+
 static FALLIBLE link_trampoline(struct engine *engine, const struct probe *probe)
 {
 	struct unit *unit = NEW(&engine->arena, struct unit, .is_trampoline = true,
@@ -24,8 +26,14 @@ static FALLIBLE link_trampoline(struct engine *engine, const struct probe *probe
 }
 
 /* An entry and its return find each other by the trampoline's frame, so both get one or neither. */
-static FALLIBLE link_site(struct engine *engine, const struct site *site)
+static FALLIBLE link_site(struct engine *engine, const struct site *site, const char **blacklist)
 {
+	/* fentry would not refuse them, but the kernel has its reasons. */
+	*blacklist = *blacklist ?: read_kprobe_blacklist(&engine->arena);
+	if (!*blacklist)
+		return error_system(errno, "cannot tell whether %s is safe to probe", site->symbol);
+	if (strstr(*blacklist, arena_printf(&engine->arena, "\t%s\n", site->symbol)))
+		return error_input("%s cannot be probed: the kernel forbids it", site->symbol);
 	for (int is_for_entry = true; is_for_entry >= false; is_for_entry--)
 		vec_each(probe, &engine->compiled->probes)
 			if (probe->site == site && probe->is_for_entry == is_for_entry)
@@ -35,10 +43,12 @@ static FALLIBLE link_site(struct engine *engine, const struct site *site)
 
 struct bprobe_error *attach_trampolines(struct engine *engine)
 {
+	const char *blacklist = NULL;
+
 	vec_each(site, &engine->model->sites) {
 		size_t units = engine->units.count, links = engine->attachments.count;
 		struct bprobe_error *error =
-			(*site)->fits_trampoline ? link_site(engine, *site) : NULL;
+			(*site)->fits_trampoline ? link_site(engine, *site, &blacklist) : NULL;
 
 		if (!error)
 			continue;

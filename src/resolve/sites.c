@@ -161,6 +161,20 @@ struct bprobe_error *find_source_binary(struct resolver *resolver, const struct 
 	return error_locate(images_require(&resolver->images, module, binary), place->span);
 }
 
+static bool lists_process(const struct site_search *search)
+{
+	const struct place *place = search->place;
+
+	return search->is_listing && search->resolver->files.pids.count &&
+	       place->kind == PLACE_FUNCTION && (!place->target || same(place->target, "*"));
+}
+
+static void list_mapped_functions(struct site_search *search)
+{
+	vec_each(binary, files_mapped(&search->resolver->files))
+		error_discard(find_file_sites(search, *binary));
+}
+
 static FALLIBLE find_code_sites(struct site_search *search)
 {
 	const struct place *place = search->place;
@@ -198,6 +212,8 @@ struct bprobe_error *find_sites(struct site_search *search)
 		TRY(find_usdt_sites(search));
 	else if (place->kind == PLACE_TRACEPOINT)
 		TRY(find_tracepoint_sites(search));
+	else if (lists_process(search))
+		list_mapped_functions(search);
 	else
 		TRY(find_code_sites(search));
 	if (search->is_listing)

@@ -6,10 +6,12 @@
 #include <sys/mount.h>
 #include <sys/vfs.h>
 
+#include "base/file.h"
+
 /* A mount that is attached nowhere: nobody else sees it, and it goes with its descriptor. */
-static int mount_privately(void)
+static int mount_privately(const char *type)
 {
-	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	AUTO_CLOSE int context = fsopen(type, FSOPEN_CLOEXEC);
 
 	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		return -1;
@@ -24,10 +26,17 @@ struct bprobe_error *tracefs_open(int *directory)
 	if (mounted >= 0 && !fstatfs(mounted, &status) && status.f_type == TRACEFS_MAGIC)
 		*directory = take_descriptor(&mounted);
 	else
-		*directory = mount_privately();
+		*directory = mount_privately("tracefs");
 	if (*directory < 0)
 		return error_hint(error_system(errno, "cannot open tracefs"),
 				  errno == ENODEV ? "this kernel was built without tracing"
 						  : "run bprobe as root");
 	return NULL;
+}
+
+const char *read_kprobe_blacklist(struct arena *arena)
+{
+	AUTO_CLOSE int debugfs = mount_privately("debugfs");
+
+	return debugfs < 0 ? NULL : read_file_at(arena, debugfs, "kprobes/blacklist", &(size_t){0});
 }

@@ -1,7 +1,10 @@
 /* Access to tracefs, mounted or not. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 
 /* Gives a descriptor of its root. */
 FALLIBLE tracefs_open(int *directory);
+/* The functions that the kernel keeps kprobes out of, as lines that end in "\tNAME"; or NULL. */
+const char *read_kprobe_blacklist(struct arena *arena);

@@ -75,3 +75,10 @@ without_debug_files() {
 	PATH=/usr/bin LD_PRELOAD=$SERVICES/plugin.so bprobe explain usdt:python:gc__start usdt:plugin:plugged -- ./script
 	assert_success
 }
+
+@test "list -p searches every file of the process" {
+	start_puppet traced "$PUPPET"
+	bprobe list -p "${pid[traced]}" 'p:[sg][te][et][pe]*'
+	assert_line --regexp '^p:.*puppet:step$'
+	assert_line --regexp '^p:.*libc.*:getenv$'
+}

@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# Probes that move to a cheaper instruction.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+load ../helpers/common
+
+ENTRIES=$FIXTURES/entries
+
+# same_when_exact MINIMUM SPEC COMMAND...: without randomised addresses, a run repeats exactly.
+same_when_exact() {
+	local way
+	for way in moved exact; do
+		# shellcheck disable=SC2046 # no word, or one
+		setarch -R "$BPROBE" attach --json --no-inlines --buffer 64M -o events $([ $way = moved ] || echo --exact) \
+			"$2" -- "${@:3}" >"$way.out" </dev/null
+		jq -c 'if .type == "event" then [.event, .site, .fields] else .events | map(select(.hits > 0)) end' \
+			events >"$way"
+	done
+	assert [ "$(wc -l <moved)" -gt "$1" ]
+	diff moved exact | head
+	cmp moved exact
+	cmp moved.out exact.out
+}
+
+@test "every function of the C library gives the same calls and arguments, moved or not" {
+	local spec='p:libc:* %di %si %sp %ip $stack0'
+	bprobe explain --json "$spec"
+	assert_json 'map(select(.moved_to)) | length > 500' true
+	same_when_exact 2000 "$spec" "$ENTRIES"
+	same_when_exact 1000 "$spec" sed -n 's/\(a*\)/\1/p' "$ROOT/LICENSE"
+}
+
+@test "every function of a build with landing pads does too, with its stack" {
+	local spec="p:$ENTRIES:*"' $params $ustack'
+	bprobe explain --json "$spec"
+	assert_json 'map(select(.moved_to).site) | index("factorial+0x0") >= 0' true
+	same_when_exact 300 "$spec" "$ENTRIES"
+}
+
+@test "--exact, an offset, a register that changes and a loop each keep a probe where it is" {
+	bprobe explain --json "p:$ENTRIES:factorial" "p:$ENTRIES:factorial+0" \
+		"p:$ENTRIES:clears "{%di,%si,%flags} "p:$ENTRIES:halvings"
+	assert_json 'map(has("moved_to"))' '[true, false, true, false, false, false]'
+	bprobe explain --json --exact "p:$ENTRIES:factorial"
+	assert_json 'map(has("moved_to"))' '[false]'
+}
+
+@test "a USDT site's long nop is used only where the kernel spares the red zone" {
+	local is_safe
+	is_safe=$("$PYTHON" -c 'import ctypes, errno
+ctypes.CDLL(None, use_errno=True).syscall(336)
+print(str(ctypes.get_errno() == errno.EPROTO).lower())')
+	bprobe explain --json "usdt:$ENTRIES:entries:marked"
+	assert_json 'map(has("moved_to"))' "[$is_safe]"
+	trace -o events "usdt:$ENTRIES:entries:marked"' n=$arg1' -- "$ENTRIES"
+	output=$(<events)
+	assert_json 'fields | map(.n)' '[range(40)]'
+}
+
+@test "many single probes show their progress on a terminal, and nowhere else" {
+	local command=("$BPROBE" attach --via uprobe 'p:libc:sig[a-r]*' 'p:libc:sigs*' 'p:libc:sigw*' -- true)
+	run script -qec "${command[*]@Q}" /dev/null
+	assert_output --partial 'removing probes, '
+	run "${command[@]}"
+	refute_output --partial 'removing probes, '
+}
