@@ -78,8 +78,10 @@ static __always_inline void add_wide(struct tally_value *sum, __u64 value, bool 
 		__sync_fetch_and_add(&sum->high, carry);
 }
 
-#define IS_TALLY(name) (BUILT(LEAN_TALLIES) & BIT(name) && settings.tallies & BIT(name) && tally->kind == (name))
-#define IS_BUCKETED() (!IS_LEAN && settings.tallies >= BIT(TALLY_POWERS) && has_buckets(tally->kind))
+#define IS_TALLY(name)                                                                             \
+	(BUILT(LEAN_TALLIES) & BIT(name) && settings.tallies & BIT(name) && tally->kind == (name))
+#define IS_BUCKETED()                                                                              \
+	(!IS_LEAN && settings.tallies >= BIT(TALLY_POWERS) && has_buckets(tally->kind))
 
 static __always_inline bool add_to_tally(const struct run *run, struct row *row, __u32 index)
 {

@@ -17,7 +17,8 @@ GLOBAL_FUNCTION int is_under_cgroup(__u64 id)
 	return false;
 }
 
-#define IS_BUILTIN(name) (BUILT(LEAN_BUILTINS) & BIT(name) && settings.builtins & BIT(name) && op->builtin == (name))
+#define IS_BUILTIN(name)                                                                           \
+	(BUILT(LEAN_BUILTINS) & BIT(name) && settings.builtins & BIT(name) && op->builtin == (name))
 
 static __always_inline __u64 builtin_value(const struct run *run, op_ref op)
 {

@@ -343,7 +343,10 @@ struct machine {
 
 /* What the lean build can run. */
 #define BIT(n) (1u << (n))
-#define LEAN_OPCODES (BIT(OP_CONTEXT) | BIT(OP_STORE) | BIT(OP_LOAD) | BIT(OP_BITS) | BIT(OP_COMPUTE_CONSTANT) | BIT(OP_FILTER) | BIT(OP_TEXT) | BIT(OP_CONSTANT) | BIT(OP_BUILTIN) | BIT(OP_COMPUTE) | BIT(OP_STORE_COMM) | BIT(OP_STORE_MEMORY))
+#define LEAN_OPCODES                                                                               \
+	(BIT(OP_CONTEXT) | BIT(OP_STORE) | BIT(OP_LOAD) | BIT(OP_BITS) |                           \
+	 BIT(OP_COMPUTE_CONSTANT) | BIT(OP_FILTER) | BIT(OP_TEXT) | BIT(OP_CONSTANT) |             \
+	 BIT(OP_BUILTIN) | BIT(OP_COMPUTE) | BIT(OP_STORE_COMM) | BIT(OP_STORE_MEMORY))
 #define LEAN_BUILTINS (BIT(BUILTIN_PID) | BIT(BUILTIN_TID) | BIT(BUILTIN_SITE) | BIT(BUILTIN_CPU))
 #define LEAN_TALLIES (BIT(TALLY_COUNT) | BIT(TALLY_SUM))
 #define LEAN_HOOKS (~(BIT(HOOK_URETPROBE) | BIT(HOOK_EXIT)))

@@ -27,7 +27,9 @@ static __always_inline void run_ops(const struct run *run)
 			return;
 }
 
-#define IS_ACTION(name) (BUILT(LEAN_ACTIONS) & BIT(name) && settings.actions & BIT(name) && run->plan->action == (name))
+#define IS_ACTION(name)                                                                            \
+	(BUILT(LEAN_ACTIONS) & BIT(name) && settings.actions & BIT(name) &&                        \
+	 run->plan->action == (name))
 
 static __always_inline enum outcome act(const struct run *run)
 {
@@ -235,7 +237,8 @@ int bprobe_fork(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *child = (void *)context->args[1];
 
-	if (!IS_LEAN && BPF_CORE_READ(child, group_leader) == child && find_traced(bpf_get_current_task_btf()))
+	if (!IS_LEAN && BPF_CORE_READ(child, group_leader) == child &&
+	    find_traced(bpf_get_current_task_btf()))
 		add_traced(settings.pid_namespace
 				   ? number_in_namespace((__u64)BPF_CORE_READ(child, thread_pid))
 				   : (__u32)BPF_CORE_READ(child, pid));

@@ -43,9 +43,8 @@ static __noinline bool recall(const struct run *run, op_ref op)
 			return false;
 		/* A mark can be taken in any task, bprobe too, but its other hits are its own
 		 * activity. */
-		machine->outcome = current_pid() == settings.self_pid
-					   ? OUTCOME_OUT_OF_SCOPE
-					   : OUTCOME_FILTERED;
+		machine->outcome = current_pid() == settings.self_pid ? OUTCOME_OUT_OF_SCOPE
+								      : OUTCOME_FILTERED;
 	}
 	return true;
 }

@@ -47,8 +47,7 @@ static __always_inline void compute(struct machine *machine, op_ref op, __u64 ri
 	if (alu_divides(alu) && !right && !is_unknown(state))
 		state = STATE_UNAVAILABLE;
 	set_slot(machine, slot,
-		 IS_FROZEN ? alu_result(alu, left, right) : calculate(alu, left, right),
-		 state);
+		 IS_FROZEN ? alu_result(alu, left, right) : calculate(alu, left, right), state);
 }
 
 static __always_inline void store_state(const struct run *run, op_ref op, __u8 state)
@@ -110,7 +109,8 @@ static __always_inline void locate_in_module(struct machine *machine, __u64 slot
 	set_slot(machine, slot, address, address ? STATE_OK : STATE_UNAVAILABLE);
 }
 
-#define IS_OP(name) (BUILT(LEAN_OPCODES) & BIT(name) && settings.opcodes & BIT(name) && code == (name))
+#define IS_OP(name)                                                                                \
+	(BUILT(LEAN_OPCODES) & BIT(name) && settings.opcodes & BIT(name) && code == (name))
 
 /* Returns whether the hit ends here, with its outcome in the machine. */
 static __always_inline bool step(const struct run *run, op_ref op)

@@ -48,7 +48,8 @@ struct bprobe_options {
 	/* Gets what is worth telling the user, and stops nothing. Safe for a terminal. */
 	void (*notice)(void *context, const char *text);
 	void *notice_context;
-	/* Called as long work goes on, such as "attaching", and last with `done` equal to `total`. */
+	/* Called as long work goes on, such as "attaching", and last with `done` equal to `total`.
+	 */
 	void (*progress)(void *context, const char *work, size_t done, size_t total);
 };
 

@@ -75,7 +75,8 @@ static void put_escape(struct buffer *buffer, uint8_t byte)
 void put_escaped(struct buffer *buffer, const void *bytes, size_t length, char quote)
 {
 	const uint8_t *end = (const uint8_t *)bytes + length;
-	const uint8_t *at = (const uint8_t *)bytes + put_plain_start(buffer, bytes, length), *plain = at;
+	const uint8_t *at = (const uint8_t *)bytes + put_plain_start(buffer, bytes, length),
+		      *plain = at;
 
 	if (at == end)
 		return;

@@ -37,7 +37,8 @@ size_t display_width(const char *text, size_t length);
 
 extern const bool is_plain_byte[256];
 
-/* Copies the first bytes that no format escapes, and returns their number. Most text is all such. */
+/* Copies the first bytes that no format escapes, and returns their number. Most text is all such.
+ */
 static inline size_t put_plain_start(struct buffer *buffer, const char *text, size_t length)
 {
 	char *to = buffer_room(buffer, length);

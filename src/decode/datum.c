@@ -197,7 +197,8 @@ static struct datum read_number(struct decoder *decoder, const struct item *item
 	unsigned __int128 value;
 
 	/* Nearly every number is a whole word. */
-	if (shape->bits == 64 && !item->bit_base && !shape->bit_offset && shape->style != STYLE_FLOAT)
+	if (shape->bits == 64 && !item->bit_base && !shape->bit_offset &&
+	    shape->style != STYLE_FLOAT)
 		return styled(decoder, item, word_at(cell_bytes(item, shape->cell)));
 	value = read_bits(item);
 	if (item->shape->style == STYLE_FLOAT)

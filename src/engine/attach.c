@@ -58,11 +58,13 @@ static FALLIBLE check_forced(const struct engine_options *options, bool in_user_
 	if (!(options->via & (in_user_space ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI)))
 		return NULL;
 	if (in_user_space && options->follows)
-		return error_input("-f needs probes that children inherit, which %s's are not", name);
+		return error_input("-f needs probes that children inherit, which %s's are not",
+				   name);
 	return has_multi_links(in_user_space)
 		       ? NULL
-		       : error_hint(error_system(0, "this kernel has no %s that bprobe can use", name),
-				    "leave out --via");
+		       : error_hint(
+				 error_system(0, "this kernel has no %s that bprobe can use", name),
+				 "leave out --via");
 }
 
 struct bprobe_error *check_kernel_support(const struct engine *engine)
@@ -194,7 +196,8 @@ static bool fits_multi(struct engine *engine, const struct unit *unit, const str
 
 	if (!unit->wants_multi || site->kind == SITE_USER)
 		return unit->wants_multi;
-	if (!(site->is_optional || engine->options->via & VIA_KPROBE_MULTI) || !site->address || site->symbol_offset || site->spec->maxactive)
+	if (!(site->is_optional || engine->options->via & VIA_KPROBE_MULTI) || !site->address ||
+	    site->symbol_offset || site->spec->maxactive)
 		return false;
 	taken = table_slot(&engine->arena, addresses, &site->address, sizeof(site->address));
 	return !*taken && (*taken = (void *)site);

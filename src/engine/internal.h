@@ -35,7 +35,7 @@ struct unit {
 	bool is_frozen;
 	bool wants_multi;
 	bool is_trampoline; /* loaded for one function, and attached at once */
-	int programs[2]; /* for single links, and for a multi link; 0 until loaded */
+	int programs[2];    /* for single links, and for a multi link; 0 until loaded */
 };
 
 struct attachment {

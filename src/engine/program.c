@@ -176,7 +176,8 @@ static bool has_simple_scope(const struct engine_options *options, const struct 
 	vec_each(probe, &unit->probes) {
 		const struct binary *binary = (*probe)->site->binary;
 
-		if (!binary || (binary != checked && options->targets.items[0].after_exec && runs_here(binary)))
+		if (!binary || (binary != checked && options->targets.items[0].after_exec &&
+				runs_here(binary)))
 			return false;
 		checked = binary;
 	}
@@ -187,10 +188,9 @@ static bool fits_lean_build(const struct loading *loading)
 {
 	const struct settings *settings = loading->settings;
 
-	return settings->frozen && !settings->pid_namespace &&
-	       BIT(settings->hook) & LEAN_HOOKS && !(settings->opcodes & ~LEAN_OPCODES) &&
-	       !(settings->builtins & ~LEAN_BUILTINS) && !(settings->tallies & ~LEAN_TALLIES) &&
-	       !(settings->actions & ~LEAN_ACTIONS) &&
+	return settings->frozen && !settings->pid_namespace && BIT(settings->hook) & LEAN_HOOKS &&
+	       !(settings->opcodes & ~LEAN_OPCODES) && !(settings->builtins & ~LEAN_BUILTINS) &&
+	       !(settings->tallies & ~LEAN_TALLIES) && !(settings->actions & ~LEAN_ACTIONS) &&
 	       has_simple_scope(loading->engine->options, loading->unit);
 }
 

@@ -58,7 +58,8 @@ struct bprobe_error *attach_trampolines(struct engine *engine)
 		(*site)->fits_trampoline = false;
 		engine->units.count = units;
 		while (engine->attachments.count > links)
-			close_descriptor(&engine->attachments.items[--engine->attachments.count].fd);
+			close_descriptor(
+				&engine->attachments.items[--engine->attachments.count].fd);
 	}
 	return NULL;
 }

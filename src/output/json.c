@@ -24,7 +24,8 @@ static void put_code_point(struct buffer *out, uint32_t code_point)
 	put_hex_byte(out, code_point);
 }
 
-static __attribute__((noinline)) void put_any_bytes(struct buffer *out, const char *text, size_t length)
+static __attribute__((noinline)) void put_any_bytes(struct buffer *out, const char *text,
+						    size_t length)
 {
 	const uint8_t *at = (const uint8_t *)text, *end = at + length, *plain = at;
 

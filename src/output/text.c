@@ -7,7 +7,8 @@
 #define COMM_WIDTH 16
 #define TID_WIDTH 7
 
-static void put_task(struct printer *printer, struct buffer *out, const struct record_header *header)
+static void put_task(struct printer *printer, struct buffer *out,
+		     const struct record_header *header)
 {
 	struct buffer *comm = &printer->scratch;
 	size_t start;
@@ -27,7 +28,8 @@ static void put_task(struct printer *printer, struct buffer *out, const struct r
 	put_text(out, "] ");
 }
 
-static void put_kernel_site(struct printer *printer, struct buffer *out, const struct record *record)
+static void put_kernel_site(struct printer *printer, struct buffer *out,
+			    const struct record *record)
 {
 	const struct site *site = record->site;
 	struct frame frame = {site->address, site->symbol, site->symbol_offset, site->symbol_size,
@@ -60,7 +62,8 @@ static void put_site(struct printer *printer, struct buffer *out, const struct r
 	put_char(out, ')');
 }
 
-static void put_name(struct printer *printer, struct buffer *out, const char *name, const char *colour)
+static void put_name(struct printer *printer, struct buffer *out, const char *name,
+		     const char *colour)
 {
 	if (printer->has_colour)
 		put_text(out, colour);

@@ -105,8 +105,7 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 	const struct place *place = &site->spec->place;
 	struct usage usage = usage_of(site);
 	/* A pinned set's next filter can ask for anything. */
-	struct move move = {resolver->is_pinned ? ALL_REGISTERS
-						: registers_used(&usage),
+	struct move move = {resolver->is_pinned ? ALL_REGISTERS : registers_used(&usage),
 			    site->is_return && !site->exits.count, true};
 	struct displacement moved;
 

@@ -3,5 +3,6 @@
 
 #include "resolve/resolver.h"
 
-/* Sets `fits_trampoline`. Fails only if that mechanism was demanded for a site that cannot have it. */
+/* Sets `fits_trampoline`. Fails only if that mechanism was demanded for a site that cannot have it.
+ */
 FALLIBLE choose_trampolines(struct resolver *resolver, struct model *model);

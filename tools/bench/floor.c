@@ -54,14 +54,14 @@ int main(int argc, char **argv)
 	struct floor *object;
 
 	if (argc != 5)
-		return bpf_enable_stats(BPF_STATS_RUN_TIME) < 0 || puts("on") < 0 || fflush(stdout) ||
-		       getchar() != EOF;
+		return bpf_enable_stats(BPF_STATS_RUN_TIME) < 0 || puts("on") < 0 ||
+		       fflush(stdout) || getchar() != EOF;
 	signal(SIGINT, stop);
 	options.func_name = argv[3];
 	object = floor__open_and_load();
-	if (!object ||
-	    !bpf_program__attach_uprobe_opts(bpf_object__find_program_by_name(object->obj, argv[1]),
-					     (pid_t)strtol(argv[4], NULL, 10), argv[2], 0, &options))
+	if (!object || !bpf_program__attach_uprobe_opts(
+			       bpf_object__find_program_by_name(object->obj, argv[1]),
+			       (pid_t)strtol(argv[4], NULL, 10), argv[2], 0, &options))
 		return 1;
 	ring = ring_buffer__new(bpf_map__fd(object->maps.ring), print_event, NULL, NULL);
 	while (!is_stopped) {
