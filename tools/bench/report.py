@@ -4,7 +4,7 @@ import os
 import statistics
 from collections.abc import Callable, Mapping
 
-ROUNDS = int(os.environ.get("ROUNDS", 5))
+ROUNDS = int(os.environ.get("ROUNDS", 3))
 
 Figures = dict[str, float]
 

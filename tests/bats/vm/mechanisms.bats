@@ -16,7 +16,7 @@ assert_same_via() {
 		sed -E 's/^.*[0-9]{6}: //; s/0x[0-9a-f]{12}\b/ADDRESS/g' raw >"$via"
 		diff "${1%% *}" "$via"
 	done
-	output=$(<"$via")
+	mapfile -t lines <"$via"
 }
 
 # verified NAME: the most instructions that one of its programs took.
@@ -25,7 +25,10 @@ verified() {
 }
 
 @test "fentry, kprobe and kprobe_multi give the same events and aggregates" {
-	assert_same_via 'fentry kprobe kprobe_multi' 'p:do_sys_openat2 dfd how->flags' \
+	local mechanisms='fentry kprobe'
+	# Debian's 6.1 is built without it.
+	[ "$BPROBE_VM" = 6.1 ] || mechanisms+=' kprobe_multi'
+	assert_same_via "$mechanisms" 'p:do_sys_openat2 dfd how->flags' \
 		'r:do_sys_openat2 dfd filename:string $retval:errno if $failed' \
 		'r:opened do_sys_openat2 => count(), min($latency > 0) by dfd' -- sh -c 'true <missing || true'
 	assert_line --regexp '^do_sys_openat2: \(do_sys_openat2\+0x0/0x[0-9a-f]+\) dfd=-100 '
@@ -75,18 +78,11 @@ verified() {
 	done
 }
 
-@test "a signal ends a long attach before its last site" {
-	start tracer "$BPROBE" attach --via kprobe --json 'p:ext4_* => count()' 'p:tcp_* => count()'
-	eventually has_links
+@test "a signal ends an attach of hundreds of single probes long before the last" {
+	start tracer "$BPROBE" attach --via kprobe --json 'p:tcp_* => count()'
+	eventually test -e "/proc/${pid[tracer]}/fd/25"
 	stop tracer TERM
 	assert_success
 	refute_stderr_has 'bprobe: attached'
-}
-
-has_links() {
-	local info
-	for info in "/proc/${pid[tracer]}"/fdinfo/*; do
-		file_has "$info" link_type 2>/dev/null && return
-	done
-	return 1
+	refute_regex "$stderr" 'removing [0-9]{3} probes'
 }
