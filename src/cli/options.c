@@ -36,7 +36,7 @@ static const struct option_row {
 	{"no-inlines", SETTING, NULL, OPTIONS_PLACES, "leave out inlined copies"},
 	{"exact", SETTING, NULL, OPTIONS_SPECS, "never move a probe to a cheaper instruction"},
 	{"via", SETTING, "MECHANISM", OPTIONS_SPECS,
-	 "ret or uretprobe; uprobe, kprobe or their _multi (repeatable)"},
+	 "fentry, kprobe, kprobe_multi; uprobe, uprobe_multi; uretprobe, ret"},
 	{"unwind", SETTING, "METHOD", OPTIONS_SPECS,
 	 "dwarf, from a copy of the stack; or fp, in the kernel"},
 	{"vmlinux", SETTING, "FILE", OPTIONS_PLACES, "the kernel's debug information"},

@@ -40,13 +40,15 @@ def counted(job: str, tracer: Tracer, calls: int = CALLS, keys: int = KEYS) -> F
 
 def count_by_key(bpftraces: dict[str, str]) -> None:
     for job, start, bound in ("push", "push", 1.05), ("endbr", "endbr64; push", 0.35):
-        tracers = {"bprobe": bprobe(f"p:{WORKLOAD}:on_{job} => count() by $arg1:s64"),
+        spec = f"p:{WORKLOAD}:on_{job} => count() by $arg1:s64"
+        tracers = {"bprobe": bprobe(spec), "multi": bprobe("--via", "uprobe_multi", spec),
                    "floor": floor("count", f"on_{job}")}
         for name, path in bpftraces.items():
             tracers[name] = scripted(path, f"uprobe:{WORKLOAD}:on_{job} {{ @[arg0] = count() }}")
         results = medians({name: partial(counted, job, each) for name, each in tracers.items()})
         compare(f"Count by key, entry on `{start}`", results, "ns",
                 {"floor": 1.1 if job == "push" else None} | dict.fromkeys(bpftraces, bound))
+        compare("The same, `--via uprobe_multi`", results, "ns", {"bpftrace 0.23": bound}, ours="multi")
 
 
 def figures_of(traced: Traced, seen: int, events: int) -> Figures:

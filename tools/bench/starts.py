@@ -49,8 +49,7 @@ def explain(debug_directory: str) -> None:
             ("`explain` of a line", "vfs_read:18 ret", 0.1),
             ("`explain` of the inlined `get_file`", "get_file f", 0.5)):
         results = medians({
-            "bprobe": partial(timed, [BPROBE, "explain", "--format", "kernel", "--vmlinux", vmlinux,
-                                      f"p:{probe}"], r"^p:.*="),
+            "bprobe": partial(timed, [BPROBE, "explain", "--vmlinux", vmlinux, f"p:{probe}"], r" = .*%"),
             "perf probe": partial(timed, ["perf", "probe", "--max-probes", "1000", "-k", vmlinux,
                                           "-D", probe], r"^p:.*=")})
         compare(work, results, "ms", {"perf probe": target})
