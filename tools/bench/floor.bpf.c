@@ -70,7 +70,7 @@ int plan(struct pt_regs *registers)
 	if (!event)
 		return 0;
 	event->numbers[2] = (__s64)registers->rdx;
-	event->numbers[3] = (__s64)(registers->rdi + registers->rsi);
+	event->numbers[3] = (__s64)registers->rdi + (__s64)registers->rsi;
 	bpf_probe_read_user(&event->numbers[4], 8, (char *)registers->rdx + 8);
 	event->text[0] = 0;
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
