@@ -1,4 +1,5 @@
 # make           builds build/bprobe and the library; installs nothing
+# make install   installs under PREFIX and DESTDIR; make uninstall undoes that
 # make test      installs what is missing, then runs every test, natively and in the VMs
 # make check     the quick subset: unit tests and native BATS
 # make lint      formatting, static analysis, warnings under gcc and clang, include order
@@ -40,7 +41,7 @@ $(BUILD)/libbprobe.a: $(LIB_OBJECTS)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(SOURCE_FLAGS) -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/src/engine/program.o: $(SKELETON) $(BUILD)/generated/lean.skel.h
 $(BUILD)/src/engine/modules.o: $(BUILD)/generated/modules.skel.h
@@ -72,5 +73,5 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
--include tests/tests.mk tools/bench/bench.mk
+-include tests/tests.mk tools/bench/bench.mk tools/ship/ship.mk
 -include $(LIB_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)

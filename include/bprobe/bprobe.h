@@ -22,6 +22,8 @@ struct bprobe_session;
 struct bprobe_event;
 struct bprobe_output;
 
+/* Of this header, and of the library in use. */
+#define BPROBE_VERSION "0.1.0"
 const char *bprobe_version(void);
 
 const char *bprobe_error_message(const struct bprobe_error *error);

@@ -18,7 +18,7 @@
 
 const char *bprobe_version(void)
 {
-	return "0.1.0";
+	return BPROBE_VERSION;
 }
 
 struct bprobe_error *copy_sized(void *ours, size_t size, const void *theirs)

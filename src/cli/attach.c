@@ -199,7 +199,7 @@ static int attach_resolved(struct invocation *invocation)
 	int status;
 
 	output = invocation->pin ? NULL : open_printer(invocation);
-	if (invocation->command && !child_prepare(&child, invocation->command))
+	if (invocation->command && !child_prepare(&child, invocation->command, invocation->user))
 		return EXIT_FAILURE;
 	if (child.pid)
 		bprobe_trace_child(invocation->session, child.pid);

@@ -1,6 +1,8 @@
 #include "cli/child.h"
 
 #include <errno.h>
+#include <grp.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -11,20 +13,30 @@
 
 #define SIGNAL_STATUS_BASE 128
 
+static bool become(const char *name)
+{
+	const struct passwd *user = getpwnam(name);
+
+	return user && !setenv("HOME", user->pw_dir, true) && !setenv("USER", name, true) &&
+	       !setenv("LOGNAME", name, true) && !initgroups(name, user->pw_gid) &&
+	       !setgid(user->pw_gid) && !setuid(user->pw_uid);
+}
+
 /* If bprobe dies first, the gate closes and the command never runs untraced. */
-static void wait_and_run(int gate, char **command)
+static void wait_and_run(int gate, char **command, const char *user)
 {
 	int code;
 
 	if (TEMP_FAILURE_RETRY(read(gate, &code, 1)) == 1) {
-		execvp(command[0], command);
-		code = errno;
+		if (!user || become(user))
+			execvp(command[0], command);
+		code = errno ?: EPERM;
 		send(gate, &code, sizeof(code), MSG_NOSIGNAL);
 	}
 	_exit(EXIT_FAILURE);
 }
 
-bool child_prepare(struct child *child, char **command)
+bool child_prepare(struct child *child, char **command, const char *user)
 {
 	int ends[2];
 
@@ -34,7 +46,7 @@ bool child_prepare(struct child *child, char **command)
 	}
 	close(ends[!child->pid]);
 	if (!child->pid)
-		wait_and_run(ends[0], command);
+		wait_and_run(ends[0], command, user);
 	child->gate = ends[1];
 	return true;
 }

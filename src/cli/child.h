@@ -10,7 +10,7 @@ struct child {
 };
 
 /* These two report a failure themselves. */
-bool child_prepare(struct child *child, char **command);
+bool child_prepare(struct child *child, char **command, const char *user);
 bool child_release(struct child *child, const char *name);
 /* The child exits without having run anything. */
 void child_cancel(struct child *child);

@@ -28,7 +28,7 @@ struct invocation {
 	size_t file_count;
 	char **command; /* after --, or NULL */
 	enum bprobe_format format;
-	const char *pin, *output_path, *pending;
+	const char *pin, *output_path, *pending, *user;
 	uint64_t duration, interval; /* in nanoseconds */
 	uint64_t count, top;
 	bool verbose;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ enum {
 	TOP,
 	PENDING,
 	PIN,
+	USER,
 	FIRST_INDEX
 };
 
@@ -47,6 +49,7 @@ static const struct option_row {
 	 "show these functions, not the direct callees (repeatable)"},
 	{"no-irqs", SETTING, NULL, OPTIONS_GRAPH, "leave out interrupts that cut in"},
 	{"pin", PIN, "NAME", OPTIONS_PIN, "leave the probes attached, as a set of this name"},
+	{"user", USER, "NAME", OPTIONS_PIN | OPTIONS_GRAPH, "run the command as this user"},
 	{"duration", 'd', "TIME", OPTIONS_RUN, "stop after this long: 10, 1.5s, 200ms, 5m"},
 	{"count", 'n', "COUNT", OPTIONS_RUN, "stop after this many events"},
 	{"interval", 'i', "TIME", OPTIONS_RUN, "print and reset the aggregates this often"},
@@ -165,6 +168,9 @@ static void apply(const struct command *command, const struct option_row *row, c
 		invocation->pin = optarg;
 		exit_on(bprobe_set(invocation->session, "pin", optarg));
 		break;
+	case USER:
+		invocation->user = optarg;
+		break;
 	case 'o':
 		invocation->output_path = strcmp(optarg, "-") != 0 ? optarg : NULL;
 		break;
@@ -246,6 +252,10 @@ void parse_options(const struct command *command, int argc, char **argv,
 	    (!*invocation->command || !(command->option_groups & OPTIONS_PLACES)))
 		usage_error(*invocation->command ? "this command runs no program"
 						 : "a command must follow --");
+	if (invocation->user && !invocation->command)
+		usage_error("--user is for a command after --; --uid keeps to a user's tasks");
+	if (invocation->user && !getpwnam(invocation->user))
+		usage_error("there is no user '%s'", invocation->user);
 	if (invocation->command)
 		exit_on(bprobe_set(invocation->session, "command", invocation->command[0]));
 }

@@ -114,3 +114,15 @@ STEP="p:$PUPPET:step number=\$arg1:u32"
 	finish client
 	assert_output --regexp '^step 0 "?a string of some length"?.step 1 .*2 hits$'
 }
+
+@test "--user runs the command as that user, traced, and with none of bprobe's descriptors" {
+	trace -o events --user nobody 'p:libc:getuid' -- sh -c 'echo "$USER"; ls /proc/self/fd; exec id' 3>&- 4>&-
+	assert_equal "${lines[*]}" "nobody 0 1 2 3 $(id nobody)"
+	output=$(<events)
+	assert_json 'events | any(.comm == "id")' true
+	bprobe attach --user no-such-user p:libc:getuid -- true
+	assert_failure 2
+	assert_stderr_has "no user 'no-such-user'"
+	bprobe attach --user nobody "p:$PUPPET:step"
+	assert_failure 2
+}

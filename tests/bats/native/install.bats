@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# What `make install` puts in place works outside the checkout.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+load ../helpers/common
+
+setup() {
+	common_setup
+	STAGE=$PWD/stage
+	USR=$STAGE/usr
+	in_stage install
+}
+
+in_stage() { env -u MAKEFLAGS make -s -C "$ROOT" BUILD="$(realpath --relative-to="$ROOT" "$BUILD")" PREFIX=/usr DESTDIR="$STAGE" "$1"; }
+
+# completions LINE
+completions() {
+	PATH=$USR/bin:$PATH bash -c '. "$0"; COMP_LINE=$1 COMP_POINT=${#1}; read -ra COMP_WORDS <<<"$1"
+		COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _bprobe bprobe; echo "${COMPREPLY[*]}"' \
+		"$USR/share/bash-completion/completions/bprobe" "$1"
+}
+
+@test "the installed command traces, and uninstall leaves no file" {
+	BPROBE=$USR/bin/bprobe trace -o events "p:$PUPPET:step" -- "$PUPPET" step 3
+	output=$(<events)
+	assert_json counts '{step: 3}'
+	in_stage uninstall
+	assert_equal "$(find stage ! -type d)" ''
+}
+
+@test "both libraries show only their own names" {
+	run bash -c 'nm -D --defined-only "$0.so"; nm -g --defined-only "$0.a"' "$USR/lib/libbprobe"
+	assert_equal "$(grep -c ' T bprobe_attach' <<<"$output")" 2
+	assert_equal "$(grep -vE ' bprobe_| BPROBE_0$|^bprobe.o:$|^$' <<<"$output")" ''
+}
+
+@test "the manual's program runs with either library" {
+	local program flags
+	sed -n '/^```c$/,/^```$/ { /^```/!p }' "$ROOT/docs/library.md" >watch.c
+	read -ra flags < <(PKG_CONFIG_SYSROOT_DIR=$STAGE PKG_CONFIG_PATH=$USR/lib/pkgconfig pkg-config --static --cflags --libs libbprobe)
+	cc -Wall -Werror -o shared watch.c "${flags[@]}" -Wl,-rpath,"$USR/lib"
+	cc -o static watch.c "${flags[@]/-lbprobe/-l:libbprobe.a}"
+	for program in shared static; do
+		start_puppet "for_$program" "$PYTHON" -uc 'import ctypes; print("ready"); input(); ctypes.CDLL(None).getenv(b"WANTED")'
+		start watch "./$program" "${pid[for_$program]}"
+		eventually file_has watch.err attached
+		dismiss "for_$program"
+		finish watch
+		assert_success
+		assert_line 'looked up WANTED'
+		assert_line --regexp '"event":"malloc".*"count":[1-9]'
+	done
+}
+
+@test "the man page has every command's options, and no fault" {
+	run --separate-stderr groff -man -ww -Tascii -P-cbu "$USR/share/man/man1/bprobe.1"
+	assert_equal "$stderr" ''
+	assert_line --partial 'bprobe detach [OPTIONS]'
+	assert_line --partial '--max-keys N'
+	assert_line --partial "bprobe list -v 'p:vfs_*'"
+}
+
+@test "bash completes commands, options and functions" {
+	assert_equal "$(completions 'bprobe att')" attach
+	assert_equal "$(completions 'bprobe attach --max-k')" --max-keys
+	assert_equal "$(completions "bprobe attach p:$PUPPET:ste")" step
+	assert_equal "$(completions "bprobe attach 'p:$PUPPET:ste")" "p:$PUPPET:step"
+}
+
+@test "zsh completes them too" {
+	complete_in_zsh() {
+		PATH=$USR/bin:$PATH zsh -fc 'compadd() { shift; print -l -- "$@" }; words=(${=1}); CURRENT=$#words; PREFIX=$words[-1]; . $0' \
+			"$USR/share/zsh/site-functions/_bprobe" "$1"
+	}
+	run complete_in_zsh 'bprobe att'
+	assert_line attach
+	run complete_in_zsh 'bprobe attach --'
+	assert_line --max-keys
+	run complete_in_zsh "bprobe attach p:$PUPPET:ste"
+	assert_output "p:$PUPPET:step"
+}

@@ -1,0 +1,54 @@
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+VERSION := $(shell sed -n 's/^\#define BPROBE_VERSION "\(.*\)"/\1/p' include/bprobe/bprobe.h)
+SONAME := libbprobe.so.0
+SHIP := $(BUILD)/ship
+
+# SOURCE:DESTINATION
+PROGRAMS = $(BUILD)/bprobe:$(PREFIX)/bin/bprobe
+DATA = $(SHIP)/$(SONAME):$(LIBDIR)/$(SONAME) \
+	$(SHIP)/libbprobe.a:$(LIBDIR)/libbprobe.a \
+	include/bprobe/bprobe.h:$(PREFIX)/include/bprobe/bprobe.h \
+	$(SHIP)/bprobe.1:$(PREFIX)/share/man/man1/bprobe.1 \
+	tools/ship/completion.bash:$(PREFIX)/share/bash-completion/completions/bprobe \
+	tools/ship/completion.zsh:$(PREFIX)/share/zsh/site-functions/_bprobe \
+	$(foreach page,$(wildcard docs/*.md),$(page):$(PREFIX)/share/doc/bprobe/$(notdir $(page)))
+PKG_CONFIG_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/libbprobe.pc
+LINKER_NAME = $(DESTDIR)$(LIBDIR)/libbprobe.so
+
+source_of = $(firstword $(subst :, ,$1))
+destination_of = '$(DESTDIR)$(lastword $(subst :, ,$1))'
+install_each = $(foreach pair,$2,install -D -m $1 $(call source_of,$(pair)) $(call destination_of,$(pair)) &&) true
+
+.PHONY: shipped install uninstall
+shipped: all $(SHIP)/$(SONAME) $(SHIP)/libbprobe.a $(SHIP)/bprobe.1
+test-programs: shipped
+
+$(SHIP)/$(SONAME): $(LIB_OBJECTS) tools/ship/libbprobe.map
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script,tools/ship/libbprobe.map,-z,defs \
+		-o $@ $(LIB_OBJECTS) $(LIBS)
+
+# One object, so that the library's inner names can be hidden from the program that links it.
+$(SHIP)/libbprobe.a: $(LIB_OBJECTS)
+	@mkdir -p $(@D)
+	$(LD) -r -o $(@D)/bprobe.o $^
+	objcopy --wildcard --keep-global-symbol='bprobe_*' $(@D)/bprobe.o
+	rm -f $@
+	$(AR) rcs $@ $(@D)/bprobe.o
+
+$(SHIP)/bprobe.1: $(BUILD)/bprobe tools/ship/manual
+	@mkdir -p $(@D)
+	tools/ship/manual $< >$@
+
+install: shipped
+	@$(call install_each,755,$(PROGRAMS))
+	@$(call install_each,644,$(DATA))
+	ln -sf $(SONAME) '$(LINKER_NAME)'
+	printf '%s\n' 'Name: libbprobe' 'Description: Probes for the kernel, programs and USDT points' \
+		'Version: $(VERSION)' 'Cflags: -I$(PREFIX)/include' 'Libs: -L$(LIBDIR) -lbprobe' \
+		'Libs.private: $(LIBS)' | install -D -m 644 /dev/stdin '$(PKG_CONFIG_FILE)'
+
+uninstall:
+	@rm -f '$(LINKER_NAME)' '$(PKG_CONFIG_FILE)' $(foreach pair,$(PROGRAMS) $(DATA),$(call destination_of,$(pair)))
+	@rm -df '$(DESTDIR)$(PREFIX)/include/bprobe' '$(DESTDIR)$(PREFIX)/share/doc/bprobe'
