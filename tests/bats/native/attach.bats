@@ -116,8 +116,10 @@ STEP="p:$PUPPET:step number=\$arg1:u32"
 }
 
 @test "--user runs the command as that user, traced, and with none of bprobe's descriptors" {
-	trace -o events --user nobody 'p:libc:getuid' -- sh -c 'echo "$USER"; ls /proc/self/fd; exec id' 3>&- 4>&-
-	assert_equal "${lines[*]}" "nobody 0 1 2 3 $(id nobody)"
+	run sh -c 'ls /proc/self/fd'
+	local inherited=${lines[*]}
+	trace -o events --user nobody 'p:libc:getuid' -- sh -c 'echo "$USER"; ls /proc/self/fd; exec id'
+	assert_equal "${lines[*]}" "nobody $inherited $(id nobody)"
 	output=$(<events)
 	assert_json 'events | any(.comm == "id")' true
 	bprobe attach --user no-such-user p:libc:getuid -- true
