@@ -3,6 +3,8 @@
 static int run(struct invocation *invocation)
 {
 	resolve_specs(invocation);
+	if (!bprobe_event_count(invocation->session))
+		say("there is no spec to explain");
 	return report(
 		bprobe_explain(invocation->session, invocation->format, open_output(invocation)));
 }
