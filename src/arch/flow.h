@@ -52,6 +52,14 @@ static inline bool may_start_long_jump(uint8_t byte)
 	return byte == 0x0f || (byte & 0xfe) == 0xe8;
 }
 
+static inline bool may_take_address(uint8_t byte)
+{
+	return byte == 0x8d;
+}
+
+/* The address that the bytes would put into a register, if they are such a lea; else 0. */
+uint64_t possible_address_taken(struct code code, uint64_t address);
+
 /* The stack pointer at a function's entry is this far below the canonical frame address. */
 #define RETURN_ADDRESS_SIZE 8
 #define DIRECT_CALL_SIZE 5

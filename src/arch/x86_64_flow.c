@@ -270,6 +270,16 @@ uint64_t possible_jump_target(struct code code, uint64_t address, bool is_short)
 	return address + opcode_size + sizeof(distance) + distance;
 }
 
+uint64_t possible_address_taken(struct code code, uint64_t address)
+{
+	int32_t distance;
+
+	if (code.size < 2 + sizeof(distance) || (code.bytes[1] & 0xc7) != 0x05)
+		return 0;
+	memcpy(&distance, code.bytes + 2, sizeof(distance));
+	return address + 2 + sizeof(distance) + distance;
+}
+
 int preserved_register_number(enum reg reg)
 {
 	static const int preserved[] = {3, 6, 12, 13, 14, 15};

@@ -54,7 +54,7 @@ static void add_to_unit(struct arena *arena, struct unit *unit, const struct pro
 static bool wants_multi(const struct engine *engine, const struct unit *group)
 {
 	enum hook hook = group->routines.items[0]->hook;
-	size_t most = is_user_hook(hook) && !engine->options->targets.count ? 1 : SINGLE_LINKS_MAX;
+	size_t most = is_user_hook(hook) && !engine->options->targets.count ? 0 : SINGLE_LINKS_MAX;
 	size_t count = is_user_hook(hook) ? engine->compiled->probes.count : group->probes.count;
 	unsigned via = engine->options->via;
 

@@ -8,10 +8,14 @@
 #include "resolve/variables.h"
 #include "symbols/source.h"
 
-static const char *mechanism_of(const struct site *site)
+static const char *mechanism_of(const struct site *site, unsigned via)
 {
 	if (site->has_exits)
 		return "ret";
+	if (site->kind == SITE_USER && via & VIA_UPROBE_MULTI)
+		return site->is_return ? "uretprobe_multi" : "uprobe_multi";
+	if (site->kind == SITE_KERNEL && via & VIA_KPROBE_MULTI)
+		return site->is_return ? "kretprobe_multi" : "kprobe_multi";
 	if (site->fits_trampoline)
 		return site->is_return ? "fexit" : "fentry";
 	if (site->is_return)
@@ -53,7 +57,8 @@ static void describe_exits(struct buffer *line, const struct site *site)
 	}
 }
 
-static void describe_site(struct buffer *line, const struct site *site, const struct point *point)
+static void describe_site(struct buffer *line, const struct site *site, const struct point *point,
+			  unsigned via)
 {
 	put_format(line, "  %s", site->label);
 	if (site->binary)
@@ -63,7 +68,7 @@ static void describe_site(struct buffer *line, const struct site *site, const st
 		put_format(line, " [%s]%s", site->module,
 			   site->is_deferred ? ", once that is loaded" : "");
 	put_origin(line, point);
-	put_format(line, ": %s", mechanism_of(site));
+	put_format(line, ": %s", mechanism_of(site, via));
 	if (site->moved.bytes)
 		put_format(line, ", moved to +0x%" PRIx64, site->symbol_offset + site->moved.bytes);
 	describe_exits(line, site);
@@ -98,11 +103,12 @@ static void put_source_line(struct buffer *out, const struct point *point)
 	end_escaped_line(out, &line);
 }
 
-static void put_site(struct buffer *out, const struct site *site, const struct point *point)
+static void put_site(struct buffer *out, const struct site *site, const struct point *point,
+		     unsigned via)
 {
 	AUTO_BUFFER struct buffer line = {0};
 
-	describe_site(&line, site, point);
+	describe_site(&line, site, point, via);
 	end_escaped_line(out, &line);
 	put_source_line(out, point);
 	vec_each(condition, &site->recipe.conditions) {
@@ -139,7 +145,7 @@ void explain_as_text(struct buffer *out, struct resolver *resolver, const struct
 			   event->name, event->sites.count, plural(event->sites.count));
 		end_escaped_line(out, &line);
 		vec_each(site, &event->sites)
-			put_site(out, *site, site_point(resolver, *site));
+			put_site(out, *site, site_point(resolver, *site), resolver->via);
 	}
 }
 
@@ -184,7 +190,7 @@ void explain_as_json(struct buffer *out, struct resolver *resolver, const struct
 			json_text_member(out, "group", site->event->group);
 		json_text_member(out, "site", site->label);
 		json_text_member(out, "function", site->function);
-		json_text_member(out, "mechanism", mechanism_of(site));
+		json_text_member(out, "mechanism", mechanism_of(site, resolver->via));
 		if (site->module)
 			json_text_member(out, "module", site->module);
 		if (site->binary) {

@@ -132,6 +132,8 @@ struct site {
 	const struct site *sibling; /* the next site of the same place, in a ring; not for a glob */
 	bool is_clone;		    /* of `function`, which the user named */
 	struct displacement moved;
+	bool is_moved_for_speed; /* and no further than `needed_move` otherwise */
+	struct displacement needed_move;
 	VEC(struct function_exit) exits; /* of a return that is probed without a uretprobe */
 	bool has_exits;			 /* which a pinned set does not store */
 	bool in_goroutine;

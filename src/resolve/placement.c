@@ -5,6 +5,7 @@
 #include "symbols/call_frames.h"
 #include "symbols/go.h"
 #include "symbols/jumps.h"
+#include "symbols/slots.h"
 
 #define DISTANCE_MAX 64
 #define ALL_REGISTERS UINT32_MAX
@@ -19,9 +20,10 @@ struct move {
 static bool may_jump_into(struct binary *binary, const struct instruction *jump,
 			  struct displacement moved)
 {
+	const struct slot *slot = binary_slot_at(binary, jump->mentions);
 	uint64_t frame;
 
-	if (jump->flow == FLOW_CALL || jump->destination.base.reg == REGISTER_IP)
+	if (jump->flow == FLOW_CALL || (slot && slot->name))
 		return false;
 	if (!binary_return_offset(binary, jump->address, &frame))
 		return binary_unwind_rule(binary, jump->address)->kind == UNWIND_UNDESCRIBED;
@@ -43,9 +45,6 @@ static bool runs_once(const struct site *site, struct displacement moved)
 		    extent_holds(skipped, each.target) ||
 		    (each.is_indirect && may_jump_into(binary, &each, moved)))
 			return false;
-		/* A part that was moved far away can jump back. */
-		if (each.flow != FLOW_CALL && each.target && !extent_holds(own, each.target))
-			binary_note_jumps_near(binary, each.target);
 	}
 	return !binary_may_jump_into(binary, own, skipped);
 }
@@ -61,7 +60,9 @@ static bool find_place(const struct site *site, const struct move *move, struct 
 
 		if (!decode_instruction(code, address, &each))
 			return false;
-		if (!uprobe_obstacle(code) && (each.is_emulated || !move->needs_emulation))
+		/* A nop may be a USDT site, whose semaphore would clash with this probe. */
+		if (!uprobe_obstacle(code) &&
+		    ((each.is_emulated && !each.is_padding) || !move->needs_emulation))
 			return !moved->bytes || runs_once(site, *moved);
 		each.writes |= each.changes_flags << REGISTER_FLAGS;
 		if (!each.is_harmless || each.writes & move->kept & ~(1u << REGISTER_SP) ||
@@ -104,16 +105,66 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 {
 	const struct place *place = &site->spec->place;
 	struct usage usage = usage_of(site);
-	/* A pinned set's next filter can ask for anything. */
-	struct move move = {resolver->is_pinned ? ALL_REGISTERS : registers_used(&usage),
-			    site->is_return && !site->exits.count, true};
+	struct move move = {registers_used(&usage), site->is_return && !site->exits.count, true};
 	struct displacement moved;
 
-	if (site->usdt && !resolver->is_exact)
-		prefer_fast_nop(site);
-	if (resolver->is_exact || !site->binary || !site->at_entry || place->has_offset ||
-	    place->kind != PLACE_FUNCTION || is_go_code(site->binary, site->address))
+	/* What is added to a pinned set later can need anything that a move gives up. */
+	if (resolver->is_exact || resolver->is_pinned || !site->binary)
 		return;
-	if (find_place(site, &move, &moved))
-		site->moved = moved;
+	if (site->usdt)
+		prefer_fast_nop(site);
+	if (!site->at_entry || place->has_offset || place->kind != PLACE_FUNCTION ||
+	    is_go_code(site->binary, site->address))
+		return;
+	/* Only unwind rules tell where the caller is once the stack has grown. */
+	move.keeps_stack |=
+		binary_unwind_rule(site->binary, site->address)->kind == UNWIND_UNDESCRIBED;
+	if (!find_place(site, &move, &moved))
+		return;
+	site->needed_move = site->moved;
+	site->moved = moved;
+	site->is_moved_for_speed = true;
+}
+
+struct spot {
+	const struct binary *binary;
+	uint64_t address;
+};
+
+/* Of the sites at one address. */
+struct company {
+	uint16_t distance;
+	bool disagrees;
+};
+
+static bool passes_another(const struct table *companies, const struct site *site)
+{
+	for (unsigned distance = 0; distance <= site->moved.bytes; distance++) {
+		const struct company *company =
+			table_get(companies, &(struct spot){site->binary, site->address + distance},
+				  sizeof(struct spot));
+
+		if (company && (distance || company->disagrees))
+			return true;
+	}
+	return false;
+}
+
+void keep_sites_in_order(struct model *model)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct table companies = {0};
+
+	vec_each(each, &model->sites) {
+		const struct site *site = *each;
+		struct company **company = (struct company **)table_slot(
+			&arena, &companies, &(struct spot){site->binary, site->address},
+			sizeof(struct spot));
+
+		*company = *company ?: NEW(&arena, struct company, site->moved.bytes);
+		(*company)->disagrees |= (*company)->distance != site->moved.bytes;
+	}
+	vec_each(site, &model->sites)
+		if ((*site)->is_moved_for_speed && passes_another(&companies, *site))
+			(*site)->moved = (*site)->needed_move;
 }

@@ -10,3 +10,5 @@
 void place_safely(struct site *site);
 /* To one that the kernel emulates, if all that the site's recipe reads is still there. */
 void place_cheaply(struct resolver *resolver, struct site *site);
+/* Takes back each such move that would let another site fire first. */
+void keep_sites_in_order(struct model *model);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "resolve/evaluate.h"
 #include "resolve/hazards.h"
+#include "resolve/placement.h"
 #include "resolve/readings.h"
 #include "spec/names.h"
 
@@ -274,5 +275,6 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 		waiting.items++;
 		waiting.count--;
 	}
+	keep_sites_in_order(model);
 	return NULL;
 }

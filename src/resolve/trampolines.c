@@ -65,17 +65,22 @@ static bool shows_caller(const struct site *site)
 struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model *model)
 {
 	bool is_forced = resolver->via & VIA_FENTRY;
+	bool shows_stacks = false;
 	size_t count = 0;
 
-	vec_each(site, &model->sites)
+	vec_each(site, &model->sites) {
 		count += (*site)->kind == SITE_KERNEL;
+		shows_stacks |= usage_of(*site).has_kernel_stack;
+	}
 	if (!is_forced && (count > TRAMPOLINE_SITES_MAX || resolver->via & VIA_KERNEL_ENTRIES))
 		return NULL;
 	vec_each(each, &model->sites) {
 		struct site *site = *each;
 		const char *obstacle;
 
-		if (site->kind != SITE_KERNEL || (!is_forced && shows_caller(site)))
+		/* fexit puts a frame of its own into the stacks beneath it. */
+		if (site->kind != SITE_KERNEL ||
+		    (!is_forced && (shows_caller(site) || (site->is_return && shows_stacks))))
 			continue;
 		obstacle = obstacle_at(resolver, site);
 		if (obstacle && is_forced)

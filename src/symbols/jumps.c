@@ -8,55 +8,57 @@
 
 #include "arch/flow.h"
 
-#define CHUNK_SIZE ((uint64_t)1 << 20)
-#define CHUNKS_AROUND 2
-
+/* A bit for each byte of code that something other than a short jump may lead to. */
 struct jumps {
-	struct table chunks;  /* that have been read */
-	struct table targets; /* by chunk, a bit for each byte */
+	struct extent code;
+	uint8_t *targets;
 };
 
-static uint8_t *targets_in(struct binary *binary, uint64_t chunk)
+static void note_target(struct jumps *jumps, uint64_t address)
 {
-	void **bits = table_slot(binary->arena, &binary->jumps->targets, &chunk, sizeof(chunk));
+	uint64_t bit = address - jumps->code.start;
 
-	return *bits = *bits ?: arena_alloc(binary->arena, CHUNK_SIZE / 8);
+	if (extent_holds(jumps->code, address))
+		jumps->targets[bit / 8] |= 1 << bit % 8;
 }
 
-static void read_chunk(struct binary *binary, const GElf_Phdr *segment, uint64_t chunk)
+static bool is_target(const struct jumps *jumps, uint64_t address)
 {
-	struct extent all = {segment->p_vaddr, segment->p_vaddr + segment->p_filesz};
-	uint64_t start = MAX(all.start, chunk * CHUNK_SIZE),
-		 end = MIN(all.end, (chunk + 1) * CHUNK_SIZE);
-	struct code code = binary_code(binary, start);
+	uint64_t bit = address - jumps->code.start;
 
-	for (uint64_t at = start; at < end && code.size; at++, code.bytes++, code.size--) {
-		uint64_t target = may_start_long_jump(*code.bytes)
-					  ? possible_jump_target(code, at, false)
-					  : 0;
-
-		if (target && extent_holds(all, target))
-			targets_in(binary, target / CHUNK_SIZE)[target % CHUNK_SIZE / 8] |=
-				1 << target % 8;
-	}
+	return !extent_holds(jumps->code, address) || jumps->targets[bit / 8] >> bit % 8 & 1;
 }
 
-void binary_note_jumps_near(struct binary *binary, uint64_t address)
+static void read_code(struct jumps *jumps, struct code code, uint64_t at)
 {
-	uint64_t middle = address / CHUNK_SIZE;
+	for (; code.size; at++, code.bytes++, code.size--)
+		if (may_start_long_jump(*code.bytes))
+			note_target(jumps, possible_jump_target(code, at, false));
+		else if (may_take_address(*code.bytes))
+			note_target(jumps, possible_address_taken(code, at));
+}
 
-	binary->jumps = binary->jumps ?: NEW_ARRAY(binary->arena, struct jumps, 1);
-	for (uint64_t chunk = middle - MIN(middle, CHUNKS_AROUND); chunk <= middle + CHUNKS_AROUND;
-	     chunk++) {
-		void **is_read =
-			table_slot(binary->arena, &binary->jumps->chunks, &chunk, sizeof(chunk));
+/* They are kept for one segment, which is all the code of nearly any file. */
+static const struct jumps *jumps_into_segment(struct binary *binary, uint64_t address)
+{
+	struct jumps *jumps = binary->jumps;
 
-		if (!*is_read)
-			vec_each(segment, &binary->segments)
-				if (segment->p_flags & PF_X)
-					read_chunk(binary, segment, chunk);
-		*is_read = binary;
+	if (jumps && extent_holds(jumps->code, address))
+		return jumps;
+	jumps = binary->jumps = NEW_ARRAY(binary->arena, struct jumps, 1);
+	vec_each(segment, &binary->segments) {
+		struct extent all = {segment->p_vaddr,
+				     segment->p_vaddr + binary_code(binary, segment->p_vaddr).size};
+
+		if (extent_holds(all, address))
+			*jumps = (struct jumps){
+				all, arena_alloc(binary->arena, (all.end - all.start) / 8 + 1)};
 	}
+	vec_each(segment, &binary->segments)
+		read_code(jumps, binary_code(binary, segment->p_vaddr), segment->p_vaddr);
+	vec_each(symbol, binary_symbols(binary))
+		note_target(jumps, symbol->address);
+	return jumps;
 }
 
 /* Such bytes are common, so the neighbour is decoded to make sure. */
@@ -74,9 +76,10 @@ static bool is_short_jump_into(struct binary *binary, uint64_t address, struct e
 
 bool binary_may_jump_into(struct binary *binary, struct extent function, struct extent inside)
 {
-	binary_note_jumps_near(binary, function.start);
+	const struct jumps *jumps = jumps_into_segment(binary, function.start);
+
 	for (uint64_t at = inside.start; at < inside.end; at++)
-		if (targets_in(binary, at / CHUNK_SIZE)[at % CHUNK_SIZE / 8] >> at % 8 & 1)
+		if (is_target(jumps, at))
 			return true;
 	for (uint64_t at = inside.start - MIN(inside.start, SHORT_JUMP_REACH);
 	     at < inside.end + SHORT_JUMP_REACH; at++)

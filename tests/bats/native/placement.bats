@@ -37,9 +37,12 @@ same_when_exact() {
 }
 
 @test "--exact, an offset, a register that changes and a loop each keep a probe where it is" {
-	bprobe explain --json "p:$ENTRIES:factorial" "p:$ENTRIES:factorial+0" \
-		"p:$ENTRIES:clears "{%di,%si,%flags} "p:$ENTRIES:halvings"
-	assert_json 'map(has("moved_to"))' '[true, false, true, false, false, false]'
+	bprobe explain --json "p:$ENTRIES:"{factorial,'clears %di',halvings}
+	assert_json 'map(has("moved_to"))' '[true, true, false]'
+	for spec in factorial+0 'clears %si' 'clears %flags'; do
+		bprobe explain --json "p:$ENTRIES:$spec"
+		assert_json 'map(has("moved_to"))' '[false]'
+	done
 	bprobe explain --json --exact "p:$ENTRIES:factorial"
 	assert_json 'map(has("moved_to"))' '[false]'
 }
@@ -62,4 +65,16 @@ print(str(ctypes.get_errno() == errno.EPROTO).lower())')
 	assert_output --partial 'removing probes, '
 	run "${command[@]}"
 	refute_output --partial 'removing probes, '
+}
+
+@test "a probe stays if its new place can be reached another way, or its stack could not be unwound" {
+	bprobe explain --json "p:$ENTRIES:"{by_symbol,by_address,by_jump,without_rules}
+	assert_json 'map(has("moved_to"))' '[range(4) | false]'
+}
+
+@test "a probe does not move past another site of the run" {
+	bprobe explain --json "p:$ENTRIES:outer"
+	assert_json 'map(has("moved_to"))' '[true]'
+	bprobe explain --json "p:$ENTRIES:"{outer,inner} "p:$ENTRIES:clears" "r:$ENTRIES:clears"' $arg2'
+	assert_json 'map(has("moved_to"))' '[range(4) | false]'
 }

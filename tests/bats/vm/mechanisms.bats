@@ -36,9 +36,11 @@ verified() {
 }
 
 @test "fentry is taken unasked where it gives the same answer, and refused where it cannot" {
-	bprobe explain --json 'p:vfs_read count' 'r:vfs_read => hist($latency) by count' 'p:vfs_read $kstack' \
+	bprobe explain --json 'p:vfs_read count' 'r:vfs_read => hist($latency) by count' \
 		'p:do_sys_openat2 %di' 'r5:vfs_read => count()'
-	assert_json 'map(.mechanism)' '["fentry", "fexit", "kprobe", "kprobe", "kretprobe"]'
+	assert_json 'map(.mechanism)' '["fentry", "fexit", "kprobe", "kretprobe"]'
+	bprobe explain --json 'r:vfs_read => count()' 'p:rw_verify_area $kstack'
+	assert_json 'map(.mechanism)' '["kretprobe", "kprobe"]'
 	start_bprobe tracer --json "r:$FUNCTION"' => count(), max($latency)'
 	run bpftool -j link
 	assert_json '.[0] | map(.attach_type)' '["trace_fentry", "trace_fexit"]'
