@@ -76,7 +76,6 @@ struct bprobe_error *bprobe_pinned_append(struct bprobe_session *session, const 
 	size_t first;
 
 	TRY(open_pinned(session, name, true));
-	session->resolver.is_pinned = true;
 	first = session->model.sites.count;
 	TRY(resolve_script(&session->resolver, &session->script, &session->model));
 	TRY(compile_appended(session, first));
@@ -184,7 +183,6 @@ struct bprobe_error *bprobe_pinned_filter(struct bprobe_session *session, const 
 	TRY(open_pinned_event(session, path, &event));
 	if (!event)
 		return error_hint(error_input("a filter is for one event"), "write %s/EVENT", path);
-	session->resolver.is_pinned = true;
 	event->filter = filter;
 	vec_each(site, &event->sites)
 		TRY(refilter_site(session, &searches, *site, &refiltered));

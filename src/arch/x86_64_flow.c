@@ -119,13 +119,14 @@ static bool is_plain_push(const ZydisDecodedInstruction *raw)
 	       (raw->length == 1 || (raw->length == 2 && raw->raw.prefixes[0].value == 0x41));
 }
 
-/* Longer nops only on recent kernels. */
-static bool is_emulated(const ZydisDecodedInstruction *raw, const struct instruction *instruction)
+/* The kernel emulates a nop too, but that may be a USDT site, whose semaphore a probe would clash
+ * with. */
+static bool is_emulated(const ZydisDecodedInstruction *raw)
 {
 	bool is_relative = raw->raw.imm[0].is_relative && !raw->raw.prefix_count &&
 			   (raw->opcode & 0xfc) != 0xe0 && raw->mnemonic != ZYDIS_MNEMONIC_XBEGIN;
 
-	return is_plain_push(raw) || is_relative || (instruction->is_padding && raw->length == 1);
+	return is_plain_push(raw) || is_relative;
 }
 
 static bool only_computes(const ZydisDecodedInstruction *raw)
@@ -229,7 +230,7 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 	}
 	instruction->is_return = raw.mnemonic == ZYDIS_MNEMONIC_RET;
 	instruction->switches_stacks = switches_stacks(&raw, operands);
-	instruction->is_emulated = is_emulated(&raw, instruction);
+	instruction->is_emulated = is_emulated(&raw);
 	note_harm(instruction, &raw, operands);
 	note_addresses(instruction, &raw, operands);
 	return true;

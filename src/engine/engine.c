@@ -8,7 +8,6 @@
 #include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/pidfd.h>
-#include <time.h>
 
 #define SWEEP_INTERVAL 2000000000
 #define CLOSING_THREADS 16
@@ -18,14 +17,6 @@ enum wake_source {
 	WAKE_RING,
 	WAKE_TARGET
 };
-
-uint64_t monotonic_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ull + now.tv_nsec;
-}
 
 /* Edge-triggered: a ring that holds a little must not keep the reader spinning. */
 static FALLIBLE wake_on(struct engine *engine, int fd, enum wake_source source)

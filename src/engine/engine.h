@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
+#include "base/clock.h"
 #include "plan/plan.h"
 #include "resolve/resolver.h"
 #include "symbols/spaces.h"
@@ -52,9 +53,6 @@ struct event_counts {
 };
 
 struct engine;
-
-/* The clock of the records. */
-uint64_t monotonic_time(void);
 
 const char *mechanism_name(enum mechanism mechanism);
 /* What a site gets, unless it is one of so many that a multi link is better. */

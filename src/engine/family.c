@@ -32,13 +32,13 @@ struct family {
 	uint64_t last_sweep;
 };
 
-static pid_vec family_processes(struct engine *engine, struct arena *arena)
+pid_vec traced_processes(const struct engine *engine, struct arena *arena)
 {
 	pid_vec targets = {0};
 
 	vec_each(target, &engine->options->targets)
 		vec_push(arena, &targets, target->pid);
-	return process_family(arena, &targets);
+	return engine->family ? process_family(arena, &targets) : targets;
 }
 
 static FALLIBLE add_processes(struct engine *engine, const pid_vec *processes)
@@ -59,7 +59,7 @@ struct bprobe_error *find_family(struct engine *engine)
 	engine->family = NEW_ARRAY(&engine->arena, struct family, 1);
 	vec_each(site, &engine->model->sites)
 		*((*site)->kind == SITE_USER ? &engine->family->has_uprobes : &has_others) = true;
-	return has_others ? watch_forks(engine) : NULL;
+	return has_others ? with_loader_log(engine, watch_forks) : NULL;
 }
 
 pid_t any_family_thread(struct engine *engine)
@@ -69,7 +69,7 @@ pid_t any_family_thread(struct engine *engine)
 
 	if (process_is_running(engine->options->targets.items[0].pid))
 		return process_live_thread(engine->options->targets.items[0].pid);
-	processes = family_processes(engine, &arena);
+	processes = traced_processes(engine, &arena);
 	vec_each(pid, &processes)
 		if (process_is_running(*pid))
 			return process_live_thread(*pid);
@@ -149,7 +149,7 @@ static FALLIBLE arm_founder(struct engine *engine, pid_t thread)
 static FALLIBLE arm_new_threads(struct engine *engine, size_t *count)
 {
 	AUTO_ARENA struct arena arena = {0};
-	pid_vec processes = family_processes(engine, &arena), fresh = {0};
+	pid_vec processes = traced_processes(engine, &arena), fresh = {0};
 
 	TRY(add_processes(engine, &processes));
 	vec_each(pid, &processes) {

@@ -170,6 +170,8 @@ void sweep_definitions(struct engine *engine);
 
 /* family.c: the targets' descendants. */
 FALLIBLE find_family(struct engine *engine);
+/* The targets, and their descendants if those are followed. */
+pid_vec traced_processes(const struct engine *engine, struct arena *arena);
 /* A thread of it that is still there, or 0. */
 pid_t any_family_thread(struct engine *engine);
 /* After the attach: extends the uprobes to every thread, and to what those start. */

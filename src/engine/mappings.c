@@ -182,13 +182,9 @@ static bool is_scoped(const struct engine *engine)
 struct bprobe_error *watch_mappings(struct engine *engine)
 {
 	struct arena *arena = &engine->arena;
-	pid_vec threads = {0}, processes = {0};
+	pid_vec threads = {0}, processes = traced_processes(engine, arena);
 	int cpus = libbpf_num_possible_cpus();
 
-	vec_each(target, &engine->options->targets)
-		vec_push(arena, &processes, target->pid);
-	if (engine->family)
-		processes = process_family(arena, &processes);
 	vec_each(pid, &processes) {
 		pid_vec own = process_threads(arena, *pid);
 

@@ -58,17 +58,13 @@ static bool has_stack_switch(struct binary *binary, const GElf_Phdr *segment)
 {
 	struct code code = binary_code(binary, segment->p_vaddr);
 	struct instruction instruction;
-	struct extent extent;
 
 	for (size_t at = 0; (at = find_stack_switch(code, at)) < code.size; at++) {
 		uint64_t address = segment->p_vaddr + at;
 
 		/* Assembly may have neither a size nor a frame, and then the bytes decide. */
 		if (decode_instruction(binary_code(binary, address), address, &instruction) &&
-		    instruction.switches_stacks &&
-		    (!binary_function_extent(binary, address, &extent) ||
-		     is_instruction_start(binary_code(binary, extent.start), address - extent.start,
-					  &(size_t){0}, &(size_t){0})))
+		    instruction.switches_stacks && binary_may_start_instruction(binary, address))
 			return true;
 	}
 	return false;
@@ -154,9 +150,7 @@ bool is_quiet_slot(struct resolver *resolver, struct binary *binary, const struc
 static void note_transfer(struct resolver *resolver, struct binary *binary,
 			  const struct instruction *transfer, struct function_facts *facts)
 {
-	const struct slot *slot = transfer->is_indirect
-					  ? binary_slot_at(binary, transfer->mentions)
-					  : binary_slot_behind(binary, transfer->target);
+	const struct slot *slot = binary_slot_of(binary, transfer);
 
 	if (slot && slot->kind != SLOT_OWN)
 		facts->is_opaque |= !is_quiet_slot(resolver, binary, slot);

@@ -50,10 +50,9 @@ static bool follow(struct walk *walk, uint64_t target)
 static FALLIBLE note_jump(struct walk *walk, const struct instruction *jump)
 {
 	struct binary *binary = walk->site->binary;
-	const struct slot *slot = jump->is_indirect ? binary_slot_at(binary, jump->mentions)
-				  : extent_holds(walk->parts.items[0], jump->target)
+	const struct slot *slot = extent_holds(walk->parts.items[0], jump->target)
 					  ? NULL
-					  : binary_slot_behind(binary, jump->target);
+					  : binary_slot_of(binary, jump);
 	uint64_t frame = 0;
 
 	/* Go jumps by a computed address only within a function, as does any that has a frame. */

@@ -58,12 +58,11 @@ static bool loads_return_address(struct binary *binary, const struct instruction
 /* After a jump, the callee's return address is this function's. backtrace reads all of them. */
 static bool shows_return_address(const struct site *site, const struct instruction *transfer)
 {
-	const struct slot *slot = NULL;
+	bool may_leave =
+		transfer->is_indirect ||
+		(transfer->target && transfer->target - site->address >= site->symbol_size);
+	const struct slot *slot = may_leave ? binary_slot_of(site->binary, transfer) : NULL;
 
-	if (transfer->is_indirect)
-		slot = binary_slot_at(site->binary, transfer->mentions);
-	else if (transfer->target && transfer->target - site->address >= site->symbol_size)
-		slot = binary_slot_behind(site->binary, transfer->target);
 	for (const char *const *name = look_at_their_caller; slot && *name; name++)
 		if (same(slot->name, *name))
 			return transfer->flow != FLOW_CALL || same(*name, "backtrace");

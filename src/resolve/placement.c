@@ -60,9 +60,7 @@ static bool find_place(const struct site *site, const struct move *move, struct 
 
 		if (!decode_instruction(code, address, &each))
 			return false;
-		/* A nop may be a USDT site, whose semaphore would clash with this probe. */
-		if (!uprobe_obstacle(code) &&
-		    ((each.is_emulated && !each.is_padding) || !move->needs_emulation))
+		if (!uprobe_obstacle(code) && (each.is_emulated || !move->needs_emulation))
 			return !moved->bytes || runs_once(site, *moved);
 		each.writes |= each.changes_flags << REGISTER_FLAGS;
 		if (!each.is_harmless || each.writes & move->kept & ~(1u << REGISTER_SP) ||
@@ -104,8 +102,9 @@ static void prefer_fast_nop(struct site *site)
 void place_cheaply(struct resolver *resolver, struct site *site)
 {
 	const struct place *place = &site->spec->place;
-	struct usage usage = usage_of(site);
-	struct move move = {registers_used(&usage), site->is_return && !site->exits.count, true};
+	struct move move = {.keeps_stack = site->is_return && !site->exits.count,
+			    .needs_emulation = true};
+	struct usage usage;
 	struct displacement moved;
 
 	/* What is added to a pinned set later can need anything that a move gives up. */
@@ -116,6 +115,8 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 	if (!site->at_entry || place->has_offset || place->kind != PLACE_FUNCTION ||
 	    is_go_code(site->binary, site->address))
 		return;
+	usage = usage_of(site);
+	move.kept = registers_used(&usage);
 	/* Only unwind rules tell where the caller is once the stack has grown. */
 	move.keeps_stack |=
 		binary_unwind_rule(site->binary, site->address)->kind == UNWIND_UNDESCRIBED;

@@ -68,12 +68,13 @@ struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model 
 	bool shows_stacks = false;
 	size_t count = 0;
 
-	vec_each(site, &model->sites) {
+	vec_each(site, &model->sites)
 		count += (*site)->kind == SITE_KERNEL;
-		shows_stacks |= usage_of(*site).has_kernel_stack;
-	}
-	if (!is_forced && (count > TRAMPOLINE_SITES_MAX || resolver->via & VIA_KERNEL_ENTRIES))
+	if (!count ||
+	    (!is_forced && (count > TRAMPOLINE_SITES_MAX || resolver->via & VIA_KERNEL_ENTRIES)))
 		return NULL;
+	vec_each(site, &model->sites)
+		shows_stacks |= usage_of(*site).has_kernel_stack;
 	vec_each(each, &model->sites) {
 		struct site *site = *each;
 		const char *obstacle;

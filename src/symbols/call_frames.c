@@ -70,6 +70,15 @@ bool binary_function_extent(struct binary *binary, uint64_t address, struct exte
 	return extent_holds(*extent, address);
 }
 
+bool binary_may_start_instruction(struct binary *binary, uint64_t address)
+{
+	struct extent function;
+
+	return !binary_function_extent(binary, address, &function) ||
+	       is_instruction_start(binary_code(binary, function.start), address - function.start,
+				    &(size_t){0}, &(size_t){0});
+}
+
 static void end_frames(void *frames)
 {
 	dwarf_cfi_end(frames);

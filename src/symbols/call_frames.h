@@ -14,6 +14,8 @@ static inline bool extent_holds(struct extent extent, uint64_t address)
 
 /* The function, or the part of one, that holds the address: by its symbol, or else its frame. */
 bool binary_function_extent(struct binary *binary, uint64_t address, struct extent *extent);
+/* False if the address is inside an instruction of a function whose extent is known. */
+bool binary_may_start_instruction(struct binary *binary, uint64_t address);
 /* How far above the stack pointer the return address is; false where a frame pointer is set up. */
 bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *offset);
 

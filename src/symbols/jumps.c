@@ -64,14 +64,9 @@ static const struct jumps *jumps_into_segment(struct binary *binary, uint64_t ad
 /* Such bytes are common, so the neighbour is decoded to make sure. */
 static bool is_short_jump_into(struct binary *binary, uint64_t address, struct extent inside)
 {
-	struct extent neighbour;
-
-	if (!extent_holds(inside,
-			  possible_jump_target(binary_code(binary, address), address, true)))
-		return false;
-	return !binary_function_extent(binary, address, &neighbour) ||
-	       is_instruction_start(binary_code(binary, neighbour.start), address - neighbour.start,
-				    &(size_t){0}, &(size_t){0});
+	return extent_holds(inside,
+			    possible_jump_target(binary_code(binary, address), address, true)) &&
+	       binary_may_start_instruction(binary, address);
 }
 
 bool binary_may_jump_into(struct binary *binary, struct extent function, struct extent inside)

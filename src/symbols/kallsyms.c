@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <time.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -12,14 +11,6 @@
 #define READ_ATTEMPTS 4
 /* The kernel formats up to a page more than it is asked for. */
 #define READ_AHEAD 8192
-
-uint64_t module_clock(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000ull + time.tv_nsec;
-}
 
 /* "\nNAME STATE ADDRESS" for each, without the counts of users, which come and go. */
 static const char *list_modules(const volatile struct module_log *log, struct arena *arena)
@@ -94,7 +85,7 @@ static bool read_once(struct kallsyms *kallsyms, struct arena *arena)
 
 	if (fd < 0 || !read_until(fd, &steady, kallsyms->steady_bytes))
 		return false;
-	kallsyms->start = module_clock();
+	kallsyms->start = monotonic_time();
 	kallsyms->modules = list_modules(kallsyms->log, arena);
 	kallsyms->text = read_descriptor(arena, fd, &length);
 	if (!kallsyms->text)

@@ -1,6 +1,7 @@
 /* /proc/kallsyms goes by position, so a module that comes or goes makes it skip others' lines. */
 #pragma once
 
+#include "base/clock.h"
 #include "bpf/module_watch.h"
 #include "symbols/symbol.h"
 
@@ -20,8 +21,6 @@ enum module_stage {
 	MODULE_CHANGING
 };
 
-/* The clock of the log. */
-uint64_t module_clock(void);
 /* Sets errno on failure. */
 bool read_kallsyms(struct kallsyms *kallsyms, struct arena *arena);
 /* In the file's order. Their names point into the text, which is cut up. */

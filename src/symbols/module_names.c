@@ -124,7 +124,7 @@ void kernel_refresh_modules(struct kernel *kernel)
 
 	if (!has_new_module(names, count))
 		return;
-	names->last_attempt = module_clock();
+	names->last_attempt = monotonic_time();
 	if (!read_kallsyms(&names->kallsyms, &arena) || names->kallsyms.is_torn)
 		return;
 	names->changes_seen = count;
@@ -132,7 +132,7 @@ void kernel_refresh_modules(struct kernel *kernel)
 	arena_release(&table->arena);
 	*table = (struct module_table){.start = names->kallsyms.start};
 	fill_table(names, table);
-	table->end = module_clock();
+	table->end = monotonic_time();
 }
 
 /* Another module's coming can matter too: it can take the memory of freed init functions. */

@@ -9,6 +9,7 @@
 #include "base/table.h"
 #include "base/text.h"
 
+#define FLAGS_FIELD 9
 #define TASK_WAS_SIGNALED 0x400
 
 pid_vec numbered_entries(struct arena *arena, const char *directory)
@@ -67,15 +68,22 @@ bool process_is_running(pid_t pid)
 	return find_live_thread(pid);
 }
 
-/* The ninth field of stat has the task's flags. */
+const char *task_stat_field(struct arena *arena, pid_t tid, int number)
+{
+	/* The name, which is the second field, can hold anything. */
+	const char *field =
+		strrchr(read_file(arena, arena_printf(arena, "/proc/%d/stat", tid)) ?: "", ')');
+
+	for (int passed = 2; field && passed < number; passed++)
+		field = strchr(field + 1, ' ');
+	return field;
+}
+
 static bool is_killed(struct arena *arena, pid_t tid)
 {
-	const char *stat = read_file(arena, arena_printf(arena, "/proc/%d/stat", tid));
-	const char *field = stat ? strrchr(stat, ')') : NULL;
+	const char *flags = task_stat_field(arena, tid, FLAGS_FIELD);
 
-	for (int number = 2; field && number < 9; number++)
-		field = strchr(field + 1, ' ');
-	return !field || strtoul(field, NULL, 10) & TASK_WAS_SIGNALED ||
+	return !flags || strtoul(flags, NULL, 10) & TASK_WAS_SIGNALED ||
 	       strtoull(status_field(arena, tid, "\nSigPnd:\t") ?: "", NULL, 16) >> (SIGKILL - 1) &
 		       1;
 }

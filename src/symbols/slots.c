@@ -84,3 +84,9 @@ const struct slot *binary_slot_behind(struct binary *binary, uint64_t address)
 		return NULL;
 	return binary_slot_at(binary, first.mentions);
 }
+
+const struct slot *binary_slot_of(struct binary *binary, const struct instruction *transfer)
+{
+	return transfer->is_indirect ? binary_slot_at(binary, transfer->mentions)
+				     : binary_slot_behind(binary, transfer->target);
+}

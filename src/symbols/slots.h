@@ -1,6 +1,7 @@
 /* The words through which a file's code reaches what the dynamic linker binds. */
 #pragma once
 
+#include "arch/flow.h"
 #include "symbols/binary.h"
 
 struct slot {
@@ -22,3 +23,5 @@ const slot_vec *binary_slots(struct binary *binary);
 const struct slot *binary_slot_at(struct binary *binary, uint64_t address);
 /* Where the code at the address only jumps on through a slot, as a PLT entry does; else NULL. */
 const struct slot *binary_slot_behind(struct binary *binary, uint64_t address);
+/* The slot that a call or a jump goes through, itself or by way of the PLT; or NULL. */
+const struct slot *binary_slot_of(struct binary *binary, const struct instruction *transfer);

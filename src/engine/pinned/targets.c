@@ -3,26 +3,21 @@
 #include <bpf/bpf.h>
 #include <time.h>
 
-#include "base/file.h"
 #include "engine/internal.h"
 #include "symbols/process.h"
 
 #define SECOND 1000000000
-/* In /proc/PID/stat, counted from the end of the command's name. */
-#define START_TIME_FIELD 20
+#define START_TIME_FIELD 22
 
 /* On the clock of the records, and never too late: /proc rounds down, and counts suspensions. */
 static int64_t start_of(pid_t pid)
 {
 	AUTO_ARENA struct arena arena = {0};
-	char *at =
-		strrchr(read_file(&arena, arena_printf(&arena, "/proc/%d/stat", pid)) ?: "", ')');
+	const char *at = task_stat_field(&arena, pid, START_TIME_FIELD);
 	int64_t awake = (int64_t)monotonic_time();
 	struct timespec up;
 
 	clock_gettime(CLOCK_BOOTTIME, &up);
-	for (int field = 0; at && field < START_TIME_FIELD; field++)
-		at = strchr(at + 1, ' ');
 	if (!at)
 		return INT64_MAX;
 	return strtoll(at, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)) -
