@@ -178,6 +178,15 @@ static FALLIBLE parse_numbered(struct cursor cursor, struct span before, struct 
 	return finish_numbered(&cursor, number.end, place);
 }
 
+/* In anything longer, as in operator+, a plus can be part of the name. */
+static bool is_plain_name(const struct cursor *cursor, struct span span)
+{
+	for (size_t at = span.start; at < span.end; at++)
+		if (!is_name_character(cursor->text[at]))
+			return false;
+	return !same(unquoted(cursor, span), "operator");
+}
+
 static FALLIBLE parse_function(struct cursor cursor, struct span span, struct place *place)
 {
 	size_t plus = find(&cursor, span, '+', true), percent = find(&cursor, span, '%', true);
@@ -188,6 +197,8 @@ static FALLIBLE parse_function(struct cursor cursor, struct span span, struct pl
 		TRY(read_unsigned(&cursor, &place->number));
 		place->has_offset = true;
 		TRY(set_function(&cursor, (struct span){span.start, plus}, place));
+	} else if (plus != SIZE_MAX && is_plain_name(&cursor, (struct span){span.start, plus})) {
+		return error_at((struct span){plus, span.end}, "expected an offset after the plus");
 	} else {
 		if (percent != SIZE_MAX && is_name_start(cursor.text[percent + 1]))
 			cursor.at = percent;

@@ -107,3 +107,14 @@ without_privilege() {
 	assert_stderr_has kprobes
 	assert [ ! -e started ]
 }
+
+@test "a plus without an offset is malformed, and is not looked up as a name" {
+	local place
+	for place in lamp:lamp_shine+ "$PUPPET:step+x"; do
+		bprobe explain "p:$place"
+		assert_failure 2
+		assert_stderr_has 'expected an offset after the plus'
+	done
+	bprobe explain "p:$PUPPET:operator+"
+	assert_stderr_has "has no function 'operator+'"
+}
