@@ -1,5 +1,6 @@
 # make           builds build/bprobe and the library; installs nothing
 # make install   installs under PREFIX and DESTDIR; make uninstall undoes that
+# make deb       builds a Debian package; make static builds one file that needs no library
 # make test      installs what is missing, then runs every test, natively and in the VMs
 # make check     the quick subset: unit tests and native BATS
 # make lint      formatting, static analysis, warnings under gcc and clang, include order
@@ -73,5 +74,5 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
--include tests/tests.mk tools/bench/bench.mk tools/ship/ship.mk
+-include tests/tests.mk tests/fuzz/fuzz.mk tools/bench/bench.mk tools/ship/ship.mk
 -include $(LIB_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)

@@ -35,17 +35,18 @@ unpack_package() {
 	rm "$file"
 }
 
-# Sets TRIXIE to the options that make apt use Debian 13's lists, and leave this machine's alone.
-use_trixie() {
-	local apt=$CACHE/trixie mirror
+# use_own_lists deb|deb-src SUITE: sets OWN_LISTS to the options that make apt use those lists, and
+# leave this machine's alone.
+use_own_lists() {
+	local apt=$CACHE/lists-$1-$2 mirror
 	# shellcheck disable=SC2016 # apt's variable
 	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p)
-	[ -n "$mirror" ] || die "apt has no Debian 12 mirror to take Debian 13's packages from"
+	[ -n "$mirror" ] || die "apt has no Debian 12 mirror; run apt-get update"
 	mkdir -p "$apt/sources" "$apt/lists/partial" "$apt/cache"
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" \
-		>"$apt/sources/trixie.list"
-	TRIXIE=(-o Dir::Etc::sourcelist=/dev/null -o "Dir::Etc::sourceparts=$apt/sources"
+	echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" \
+		>"$apt/sources/own.list"
+	OWN_LISTS=(-o Dir::Etc::sourcelist=/dev/null -o "Dir::Etc::sourceparts=$apt/sources"
 		-o "Dir::State::lists=$apt/lists" -o "Dir::Cache=$apt/cache"
 		-o APT::Sandbox::User="$(id -un)")
-	apt-get -qq "${TRIXIE[@]}" update >&2
+	apt-get -qq "${OWN_LISTS[@]}" update >&2
 }

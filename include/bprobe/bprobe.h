@@ -20,6 +20,7 @@ extern "C" {
 struct bprobe_error;
 struct bprobe_session;
 struct bprobe_event;
+struct bprobe_row;
 struct bprobe_output;
 
 /* Of this header, and of the library in use. */
@@ -50,8 +51,7 @@ struct bprobe_options {
 	/* Gets what is worth telling the user, and stops nothing. Safe for a terminal. */
 	void (*notice)(void *context, const char *text);
 	void *notice_context;
-	/* Called as long work goes on, such as "attaching", and last with `done` equal to `total`.
-	 */
+	/* Called as long work such as "attaching" goes on, and last with `done` at `total`. */
 	void (*progress)(void *context, const char *work, size_t done, size_t total);
 };
 
@@ -88,8 +88,7 @@ void bprobe_disarm(struct bprobe_session *session);
 /* Removes the probes. What they produced can still be read. */
 void bprobe_detach(struct bprobe_session *session);
 
-/* Sleeps until a batch of events is ready, a traced process ends, or a signal comes; 50 ms at most.
- */
+/* Sleeps until a batch of events is ready, a traced process ends or a signal comes: up to 50 ms. */
 void bprobe_wait(struct bprobe_session *session, int milliseconds);
 /* Whether there were traced processes, and all have ended. */
 bool bprobe_targets_ended(const struct bprobe_session *session);
@@ -109,6 +108,29 @@ pid_t bprobe_event_tid(const struct bprobe_event *event);
 bool bprobe_event_number(const struct bprobe_event *event, const char *field, uint64_t *number);
 /* Any field as text, valid until the next call; NULL if there is none or it could not be read. */
 const char *bprobe_event_text(const struct bprobe_event *event, const char *field);
+
+/* The row is valid during the call. */
+typedef void bprobe_row_handler(void *context, const struct bprobe_row *row);
+/*
+ * Hands over each spec's rows, largest first, and starts them afresh, unless they are a pinned
+ * set's. Before bprobe_detach that takes the flag "intervals". Hits whose key is a $ustack reach
+ * their rows through bprobe_read_events.
+ */
+struct bprobe_error *bprobe_read_aggregates(struct bprobe_session *session,
+					    bprobe_row_handler *handler, void *context);
+
+const char *bprobe_row_event(const struct bprobe_row *row);
+/* As for an event's fields. */
+bool bprobe_row_key_number(const struct bprobe_row *row, const char *key, uint64_t *number);
+const char *bprobe_row_key_text(const struct bprobe_row *row, const char *key);
+/*
+ * Exact for any 64-bit integer. A histogram's value is its count. False if there is no such
+ * aggregate, or if it has had no value.
+ */
+bool bprobe_row_value(const struct bprobe_row *row, const char *name, long double *value);
+/* The count of a histogram's bucket, or 0 past the last in use. An open end is infinite. */
+uint64_t bprobe_row_bucket(const struct bprobe_row *row, const char *name, size_t index,
+			   long double *min, long double *max);
 
 /* hits = filtered + delivered + unread + lost_ring + lost_table. */
 struct bprobe_counts {

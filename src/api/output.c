@@ -1,11 +1,9 @@
 /* Prints a session's events, aggregates and accounts. */
 #include "api/session.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include "base/file.h"
+#include "api/destination.h"
 #include "decode/pending.h"
 #include "output/graph.h"
 #include "resolve/pending.h"
@@ -14,12 +12,17 @@
 #define FORGETTING_INTERVAL 5000000000
 #define CLEAR_SCREEN "\033[H\033[J"
 
+/* An event whose text waits in the printer. */
+struct unwritten {
+	uint32_t event, end;
+};
+
 struct bprobe_output {
 	struct bprobe_session *session;
 	const struct format *format;
 	struct printer printer;
-	int fd;
-	const char *replaced_path; /* written whole each time, instead of through `fd` */
+	struct destination destination;
+	struct buffer unwritten;
 	bool refreshes, has_reached_limit;
 	struct row_set *totals; /* for a cumulative format */
 	bool lists_pending;
@@ -29,19 +32,8 @@ struct bprobe_output {
 
 static void release(void *output)
 {
-	buffer_release(&((struct bprobe_output *)output)->printer.out);
-	buffer_release(&((struct bprobe_output *)output)->printer.scratch);
-	buffer_release(&((struct bprobe_output *)output)->printer.heading.before_time);
-	buffer_release(&((struct bprobe_output *)output)->printer.heading.after_time);
-}
-
-static struct row_set *new_sets(struct arena *arena, const struct model *model)
-{
-	struct row_set *sets = NEW_ARRAY(arena, struct row_set, model->summaries.count);
-
-	for (size_t index = 0; index < model->summaries.count; index++)
-		sets[index] = (struct row_set){arena, model->summaries.items[index]};
-	return sets;
+	printer_release(&((struct bprobe_output *)output)->printer);
+	buffer_release(&((struct bprobe_output *)output)->unwritten);
 }
 
 static bool has_only_aggregates(const struct model *model)
@@ -50,26 +42,6 @@ static bool has_only_aggregates(const struct model *model)
 		if (!(*event)->summary && !(*event)->sites.items[0]->recipe.mark)
 			return false;
 	return true;
-}
-
-static FALLIBLE open_destination(struct bprobe_output *output, const char *path)
-{
-	struct arena *arena = &output->session->arena;
-	struct stat status;
-
-	output->fd = path ? open(path,
-				 O_WRONLY | O_CREAT | O_CLOEXEC |
-					 (output->format->is_cumulative ? 0 : O_TRUNC),
-				 0600)
-			  : STDOUT_FILENO;
-	if (output->fd < 0)
-		return error_system(errno, "cannot write to %s", path);
-	if (path)
-		arena_own_descriptor(arena, output->fd);
-	if (path && output->format->is_cumulative && !lstat(path, &status) &&
-	    S_ISREG(status.st_mode))
-		output->replaced_path = arena_strdup(arena, path);
-	return NULL;
 }
 
 struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
@@ -106,15 +78,17 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 				   opened->lists_pending
 					   ? "single marks; give --pending an aggregate"
 					   : "aggregates");
-	TRY(open_destination(opened, own.path));
-	is_terminal =
-		own.may_use_terminal && own.format == BPROBE_FORMAT_TEXT && isatty(opened->fd);
+	opened->destination.is_stopping = &session->engine_options.is_cancelled;
+	TRY(open_destination(&session->arena, own.path, opened->format->is_cumulative,
+			     &opened->destination));
+	is_terminal = own.may_use_terminal && own.format == BPROBE_FORMAT_TEXT &&
+		      isatty(opened->destination.fd);
 	opened->printer =
 		(struct printer){&session->decoder, .has_colour = is_terminal && !own.has_no_colour,
 				 .forest = forest, .top = own.top};
 	opened->refreshes = is_terminal && has_only_aggregates(&session->model);
 	opened->totals = opened->format->is_cumulative && !session->pin_name
-				 ? new_sets(&session->arena, &session->model)
+				 ? new_row_sets(&session->arena, &session->model)
 				 : NULL;
 	arena_defer(&session->arena, release, opened);
 	if (opened->format->begin)
@@ -123,29 +97,18 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	return NULL;
 }
 
-/* A collector never sees half a file. The new one keeps the owner and the mode of the old. */
-static FALLIBLE replace_file(struct bprobe_output *output)
-{
-	AUTO_ARENA struct arena arena = {0};
-	char *draft = arena_printf(&arena, "%s.XXXXXX", output->replaced_path);
-	AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
-	struct bprobe_error *error = fd < 0 ? error_system(errno, "cannot create %s", draft)
-					    : write_buffer(fd, &output->printer.out);
-	struct stat old;
-
-	if (!error && !stat(output->replaced_path, &old) && !fchown(fd, old.st_uid, old.st_gid))
-		fchmod(fd, old.st_mode & 0777);
-	if (!error && rename(draft, output->replaced_path))
-		error = error_system(errno, "cannot replace %s", output->replaced_path);
-	if (error && fd >= 0)
-		unlink(draft);
-	return error;
-}
-
+/* Events that did not arrive whole go back to being unread. */
 static FALLIBLE flush(struct bprobe_output *output)
 {
-	return output->replaced_path ? replace_file(output)
-				     : write_buffer(output->fd, &output->printer.out);
+	const struct unwritten *events = (const struct unwritten *)output->unwritten.bytes;
+	size_t written, count = output->unwritten.length / sizeof(*events);
+	struct bprobe_error *error =
+		write_destination(&output->destination, &output->printer.out, &written);
+
+	for (; error && count && events[count - 1].end > written; count--)
+		output->session->delivered[events[count - 1].event]--;
+	output->unwritten.length = 0;
+	return error;
 }
 
 struct printing {
@@ -166,6 +129,9 @@ static bool print_event(void *context, const struct bprobe_event *event)
 	output->format->event(&output->printer, &event->record);
 	printing->limit -= forest ? forest->printed - trees : 1;
 	output->printer.has_printed = true;
+	put_bytes(&output->unwritten,
+		  &(struct unwritten){event->record.site->event->index, output->printer.out.length},
+		  sizeof(struct unwritten));
 	if (output->printer.out.length >= WRITE_SIZE)
 		printing->error = flush(output);
 	return true;
@@ -203,22 +169,13 @@ static FALLIBLE print_aggregates(struct bprobe_output *output)
 	struct bprobe_session *session = output->session;
 	size_t count = session->model.summaries.count;
 	AUTO_ARENA struct arena arena = {0};
-	struct summary_dump *dumps = NEW_ARRAY(&arena, struct summary_dump, count);
-	struct row_set *sets = output->totals ?: new_sets(&arena, &session->model);
+	struct row_set *sets = output->totals ?: new_row_sets(&arena, &session->model);
 
-	if (!session->engine)
-		return error_input("the session is not attached");
+	output->printer.time = monotonic_time();
+	TRY(take_rows(session, sets));
 	if (!count)
 		return NULL;
-	output->printer.time = monotonic_time();
 	output->printer.interval += session->engine_options.has_intervals;
-	TRY(engine_take_aggregates(session->engine, &arena, dumps));
-	if (session->gathering)
-		take_gathered(session->gathering, &session->decoder, sets);
-	for (size_t index = 0; index < count; index++) {
-		add_dump(&session->decoder, &sets[index], &dumps[index]);
-		sort_rows(&sets[index]);
-	}
 	if (output->format->rows)
 		output->format->rows(&output->printer, sets, count);
 	forget_processes(output, output->printer.time);
@@ -243,7 +200,7 @@ static void fit_to_screen(struct bprobe_output *output)
 	struct winsize screen = {0};
 	size_t lines = 0;
 
-	ioctl(output->fd, TIOCGWINSZ, &screen);
+	ioctl(output->destination.fd, TIOCGWINSZ, &screen);
 	for (size_t at = 0; screen.ws_row > 2 && at + 1 < out->length; at++) {
 		if (out->bytes[at] == '\n' && ++lines == screen.ws_row - 2u) {
 			out->length = at + 1;

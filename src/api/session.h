@@ -40,5 +40,9 @@ FALLIBLE copy_sized(void *ours, size_t size, const void *theirs);
 bool needs_user_symbols(const struct model *model);
 FALLIBLE require_running_kernel(const struct bprobe_session *session);
 FALLIBLE read_accounts(struct bprobe_session *session, struct account *accounts);
+/* One for each summary. */
+struct row_set *new_row_sets(struct arena *arena, const struct model *model);
+/* Adds what was aggregated since the last call, and sorts. */
+FALLIBLE take_rows(struct bprobe_session *session, struct row_set *sets);
 FALLIBLE write_buffer(int fd, struct buffer *buffer);
 FALLIBLE require_text_or_json(enum bprobe_format format);

@@ -10,6 +10,7 @@
 #include "api/pinned.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "symbols/mounts.h"
 
 typedef struct bprobe_error *setter(struct bprobe_session *session, const char *value);
 
@@ -53,6 +54,7 @@ static FALLIBLE set_pid(struct bprobe_session *session, const char *value)
 {
 	char *list = arena_strdup(&session->arena, value);
 
+	TRY(require_mount("/proc"));
 	for (const char *word; (word = strsep(&list, ", "));) {
 		uint64_t pid;
 		pid_t process;

@@ -29,6 +29,8 @@ void archive_bytes(struct archive *archive, void *bytes, size_t size);
 
 #define ARCHIVE_NUMBER(archive, number) ((number) = archive_number(archive, number))
 #define ARCHIVE_TEXT(archive, text) ((text) = archive_text(archive, text))
+#define ARCHIVE_NEEDED_TEXT(archive, text)                                                         \
+	(ARCHIVE_TEXT(archive, text) ? (void)0 : (void)((archive)->is_damaged = true))
 
 /* Takes the vector's length, then loops over its items, which start as zero when reading. */
 #define archive_each(archive, item, vec)                                                           \

@@ -3,8 +3,11 @@
 #include <stdalign.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 
-#define BLOCK_SIZE ((size_t)32 * 1024)
+#ifndef ARENA_BLOCK_SIZE
+#define ARENA_BLOCK_SIZE ((size_t)32 * 1024)
+#endif
 
 struct arena_block {
 	struct arena_block *next;
@@ -29,7 +32,7 @@ void *checked_realloc(void *memory, size_t size)
 /* A large request gets a block of its own, behind the one that is being filled. */
 static struct arena_block *add_block(struct arena *arena, size_t needed)
 {
-	size_t size = needed > BLOCK_SIZE / 4 ? needed : BLOCK_SIZE;
+	size_t size = needed > ARENA_BLOCK_SIZE / 4 ? needed : ARENA_BLOCK_SIZE;
 	struct arena_block *block = calloc(1, sizeof(*block) + size);
 	struct arena_block **place = &arena->blocks;
 
@@ -45,12 +48,14 @@ static struct arena_block *add_block(struct arena *arena, size_t needed)
 void *arena_alloc(struct arena *arena, size_t size)
 {
 	struct arena_block *block = arena->blocks;
+	size_t start = block ? roundup(block->used, alignof(max_align_t)) : 0;
 
-	size = (size + alignof(max_align_t) - 1) & -alignof(max_align_t);
-	if (!block || block->size - block->used < size)
+	if (!block || start > block->size || block->size - start < size) {
 		block = add_block(arena, size);
-	block->used += size;
-	return block->bytes + block->used - size;
+		start = 0;
+	}
+	block->used = start + size;
+	return block->bytes + start;
 }
 
 void *arena_copy(struct arena *arena, const void *data, size_t size)

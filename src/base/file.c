@@ -107,16 +107,22 @@ long read_number(const char *path)
 	return read_number_at(AT_FDCWD, path);
 }
 
+ssize_t write_some(int fd, const void *bytes, size_t length)
+{
+	ssize_t written;
+
+	/* Another process may have made a shared terminal or pipe non-blocking. */
+	while ((written = write(fd, bytes, length)) < 0 && errno == EAGAIN &&
+	       poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1) > 0)
+		continue;
+	return written;
+}
+
 int write_fully(int fd, const void *bytes, size_t length)
 {
 	while (length) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, length));
+		ssize_t written = TEMP_FAILURE_RETRY(write_some(fd, bytes, length));
 
-		/* Another process may have made a shared terminal or pipe non-blocking. */
-		if (written < 0 && errno == EAGAIN) {
-			poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-			continue;
-		}
 		if (written < 0)
 			return -1;
 		bytes = (const char *)bytes + written;

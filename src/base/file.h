@@ -21,4 +21,6 @@ char *read_descriptor(struct arena *arena, int fd, size_t *length);
 char *read_link(struct arena *arena, const char *path);
 long read_number_at(int directory, const char *path);
 long read_number(const char *path);
+/* As write(2) on a descriptor that blocks. */
+ssize_t write_some(int fd, const void *bytes, size_t length);
 int write_fully(int fd, const void *bytes, size_t length);

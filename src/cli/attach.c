@@ -124,7 +124,7 @@ static int trace(const struct invocation *invocation, struct bprobe_output *outp
 	error = error ?: bprobe_output_events(output, &limit);
 	bprobe_detach(invocation->session);
 	error = error ?: bprobe_output_events(output, &limit) ?: bprobe_output_finish(output);
-	report_losses(invocation->session);
+	report_losses(invocation->session, error);
 	return report(error);
 }
 

@@ -29,11 +29,14 @@ void warn_of_first_loss(struct bprobe_session *session)
 	free(counts);
 }
 
-void report_losses(struct bprobe_session *session)
+void report_losses(struct bprobe_session *session, bool has_output_failed)
 {
 	struct bprobe_counts *counts = read_counts(session);
 
 	for (const struct bprobe_counts *each = counts; each->event; each++) {
+		if (has_output_failed && each->unread)
+			say("%s: lost %" PRIu64 " of %" PRIu64 " hits to the output's failure",
+			    each->event, each->unread, each->hits);
 		if (each->lost_ring)
 			say("%s: lost %" PRIu64 " of %" PRIu64
 			    " hits to a full ring buffer; raise --buffer, filter, or aggregate",

@@ -4,6 +4,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "base/text.h"
+#include "symbols/mounts.h"
 #include "symbols/process.h"
 
 #define REFUSALS_SHOWN 3
@@ -71,6 +73,8 @@ struct bprobe_error *check_kernel_support(const struct engine *engine)
 {
 	bool needs[SITE_TRACEPOINT + 1] = {0};
 
+	TRY(require_mount("/proc"));
+	TRY(require_mount("/sys"));
 	vec_each(site, &engine->model->sites)
 		needs[(*site)->kind] = true;
 	if (needs[SITE_KERNEL] && !has_pmu("kprobe"))
@@ -236,6 +240,12 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 	}
 	vec_each(batch, &batches)
 		TRY(attach_together(state, unit, *batch, pid));
+	if (singles.count && unit->wants_multi &&
+	    state->engine->options->via &
+		    (singles.items[0]->site->binary ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI))
+		notify(state->engine->options->notices,
+		       "single links stand in for a multi link at %zu site%s, such as %s",
+		       singles.count, plural(singles.count), singles.items[0]->site->label);
 	return singles.count ? attach_singly(state, unit, &singles, pid) : NULL;
 }
 

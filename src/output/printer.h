@@ -35,6 +35,14 @@ struct printer {
 	} named[256];
 };
 
+static inline void printer_release(struct printer *printer)
+{
+	buffer_release(&printer->out);
+	buffer_release(&printer->scratch);
+	buffer_release(&printer->heading.before_time);
+	buffer_release(&printer->heading.after_time);
+}
+
 /* A format leaves out what it cannot show; `check` refuses such specs beforehand. */
 struct format {
 	struct bprobe_error *(*check)(const struct model *model);

@@ -2,6 +2,7 @@
  * start. */
 #include "output/printer.h"
 
+#include <ctype.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -15,26 +16,53 @@ struct metric {
 	const struct aggregate *aggregate;
 };
 
-/* Only the backslash, the quote and the newline have escapes, so the others are escaped twice. */
-static void put_label(struct buffer *labels, const char *name, const char *value, size_t length)
+static bool looks_escaped(const char *text, size_t length)
 {
-	AUTO_BUFFER struct buffer safe = {0};
+	return length >= 4 && !memcmp(text, "\\x", 2) && isxdigit((uint8_t)text[2]) &&
+	       isxdigit((uint8_t)text[3]);
+}
 
+/*
+ * The format has escapes only for the backslash, the quote and the newline, so other control bytes
+ * become the text \xNN. Two values must never give one label: a collector would drop the file.
+ */
+static void put_label(struct buffer *labels, const char *name, const char *value, size_t length,
+		      bool escapes_first)
+{
 	put_separator(labels, ",");
 	put_format(labels, "%s=\"", name);
-	for (size_t at = 0, run; at < length; at += run + 1, safe.length = 0) {
-		const char *newline = memchr(value + at, '\n', length - at);
+	for (size_t at = 0, size; at < length; at += size ?: 1) {
+		uint32_t code_point = (uint8_t)value[at];
+		bool is_plain = code_point >= ' ' && code_point <= '~';
 
-		run = newline ? (size_t)(newline - value) - at : length - at;
-		put_escaped(&safe, value + at, run, 0);
-		for (size_t index = 0; index < safe.length; index++) {
-			if (safe.bytes[index] == '"' || safe.bytes[index] == '\\')
-				put_char(labels, '\\');
-			put_char(labels, safe.bytes[index]);
+		size = is_plain ? 1
+				: utf8_sequence((const uint8_t *)value + at, length - at,
+						&code_point);
+		if (!is_plain && size && is_invisible_control(code_point))
+			size = 0;
+		if (code_point == '\n') {
+			put_text(labels, "\\n");
+		} else if (!size || (escapes_first && !at) ||
+			   looks_escaped(value + at, length - at)) {
+			put_text(labels, "\\\\x");
+			put_hex_byte(labels, value[at]);
+		} else {
+			put_text(labels, code_point == '"' || code_point == '\\' ? "\\" : "");
+			put_bytes(labels, value + at, size);
 		}
-		put_text(labels, newline ? "\\n" : "");
 	}
 	put_char(labels, '"');
+}
+
+static void put_name_label(struct buffer *labels, const char *name, const char *value)
+{
+	put_label(labels, name, value, strlen(value), false);
+}
+
+static bool passes_for_unknown(struct decoder *decoder, const struct item *item, const char *text)
+{
+	return (same(text, "(fault)") || same(text, "(unavailable)")) &&
+	       read_datum(decoder, item).kind != DATUM_UNKNOWN;
 }
 
 static const char *label_name(struct arena *arena, const char *name)
@@ -50,12 +78,14 @@ static void put_labels(struct printer *printer, struct buffer *labels,
 {
 	AUTO_ARENA struct arena arena = {0};
 
-	put_label(labels, "event", row->event->name, strlen(row->event->name));
+	put_name_label(labels, "event", row->event->name);
 	for (struct item item = {0}; next_field(&row->key, &item);) {
 		printer->scratch.length = 0;
 		put_plain_value(printer->decoder, &printer->scratch, &item);
 		put_label(labels, label_name(&arena, item.field->name), printer->scratch.bytes,
-			  printer->scratch.length);
+			  printer->scratch.length,
+			  passes_for_unknown(printer->decoder, &item,
+					     buffer_text(&printer->scratch)));
 	}
 }
 
@@ -150,7 +180,8 @@ static void put_rows(struct printer *printer, const struct row_set *sets, size_t
 			put_format(&printer->out, "# HELP %s %s of ", metric.name, aggregate->name);
 			for (const char *at = spec; *at; at++)
 				put_char(&printer->out,
-					 (char)(*at < ' ' || *at == '\\' ? ' ' : *at));
+					 (char)(*at < ' ' || *at == '\\' || *at == 0x7f ? ' '
+											: *at));
 			put_format(&printer->out, "\n# TYPE %s %s\n", metric.name,
 				   is_histogram(aggregate)		     ? "histogram"
 				   : aggregate->kind == AGGREGATE_COUNT_HITS ? "counter"
@@ -169,10 +200,9 @@ static void put_losses(struct printer *printer, const struct account *accounts, 
 	for (const struct account *account = accounts; account < accounts + count; account++) {
 		AUTO_BUFFER struct buffer labels = {0};
 
-		put_label(&labels, "event", account->event->name, strlen(account->event->name));
+		put_name_label(&labels, "event", account->event->name);
 		if (account->event->group)
-			put_label(&labels, "group", account->event->group,
-				  strlen(account->event->group));
+			put_name_label(&labels, "group", account->event->group);
 		put_format(&printer->out, "bprobe_lost_total{%s,cause=\"table\"} %llu\n",
 			   buffer_text(&labels), (unsigned long long)account->lost_table);
 		if (account->knows_missed)

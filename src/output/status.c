@@ -38,7 +38,11 @@ static void put_event(struct buffer *out, const struct account *account)
 {
 	const struct event *event = account->event;
 
-	put_format(out, "  %s%s", event->group ?: "", event->group ? "/" : "");
+	put_text(out, "  ");
+	if (event->group) {
+		put_escaped(out, event->group, strlen(event->group), 0);
+		put_char(out, '/');
+	}
 	put_escaped(out, event->name, strlen(event->name), 0);
 	put_format(out,
 		   ": %s, %zu site%s, %" PRIu64 " hit%s (%" PRIu64 " filtered, %" PRIu64

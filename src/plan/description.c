@@ -50,7 +50,7 @@ struct pinned_probe describe_probe(struct arena *arena, const struct compiled *c
 static void archive_texts(struct archive *archive, string_vec *texts)
 {
 	archive_each(archive, text, texts)
-		ARCHIVE_TEXT(archive, *text);
+		ARCHIVE_NEEDED_TEXT(archive, *text);
 }
 
 static void archive_probe(struct archive *archive, const struct model *model,
@@ -94,8 +94,8 @@ static void archive_scope(struct archive *archive, struct task_scope *scope)
 static void archive_options(struct archive *archive, struct description *description)
 {
 	archive_each(archive, setting, &description->settings) {
-		ARCHIVE_TEXT(archive, setting->name);
-		ARCHIVE_TEXT(archive, setting->value);
+		ARCHIVE_NEEDED_TEXT(archive, setting->name);
+		ARCHIVE_NEEDED_TEXT(archive, setting->value);
 	}
 	archive_scope(archive, &description->scope);
 	archive_each(archive, pid, &description->targets)
@@ -113,6 +113,7 @@ void archive_description(struct archive *archive, struct description *descriptio
 		ARCHIVE_NUMBER(archive, origin->inode);
 		ARCHIVE_NUMBER(archive, origin->modified);
 	}
+	archive->is_damaged |= description->origins.count != description->model->sites.count;
 	archive_each(archive, probe, &description->probes)
 		archive_probe(archive, description->model, probe);
 	archive_each(archive, link, &description->links)

@@ -1,6 +1,11 @@
 /* The part of a model that decodes its records. Terms are left out: the plans stand for them. */
 #include "plan/description.h"
 
+#include "plan/soundness.h"
+
+/* Far more than the fields of any spec nest. */
+#define SHAPE_DEPTH_MAX 256
+
 static const struct type *archive_enumeration(struct archive *archive, const struct type *known)
 {
 	struct type type = {TYPE_ENUM};
@@ -21,7 +26,7 @@ static const struct type *archive_enumeration(struct archive *archive, const str
 	return known ?: arena_copy(archive->arena, &type, sizeof(type));
 }
 
-static void archive_shape(struct archive *archive, struct shape *shape)
+static void archive_shape(struct archive *archive, struct shape *shape, unsigned depth)
 {
 	VEC(struct shape) children = {(struct shape *)shape->children};
 
@@ -39,8 +44,11 @@ static void archive_shape(struct archive *archive, struct shape *shape)
 	ARCHIVE_NUMBER(archive, shape->count);
 	ARCHIVE_NUMBER(archive, shape->stride_bits);
 	children.count = !shape->children ? 0 : shape->stride_bits ? 1 : shape->count;
+	archive->is_damaged |= depth > SHAPE_DEPTH_MAX;
 	archive_each(archive, child, &children)
-		archive_shape(archive, child);
+		archive_shape(archive, child, depth + 1);
+	archive->is_damaged |=
+		children.count && children.count != (shape->stride_bits ? 1 : shape->count);
 	shape->children = children.count ? children.items : NULL;
 }
 
@@ -49,7 +57,7 @@ static void archive_field(struct archive *archive, struct field *field)
 	ARCHIVE_TEXT(archive, field->name);
 	ARCHIVE_TEXT(archive, field->type_name);
 	ARCHIVE_TEXT(archive, field->source);
-	archive_shape(archive, &field->shape);
+	archive_shape(archive, &field->shape, 0);
 	archive_each(archive, cell, &field->cells) {
 		ARCHIVE_NUMBER(archive, cell->kind);
 		ARCHIVE_NUMBER(archive, cell->size);
@@ -191,4 +199,6 @@ void archive_model(struct archive *archive, struct model *model, struct compiled
 	for (size_t index = 0; index < model->sites.count; index++)
 		archive_layout(archive, &model->sites.items[index]->recipe.fields,
 			       &compiled->layouts[index]);
+	if (is_reading(archive) && !archive->is_damaged)
+		archive->is_damaged = !model_is_sound(model, compiled);
 }

@@ -28,9 +28,9 @@ struct placement {
 
 struct binary {
 	struct arena *arena;
-	const char *path; /* as its process sees it */
-	const char *root; /* what to put before such a path to open it from here */
-	int fd;		  /* probes go on this very file, whatever happens to the path */
+	const char *path;  /* as its process sees it */
+	const char *root;  /* what to put before such a path to open it from here */
+	int fd;		   /* probes go on this very file, whatever happens to the path */
 	struct stat status;
 	Elf *elf; /* NULL for a file that is not ELF */
 	GElf_Ehdr header;
@@ -39,6 +39,7 @@ struct binary {
 	bool has_symbols;
 	struct usdt_notes *usdt;
 
+	bool in_container; /* that root is not ours, and nothing in the file may lead out of it */
 	const struct search_paths *paths; /* may be NULL */
 	uint64_t frame_index;		  /* the address of .eh_frame_hdr, or 0 */
 	bool has_interpreter;

@@ -68,8 +68,10 @@ void debug_search_try(struct debug_search *search, const char *format, ...)
 	AUTO_FREE char *path = FORMATTED(format);
 	const char *root = starts_with(path, search->root) ? search->root : "";
 
-	if (!search->found)
-		consider(search, open_regular(root, path + strlen(root)), path);
+	if (search->found)
+		return;
+	consider(search, open_regular(root, path + strlen(root)), path);
+	search->is_in_root = search->found && *root;
 }
 
 void debug_search_below(struct debug_search *search, const char *relative_path)
@@ -138,13 +140,11 @@ static void search_by_name(struct debug_search *search, const struct binary *bin
 			   const char *name)
 {
 	const char *directory = directory_of(binary);
+	const char *root = binary->in_container ? binary->root : "";
 
-	/* A process's root goes when the process does. */
-	for (const char *root = binary->root; root; root = *root ? "" : NULL) {
-		if (!same(name, file_name_of(binary->path)))
-			debug_search_try(search, "%s%s%s", root, directory, name);
-		debug_search_try(search, "%s%s.debug/%s", root, directory, name);
-	}
+	if (!same(name, file_name_of(binary->path)))
+		debug_search_try(search, "%s%s%s", root, directory, name);
+	debug_search_try(search, "%s%s.debug/%s", root, directory, name);
 	debug_search_below(search, arena_printf(search->arena, "%s%s", directory, name));
 	if (search->paths)
 		vec_each(each, &search->paths->debug_directories)
@@ -162,6 +162,7 @@ const struct debug_search *binary_debug_search(struct binary *binary)
 					    binary->paths, binary->root, binary_build_id(binary));
 	if (binary_has_dwarf(binary))
 		search->found = binary;
+	search->is_in_root = search->found;
 	if (search->found || !binary->elf)
 		return search;
 	link = dwelf_elf_gnu_debuglink(binary->elf, &search->checksum);
@@ -184,13 +185,16 @@ struct debug_search search_shared_file(struct binary *file, const char *name, st
 	struct debug_search search = {file->arena, file->paths, file->root, id};
 	AUTO_FREE char *real = realpath(file->path, NULL);
 	const char *path = starts_with(file->path, "/proc/") || !real ? file->path : real;
+	/* A debug file's path starts with the root if it lies there; a program's own never does. */
+	const char *root = file->in_container ? file->root : "";
 
 	if (starts_with(name, SYSTEM_DIRECTORY "/"))
 		debug_search_below(&search, name + strlen(SYSTEM_DIRECTORY));
 	else if (*name == '/')
 		debug_search_try(&search, "%s%s", file->root, name);
 	else
-		debug_search_try(&search, "%.*s%s", (int)(file_name_of(path) - path), path, name);
+		debug_search_try(&search, "%s%.*s%s", root, (int)(file_name_of(path) - path), path,
+				 name);
 	debug_search_by_build_id(&search);
 	if (file->paths)
 		vec_each(directory, &file->paths->debug_directories)

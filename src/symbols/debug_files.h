@@ -11,6 +11,7 @@ struct debug_search {
 	bool has_checksum; /* that of a debug link, which counts where there is no build id */
 	uint32_t checksum;
 	const char *tried; /* a line for each path, with what was wrong there */
+	bool is_in_root;   /* what was found is the traced process's own */
 	bool met_other_build;
 	struct binary *found;
 	struct binary *symbols_only; /* the right build, but without DWARF */

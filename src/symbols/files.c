@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/mounts.h"
 
 static const char *root_of(struct arena *arena, pid_t pid)
 {
@@ -41,17 +42,21 @@ static FALLIBLE open_binary(struct files *files, int located, const char *root, 
 	}
 	fd = open_located(located);
 	if (fd < 0)
-		return error_system(errno, "cannot read %s", path);
+		return require_mount("/proc") ?: error_system(errno, "cannot read %s", path);
 	TRY(binary_open(files->arena, fd, path, binary));
 	(*binary)->root = root;
+	(*binary)->in_container = is_foreign_root(root);
 	(*binary)->paths = &files->paths;
 	vec_push(files->arena, &files->opened, *binary);
 	return NULL;
 }
 
+/* The path can come from a container's own files. */
 static struct binary *try_open(struct files *files, const char *root, const char *path)
 {
-	AUTO_CLOSE int located = path ? locate(root, path) : -1;
+	AUTO_CLOSE int located = !path			 ? -1
+				 : is_foreign_root(root) ? locate_file(root, path)
+							 : locate(root, path);
 	struct binary *binary;
 
 	return located >= 0 && succeeded(open_binary(files, located, root, path, &binary)) ? binary

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/mounts.h"
 #include "symbols/kallsyms.h"
 #include "symbols/tracefs.h"
 
@@ -53,6 +54,7 @@ struct bprobe_error *kernel_require_btf(void)
 {
 	if (!access(BTF_DIRECTORY "vmlinux", F_OK))
 		return NULL;
+	TRY(require_mount("/sys"));
 	return error_hint(
 		error_system(0, "this kernel has no BTF: " BTF_DIRECTORY "vmlinux is missing"),
 		"bprobe needs a kernel built with CONFIG_DEBUG_INFO_BTF");

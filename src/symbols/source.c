@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/process.h"
 
 /* The tree was elsewhere when it was built, so leading directories go until the rest is found. */
 static char *read_below(struct arena *arena, const char *directory, const char *path)
@@ -25,9 +24,8 @@ static char *find_text(const struct binary *binary, const char *path)
 			text = text ?: read_below(binary->arena, *directory, path);
 	/* A file of another root can name any path, so nothing outside that root is read for it. */
 	return text
-		       ?: read_regular(binary->arena,
-				       is_foreign_root(binary->root) ? binary->root : "", path,
-				       NULL);
+		       ?: read_regular(binary->arena, binary->in_container ? binary->root : "",
+				       path, NULL);
 }
 
 struct bprobe_error *source_read(struct binary *binary, const char *path, string_vec *lines)

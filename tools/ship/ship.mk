@@ -3,6 +3,8 @@ LIBDIR ?= $(PREFIX)/lib
 VERSION := $(shell sed -n 's/^\#define BPROBE_VERSION "\(.*\)"/\1/p' include/bprobe/bprobe.h)
 SONAME := libbprobe.so.0
 SHIP := $(BUILD)/ship
+ZSH_COMPLETIONS ?= $(PREFIX)/share/zsh/site-functions
+ABI_BASELINE := tools/ship/libbprobe.abi
 
 # SOURCE:DESTINATION
 PROGRAMS = $(BUILD)/bprobe:$(PREFIX)/bin/bprobe
@@ -11,7 +13,7 @@ DATA = $(SHIP)/$(SONAME):$(LIBDIR)/$(SONAME) \
 	include/bprobe/bprobe.h:$(PREFIX)/include/bprobe/bprobe.h \
 	$(SHIP)/bprobe.1:$(PREFIX)/share/man/man1/bprobe.1 \
 	tools/ship/completion.bash:$(PREFIX)/share/bash-completion/completions/bprobe \
-	tools/ship/completion.zsh:$(PREFIX)/share/zsh/site-functions/_bprobe \
+	tools/ship/completion.zsh:$(ZSH_COMPLETIONS)/_bprobe \
 	$(foreach page,$(wildcard docs/*.md),$(page):$(PREFIX)/share/doc/bprobe/$(notdir $(page)))
 PKG_CONFIG_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/libbprobe.pc
 LINKER_NAME = $(DESTDIR)$(LIBDIR)/libbprobe.so
@@ -20,7 +22,7 @@ source_of = $(firstword $(subst :, ,$1))
 destination_of = '$(DESTDIR)$(lastword $(subst :, ,$1))'
 install_each = $(foreach pair,$2,install -D -m $1 $(call source_of,$(pair)) $(call destination_of,$(pair)) &&) true
 
-.PHONY: shipped install uninstall
+.PHONY: shipped install uninstall static deb abi-baseline
 shipped: all $(SHIP)/$(SONAME) $(SHIP)/libbprobe.a $(SHIP)/bprobe.1
 test-programs: shipped
 
@@ -52,3 +54,28 @@ install: shipped
 uninstall:
 	@rm -f '$(LINKER_NAME)' '$(PKG_CONFIG_FILE)' $(foreach pair,$(PROGRAMS) $(DATA),$(call destination_of,$(pair)))
 	@rm -df '$(DESTDIR)$(PREFIX)/include/bprobe' '$(DESTDIR)$(PREFIX)/share/doc/bprobe'
+
+static:
+	@tools/setup static
+	@$(MAKE) $(IN_PARALLEL) $(BUILD)/bprobe-static
+	@echo 'built $(BUILD)/bprobe-static'
+
+$(SHIP)/libZydis.a: tools/ship/static-zydis
+	@mkdir -p $(@D)
+	CC='$(CC)' AR='$(AR)' tools/ship/static-zydis $@
+
+# The linker warns of the calls that look up users, which static.c has made safe.
+$(BUILD)/bprobe-static: $(CLI_OBJECTS) $(BUILD)/tools/ship/static.o $(BUILD)/libbprobe.a $(SHIP)/libZydis.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -o $@ $^ $(filter-out -lZydis,$(LIBS)) -llzma -lbz2
+
+deb:
+	@tools/setup deb
+	@rm -rf $(SHIP)/deb
+	@$(MAKE) $(IN_PARALLEL) install DESTDIR=$(SHIP)/deb/debian/bprobe PREFIX=/usr \
+		LIBDIR=/usr/lib/$(ARCH)-linux-gnu ZSH_COMPLETIONS=/usr/share/zsh/vendor-completions
+	@tools/ship/deb $(SHIP)/deb $(VERSION) $(BUILD)/bprobe_$(VERSION)_amd64.deb
+
+# Only after an addition to the library: a test compares each build with this file.
+abi-baseline: $(SHIP)/$(SONAME)
+	abidw --headers-dir include/bprobe --drop-private-types --exported-interfaces-only --no-show-locs \
+		--no-corpus-path --no-comp-dir-path --no-elf-needed --type-id-style hash $< >$(ABI_BASELINE)

@@ -2,7 +2,9 @@
 #include "symbols/dwarf/reader.h"
 
 #include <elfutils/libdwelf.h>
+#include <libgen.h>
 
+#include "base/file.h"
 #include "symbols/debug_files.h"
 
 /* ELFCOMPRESS_ZSTD, which is newer than elf.h. */
@@ -76,6 +78,10 @@ static FALLIBLE open_shared_entries(struct binary *file, Dwarf *dwarf)
 			arena_printf(file->arena, "what %s shares with other files through dwz",
 				     file->path));
 	TRY(open_dwarf(search.found, &shared));
+	if (dwelf_dwarf_gnu_debugaltlink(shared, &name, &id))
+		return error_input(
+			"the debug information in %s is damaged: a shared file links to another",
+			search.found->path);
 	dwarf_setalt(dwarf, shared);
 	return NULL;
 }
@@ -107,6 +113,9 @@ static FALLIBLE open_debug(struct binary *binary)
 	TRY(open_dwarf(search->found, &debug->dwarf));
 	TRY(open_shared_entries(search->found, debug->dwarf));
 	debug->path = search->found->path;
+	debug->root = search->is_in_root && binary->in_container ? binary->root : "";
+	debug->directory = dirname(read_link(
+		binary->arena, arena_printf(binary->arena, "/proc/self/fd/%d", search->found->fd)));
 	debug->exception_frames = dwarf_getcfi_elf(binary->elf);
 	arena_defer(binary->arena, end_frames, debug->exception_frames);
 	binary->debug = debug;

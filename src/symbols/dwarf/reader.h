@@ -31,13 +31,14 @@ struct debug {
 	struct binary *binary;
 	Dwarf *dwarf;
 	const char *path;
+	const char *root, *directory; /* where the paths in it lead from */
 	const char *trouble, *trouble_hint;
 	Dwarf_CFI *exception_frames;
 	struct unit_ranges listed_ranges, own_ranges;
 	Dwarf_Off units_met; /* how far libdw has been led through .debug_info */
 	bool has_checked_references, has_references_across_units;
 	struct table types, functions_by_unit, line_tables, graphs, copies, statements;
-	struct table paths, paths_as_written, lookups;
+	struct table paths, paths_as_written, lookups, split_units;
 };
 
 /* die.c: entries and their attributes. Those that say so follow origins and specifications. */
@@ -81,6 +82,9 @@ void visit_line_tables(struct debug *debug, unit_visitor *visit, void *context);
 bool unit_contents(struct debug *debug, Dwarf_Die *unit, Dwarf_Die *contents);
 /* Whether a function of one unit can be inlined in another, as after link-time optimisation. */
 bool has_references_across_units(struct debug *debug);
+
+/* split.c. Leaves `split` alone if the .dwo file is not found. */
+bool split_unit(struct debug *debug, Dwarf_Die *skeleton, Dwarf_Die *split);
 
 /* mentions.c: a search of the raw bytes of a unit for a name. */
 struct mention_filter {

@@ -5,32 +5,6 @@
 
 #define RESIDENT_SIZE_MAX (8u << 20)
 
-static void note_missing_split_unit(struct debug *debug, Dwarf_Die *skeleton)
-{
-	const char *name =
-		die_text(skeleton, DW_AT_dwo_name) ?: die_text(skeleton, DW_AT_GNU_dwo_name);
-	const char *package =
-		arena_printf(debug->arena, "%s%s.dwp", debug->binary->root, debug->binary->path);
-
-	if (debug->trouble)
-		return;
-	if (!access(package, F_OK)) {
-		debug->trouble = arena_printf(debug->arena,
-					      "the debug information of %s is in %s.dwp, and the "
-					      "installed elfutils cannot "
-					      "read that",
-					      debug->binary->path, debug->binary->path);
-		debug->trouble_hint = "keep the .dwo files, or use elfutils 0.191 or later";
-		return;
-	}
-	debug->trouble = arena_printf(debug->arena,
-				      "part of the debug information of %s is in %s, which is "
-				      "missing or from another build",
-				      debug->binary->path, name ?: "a .dwo file");
-	debug->trouble_hint = arena_printf(debug->arena, "it was looked for beside %s and in %s",
-					   debug->path, die_text(skeleton, DW_AT_comp_dir) ?: ".");
-}
-
 static bool is_skeleton(Dwarf_Die *unit)
 {
 	uint8_t kind;
@@ -41,17 +15,9 @@ static bool is_skeleton(Dwarf_Die *unit)
 
 bool unit_contents(struct debug *debug, Dwarf_Die *unit, Dwarf_Die *contents)
 {
-	Dwarf_Die split = {0};
-
-	if (!is_skeleton(unit)) {
-		*contents = *unit;
-		return true;
-	}
-	if (dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) || !split.addr) {
-		note_missing_split_unit(debug, unit);
-		return false;
-	}
-	*contents = split;
+	if (is_skeleton(unit))
+		return split_unit(debug, unit, contents);
+	*contents = *unit;
 	return true;
 }
 

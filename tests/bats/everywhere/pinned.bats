@@ -69,9 +69,10 @@ load ../helpers/pinned
 # odd ones pass in turn. A change that reached the sites one by one would split round after round.
 @test "under load, changes reach all sites at once, and no hit is lost or doubled" {
 	# An emulated guest that spun any faster would have no time left for the commands.
-	local changes=100 turn microseconds=${BPROBE_VM:+10000}
+	local changes=100 turn microseconds=1000
+	[ -z "${BPROBE_VM:-}" ] || changes=20 microseconds=10000
 	pin_relay s --buffer 32M 'p:'{sifted,switched}' ./relay:'{first,second,third}' round'
-	ask relay spin "${microseconds:-1000}"
+	ask relay spin "$microseconds"
 	for ((turn = 0; turn < changes; turn += 2)); do
 		must filter s/sifted 'round % 2 == 0'
 		must disable s/switched

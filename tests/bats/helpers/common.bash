@@ -8,7 +8,7 @@ bats_load_library bats-assert
 
 ROOT=${BASH_SOURCE[0]%/*}/../../..
 BUILD=${BUILD:-$ROOT/build}
-BPROBE=$BUILD/bprobe
+BPROBE=${TESTED_BUILD:-$BUILD}/bprobe
 FIXTURES=$BUILD/fixtures
 PYTHON=/usr/bin/python3.11
 PATH=$PATH:/usr/sbin:/sbin

@@ -33,8 +33,9 @@ compare_with_hist() {
 		'fd == 901 || (fd == 0x386 && !(whence == 1))' \
 		'fd >= 900 && offset & 0x11 && !whence == 2 && cpu < 64' \
 		"fd > 899 && comm ~ 'w*[1-3]' && common_pid != 0"
+	# ftrace looks for a plain *TEXT* past the name's end too, in what an earlier event left there.
 	compare_with_hist task:task_rename oom_score_adj common_pid \
-		'newcomm == "idle4"' 'newcomm ~ "worker?" && oldcomm != "idle0"' 'newcomm ~ "*r1*" && oom_score_adj > -5'
+		'newcomm == "idle4"' 'newcomm ~ "worker?" && oldcomm != "idle0"' 'newcomm ~ "*r[1]*" && oom_score_adj > -5'
 }
 
 @test "a tracepoint gives its fields and raw arguments together, and a kernel stack has its callers" {

@@ -1,0 +1,30 @@
+# make fuzz       runs each of tests/fuzz/*.c for ten minutes, or for TIME seconds
+# make sanitize   a short seeded run of them, then the unit and native tests under ASan and UBSan
+
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+SANITIZED := $(BUILD)/sanitized
+# An arena's blocks would hide an overrun from ASan.
+SANITIZED_BUILD = BUILD=$(SANITIZED) CC=$(CLANG) CPPFLAGS=-DARENA_BLOCK_SIZE=0 \
+	CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+TIME ?= 600
+
+.PHONY: fuzz sanitize fuzzers fuzzer-objects sanitized-programs
+fuzzers: $(FUZZERS)
+fuzzer-objects: $(FUZZERS:=.o)
+
+$(FUZZERS): %: %.o $(BUILD)/libbprobe.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
+
+sanitized-programs:
+	@tools/setup test
+	@$(MAKE) $(IN_PARALLEL) SUITES=native test-programs
+	@$(MAKE) $(IN_PARALLEL) $(SANITIZED_BUILD) all unit-tests fuzzers
+
+fuzz: sanitized-programs
+	@BUILD=$(BUILD) tools/fuzz -max_total_time=$(TIME)
+
+sanitize: sanitized-programs
+	@BUILD=$(BUILD) tools/fuzz -seed=1 -runs=5000
+	@BUILD=$(BUILD) tools/run-tests --sanitized unit native
+
+-include $(FUZZERS:=.d)
