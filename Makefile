@@ -3,6 +3,7 @@
 # make deb       builds a Debian package; make static builds one file that needs no library
 # make test      installs what is missing, then runs every test, natively and in the VMs
 # make check     the quick subset: unit tests and native BATS
+# make soak      ten minutes of churn; see tests/fuzz/fuzz.mk for make fuzz and make sanitize
 # make lint      formatting, static analysis, warnings under gcc and clang, include order
 # make bench     measures bprobe beside its peers, as root; JOBS=... picks some of the rows
 # make demo      installs what is missing, builds, and traces a little
@@ -44,7 +45,8 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/src/engine/program.o: $(SKELETON) $(BUILD)/generated/lean.skel.h
+$(addprefix $(BUILD)/src/engine/,program.o settings.o sharing.o): $(SKELETON)
+$(BUILD)/src/engine/program.o: $(BUILD)/generated/lean.skel.h
 $(BUILD)/src/engine/modules.o: $(BUILD)/generated/modules.skel.h
 
 $(BUILD)/src/decode/styles.o: $(BUILD)/generated/syscall_names.h

@@ -25,6 +25,9 @@ static __always_inline __u64 context_word(void *context, __u64 index)
 	_Static_assert(CONTEXT_WORD_COUNT == 21, "one case a word");
 	if (settings.in_trampoline)
 		return trampoline_word(context, index);
+	/* The kernel refuses a program that could read more arguments than its tracepoint has. */
+	if (settings.hook == HOOK_RAW_TRACEPOINT && index >= settings.word_count)
+		return 0;
 	switch (index) {
 		WORD_CASES(0)
 		WORD_CASES(3)

@@ -216,7 +216,8 @@ struct settings {
 	__u32 tables;
 	__u32 tallies;
 	__u32 tally_count;
-	__u32 only_pid; /* the one traced process, for the lean build */
+	__u32 word_count; /* of the context, up to the last that is read */
+	__u32 only_pid;	  /* the one traced process, for the lean build */
 	__u32 self_pid;
 	__u32 pid_namespace; /* its inode, or 0 for the initial one */
 	__u32 ring_size;

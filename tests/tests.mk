@@ -3,6 +3,7 @@
 #   tests/bats/native/*.bats    on this machine's kernel
 #   tests/bats/vm/*.bats        on Linux 6.1 and 6.12
 #   tests/bats/everywhere/      on all three
+#   tests/bats/soak/            only in `make soak`
 #   tests/fixtures/NAME.c       becomes $(BUILD)/fixtures/NAME
 #   tests/fixtures/**/*.mk      builds any other fixture, and adds it to FIXTURES
 
@@ -15,7 +16,7 @@ IN_PARALLEL = --no-print-directory -s -j$$(nproc)
 
 include $(shell find tests/fixtures -name '*.mk')
 
-.PHONY: test check lint test-programs unit-tests
+.PHONY: test check soak lint test-programs unit-tests
 unit-tests: $(UNIT_TESTS)
 test-programs: all unit-tests $(FIXTURES)
 
@@ -32,6 +33,11 @@ test check:
 	@tools/setup test
 	@$(MAKE) $(IN_PARALLEL) SUITES='$(SUITES)' test-programs
 	@BUILD=$(BUILD) tools/run-tests $(SUITES)
+
+soak:
+	@tools/setup test
+	@$(MAKE) $(IN_PARALLEL) SUITES=6.12 test-programs
+	@BUILD=$(BUILD) tools/soak
 
 lint:
 	@tools/setup lint

@@ -12,6 +12,8 @@
 #include "output/explain.h"
 #include "output/kernel_syntax.h"
 #include "resolve/trampolines.h"
+#include "resolve/usage.h"
+#include "symbols/process.h"
 
 /* A trickle of events wakes nobody, so this is how long one can wait in the ring. */
 #define IDLE_MILLISECONDS 50
@@ -111,10 +113,16 @@ struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const 
 {
 	AUTO_ARENA struct arena arena = {0};
 	bool is_standard_input = same(path, "-");
+	AUTO_CLOSE int file = is_standard_input ? -1 : open(path, O_RDONLY | O_CLOEXEC);
 	size_t length;
-	const char *text = is_standard_input ? read_descriptor(&arena, STDIN_FILENO, &length)
-					     : read_file_at(&arena, AT_FDCWD, path, &length);
+	const char *text = is_standard_input || file >= 0
+				   ? read_at_most(&arena, is_standard_input ? STDIN_FILENO : file,
+						  SPEC_FILE_SIZE_MAX, &length)
+				   : NULL;
 
+	if (!text && errno == EFBIG)
+		return error_input("a spec file can have %u MiB, and %s has more",
+				   SPEC_FILE_SIZE_MAX >> 20, path);
 	if (!text)
 		return error_path(errno, "cannot read %s", path);
 	return script_add_file(&session->script, text, length,
@@ -158,10 +166,20 @@ static void prepare_for_stacks(struct bprobe_session *session)
 			session->engine_options.ring_size = RING_SIZE_FOR_STACKS;
 }
 
-struct bprobe_error *bprobe_resolve(struct bprobe_session *session)
+/* A process takes its files along, so any other failure would name the wrong cause. */
+static FALLIBLE blame_ended_target(const struct bprobe_session *session, struct bprobe_error *error)
 {
-	if (session->is_resolved)
-		return error_input("a session is resolved once");
+	vec_each(target, &session->engine_options.targets) {
+		if (error && !target->after_exec && !process_is_running(target->pid)) {
+			error_discard(error);
+			return error_system(0, "process %d has ended", target->pid);
+		}
+	}
+	return error;
+}
+
+static FALLIBLE resolve(struct bprobe_session *session)
+{
 	session->is_resolved = true;
 	session->compiled.is_pinned = session->resolver.is_pinned = session->pin_name != NULL;
 	if (session->engine_options.follows)
@@ -178,6 +196,13 @@ struct bprobe_error *bprobe_resolve(struct bprobe_session *session)
 		gathering_for(&session->arena, &session->model, session->engine_options.max_keys);
 	session->delivered = NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
 	return NULL;
+}
+
+struct bprobe_error *bprobe_resolve(struct bprobe_session *session)
+{
+	if (session->is_resolved)
+		return error_input("a session is resolved once");
+	return blame_ended_target(session, resolve(session));
 }
 
 size_t bprobe_event_count(const struct bprobe_session *session)
@@ -200,6 +225,19 @@ struct bprobe_error *require_running_kernel(const struct bprobe_session *session
 	return images_require_running(&session->resolver.images);
 }
 
+static void warn_of_hidden_addresses(struct bprobe_session *session)
+{
+	struct kernel *kernel = &session->resolver.kernel;
+
+	vec_each(site, &session->model.sites)
+		if (usage_of(*site).has_kernel_stack)
+			error_discard(kernel_load_symbols(kernel));
+	if (kernel->hides_addresses)
+		notify(&session->notices,
+		       "the kernel hides its addresses, so its frames have no names and @symbol is "
+		       "unavailable; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2");
+}
+
 struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 {
 	if (!session->delivered || session->engine)
@@ -207,10 +245,12 @@ struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 	if (!session->model.sites.count)
 		return error_input("there is no spec to attach");
 	TRY(require_running_kernel(session));
-	if (session->pin_name)
-		return create_pinned(session);
-	return engine_start(&session->model, &session->compiled, &session->engine_options,
-			    &session->engine);
+	warn_of_hidden_addresses(session);
+	return blame_ended_target(
+		session, session->pin_name
+				 ? create_pinned(session)
+				 : engine_start(&session->model, &session->compiled,
+						&session->engine_options, &session->engine));
 }
 
 void bprobe_disarm(struct bprobe_session *session)

@@ -21,11 +21,17 @@ struct arena_cleanup {
 	void *argument;
 };
 
+__attribute__((noreturn)) static void run_out(void)
+{
+	fputs("bprobe: out of memory\n", stderr);
+	abort();
+}
+
 void *checked_realloc(void *memory, size_t size)
 {
 	memory = realloc(memory, size ?: 1);
 	if (!memory)
-		abort();
+		run_out();
 	return memory;
 }
 
@@ -37,7 +43,7 @@ static struct arena_block *add_block(struct arena *arena, size_t needed)
 	struct arena_block **place = &arena->blocks;
 
 	if (!block)
-		abort();
+		run_out();
 	if (size == needed && *place)
 		place = &(*place)->next;
 	block->size = size;
@@ -80,7 +86,7 @@ char *checked_vprintf(const char *format, va_list arguments)
 	char *text;
 
 	if (vasprintf(&text, format, arguments) < 0)
-		abort();
+		run_out();
 	return text;
 }
 

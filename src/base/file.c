@@ -13,7 +13,7 @@
 #define READ_SIZE 65536
 #define LARGEST_FILE ((size_t)256 << 20)
 
-char *read_descriptor(struct arena *arena, int fd, size_t *length)
+char *read_at_most(struct arena *arena, int fd, size_t most, size_t *length)
 {
 	AUTO_BUFFER struct buffer text = {0};
 	ssize_t got;
@@ -21,7 +21,7 @@ char *read_descriptor(struct arena *arena, int fd, size_t *length)
 
 	while ((got = TEMP_FAILURE_RETRY(read(fd, buffer_room(&text, READ_SIZE), READ_SIZE))) > 0) {
 		text.length += got;
-		if (text.length > LARGEST_FILE) {
+		if (text.length > most) {
 			errno = EFBIG;
 			return NULL;
 		}
@@ -35,6 +35,11 @@ char *read_descriptor(struct arena *arena, int fd, size_t *length)
 	text.bytes = NULL;
 	arena_defer(arena, free, kept);
 	return kept;
+}
+
+char *read_descriptor(struct arena *arena, int fd, size_t *length)
+{
+	return read_at_most(arena, fd, LARGEST_FILE, length);
 }
 
 int locate_file(const char *root, const char *path)

@@ -18,6 +18,8 @@ int open_located(int located);
 int open_regular(const char *root, const char *path);
 char *read_regular(struct arena *arena, const char *root, const char *path, size_t *length);
 char *read_descriptor(struct arena *arena, int fd, size_t *length);
+/* More than `most` bytes fail with EFBIG. */
+char *read_at_most(struct arena *arena, int fd, size_t most, size_t *length);
 char *read_link(struct arena *arena, const char *path);
 long read_number_at(int directory, const char *path);
 long read_number(const char *path);

@@ -2,7 +2,10 @@
 #pragma once
 
 #define SPEC_LENGTH_MAX 16384
+#define SPEC_COUNT_MAX 32768
+#define SPEC_FILE_SIZE_MAX (16u << 20)
 #define NESTING_MAX 64
+#define STEP_COUNT_MAX 8192
 #define FIELD_COUNT_MAX 128
 #define ARRAY_LENGTH_MAX 1024
 #define SITE_COUNT_MAX 100000

@@ -33,6 +33,13 @@ bool glob_matches(const char *pattern, const char *text)
 	return !strncmp(pattern, text, literal) && !fnmatch(pattern, text, 0);
 }
 
+bool is_symbol_among(const char *name, const char *const *globs)
+{
+	while (*globs && !glob_matches(*globs, name + strspn(name, "_")))
+		globs++;
+	return *globs;
+}
+
 size_t utf8_sequence(const uint8_t *bytes, size_t length, uint32_t *code_point)
 {
 	static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};

@@ -18,6 +18,8 @@ const char *file_name_of(const char *path);
 bool is_glob(const char *text);
 /* A pattern without wildcards matches only itself. */
 bool glob_matches(const char *pattern, const char *text);
+/* Whatever underscores the name starts with. The list ends with NULL. */
+bool is_symbol_among(const char *name, const char *const *globs);
 
 static inline const char *plural(uint64_t count)
 {

@@ -41,6 +41,9 @@ static inline void *vec_room(struct arena *arena, void *items, size_t count, siz
 	for (__typeof__(*(vec)->items) *item = (vec)->items;                                       \
 	     item && item < (vec)->items + (vec)->count; item++)
 
+/* Just past the last item. An empty vector has NULL, to which not even 0 may be added. */
+#define vec_end(vec) ((vec)->items ? (vec)->items + (vec)->count : NULL)
+
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count ? qsort((void *)(vec)->items, (vec)->count,                                  \
 			      sizeof(__typeof__(*(vec)->items)), compare)                          \

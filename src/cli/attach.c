@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
@@ -53,17 +52,6 @@ static void catch_signals(struct bprobe_session *session)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
-}
-
-/* Without multi links, each site takes a descriptor. */
-void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
 }
 
 static void stop_after(uint64_t duration)
@@ -203,7 +191,6 @@ static int attach_resolved(struct invocation *invocation)
 		return EXIT_FAILURE;
 	if (child.pid)
 		bprobe_trace_child(invocation->session, child.pid);
-	raise_descriptor_limit();
 	catch_signals(invocation->session);
 	status = report(bprobe_attach(invocation->session));
 	if (status || (stop_signal && output)) {

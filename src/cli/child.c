@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/descriptors.h"
 
 #define SIGNAL_STATUS_BASE 128
 
@@ -28,6 +29,7 @@ static void wait_and_run(int gate, char **command, const char *user)
 	int code;
 
 	if (TEMP_FAILURE_RETRY(read(gate, &code, 1)) == 1) {
+		restore_descriptor_limit();
 		if (!user || become(user))
 			execvp(command[0], command);
 		code = errno ?: EPERM;

@@ -55,7 +55,6 @@ void print_command_help(const struct command *command);
 /* Standard output, or the file of -o. */
 int open_output(const struct invocation *invocation);
 
-void raise_descriptor_limit(void);
 /* Prints from a session that reads a pinned set, and gives the exit status. */
 int print_pinned(struct invocation *invocation);
 

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/descriptors.h"
 #include "cli/progress.h"
 
 #include <errno.h>
@@ -124,18 +125,6 @@ static void show_notice(void *context, const char *text)
 	say("%s", text);
 }
 
-/* A closed standard stream would hand its number to a BPF map. */
-static void fill_standard_streams(void)
-{
-	int fd;
-
-	do
-		fd = open("/dev/null", O_RDWR);
-	while (fd >= 0 && fd <= STDERR_FILENO);
-	if (fd >= 0)
-		close(fd);
-}
-
 int main(int argc, char **argv)
 {
 	struct bprobe_options options = {sizeof(options), show_notice, .progress = show_progress};
@@ -143,7 +132,7 @@ int main(int argc, char **argv)
 	const struct command *command;
 	int status;
 
-	fill_standard_streams();
+	prepare_descriptors();
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;

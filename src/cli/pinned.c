@@ -16,14 +16,12 @@ static int run_status(struct invocation *invocation)
 	const char *name =
 		invocation->word_count ? take_name(invocation, 0, "status [NAME]") : NULL;
 
-	raise_descriptor_limit();
 	return report(bprobe_pinned_status(invocation->session, name, invocation->format,
 					   open_output(invocation)));
 }
 
 static int run_read(struct invocation *invocation)
 {
-	raise_descriptor_limit();
 	exit_on(bprobe_pinned_read(invocation->session, take_name(invocation, 0, "read NAME")));
 	return print_pinned(invocation);
 }
@@ -36,7 +34,6 @@ static int run_append(struct invocation *invocation)
 	if (invocation->command)
 		usage_error("append runs no program");
 	add_specs(invocation);
-	raise_descriptor_limit();
 	exit_on(bprobe_pinned_append(invocation->session, name));
 	sites = bprobe_site_count(invocation->session);
 	say("attached %zu more site%s to %s", sites, sites == 1 ? "" : "s", name);

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/capability.h>
 
 #include "base/text.h"
 #include "symbols/mounts.h"
@@ -200,8 +201,8 @@ static bool fits_multi(struct engine *engine, const struct unit *unit, const str
 
 	if (!unit->wants_multi || site->kind == SITE_USER)
 		return unit->wants_multi;
-	if (!(site->is_optional || engine->options->via & VIA_KPROBE_MULTI) || !site->address ||
-	    site->symbol_offset || site->spec->maxactive)
+	if (!(site->is_optional || unit->needs_multi) || !site->address || site->symbol_offset ||
+	    site->spec->maxactive)
 		return false;
 	taken = table_slot(&engine->arena, addresses, &site->address, sizeof(site->address));
 	return !*taken && (*taken = (void *)site);
@@ -240,9 +241,8 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 	}
 	vec_each(batch, &batches)
 		TRY(attach_together(state, unit, *batch, pid));
-	if (singles.count && unit->wants_multi &&
-	    state->engine->options->via &
-		    (singles.items[0]->site->binary ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI))
+	if (singles.count && unit->wants_multi && unit->needs_multi &&
+	    has_capability(CAP_SYS_ADMIN))
 		notify(state->engine->options->notices,
 		       "single links stand in for a multi link at %zu site%s, such as %s",
 		       singles.count, plural(singles.count), singles.items[0]->site->label);

@@ -9,7 +9,6 @@
 #include <sys/param.h>
 #include <sys/pidfd.h>
 
-#define SWEEP_INTERVAL 2000000000
 #define CLOSING_THREADS 16
 #define SLOW_DETACH_LINKS 32
 

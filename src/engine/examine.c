@@ -3,8 +3,11 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 
+#include "base/file.h"
+#include "symbols/mounts.h"
 #include "symbols/tracefs.h"
 
 static struct finding bpf_programs(struct arena *arena)
@@ -23,23 +26,52 @@ static struct finding bpf_programs(struct arena *arena)
 		error && error->hint ? arena_strdup(arena, error->hint) : "use another kernel"};
 }
 
-/* An event for a name that cannot exist gets as far as the kernel's checks, and no further. */
-static struct finding probes(const char *name, const char *pmu, const char *cost,
-			     const char *option)
+static const char *remedy_for_refusal(void)
 {
-	struct perf_event_attr attributes = {.type = pmu_type(pmu),
-					     .config1 = (uintptr_t) "/no such thing"};
-	AUTO_CLOSE int event = has_pmu(pmu) ? open_perf_event(&attributes, -1, 0) : -1;
-	bool is_refused = errno == EPERM || errno == EACCES;
+	/* Debian and Ubuntu add a level that shuts CAP_PERFMON out. */
+	bool is_paranoid = read_number("/proc/sys/kernel/perf_event_paranoid") > 2;
+
+	if (has_capability(CAP_SYS_ADMIN))
+		return "lift the lockdown or the security policy that forbids them";
+	return is_paranoid ? "give bprobe CAP_SYS_ADMIN; for kprobes, CAP_PERFMON does with "
+			     "kernel.perf_event_paranoid at 2"
+			   : "give bprobe CAP_SYS_ADMIN";
+}
+
+static struct finding probes(bool in_user_space, const char *cost, const char *option)
+{
+	const char *name = in_user_space ? "uprobes" : "kprobes",
+		   *pmu = in_user_space ? "uprobe" : "kprobe";
 
 	if (!has_pmu(pmu))
 		return (struct finding){name, false, "not built into this kernel", cost, option};
-	return (struct finding){
-		name, event >= 0 || !is_refused,
-		is_refused ? "the kernel refuses them" : "available", cost,
-		has_capability(CAP_SYS_ADMIN)
-			? "lift the lockdown or the security policy that forbids them"
-			: "run bprobe as root"};
+	if (!is_pmu_refused(pmu))
+		return (struct finding){name, true, "available"};
+	if (has_multi_links(in_user_space))
+		return (struct finding){
+			name, false, "only through multi links",
+			in_user_space ? "no -f" : "no lines or offsets, and no waiting for modules",
+			remedy_for_refusal()};
+	return (struct finding){name, false, "the kernel refuses them", cost, remedy_for_refusal()};
+}
+
+static struct finding mounts(struct arena *arena)
+{
+	AUTO_ERROR struct bprobe_error *error = require_mount("/proc") ?: require_mount("/sys");
+
+	if (!error)
+		return (struct finding){"mounts", true, "/proc and /sys are there"};
+	return (struct finding){"mounts", false, arena_strdup(arena, error->message),
+				"nothing can be attached, and the checks below are blind",
+				arena_strdup(arena, error->hint)};
+}
+
+static bool can_read_tracefs(void)
+{
+	AUTO_CLOSE int tracefs = -1;
+
+	return succeeded(tracefs_open(&tracefs)) &&
+	       !faccessat(tracefs, "available_events", R_OK, AT_EACCESS);
 }
 
 static struct finding kernel_addresses(struct arena *arena)
@@ -50,7 +82,7 @@ static struct finding kernel_addresses(struct arena *arena)
 	return (struct finding){
 		"kallsyms", works, works ? "addresses are visible" : "addresses are hidden",
 		"no @symbol, no names in kernel stacks, no functions that share a name",
-		"run bprobe as root, with kernel.kptr_restrict below 2"};
+		"give bprobe CAP_SYSLOG, with kernel.kptr_restrict below 2"};
 }
 
 static struct finding simple(const char *name, bool works, const char *cost, const char *remedy)
@@ -62,24 +94,32 @@ finding_vec examine_system(struct arena *arena)
 {
 	bool is_admin = has_capability(CAP_SYS_ADMIN),
 	     has_both = has_capability(CAP_BPF) && has_capability(CAP_PERFMON);
-	AUTO_CLOSE int tracefs = -1;
 	struct finding all[] = {
+		mounts(arena),
 		{"privileges", is_admin || has_both,
 		 is_admin   ? "CAP_SYS_ADMIN"
 		 : has_both ? "CAP_BPF and CAP_PERFMON"
 			    : "neither CAP_SYS_ADMIN nor CAP_BPF with CAP_PERFMON",
-		 "nothing can be attached; explain and list still work", "run bprobe as root"},
+		 "nothing can be attached; explain and list still work",
+		 "run bprobe as root, or with CAP_BPF and CAP_PERFMON"},
+		simple("processes",
+		       has_capability(CAP_SYS_PTRACE) && (has_capability(CAP_DAC_READ_SEARCH) ||
+							  has_capability(CAP_DAC_OVERRIDE)),
+		       "other users' processes and files cannot be read, for -p and for user "
+		       "stacks",
+		       "give bprobe CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"),
 		simple("btf", succeeded(kernel_require_btf()), "nothing can be attached",
 		       "use a kernel built with CONFIG_DEBUG_INFO_BTF"),
 		bpf_programs(arena),
-		probes("kprobes", "kprobe", "kernel functions cannot be probed",
+		probes(false, "kernel functions cannot be probed",
 		       "use a kernel built with CONFIG_KPROBE_EVENTS"),
-		probes("uprobes", "uprobe", "programs and USDT cannot be probed",
+		probes(true, "programs and USDT cannot be probed",
 		       "use a kernel built with CONFIG_UPROBE_EVENTS"),
-		simple("tracefs", succeeded(tracefs_open(&tracefs)),
+		simple("tracefs", can_read_tracefs(),
 		       "no tracepoints, no waiting for modules, and return probes miss many "
 		       "sleeping calls",
-		       "run bprobe as root, on a kernel built with CONFIG_FTRACE"),
+		       "give bprobe CAP_DAC_OVERRIDE, and mount it on /sys/kernel/tracing; the "
+		       "kernel needs CONFIG_FTRACE"),
 		kernel_addresses(arena),
 		simple("uprobe_multi", has_multi_links(true),
 		       "each site in a program takes a tenth of a second to detach",

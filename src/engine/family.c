@@ -16,7 +16,6 @@
 
 /* A task that starts while its parent is being armed is found in the next round. */
 #define ROUND_COUNT 4
-#define SWEEP_INTERVAL 2000000000
 
 struct relative {
 	pid_t thread; /* 0 once it has exited, and the place is free */

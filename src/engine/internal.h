@@ -5,6 +5,9 @@
 
 #include "engine/engine.h"
 
+/* Nanoseconds between looks for what tasks that have ended left in the tables. */
+#define SWEEP_INTERVAL 2000000000
+
 /* A map that is created by the first program to need it. 0 means not yet. */
 typedef int shared_map;
 
@@ -33,6 +36,7 @@ struct unit {
 	probe_vec probes;
 	VEC(const struct routine *) routines;
 	bool is_frozen;
+	bool needs_multi; /* by --via, or since single links are refused */
 	bool wants_multi;
 	bool is_trampoline; /* loaded for one function, and attached at once */
 	int programs[2];    /* for single links, and for a multi link; 0 until loaded */
@@ -74,7 +78,7 @@ struct engine {
 	VEC(struct attachment) attachments;
 	struct event_counts *kernel_counts; /* what the links know, kept for after they are gone */
 	bool is_detached;
-	bool has_gap; /* uprobes were off for a while */
+	bool has_gap; /* uprobes were off for a while, or could be unnoticed */
 	int epoll, threads, tracefs;
 	size_t live_targets;
 	struct mapping_watch *mappings;
@@ -152,8 +156,10 @@ FALLIBLE attach_trampolines(struct engine *engine);
 
 /* perf.c */
 int open_perf_event(struct perf_event_attr *attributes, pid_t pid, int cpu);
-long pmu_type(const char *name);
 bool has_pmu(const char *name);
+bool is_pmu_refused(const char *name);
+/* Those take no perf event, which many kernels keep for CAP_SYS_ADMIN. */
+bool allows_only_multi_links(bool in_user_space);
 /* These return a descriptor, or -1 with errno set. */
 int open_kprobe(const struct site *site, bool is_return);
 int open_uprobe(const struct probe *probe, bool is_return, pid_t pid);
@@ -212,6 +218,7 @@ FALLIBLE watch_births(struct engine *engine, const pid_vec *threads);
 void read_mappings(struct engine *engine);
 
 /* refusal.c */
+NEVER_NULL FALLIBLE explain_denial(const char *what);
 NEVER_NULL FALLIBLE explain_load_failure(int code);
 NEVER_NULL FALLIBLE explain_attach_failure(int code, const struct site *site);
 bool has_capability(int capability);

@@ -140,6 +140,8 @@ static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool 
 	int fd = open_perf_event(&attributes, thread, cpu);
 	void *page;
 
+	if (fd < 0 && (errno == EACCES || errno == EPERM))
+		return explain_denial("follow what processes map and start");
 	if (fd < 0)
 		return errno == ENODEV || errno == ESRCH
 			       ? NULL

@@ -2,6 +2,7 @@
 #include "engine/internal.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
@@ -14,7 +15,7 @@ int open_perf_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
 	return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-long pmu_type(const char *name)
+static long pmu_type(const char *name)
 {
 	AUTO_ARENA struct arena arena = {0};
 
@@ -24,6 +25,22 @@ long pmu_type(const char *name)
 bool has_pmu(const char *name)
 {
 	return pmu_type(name) >= 0;
+}
+
+/* An event for a name that cannot exist gets as far as the kernel's checks, and no further. */
+bool is_pmu_refused(const char *name)
+{
+	struct perf_event_attr attributes = {.type = pmu_type(name),
+					     .config1 = (uintptr_t) "/no such thing"};
+	AUTO_CLOSE int event = open_perf_event(&attributes, -1, 0);
+
+	return event < 0 && (errno == EPERM || errno == EACCES);
+}
+
+bool allows_only_multi_links(bool in_user_space)
+{
+	return !has_capability(CAP_SYS_ADMIN) &&
+	       is_pmu_refused(in_user_space ? "uprobe" : "kprobe");
 }
 
 /* The PMU's format file says where in `config` a setting goes, as in "config:32-63". */

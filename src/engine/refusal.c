@@ -24,12 +24,15 @@ static bool is_locked_down(void)
 		      "[confidentiality]");
 }
 
-static FALLIBLE explain_denial(const char *what)
+struct bprobe_error *explain_denial(const char *what)
 {
+	bool has_both = has_capability(CAP_BPF) && has_capability(CAP_PERFMON);
+
 	if (!has_capability(CAP_SYS_ADMIN))
-		return error_hint(
-			error_system(0, "no permission to %s", what),
-			"run bprobe as root (it needs CAP_SYS_ADMIN, or CAP_BPF and CAP_PERFMON)");
+		return error_hint(error_system(0, "no permission to %s", what),
+				  has_both ? "this kernel wants more than CAP_BPF and CAP_PERFMON "
+					     "for it; see `bprobe doctor`"
+					   : "run bprobe as root, or with CAP_BPF and CAP_PERFMON");
 	if (is_locked_down())
 		return error_system(
 			0, "the kernel is locked down for confidentiality, and refuses to %s",

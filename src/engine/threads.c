@@ -4,6 +4,7 @@
  */
 #include "engine/internal.h"
 
+#include <errno.h>
 #include <sys/epoll.h>
 
 #include "symbols/process.h"
@@ -19,6 +20,14 @@ static void watch_thread(struct engine *engine, pid_t pid)
 	struct epoll_event interest = {EPOLLONESHOT, {.u32 = pid}};
 	int event = open_perf_event(&attributes, process_live_thread(pid), -1);
 
+	if (event < 0 && errno != ESRCH) {
+		engine->has_gap = true;
+		notify(engine->options->notices,
+		       "cannot watch the first thread of process %d (%s), so hits may go uncounted "
+		       "if it "
+		       "ends before the others",
+		       pid, strerror(errno));
+	}
 	if (event >= 0 && map_shared(&engine->arena, arena_own_descriptor(&engine->arena, event), 0,
 				     getpagesize(), true))
 		epoll_ctl(engine->threads, EPOLL_CTL_ADD, event, &interest);

@@ -50,6 +50,14 @@ static void add_to_unit(struct arena *arena, struct unit *unit, const struct pro
 	vec_push(arena, &unit->probes, probe);
 }
 
+static bool needs_multi(const struct engine *engine, const struct unit *group)
+{
+	bool in_user_space = is_user_hook(group->routines.items[0]->hook);
+
+	return engine->options->via & (in_user_space ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI) ||
+	       allows_only_multi_links(in_user_space);
+}
+
 /* A multi link leaves its breakpoints in forked children, so a scope avoids it while it can. */
 static bool wants_multi(const struct engine *engine, const struct unit *group)
 {
@@ -61,7 +69,7 @@ static bool wants_multi(const struct engine *engine, const struct unit *group)
 	if (via & (is_user_hook(hook) ? VIA_UPROBE : VIA_KPROBE) ||
 	    (is_user_hook(hook) && engine->options->follows))
 		return false;
-	if (via & (is_user_hook(hook) ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI))
+	if (needs_multi(engine, group))
 		most = 0;
 	return hook < HOOK_TRACEPOINT && count > most && has_multi_links(is_user_hook(hook));
 }
@@ -85,6 +93,7 @@ static void split_group(struct engine *engine, const struct unit *group)
 			*unit = *vec_push(&engine->arena, &engine->units,
 					  NEW(&engine->arena, struct unit,
 					      .is_frozen = key != SIZE_MAX,
+					      .needs_multi = needs_multi(engine, group),
 					      .wants_multi = is_multi));
 		add_to_unit(&engine->arena, *unit, *probe, &members);
 	}

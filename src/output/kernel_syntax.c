@@ -315,12 +315,18 @@ struct bprobe_error *put_kernel_definitions(struct buffer *out, const struct mod
 		const struct site *site = *each;
 		AUTO_ARENA struct arena arena = {0};
 		AUTO_BUFFER struct buffer line = {0};
+		AUTO_BUFFER struct buffer safe = {0};
 		AUTO_ERROR struct bprobe_error *error = NULL;
 
 		TRY(error_in_source(check_spec(site), site->spec->text, site->spec->origin));
 		put_head(&line, &arena, site);
 		error = put_fields(&line, &arena, site);
-		put_format(out, "%s%s\n", error ? "# " : "", buffer_text(&line));
+		/* A name from a file must not be able to add a definition of its own. */
+		put_escaped(&safe, line.bytes, line.length, 0);
+		if (!error && safe.length != line.length)
+			error = error_input("the definition of %s would hold a control character",
+					    site->label);
+		put_format(out, "%s%s\n", error ? "# " : "", buffer_text(&safe));
 		first = first ?: take_error(&error);
 	}
 	return take_error(&first);

@@ -77,6 +77,7 @@ static inline void put_buffer(struct buffer *out, const struct buffer *text)
 	put_bytes(out, text->bytes, text->length);
 }
 
+void put_name(struct printer *printer, struct buffer *out, const char *name, const char *colour);
 /* A value as text output has it. A stack comes out on one line. */
 void put_text_value(struct decoder *decoder, struct buffer *out, const struct item *item);
 /* The same, but text stands bare and unescaped, for a format with quoting of its own. */

@@ -107,7 +107,7 @@ static void put_histogram(const struct metric *metric, const char *labels,
 			  const struct summary_row *row)
 {
 	const struct total *total = &row->totals[metric->aggregate->tally];
-	const struct bucket *next = total->buckets.items, *end = next + total->buckets.count;
+	const struct bucket *next = total->buckets.items, *end = vec_end(&total->buckets);
 	struct buffer *out = &metric->printer->out;
 	unsigned long long seen = 0;
 
@@ -164,6 +164,12 @@ static const char *metric_name(struct arena *arena, const struct summary *summar
 	return *table_name_slot(arena, taken, name) = (void *)name;
 }
 
+static void put_help(struct buffer *out, const char *text)
+{
+	for (; *text; text++)
+		put_char(out, (char)(*text < ' ' || *text > '~' || *text == '\\' ? ' ' : *text));
+}
+
 static void put_rows(struct printer *printer, const struct row_set *sets, size_t count)
 {
 	AUTO_ARENA struct arena arena = {0};
@@ -177,11 +183,9 @@ static void put_rows(struct printer *printer, const struct row_set *sets, size_t
 				printer, metric_name(&arena, set->summary, aggregate, &taken),
 				set->summary, aggregate};
 
-			put_format(&printer->out, "# HELP %s %s of ", metric.name, aggregate->name);
-			for (const char *at = spec; *at; at++)
-				put_char(&printer->out,
-					 (char)(*at < ' ' || *at == '\\' || *at == 0x7f ? ' '
-											: *at));
+			put_format(&printer->out, "# HELP %s ", metric.name);
+			put_help(&printer->out,
+				 arena_printf(&arena, "%s of %s", aggregate->name, spec));
 			put_format(&printer->out, "\n# TYPE %s %s\n", metric.name,
 				   is_histogram(aggregate)		     ? "histogram"
 				   : aggregate->kind == AGGREGATE_COUNT_HITS ? "counter"

@@ -51,7 +51,9 @@ static void put_site(struct printer *printer, struct buffer *out, const struct r
 {
 	put_text(out, " (");
 	if (record->site->kind == SITE_KERNEL) {
-		put_kernel_site(printer, out, record);
+		printer->scratch.length = 0;
+		put_kernel_site(printer, &printer->scratch, record);
+		put_escaped(out, printer->scratch.bytes, printer->scratch.length, 0);
 	} else {
 		if (record->site->is_return) {
 			put_hex(out, header_of(record)->caller);
@@ -62,8 +64,7 @@ static void put_site(struct printer *printer, struct buffer *out, const struct r
 	put_char(out, ')');
 }
 
-static void put_name(struct printer *printer, struct buffer *out, const char *name,
-		     const char *colour)
+void put_name(struct printer *printer, struct buffer *out, const char *name, const char *colour)
 {
 	if (printer->has_colour)
 		put_text(out, colour);

@@ -17,12 +17,6 @@ struct grid {
 	size_t columns, left_aligned;
 };
 
-static void put_coloured(struct printer *printer, const char *colour, const char *text)
-{
-	put_format(&printer->out, "%s%s%s", printer->has_colour ? colour : "", text,
-		   printer->has_colour ? COLOUR_OFF : "");
-}
-
 static void put_duration(struct buffer *out, long double nanoseconds)
 {
 	static const char *const units[] = {"ns", "\u00b5s", "ms", "s"};
@@ -79,7 +73,7 @@ static void put_grid(struct printer *printer, struct grid *grid)
 
 		put_repeated(&printer->out, ' ', 2 + (column < grid->left_aligned ? 0 : gap));
 		if (index < grid->columns)
-			put_coloured(printer, COLOUR_NAME, cell);
+			put_name(printer, &printer->out, cell, COLOUR_NAME);
 		else
 			put_text(&printer->out, cell);
 		put_repeated(&printer->out, column + 1 < grid->columns ? ' ' : '\n',
@@ -168,12 +162,12 @@ static void put_bar(struct printer *printer, uint64_t count, uint64_t most)
 static void put_histogram(struct printer *printer, const struct tally *tally,
 			  const struct total *total, const struct aggregate *aggregate)
 {
-	const struct bucket *next = total->buckets.items, *end = next + total->buckets.count;
+	const struct bucket *next = total->buckets.items, *end = vec_end(&total->buckets);
 	struct buffer *label = &printer->scratch;
 	uint64_t most = 0;
 
 	put_text(&printer->out, "    ");
-	put_coloured(printer, COLOUR_NAME, aggregate->name);
+	put_name(printer, &printer->out, aggregate->name, COLOUR_NAME);
 	put_text(&printer->out, total->buckets.count ? ":\n" : ": no values\n");
 	vec_each(bucket, &total->buckets)
 		most = MAX(most, bucket->count);
@@ -192,7 +186,7 @@ static void put_histogram(struct printer *printer, const struct tally *tally,
 static void put_label(struct printer *printer, const char *name, size_t line_start)
 {
 	put_text(&printer->out, printer->out.length == line_start ? "  " : " ");
-	put_coloured(printer, COLOUR_NAME, name);
+	put_name(printer, &printer->out, name, COLOUR_NAME);
 	put_char(&printer->out, '=');
 }
 
@@ -245,10 +239,8 @@ static void put_title(struct printer *printer, const struct summary *summary)
 	const char *name =
 		summary->events.count > 1 ? first->sites.items[0]->spec->place.name : first->name;
 
-	printer->scratch.length = 0;
-	put_escaped(&printer->scratch, name, strlen(name), 0);
 	put_text(&printer->out, printer->has_printed ? "\n" : "");
-	put_coloured(printer, COLOUR_BOLD, buffer_text(&printer->scratch));
+	put_name(printer, &printer->out, name, COLOUR_BOLD);
 	put_text(&printer->out, printer->are_pending ? " (pending)" : "");
 	if (printer->interval)
 		put_format(&printer->out, " at %.3f", (double)printer->time / 1e9);

@@ -15,12 +15,13 @@ static const char *const restless[] = {
 	"*context",   "libc_start_*", "dl*",	      "backtrace",  "start_thread",
 	"clone*",     "raise",	      "abort",	      "sigsuspend", "pause",
 	"argp_parse", "cxa_finalize", "pthread_kill", "msort_*",    "pthread_testcancel",
-};
+	NULL};
 
 /* Common ones in which a thread is never cancelled. */
-static const char *const uncancellable[] = {"mem*", "str*", "malloc", "calloc", "realloc", "free"};
+static const char *const uncancellable[] = {"mem*",    "str*", "malloc", "calloc",
+					    "realloc", "free", NULL};
 
-static const char *const switchers[] = {"swapcontext", "*jump_fcontext", "*ontop_fcontext"};
+static const char *const switchers[] = {"swapcontext", "*jump_fcontext", "*ontop_fcontext", NULL};
 
 struct file_facts {
 	bool catches, switches, cancels;
@@ -30,14 +31,6 @@ struct function_facts {
 	bool is_opaque; /* it calls what cannot be followed, or switches stacks itself */
 	VEC(uint64_t) callees;
 };
-
-static bool is_among(const char *name, const char *const *globs, size_t count)
-{
-	for (size_t index = 0; index < count; index++)
-		if (glob_matches(globs[index], name + strspn(name, "_")))
-			return true;
-	return false;
-}
 
 static bool is_c_library(const struct binary *binary)
 {
@@ -81,8 +74,7 @@ static const struct file_facts *facts_of_file(struct resolver *resolver, struct 
 		return facts;
 	facts->catches = binary_section(binary, ".gcc_except_table", &(GElf_Shdr){0});
 	vec_each(slot, binary_slots(binary)) {
-		facts->switches |=
-			slot->name && is_among(slot->name, switchers, COUNT_OF(switchers));
+		facts->switches |= slot->name && is_symbol_among(slot->name, switchers);
 		facts->cancels |= same(slot->name, "pthread_cancel");
 	}
 	vec_each(segment, &binary->segments)
@@ -130,9 +122,9 @@ static bool is_quiet_import(struct resolver *resolver, struct binary *binary, co
 	if (starts_with(name, "_Zdl") || starts_with(name, "_Zda"))
 		return true;
 	if (cancels_by_unwinding(facts_of_process(resolver, binary)) &&
-	    !is_among(name, uncancellable, COUNT_OF(uncancellable)))
+	    !is_symbol_among(name, uncancellable))
 		return false;
-	return !is_among(name, restless, COUNT_OF(restless)) &&
+	return !is_symbol_among(name, restless) &&
 	       is_exported_by(files_find(&resolver->files, "libc"), name);
 }
 
@@ -214,7 +206,7 @@ const char *crossing_hazard(struct resolver *resolver, const struct site *site)
 	if (!process.catches && !process.switches)
 		return NULL;
 	if (is_c_library(site->binary) && !cancels_by_unwinding(process)
-		    ? !is_among(site->function, restless, COUNT_OF(restless))
+		    ? !is_symbol_among(site->function, restless)
 		    : !reaches_unknown_code(resolver, site))
 		return NULL;
 	return process.catches ? "an exception could cross it"

@@ -224,7 +224,7 @@ static struct result literal_text(struct arena *arena, const char *text)
 			     .shape = {SHAPE_LITERAL, STYLE_STRING, .literal = text})};
 }
 
-struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *node,
+static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *node,
 			      struct result *result)
 {
 	struct arena *arena = evaluation->arena;
@@ -286,6 +286,19 @@ struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *
 		break;
 	}
 	return error_at(node->span, "CPUS{} goes on the right of ==, != or &");
+}
+
+/* A field that uses the one before it twice doubles in size, however short its text. */
+struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *node,
+			      struct result *result)
+{
+	size_t room = STEP_COUNT_MAX;
+
+	TRY(evaluate_node(evaluation, node, result));
+	if (result->has_value && !term_fits(result->value.term, &room))
+		return error_at(node->span, "this takes more than %d steps to compute",
+				STEP_COUNT_MAX);
+	return NULL;
 }
 
 struct bprobe_error *evaluate_expression(struct evaluation *evaluation, const struct node *node,

@@ -26,9 +26,8 @@ static bool has_alias_among(const struct site *site, const char *const *globs)
 
 	for (; alias && alias < symbols->items + symbols->count && alias->address == site->address;
 	     alias++)
-		for (const char *const *glob = globs; *glob; glob++)
-			if (glob_matches(*glob, alias->name + strspn(alias->name, "_")))
-				return true;
+		if (is_symbol_among(alias->name, globs))
+			return true;
 	return false;
 }
 

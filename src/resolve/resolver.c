@@ -13,9 +13,10 @@ struct assembly {
 	struct resolver *resolver;
 	struct arena *arena;
 	struct model *model;
-	struct table given;  /* GROUP/EVENT to the event */
-	struct table in_use; /* names that a default name must avoid */
-	struct table places; /* what each named event has at each site, to find duplicates */
+	struct table given;   /* GROUP/EVENT to the event */
+	struct table in_use;  /* names that a default name must avoid */
+	struct table numbers; /* the last suffix of each name that has collided */
+	struct table places;  /* what each named event has at each site, to find duplicates */
 };
 
 static struct event *new_event(struct assembly *assembly, const char *name, const char *group)
@@ -25,6 +26,14 @@ static struct event *new_event(struct assembly *assembly, const char *name, cons
 
 	*table_name_slot(assembly->arena, &assembly->in_use, name) = event;
 	return *vec_push(assembly->arena, &assembly->model->events, event);
+}
+
+static unsigned next_number(struct assembly *assembly, const char *stem)
+{
+	unsigned **last = (unsigned **)table_name_slot(assembly->arena, &assembly->numbers, stem);
+
+	*last = *last ?: NEW(assembly->arena, unsigned, 0);
+	return ++**last;
 }
 
 static struct event *default_event(struct assembly *assembly, struct table *of_spec,
@@ -41,8 +50,8 @@ static struct event *default_event(struct assembly *assembly, struct table *of_s
 				       arena_printf(assembly->arena, "%s:%s",
 						    site->usdt ? site->usdt->provider : "", stem));
 
-	for (unsigned number = 1; !*known && table_get_name(&assembly->in_use, name); number++)
-		name = arena_printf(assembly->arena, "%s_%u", stem, number);
+	while (!*known && table_get_name(&assembly->in_use, name))
+		name = arena_printf(assembly->arena, "%s_%u", stem, next_number(assembly, stem));
 	return *known = *known ?: new_event(assembly, name, spec->group);
 }
 

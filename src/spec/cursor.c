@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-bool is_space(char character)
+static bool is_space(char character)
 {
 	return character == ' ' || (character >= '\t' && character <= '\r');
 }

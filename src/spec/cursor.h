@@ -21,7 +21,6 @@ static inline struct span span_from(const struct cursor *cursor, size_t start)
 	return (struct span){start, cursor->at};
 }
 
-bool is_space(char character);
 bool is_digit(char character);
 bool is_name_start(char character);
 bool is_name_character(char character);

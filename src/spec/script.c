@@ -139,6 +139,9 @@ struct bprobe_error *script_add(struct script *script, const char *text, const c
 	if (at_end(&cursor))
 		return NULL;
 	form = spec_head_form(text);
+	if (form != FORM_REMOVAL && script->lines.count == SPEC_COUNT_MAX)
+		return error_hint(error_input("a run can have %d specs", SPEC_COUNT_MAX),
+				  "a glob stands for many places");
 	return error_in_source(form == FORM_REMOVAL ? take_back(script, &cursor)
 						    : add_readings(script, text, origin, form),
 			       text, origin);

@@ -202,11 +202,6 @@ const struct type *btf_types_named(struct btf_types *types, enum type_kind kind,
 	return id ? convert(types, id) : NULL;
 }
 
-const struct type *btf_types_variable(struct btf_types *types, const char *name)
-{
-	return btf_types_named(types, TYPE_VOID, name);
-}
-
 static void index_functions(struct btf_types *types)
 {
 	for (uint32_t id = types->first_id; id < types->end_id; id++) {

@@ -12,7 +12,6 @@ FALLIBLE btf_types_open(struct arena *arena, const char *path, struct btf_types 
 			struct btf_types **types);
 /* These return NULL if there is no such name. A module's own names come first. */
 const struct type *btf_types_function(struct btf_types *types, const char *name);
-const struct type *btf_types_variable(struct btf_types *types, const char *name);
 /* `kind` is TYPE_STRUCT, TYPE_UNION, TYPE_ENUM or TYPE_TYPEDEF. */
 const struct type *btf_types_named(struct btf_types *types, enum type_kind kind, const char *name);
 bool btf_types_enumerator(struct btf_types *types, const char *name, struct member *found);

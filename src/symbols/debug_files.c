@@ -10,7 +10,7 @@
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 
-bool binary_has_dwarf(const struct binary *binary)
+static bool binary_has_dwarf(const struct binary *binary)
 {
 	GElf_Shdr header;
 

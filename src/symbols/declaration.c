@@ -65,7 +65,8 @@ static void declare(struct buffer *buffer, const struct type *type, const char *
 		   type->name ?: "{...}", *declarator && *declarator != '[' ? " " : "", declarator);
 }
 
-const char *type_tag(enum type_kind kind)
+/* "struct ", "union ", "enum " or nothing. */
+static const char *type_tag(enum type_kind kind)
 {
 	return kind == TYPE_STRUCT  ? "struct "
 	       : kind == TYPE_UNION ? "union "

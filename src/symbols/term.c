@@ -163,3 +163,15 @@ bool term_contains(const struct term *term, bool (*test)(const struct term *))
 	       (test(term) || term_contains(term->left, test) || term_contains(term->right, test) ||
 		cell_contains(term->cell, test) || cell_contains(term->other, test));
 }
+
+static bool cell_fits(const struct cell *cell, size_t *room)
+{
+	return !cell || cell->time == CELL_AT_MARK ||
+	       (term_fits(cell->term, room) && term_fits(cell->length, room));
+}
+
+bool term_fits(const struct term *term, size_t *room)
+{
+	return !term || ((*room)-- && term_fits(term->left, room) && term_fits(term->right, room) &&
+			 cell_fits(term->cell, room) && cell_fits(term->other, room));
+}

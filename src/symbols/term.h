@@ -90,6 +90,9 @@ const struct term *term_at_entry(struct arena *arena, const struct term *term);
 
 /* Splits `base + constant`; the base of a plain constant is NULL. */
 const struct term *term_split_offset(const struct term *term, uint64_t *offset);
+/* Takes one off `room` for each step, a shared one as often as it is used. Stops if that runs out.
+ */
+bool term_fits(const struct term *term, size_t *room);
 bool term_equal(const struct term *left, const struct term *right);
 bool cell_equal(const struct cell *left, const struct cell *right);
 /* Whether `test` holds for the term or any that it is made of, through cells too. */

@@ -111,8 +111,9 @@ static struct tracepoint_field parse_field(struct arena *arena, struct btf_types
 	return field;
 }
 
-void tracepoint_parse_format(struct arena *arena, struct btf_types *types, char *text,
-			     struct tracepoint *tracepoint)
+/* `types` may be NULL; pointers are then all void *. */
+static void tracepoint_parse_format(struct arena *arena, struct btf_types *types, char *text,
+				    struct tracepoint *tracepoint)
 {
 	for (char *line; (line = strsep(&text, "\n"));) {
 		if (starts_with(line, "ID: "))

@@ -29,8 +29,5 @@ typedef VEC(struct tracepoint) tracepoint_vec;
 FALLIBLE tracepoints_find(struct arena *arena, const char *system, const char *name,
 			  tracepoint_vec *found);
 FALLIBLE tracepoint_read_format(struct kernel *kernel, struct tracepoint *tracepoint);
-/* `types` may be NULL; pointers are then all void *. */
-void tracepoint_parse_format(struct arena *arena, struct btf_types *types, char *text,
-			     struct tracepoint *tracepoint);
 /* A function type with the raw arguments as its parameters, or NULL. */
 const struct type *tracepoint_prototype(struct kernel *kernel, const struct tracepoint *tracepoint);

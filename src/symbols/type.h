@@ -87,8 +87,6 @@ bool type_visit_members(const struct type *type, bool (*visit)(const struct memb
 			void *context);
 bool type_find_member(const struct type *type, const char *name, struct member *found);
 
-/* "struct ", "union ", "enum " or nothing. */
-const char *type_tag(enum type_kind kind);
 /* Moves `name` past such a word, and gives its kind; TYPE_VOID if there is none. */
 enum type_kind take_type_tag(const char **name);
 /* As C declares `name`, which may be NULL. */

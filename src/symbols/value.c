@@ -44,7 +44,8 @@ static struct value part_of_pieces(struct arena *arena, struct value part, uint6
 				  value_part(arena, &piece->value, NULL, first - piece->bit_offset,
 					     0)});
 	}
-	part.pieces = kept.items;
+	/* Never NULL, so that its end can be computed. */
+	part.pieces = kept.items ?: pieces;
 	part.piece_count = kept.count;
 	return part;
 }

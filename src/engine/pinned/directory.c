@@ -126,7 +126,7 @@ static FALLIBLE no_such_set(const char *name)
 			     &suggestion);
 }
 
-struct bprobe_error *lock_set(int directory, const char *name, bool for_change)
+static FALLIBLE lock_set(int directory, const char *name, bool for_change)
 {
 	struct stat status;
 

@@ -17,7 +17,6 @@ struct pinned_set {
 /* directory.c. These two return with the directory locked. */
 FALLIBLE make_set_directory(const char *name, const struct notices *notices, int *directory);
 FALLIBLE open_set_directory(const char *name, bool for_change, int *directory);
-FALLIBLE lock_set(int directory, const char *name, bool for_change);
 void remove_set_directory(const char *name);
 string_vec list_directory(struct arena *arena, int directory);
 FALLIBLE pin(int directory, const char *name, int fd);

@@ -61,7 +61,7 @@ const die_vec *unit_functions(struct debug *debug, Dwarf_Die *unit)
 	return *slot;
 }
 
-bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *function)
+static bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *function)
 {
 	Dwarf_Die unit;
 

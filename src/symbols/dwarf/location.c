@@ -228,6 +228,8 @@ static struct value of_description(const struct description *whole, struct choic
 	}
 	if (first == choice.operations)
 		return of_simple(whole, first, choice.count);
+	if (!pieces.count)
+		return value_unavailable(arena, whole->type, "optimised away");
 	return (struct value){whole->type, VALUE_IN_PIECES, .pieces = pieces.items,
 			      .piece_count = pieces.count};
 }

@@ -36,7 +36,7 @@ static bool holds(struct bytes haystack, const void *needle, size_t size)
 static void find_offsets(struct debug *debug, struct bytes strings, const char *name,
 			 struct mention_filter *filter)
 {
-	const uint8_t *at = strings.start, *end = strings.start + strings.size;
+	const uint8_t *at = strings.start, *end = at ? at + strings.size : NULL;
 	size_t length = strlen(name);
 
 	/* An instance of a template has its arguments in its name. */

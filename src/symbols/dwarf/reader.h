@@ -111,7 +111,6 @@ struct copy {
 typedef VEC(struct copy) copy_vec;
 
 const die_vec *unit_functions(struct debug *debug, Dwarf_Die *unit);
-bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *function);
 /* The function itself, then all that is inlined into it. */
 const copy_vec *function_copies(struct debug *debug, Dwarf_Die *function);
 struct point point_in(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t address);

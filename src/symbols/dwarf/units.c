@@ -194,7 +194,7 @@ bool unit_at(struct debug *debug, uint64_t address, Dwarf_Die *unit)
 /* An abbreviation lists each attribute with its form. Two zeros end the one before it. */
 static bool abbreviates(struct bytes table, uint8_t attribute, uint8_t form)
 {
-	const uint8_t *at = table.start, *end = table.start + table.size;
+	const uint8_t *at = table.start, *end = at ? at + table.size : NULL;
 
 	for (; at && (at = memchr(at, form, end - at)); at++)
 		if (at - table.start >= 3 && at[-1] == attribute && (at[-2] || at[-3]))

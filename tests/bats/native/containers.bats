@@ -89,3 +89,23 @@ start_container() {
 	assert_failure 1
 	assert_output --partial 'another PID namespace'
 }
+
+@test "a .dwo file is looked for in the container, and a FIFO of that name blocks nothing" {
+	mkdir lib inside objects own
+	(cd objects && gcc -O2 -g -gsplit-dwarf -fPIC -DEDITION=1 -I"$ROOT/tests/fixtures" -c "$ROOT/tests/fixtures/services/plugin.c")
+	gcc -shared -o inside/plugin.so objects/plugin.o
+	start_puppet container unshare -m sh -c 'mount --bind inside lib && mount --bind own objects && exec "$0"' "$SERVICES/loader"
+	ask container load "$PWD/lib/plugin.so"
+	explain_inside() { bprobe explain -p "${pid[container]}" 'p:plugin:plug_inner number'; }
+
+	explain_inside
+	assert_failure 2
+	assert_stderr_has plugin.dwo
+	mkfifo own/plugin.dwo
+	explain_inside
+	assert_failure 2
+	assert_stderr_has 'no regular file'
+	mv objects/plugin.dwo own/
+	explain_inside
+	assert_success
+}

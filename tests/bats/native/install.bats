@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What `make install` puts in place works outside the checkout.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=plain_build
 load ../helpers/common
 
 setup() {
@@ -33,6 +34,26 @@ completions() {
 	assert_equal "$(grep -vE ' bprobe_| BPROBE_0$|^bprobe.o:$|^$' <<<"$output")" ''
 }
 
+@test "the library has all of its stored interface, and a change to that would be seen" {
+	local compare=(abidiff --no-added-syms --headers-dir2 "$USR/include/bprobe" --drop-private-types)
+	run "${compare[@]}" "$ROOT/tools/ship/libbprobe.abi" "$USR/lib/libbprobe.so.0"
+	assert_success
+	sed "s/\(BPROBE_FORMAT_JSON' value='\)1/\19/" "$ROOT/tools/ship/libbprobe.abi" >other.abi
+	run "${compare[@]}" other.abi "$USR/lib/libbprobe.so.0"
+	assert_failure
+}
+
+@test "each command's help has examples of it, and the version is the library's" {
+	local command
+	for command in $("$BPROBE" --help | awk '/^  [a-z]/ { print $1 }'); do
+		bprobe "$command" --help
+		assert_success
+		assert_output --regexp "Examples:.*bprobe $command"
+	done
+	bprobe --version
+	assert_output "bprobe $(PKG_CONFIG_PATH=$USR/lib/pkgconfig pkg-config --modversion libbprobe)"
+}
+
 @test "the manual's program runs with either library" {
 	local program flags
 	sed -n '/^```c$/,/^```$/ { /^```/!p }' "$ROOT/docs/library.md" >watch.c
@@ -47,7 +68,7 @@ completions() {
 		finish watch
 		assert_success
 		assert_line 'looked up WANTED'
-		assert_line --regexp '"event":"malloc".*"count":[1-9]'
+		assert_line --regexp '^python3.11 allocated [1-9][0-9]* bytes$'
 	done
 }
 

@@ -79,3 +79,11 @@ cook() {
 @test "cookbook: processes" { cook Processes 7; }
 @test "cookbook: network" { cook Network 3; }
 @test "cookbook: inside a program" { cook 'Inside a program' 4; }
+
+@test "the kernel's specs in the page for those who come from other tools resolve" {
+	local specs
+	mapfile -t specs < <(grep -o "bprobe attach [^']*'[^']*'" "$ROOT/docs/migrating.md" | cut -d "'" -f 2 | grep -vF ./app)
+	bprobe explain "${specs[@]}"
+	assert_success
+	assert [ "${#specs[@]}" -gt 10 ]
+}

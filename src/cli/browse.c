@@ -1,0 +1,48 @@
+/* bprobe lines and bprobe vars. */
+#include "cli/cli.h"
+
+typedef struct bprobe_error *browser(struct bprobe_session *session, const char *place,
+				     enum bprobe_format format, int fd);
+
+static int browse(struct invocation *invocation, browser *print, const char *examples)
+{
+	int fd, status = 0;
+
+	if (!invocation->word_count)
+		usage_error("give a place, such as %s", examples);
+	fd = open_output(invocation);
+	for (size_t index = 0; !status && index < invocation->word_count; index++)
+		status = report(print(invocation->session, invocation->words[index],
+				      invocation->format, fd));
+	return status;
+}
+
+static int run_lines(struct invocation *invocation)
+{
+	return browse(invocation, bprobe_lines, "vfs_read, ./app:main or ./app:main.c");
+}
+
+static int run_vars(struct invocation *invocation)
+{
+	return browse(invocation, bprobe_vars, "vfs_read:18 or ./app:main.c:42");
+}
+
+const struct command lines_command = {
+	"lines",
+	" PLACE...",
+	"Show the source, with the lines that can be probed numbered",
+	"  bprobe lines ./app:main\n"
+	"  bprobe lines --source-dir ~/linux fs/read_write.c:450\n",
+	OPTIONS_COMMON | OPTIONS_PLACES,
+	run_lines,
+};
+
+const struct command vars_command = {
+	"vars",
+	" PLACE...",
+	"Show the variables at a place, and which of them can be read",
+	"  bprobe vars ./app:main.c:42\n"
+	"  bprobe vars --vmlinux ./vmlinux vfs_read:18\n",
+	OPTIONS_COMMON | OPTIONS_PLACES,
+	run_vars,
+};

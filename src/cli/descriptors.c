@@ -1,0 +1,43 @@
+#include "cli/descriptors.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+/* With fewer, a file that cannot be opened would pass for a feature that the kernel lacks. */
+#define DESCRIPTORS_MIN 64
+
+static struct rlimit inherited;
+
+/* A closed standard stream would hand its number to a BPF map. */
+static void fill_standard_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
+void prepare_descriptors(void)
+{
+	fill_standard_streams();
+	getrlimit(RLIMIT_NOFILE, &inherited);
+	/* Each file takes one, and without multi links each site does. */
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){inherited.rlim_max, inherited.rlim_max});
+	if (inherited.rlim_max < DESCRIPTORS_MIN) {
+		say("a limit of %d descriptors is too low; raise it with ulimit -n",
+		    (int)inherited.rlim_max);
+		exit(EXIT_FAILURE);
+	}
+}
+
+void restore_descriptor_limit(void)
+{
+	setrlimit(RLIMIT_NOFILE, &inherited);
+}

@@ -1,0 +1,30 @@
+/* One load of the BPF object, as the files that prepare it share it. */
+#pragma once
+
+#include "engine/internal.h"
+#include "probe.skel.h"
+
+struct created_map {
+	struct bpf_map *map;
+	shared_map *keep;
+};
+
+struct loading {
+	struct engine *engine;
+	const struct unit *unit;
+	struct bprobe *object;
+	struct settings *settings;
+	struct tables tables;
+	VEC(struct created_map) created;
+};
+
+/* settings.c */
+void fill_settings(struct loading *loading);
+bool fits_lean_build(const struct loading *loading);
+/* Its inode, or 0 for the initial one. */
+uint32_t own_pid_namespace(void);
+
+/* sharing.c */
+void create_no_maps(struct bprobe *object);
+FALLIBLE share(struct loading *loading, struct bpf_map *map, shared_map *shared, size_t entries);
+FALLIBLE share_maps(struct loading *loading);

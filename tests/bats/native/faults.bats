@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# Whatever goes wrong, the cause is named, the target is unharmed, and the accounts are true.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+load ../helpers/common
+
+STEP="p:$PUPPET:step number=\$arg1:u32"
+# Every kind of change to a process: breakpoints, a return address, a semaphore.
+PROBES=("r:$PUPPET:step \$latency" 'p:libc:syscall => count() by $ustack' "usdt:$PUPPET:puppet:first")
+# In seconds, from before bprobe has started to after it has attached.
+MOMENTS=(0 0.001 0.002 0.004 0.006 0.009 0.013 0.02 0.03 0.045 0.07 0.1 0.15 0.25)
+
+assert_unharmed() {
+	eventually answers traced code intact
+	eventually answers traced semaphores '0 0'
+	assert_answer traced 'both 10' 'done'
+}
+
+# The number in "lost N of M hits to the output's failure", which must have M as given.
+unprinted() {
+	[[ $stderr =~ lost\ ([0-9]+)\ of\ $1\ hits\ to\ the\ output ]] && echo "${BASH_REMATCH[1]}"
+}
+
+@test "SIGINT, SIGTERM and SIGKILL at any moment leave the target as it was" {
+	local signal moment
+	start_puppet traced "$PUPPET"
+	for signal in INT TERM KILL; do
+		for moment in "${MOMENTS[@]}"; do
+			start tracer env --default-signal "$BPROBE" attach --json -p "${pid[traced]}" "${PROBES[@]}"
+			ask traced both 3
+			pause "$moment"
+			# Until its exec, the shell's child ignores SIGINT.
+			eventually file_has "/proc/${pid[tracer]}/comm" bprobe
+			stop tracer "$signal"
+			# A signal that comes before anything is loaded just ends bprobe.
+			if ((status == 0)); then
+				assert_json balanced true
+			else
+				assert_equal "$status" $((128 + $(kill -l "$signal")))
+				[ "$signal" = KILL ] || refute_stderr_has attached
+			fi
+			assert_unharmed
+		done
+	done
+}
+
+@test "a command never runs untraced, whenever bprobe is killed" {
+	local moment
+	for moment in "${MOMENTS[@]}"; do
+		start tracer "$BPROBE" attach "${PROBES[@]}" -- touch "ran$moment"
+		pause "$moment"
+		kill -KILL "${pid[tracer]}" 2>/dev/null || true
+		finish tracer
+		[ ! -e "ran$moment" ] || assert_stderr_has attached
+	done
+}
+
+@test "a target that exits during the attach ends the run, with a summary or a message" {
+	local moment
+	for moment in "${MOMENTS[@]}"; do
+		start_puppet "for$moment" "$PUPPET"
+		start tracer "$BPROBE" attach --json -p "${pid[for$moment]}" "${PROBES[@]}"
+		pause "$moment"
+		dismiss "for$moment"
+		finish tracer
+		if ((status == 0)); then
+			assert_json balanced true
+		else
+			assert_stderr_matches 'no process|has ended'
+		fi
+	done
+}
+
+@test "a target that calls exec during the attach is traced from there on" {
+	local moment
+	start_puppet traced "$PUPPET"
+	for moment in "${MOMENTS[@]}"; do
+		start tracer "$BPROBE" attach --json -p "${pid[traced]}" "${PROBES[@]}"
+		pause "$moment"
+		assert_answer traced exec ready
+		await_attached tracer
+		ask traced both 5
+		ask traced guarded 1
+		stop tracer
+		assert_json counts '{step__return: 5, syscall: 5, first: 1}' balanced true
+		assert_unharmed
+	done
+}
+
+@test "a closed pipe ends the run, and the hits that were not printed are counted" {
+	start_puppet traced "$PUPPET"
+	mkfifo pipe
+	start reader head -n 1 pipe
+	start_bprobe tracer -o pipe -p "${pid[traced]}" "$STEP"
+	ask traced step 1
+	finish reader
+	kill -STOP "${pid[tracer]}"
+	ask traced step 99
+	kill -CONT "${pid[tracer]}"
+	finish tracer
+	assert_failure 1
+	assert_stderr_has 'Broken pipe'
+	assert_equal "$(unprinted 100)" 99
+	assert_unharmed
+}
+
+@test "on a full disk, the lines that were written and the hits that were not add up" {
+	start_puppet traced "$PUPPET"
+	mkdir small
+	start tracer unshare -m sh -c 'mount -t tmpfs -o size=100k none small
+		"$@"; status=$?; wc -l <small/events; exit $status' - "$BPROBE" attach -o small/events -p "${pid[traced]}" "$STEP"
+	await_attached tracer
+	pkill -STOP -P "${pid[tracer]}"
+	ask traced step 5000
+	pkill -CONT -P "${pid[tracer]}"
+	finish tracer
+	assert_failure 1
+	assert_stderr_has 'No space left'
+	assert_equal $((output + $(unprinted 5000))) 5000
+	assert_unharmed
+}
+
+@test "a second signal gives up on a reader that has stalled" {
+	start_puppet traced "$PUPPET"
+	mkfifo pipe
+	start reader sh -c 'exec sleep 1000 <pipe'
+	start_bprobe tracer -o pipe -p "${pid[traced]}" "$STEP"
+	ask traced step 5000
+	interrupt() { has_ended tracer || { kill -TERM "${pid[tracer]}" && pause 1.2 && false; }; }
+	eventually interrupt
+	finish tracer
+	assert_failure 1
+	assert_stderr_has 'nobody is reading'
+	assert [ "$(unprinted 5000)" -gt 0 ]
+	assert_unharmed
+}
+
+@test "with 1,024 descriptors a wide glob attaches, and with too few for its links the cause is named" {
+	start_puppet traced "$PUPPET"
+	run --separate-stderr prlimit --nofile=1024:1024 "$BPROBE" attach --json -d 1ms -p "${pid[traced]}" 'p:libc:* => count()'
+	assert_success
+	assert_json 'summary | map(.sites) | add > 1024' true
+	for most in 20 64; do
+		run --separate-stderr prlimit --nofile=$most:$most "$BPROBE" attach --via uprobe -p "${pid[traced]}" "${PROBES[@]}" 'p:libc:sig*'
+		assert_failure 1
+		assert_stderr_has 'ulimit -n'
+	done
+	run prlimit --nofile=1024:4096 "$BPROBE" attach -o /dev/null "$STEP" -- sh -c 'ulimit -n'
+	assert_line 1024
+	assert_unharmed
+}
+
+@test "output files are private, whatever the umask" {
+	umask 0
+	trace -o events "$STEP" -- true
+	bprobe attach -i 1s --format prometheus -o metrics "$STEP => count()" -- true
+	bprobe explain -o plan "$STEP"
+	assert_equal "$(stat -c %a events metrics plan)" $'600\n600\n600'
+}

@@ -1,0 +1,64 @@
+#!/usr/bin/env bats
+# `make soak`: a long run under churn keeps its memory and descriptors level, and its totals exact.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+load ../helpers/common
+
+DURATION=${SOAK_SECONDS:-600}
+SAMPLE_COUNT=30
+# In KiB, for the allocator's slack.
+GROWTH_ALLOWED=512
+CALLS=20
+
+# For each line, runs a new process, and in the VM loads and unloads a module too.
+churn() {
+	echo ready
+	while read -r; do
+		"$PUPPET" both $CALLS
+		[ -z "${BPROBE_VM:-}" ] || { insmod "$FIXTURES/modules/$BPROBE_VM/lamp.ko" && rmmod lamp; }
+		echo "$?"
+	done
+}
+
+# Prints bprobe's own memory, and that of its maps, in KiB; then its descriptors.
+sample() {
+	local descriptors=("/proc/${pid[tracer]}"/fd/*)
+	awk -v descriptors=${#descriptors[@]} '$1 == "RssAnon:" { own = $2 } $1 == "memlock:" { maps += $2 }
+		END { print own, int(maps / 1024), descriptors }' "/proc/${pid[tracer]}"/{status,fdinfo/*}
+}
+
+# assert_level COLUMN ALLOWANCE NAME: the last third of the samples is no higher than the first.
+assert_level() {
+	local first last
+	read -r first last < <(awk -v column="$1" -v count=$SAMPLE_COUNT '{ third = int((NR - 1) * 3 / count)
+		if ($column > most[third]) most[third] = $column } END { print most[0], most[2] }' samples)
+	echo "# $3: at most $first in the first third, and $last in the last" >&3
+	assert [ "$last" -le $((first + $2)) ]
+}
+
+@test "under churn, memory and descriptors stay level, and the intervals add up" {
+	local rounds=0 taken start specs=("r:$PUPPET:step"' => count(), hist($latency) by $pid'
+		'p:libc:syscall => count() by $ustack' "usdt:$PUPPET:puppet:first" "p:$PUPPET:act"' word=$arg1:string')
+	[ -z "${BPROBE_VM:-}" ] || specs+=('p:lamp:lamp_shine => count() by $kstack' 'r:do_init_module => count(), p99($latency)')
+	start_puppet churner churn
+	start_bprobe tracer --json -i 1s -f -p "${pid[churner]}" "${specs[@]}"
+	start=$SECONDS
+	for ((taken = 1; taken <= SAMPLE_COUNT; taken++)); do
+		for (( ; SECONDS - start < taken * DURATION / SAMPLE_COUNT; rounds++)); do
+			assert_answer churner go 0
+		done
+		sample >>samples
+	done
+	kill "${pid[tracer]}"
+	wait "${pid[tracer]}"
+	echo "# $rounds rounds" >&3
+	assert_level 1 $GROWTH_ALLOWED 'own KiB'
+	assert_level 2 $GROWTH_ALLOWED 'KiB of maps'
+	assert_level 3 0 descriptors
+
+	stderr=$(<tracer.err)
+	output=$(jq -nc 'reduce inputs as $line ({}; if $line.type == "summary" then .summary = $line.events
+		else .totals[$line.event] += ($line.values.count // 1) end)' tracer.out)
+	assert_json '.[0].totals' "{step__return: $((rounds * CALLS)), syscall: $((rounds * CALLS)), act: $rounds
+		${BPROBE_VM:+, lamp_shine: $((2 * rounds)), do_init_module__return: $rounds}}" \
+		'.[0] | .totals as $totals | .summary | all(.hits == .delivered and .hits == ($totals[.event] // 0))' true
+}
