@@ -28,9 +28,9 @@ struct placement {
 
 struct binary {
 	struct arena *arena;
-	const char *path;  /* as its process sees it */
-	const char *root;  /* what to put before such a path to open it from here */
-	int fd;		   /* probes go on this very file, whatever happens to the path */
+	const char *path; /* as its process sees it */
+	const char *root; /* what to put before such a path to open it from here */
+	int fd;		  /* probes go on this very file, whatever happens to the path */
 	struct stat status;
 	Elf *elf; /* NULL for a file that is not ELF */
 	GElf_Ehdr header;

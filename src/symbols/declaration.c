@@ -8,6 +8,15 @@
 
 #define PARAMETER_DEPTH_MAX 3
 
+/* "struct ", "union ", "enum " or nothing. */
+static const char *type_tag(enum type_kind kind)
+{
+	return kind == TYPE_STRUCT  ? "struct "
+	       : kind == TYPE_UNION ? "union "
+	       : kind == TYPE_ENUM  ? "enum "
+				    : "";
+}
+
 static void declare(struct buffer *buffer, const struct type *type, const char *name,
 		    unsigned depth);
 
@@ -63,15 +72,6 @@ static void declare(struct buffer *buffer, const struct type *type, const char *
 	}
 	put_format(buffer, "%s%s%s%s", type->language == LANGUAGE_C ? type_tag(type->kind) : "",
 		   type->name ?: "{...}", *declarator && *declarator != '[' ? " " : "", declarator);
-}
-
-/* "struct ", "union ", "enum " or nothing. */
-static const char *type_tag(enum type_kind kind)
-{
-	return kind == TYPE_STRUCT  ? "struct "
-	       : kind == TYPE_UNION ? "union "
-	       : kind == TYPE_ENUM  ? "enum "
-				    : "";
 }
 
 enum type_kind take_type_tag(const char **name)

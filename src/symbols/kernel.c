@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/mounts.h"
 #include "symbols/kallsyms.h"
+#include "symbols/mounts.h"
 #include "symbols/tracefs.h"
 
 #define BTF_DIRECTORY "/sys/kernel/btf/"

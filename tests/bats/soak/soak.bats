@@ -55,7 +55,7 @@ assert_level() {
 	assert_level 2 $GROWTH_ALLOWED 'KiB of maps'
 	assert_level 3 0 descriptors
 
-	stderr=$(<tracer.err)
+	cat tracer.err
 	output=$(jq -nc 'reduce inputs as $line ({}; if $line.type == "summary" then .summary = $line.events
 		else .totals[$line.event] += ($line.values.count // 1) end)' tracer.out)
 	assert_json '.[0].totals' "{step__return: $((rounds * CALLS)), syscall: $((rounds * CALLS)), act: $rounds
