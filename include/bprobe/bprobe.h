@@ -3,7 +3,7 @@
  *
  * Create a session, add specs, resolve, attach, then wait and read until you detach. A function
  * that can fail returns NULL, or an error that the caller frees. A session is for one thread at a
- * time. The library prints nothing by itself, and aborts only when memory runs out.
+ * time. The library prints nothing by itself, unless memory runs out: that ends the process.
  */
 #ifndef BPROBE_BPROBE_H
 #define BPROBE_BPROBE_H
@@ -35,6 +35,10 @@ int bprobe_error_code(const struct bprobe_error *error);
 /* The whole report, with the spec, a caret and a hint. Safe for a terminal. The caller frees it. */
 char *bprobe_error_report(const struct bprobe_error *error);
 void bprobe_error_free(struct bprobe_error *error);
+
+/* Names and text come from traced programs. This makes one safe for a terminal; the caller frees
+ * it. */
+char *bprobe_escape(const char *text);
 
 enum bprobe_format {
 	BPROBE_FORMAT_TEXT,

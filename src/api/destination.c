@@ -14,16 +14,17 @@ struct bprobe_error *open_destination(struct arena *arena, const char *path, boo
 {
 	struct stat status;
 
-	destination->fd =
-		path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (is_replaced ? 0 : O_TRUNC),
-			    0600)
-		     : STDOUT_FILENO;
+	destination->fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : STDOUT_FILENO;
 	if (destination->fd < 0)
 		return error_system(errno, "cannot write to %s", path);
-	if (path)
-		arena_own_descriptor(arena, destination->fd);
-	if (path && is_replaced && !lstat(path, &status) && S_ISREG(status.st_mode))
-		destination->replaced_path = arena_strdup(arena, path);
+	if (!path)
+		return NULL;
+	arena_own_descriptor(arena, destination->fd);
+	/* What a link leads to is replaced, and the link stays. */
+	if (is_replaced && !fstat(destination->fd, &status) && S_ISREG(status.st_mode) &&
+	    status.st_nlink)
+		destination->replaced_path =
+			read_link(arena, arena_printf(arena, "/proc/self/fd/%d", destination->fd));
 	return NULL;
 }
 

@@ -12,7 +12,10 @@ struct destination {
 	const volatile sig_atomic_t *is_stopping;
 };
 
-/* A NULL path is standard output. With `is_replaced`, a regular file holds only the last text. */
+/*
+ * A NULL path is standard output. A file is not emptied yet. With `is_replaced`, a regular one
+ * holds only the last text.
+ */
 FALLIBLE open_destination(struct arena *arena, const char *path, bool is_replaced,
 			  struct destination *destination);
 /* Empties `text`, and says how much of it arrived. */

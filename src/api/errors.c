@@ -82,3 +82,11 @@ char *bprobe_error_report(const struct bprobe_error *error)
 	}
 	return (char *)buffer_text(&out);
 }
+
+char *bprobe_escape(const char *text)
+{
+	struct buffer out = {0};
+
+	put_escaped(&out, text, strlen(text), 0);
+	return (char *)buffer_text(&out);
+}

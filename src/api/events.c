@@ -9,6 +9,7 @@ struct handover {
 	struct bprobe_event event;
 	bprobe_event_handler *handler;
 	void *context;
+	bool is_peeking;
 };
 
 static bool hand_over(void *context, const void *bytes, size_t size)
@@ -27,8 +28,25 @@ static bool hand_over(void *context, const void *bytes, size_t size)
 		gather(event->session->gathering, &event->session->decoder, &event->record);
 	else if (!handover->handler(handover->context, event))
 		return false;
-	event->session->delivered[event->record.site->event->index]++;
+	event->session->delivered[event->record.site->event->index] += !handover->is_peeking;
 	return true;
+}
+
+size_t peek_events(struct bprobe_session *session, bprobe_event_handler *handler, void *context)
+{
+	return engine_peek(session->engine, hand_over,
+			   &(struct handover){{session}, handler, context, true});
+}
+
+static bool count_down(void *left, const struct bprobe_event *event)
+{
+	(void)event;
+	return (*(size_t *)left)--;
+}
+
+void take_events(struct bprobe_session *session, size_t count)
+{
+	engine_drain(session->engine, hand_over, &(struct handover){{session}, count_down, &count});
 }
 
 size_t bprobe_read_events(struct bprobe_session *session, bprobe_event_handler *handler,

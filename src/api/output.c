@@ -2,6 +2,7 @@
 #include "api/session.h"
 
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 #include "api/destination.h"
 #include "decode/pending.h"
@@ -44,6 +45,14 @@ static bool has_only_aggregates(const struct model *model)
 	return true;
 }
 
+void start_outputs(struct bprobe_session *session)
+{
+	/* This fails for a pipe or a device, which have nothing to empty. */
+	vec_each(fd, &session->waiting_files)
+		(void)!ftruncate(*fd, 0);
+	session->waiting_files.count = 0;
+}
+
 struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 					const struct bprobe_output_options *options,
 					struct bprobe_output **output)
@@ -81,6 +90,10 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	opened->destination.is_stopping = &session->engine_options.is_cancelled;
 	TRY(open_destination(&session->arena, own.path, opened->format->is_cumulative,
 			     &opened->destination));
+	if (own.path && !opened->destination.replaced_path)
+		vec_push(&session->arena, &session->waiting_files, opened->destination.fd);
+	if (session->engine)
+		start_outputs(session);
 	is_terminal = own.may_use_terminal && own.format == BPROBE_FORMAT_TEXT &&
 		      isatty(opened->destination.fd);
 	opened->printer =
@@ -97,7 +110,7 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	return NULL;
 }
 
-/* Events that did not arrive whole go back to being unread. */
+/* Events that did not arrive whole count as unread, and a pinned set keeps them. */
 static FALLIBLE flush(struct bprobe_output *output)
 {
 	const struct unwritten *events = (const struct unwritten *)output->unwritten.bytes;
@@ -106,7 +119,9 @@ static FALLIBLE flush(struct bprobe_output *output)
 		write_destination(&output->destination, &output->printer.out, &written);
 
 	for (; error && count && events[count - 1].end > written; count--)
-		output->session->delivered[events[count - 1].event]--;
+		output->session->delivered[events[count - 1].event] -= !output->session->pin_name;
+	if (count && output->session->pin_name)
+		take_events(output->session, count);
 	output->unwritten.length = 0;
 	return error;
 }
@@ -124,7 +139,7 @@ static bool print_event(void *context, const struct bprobe_event *event)
 	const struct forest *forest = output->printer.forest;
 	uint64_t trees = forest ? forest->printed : 0;
 
-	if (!printing->limit || printing->error)
+	if (!printing->limit || printing->error || output->printer.out.length >= WRITE_SIZE)
 		return false;
 	output->format->event(&output->printer, &event->record);
 	printing->limit -= forest ? forest->printed - trees : 1;
@@ -132,9 +147,32 @@ static bool print_event(void *context, const struct bprobe_event *event)
 	put_bytes(&output->unwritten,
 		  &(struct unwritten){event->record.site->event->index, output->printer.out.length},
 		  sizeof(struct unwritten));
-	if (output->printer.out.length >= WRITE_SIZE)
+	if (output->printer.out.length >= WRITE_SIZE && !output->session->pin_name)
 		printing->error = flush(output);
 	return true;
+}
+
+static bool accept_any(void *context, const struct bprobe_event *event)
+{
+	(void)context;
+	(void)event;
+	return true;
+}
+
+/* Only those that wait now, or a busy set would never let the reader go. */
+static void print_pinned_events(struct printing *printing)
+{
+	struct bprobe_session *session = printing->output->session;
+	size_t waiting, batch = 1;
+
+	if (!pinned_take_ring(session->engine))
+		return;
+	for (waiting = peek_events(session, accept_any, NULL); waiting && batch && !printing->error;
+	     waiting -= MIN(waiting, batch)) {
+		batch = peek_events(session, print_event, printing);
+		printing->error = flush(printing->output);
+	}
+	pinned_yield_ring(session->engine);
 }
 
 /* What exited processes had mapped is kept only while some record can still refer to it. */
@@ -153,10 +191,12 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 {
 	struct printing printing = {output, *limit};
 	uint64_t start = monotonic_time();
-	size_t taken = output->format->event || output->session->gathering
-			       ? bprobe_read_events(output->session, print_event, &printing)
-			       : 0;
+	size_t taken = 0;
 
+	if (output->format->event && output->session->pin_name && output->session->engine)
+		print_pinned_events(&printing);
+	else if (output->format->event || output->session->gathering)
+		taken = bprobe_read_events(output->session, print_event, &printing);
 	*limit = printing.limit;
 	output->has_reached_limit = !*limit;
 	if (!output->session->model.summaries.count && *limit)

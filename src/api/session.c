@@ -246,11 +246,13 @@ struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 		return error_input("there is no spec to attach");
 	TRY(require_running_kernel(session));
 	warn_of_hidden_addresses(session);
-	return blame_ended_target(
-		session, session->pin_name
-				 ? create_pinned(session)
-				 : engine_start(&session->model, &session->compiled,
-						&session->engine_options, &session->engine));
+	TRY(blame_ended_target(session,
+			       session->pin_name
+				       ? create_pinned(session)
+				       : engine_start(&session->model, &session->compiled,
+						      &session->engine_options, &session->engine)));
+	start_outputs(session);
+	return NULL;
 }
 
 void bprobe_disarm(struct bprobe_session *session)

@@ -24,8 +24,9 @@ struct bprobe_session {
 	struct decoder decoder;
 	struct gathering *gathering; /* NULL unless some aggregates are made here */
 	struct buffer field_text;
-	uint64_t *delivered;  /* by event, of those that went through the ring */
-	const char *pin_name; /* of the pinned set that it makes or has opened, or NULL */
+	VEC(int) waiting_files; /* of outputs that were opened before the attach */
+	uint64_t *delivered;	/* by event, of those that went through the ring */
+	const char *pin_name;	/* of the pinned set that it makes or has opened, or NULL */
 	struct description description;
 	struct graph_request graph; /* its root is NULL unless the session draws one */
 };
@@ -40,6 +41,11 @@ FALLIBLE copy_sized(void *ours, size_t size, const void *theirs);
 bool needs_user_symbols(const struct model *model);
 FALLIBLE require_running_kernel(const struct bprobe_session *session);
 FALLIBLE read_accounts(struct bprobe_session *session, struct account *accounts);
+/* For a pinned set whose ring is taken: events stay in it until they are known to have arrived. */
+size_t peek_events(struct bprobe_session *session, bprobe_event_handler *handler, void *context);
+void take_events(struct bprobe_session *session, size_t count);
+/* Empties the files that were to be written, which a run that fails to attach leaves alone. */
+void start_outputs(struct bprobe_session *session);
 /* One for each summary. */
 struct row_set *new_row_sets(struct arena *arena, const struct model *model);
 /* Adds what was aggregated since the last call, and sorts. */

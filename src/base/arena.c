@@ -24,7 +24,7 @@ struct arena_cleanup {
 __attribute__((noreturn)) static void run_out(void)
 {
 	fputs("bprobe: out of memory\n", stderr);
-	abort();
+	_exit(EXIT_FAILURE);
 }
 
 void *checked_realloc(void *memory, size_t size)

@@ -1,6 +1,6 @@
 /*
  * Memory, and resources, that are all released at once. Allocation never returns NULL: running out
- * of memory aborts, which detaches every probe just as an exit does.
+ * of memory ends the process, which detaches every probe.
  */
 #pragma once
 

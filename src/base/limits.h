@@ -1,4 +1,4 @@
-/* Every limit that a user can meet. docs/limits.md lists the same. */
+/* The limits that several stages share. docs/limits.md lists them, and the others. */
 #pragma once
 
 #define SPEC_LENGTH_MAX 16384

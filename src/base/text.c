@@ -113,8 +113,9 @@ void put_escaped_lines(struct buffer *buffer, const char *text)
 
 		put_escaped(buffer, text, length, 0);
 		text += length;
+		/* Indented, so that a newline in a name cannot start a message of its own. */
 		if (*text && *++text)
-			put_char(buffer, '\n');
+			put_text(buffer, *text == ' ' ? "\n" : "\n  ");
 	}
 }
 

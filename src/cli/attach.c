@@ -112,7 +112,8 @@ static int trace(const struct invocation *invocation, struct bprobe_output *outp
 	error = error ?: bprobe_output_events(output, &limit);
 	bprobe_detach(invocation->session);
 	error = error ?: bprobe_output_events(output, &limit) ?: bprobe_output_finish(output);
-	report_losses(invocation->session, error);
+	/* A pinned set keeps what could not be printed. */
+	report_losses(invocation->session, error && !invocation->pin);
 	return report(error);
 }
 
@@ -201,6 +202,8 @@ static int attach_resolved(struct invocation *invocation)
 	if (child.pid && !child_release(&child, invocation->command[0]))
 		return EXIT_FAILURE;
 	status = output ? trace(invocation, output) : EXIT_SUCCESS;
+	if (status && child.pid && child_status(&child, false) < 0)
+		say("%s goes on untraced, as process %d", invocation->command[0], child.pid);
 	return status || !child.pid ? status
 				    : finish_child(&child, invocation->command[0], !output);
 }

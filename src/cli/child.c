@@ -2,10 +2,11 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <pwd.h>
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,14 +14,27 @@
 #include "cli/descriptors.h"
 
 #define SIGNAL_STATUS_BASE 128
+#define CANNOT_BECOME (-1)
 
+const struct passwd *find_user(const char *name)
+{
+	char *end;
+	unsigned long uid = strtoul(name, &end, 10);
+
+	return getpwnam(name) ?: end != name && !*end && uid == (uid_t)uid ? getpwuid(uid) : NULL;
+}
+
+/* setuid() drops the capabilities only of a process that was root. */
 static bool become(const char *name)
 {
-	const struct passwd *user = getpwnam(name);
+	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+	const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+	const struct passwd *user = find_user(name);
 
-	return user && !setenv("HOME", user->pw_dir, true) && !setenv("USER", name, true) &&
-	       !setenv("LOGNAME", name, true) && !initgroups(name, user->pw_gid) &&
-	       !setgid(user->pw_gid) && !setuid(user->pw_uid);
+	return user && !setenv("HOME", user->pw_dir, true) &&
+	       !setenv("USER", user->pw_name, true) && !setenv("LOGNAME", user->pw_name, true) &&
+	       !initgroups(user->pw_name, user->pw_gid) && !setgid(user->pw_gid) &&
+	       !setuid(user->pw_uid) && !syscall(SYS_capset, &header, none);
 }
 
 /* If bprobe dies first, the gate closes and the command never runs untraced. */
@@ -30,9 +44,7 @@ static void wait_and_run(int gate, char **command, const char *user)
 
 	if (TEMP_FAILURE_RETRY(read(gate, &code, 1)) == 1) {
 		restore_descriptor_limit();
-		if (!user || become(user))
-			execvp(command[0], command);
-		code = errno ?: EPERM;
+		code = !user || become(user) ? (execvp(command[0], command), errno) : CANNOT_BECOME;
 		send(gate, &code, sizeof(code), MSG_NOSIGNAL);
 	}
 	_exit(EXIT_FAILURE);
@@ -60,7 +72,9 @@ bool child_release(struct child *child, const char *name)
 	/* A successful exec closes the other end. */
 	if (send(child->gate, "", 1, MSG_NOSIGNAL) == 1 &&
 	    TEMP_FAILURE_RETRY(read(child->gate, &code, sizeof(code))) > 0)
-		say("cannot run %s: %s", name, strerror(code));
+		say("cannot run %s: %s", name,
+		    code == CANNOT_BECOME ? "--user takes root, or CAP_SETUID and CAP_SETGID"
+					  : strerror(code));
 	close(child->gate);
 	return !code;
 }

@@ -1,6 +1,7 @@
 /* The command after --: forked first, and let go once the probes are armed. */
 #pragma once
 
+#include <pwd.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -16,3 +17,5 @@ bool child_release(struct child *child, const char *name);
 void child_cancel(struct child *child);
 /* Its status as a shell gives it; -1 if it is still running, or a signal ended the wait. */
 int child_status(struct child *child, bool may_block);
+/* By name or number. */
+const struct passwd *find_user(const char *name);

@@ -53,6 +53,8 @@ void add_specs(struct invocation *invocation);
 void resolve_specs(struct invocation *invocation);
 void print_command_help(const struct command *command);
 /* Standard output, or the file of -o. */
+/* After printf(). Returns the exit status. */
+int finish_printing(void);
 int open_output(const struct invocation *invocation);
 
 /* Prints from a session that reads a pinned set, and gives the exit status. */

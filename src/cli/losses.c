@@ -1,6 +1,8 @@
 #include "cli/losses.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
@@ -16,6 +18,19 @@ static struct bprobe_counts *read_counts(struct bprobe_session *session)
 	return counts;
 }
 
+__attribute__((format(printf, 2, 3))) static void say_of(const struct bprobe_counts *counts,
+							 const char *format, ...)
+{
+	char *name = bprobe_escape(counts->event), text[200];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	say("%s: %s", name, text);
+	free(name);
+}
+
 void warn_of_first_loss(struct bprobe_session *session)
 {
 	static bool has_warned;
@@ -24,36 +39,40 @@ void warn_of_first_loss(struct bprobe_session *session)
 	for (const struct bprobe_counts *each = counts; !has_warned && each->event; each++) {
 		has_warned = each->lost_ring || each->lost_table;
 		if (has_warned)
-			say("%s: hits are being lost; the totals follow at the end", each->event);
+			say_of(each, "hits are being lost; the totals follow at the end");
 	}
 	free(counts);
 }
 
-void report_losses(struct bprobe_session *session, bool has_output_failed)
+void report_losses(struct bprobe_session *session, bool loses_unread)
 {
 	struct bprobe_counts *counts = read_counts(session);
 
 	for (const struct bprobe_counts *each = counts; each->event; each++) {
-		if (has_output_failed && each->unread)
-			say("%s: lost %" PRIu64 " of %" PRIu64 " hits to the output's failure",
-			    each->event, each->unread, each->hits);
+		if (loses_unread && each->unread)
+			say_of(each, "lost %" PRIu64 " of %" PRIu64 " hits to the output's failure",
+			       each->unread, each->hits);
 		if (each->lost_ring)
-			say("%s: lost %" PRIu64 " of %" PRIu64
-			    " hits to a full ring buffer; raise --buffer, filter, or aggregate",
-			    each->event, each->lost_ring, each->hits);
+			say_of(each,
+			       "lost %" PRIu64 " of %" PRIu64
+			       " hits to a full ring buffer; raise --buffer, filter, or aggregate",
+			       each->lost_ring, each->hits);
 		if (each->lost_table)
-			say("%s: lost %" PRIu64 " of %" PRIu64
-			    " hits to a full table (raise --max-keys), or to returns whose entry "
-			    "was not seen",
-			    each->event, each->lost_table, each->hits);
+			say_of(each,
+			       "lost %" PRIu64 " of %" PRIu64
+			       " hits to a full table (raise --max-keys), or to returns whose "
+			       "entry "
+			       "was not seen",
+			       each->lost_table, each->hits);
 		if (each->missed > 0)
-			say("%s: lost %" PRId64 " firings that the kernel missed: too many calls "
-			    "pending at once, or a hit within a probe",
-			    each->event, each->missed);
+			say_of(each,
+			       "lost %" PRId64 " firings that the kernel missed: too many calls "
+			       "pending at once, or a hit within a probe",
+			       each->missed);
 		if (each->unknown)
-			say("%s: %" PRIu64 " of %" PRIu64
-			    " hits had a value that could not be read",
-			    each->event, each->unknown, each->hits);
+			say_of(each,
+			       "%" PRIu64 " of %" PRIu64 " hits had a value that could not be read",
+			       each->unknown, each->hits);
 	}
 	free(counts);
 }

@@ -5,4 +5,4 @@
 
 /* While running: says once that losses have begun. */
 void warn_of_first_loss(struct bprobe_session *session);
-void report_losses(struct bprobe_session *session, bool has_output_failed);
+void report_losses(struct bprobe_session *session, bool loses_unread);

@@ -67,6 +67,14 @@ void exit_on(struct bprobe_error *error)
 		exit(report(error));
 }
 
+int finish_printing(void)
+{
+	if (!fflush(stdout))
+		return EXIT_SUCCESS;
+	say("cannot write the output: %s", strerror(errno));
+	return EXIT_FAILURE;
+}
+
 int open_output(const struct invocation *invocation)
 {
 	const char *path = invocation->output_path;
@@ -142,10 +150,12 @@ int main(int argc, char **argv)
 			print_command_help(find_command(argv[2]));
 		else
 			print_help(stdout);
-		return EXIT_SUCCESS;
+		return finish_printing();
 	}
-	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
-		return printf("bprobe %s\n", bprobe_version()) < 0;
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+		printf("bprobe %s\n", bprobe_version());
+		return finish_printing();
+	}
 	command = find_command(argv[1]);
 	exit_on(bprobe_create(&options, &invocation.session));
 	parse_options(command, argc - 1, argv + 1, &invocation);

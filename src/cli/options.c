@@ -1,9 +1,9 @@
 /* One table gives the options, their help, and which commands take them. */
+#include "cli/child.h"
 #include "cli/cli.h"
 
 #include <errno.h>
 #include <getopt.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,13 +52,14 @@ static const struct option_row {
 	{"user", USER, "NAME", OPTIONS_PIN | OPTIONS_GRAPH, "run the command as this user"},
 	{"duration", 'd', "TIME", OPTIONS_RUN, "stop after this long: 10, 1.5s, 200ms, 5m"},
 	{"count", 'n', "COUNT", OPTIONS_RUN, "stop after this many events"},
-	{"interval", 'i', "TIME", OPTIONS_RUN, "print and reset the aggregates this often"},
+	{"interval", 'i', "TIME", OPTIONS_RUN,
+	 "print the aggregates this often; attach also resets them"},
 	{"top", TOP, "N", OPTIONS_RUN, "keep each spec's N largest rows"},
 	{"pending", PENDING, NULL, OPTIONS_RUN,
 	 "at the end, print the marks never taken; or aggregate them"},
 	{"output", 'o', "FILE", OPTIONS_COMMON, "write there, not to standard output"},
 	{"format", FORMAT, "FORMAT", OPTIONS_COMMON,
-	 "text or json; for attach also folded, perfetto, prometheus"},
+	 "text, json; folded, perfetto, prometheus; for explain, kernel"},
 	{"json", JSON, NULL, OPTIONS_COMMON, "the same as --format json"},
 	{"verbose", 'v', NULL, OPTIONS_VERBOSE, "add prototypes and arguments"},
 	{"buffer", SETTING, "SIZE", OPTIONS_SPECS, "the ring buffer's size (8M)"},
@@ -183,7 +184,7 @@ static void apply(const struct command *command, const struct option_row *row, c
 		break;
 	case 'h':
 		print_command_help(command);
-		exit(EXIT_SUCCESS);
+		exit(finish_printing());
 	default:
 		exit_on(bprobe_set(invocation->session, row->name, row->value ? optarg : NULL));
 	}
@@ -254,7 +255,7 @@ void parse_options(const struct command *command, int argc, char **argv,
 						 : "a command must follow --");
 	if (invocation->user && !invocation->command)
 		usage_error("--user is for a command after --; --uid keeps to a user's tasks");
-	if (invocation->user && !getpwnam(invocation->user))
+	if (invocation->user && !find_user(invocation->user))
 		usage_error("there is no user '%s'", invocation->user);
 	if (invocation->command)
 		exit_on(bprobe_set(invocation->session, "command", invocation->command[0]));

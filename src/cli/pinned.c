@@ -22,7 +22,8 @@ static int run_status(struct invocation *invocation)
 
 static int run_read(struct invocation *invocation)
 {
-	exit_on(bprobe_pinned_read(invocation->session, take_name(invocation, 0, "read NAME")));
+	invocation->pin = take_name(invocation, 0, "read NAME");
+	exit_on(bprobe_pinned_read(invocation->session, invocation->pin));
 	return print_pinned(invocation);
 }
 

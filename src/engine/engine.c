@@ -9,6 +9,8 @@
 #include <sys/param.h>
 #include <sys/pidfd.h>
 
+#include "symbols/tracefs.h"
+
 #define CLOSING_THREADS 16
 #define SLOW_DETACH_LINKS 32
 
@@ -279,7 +281,8 @@ void engine_detach(struct engine *engine)
 	close_all_links(engine);
 	vec_each(site, &engine->model->sites)
 		probes_kernel |= (*site)->kind != SITE_USER;
-	if ((probes_kernel || engine->family) && engine->control)
+	/* A private mount takes longer to undo than a whole run with uprobes takes. */
+	if ((probes_kernel || engine->family || tracefs_is_mounted()) && engine->control)
 		sweep_definitions(engine);
 }
 

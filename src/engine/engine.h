@@ -75,6 +75,8 @@ bool engine_targets_have_ended(const struct engine *engine);
 typedef bool record_visitor(void *context, const void *record, size_t size);
 /* Visits the records that are in the ring now, and says how many it took. */
 size_t engine_drain(struct engine *engine, record_visitor *visit, void *context);
+/* The same, but they stay in the ring. */
+size_t engine_peek(struct engine *engine, record_visitor *visit, void *context);
 
 size_t engine_site_count(const struct engine *engine);
 /* One for each event. */

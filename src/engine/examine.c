@@ -26,6 +26,14 @@ static struct finding bpf_programs(struct arena *arena)
 		error && error->hint ? arena_strdup(arena, error->hint) : "use another kernel"};
 }
 
+static bool sees_kernel_addresses(void)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct kernel kernel = {&arena};
+
+	return succeeded(kernel_load_symbols(&kernel)) && !kernel.hides_addresses;
+}
+
 static const char *remedy_for_refusal(void)
 {
 	/* Debian and Ubuntu add a level that shuts CAP_PERFMON out. */
@@ -47,7 +55,7 @@ static struct finding probes(bool in_user_space, const char *cost, const char *o
 		return (struct finding){name, false, "not built into this kernel", cost, option};
 	if (!is_pmu_refused(pmu))
 		return (struct finding){name, true, "available"};
-	if (has_multi_links(in_user_space))
+	if (has_multi_links(in_user_space) && (in_user_space || sees_kernel_addresses()))
 		return (struct finding){
 			name, false, "only through multi links",
 			in_user_space ? "no -f" : "no lines or offsets, and no waiting for modules",
@@ -74,15 +82,15 @@ static bool can_read_tracefs(void)
 	       !faccessat(tracefs, "available_events", R_OK, AT_EACCESS);
 }
 
-static struct finding kernel_addresses(struct arena *arena)
+static struct finding kernel_addresses(void)
 {
-	struct kernel kernel = {arena};
-	bool works = succeeded(kernel_load_symbols(&kernel)) && !kernel.hides_addresses;
+	bool works = sees_kernel_addresses();
 
-	return (struct finding){
-		"kallsyms", works, works ? "addresses are visible" : "addresses are hidden",
-		"no @symbol, no names in kernel stacks, no functions that share a name",
-		"give bprobe CAP_SYSLOG, with kernel.kptr_restrict below 2"};
+	return (struct finding){"kallsyms", works,
+				works ? "addresses are visible" : "addresses are hidden",
+				"no @symbol, no names in kernel stacks, no functions that share a "
+				"name, no kprobe_multi",
+				"give bprobe CAP_SYSLOG, with kernel.kptr_restrict below 2"};
 }
 
 static struct finding simple(const char *name, bool works, const char *cost, const char *remedy)
@@ -120,7 +128,7 @@ finding_vec examine_system(struct arena *arena)
 		       "sleeping calls",
 		       "give bprobe CAP_DAC_OVERRIDE, and mount it on /sys/kernel/tracing; the "
 		       "kernel needs CONFIG_FTRACE"),
-		kernel_addresses(arena),
+		kernel_addresses(),
 		simple("uprobe_multi", has_multi_links(true),
 		       "each site in a program takes a tenth of a second to detach",
 		       "use Linux 6.10 or later"),

@@ -39,8 +39,8 @@ static struct bprobe *open_object(const struct loading *loading)
 
 	if (object && loading->settings->frozen) {
 		object->rodata->frozen_plan = routine->plan;
-		memcpy(object->rodata->frozen_ops, routine->ops.items,
-		       routine->ops.count * sizeof(struct op));
+		for (size_t index = 0; index < routine->ops.count; index++)
+			object->rodata->frozen_ops[index] = routine->ops.items[index];
 	}
 	return object;
 }

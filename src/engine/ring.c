@@ -49,7 +49,7 @@ struct bprobe_error *map_ring(struct engine *engine)
 	return NULL;
 }
 
-size_t engine_drain(struct engine *engine, record_visitor *visit, void *context)
+static size_t walk_ring(struct engine *engine, record_visitor *visit, void *context, bool takes)
 {
 	struct ring *ring = &engine->ring;
 	uint64_t at = *ring->consumer, released = at,
@@ -66,9 +66,20 @@ size_t engine_drain(struct engine *engine, record_visitor *visit, void *context)
 		    !visit(context, header + BPF_RINGBUF_HDR_SZ, size))
 			break;
 		at += roundup(size + BPF_RINGBUF_HDR_SZ, 8);
-		if (at - released >= MIN(RELEASE_STEP, ring->size / 8))
+		if (takes && at - released >= MIN(RELEASE_STEP, ring->size / 8))
 			__atomic_store_n(ring->consumer, released = at, __ATOMIC_RELEASE);
 	}
-	__atomic_store_n(ring->consumer, at, __ATOMIC_RELEASE);
+	if (takes)
+		__atomic_store_n(ring->consumer, at, __ATOMIC_RELEASE);
 	return taken;
+}
+
+size_t engine_drain(struct engine *engine, record_visitor *visit, void *context)
+{
+	return walk_ring(engine, visit, context, true);
+}
+
+size_t engine_peek(struct engine *engine, record_visitor *visit, void *context)
+{
+	return walk_ring(engine, visit, context, false);
 }

@@ -31,7 +31,9 @@ static FALLIBLE link_site(struct engine *engine, const struct site *site, const 
 	/* fentry would not refuse them, but the kernel has its reasons. */
 	*blacklist = *blacklist ?: read_kprobe_blacklist(&engine->arena);
 	if (!*blacklist)
-		return error_system(errno, "cannot tell whether %s is safe to probe", site->symbol);
+		return error_hint(error_system(errno, "cannot tell whether %s is safe to probe",
+					       site->symbol),
+				  "the list is in debugfs, which takes root");
 	if (strstr(*blacklist, arena_printf(&engine->arena, "\t%s\n", site->symbol)))
 		return error_input("%s cannot be probed: the kernel forbids it", site->symbol);
 	for (int is_for_entry = true; is_for_entry >= false; is_for_entry--)

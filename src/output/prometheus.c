@@ -67,9 +67,14 @@ static bool passes_for_unknown(struct decoder *decoder, const struct item *item,
 
 static const char *label_name(struct arena *arena, const char *name)
 {
-	bool is_reserved = same(name, "le") || same(name, "quantile") || same(name, "event") ||
-			   starts_with(name, "__");
+	const char *stem = name;
+	bool is_reserved;
 
+	/* So that no key has the name that another is given. */
+	while (starts_with(stem, "key_"))
+		stem += strlen("key_");
+	is_reserved = same(stem, "le") || same(stem, "quantile") || same(stem, "event") ||
+		      starts_with(stem, "__");
 	return as_identifier(arena_printf(arena, "%s%s", is_reserved ? "key_" : "", name));
 }
 

@@ -69,8 +69,10 @@ static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 					    "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
 		return error_at(place->target_span, "there is no library or program '%s'",
 				place->target);
-	notify(search->resolver->notices, "%s: waiting for a module of that name to load%s", module,
-	       module_is_installed(module) ? "" : " (it is no library or program either)");
+	notify(search->resolver->notices, "%s: waiting for a module of that name to load (%s)",
+	       module,
+	       module_is_installed(module) ? "it is installed"
+					   : "it is no library or program either");
 	return add_kernel_site(search, &(struct symbol){place->name, module}, place->number, true);
 }
 

@@ -20,6 +20,10 @@ static bool is_named(const struct site_search *search, const char *provider,
 {
 	AUTO_ARENA struct arena arena = {0};
 
+	/* A lone glob can be the start of a provider's name too, as in a completion. */
+	if (!search->spec && !provider && search->place->is_glob &&
+	    glob_matches(search->place->name, note->provider))
+		return true;
 	return glob_matches(provider ?: "*", note->provider) &&
 	       (is_wanted(search, note->name) ||
 		(strchr(search->place->name, '-') &&

@@ -43,7 +43,7 @@ static FALLIBLE parse_member(struct cursor *cursor, struct node *node)
 static FALLIBLE parse_postfix(struct cursor *cursor, struct node **node)
 {
 	TRY(parse_primary(cursor, node));
-	for (unsigned steps = cursor->depth;; steps++) {
+	for (unsigned steps = cursor->depth - 1;; steps++) {
 		struct node *outer = new_node(cursor, NODE_MEMBER, (*node)->span.start);
 
 		if (steps > NESTING_MAX)
@@ -167,7 +167,7 @@ struct bprobe_error *parse_fetch(struct cursor *cursor, struct node **node)
 {
 	struct bprobe_error *error;
 
-	if (cursor->depth >= NESTING_MAX)
+	if (cursor->depth > NESTING_MAX)
 		return too_deep(cursor);
 	cursor->depth++;
 	error = parse_prefixed(cursor, node);

@@ -126,6 +126,25 @@ static FALLIBLE add_readings(struct script *script, const char *text, const char
 	return line.errors[form];
 }
 
+static bool is_odd_space(uint32_t code_point)
+{
+	return code_point == 0xa0 || (code_point >= 0x2000 && code_point <= 0x200b) ||
+	       code_point == 0x202f || code_point == 0x3000;
+}
+
+/* Names can hold any character, so one of these would pass for a part of a name. */
+static FALLIBLE refuse_odd_spaces(const char *text)
+{
+	for (size_t at = 0, length = strcspn(text, "#\"'"); at < length; at++) {
+		uint32_t code_point;
+
+		if (utf8_sequence((const uint8_t *)text + at, length - at, &code_point) &&
+		    is_odd_space(code_point))
+			return expected(&(struct cursor){.text = text, .at = at}, "a plain space");
+	}
+	return NULL;
+}
+
 struct bprobe_error *script_add(struct script *script, const char *text, const char *origin)
 {
 	struct cursor cursor = {.arena = script->arena};
@@ -138,6 +157,7 @@ struct bprobe_error *script_add(struct script *script, const char *text, const c
 	skip_spaces(&cursor);
 	if (at_end(&cursor))
 		return NULL;
+	TRY(error_in_source(refuse_odd_spaces(text), text, origin));
 	form = spec_head_form(text);
 	if (form != FORM_REMOVAL && script->lines.count == SPEC_COUNT_MAX)
 		return error_hint(error_input("a run can have %d specs", SPEC_COUNT_MAX),

@@ -76,6 +76,9 @@ void debug_search_try(struct debug_search *search, const char *format, ...)
 
 void debug_search_below(struct debug_search *search, const char *relative_path)
 {
+	/* The traced program can have named it. */
+	if (strstr(relative_path, "/../"))
+		return;
 	relative_path += strspn(relative_path, "/");
 	if (search->paths)
 		vec_each(directory, &search->paths->debug_directories)

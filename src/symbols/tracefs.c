@@ -8,6 +8,8 @@
 
 #include "base/file.h"
 
+#define USUAL_MOUNT "/sys/kernel/tracing"
+
 /* A mount that is attached nowhere: nobody else sees it, and it goes with its descriptor. */
 static int mount_privately(const char *type)
 {
@@ -18,14 +20,18 @@ static int mount_privately(const char *type)
 	return fsmount(context, FSMOUNT_CLOEXEC, 0);
 }
 
-struct bprobe_error *tracefs_open(int *directory)
+bool tracefs_is_mounted(void)
 {
-	AUTO_CLOSE int mounted = open("/sys/kernel/tracing", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct statfs status;
 
-	if (mounted >= 0 && !fstatfs(mounted, &status) && status.f_type == TRACEFS_MAGIC)
-		*directory = take_descriptor(&mounted);
-	else
+	return !statfs(USUAL_MOUNT, &status) && status.f_type == TRACEFS_MAGIC;
+}
+
+struct bprobe_error *tracefs_open(int *directory)
+{
+	*directory =
+		tracefs_is_mounted() ? open(USUAL_MOUNT, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	if (*directory < 0)
 		*directory = mount_privately("tracefs");
 	if (*directory < 0)
 		return error_hint(error_system(errno, "cannot open tracefs"),

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 
+bool tracefs_is_mounted(void);
 /* Gives a descriptor of its root. */
 FALLIBLE tracefs_open(int *directory);
 /* The functions that the kernel keeps kprobes out of, as lines that end in "\tNAME"; or NULL. */

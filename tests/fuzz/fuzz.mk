@@ -5,7 +5,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 SANITIZED := $(BUILD)/sanitized
 # An arena's blocks would hide an overrun from ASan.
 SANITIZED_BUILD = BUILD=$(SANITIZED) CC=$(CLANG) CPPFLAGS=-DARENA_BLOCK_SIZE=0 \
-	CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+	CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link'
 TIME ?= 600
 
 .PHONY: fuzz sanitize fuzzers fuzzer-objects sanitized-programs

@@ -10,8 +10,14 @@ _bprobe() {
 	elif [[ $word == -* ]]; then
 		mapfile -t COMPREPLY < <("$1" "${COMP_WORDS[1]}" --help 2>/dev/null |
 			sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p' | grep -e "^$word")
-	elif [[ $word =~ ^(p|r|t|usdt):.+ ]]; then
-		mapfile -t COMPREPLY < <("$1" list "$word*" 2>/dev/null)
+	elif [[ ${3:-} == --format ]]; then
+		mapfile -t COMPREPLY < <(compgen -W 'text json folded perfetto prometheus kernel' "$word")
+	else
+		if [[ $word =~ ^(p|f|r|t|usdt):.+ ]]; then
+			mapfile -t COMPREPLY < <("$1" list "$word*" 2>/dev/null | sed "s/^[a-z]*/${word%%:*}/")
+		elif [[ $word && ${3:-} != -* && ${COMP_WORDS[1]} =~ ^(lines|vars|graph)$ ]]; then
+			mapfile -t COMPREPLY < <("$1" list "p:$word*" 2>/dev/null | cut -c 3-)
+		fi
 		# Within quotes it does not split.
 		[[ ${typed%"$word"} == *[\'\"] ]] || COMPREPLY=("${COMPREPLY[@]#"${word%:*}:"}")
 	fi

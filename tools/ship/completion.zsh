@@ -5,8 +5,12 @@ if ((CURRENT == 2)); then
 	compadd -- ${(f)"$($words[1] --help | awk '/^  [a-z]/ { print $1 }')"}
 elif [[ $PREFIX == -* ]]; then
 	compadd -- ${(f)"$($words[1] $words[2] --help 2>/dev/null | sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p')"}
-elif [[ $PREFIX == (p|r|t|usdt):?* ]]; then
-	compadd -- ${(f)"$($words[1] list "$PREFIX*" 2>/dev/null)"} || _files
+elif [[ $words[CURRENT-1] == --format ]]; then
+	compadd -- text json folded perfetto prometheus kernel
+elif [[ $PREFIX == (p|f|r|t|usdt):?* ]]; then
+	compadd -- ${(f)"$($words[1] list "$PREFIX*" 2>/dev/null | sed "s/^[a-z]*/${PREFIX%%:*}/")"} || _files
+elif [[ -n $PREFIX && $words[2] == (lines|vars|graph) ]]; then
+	compadd -- ${(f)"$($words[1] list "p:$PREFIX*" 2>/dev/null | cut -c 3-)"} || _files
 else
 	_files
 fi

@@ -12,6 +12,8 @@ DATA = $(SHIP)/$(SONAME):$(LIBDIR)/$(SONAME) \
 	$(SHIP)/libbprobe.a:$(LIBDIR)/libbprobe.a \
 	include/bprobe/bprobe.h:$(PREFIX)/include/bprobe/bprobe.h \
 	$(SHIP)/bprobe.1:$(PREFIX)/share/man/man1/bprobe.1 \
+	$(SHIP)/specs.7:$(PREFIX)/share/man/man7/bprobe-specs.7 \
+	$(SHIP)/output.7:$(PREFIX)/share/man/man7/bprobe-output.7 \
 	tools/ship/completion.bash:$(PREFIX)/share/bash-completion/completions/bprobe \
 	tools/ship/completion.zsh:$(ZSH_COMPLETIONS)/_bprobe \
 	$(foreach page,$(wildcard docs/*.md),$(page):$(PREFIX)/share/doc/bprobe/$(notdir $(page)))
@@ -20,10 +22,11 @@ LINKER_NAME = $(DESTDIR)$(LIBDIR)/libbprobe.so
 
 source_of = $(firstword $(subst :, ,$1))
 destination_of = '$(DESTDIR)$(lastword $(subst :, ,$1))'
+check_directories = $(if $(word 2,$(subst :, ,x$(PREFIX)$(LIBDIR)$(ZSH_COMPLETIONS)x)),$(error PREFIX and LIBDIR cannot hold a space or a colon))
 install_each = $(foreach pair,$2,install -D -m $1 $(call source_of,$(pair)) $(call destination_of,$(pair)) &&) true
 
 .PHONY: shipped install uninstall static deb abi-baseline
-shipped: all $(SHIP)/$(SONAME) $(SHIP)/libbprobe.a $(SHIP)/bprobe.1
+shipped: all $(SHIP)/$(SONAME) $(SHIP)/libbprobe.a $(SHIP)/bprobe.1 $(SHIP)/specs.7 $(SHIP)/output.7
 test-programs: shipped
 
 $(SHIP)/$(SONAME): $(LIB_OBJECTS) tools/ship/libbprobe.map
@@ -43,7 +46,14 @@ $(SHIP)/bprobe.1: $(BUILD)/bprobe tools/ship/manual
 	@mkdir -p $(@D)
 	tools/ship/manual $< >$@
 
+$(SHIP)/specs.7: PURPOSE := what a probe can say
+$(SHIP)/output.7: PURPOSE := the formats, and the accounting of hits
+$(SHIP)/%.7: docs/%.md tools/ship/page.awk
+	@mkdir -p $(@D)
+	awk -v name=bprobe-$* -v section=7 -v purpose='$(PURPOSE)' -f tools/ship/page.awk $< >$@
+
 install: shipped
+	$(check_directories)
 	@$(call install_each,755,$(PROGRAMS))
 	@$(call install_each,644,$(DATA))
 	ln -sf $(SONAME) '$(LINKER_NAME)'
@@ -52,19 +62,19 @@ install: shipped
 		'Libs.private: $(LIBS)' | install -D -m 644 /dev/stdin '$(PKG_CONFIG_FILE)'
 
 uninstall:
+	$(check_directories)
 	@rm -f '$(LINKER_NAME)' '$(PKG_CONFIG_FILE)' $(foreach pair,$(PROGRAMS) $(DATA),$(call destination_of,$(pair)))
 	@rm -df '$(DESTDIR)$(PREFIX)/include/bprobe' '$(DESTDIR)$(PREFIX)/share/doc/bprobe'
 
 static:
 	@tools/setup static
 	@$(MAKE) $(IN_PARALLEL) $(BUILD)/bprobe-static
-	@echo 'built $(BUILD)/bprobe-static'
+	@echo 'built $(BUILD)/bprobe-static; whatever the linker says of dlopen and users, it loads no library'
 
 $(SHIP)/libZydis.a: tools/ship/static-zydis
 	@mkdir -p $(@D)
 	CC='$(CC)' AR='$(AR)' tools/ship/static-zydis $@
 
-# The linker warns of the calls that look up users, which static.c has made safe.
 $(BUILD)/bprobe-static: $(CLI_OBJECTS) $(BUILD)/tools/ship/static.o $(BUILD)/libbprobe.a $(SHIP)/libZydis.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -o $@ $^ $(filter-out -lZydis,$(LIBS)) -llzma -lbz2
 

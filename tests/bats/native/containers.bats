@@ -109,3 +109,16 @@ start_container() {
 	explain_inside
 	assert_success
 }
+
+@test "a link to shared debug entries cannot climb out of the debug directory" {
+	mkdir lib inside
+	for edition in 1 2; do
+		gcc -O2 -g -shared -fPIC -DEDITION=$edition -I"$ROOT/tests/fixtures" -o inside/plugin$edition.so "$ROOT/tests/fixtures/services/plugin.c"
+	done
+	dwz -m lib/shared.debug -M "/usr/lib/debug/../../..$PWD/lib/shared.debug" inside/*.so
+	start_puppet container unshare -m sh -c 'mount --bind inside lib && exec "$0"' "$SERVICES/loader"
+	ask container load "$PWD/lib/plugin1.so"
+	bprobe vars -p "${pid[container]}" plugin1:plug_inner
+	assert_failure 2
+	assert_stderr_has 'through dwz'
+}

@@ -118,3 +118,10 @@ without_privilege() {
 	bprobe explain "p:$PUPPET:operator+"
 	assert_stderr_has "has no function 'operator+'"
 }
+
+@test "a space that an editor swapped in is named, wherever it stands" {
+	printf 'p:%s:step\xc2\xa0$arg1\n' "$PUPPET" >specs
+	bprobe explain -F specs
+	assert_failure 2
+	assert_stderr_has 'specs:1: expected a plain space, but found the character U+00A0'
+}

@@ -156,3 +156,25 @@ unprinted() {
 	bprobe explain -o plan "$STEP"
 	assert_equal "$(stat -c %a events metrics plan)" $'600\n600\n600'
 }
+
+@test "a run that cannot attach leaves its output file as it was, and one that can replaces it" {
+	seq 10000 | tee events >metrics
+	run setpriv --bounding-set -all --inh-caps -all "$BPROBE" attach -o events "$STEP" -- true
+	assert_failure 1
+	cmp events metrics
+	bprobe attach -o events "$STEP" -- "$PUPPET" step 1
+	assert_equal "$(wc -l <events)" 1
+	ln -s metrics link
+	bprobe attach -o link --format prometheus "p:$PUPPET:step => count()" -- "$PUPPET" step 1
+	"$FIXTURES/promtool" check metrics <metrics
+	assert [ -L link ]
+}
+
+@test "--user takes away capabilities that bprobe holds without being root" {
+	local held=+sys_admin,+setuid,+setgid,+dac_override,+sys_ptrace
+	run --separate-stderr setpriv --reuid 1 --inh-caps $held --ambient-caps $held \
+		"$BPROBE" attach --user 65534 "$STEP" -- grep -E '^(Uid|Cap(Prm|Eff|Amb|Inh))' /proc/self/status
+	assert_success
+	assert_line --regexp '^Uid:.65534'
+	refute_line --regexp '^Cap.*:.*[1-9a-f]'
+}

@@ -60,10 +60,10 @@ on_terminal() {
 
 @test "promtool accepts every kind of metric, with hostile labels" {
 	bprobe attach --format prometheus \
-		"r:$WORKLOAD:keyed"' => count(), sum(value), avg(value), max(value), hist($latency), lhist(value, 0, 4, 1), p99.9($latency) by name:string, le=key' \
+		"r:$WORKLOAD:keyed"' => count(), sum(value), avg(value), max(value), hist($latency), lhist(value, 0, 4, 1), p99.9($latency) by name:string, le=key, key_le=key' \
 		-- "$WORKLOAD" hostile
 	assert_success
-	assert_line 'bprobe_keyed__return_count_total{event="keyed__return",name="plain",key_le="1"} 1'
+	assert_line 'bprobe_keyed__return_count_total{event="keyed__return",name="plain",key_le="1",key_key_le="1"} 1'
 	run "$FIXTURES/promtool" check metrics <<<"$output"
 	assert_success
 }

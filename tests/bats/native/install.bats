@@ -85,6 +85,18 @@ completions() {
 	assert_equal "$(completions 'bprobe attach --max-k')" --max-keys
 	assert_equal "$(completions "bprobe attach p:$PUPPET:ste")" step
 	assert_equal "$(completions "bprobe attach 'p:$PUPPET:ste")" "p:$PUPPET:step"
+	assert_equal "$(completions "bprobe attach 'f:$PUPPET:ste")" "f:$PUPPET:step"
+	assert_equal "$(completions "bprobe attach 'usdt:$PUPPET:pup")" "usdt:$PUPPET:puppet:first usdt:$PUPPET:puppet:second"
+	assert_equal "$(completions "bprobe graph $PUPPET:ste")" step
+}
+
+@test "the pages on specs and output are whole, and have no fault" {
+	run --separate-stderr groff -k -man -ww -rLL=200n -Tutf8 -P-cbu "$USR"/share/man/man7/bprobe-{specs,output}.7
+	assert_equal "$stderr" ''
+	assert_line --partial 'lhist(E,MIN,MAX,STEP)'
+	assert_line --partial 'v[i], *pos'
+	assert_line --partial '\42, \"text"'
+	assert_line --partial 'hits = filtered + delivered'
 }
 
 @test "zsh completes them too" {

@@ -37,7 +37,7 @@ assert_limit() {
 	assert_limit 15 16 "$HEAD => count()" ', s{0}=sum(legs+{0})'
 	assert_limit 7 8 "$HEAD => mark m(legs" ,legs ')'
 	assert_limit 255 255 "$HEAD if \$comm == \"" x '"'
-	capped "$HEAD +0(%di):u8[1024] if $(repeated 63 '(')legs$(repeated 63 ')')" "$HEAD => lhist(legs,0,1000,1)"
+	capped "$HEAD +0(%di):u8[1024] if $(repeated 64 '(')legs$(repeated 64 ')')" "$HEAD => lhist(legs,0,1000,1)"
 	assert_success
 	assert_refused 1024 "$HEAD +0(%di):u8[1025]"
 	assert_refused '64 deep' "$HEAD if $(repeated 65 '(')legs$(repeated 65 ')')"

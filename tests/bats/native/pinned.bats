@@ -103,3 +103,12 @@ load ../helpers/pinned
 	assert_output --partial 'no permission'
 	assert_equal "$(stat -c %a "$SETS" "$SETS/s")" $'700\n700'
 }
+
+@test "a read whose output fails leaves the events in the set" {
+	pin_relay s 'p:./relay:first round'
+	ask relay run 3000
+	refused 1 'No space left' read -d 1ms -o /dev/full s
+	refute_stderr_has lost
+	drain s
+	assert_json 'fields | map(.round)' '[range(3000)]' 'summary[0] | .hits, .delivered, .unread' '3000, 3000, 0'
+}

@@ -71,7 +71,7 @@ print(len(fields), fields[0]["number"], fields[1]["signed"], fields[10]["text"],
 	done
 	for command in explain 'explain --format kernel' attach; do
 		read -ra command <<<"$command"
-		"$BPROBE" "${command[@]}" 'p:./odd:FUNC* $vars box=*$arg1 $ustack' -- ./odd >all 2>&1 || true
+		"$BPROBE" "${command[@]}" 'p:./odd:FUNC* $vars box=*$arg1 bad=+0(\0) $ustack' -- ./odd >all 2>&1 || true
 		assert_harmless all
 		file_has all 'FUNC'
 	done
