@@ -115,6 +115,20 @@ STEP="p:$PUPPET:step number=\$arg1:u32"
 	assert_output --regexp '^step 0 "?a string of some length"?.step 1 .*2 hits$'
 }
 
+@test "such a program reads rows too, largest first, with their buckets" {
+	start_puppet traced "$PUPPET"
+	start client "$FIXTURES/library_client" "${pid[traced]}" "p:$PUPPET:step"' => sum($arg1), lhist($arg1,0,6,3) by odd=($arg1&1)'
+	await_attached client
+	ask traced step 10
+	stop traced
+	finish client
+	assert_output - <<-END
+		step 1: 25, 1 from 0 to 2, 2 from 3 to 5, 2 from 6 to inf
+		step 0: 20, 2 from 0 to 2, 1 from 3 to 5, 2 from 6 to inf
+		10 hits
+	END
+}
+
 @test "--user runs the command as that user, traced, and with none of bprobe's descriptors" {
 	run sh -c 'ls /proc/self/fd'
 	local inherited=${lines[*]}
