@@ -22,16 +22,22 @@ churn() {
 # Prints bprobe's own memory, and that of its maps, in KiB; then its descriptors.
 sample() {
 	local descriptors=("/proc/${pid[tracer]}"/fd/*)
-	awk -v descriptors=${#descriptors[@]} '$1 == "RssAnon:" { own = $2 } $1 == "memlock:" { maps += $2 }
-		END { print own, int(maps / 1024), descriptors }' "/proc/${pid[tracer]}"/{status,fdinfo/*}
+	# One that is open for a moment can be gone by now.
+	{ cat "/proc/${pid[tracer]}"/{status,fdinfo/*} 2>/dev/null || true; } |
+		awk -v descriptors=${#descriptors[@]} '$1 == "RssAnon:" { own = $2 } $1 == "memlock:" { maps += $2 }
+			END { print own, int(maps / 1024), descriptors }'
 }
 
-# assert_level COLUMN ALLOWANCE NAME: the last third of the samples is no higher than the first.
+# median head|tail COLUMN: of the first or the last third of the samples.
+median() {
+	"$1" -n $((SAMPLE_COUNT / 3)) samples | cut -d ' ' -f "$2" | sort -n | sed -n $((SAMPLE_COUNT / 6))p
+}
+
+# assert_level COLUMN ALLOWANCE NAME
 assert_level() {
 	local first last
-	read -r first last < <(awk -v column="$1" -v count=$SAMPLE_COUNT '{ third = int((NR - 1) * 3 / count)
-		if ($column > most[third]) most[third] = $column } END { print most[0], most[2] }' samples)
-	echo "# $3: at most $first in the first third, and $last in the last" >&3
+	first=$(median head "$1") last=$(median tail "$1")
+	echo "# $3: $first in the first third, and $last in the last" >&3
 	assert [ "$last" -le $((first + $2)) ]
 }
 
@@ -45,6 +51,8 @@ assert_level() {
 	for ((taken = 1; taken <= SAMPLE_COUNT; taken++)); do
 		for (( ; SECONDS - start < taken * DURATION / SAMPLE_COUNT; rounds++)); do
 			assert_answer churner go 0
+			# bprobe remembers the last seconds' processes, so a rate that swings moves its memory.
+			pause 0.01
 		done
 		sample >>samples
 	done
