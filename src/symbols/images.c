@@ -272,11 +272,17 @@ struct bprobe_error *images_require(struct images *images, const char *module,
 			  running_release(images->files->arena));
 }
 
+/* It is asked for each frame, and each error would leave its text in the arena. */
 struct binary *images_find(struct images *images, const char *module)
 {
 	struct binary *image = NULL;
 
-	return succeeded(images_require(images, module, &image)) ? image : NULL;
+	if (table_get_name(&images->lacking, module ?: ""))
+		return NULL;
+	if (succeeded(images_require(images, module, &image)))
+		return image;
+	*table_name_slot(images->files->arena, &images->lacking, module ?: "") = images;
+	return NULL;
 }
 
 struct bprobe_error *images_require_running(const struct images *images)

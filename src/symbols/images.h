@@ -12,6 +12,7 @@ struct images {
 	struct binary *vmlinux;
 	struct debug_search *vmlinux_search;
 	struct table modules;	/* a name to its search */
+	struct table lacking;	/* the names that have no image; "" is the kernel */
 	struct binary *foreign; /* one in use that is not the build that runs */
 };
 
