@@ -158,15 +158,15 @@ unprinted() {
 }
 
 @test "a run that cannot attach leaves its output file as it was, and one that can replaces it" {
-	seq 10000 | tee events >metrics
+	seq 10000 | tee events >old
 	run setpriv --bounding-set -all --inh-caps -all "$BPROBE" attach -o events "$STEP" -- true
 	assert_failure 1
-	cmp events metrics
+	cmp events old
 	bprobe attach -o events "$STEP" -- "$PUPPET" step 1
 	assert_equal "$(wc -l <events)" 1
-	ln -s metrics link
+	ln -s old link
 	bprobe attach -o link --format prometheus "p:$PUPPET:step => count()" -- "$PUPPET" step 1
-	"$FIXTURES/promtool" check metrics <metrics
+	"$FIXTURES/promtool" check metrics <old
 	assert [ -L link ]
 }
 
