@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -9,6 +10,7 @@
 /* kallsyms gives no sizes. A larger gap than this lies between two parts of memory. */
 #define SYMBOL_SIZE_MAX (16u << 20)
 #define READ_ATTEMPTS 4
+#define PIECE_BYTES 65536
 /* The kernel formats up to a page more than it is asked for. */
 #define READ_AHEAD 8192
 
@@ -63,17 +65,20 @@ struct init_text init_text_of(const char *module)
 	return (struct init_text){start, (rest > start ? rest : UINT64_MAX) - start};
 }
 
-static bool read_until(int fd, struct buffer *text, size_t length)
+/* Without `keeps`, the text passes through in pieces: all of it takes several megabytes. */
+static bool read_steady_part(int fd, struct buffer *text, size_t length, bool keeps)
 {
 	ssize_t got = 1;
 
-	while (text->length < length && got > 0) {
-		size_t wanted = length - text->length;
+	for (; length && got > 0; length -= got) {
+		size_t wanted = MIN(length, PIECE_BYTES);
 
 		got = TEMP_FAILURE_RETRY(read(fd, buffer_room(text, wanted), wanted));
-		text->length += got > 0 ? got : 0;
+		if (got < 0)
+			return false;
+		text->length += keeps ? got : 0;
 	}
-	return got >= 0;
+	return true;
 }
 
 /* The kernel's own lines come first and take the longest. Changes during those do no harm. */
@@ -83,7 +88,8 @@ static bool read_once(struct kallsyms *kallsyms, struct arena *arena)
 	AUTO_BUFFER struct buffer steady = {0};
 	size_t length;
 
-	if (fd < 0 || !read_until(fd, &steady, kallsyms->steady_bytes))
+	if (fd < 0 ||
+	    !read_steady_part(fd, &steady, kallsyms->steady_bytes, !kallsyms->wants_only_modules))
 		return false;
 	kallsyms->start = monotonic_time();
 	kallsyms->modules = list_modules(kallsyms->log, arena);
@@ -95,6 +101,8 @@ static bool read_once(struct kallsyms *kallsyms, struct arena *arena)
 		put_bytes(&steady, kallsyms->text, length);
 		kallsyms->text = buffer_to_arena(&steady, arena);
 	}
+	if (kallsyms->steady_bytes)
+		return true;
 	length = strchrnul(kallsyms->text, '\t') - kallsyms->text;
 	kallsyms->steady_bytes = length > READ_AHEAD ? length - READ_AHEAD : 0;
 	return true;

@@ -9,6 +9,7 @@
 struct kallsyms {
 	const volatile struct module_log *log; /* may be NULL */
 	size_t steady_bytes;		       /* at the start, which no module changes */
+	bool wants_only_modules; /* then `text` can start anywhere before their lines */
 	char *text;
 	const char *modules; /* what /proc/modules said of them meanwhile */
 	uint64_t start;	     /* when the reading of their lines began */

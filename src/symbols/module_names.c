@@ -31,7 +31,8 @@ static void release_tables(void *names)
 
 void kernel_follow_modules(struct kernel *kernel, const volatile struct module_log *log)
 {
-	kernel->module_names = NEW(kernel->arena, struct module_names, log, .kallsyms.log = log);
+	kernel->module_names = NEW(kernel->arena, struct module_names, log,
+				   .kallsyms = {log, .wants_only_modules = true});
 	arena_defer(kernel->arena, release_tables, kernel->module_names);
 }
 
@@ -83,7 +84,9 @@ static uint64_t size_within_module(const symbol_vec *all, const struct symbol *s
 static void fill_table(const struct module_names *names, struct module_table *table)
 {
 	AUTO_ARENA struct arena arena = {0};
-	char *tail = strchr(names->kallsyms.text + names->kallsyms.steady_bytes, '\n');
+	char *text = names->kallsyms.text;
+	/* From the first line that has an owner. */
+	char *tail = memrchr(text, '\n', strcspn(text, "\t"));
 	symbol_vec all = parse_kallsyms(&arena, tail);
 	struct table owners = {0};
 
