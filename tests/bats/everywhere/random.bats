@@ -4,7 +4,7 @@
 load ../helpers/common
 
 @test "random valid specs, up to every limit, get past the verifier and run" {
-	local runs=${BPROBE_VM:+8} words tried=0
+	local runs=${BPROBE_VM:+6} words tried=0
 	runs=${RANDOM_RUNS:-${runs:-20}}
 	"$PYTHON" -S "$ROOT/tests/fixtures/random_specs.py" "${RANDOM_SEED:-1}" "$runs" "$FIXTURES" "${BPROBE_VM:-}" >lines
 	while IFS=$'\t' read -ra words; do

@@ -3,8 +3,11 @@
 # shellcheck disable=SC2034 # the tests use these variables
 
 bats_require_minimum_version 1.5.0
-bats_load_library bats-support
-bats_load_library bats-assert
+# Their own load.bash starts a process for each of these files, at each test.
+for library in "${BATS_LIB_PATH%%:*}"/bats-{support,assert}/src/*.bash; do
+	# shellcheck disable=SC1090
+	. "$library"
+done
 
 ROOT=${BASH_SOURCE[0]%/*}/../../..
 BUILD=${BUILD:-$ROOT/build}

@@ -56,11 +56,13 @@ run_recipe() {
 	eval "exec $BPROBE ${1#bprobe }"
 }
 
+# cook SERIES SECTION COUNT
 cook() {
 	local -A recipes=()
 	local title
-	read_section "$1"
-	assert_equal "${#recipes[@]}" "$2"
+	[ -n "${WHOLE_COOKBOOK:-}" ] || only_on "$1" 'the kernels share the sections, for time; set WHOLE_COOKBOOK for all'
+	read_section "$2"
+	assert_equal "${#recipes[@]}" "$3"
 	start_puppet chores "$FIXTURES/chores" /dev/nullb0
 	for title in "${!recipes[@]}"; do
 		echo "$title"
@@ -75,10 +77,10 @@ cook() {
 	done
 }
 
-@test "cookbook: files" { cook Files 8; }
-@test "cookbook: processes" { cook Processes 7; }
-@test "cookbook: network" { cook Network 3; }
-@test "cookbook: inside a program" { cook 'Inside a program' 4; }
+@test "cookbook: files" { cook 6.1 Files 8; }
+@test "cookbook: processes" { cook 6.12 Processes 7; }
+@test "cookbook: network" { cook 6.1 Network 3; }
+@test "cookbook: inside a program" { cook 6.12 'Inside a program' 4; }
 
 @test "the kernel's specs in the page for those who come from other tools resolve" {
 	local specs

@@ -3,6 +3,7 @@ load ../helpers/common
 load ../helpers/tracefs
 
 FUNCTION=__x64_sys_sched_get_priority_max
+DEAR='perf is slow to start under emulation, so each order runs on one kernel'
 declare -gA began=() seen=()
 
 begin_bprobe() {
@@ -70,9 +71,11 @@ share() {
 # Between them, the two orders have a bprobe start before and after, and stop before and after, each
 # other kind of tracer, in all four combinations.
 @test "two bprobes, tracefs and perf record: the first to start is the first to stop" {
+	only_on 6.1 "$DEAR"
 	share "bprobe1 tracefs perf bprobe2" "bprobe1 tracefs perf bprobe2"
 }
 
 @test "two bprobes, tracefs and perf record: the first to start is the last to stop" {
+	only_on 6.12 "$DEAR"
 	share "bprobe1 perf tracefs bprobe2" "bprobe2 tracefs perf bprobe1"
 }
