@@ -52,9 +52,9 @@ void parse_options(const struct command *command, int argc, char **argv,
 void add_specs(struct invocation *invocation);
 void resolve_specs(struct invocation *invocation);
 void print_command_help(const struct command *command);
-/* Standard output, or the file of -o. */
 /* After printf(). Returns the exit status. */
 int finish_printing(void);
+/* Standard output, or the file of -o. */
 int open_output(const struct invocation *invocation);
 
 /* Prints from a session that reads a pinned set, and gives the exit status. */
