@@ -54,6 +54,27 @@ static void catch_signals(struct bprobe_session *session)
 	signal(SIGCHLD, SIG_DFL);
 }
 
+static void on_early_signal(int number)
+{
+	static const char text[] = "bprobe: stopped by a signal, before anything was attached\n";
+
+	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+/* Resolving can take long, and leaves nothing to undo. CMD inherits the actions from before it. */
+static void resolve_until_signal(struct invocation *invocation,
+				 void (*resolve)(struct invocation *invocation))
+{
+	sighandler_t on_interrupt = signal(SIGINT, on_early_signal),
+		     on_terminate = signal(SIGTERM, on_early_signal);
+
+	resolve(invocation);
+	signal(SIGINT, on_interrupt);
+	signal(SIGTERM, on_terminate);
+}
+
 static void stop_after(uint64_t duration)
 {
 	struct itimerval timer = {
@@ -212,16 +233,21 @@ static int run(struct invocation *invocation)
 {
 	if (invocation->pin)
 		refuse_printing_options(invocation);
-	resolve_specs(invocation);
+	resolve_until_signal(invocation, resolve_specs);
 	return attach_resolved(invocation);
+}
+
+static void resolve_root(struct invocation *invocation)
+{
+	exit_on(bprobe_set(invocation->session, "graph", invocation->words[0]));
+	exit_on(bprobe_resolve(invocation->session));
 }
 
 static int run_graph(struct invocation *invocation)
 {
 	if (invocation->word_count != 1 || invocation->file_count)
 		usage_error("give one root, such as 'vfs_read if $latency > 1ms'");
-	exit_on(bprobe_set(invocation->session, "graph", invocation->words[0]));
-	exit_on(bprobe_resolve(invocation->session));
+	resolve_until_signal(invocation, resolve_root);
 	return attach_resolved(invocation);
 }
 

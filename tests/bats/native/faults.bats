@@ -36,11 +36,25 @@ unprinted() {
 				assert_json balanced true
 			else
 				assert_equal "$status" $((128 + $(kill -l "$signal")))
-				[ "$signal" = KILL ] || refute_stderr_has attached
+				[ "$signal" = KILL ] || refute_stderr_has 'bprobe: attached'
 			fi
 			assert_unharmed
 		done
 	done
+}
+
+@test "a signal while the specs are read is named, and the command never runs" {
+	local signal writer
+	mkfifo specs
+	for signal in INT TERM; do
+		start tracer "$BPROBE" attach -F specs -- touch ran
+		exec {writer}>specs
+		stop tracer "$signal"
+		exec {writer}>&-
+		assert_failure $((128 + $(kill -l "$signal")))
+		assert_stderr_has 'stopped by a signal, before anything was attached'
+	done
+	assert [ ! -e ran ]
 }
 
 @test "a command never runs untraced, whenever bprobe is killed" {
