@@ -6,15 +6,16 @@ typedef struct bprobe_error *browser(struct bprobe_session *session, const char 
 
 static int browse(struct invocation *invocation, browser *print, const char *examples)
 {
-	int fd, status = 0;
+	struct bprobe_error *error = NULL;
+	int fd;
 
 	if (!invocation->word_count)
 		usage_error("give a place, such as %s", examples);
 	fd = open_output(invocation);
-	for (size_t index = 0; !status && index < invocation->word_count; index++)
-		status = report(print(invocation->session, invocation->words[index],
-				      invocation->format, fd));
-	return status;
+	for (size_t index = 0; !error && index < invocation->word_count; index++)
+		error = print(invocation->session, invocation->words[index], invocation->format,
+			      fd);
+	return finish_output(invocation, fd, error);
 }
 
 static int run_lines(struct invocation *invocation)

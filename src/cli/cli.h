@@ -56,6 +56,8 @@ void print_command_help(const struct command *command);
 int finish_printing(void);
 /* Standard output, or the file of -o. */
 int open_output(const struct invocation *invocation);
+/* Cuts off the file's old text, unless an error came before any new. Returns the exit status. */
+int finish_output(const struct invocation *invocation, int fd, struct bprobe_error *error);
 
 /* Prints from a session that reads a pinned set, and gives the exit status. */
 int print_pinned(struct invocation *invocation);

@@ -2,9 +2,12 @@
 
 static int run(struct invocation *invocation)
 {
+	int fd;
+
 	if (invocation->word_count)
 		usage_error("doctor takes no arguments");
-	return report(bprobe_doctor(invocation->format, open_output(invocation)));
+	fd = open_output(invocation);
+	return finish_output(invocation, fd, bprobe_doctor(invocation->format, fd));
 }
 
 const struct command doctor_command = {

@@ -2,11 +2,14 @@
 
 static int run(struct invocation *invocation)
 {
+	int fd;
+
 	resolve_specs(invocation);
 	if (!bprobe_event_count(invocation->session))
 		say("there is no spec to explain");
-	return report(
-		bprobe_explain(invocation->session, invocation->format, open_output(invocation)));
+	fd = open_output(invocation);
+	return finish_output(invocation, fd,
+			     bprobe_explain(invocation->session, invocation->format, fd));
 }
 
 const struct command explain_command = {

@@ -2,16 +2,17 @@
 
 static int run(struct invocation *invocation)
 {
-	int fd, status = 0;
+	struct bprobe_error *error = NULL;
+	int fd;
 
 	if (!invocation->word_count)
 		usage_error(
 			"give a pattern, such as 'p:vfs_*', 'p:./app:*', 'usdt:*' or 't:sched:*'");
 	fd = open_output(invocation);
-	for (size_t index = 0; !status && index < invocation->word_count; index++)
-		status = report(bprobe_list(invocation->session, invocation->words[index],
-					    invocation->verbose, invocation->format, fd));
-	return status;
+	for (size_t index = 0; !error && index < invocation->word_count; index++)
+		error = bprobe_list(invocation->session, invocation->words[index],
+				    invocation->verbose, invocation->format, fd);
+	return finish_output(invocation, fd, error);
 }
 
 const struct command list_command = {

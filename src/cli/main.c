@@ -78,13 +78,23 @@ int finish_printing(void)
 int open_output(const struct invocation *invocation)
 {
 	const char *path = invocation->output_path;
-	int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : STDOUT_FILENO;
+	int fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : STDOUT_FILENO;
 
 	if (fd < 0) {
 		say("cannot write to %s: %s", path, strerror(errno));
 		exit(EXIT_FAILURE);
 	}
 	return fd;
+}
+
+int finish_output(const struct invocation *invocation, int fd, struct bprobe_error *error)
+{
+	off_t end = invocation->output_path ? lseek(fd, 0, SEEK_CUR) : -1;
+
+	/* This fails for a device, which has nothing to cut. */
+	if (end > 0 || (!end && !error))
+		(void)!ftruncate(fd, end);
+	return report(error);
 }
 
 void add_specs(struct invocation *invocation)

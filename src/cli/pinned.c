@@ -15,9 +15,11 @@ static int run_status(struct invocation *invocation)
 {
 	const char *name =
 		invocation->word_count ? take_name(invocation, 0, "status [NAME]") : NULL;
+	int fd = open_output(invocation);
 
-	return report(bprobe_pinned_status(invocation->session, name, invocation->format,
-					   open_output(invocation)));
+	return finish_output(
+		invocation, fd,
+		bprobe_pinned_status(invocation->session, name, invocation->format, fd));
 }
 
 static int run_read(struct invocation *invocation)

@@ -184,6 +184,18 @@ unprinted() {
 	assert [ -L link ]
 }
 
+@test "a command that fails leaves its output file as it was, and one that prints replaces it" {
+	seq 10000 | tee listing >old
+	for words in "list p:./missing:*" "lines $PUPPET:missing" "vars $PUPPET:missing" "status missing" "doctor --format folded"; do
+		read -ra command <<<"$words"
+		bprobe "${command[@]}" -o listing
+		assert_failure
+		cmp listing old
+	done
+	bprobe list -o listing "p:$PUPPET:step"
+	assert_equal "$(<listing)" "$("$BPROBE" list "p:$PUPPET:step")"
+}
+
 @test "--user takes away capabilities that bprobe holds without being root" {
 	local held=+sys_admin,+setuid,+setgid,+dac_override,+sys_ptrace
 	run --separate-stderr setpriv --reuid 1 --inh-caps $held --ambient-caps $held \
