@@ -13,17 +13,31 @@
 
 typedef VEC(const char *) string_vec;
 
+static inline void *vec_resized(struct arena *arena, void *items, size_t count, size_t capacity,
+				size_t item_size)
+{
+	void *resized = arena_alloc(arena, capacity * item_size);
+
+	return count ? memcpy(resized, items, count * item_size) : resized;
+}
+
 static inline void *vec_room(struct arena *arena, void *items, size_t count, size_t *capacity,
 			     size_t item_size)
 {
-	void *larger;
-
 	if (count < *capacity)
 		return items;
 	*capacity = count ? 2 * count : 4;
-	larger = arena_alloc(arena, *capacity * item_size);
-	return count ? memcpy(larger, items, count * item_size) : larger;
+	return vec_resized(arena, items, count, *capacity, item_size);
 }
+
+/* Moves the items to room for exactly `more` others: doubling leaves every smaller copy behind. */
+#define vec_reserve(arena, vec, more)                                                              \
+	({                                                                                         \
+		__auto_type vec_ = (vec);                                                          \
+		vec_->capacity = vec_->count + (more);                                             \
+		vec_->items = vec_resized(arena, (void *)vec_->items, vec_->count, vec_->capacity, \
+					  sizeof(__typeof__(*vec_->items)));                       \
+	})
 
 /* Returns the new item's address. */
 #define vec_push(arena, vec, ...)                                                                  \

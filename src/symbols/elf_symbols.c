@@ -109,17 +109,6 @@ static bool place_in_module(Elf *elf, GElf_Sym *entry)
 	return true;
 }
 
-static void make_room(struct binary *binary, size_t more)
-{
-	symbol_vec *symbols = &binary->symbols;
-	struct symbol *larger = NEW_ARRAY(binary->arena, struct symbol, symbols->count + more + 1);
-
-	if (symbols->count)
-		memcpy(larger, symbols->items, symbols->count * sizeof(*larger));
-	symbols->items = larger;
-	symbols->capacity = symbols->count + more + 1;
-}
-
 static void add_tables(struct binary *binary, Elf *elf)
 {
 	struct versions versions = read_versions(binary->arena, elf);
@@ -133,7 +122,8 @@ static void add_tables(struct binary *binary, Elf *elf)
 		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
 			continue;
 		data = elf_getdata(section, NULL);
-		make_room(binary, data ? data->d_size / sizeof(Elf64_Sym) : 0);
+		vec_reserve(binary->arena, &binary->symbols,
+			    data ? data->d_size / sizeof(Elf64_Sym) : 0);
 		for (int index = 1; data && gelf_getsym(data, index, &entry); index++)
 			if (!binary->module || place_in_module(elf, &entry))
 				add_symbol(binary, &entry,

@@ -152,7 +152,11 @@ void sort_and_measure(symbol_vec *symbols)
 symbol_vec parse_kallsyms(struct arena *arena, char *text)
 {
 	symbol_vec symbols = {0};
+	size_t lines = 0;
 
+	for (const char *at = text; at && (at = strchr(at, '\n')); at++)
+		lines++;
+	vec_reserve(arena, &symbols, lines);
 	for (char *line; (line = strsep(&text, "\n"));)
 		add_symbol(arena, &symbols, line);
 	return symbols;

@@ -90,6 +90,7 @@ static void fill_table(const struct module_names *names, struct module_table *ta
 	symbol_vec all = parse_kallsyms(&arena, tail);
 	struct table owners = {0};
 
+	vec_reserve(&table->arena, &table->symbols, all.count);
 	vec_each(symbol, &all) {
 		struct owner **owner;
 
@@ -118,26 +119,6 @@ static bool has_new_module(const struct module_names *names, uint64_t count)
 	return has_new;
 }
 
-void kernel_refresh_modules(struct kernel *kernel)
-{
-	struct module_names *names = kernel->module_names;
-	uint64_t count = names->log->count;
-	AUTO_ARENA struct arena arena = {0};
-	struct module_table *table;
-
-	if (!has_new_module(names, count))
-		return;
-	names->last_attempt = monotonic_time();
-	if (!read_kallsyms(&names->kallsyms, &arena) || names->kallsyms.is_torn)
-		return;
-	names->changes_seen = count;
-	table = &names->tables[names->table_count++ % MODULE_TABLE_COUNT];
-	arena_release(&table->arena);
-	*table = (struct module_table){.start = names->kallsyms.start};
-	fill_table(names, table);
-	table->end = monotonic_time();
-}
-
 /* Another module's coming can matter too: it can take the memory of freed init functions. */
 static bool held_then(const volatile struct module_log *log, const struct module_table *table,
 		      const char *owner, uint64_t time)
@@ -161,6 +142,67 @@ static bool held_then(const volatile struct module_log *log, const struct module
 			return false;
 	}
 	return true;
+}
+
+/* The module's name in `kept`, or NULL if the next table will answer for it in this one's place. */
+static const char *keep_owner(const struct module_names *names, const struct module_table *table,
+			      struct module_table *kept, const char *module)
+{
+	bool is_settled = table_get_name(&table->settled, module);
+	char *name;
+
+	if (is_settled && module_stage_in(&names->kallsyms, module) == MODULE_LIVE &&
+	    held_then(names->log, table, module, monotonic_time()))
+		return NULL;
+	name = arena_strdup(&kept->arena, module);
+	if (is_settled)
+		*table_name_slot(&kept->arena, &kept->settled, module) = name;
+	return name;
+}
+
+/* All modules' symbols take megabytes, and few modules change, so only the latest table is whole.
+ */
+static void drop_unchanged(const struct module_names *names, struct module_table *table)
+{
+	struct module_table kept = {.start = table->start, .end = table->end};
+	const char *owner = NULL, *kept_owner = NULL;
+
+	vec_each(symbol, &table->symbols) {
+		if (symbol->owner != owner) {
+			owner = symbol->owner;
+			kept_owner = keep_owner(names, table, &kept, owner);
+		}
+		if (!kept_owner)
+			continue;
+		symbol->name = arena_strdup(&kept.arena, symbol->name);
+		symbol->owner = kept_owner;
+		vec_push(&kept.arena, &kept.symbols, *symbol);
+	}
+	arena_release(&table->arena);
+	*table = kept;
+}
+
+void kernel_refresh_modules(struct kernel *kernel)
+{
+	struct module_names *names = kernel->module_names;
+	uint64_t count = names->log->count;
+	AUTO_ARENA struct arena arena = {0};
+	struct module_table *table;
+
+	if (!has_new_module(names, count))
+		return;
+	names->last_attempt = monotonic_time();
+	if (!read_kallsyms(&names->kallsyms, &arena) || names->kallsyms.is_torn)
+		return;
+	names->changes_seen = count;
+	if (names->table_count)
+		drop_unchanged(names,
+			       &names->tables[(names->table_count - 1) % MODULE_TABLE_COUNT]);
+	table = &names->tables[names->table_count++ % MODULE_TABLE_COUNT];
+	arena_release(&table->arena);
+	*table = (struct module_table){.start = names->kallsyms.start};
+	fill_table(names, table);
+	table->end = monotonic_time();
 }
 
 static const struct symbol *find_in_tables(const struct module_names *names, uint64_t address,

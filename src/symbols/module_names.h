@@ -16,7 +16,8 @@ struct module_table {
 
 struct module_names {
 	const volatile struct module_log *log;
-	struct module_table tables[MODULE_TABLE_COUNT]; /* a ring */
+	struct module_table
+		tables[MODULE_TABLE_COUNT]; /* a ring; the older keep only what has changed since */
 	size_t table_count;
 	uint64_t changes_seen; /* by the latest table */
 	struct kallsyms kallsyms;
