@@ -64,9 +64,10 @@ assert_level() {
 	assert_level 3 0 descriptors
 
 	cat tracer.err
+	# insmod calls syscall() once too.
 	output=$(jq -nc 'reduce inputs as $line ({}; if $line.type == "summary" then .summary = $line.events
 		else .totals[$line.event] += ($line.values.count // 1) end)' tracer.out)
-	assert_json '.[0].totals' "{step__return: $((rounds * CALLS)), syscall: $((rounds * CALLS)), act: $rounds
+	assert_json '.[0].totals' "{step__return: $((rounds * CALLS)), syscall: $((rounds * (CALLS ${BPROBE_VM:++ 1}))), act: $rounds
 		${BPROBE_VM:+, lamp_shine: $((2 * rounds)), do_init_module__return: $rounds}}" \
 		'.[0] | .totals as $totals | .summary | all(.hits == .delivered and .hits == ($totals[.event] // 0))' true
 }

@@ -134,6 +134,24 @@ stop_swapping() {
 	assert_output --regexp '\(set_level\+[^ ]* \[lantern\] <- msleep\)'
 }
 
+@test "a stack keeps the names of a module that outlasted other loads, and then left" {
+	local round
+	insmod "$MODULES/lamp.ko"
+	start_bprobe b --json 'p:slept msleep if $comm == "lamp" => count() by $kstack' \
+		'p:seen msleep $kstack if $comm ~ "lantern*"'
+	(printf lamp >/proc/self/comm && echo 1 >/sys/module/lamp/parameters/level)
+	for round in 1 2 3; do
+		[ $round -lt 3 ] || rmmod lamp
+		insmod "$MODULES/lantern.ko"
+		(printf lantern$round >/proc/self/comm && echo 1 >/sys/module/lantern/parameters/level)
+		# To print this stack, bprobe has read the modules' symbols again.
+		eventually file_has b.out lantern$round
+		rmmod lantern
+	done
+	stop b
+	assert_output --regexp '"set_level\+[^ ]* \[lamp\]"'
+}
+
 @test "a freed init function is neither refused nor taken for the code that has its memory" {
 	start_bprobe b --json 'r:lamp:lamp_start' 'p:caller msleep $kstack if $comm == "lantern"'
 	insmod "$MODULES/lamp.ko"
