@@ -42,7 +42,7 @@ assert_level() {
 }
 
 @test "under churn, memory and descriptors stay level, and the intervals add up" {
-	local rounds=0 taken start specs=("r:$PUPPET:step"' => count(), hist($latency) by $pid'
+	local rounds=0 syscalls=$CALLS taken start specs=("r:$PUPPET:step"' => count(), hist($latency) by $pid'
 		'p:libc:syscall => count() by $ustack' "usdt:$PUPPET:puppet:first" "p:$PUPPET:act"' word=$arg1:string')
 	[ -z "${BPROBE_VM:-}" ] || specs+=('p:lamp:lamp_shine => count() by $kstack' 'r:do_init_module => count(), p99($latency)')
 	start_puppet churner churn
@@ -65,9 +65,10 @@ assert_level() {
 
 	cat tracer.err
 	# insmod calls syscall() once too.
+	[ -z "${BPROBE_VM:-}" ] || syscalls=$((CALLS + 1))
 	output=$(jq -nc 'reduce inputs as $line ({}; if $line.type == "summary" then .summary = $line.events
 		else .totals[$line.event] += ($line.values.count // 1) end)' tracer.out)
-	assert_json '.[0].totals' "{step__return: $((rounds * CALLS)), syscall: $((rounds * (CALLS ${BPROBE_VM:++ 1}))), act: $rounds
+	assert_json '.[0].totals' "{step__return: $((rounds * CALLS)), syscall: $((rounds * syscalls)), act: $rounds
 		${BPROBE_VM:+, lamp_shine: $((2 * rounds)), do_init_module__return: $rounds}}" \
 		'.[0] | .totals as $totals | .summary | all(.hits == .delivered and .hits == ($totals[.event] // 0))' true
 }

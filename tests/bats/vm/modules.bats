@@ -143,7 +143,7 @@ stop_swapping() {
 	for round in 1 2 3; do
 		[ $round -lt 3 ] || rmmod lamp
 		insmod "$MODULES/lantern.ko"
-		(printf lantern$round >/proc/self/comm && echo 1 >/sys/module/lantern/parameters/level)
+		(printf lantern%d $round >/proc/self/comm && echo 1 >/sys/module/lantern/parameters/level)
 		# To print this stack, bprobe has read the modules' symbols again.
 		eventually file_has b.out lantern$round
 		rmmod lantern
