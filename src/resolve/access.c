@@ -228,15 +228,30 @@ static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node
 }
 
 /* Dividing by zero makes an index past the end unavailable. */
+static void limit_index(struct arena *arena, struct number *index, const struct term *length)
+{
+	index->term = term_alu(arena, ALU_DIVIDE, index->term,
+			       term_alu(arena, ALU_LESS, index->term, length));
+}
+
 static void enter_sequence(struct arena *arena, struct result *result, struct number *index)
 {
 	struct value whole = settled_value(arena, result);
 	struct sequence sequence = sequence_of(arena, &whole);
 
 	*result = result_of(sequence.start);
-	index->term = term_alu(
-		arena, ALU_DIVIDE, index->term,
-		term_alu(arena, ALU_LESS, index->term, value_number(arena, &sequence.length)));
+	limit_index(arena, index, value_number(arena, &sequence.length));
+}
+
+/* Only C's pointers are arrays. Go's and Rust's still serve as that for a buffer of numbers. */
+static bool is_followed_by_index(const struct result *result)
+{
+	const struct type *type = result->value.type;
+
+	return !result->field && is_followed_by_dot(type) &&
+	       (type_plain(type)->is_reference || is_followed_by_dot(type_plain(type)->target) ||
+		type_is(type_plain(type)->target, TYPE_ARRAY) ||
+		type_is_composite(type_plain(type)->target));
 }
 
 static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node *node,
@@ -249,15 +264,17 @@ static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node 
 
 	TRY(evaluate(evaluation, node->left, result));
 	TRY(evaluate_number(evaluation, node->right, &index));
-	*result = through_reference(arena, result);
-	/* An index goes through a reference to a Vec, as it does in Rust. */
-	if (!result->field && is_followed_by_dot(result->value.type) &&
-	    type_plain(result->value.type)->language == LANGUAGE_RUST &&
-	    type_is_sequence(type_plain(result->value.type)->target) &&
-	    type_plain(type_plain(result->value.type)->target)->element)
+	for (int level = 0; level < NESTING_MAX && is_followed_by_index(result); level++)
 		follow(arena, result);
 	if (type_is_sequence(result->value.type))
 		enter_sequence(arena, result, &index);
+	else if (type_is_composite(result->value.type))
+		return error_at(node->left->span, "the elements of %s cannot be found",
+				type_text(arena, result->value.type));
+	else if (type_is(result->value.type, TYPE_ARRAY) &&
+		 type_plain(result->value.type)->language != LANGUAGE_C)
+		limit_index(arena, &index,
+			    term_constant(arena, type_plain(result->value.type)->count));
 	whole = settled_value(arena, result);
 	TRY(dereference(evaluation, node->left->span, result));
 	size = type_size(result->value.type);
@@ -310,6 +327,8 @@ static FALLIBLE find_cast_type(struct evaluation *evaluation, const struct cast 
 				       tagged ?: bare_order[index], suggestion.typed);
 	if (*type)
 		return NULL;
+	TRY(site_check_unambiguous(evaluation->resolver, evaluation->site, suggestion.typed,
+				   cast->span));
 	site_suggest_type(evaluation->resolver, evaluation->site, tagged ?: TYPE_STRUCT,
 			  &suggestion);
 	return error_suggest(error_at(cast->span, "no type '%s' is known here", cast->name),

@@ -174,6 +174,7 @@ struct bprobe_error *browse_type(struct resolver *resolver, const char *text,
 	struct place place = {
 		.target = at > start ? arena_strndup(resolver->arena, start, at - start - 1) : NULL,
 		.target_span = {start - text, at - text - (at > start)}};
+	struct span span = {suggestion.typed - text, strlen(text)};
 	struct site *site = NEW(resolver->arena, struct site, 0);
 
 	TRY(site_in_target(resolver, &place, site));
@@ -187,9 +188,9 @@ struct bprobe_error *browse_type(struct resolver *resolver, const char *text,
 	}
 	if (*type)
 		return NULL;
+	TRY(site_check_unambiguous(resolver, site, suggestion.typed, span));
 	site_suggest_type(resolver, site, tag->kind, &suggestion);
-	return error_suggest(error_at((struct span){suggestion.typed - text, strlen(text)},
-				      "%s has no %s%s", place.target ?: "the kernel", tag->word,
-				      suggestion.typed),
+	return error_suggest(error_at(span, "%s has no %s%s", place.target ?: "the kernel",
+				      tag->word, suggestion.typed),
 			     &suggestion);
 }

@@ -202,6 +202,9 @@ static FALLIBLE number_shape(const struct capturing *state, const struct type *o
 	if (suffix->style != STYLE_ENUM)
 		return NULL;
 	shape->enumeration = find_enum(evaluation, suffix->enum_name);
+	if (!shape->enumeration)
+		TRY(site_check_unambiguous(evaluation->resolver, evaluation->site,
+					   suffix->enum_name, suffix->span));
 	if (!type_is(shape->enumeration, TYPE_ENUM))
 		return error_at(suffix->span, "no enum '%s' is known here", suffix->enum_name);
 	shape->enumeration = type_plain(shape->enumeration);
@@ -342,15 +345,26 @@ static FALLIBLE retype(const struct capturing *state, struct result *result)
 	return NULL;
 }
 
+static bool shows_target(const struct type *type, const struct suffix *suffix)
+{
+	if (!type_is(type, TYPE_POINTER))
+		return false;
+	if (!suffix)
+		return type->is_reference && type_size(type->target) - 1 < SHOWN_REFERENCE_MAX;
+	return (type->is_reference || type->language != LANGUAGE_C) &&
+	       type_is_sequence(type->target) &&
+	       (suffix->count || suffix->style == STYLE_STRING || suffix->style == STYLE_BYTES);
+}
+
 /* A reference to a struct is shown as the struct, unless that is large or has to be an address. */
-static struct result as_shown(struct arena *arena, const struct result *original, bool has_suffix)
+static struct result as_shown(struct arena *arena, const struct result *original,
+			      const struct suffix *suffix)
 {
 	struct result result = through_reference(arena, original);
 	const struct type *type = result.value.type ? type_plain(result.value.type) : NULL;
 	struct value pointer;
 
-	if (has_suffix || result.field || !type || !type->is_reference ||
-	    type_size(type->target) - 1 >= SHOWN_REFERENCE_MAX)
+	if (result.field || !type || !shows_target(type, suffix))
 		return result;
 	pointer = settled_value(arena, &result);
 	return result_of(pointer.pointee

@@ -78,16 +78,27 @@ static bool is_empty_class(const struct type *type)
 	       type_size(type) == 1 && !type_members(type)->count;
 }
 
+static bool has_member_named(const member_vec *members, const char *name)
+{
+	vec_each(member, members)
+		if (same(member->name, name))
+			return true;
+	return false;
+}
+
 static bool collect_member(const struct member *member, void *context)
 {
 	struct member_list *list = context;
+	struct member shown = *member;
 
-	/* A base class's member can be hidden. */
-	vec_each(earlier, &list->members)
-		if (same(earlier->name, member->name) && !same(member->name, "_"))
-			return false;
-	if (member->bits || (type_size(member->type) && !is_empty_class(member->type)))
-		vec_push(list->arena, &list->members, *member);
+	if (!member->bits && (!type_size(member->type) || is_empty_class(member->type)))
+		return false;
+	/* A base class's member can be hidden, as all but one of a std::tuple's are. */
+	if (has_member_named(&list->members, member->name) && !same(member->name, "_"))
+		shown.name = arena_printf(list->arena, "%s::%s", member->owner->name ?: "",
+					  member->name);
+	if (shown.name == member->name || !has_member_named(&list->members, shown.name))
+		vec_push(list->arena, &list->members, shown);
 	return false;
 }
 

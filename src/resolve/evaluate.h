@@ -27,7 +27,8 @@ struct evaluation {
 	struct arena *arena;
 	const struct spec *spec;
 	struct site *site;
-	VEC(struct binding) bindings; /* the fields so far */
+	VEC(struct binding) bindings;	/* the fields so far */
+	const struct type *enumeration; /* of the other operand, whose constants come first */
 	bool in_expression;
 	/* A fetch that tracefs would accept keeps the meaning that it has there. */
 	bool as_kernel_does;

@@ -252,7 +252,7 @@ static bool find_probe_field(const struct evaluation *evaluation, const char *na
 
 static bool find_constant(struct evaluation *evaluation, const char *name, struct result *result)
 {
-	struct member constant = {0};
+	struct member constant = {0}, own;
 
 	for (int number = 1; number < ERRNO_MAX && name[0] == 'E'; number++)
 		if (same(strerrorname_np(number), name))
@@ -260,6 +260,8 @@ static bool find_constant(struct evaluation *evaluation, const char *name, struc
 	if (same(name, "NULL") || same(name, "false") || same(name, "true"))
 		constant =
 			(struct member){name, type_integer(4, true), .value = same(name, "true")};
+	if (evaluation->enumeration && type_find_member(evaluation->enumeration, name, &own))
+		constant = (struct member){name, evaluation->enumeration, .value = own.value};
 	if (!constant.name &&
 	    !site_find_enumerator(evaluation->resolver, evaluation->site, name, &constant))
 		return false;

@@ -247,6 +247,42 @@ static bool is_text(const struct result *result)
 	return type_is_text_array(result->value.type) || type_is_string(result->value.type);
 }
 
+static const struct type *enum_of(struct arena *arena, const struct result *result)
+{
+	const struct type *type = result->field ? result->field->shape.enumeration
+						: through_reference(arena, result).value.type;
+
+	return type_is(type, TYPE_ENUM) ? type : NULL;
+}
+
+static FALLIBLE evaluate_beside(struct evaluation *evaluation, const struct node *node,
+				const struct result *other, struct result *result)
+{
+	struct bprobe_error *error;
+
+	evaluation->enumeration =
+		node->kind == NODE_NAME ? enum_of(evaluation->arena, other) : NULL;
+	error = evaluate_expression(evaluation, node, result);
+	evaluation->enumeration = NULL;
+	return error;
+}
+
+/* Several enums can have a constant of one name. The other operand's is meant. */
+static FALLIBLE evaluate_both(struct evaluation *evaluation, const struct node *node,
+			      struct result *left, struct result *right)
+{
+	AUTO_ERROR struct bprobe_error *error = evaluate_expression(evaluation, node->left, left);
+
+	if (error && (node->left->kind != NODE_NAME ||
+		      !succeeded(evaluate_expression(evaluation, node->right, right))))
+		return take_error(&error);
+	if (!error)
+		TRY(evaluate_beside(evaluation, node->right, left, right));
+	if (node->left->kind == NODE_NAME && enum_of(evaluation->arena, right))
+		return evaluate_beside(evaluation, node->left, right, left);
+	return take_error(&error);
+}
+
 /* A quoted literal beside a number can be a character, an address or an enum's constant. */
 static void read_literal_as_number(struct evaluation *evaluation, struct result *literal,
 				   const struct result *other)
@@ -285,8 +321,7 @@ static FALLIBLE evaluate_operands(struct evaluation *evaluation, const struct no
 		return test_cpu_set(evaluation, node, test);
 	if (is_equality && asks_for_function(evaluation, node->left))
 		return test_function(evaluation, node, test);
-	TRY(evaluate_expression(evaluation, node->left, left));
-	TRY(evaluate_expression(evaluation, node->right, right));
+	TRY(evaluate_both(evaluation, node, left, right));
 	if (node->operation != OPERATION_MATCH) {
 		read_literal_as_number(evaluation, left, right);
 		read_literal_as_number(evaluation, right, left);

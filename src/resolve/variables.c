@@ -253,6 +253,16 @@ static FALLIBLE no_names_known(struct resolver *resolver, const struct site *sit
 			  reason && reason->hint ? "; what " : "what ");
 }
 
+struct bprobe_error *site_check_unambiguous(struct resolver *resolver, const struct site *site,
+					    const char *name, struct span span)
+{
+	struct debug *debug = site->binary ? binary_debug(site->binary) : NULL;
+
+	if (!debug)
+		return NULL;
+	return error_locate(debug_check_unambiguous(debug, site_point(resolver, site), name), span);
+}
+
 struct bprobe_error *site_unknown_variable(struct resolver *resolver, const struct site *site,
 					   const char *name, struct span span)
 {
@@ -262,6 +272,7 @@ struct bprobe_error *site_unknown_variable(struct resolver *resolver, const stru
 	variable_vec variables = {0};
 	const struct term *address;
 
+	TRY(site_check_unambiguous(resolver, site, name, span));
 	if (!site_variables(resolver, site, &variables))
 		return no_names_known(resolver, site, name, span);
 	if (succeeded(site_symbol_address(resolver, site, name, &address)))

@@ -20,6 +20,9 @@ bool site_find_variable(struct resolver *resolver, const struct site *site, cons
 			struct value *value);
 /* Where the function's result is, at its return. */
 struct value site_result(struct resolver *resolver, const struct site *site);
+/* For a name that was not found: an error if that is because it has several meanings. */
+FALLIBLE site_check_unambiguous(struct resolver *resolver, const struct site *site,
+				const char *name, struct span span);
 /* Explains why `name` is no variable here. */
 NEVER_NULL FALLIBLE site_unknown_variable(struct resolver *resolver, const struct site *site,
 					  const char *name, struct span span);

@@ -94,8 +94,9 @@ static unsigned read_type_words(struct cursor *cursor, struct cast *cast)
 	unsigned words = 0;
 
 	for (;; skip_spaces(cursor)) {
-		const char *word =
-			cast->pointers && !at_keyword(cursor, "const") ? NULL : accept_name(cursor);
+		const char *word = cast->pointers && !at_keyword(cursor, "const")
+					   ? NULL
+					   : accept_qualified_name(cursor);
 
 		if (!word && accept_text(cursor, "*")) {
 			cast->pointers++;

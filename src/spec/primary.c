@@ -194,9 +194,7 @@ static FALLIBLE parse_cpu_set(struct cursor *cursor, struct node *node)
 
 static FALLIBLE parse_name(struct cursor *cursor, struct node *node)
 {
-	accept_name(cursor);
-	while (starts_with(rest(cursor), "::") && is_name_start(rest(cursor)[2]))
-		cursor->at += 2 + name_length(rest(cursor) + 2);
+	accept_qualified_name(cursor);
 	node->kind = NODE_NAME;
 	node->name_span = span_from(cursor, node->span.start);
 	node->name = span_text(cursor, node->name_span);

@@ -112,7 +112,7 @@ static FALLIBLE parse_named(struct cursor *cursor, struct suffix *suffix)
 	if (suffix->style != STYLE_ENUM)
 		return NULL;
 	TRY(open_bracket(cursor, '('));
-	suffix->enum_name = accept_name(cursor);
+	suffix->enum_name = accept_qualified_name(cursor);
 	return suffix->enum_name ? close_bracket(cursor, ')') : expected(cursor, "an enum's name");
 }
 

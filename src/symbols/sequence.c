@@ -5,7 +5,7 @@
 
 #define PATH_LENGTH 2
 
-/* The pointer is the first one in the member that `start` names. */
+/* The pointer is the first one in the member that `start` names. `length` can be one to the end. */
 static const struct form {
 	enum language language;
 	const char *name; /* a glob */
@@ -22,6 +22,7 @@ static const struct form {
 	{LANGUAGE_RUST, "Vec<*", {"buf"}, {"len"}},
 	{LANGUAGE_C, "basic_string<char,*", {"_M_dataplus"}, {"_M_string_length"}, true},
 	{LANGUAGE_C, "basic_string_view<char,*", {"_M_str"}, {"_M_len"}, true},
+	{LANGUAGE_C, "vector<*", {"_M_impl", "_M_start"}, {"_M_impl", "_M_finish"}},
 };
 
 static bool follow_path(const struct type *type, const char *const *path, struct member *found)
@@ -64,7 +65,7 @@ static const struct form *form_of(const struct type *type, struct member *start,
 		if (plain->language == form->language &&
 		    glob_matches(form->name, plain->name ?: "") &&
 		    follow_path(plain, form->start, start) && descend_to_pointer(start, 0) &&
-		    follow_path(plain, form->length, length) && type_is(length->type, TYPE_INTEGER))
+		    follow_path(plain, form->length, length) && type_is_number(length->type))
 			return form;
 	return NULL;
 }
@@ -81,14 +82,29 @@ bool type_is_string(const struct type *type)
 	return form && form->is_text;
 }
 
+static struct value distance(struct arena *arena, const struct value *start,
+			     const struct value *end)
+{
+	const struct term *bytes =
+		term_alu(arena, ALU_SUBTRACT, value_number(arena, end), value_number(arena, start));
+
+	return value_in_term(type_builtin("size_t"),
+			     term_alu_constant(arena, ALU_DIVIDE, bytes,
+					       type_size(type_plain(start->type)->target)));
+}
+
 struct sequence sequence_of(struct arena *arena, const struct value *value)
 {
 	struct member start = {0}, length = {0};
+	struct sequence sequence;
 
 	form_of(value->type, &start, &length);
 	/* A Vec's own pointer can be to bytes. */
 	if (type_plain(value->type)->element)
 		start.type = type_pointer_to(arena, type_plain(value->type)->element);
-	return (struct sequence){value_part(arena, value, start.type, start.bit_offset, 0),
-				 value_part(arena, value, length.type, length.bit_offset, 0)};
+	sequence = (struct sequence){value_part(arena, value, start.type, start.bit_offset, 0),
+				     value_part(arena, value, length.type, length.bit_offset, 0)};
+	if (type_is(length.type, TYPE_POINTER))
+		sequence.length = distance(arena, &sequence.start, &sequence.length);
+	return sequence;
 }

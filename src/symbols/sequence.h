@@ -1,4 +1,5 @@
-/* The strings and slices of Go, Rust and C++: a pointer and a length, somewhere in a struct. */
+/* The strings, slices and vectors of Go, Rust and C++: a pointer and a length, somewhere in a
+ * struct. */
 #pragma once
 
 #include "symbols/value.h"

@@ -146,6 +146,7 @@ static bool visit_from(const struct type *type, uint64_t bit_offset, unsigned de
 		struct member member = *each;
 
 		member.bit_offset += bit_offset;
+		member.owner = type_plain(type);
 		if (member.name && walk->visit(&member, walk->context))
 			return true;
 		if (member.name || !type_is_composite(member.type) || depth >= NESTING_MAX ||

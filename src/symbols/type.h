@@ -28,6 +28,7 @@ struct member {
 	uint64_t bit_offset;
 	unsigned bits; /* of a bitfield; else 0 */
 	uint64_t value;
+	const struct type *owner; /* the struct, or the base class, that a visit found it in */
 };
 
 typedef VEC(struct member) member_vec;

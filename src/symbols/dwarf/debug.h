@@ -123,6 +123,8 @@ const struct type *debug_find_type(struct debug *debug, const struct point *near
 				   enum type_kind kind, const char *name);
 bool debug_find_enumerator(struct debug *debug, const struct point *near, const char *name,
 			   struct member *found);
+/* They find nothing for a name that several namespaces have; this says which. */
+FALLIBLE debug_check_unambiguous(struct debug *debug, const struct point *near, const char *name);
 void point_suggest_global(const struct point *point, struct suggestion *suggestion);
 void point_suggest_type(const struct point *point, enum type_kind kind,
 			struct suggestion *suggestion);

@@ -54,6 +54,14 @@ Dwarf_Die die_origin(Dwarf_Die die)
 	return die;
 }
 
+Dwarf_Die die_declaration(Dwarf_Die die)
+{
+	Dwarf_Die declaration;
+
+	die = die_origin(die);
+	return die_reference(&die, DW_AT_specification, &declaration) ? declaration : die;
+}
+
 Dwarf_Die die_unit(Dwarf_Die die)
 {
 	Dwarf_Die unit;
@@ -157,21 +165,57 @@ const char *die_symbol(Dwarf_Die *function)
 	return symbol && is_mangled(symbol) ? symbol : NULL;
 }
 
-/* GCC gives a function that is local to its file no symbol here. */
-static const char *name_by_scopes(struct arena *arena, Dwarf_Die function, const char *name)
+const char *scope_name(Dwarf_Die *scope)
 {
-	AUTO_FREE Dwarf_Die *scopes = NULL;
-	Dwarf_Die declaration = die_origin(function);
-	int count;
+	Dwarf_Die definition;
 
-	die_reference(&declaration, DW_AT_specification, &declaration);
-	count = dwarf_getscopes_die(&declaration, &scopes);
-	for (int index = 1; index + 1 < count; index++)
-		if (dwarf_diename(&scopes[index]))
-			name = arena_printf(arena, "%s::%s", dwarf_diename(&scopes[index]), name);
-	return name;
+	return dwarf_diename(die_reference(scope, DW_AT_signature, &definition) ? &definition
+										: scope);
 }
 
+/* libdw's dwarf_getscopes_die reads all of the unit before the entry, and skips unions. */
+static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *die)
+{
+	Dwarf_Die holder = *die;
+
+	each_child(child, scope) {
+		if (child.addr > die->addr)
+			break;
+		holder = child;
+	}
+	*scope = holder;
+	return holder.addr != die->addr;
+}
+
+static const char *scopes_of(struct arena *arena, Dwarf_Die die, unsigned jumps)
+{
+	Dwarf_Die scope = die_unit(die), outermost = {0};
+	const char *path = "";
+
+	for (unsigned depth = 0; depth < NESTING_MAX && step_towards(&scope, &die); depth++) {
+		if (die_declaration(scope).addr != scope.addr) {
+			outermost = die_declaration(scope);
+			path = "";
+		}
+		if (scope_name(&scope))
+			path = arena_printf(arena, "%s%s::", path, scope_name(&scope));
+	}
+	if (!outermost.addr || jumps == ORIGIN_CHAIN_MAX)
+		return path;
+	return arena_printf(arena, "%s%s", scopes_of(arena, outermost, jumps + 1), path);
+}
+
+const char *die_qualified_name(struct arena *arena, Dwarf_Die die)
+{
+	const char *name = dwarf_diename(&die) ?: "";
+
+	/* The units that dwz shares name no language. */
+	if (language_of(die) >= 0 && !has_scoped_names(die))
+		return name;
+	return arena_printf(arena, "%s%s", scopes_of(arena, die_declaration(die), 0), name);
+}
+
+/* GCC gives a function that is local to its file no symbol here. */
 const char *die_source_name(struct arena *arena, Dwarf_Die *function)
 {
 	const char *name = dwarf_diename(function);
@@ -180,7 +224,7 @@ const char *die_source_name(struct arena *arena, Dwarf_Die *function)
 		return name;
 	if (die_symbol(function))
 		return source_name(arena, die_symbol(function));
-	return die_flag(function, DW_AT_external) ? name : name_by_scopes(arena, *function, name);
+	return die_flag(function, DW_AT_external) ? name : die_qualified_name(arena, *function);
 }
 
 static bool is_section_named(const char *name, const char *wanted)

@@ -1,90 +1,24 @@
 /* Names at file scope: globals, types and the constants of enums. */
-#include "symbols/dwarf/reader.h"
+#include "symbols/dwarf/search.h"
 
-#include "base/text.h"
-#include "symbols/source_names.h"
-
-/* Units import shared ones, which import others. */
-#define IMPORT_MAX 4096
-
-struct name_search {
-	struct debug *debug;
-	const char *name;
-	enum type_kind kind;
-	bool (*test)(struct name_search *search, Dwarf_Die *die);
-	bool follows_imports;
-	unsigned imports;
-	Dwarf_Die found, declaration;
-	struct suggestion *suggestion;
-	const char *qualified; /* the name with its namespaces and classes, if it was typed so */
-};
-
-static bool search_scope(struct name_search *search, Dwarf_Die *scope, unsigned depth)
+static struct name_search search_for(struct debug *debug, const char *qualified,
+				     enum type_kind kind,
+				     bool (*test)(struct name_search *, Dwarf_Die *))
 {
-	Dwarf_Die imported;
+	const char *name = unqualified(qualified);
 
-	if (depth > NESTING_MAX)
-		return false;
-	each_child(child, scope) {
-		int tag = dwarf_tag(&child);
-
-		if (search->test(search, &child) ||
-		    ((tag == DW_TAG_namespace || tag == DW_TAG_lexical_block) &&
-		     search_scope(search, &child, depth + 1)))
-			return true;
-		if (tag == DW_TAG_imported_unit && search->follows_imports &&
-		    search->imports++ < IMPORT_MAX &&
-		    die_reference(&child, DW_AT_import, &imported) &&
-		    search_scope(search, &imported, depth + 1))
-			return true;
-	}
-	return false;
+	return (struct name_search){debug,     name,
+				    kind,      test,
+				    qualified, .classes = name == qualified ? NULL : qualified};
 }
 
-static bool search_unit(Dwarf_Die *unit, void *context)
+/* NULL if the name is ambiguous. */
+static const char *qualify(struct debug *debug, const struct point *near, enum name_kind kind,
+			   const char *name)
 {
-	return search_scope(context, unit, 0);
-}
+	meaning_vec meanings = meanings_at(debug, near, kind, name);
 
-/* After link-time optimisation, the unit that has the source is not the one that has the code. */
-static bool search_near(struct name_search *search, const struct point *near)
-{
-	Dwarf_Die code_unit, source_unit;
-	bool found;
-
-	if (!near)
-		return false;
-	code_unit = die_unit(near->function);
-	source_unit = die_unit(die_origin(near->copy));
-	search->follows_imports = true;
-	found = search_unit(&source_unit, search) ||
-		(code_unit.addr != source_unit.addr && search_unit(&code_unit, search));
-	search->follows_imports = false;
-	return found;
-}
-
-/* Each site of an event asks the same, so the answers are kept. */
-static bool search_everywhere(struct name_search *search, const char *what, const char *mentioned)
-{
-	struct debug *debug = search->debug;
-	const char *key = arena_printf(debug->arena, "%s %d %p %s", what, search->kind,
-				       search->declaration.addr, search->qualified ?: search->name);
-	void **slot = table_name_slot(debug->arena, &debug->lookups, key);
-
-	if (!*slot) {
-		if (!visit_units(debug, mentioned, search_unit, search))
-			search->found.addr = NULL;
-		*slot = arena_copy(debug->arena, &search->found, sizeof(search->found));
-	}
-	search->found = *(Dwarf_Die *)*slot;
-	return search->found.addr;
-}
-
-static bool has_qualified_name(struct debug *debug, Dwarf_Die *die, const char *typed)
-{
-	const char *name = source_name(debug->arena, die_text(die, DW_AT_linkage_name) ?: "");
-
-	return same(name, typed) || ends_with(name, arena_printf(debug->arena, "::%s", typed));
+	return !meanings.count ? name : meanings.count == 1 ? meanings.items->name : NULL;
 }
 
 static bool is_named(struct name_search *search, Dwarf_Die *die)
@@ -95,7 +29,8 @@ static bool is_named(struct name_search *search, Dwarf_Die *die)
 		suggest_consider(search->suggestion, name);
 	search->found = *die;
 	return same(name, search->name) &&
-	       (!search->qualified || has_qualified_name(search->debug, die, search->qualified));
+	       (!search->qualified ||
+		same(die_qualified_name(search->debug->arena, *die), search->qualified));
 }
 
 static bool is_type(struct name_search *search, Dwarf_Die *die)
@@ -110,34 +45,32 @@ static bool is_type(struct name_search *search, Dwarf_Die *die)
 	return is_of_kind && !dwarf_hasattr(die, DW_AT_declaration) && is_named(search, die);
 }
 
-static bool search_function(struct name_search *search, const struct point *near)
+bool find_type_definition(struct debug *debug, const struct type *declared, Dwarf_Die *die)
 {
-	Dwarf_Die function;
+	struct name_search search = {debug, declared->name, declared->kind, is_type,
+				     die_qualified_name(debug->arena, *die)};
 
-	if (!near)
+	search.classes = same(search.qualified, search.name) ? NULL : search.qualified;
+	if (!search_everywhere(&search, "type", search.name))
 		return false;
-	function = die_origin(near->copy);
-	return search_scope(search, &function, 0);
-}
-
-bool find_type_entry(struct debug *debug, const struct point *near, enum type_kind kind,
-		     const char *name, Dwarf_Die *found)
-{
-	struct name_search search = {debug, name, kind, is_type};
-
-	if (!search_function(&search, near) && !search_near(&search, near) &&
-	    !search_everywhere(&search, "type", name))
-		return false;
-	*found = search.found;
+	*die = search.found;
 	return true;
 }
 
 const struct type *debug_find_type(struct debug *debug, const struct point *near,
 				   enum type_kind kind, const char *name)
 {
-	Dwarf_Die die;
+	struct name_search search = {debug, name, kind, is_type};
 
-	return find_type_entry(debug, near, kind, name, &die) ? type_from(debug, &die) : NULL;
+	if (search_function(&search, near))
+		return type_from(debug, &search.found);
+	name = qualify(debug, near, NAME_OF_TYPE, name);
+	if (!name)
+		return NULL;
+	search = search_for(debug, name, kind, is_type);
+	return search_near(&search, near) || search_everywhere(&search, "type", search.name)
+		       ? type_from(debug, &search.found)
+		       : NULL;
 }
 
 void point_suggest_type(const struct point *point, enum type_kind kind,
@@ -148,29 +81,30 @@ void point_suggest_type(const struct point *point, enum type_kind kind,
 		point);
 }
 
-static bool has_enumerator(struct name_search *search, Dwarf_Die *die)
+static bool find_enum_with(struct name_search *search, const struct point *near, const char *typed)
 {
-	if (dwarf_tag(die) != DW_TAG_enumeration_type)
-		return false;
-	each_child(child, die) {
-		search->found = *die;
-		if (same(dwarf_diename(&child), search->name))
-			return true;
+	meaning_vec meanings;
+
+	if (search->name == typed && search_function(search, near))
+		return true;
+	meanings = meanings_at(search->debug, near, NAME_OF_CONSTANT, typed);
+	if (meanings.count || search->name != typed) {
+		search->found = meanings.count ? meanings.items->die : search->found;
+		return meanings.count == 1;
 	}
-	return false;
+	return search_near(search, near) || search_everywhere(search, "constant", typed);
 }
 
 bool debug_find_enumerator(struct debug *debug, const struct point *near, const char *name,
 			   struct member *found)
 {
-	struct name_search search = {debug, name, TYPE_ENUM, has_enumerator};
+	struct name_search search = {debug, unqualified(name), TYPE_ENUM, has_enumerator};
 	const struct type *type;
 
-	if (!search_function(&search, near) && !search_near(&search, near) &&
-	    !search_everywhere(&search, "constant", name))
+	if (!find_enum_with(&search, near, name))
 		return false;
 	type = type_from(debug, &search.found);
-	if (!type_find_member(type, name, found))
+	if (!type_find_member(type, search.name, found))
 		return false;
 	found->type = type;
 	return true;
@@ -187,14 +121,15 @@ static bool defines_variable(struct name_search *search, Dwarf_Die *die)
 {
 	Dwarf_Die *declaration = &search->declaration;
 
-	if (dwarf_tag(die) != DW_TAG_variable || !is_named(search, die))
+	if ((dwarf_tag(die) != DW_TAG_variable && dwarf_tag(die) != DW_TAG_member) ||
+	    !is_named(search, die))
 		return false;
 	if (!has_value(die)) {
 		if (!declaration->addr && search->follows_imports)
 			*declaration = *die;
 		return false;
 	}
-	if (!declaration->addr || die_origin(*die).addr == declaration->addr)
+	if (!declaration->addr || die_declaration(*die).addr == declaration->addr)
 		return true;
 	return die_flag(declaration, DW_AT_external) && die_flag(die, DW_AT_external);
 }
@@ -231,12 +166,10 @@ static bool describes_global(struct name_search *search, Dwarf_Die *die)
 	       die_flag(die, DW_AT_external) && (has_value(die) || is_enough(search->debug, die));
 }
 
-bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
-		       struct value *value)
+static bool find_qualified_global(struct debug *debug, const struct point *near, const char *name,
+				  struct value *value)
 {
-	const char *colon = strrchr(name, ':');
-	struct name_search search = {debug, colon ? colon + 1 : name, TYPE_VOID, defines_variable,
-				     .qualified = colon ? name : NULL};
+	struct name_search search = search_for(debug, name, TYPE_VOID, defines_variable);
 	const char *mentioned = has_references_across_units(debug) ? NULL : search.name;
 	bool found = search_near(&search, near);
 
@@ -253,6 +186,13 @@ bool debug_find_global(struct debug *debug, const struct point *near, const char
 		return false;
 	*value = value_of_global(debug, found ? &search.found : &search.declaration);
 	return true;
+}
+
+bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
+		       struct value *value)
+{
+	name = qualify(debug, near, NAME_OF_VARIABLE, name);
+	return name && find_qualified_global(debug, near, name, value);
 }
 
 void point_suggest_global(const struct point *point, struct suggestion *suggestion)

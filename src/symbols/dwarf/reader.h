@@ -53,6 +53,8 @@ bool die_flag(Dwarf_Die *die, unsigned attribute);			     /* follows */
 const char *die_text(Dwarf_Die *die, unsigned attribute);		     /* follows */
 /* The entry that a concrete one is a copy of; itself if there is none. */
 Dwarf_Die die_origin(Dwarf_Die die);
+/* The same, but where that stands outside its class or namespace, the entry inside. */
+Dwarf_Die die_declaration(Dwarf_Die die);
 Dwarf_Die die_unit(Dwarf_Die die);
 bool die_entry(Dwarf_Die *die, uint64_t *address);
 bool die_has_code(Dwarf_Die *die);
@@ -66,7 +68,11 @@ bool is_rust(Dwarf_Die die);
 bool has_scoped_names(Dwarf_Die die);
 /* The mangled name, or NULL. */
 const char *die_symbol(Dwarf_Die *function);
-/* With the namespaces and classes around it. */
+/* Also of a class that stands in for its type unit, which Clang leaves nameless. */
+const char *scope_name(Dwarf_Die *scope);
+/* With the namespaces, classes and functions around it, as their entries name them. */
+const char *die_qualified_name(struct arena *arena, Dwarf_Die die);
+/* The same, as its symbol has them. */
 const char *die_source_name(struct arena *arena, Dwarf_Die *function);
 struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug);
 
@@ -161,9 +167,8 @@ const struct type *type_of(struct debug *debug, Dwarf_Die *die);
 /* The formal parameters among the children, with those of parameter packs. */
 die_vec parameters_of(struct debug *debug, Dwarf_Die *function);
 
-/* names.c */
-bool find_type_entry(struct debug *debug, const struct point *near, enum type_kind kind,
-		     const char *name, Dwarf_Die *found);
+/* names.c. Replaces the entry of a struct or union that is only declared. */
+bool find_type_definition(struct debug *debug, const struct type *declared, Dwarf_Die *die);
 
 /* frame.c */
 const struct term *frame_address(const struct point *point);

@@ -1,0 +1,52 @@
+/* Searches for a name among the entries outside functions. */
+#pragma once
+
+#include "symbols/dwarf/reader.h"
+
+struct name_search {
+	struct debug *debug;
+	const char *name; /* the entry's own */
+	enum type_kind kind;
+	/* True ends the search. */
+	bool (*test)(struct name_search *search, Dwarf_Die *die);
+	const char *qualified; /* with all its namespaces and classes; NULL if any will do */
+	const char *classes;   /* only those whose names are in this text are entered */
+	bool follows_imports, is_in_class;
+	unsigned imports;
+	Dwarf_Die found, declaration;
+	struct suggestion *suggestion;
+};
+
+/* search.c */
+/* Among what the point's function declares. `near` may be NULL, here and in search_near. */
+bool search_function(struct name_search *search, const struct point *near);
+/* In the point's unit. */
+bool search_near(struct name_search *search, const struct point *near);
+/* In the units that can hold `mentioned`. */
+bool search_units(struct name_search *search, const char *mentioned);
+/* The same, with the answer kept under `what`. */
+bool search_everywhere(struct name_search *search, const char *what, const char *mentioned);
+/* c, of a::b::c */
+const char *unqualified(const char *name);
+bool is_class(Dwarf_Die *die);
+bool has_enumerator(struct name_search *search, Dwarf_Die *die);
+
+/* namespaces.c */
+enum name_kind {
+	NAME_OF_VARIABLE,
+	NAME_OF_TYPE,
+	NAME_OF_CONSTANT
+};
+
+struct meaning {
+	const char *name;  /* qualified */
+	const char *alias; /* of a constant that needs no enum's name before it */
+	Dwarf_Die die;	   /* for a constant, its enum */
+	bool is_in_class;
+};
+
+typedef VEC(struct meaning) meaning_vec;
+
+/* What a name of C++ or Rust can mean at the point. There are several only if it is ambiguous. */
+meaning_vec meanings_at(struct debug *debug, const struct point *near, enum name_kind kind,
+			const char *typed);

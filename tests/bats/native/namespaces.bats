@@ -1,0 +1,82 @@
+#!/usr/bin/env bats
+# A name means what it does in the source, and an index finds what the language would.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+load ../helpers/common
+load ../helpers/source
+
+PROGRAMS=("$SERVICES"/homonyms-{g++,clang++})
+RUST=$SERVICES/homonyms-rust
+
+@test "a C++ global is the one of the nearest scope, in whatever file" {
+	local program
+	clang++ -g -fdebug-types-section -I"$ROOT/tests/fixtures" -o type-units \
+		"$ROOT/tests/fixtures/services/homonyms.cc" "$SERVICES/homonyms-clang++-far.o"
+	for program in "${PROGRAMS[@]}" ./type-units; do
+		trace "p:$program:main limit outer=disk::limit inner=cache::limit member=Socket::limit" \
+			"p:$program:disk::cache::flush limit retries" \
+			"p:$program:net::Socket::send limit retries elsewhere" -- "$program"
+		assert_json 'fields | map([.[]]) | unique' '[[20, 4], [30, 10, 20, 40], [40, 5, 8]]'
+	done
+}
+
+@test "a type is the one of the nearest scope, and a declared one is completed by its own" {
+	local program
+	for program in "${PROGRAMS[@]}"; do
+		trace "p:$program:net::Socket::send own=((Request *)request)->size other=((disk::Request *)request)->size queue->state->depth" \
+			-- "$program"
+		assert_json 'fields[0]' '{own: 6, other: 80, depth: 3}'
+		bprobe list "$program:struct net::Request"
+		assert_output --partial port
+	done
+}
+
+@test "a constant is that of the enum that it is compared with" {
+	local program test
+	for program in "${PROGRAMS[@]}"; do
+		for test in 'status == Ok' 'Ok == status' 'status == Status::Ok' 'status == disk::Status::Busy'; do
+			trace "p:$program:net::Socket::send status if $test" -- "$program"
+			assert_json fields '[{status: "Ok"}]'
+		done
+		trace "p:$program:gather status as=status:enum(net::Status) if Ok == status" -- "$program"
+		assert_json fields '[{status: "Ok", as: "Busy"}]'
+	done
+	trace "p:$RUST:"{disk,net}'::poll state LIMIT if state == Idle' -- "$RUST"
+	assert_json fields '[{state: "Idle", LIMIT: 1}, {state: "Idle", LIMIT: 2}]'
+}
+
+@test "a name with several meanings is refused, with the ways to write it" {
+	local program
+	for program in "${PROGRAMS[@]}"; do
+		refuses 'disk::retries, net::retries' explain "p:$program:main retries"
+		refuses "'Request' is ambiguous" explain "p:$program:main ((Request *)%di)->size"
+		refuses "'Status' is ambiguous" explain "p:$program:main %di:enum(Status)"
+		refuses "'Busy' is ambiguous" explain "p:$program:main if %di == Busy"
+		refuses "'Request' is ambiguous" list "$program:struct Request"
+		refuses "no variable 'value'" explain "p:$program:main value"
+	done
+	refuses 'homonyms::net::LIMIT' explain "p:$RUST:user::gather LIMIT"
+}
+
+@test "members that share a name are all shown" {
+	local program
+	for program in "${PROGRAMS[@]}"; do
+		trace "p:$program:gather both pair" -- "$program"
+		assert_json 'fields[0].both' '{id: 1, "Right::id": 2}' 'fields[0].pair | [.[]] | sort' '[31, 32]'
+	done
+}
+
+@test "an index goes through references, stops at the end, and is refused where it has no meaning" {
+	local program go=$SERVICES/server
+	for program in "${PROGRAMS[@]}"; do
+		trace "p:$program:gather a=numbers[1] past=numbers[2] b=row[1] all=numbers:s32[2]" -- "$program"
+		assert_json fields '[{a: 12, past: null, b: 22, all: [11, 12]}]'
+		refuses 'cannot be found' explain "p:$program:gather request[1]"
+	done
+	trace "p:$RUST:user::gather a=row[1] past=row[3] b=boxed[1] all=boxed:s32[2]" -- "$RUST"
+	assert_json fields '[{a: 6, past: null, b: 26, all: [25, 26]}]'
+	refuses 'cannot be found' explain "p:$RUST:user::gather queue[1]"
+	trace -o events "p:$go:main.indexed a=row[1] past=row[3] b=numbers[1]" -- "$go" <<<values
+	output=$(<events)
+	assert_json fields '[{a: 6, past: null, b: 26}]'
+	refuses 'cannot be found' explain "p:$go:main.indexed table[1]"
+}
