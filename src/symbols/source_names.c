@@ -191,7 +191,7 @@ static const char *find_leaf(struct arena *arena, const char *name)
 
 	for (const char *colons; (colons = strstr(leaf, "::"));)
 		leaf = colons + 2;
-	return starts_with(leaf, "operator") || strpbrk(leaf, "{<> ") || !*leaf ? NULL : leaf;
+	return starts_with(leaf, "operator") || strpbrk(leaf, "{<>) ") || !*leaf ? NULL : leaf;
 }
 
 struct name_pattern name_pattern(struct arena *arena, const char *text, bool is_glob)
@@ -209,7 +209,9 @@ struct name_pattern name_pattern(struct arena *arena, const char *text, bool is_
 
 bool pattern_may_match(const struct name_pattern *pattern, const char *text)
 {
-	return !pattern->leaf || strstr(text, pattern->leaf + (*pattern->leaf == '~'));
+	/* std::allocator and the streams are mangled as two letters. */
+	return !pattern->leaf || strstr(text, pattern->leaf + (*pattern->leaf == '~')) ||
+	       (starts_with(text, "_ZNS") && text[4] != 't');
 }
 
 static bool matches_parameters(const struct name_pattern *pattern, struct arena *arena,
@@ -238,8 +240,12 @@ bool pattern_matches_symbol(const struct name_pattern *pattern, const char *symb
 	if (same(pattern->text, symbol) || is_instance_of(symbol, pattern->text) ||
 	    (pattern->is_glob && glob_matches(pattern->text, symbol)))
 		return true;
-	return is_mangled(symbol) && pattern_may_match(pattern, symbol) &&
-	       matches_name(pattern, &arena, source_name(&arena, symbol)) &&
+	if (!is_mangled(symbol) || !pattern_may_match(pattern, symbol))
+		return false;
+	/* A thunk's or a clone's signature is more than a name and parameters. */
+	if (strchr(pattern->text, '(') && same(pattern->text, source_signature(&arena, symbol)))
+		return true;
+	return matches_name(pattern, &arena, source_name(&arena, symbol)) &&
 	       (!pattern->parameters || matches_parameters(pattern, &arena, symbol));
 }
 

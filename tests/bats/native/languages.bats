@@ -40,6 +40,25 @@ assert_sites() {
 	done
 }
 
+@test "so can thunks, clones and the names that are mangled as two letters" {
+	cat >odd.cc <<-'END'
+		#include <vector>
+		struct A { virtual ~A() {} };
+		struct B { virtual int get(int) = 0; };
+		struct C : A, B { int get(int number) override { return number; } };
+		static int __attribute__((noinline)) clone(const int *number, int) { return *number; }
+		int main(int count, char **) { return (new C)->get(clone(&count, 1)) + std::vector<int>(count)[0]; }
+	END
+	g++ -O2 -o optimised odd.cc
+	clang++ -o plain odd.cc
+	{ "$BPROBE" list 'p:./optimised:*' && "$BPROBE" list 'p:./plain:*'; } >all
+	for kind in 'thunk to' '\.isra' '::~allocator'; do
+		grep "$kind" all >specs
+		bprobe explain -F specs
+		assert_success
+	done
+}
+
 @test "members are read through this, bases and references, and each call counts once" {
 	local program
 	for program in "$SERVICES"/classes{,-O0,-clang}; do
