@@ -273,8 +273,9 @@ static FALLIBLE attach_all(struct attaching *state)
 		return error_input("the kernel refused every site:%s",
 				   buffer_text(&state->examples));
 	if (state->refusals)
-		notify(engine->options->notices, "skipped %zu sites that the kernel refused%s%s",
-		       state->refusals, state->refusals > REFUSALS_SHOWN ? ", among them:" : ":",
+		notify(engine->options->notices, "skipped %zu site%s that the kernel refused%s%s",
+		       state->refusals, plural(state->refusals),
+		       state->refusals > REFUSALS_SHOWN ? ", among them:" : ":",
 		       buffer_text(&state->examples));
 	vec_each(probe, &engine->compiled->probes)
 		engine->kernel_counts[probe->site->event->index].sites +=

@@ -196,11 +196,14 @@ void follow_modules(struct engine *engine)
 		if (engine->module_log)
 			kernel_follow_modules(kernel, engine->module_log);
 	}
-	if (!engine->module_log || !engine->module_log->count)
+	if (!engine->module_log)
 		return;
-	report_arrivals(engine);
-	report_rebuilds(engine);
-	/* Now, since the module may be gone by the time that its addresses are printed. */
-	if (engine->names_modules)
+	if (engine->module_log->count) {
+		report_arrivals(engine);
+		report_rebuilds(engine);
+	}
+	/* Now, since a module may be gone by the time that its addresses are printed. */
+	if (engine->names_modules && (engine->module_log->count || engine->model->summaries.count ||
+				      engine->model->marks.count))
 		kernel_refresh_modules(kernel);
 }

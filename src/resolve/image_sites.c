@@ -72,6 +72,5 @@ void finish_image_sites(struct site_search *search, struct binary *image)
 	note_shared_names(search, binary_symbols(image), false);
 	if (search->spec && !image->is_foreign && search->found.count &&
 	    search->found.items[0]->is_deferred)
-		notify(search->resolver->notices, "%s: waiting for a module of that name to load",
-		       image->module);
+		announce_wait(search->resolver, image->module, "");
 }

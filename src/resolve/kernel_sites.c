@@ -58,6 +58,16 @@ static FALLIBLE find_by_address(struct site_search *search)
 	return add_kernel_site(search, symbol, place->number - symbol->address, false);
 }
 
+void announce_wait(struct resolver *resolver, const char *module, const char *remark)
+{
+	void **is_told = table_name_slot(resolver->arena, &resolver->awaited_modules, module);
+
+	if (!*is_told)
+		notify(resolver->notices, "%s: waiting for a module of that name to load%s", module,
+		       remark);
+	*is_told = resolver;
+}
+
 static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 {
 	const struct place *place = search->place;
@@ -69,10 +79,9 @@ static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 					    "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
 		return error_at(place->target_span, "there is no library or program '%s'",
 				place->target);
-	notify(search->resolver->notices, "%s: waiting for a module of that name to load (%s)",
-	       module,
-	       module_is_installed(module) ? "it is installed"
-					   : "it is no library or program either");
+	announce_wait(search->resolver, module,
+		      module_is_installed(module) ? " (it is installed)"
+						  : " (it is no library or program either)");
 	return add_kernel_site(search, &(struct symbol){place->name, module}, place->number, true);
 }
 

@@ -33,6 +33,7 @@ struct resolver {
 	struct images images;
 	struct table points; /* of the sites that were found without one */
 	struct table facts;  /* about files and functions, for the choice of a return probe */
+	struct table awaited_modules;
 	bool no_inlines, is_exact, is_pinned;
 	bool trusts_frame_pointers;
 	unsigned via;

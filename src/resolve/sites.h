@@ -52,6 +52,8 @@ FALLIBLE find_usdt_sites(struct site_search *search);
 FALLIBLE find_tracepoint_sites(struct site_search *search);
 
 /* kernel_sites.c: by the symbols of the running kernel. */
+/* Once for each module. */
+void announce_wait(struct resolver *resolver, const char *module, const char *remark);
 FALLIBLE find_kernel_sites(struct site_search *search, const char *module);
 /* The loaded module that a function is in; NULL for the kernel's own, and for an unknown one. */
 FALLIBLE find_owning_module(struct resolver *resolver, const char *function, const char **module);

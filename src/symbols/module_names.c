@@ -68,7 +68,10 @@ static struct owner *meet_owner(const struct module_names *names, struct module_
 	return owner;
 }
 
-/* A module's last function does not reach to whatever is listed next. */
+/*
+ * A module's last function does not reach to whatever is listed next. Nor does its data reach over
+ * a whole page: it is in several allocations, and other code can lie between them.
+ */
 static uint64_t size_within_module(const symbol_vec *all, const struct symbol *symbol)
 {
 	const struct symbol *next = symbol;
@@ -76,7 +79,8 @@ static uint64_t size_within_module(const symbol_vec *all, const struct symbol *s
 
 	while (next < all->items + all->count - 1 && next->address == symbol->address)
 		next++;
-	if (symbol->size && same(next->owner, symbol->owner) && next->kind == symbol->kind)
+	if (symbol->size && same(next->owner, symbol->owner) && next->kind == symbol->kind &&
+	    (symbol->kind == SYMBOL_FUNCTION || next->address / page <= symbol->address / page + 1))
 		return symbol->size;
 	return MIN(symbol->size ?: page, page - symbol->address % page);
 }

@@ -134,6 +134,15 @@ stop_swapping() {
 	assert_output --regexp '\(set_level\+[^ ]* \[lantern\] <- msleep\)'
 }
 
+@test "a stack keeps the names of a module that was there at the start, and then left" {
+	insmod "$MODULES/lamp.ko"
+	start_bprobe b --json 'p:slept msleep if $comm == "lamp" => count() by $kstack'
+	(printf lamp >/proc/self/comm && echo 1 >/sys/module/lamp/parameters/level)
+	rmmod lamp
+	stop b
+	assert_output --regexp '"set_level\+[^ ]* \[lamp\]"'
+}
+
 @test "a stack keeps the names of a module that outlasted other loads, and then left" {
 	local round
 	insmod "$MODULES/lamp.ko"
