@@ -7,6 +7,12 @@ elif [[ $PREFIX == -* ]]; then
 	compadd -- ${(f)"$($words[1] $words[2] --help 2>/dev/null | sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p')"}
 elif [[ $words[CURRENT-1] == --format ]]; then
 	compadd -- text json folded perfetto prometheus kernel
+elif [[ $words[CURRENT-1] == --via ]]; then
+	compadd -- fentry kprobe kprobe_multi uprobe uprobe_multi uretprobe ret
+elif [[ $words[CURRENT-1] == --unwind ]]; then
+	compadd -- dwarf fp
+elif [[ $words[CURRENT-1] == --driver ]]; then
+	compadd -- frozen table
 elif [[ $PREFIX == (p|f|r|t|usdt):?* ]]; then
 	compadd -- ${(f)"$($words[1] list "$PREFIX*" 2>/dev/null | sed "s/^[a-z]*/${PREFIX%%:*}/")"} || _files
 elif [[ -n $PREFIX && $words[2] == (lines|vars|graph) ]]; then

@@ -88,6 +88,10 @@ completions() {
 	assert_equal "$(completions "bprobe attach 'f:$PUPPET:ste")" "f:$PUPPET:step"
 	assert_equal "$(completions "bprobe attach 'usdt:$PUPPET:pup")" "usdt:$PUPPET:puppet:first usdt:$PUPPET:puppet:second"
 	assert_equal "$(completions "bprobe graph $PUPPET:ste")" step
+	assert_equal "$(completions 'bprobe attach --via kprobe_')" kprobe_multi
+	assert_equal "$(completions 'bprobe attach --format=js')" json
+	assert_equal "$(completions "bprobe attach p:$SERVICES/classes:db::run_")" 'run_all\(\)'
+	assert_equal "$(completions "bprobe attach 'p:$SERVICES/classes:Table::ins")" "p:$SERVICES/classes:Table::insert"
 }
 
 @test "the pages on specs and output are whole, and have no fault" {
