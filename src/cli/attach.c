@@ -245,7 +245,7 @@ static void resolve_root(struct invocation *invocation)
 
 static int run_graph(struct invocation *invocation)
 {
-	if (invocation->word_count != 1 || invocation->file_count)
+	if (invocation->word_count != 1)
 		usage_error("give one root, such as 'vfs_read if $latency > 1ms'");
 	resolve_until_signal(invocation, resolve_root);
 	return attach_resolved(invocation);
@@ -259,6 +259,7 @@ const struct command graph_command = {
 	"  bprobe graph ./app:handle -- ./app\n",
 	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_RUN | OPTIONS_GRAPH,
 	run_graph,
+	"text, json, perfetto",
 };
 
 const struct command attach_command = {
@@ -269,6 +270,7 @@ const struct command attach_command = {
 	"  bprobe attach 'r:do_sys_openat2 filename:string $retval:errno if $retval < 0'\n"
 	"  bprobe attach 'p:libc:getenv name=$arg1:string' -- ls\n"
 	"  bprobe attach -i 1s 'r:vfs_read => hist($retval), p99($latency) by $comm'\n",
-	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_RUN | OPTIONS_PIN,
+	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_FILE | OPTIONS_RUN | OPTIONS_PIN,
 	run,
+	EVENT_FORMATS,
 };

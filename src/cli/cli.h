@@ -34,10 +34,13 @@ struct invocation {
 	bool verbose;
 };
 
+#define EVENT_FORMATS "text, json, folded, perfetto, prometheus"
+
 struct command {
 	const char *name, *arguments, *purpose, *examples;
 	unsigned option_groups;
 	int (*run)(struct invocation *invocation);
+	const char *formats; /* NULL for text and json */
 };
 
 extern const struct command attach_command, explain_command, list_command, lines_command,

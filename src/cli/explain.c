@@ -19,6 +19,7 @@ const struct command explain_command = {
 	"  bprobe explain 'p:vfs_read file->f_inode->i_ino count'\n"
 	"  bprobe explain --format kernel --vmlinux ./vmlinux 'p:vfs_read:18 ret'\n"
 	"  bprobe explain --json 'usdt:./app:provider:name $arg1'\n",
-	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS,
+	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_FILE,
 	run,
+	"text, json, kernel",
 };

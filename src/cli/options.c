@@ -25,7 +25,7 @@ static const struct option_row {
 	int key;
 	const char *value;
 	unsigned group;
-	const char *help;
+	const char *help; /* NULL if it is the command's formats */
 } rows[] = {
 	{"pid", 'p', "PID", OPTIONS_PLACES, "only this process, with all its threads (repeatable)"},
 	{"follow", 'f', NULL, OPTIONS_SPECS, "and its descendants, present and future"},
@@ -33,7 +33,7 @@ static const struct option_row {
 	{"comm", SETTING, "GLOB", OPTIONS_SPECS, "only tasks with such a name"},
 	{"uid", SETTING, "USER", OPTIONS_SPECS, "only this user's tasks"},
 	{"cgroup", SETTING, "PATH", OPTIONS_SPECS, "only tasks in this cgroup or below it"},
-	{"file", 'F', "FILE", OPTIONS_SPECS | OPTIONS_FILE, "read specs from a file, or from -"},
+	{"file", 'F', "FILE", OPTIONS_FILE, "read specs from a file, or from -"},
 	{"exclude", SETTING, "GLOB", OPTIONS_PLACES, "leave out such functions"},
 	{"no-inlines", SETTING, NULL, OPTIONS_PLACES, "leave out inlined copies"},
 	{"exact", SETTING, NULL, OPTIONS_SPECS, "never move a probe to a cheaper instruction"},
@@ -58,8 +58,7 @@ static const struct option_row {
 	{"pending", PENDING, NULL, OPTIONS_RUN,
 	 "at the end, print the marks never taken; or aggregate them"},
 	{"output", 'o', "FILE", OPTIONS_COMMON, "write there, not to standard output"},
-	{"format", FORMAT, "FORMAT", OPTIONS_COMMON,
-	 "text, json; folded, perfetto, prometheus; for explain, kernel"},
+	{"format", FORMAT, "FORMAT", OPTIONS_COMMON, NULL},
 	{"json", JSON, NULL, OPTIONS_COMMON, "the same as --format json"},
 	{"verbose", 'v', NULL, OPTIONS_VERBOSE, "add prototypes and arguments"},
 	{"buffer", SETTING, "SIZE", OPTIONS_SPECS, "the ring buffer's size (8M)"},
@@ -85,7 +84,7 @@ void print_command_help(const struct command *command)
 			continue;
 		width = row->key < SETTING ? printf("  -%c, ", row->key) : printf("      ");
 		width += printf("--%s %s", row->name, row->key == PENDING ? "[AGGREGATES]" : row->value ?: "");
-		printf("%*s%s\n", 30 - width, "", row->help);
+		printf("%*s%s\n", 30 - width, "", row->help ?: command->formats ?: "text, json");
 	}
 	printf("\nExamples:\n%s", command->examples);
 }

@@ -84,6 +84,7 @@ const struct command read_command = {
 	"  bprobe read opens\n  bprobe read --format prometheus -o bprobe.prom reads\n",
 	OPTIONS_COMMON | OPTIONS_RUN,
 	run_read,
+	EVENT_FORMATS,
 };
 
 const struct command append_command = {
