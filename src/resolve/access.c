@@ -1,4 +1,4 @@
-/* C's ways from one object to another: members, elements, * and &, and casts. */
+/* C's ways from one object to another: members, elements, * and &. */
 #include "resolve/evaluate.h"
 
 #include <inttypes.h>
@@ -107,8 +107,8 @@ static bool consider_member(const struct member *member, void *suggestion)
 	return false;
 }
 
-static FALLIBLE find_member(struct arena *arena, const struct type *type, const char *name,
-			    struct span span, struct member *member)
+struct bprobe_error *find_member(struct arena *arena, const struct type *type, const char *name,
+				 struct span span, struct member *member)
 {
 	struct suggestion suggestion = {.typed = name};
 
@@ -224,6 +224,7 @@ static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node
 				       member.bit_offset, member.bits));
 	result->pointee_space = base.pointee_space;
 	result->is_from_entry = base.is_from_entry;
+	result->is_buffer = type_is_sequence(base.value.type);
 	return NULL;
 }
 
@@ -243,12 +244,13 @@ static void enter_sequence(struct arena *arena, struct result *result, struct nu
 	limit_index(arena, index, value_number(arena, &sequence.length));
 }
 
-/* Only C's pointers are arrays. Go's and Rust's still serve as that for a buffer of numbers. */
+/* An index steps a pointer of C, a raw one, and one to numbers. Any other leads to its operand. */
 static bool is_followed_by_index(const struct result *result)
 {
 	const struct type *type = result->value.type;
 
-	return !result->field && is_followed_by_dot(type) &&
+	return !result->field && !result->is_buffer && is_followed_by_dot(type) &&
+	       !type_plain(type)->is_raw &&
 	       (type_plain(type)->is_reference || is_followed_by_dot(type_plain(type)->target) ||
 		type_is(type_plain(type)->target, TYPE_ARRAY) ||
 		type_is_composite(type_plain(type)->target));
@@ -314,86 +316,6 @@ static FALLIBLE evaluate_address(struct evaluation *evaluation, const struct nod
 	return NULL;
 }
 
-static FALLIBLE find_cast_type(struct evaluation *evaluation, const struct cast *cast,
-			       const struct type **type)
-{
-	static const enum type_kind bare_order[] = {TYPE_TYPEDEF, TYPE_STRUCT, TYPE_UNION};
-	struct suggestion suggestion = {.typed = cast->name};
-	enum type_kind tagged = take_type_tag(&suggestion.typed);
-
-	*type = type_builtin(cast->name);
-	for (size_t index = 0; !*type && index < (tagged ? 1 : COUNT_OF(bare_order)); index++)
-		*type = site_find_type(evaluation->resolver, evaluation->site,
-				       tagged ?: bare_order[index], suggestion.typed);
-	if (*type)
-		return NULL;
-	TRY(site_check_unambiguous(evaluation->resolver, evaluation->site, suggestion.typed,
-				   cast->span));
-	site_suggest_type(evaluation->resolver, evaluation->site, tagged ?: TYPE_STRUCT,
-			  &suggestion);
-	return error_suggest(error_at(cast->span, "no type '%s' is known here", cast->name),
-			     &suggestion);
-}
-
-static FALLIBLE offset_of(struct arena *arena, const struct type *type, const struct cast *cast,
-			  uint64_t *offset)
-{
-	char *path = cast->member ? arena_strdup(arena, cast->member) : NULL;
-	struct member member = {.type = type};
-
-	*offset = 0;
-	for (const char *name; (name = strsep(&path, "."));) {
-		TRY(find_member(arena, member.type, name, cast->span, &member));
-		*offset += member.bit_offset / 8;
-	}
-	return NULL;
-}
-
-/* The kernel's (STRUCT)x->a->b casts x, so the cast moves down the chain to it. */
-static struct node *cast_innermost(struct arena *arena, const struct node *cast,
-				   const struct node *chain)
-{
-	struct node *copy;
-
-	if (chain->kind != NODE_MEMBER && chain->kind != NODE_INDEX) {
-		copy = arena_copy(arena, cast, sizeof(*cast));
-		copy->left = (struct node *)chain;
-		copy->span.end = chain->span.end;
-		return copy;
-	}
-	copy = arena_copy(arena, chain, sizeof(*chain));
-	copy->left = cast_innermost(arena, cast, chain->left);
-	return copy;
-}
-
-static FALLIBLE evaluate_cast(struct evaluation *evaluation, const struct node *node,
-			      struct result *result)
-{
-	struct arena *arena = evaluation->arena;
-	const struct type *type;
-	struct result operand;
-	struct number number;
-	uint64_t offset = 0;
-
-	TRY(find_cast_type(evaluation, node->cast, &type));
-	if (!node->cast->pointers && type_is_composite(type)) {
-		if (node->left->kind == NODE_MEMBER || node->left->kind == NODE_INDEX)
-			return evaluate(evaluation, cast_innermost(arena, node, node->left),
-					result);
-		TRY(offset_of(arena, type, node->cast, &offset));
-		type = type_pointer_to(arena, type);
-	}
-	for (unsigned level = 0; level < node->cast->pointers; level++)
-		type = type_pointer_to(arena, type);
-	if (!type_is_number(type))
-		return error_at(node->cast->span, "a cast gives an integer or a pointer");
-	TRY(evaluate(evaluation, node->left, &operand));
-	TRY(result_number(evaluation, &operand, node->left->span, &number));
-	*result = result_of_number(term_offset(arena, number.term, -offset), type);
-	result->pointee_space = operand.pointee_space;
-	return NULL;
-}
-
 struct bprobe_error *evaluate_access(struct evaluation *evaluation, const struct node *node,
 				     struct result *result)
 {
@@ -401,8 +323,6 @@ struct bprobe_error *evaluate_access(struct evaluation *evaluation, const struct
 		return evaluate_member(evaluation, node, result);
 	if (node->kind == NODE_INDEX)
 		return evaluate_index(evaluation, node, result);
-	if (node->kind == NODE_CAST)
-		return evaluate_cast(evaluation, node, result);
 	if (node->operation == OPERATION_ADDRESS)
 		return evaluate_address(evaluation, node, result);
 	TRY(evaluate(evaluation, node->left, result));

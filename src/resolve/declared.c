@@ -97,8 +97,10 @@ static bool collect_member(const struct member *member, void *context)
 	if (has_member_named(&list->members, member->name) && !same(member->name, "_"))
 		shown.name = arena_printf(list->arena, "%s::%s", member->owner->name ?: "",
 					  member->name);
-	if (shown.name == member->name || !has_member_named(&list->members, shown.name))
-		vec_push(list->arena, &list->members, shown);
+	if (shown.name != member->name && has_member_named(&list->members, shown.name))
+		shown.name =
+			arena_printf(list->arena, "%s#%zu", shown.name, list->members.count + 1);
+	vec_push(list->arena, &list->members, shown);
 	return false;
 }
 

@@ -268,8 +268,9 @@ static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *
 		return evaluate_dereference(evaluation, node, result);
 	case NODE_MEMBER:
 	case NODE_INDEX:
-	case NODE_CAST:
 		return evaluate_access(evaluation, node, result);
+	case NODE_CAST:
+		return evaluate_cast(evaluation, node, result);
 	case NODE_UNARY:
 		return (node->operation >= OPERATION_POINTEE ? evaluate_access : evaluate_operator)(
 			evaluation, node, result);

@@ -14,6 +14,7 @@ struct result {
 	bool is_argument;   /* $argN, which :string may follow whatever its type */
 	bool is_untyped;    /* computed from a raw word, so that its sign is not known */
 	bool is_time;
+	bool is_buffer; /* the pointer within a slice */
 };
 
 struct binding {
@@ -47,7 +48,11 @@ FALLIBLE evaluate_builtin(struct evaluation *evaluation, const struct node *node
 			  struct result *result);
 FALLIBLE evaluate_argument(struct evaluation *evaluation, const struct node *node,
 			   struct result *result);
-/* Members, elements, * and &, and casts. */
+FALLIBLE evaluate_cast(struct evaluation *evaluation, const struct node *node,
+		       struct result *result);
+FALLIBLE find_member(struct arena *arena, const struct type *type, const char *name,
+		     struct span span, struct member *member);
+/* Members, elements, * and &. */
 FALLIBLE evaluate_access(struct evaluation *evaluation, const struct node *node,
 			 struct result *result);
 FALLIBLE evaluate_operator(struct evaluation *evaluation, const struct node *node,

@@ -319,13 +319,26 @@ static bool find_own_member(struct evaluation *evaluation, const struct node *no
 	       succeeded(evaluate(evaluation, &member, result));
 }
 
+/* Only a local hides a constant of the enum that the name is compared with. */
+static bool is_compared_constant(struct evaluation *evaluation, const char *name)
+{
+	const struct point *point;
+
+	if (!evaluation->site->binary || !evaluation->enumeration ||
+	    !type_find_member(evaluation->enumeration, name, &(struct member){0}))
+		return false;
+	point = site_point(evaluation->resolver, evaluation->site);
+	return !point || !point_find_local(point, name, &(struct value){0});
+}
+
 struct bprobe_error *evaluate_name(struct evaluation *evaluation, const struct node *node,
 				   struct result *result)
 {
 	const char *name = node->name;
 
 	if ((evaluation->in_expression && find_binding(evaluation, name, true, result)) ||
-	    find_own_member(evaluation, node, result) || find_variable(evaluation, name, result) ||
+	    find_own_member(evaluation, node, result) ||
+	    (!is_compared_constant(evaluation, name) && find_variable(evaluation, name, result)) ||
 	    find_binding(evaluation, name, false, result))
 		return NULL;
 	if (evaluation->in_expression && common_field(name))

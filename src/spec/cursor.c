@@ -98,11 +98,10 @@ const char *accept_qualified_name(struct cursor *cursor)
 {
 	size_t start = cursor->at;
 
-	if (!accept_name(cursor))
-		return NULL;
+	accept_name(cursor);
 	while (starts_with(rest(cursor), "::") && is_name_start(rest(cursor)[2]))
 		cursor->at += 2 + name_length(rest(cursor) + 2);
-	return span_text(cursor, span_from(cursor, start));
+	return cursor->at > start ? span_text(cursor, span_from(cursor, start)) : NULL;
 }
 
 const char *accept_given_name(struct cursor *cursor)

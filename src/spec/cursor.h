@@ -37,7 +37,7 @@ bool at_keyword(const struct cursor *cursor, const char *keyword);
 bool accept_keyword(struct cursor *cursor, const char *keyword);
 /* NULL if no name is there. */
 const char *accept_name(struct cursor *cursor);
-/* The same, and also a::b. */
+/* The same, and also a::b and ::b. */
 const char *accept_qualified_name(struct cursor *cursor);
 const char *span_text(const struct cursor *cursor, struct span span);
 

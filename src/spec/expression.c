@@ -35,7 +35,7 @@ static FALLIBLE parse_member(struct cursor *cursor, struct node *node)
 {
 	size_t start = cursor->at;
 
-	node->name = accept_name(cursor);
+	node->name = accept_qualified_name(cursor);
 	node->name_span = span_from(cursor, start);
 	return node->name ? NULL : expected(cursor, "a member's name");
 }

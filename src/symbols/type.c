@@ -168,8 +168,11 @@ bool type_visit_members(const struct type *type, bool (*visit)(const struct memb
 static bool take_if_named(const struct member *member, void *context)
 {
 	struct member *wanted = context;
+	const char *name = wanted->name, *owner = member->owner->name;
 
-	if (!same(member->name, wanted->name))
+	if (owner && starts_with(name, owner) && starts_with(name + strlen(owner), "::"))
+		name += strlen(owner) + 2;
+	if (!same(member->name, name))
 		return false;
 	*wanted = *member;
 	return true;

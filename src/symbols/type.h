@@ -51,6 +51,7 @@ struct type {
 	bool is_incomplete;
 	bool has_variants; /* a Rust enum with data, whose members are not read */
 	bool is_reference; /* a pointer that C++ follows unasked */
+	bool is_raw;	   /* Rust's *const or *mut */
 	enum language language;
 	bool has_own_convention;    /* a vector or a C++ class: its members do not tell how it is
 				       passed */
@@ -86,6 +87,7 @@ bool type_is_text_array(const struct type *type);
 /* Calls `visit` for each named member, also within anonymous ones, until it returns true. */
 bool type_visit_members(const struct type *type, bool (*visit)(const struct member *, void *),
 			void *context);
+/* `name` can be Base::name. */
 bool type_find_member(const struct type *type, const char *name, struct member *found);
 
 /* Moves `name` past such a word, and gives its kind; TYPE_VOID if there is none. */

@@ -187,7 +187,7 @@ static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *die)
 	return holder.addr != die->addr;
 }
 
-static const char *scopes_of(struct arena *arena, Dwarf_Die die, unsigned jumps)
+static const char *scopes_of(struct arena *arena, Dwarf_Die die, bool is_full, unsigned jumps)
 {
 	Dwarf_Die scope = die_unit(die), outermost = {0};
 	const char *path = "";
@@ -197,22 +197,25 @@ static const char *scopes_of(struct arena *arena, Dwarf_Die die, unsigned jumps)
 			outermost = die_declaration(scope);
 			path = "";
 		}
-		if (scope_name(&scope))
+		if (scope_name(&scope) && (is_full || !die_flag(&scope, DW_AT_export_symbols)))
 			path = arena_printf(arena, "%s%s::", path, scope_name(&scope));
 	}
 	if (!outermost.addr || jumps == ORIGIN_CHAIN_MAX)
 		return path;
-	return arena_printf(arena, "%s%s", scopes_of(arena, outermost, jumps + 1), path);
+	return arena_printf(arena, "%s%s", scopes_of(arena, outermost, is_full, jumps + 1), path);
+}
+
+const char *die_scopes(struct arena *arena, Dwarf_Die die, bool with_inline_namespaces)
+{
+	/* The units that dwz shares name no language. */
+	if (language_of(die) >= 0 && !has_scoped_names(die))
+		return "";
+	return scopes_of(arena, die_declaration(die), with_inline_namespaces, 0);
 }
 
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die)
 {
-	const char *name = dwarf_diename(&die) ?: "";
-
-	/* The units that dwz shares name no language. */
-	if (language_of(die) >= 0 && !has_scoped_names(die))
-		return name;
-	return arena_printf(arena, "%s%s", scopes_of(arena, die_declaration(die), 0), name);
+	return arena_printf(arena, "%s%s", die_scopes(arena, die, true), dwarf_diename(&die) ?: "");
 }
 
 /* GCC gives a function that is local to its file no symbol here. */

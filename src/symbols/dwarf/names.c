@@ -7,18 +7,21 @@ static struct name_search search_for(struct debug *debug, const char *qualified,
 {
 	const char *name = unqualified(qualified);
 
-	return (struct name_search){debug,     name,
-				    kind,      test,
-				    qualified, .classes = name == qualified ? NULL : qualified};
+	return (struct name_search){debug, name,      kind,
+				    test,  qualified, name == qualified ? NULL : qualified};
 }
 
-/* NULL if the name is ambiguous. */
+/* NULL if the name is ambiguous, or a constant's. */
 static const char *qualify(struct debug *debug, const struct point *near, enum name_kind kind,
 			   const char *name)
 {
 	meaning_vec meanings = meanings_at(debug, near, kind, name);
 
-	return !meanings.count ? name : meanings.count == 1 ? meanings.items->name : NULL;
+	if (!meanings.count)
+		return name;
+	return meanings.count == 1 && !meanings.items->is_constant
+		       ? meanings.items->names[SPELLING_FULL]
+		       : NULL;
 }
 
 static bool is_named(struct name_search *search, Dwarf_Die *die)
@@ -87,10 +90,10 @@ static bool find_enum_with(struct name_search *search, const struct point *near,
 
 	if (search->name == typed && search_function(search, near))
 		return true;
-	meanings = meanings_at(search->debug, near, NAME_OF_CONSTANT, typed);
+	meanings = meanings_at(search->debug, near, NAME_OF_VALUE, typed);
 	if (meanings.count || search->name != typed) {
 		search->found = meanings.count ? meanings.items->die : search->found;
-		return meanings.count == 1;
+		return meanings.count == 1 && meanings.items->is_constant;
 	}
 	return search_near(search, near) || search_everywhere(search, "constant", typed);
 }
@@ -138,13 +141,17 @@ static bool defines_variable(struct name_search *search, Dwarf_Die *die)
  */
 static struct value value_of_global(struct debug *debug, Dwarf_Die *variable)
 {
-	const char *name = die_text(variable, DW_AT_linkage_name) ?: dwarf_diename(variable);
-	const struct term *address = name && die_flag(variable, DW_AT_external)
+	const char *name = die_text(variable, DW_AT_linkage_name)
+				   ?: die_qualified_name(debug->arena, *variable);
+	const struct term *address = die_flag(variable, DW_AT_external)
 					     ? binary_global_address(debug->binary, name)
 					     : NULL;
 
 	if (address)
 		return value_in_memory(type_of(debug, variable), address);
+	if (dwarf_tag(variable) == DW_TAG_member && !die_flag(variable, DW_AT_declaration))
+		return value_unavailable(debug->arena, type_of(debug, variable),
+					 "a member is read through its object");
 	return variable_value(&(struct point){debug}, variable, 0);
 }
 
@@ -191,7 +198,7 @@ static bool find_qualified_global(struct debug *debug, const struct point *near,
 bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
 		       struct value *value)
 {
-	name = qualify(debug, near, NAME_OF_VARIABLE, name);
+	name = qualify(debug, near, NAME_OF_VALUE, name);
 	return name && find_qualified_global(debug, near, name, value);
 }
 

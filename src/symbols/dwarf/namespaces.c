@@ -2,6 +2,7 @@
 #include "symbols/dwarf/search.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 #define MEANINGS_SHOWN 8
 
@@ -11,53 +12,55 @@ struct collector {
 	meaning_vec found;
 };
 
+/* The instances of a variable template differ only in their symbols. */
 static void add_meaning(struct arena *arena, meaning_vec *meanings, const struct meaning *meaning)
 {
 	vec_each(known, meanings)
-		if (same(known->name, meaning->name))
+		if (same(known->names[SPELLING_FULL], meaning->names[SPELLING_FULL]) &&
+		    (!known->symbol || !meaning->symbol || same(known->symbol, meaning->symbol)))
 			return;
 	vec_push(arena, meanings, *meaning);
 }
 
-static struct meaning constant_meaning(const struct name_search *search, Dwarf_Die *enumeration)
+static struct meaning meaning_of(const struct name_search *search, Dwarf_Die *die, bool is_constant)
 {
+	struct meaning meaning = {
+		.symbol = die_symbol(die), *die, is_constant, search->is_in_class};
+	const char *owner = is_constant ? dwarf_diename(die) : NULL;
 	struct arena *arena = search->debug->arena;
-	const char *owner = die_qualified_name(arena, *enumeration);
-	const char *alias = arena_printf(arena, "%.*s%s", (int)(unqualified(owner) - owner), owner,
-					 search->name);
 
-	return (struct meaning){dwarf_diename(enumeration)
-					? arena_printf(arena, "%s::%s", owner, search->name)
-					: alias,
-				die_flag(enumeration, DW_AT_enum_class) ? NULL : alias};
+	for (int spelling = 0; spelling < SPELLING_COUNT; spelling++) {
+		if (spelling == SPELLING_SHORT && !die_flag(die, DW_AT_enum_class))
+			owner = NULL;
+		meaning.names[spelling] = arena_printf(
+			arena, "%s%s%s%s", die_scopes(arena, *die, spelling == SPELLING_FULL),
+			owner ?: "", owner ? "::" : "", search->name);
+	}
+	return meaning;
 }
 
-static bool is_of_kind(Dwarf_Die *die, enum name_kind kind)
+static bool declares(Dwarf_Die *die, enum name_kind kind)
 {
 	int tag = dwarf_tag(die);
 
-	if (kind == NAME_OF_VARIABLE)
-		return tag == DW_TAG_variable || tag == DW_TAG_member;
-	return is_class(die) || tag == DW_TAG_enumeration_type || tag == DW_TAG_typedef;
+	return (kind == NAME_OF_VALUE ? tag == DW_TAG_variable || tag == DW_TAG_member
+				      : is_class(die) || tag == DW_TAG_enumeration_type ||
+						tag == DW_TAG_typedef) &&
+	       !dwarf_hasattr(die, DW_AT_specification) &&
+	       !dwarf_hasattr(die, DW_AT_abstract_origin);
 }
 
 static bool collect(struct name_search *search, Dwarf_Die *die)
 {
 	struct collector *collector = (struct collector *)search;
-	struct arena *arena = search->debug->arena;
-	struct meaning meaning = {0};
+	bool is_constant = collector->kind == NAME_OF_VALUE && has_enumerator(search, die);
+	struct meaning meaning;
 
-	if (collector->kind == NAME_OF_CONSTANT && has_enumerator(search, die))
-		meaning = constant_meaning(search, die);
-	else if (collector->kind != NAME_OF_CONSTANT && is_of_kind(die, collector->kind) &&
-		 !dwarf_hasattr(die, DW_AT_specification) &&
-		 !dwarf_hasattr(die, DW_AT_abstract_origin) &&
-		 same(dwarf_diename(die), search->name))
-		meaning.name = die_qualified_name(arena, *die);
-	meaning.die = *die;
-	meaning.is_in_class = search->is_in_class;
-	if (meaning.name)
-		add_meaning(arena, &collector->found, &meaning);
+	if (is_constant ||
+	    (declares(die, collector->kind) && same(dwarf_diename(die), search->name))) {
+		meaning = meaning_of(search, die, is_constant);
+		add_meaning(search->debug->arena, &collector->found, &meaning);
+	}
 	return false;
 }
 
@@ -79,8 +82,7 @@ static const meaning_vec *collect_everywhere(struct debug *debug, enum name_kind
 /* The length of what was left out before `typed`, with its colons; -1 if that is another name. */
 static ssize_t omitted_from(const char *name, const char *typed)
 {
-	ssize_t length =
-		name && ends_with(name, typed) ? (ssize_t)(strlen(name) - strlen(typed)) : -1;
+	ssize_t length = ends_with(name, typed) ? (ssize_t)(strlen(name) - strlen(typed)) : -1;
 
 	return length > 0 && name[length - 1] != ':' ? -1 : length;
 }
@@ -98,93 +100,115 @@ static bool is_in_same_module(const char *path)
 }
 
 struct viewpoint {
-	const char *function; /* qualified, and followed by colons */
+	const char *typed;
+	const char *function; /* qualified in the usual way, and followed by colons */
 	bool is_rust;
 };
 
 /* Higher for a scope that is closer around the function; -1 for one that is not around it. */
-static ssize_t nearness(const struct viewpoint *from, const char *name, const char *typed)
-{
-	ssize_t length = omitted_from(name, typed);
-
-	if (length <= 0)
-		return length;
-	return !strncmp(name, from->function, length) &&
-			       (!from->is_rust || is_in_same_module(from->function + length))
-		       ? length
-		       : -1;
-}
-
-static ssize_t find_nearest(const struct viewpoint *from, const meaning_vec *all, const char *typed,
-			    struct meaning **nearest)
+static ssize_t nearness(const struct viewpoint *from, const struct meaning *meaning)
 {
 	ssize_t best = -1;
 
-	vec_each(each, all) {
-		const char *const names[] = {each->name, each->alias};
+	for (int spelling = 0; spelling < SPELLING_COUNT && !meaning->is_out_of_sight; spelling++) {
+		const char *name = meaning->names[spelling];
+		ssize_t length = omitted_from(name, from->typed);
 
-		for (size_t index = 0; index < COUNT_OF(names); index++) {
-			if (nearness(from, names[index], typed) > best) {
-				best = nearness(from, names[index], typed);
-				*nearest = each;
-			}
-		}
+		if (length > best && !strncmp(name, from->function, length) &&
+		    (!length || !from->is_rust || is_in_same_module(from->function + length)))
+			best = length;
 	}
+	return best;
+}
+
+static ssize_t best_nearness(const struct viewpoint *from, const meaning_vec *meanings)
+{
+	ssize_t best = -1;
+
+	vec_each(each, meanings)
+		best = MAX(best, nearness(from, each));
 	return best;
 }
 
 /* From outside, what is in a class needs the class's name; or `value` would be some template's. */
 static bool fits_from_afar(const struct meaning *meaning, const char *typed)
 {
-	return (!meaning->is_in_class || unqualified(typed) != typed) &&
-	       (omitted_from(meaning->name, typed) >= 0 ||
-		omitted_from(meaning->alias, typed) >= 0);
+	for (int spelling = 0; spelling < SPELLING_COUNT; spelling++)
+		if (omitted_from(meaning->names[spelling], typed) >= 0)
+			return !meaning->is_in_class || unqualified(typed) != typed;
+	return false;
+}
+
+static void add_far_meanings(struct collector *collector, const struct viewpoint *from,
+			     bool has_near)
+{
+	struct debug *debug = collector->search.debug;
+
+	vec_each(each, collect_everywhere(debug, collector->kind, from->typed)) {
+		struct meaning far = *each;
+
+		far.is_out_of_sight =
+			has_near && !from->is_rust && !die_flag(&far.die, DW_AT_external);
+		add_meaning(debug->arena, &collector->found, &far);
+	}
 }
 
 meaning_vec meanings_at(struct debug *debug, const struct point *near, enum name_kind kind,
 			const char *typed)
 {
 	struct collector collector = {{debug, unqualified(typed), .test = collect}, kind};
+	bool is_absolute = starts_with(typed, "::");
+	struct viewpoint from = {typed + (is_absolute ? 2 : 0), "",
+				 near && is_rust(near->function)};
 	struct arena *arena = debug->arena;
-	struct viewpoint from = {"", near && is_rust(near->function)};
-	struct meaning *nearest = NULL;
+	const char *scopes = "", *function = "";
 	meaning_vec fitting = {0};
-	const char *function = "";
 	ssize_t best;
 
 	if (debug->binary->is_kernel ||
 	    (near && !has_scoped_names(near->function) && collector.search.name == typed))
 		return fitting;
-	if (near) {
-		function = die_qualified_name(arena, near->copy);
+	if (near && !is_absolute) {
+		Dwarf_Die copy = near->copy;
+
+		scopes = die_scopes(arena, copy, false);
+		function = arena_printf(arena, "%s%s", scopes, dwarf_diename(&copy) ?: "");
 		from.function = arena_printf(arena, "%s::", function);
 	}
 	collector.search.classes = arena_printf(arena, "%s %s", function, typed);
 	search_near(&collector.search, near);
-	best = find_nearest(&from, &collector.found, typed, &nearest);
-	/* Only GCC declares in a unit all that it uses of the others. */
-	if (!nearest || (best < unqualified(function) - function && !is_by_gcc(near->function))) {
-		vec_each(each, collect_everywhere(debug, kind, typed))
-			add_meaning(arena, &collector.found, each);
-		find_nearest(&from, &collector.found, typed, &nearest);
-	}
+	best = best_nearness(&from, &collector.found);
+	/* Only GCC declares in a unit the variables that it uses of the others. */
+	if (!near || best < 0 ||
+	    (kind == NAME_OF_VALUE && (size_t)best < strlen(scopes) && !is_by_gcc(near->function)))
+		add_far_meanings(&collector, &from, best >= 0);
+	best = best_nearness(&from, &collector.found);
 	vec_each(each, &collector.found)
-		if (nearest ? each == nearest : fits_from_afar(each, typed))
+		if (best >= 0 ? nearness(&from, each) == best : fits_from_afar(each, typed))
 			vec_push(arena, &fitting, *each);
 	return fitting;
+}
+
+static const char *spelled(struct arena *arena, const struct meaning *meaning)
+{
+	const char *name = meaning->symbol ? source_name(arena, meaning->symbol) : "";
+
+	return ends_with(name, ">") ? arena_printf(arena, "@%s", meaning->symbol)
+				    : meaning->names[SPELLING_FULL];
 }
 
 struct bprobe_error *debug_check_unambiguous(struct debug *debug, const struct point *near,
 					     const char *name)
 {
-	for (enum name_kind kind = NAME_OF_VARIABLE; kind <= NAME_OF_CONSTANT; kind++) {
+	for (enum name_kind kind = NAME_OF_VALUE; kind <= NAME_OF_TYPE; kind++) {
 		meaning_vec meanings = meanings_at(debug, near, kind, name);
 		AUTO_BUFFER struct buffer names = {0};
 
 		for (size_t index = 0; index < meanings.count && index <= MEANINGS_SHOWN; index++) {
 			put_separator(&names, ", ");
-			put_text(&names,
-				 index < MEANINGS_SHOWN ? meanings.items[index].name : "...");
+			put_text(&names, index < MEANINGS_SHOWN
+						 ? spelled(debug->arena, &meanings.items[index])
+						 : "...");
 		}
 		if (meanings.count > 1)
 			return error_hint(error_input("'%s' is ambiguous here", name),

@@ -70,9 +70,10 @@ bool has_scoped_names(Dwarf_Die die);
 const char *die_symbol(Dwarf_Die *function);
 /* Also of a class that stands in for its type unit, which Clang leaves nameless. */
 const char *scope_name(Dwarf_Die *scope);
-/* With the namespaces, classes and functions around it, as their entries name them. */
+/* The namespaces, classes and functions around it, each followed by two colons. */
+const char *die_scopes(struct arena *arena, Dwarf_Die die, bool with_inline_namespaces);
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die);
-/* The same, as its symbol has them. */
+/* The same, as its symbol has it. */
 const char *die_source_name(struct arena *arena, Dwarf_Die *function);
 struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug);
 

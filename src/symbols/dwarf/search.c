@@ -30,29 +30,53 @@ bool has_enumerator(struct name_search *search, Dwarf_Die *die)
 
 static bool leads_inward(const struct name_search *search, Dwarf_Die *die)
 {
-	if (search->classes && is_class(die))
-		return strstr(search->classes, scope_name(die) ?: "?");
-	return dwarf_tag(die) == DW_TAG_namespace || dwarf_tag(die) == DW_TAG_lexical_block;
+	int tag = dwarf_tag(die);
+	const char *name, *at;
+
+	if (tag == DW_TAG_lexical_block)
+		return search->address &&
+		       (!die_has_code(die) || dwarf_haspc(die, search->address) > 0);
+	if (!search->classes || (!is_class(die) && tag != DW_TAG_subprogram))
+		return tag == DW_TAG_namespace;
+	name = scope_name(die);
+	for (at = search->classes; name && *name && (at = strstr(at, name)); at++)
+		if ((at == search->classes || strchr(": ", at[-1])) && at[strlen(name)] == ':')
+			return true;
+	return false;
+}
+
+static bool search_scope(struct name_search *search, Dwarf_Die *scope, unsigned depth);
+
+static bool search_entry(struct name_search *search, Dwarf_Die *scope, Dwarf_Die *die,
+			 unsigned depth)
+{
+	search->is_in_class = is_class(scope);
+	return search->test(search, die) ||
+	       (leads_inward(search, die) && search_scope(search, die, depth + 1));
+}
+
+/* What dwz or a type unit took out of the unit. */
+static bool search_moved(struct name_search *search, Dwarf_Die *scope, Dwarf_Die *die,
+			 unsigned depth)
+{
+	Dwarf_Die moved;
+
+	if (dwarf_tag(die) == DW_TAG_imported_unit)
+		return search->imports++ < IMPORT_MAX && die_reference(die, DW_AT_import, &moved) &&
+		       search_scope(search, &moved, depth + 1);
+	return search->classes && dwarf_hasattr(die, DW_AT_signature) &&
+	       search->imports++ < IMPORT_MAX && die_reference(die, DW_AT_signature, &moved) &&
+	       search_entry(search, scope, &moved, depth);
 }
 
 static bool search_scope(struct name_search *search, Dwarf_Die *scope, unsigned depth)
 {
-	bool is_in_class = is_class(scope);
-	Dwarf_Die imported;
-
 	if (depth > NESTING_MAX)
 		return false;
-	each_child(child, scope) {
-		search->is_in_class = is_in_class;
-		if (search->test(search, &child) ||
-		    (leads_inward(search, &child) && search_scope(search, &child, depth + 1)))
+	each_child(child, scope)
+		if (search_entry(search, scope, &child, depth) ||
+		    (search->follows_imports && search_moved(search, scope, &child, depth)))
 			return true;
-		if (dwarf_tag(&child) == DW_TAG_imported_unit && search->follows_imports &&
-		    search->imports++ < IMPORT_MAX &&
-		    die_reference(&child, DW_AT_import, &imported) &&
-		    search_scope(search, &imported, depth + 1))
-			return true;
-	}
 	return false;
 }
 
@@ -64,11 +88,15 @@ static bool search_unit(Dwarf_Die *unit, void *context)
 bool search_function(struct name_search *search, const struct point *near)
 {
 	Dwarf_Die function;
+	bool found;
 
 	if (!near)
 		return false;
 	function = die_origin(near->copy);
-	return search_scope(search, &function, 0);
+	search->address = near->address;
+	found = search_scope(search, &function, 0);
+	search->address = 0;
+	return found;
 }
 
 /* After link-time optimisation, the unit that has the source is not the one that has the code. */

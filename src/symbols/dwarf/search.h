@@ -10,7 +10,8 @@ struct name_search {
 	/* True ends the search. */
 	bool (*test)(struct name_search *search, Dwarf_Die *die);
 	const char *qualified; /* with all its namespaces and classes; NULL if any will do */
-	const char *classes;   /* only those whose names are in this text are entered */
+	const char *classes;   /* only the classes and functions in this text are entered */
+	uint64_t address;      /* if not 0, the blocks that hold it are entered */
 	bool follows_imports, is_in_class;
 	unsigned imports;
 	Dwarf_Die found, declaration;
@@ -33,16 +34,24 @@ bool has_enumerator(struct name_search *search, Dwarf_Die *die);
 
 /* namespaces.c */
 enum name_kind {
-	NAME_OF_VARIABLE,
-	NAME_OF_TYPE,
-	NAME_OF_CONSTANT
+	NAME_OF_VALUE,
+	NAME_OF_TYPE
+};
+
+/* The last two are without inline namespaces, and the last without the name of a plain enum. */
+enum {
+	SPELLING_FULL,
+	SPELLING_USUAL,
+	SPELLING_SHORT,
+	SPELLING_COUNT
 };
 
 struct meaning {
-	const char *name;  /* qualified */
-	const char *alias; /* of a constant that needs no enum's name before it */
-	Dwarf_Die die;	   /* for a constant, its enum */
-	bool is_in_class;
+	const char *names[SPELLING_COUNT]; /* qualified */
+	const char *symbol;		   /* or NULL */
+	Dwarf_Die die;			   /* for a constant, its enum */
+	bool is_constant, is_in_class;
+	bool is_out_of_sight; /* a static of another unit */
 };
 
 typedef VEC(struct meaning) meaning_vec;

@@ -244,6 +244,7 @@ static void fill(struct debug *debug, struct type *type, Dwarf_Die *die, unsigne
 	case DW_TAG_rvalue_reference_type:
 		*type = *type_pointer_to(debug->arena, target_of(debug, die, depth));
 		type->is_reference = dwarf_tag(die) != DW_TAG_pointer_type;
+		type->is_raw = is_rust(*die) && starts_with(dwarf_diename(die) ?: "*", "*");
 		break;
 	case DW_TAG_array_type:
 		fill_array(debug, type, die, depth);

@@ -13,9 +13,9 @@ RUST=$SERVICES/homonyms-rust
 		"$ROOT/tests/fixtures/services/homonyms.cc" "$SERVICES/homonyms-clang++-far.o"
 	for program in "${PROGRAMS[@]}" ./type-units; do
 		trace "p:$program:main limit outer=disk::limit inner=cache::limit member=Socket::limit" \
-			"p:$program:disk::cache::flush limit retries" \
-			"p:$program:net::Socket::send limit retries elsewhere" -- "$program"
-		assert_json 'fields | map([.[]]) | unique' '[[20, 4], [30, 10, 20, 40], [40, 5, 8]]'
+			"p:$program:disk::cache::flush limit retries version global=::limit fast=(speed == Fast) sum=(Fast + 0)" \
+			"p:$program:net::Socket::send limit retries elsewhere backlog window" -- "$program"
+		assert_json 'fields | map([.[]]) | unique' '[[20, 4, 2, 30, 1, 1], [30, 10, 20, 40], [40, 5, 8, 50, 16]]'
 	done
 }
 
@@ -60,8 +60,9 @@ RUST=$SERVICES/homonyms-rust
 @test "members that share a name are all shown" {
 	local program
 	for program in "${PROGRAMS[@]}"; do
-		trace "p:$program:gather both pair" -- "$program"
-		assert_json 'fields[0].both' '{id: 1, "Right::id": 2}' 'fields[0].pair | [.[]] | sort' '[31, 32]'
+		trace "p:$program:gather both pair right=both.Right::id" -- "$program"
+		assert_json 'fields[0].both' '{id: 1, "Right::id": 2}' 'fields[0].pair | [.[]] | sort' '[31, 32]' \
+			'fields[0].right' 2
 	done
 }
 
@@ -74,6 +75,8 @@ RUST=$SERVICES/homonyms-rust
 	done
 	trace "p:$RUST:user::gather a=row[1] past=row[3] b=boxed[1] all=boxed:s32[2]" -- "$RUST"
 	assert_json fields '[{a: 6, past: null, b: 26, all: [25, 26]}]'
+	trace "p:$RUST:homonyms::step second=rows[1]" -- "$RUST"
+	assert_json fields '[{second: [3, 4]}]'
 	refuses 'cannot be found' explain "p:$RUST:user::gather queue[1]"
 	trace -o events "p:$go:main.indexed a=row[1] past=row[3] b=numbers[1]" -- "$go" <<<values
 	output=$(<events)
