@@ -1,5 +1,6 @@
 #include "symbols/module_names.h"
 
+#include <malloc.h>
 #include <sys/param.h>
 
 #include "arch/arch.h"
@@ -186,15 +187,11 @@ static void drop_unchanged(const struct module_names *names, struct module_table
 	*table = kept;
 }
 
-void kernel_refresh_modules(struct kernel *kernel)
+static void add_table(struct module_names *names, uint64_t count)
 {
-	struct module_names *names = kernel->module_names;
-	uint64_t count = names->log->count;
 	AUTO_ARENA struct arena arena = {0};
 	struct module_table *table;
 
-	if (!has_new_module(names, count))
-		return;
 	names->last_attempt = monotonic_time();
 	if (!read_kallsyms(&names->kallsyms, &arena) || names->kallsyms.is_torn)
 		return;
@@ -207,6 +204,17 @@ void kernel_refresh_modules(struct kernel *kernel)
 	*table = (struct module_table){.start = names->kallsyms.start};
 	fill_table(names, table);
 	table->end = monotonic_time();
+}
+
+void kernel_refresh_modules(struct kernel *kernel)
+{
+	uint64_t count = kernel->module_names->log->count;
+
+	if (!has_new_module(kernel->module_names, count))
+		return;
+	add_table(kernel->module_names, count);
+	/* A reading frees megabytes between blocks that stay, and glibc would keep those pages. */
+	malloc_trim(0);
 }
 
 static const struct symbol *find_in_tables(const struct module_names *names, uint64_t address,

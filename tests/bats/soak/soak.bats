@@ -54,11 +54,13 @@ assert_level() {
 			# bprobe remembers the last seconds' processes, so a rate that swings moves its memory.
 			pause 0.01
 		done
+		# While bprobe reads the modules' symbols again, its memory is up to 2 MiB off.
+		[ -z "${BPROBE_VM:-}" ] || pause 3
 		sample >>samples
 	done
 	kill "${pid[tracer]}"
 	wait "${pid[tracer]}"
-	echo "# $rounds rounds" >&3
+	echo "# $rounds rounds; own KiB: $(cut -d ' ' -f 1 samples | paste -s -d ' ')" >&3
 	assert_level 1 $GROWTH_ALLOWED 'own KiB'
 	assert_level 2 $GROWTH_ALLOWED 'KiB of maps'
 	assert_level 3 0 descriptors
