@@ -217,15 +217,28 @@ void kernel_refresh_modules(struct kernel *kernel)
 	malloc_trim(0);
 }
 
-static const struct symbol *find_in_tables(const struct module_names *names, uint64_t address,
-					   uint64_t time)
+/* The next frame of the same stack can bring a reading that frees this one's table. */
+static const char *lasting(struct kernel *kernel, const char *text)
 {
+	void **slot = table_name_slot(kernel->arena, &kernel->module_names->lasting_names, text);
+
+	return *slot = *slot ?: arena_strdup(kernel->arena, text);
+}
+
+static const struct symbol *find_in_tables(struct kernel *kernel, uint64_t address, uint64_t time)
+{
+	struct module_names *names = kernel->module_names;
+
 	for (size_t index = 0; index < MIN(names->table_count, MODULE_TABLE_COUNT); index++) {
 		const struct module_table *table = &names->tables[index];
 		const struct symbol *symbol = symbol_at(&table->symbols, address);
 
-		if (symbol && held_then(names->log, table, symbol->owner, time))
-			return symbol;
+		if (!symbol || !held_then(names->log, table, symbol->owner, time))
+			continue;
+		names->found = *symbol;
+		names->found.name = lasting(kernel, symbol->name);
+		names->found.owner = lasting(kernel, symbol->owner);
+		return &names->found;
 	}
 	return NULL;
 }
@@ -237,12 +250,12 @@ const struct symbol *kernel_symbol_then(struct kernel *kernel, uint64_t address,
 
 	if (!names || (symbol && !symbol->owner) || address < MODULE_SPACE_START)
 		return symbol;
-	symbol = find_in_tables(names, address, time);
+	symbol = find_in_tables(kernel, address, time);
 	/* One reading serves all that came before it, however fast modules come. */
 	if (symbol || names->last_attempt > time)
 		return symbol;
 	kernel_refresh_modules(kernel);
-	return find_in_tables(names, address, time);
+	return find_in_tables(kernel, address, time);
 }
 
 uint64_t module_load_time(const volatile struct module_log *log, const char *module)

@@ -45,6 +45,8 @@ assert_level() {
 	local rounds=0 syscalls=$CALLS taken start specs=("r:$PUPPET:step"' => count(), hist($latency) by $pid'
 		'p:libc:syscall => count() by $ustack' "usdt:$PUPPET:puppet:first" "p:$PUPPET:act"' word=$arg1:string')
 	[ -z "${BPROBE_VM:-}" ] || specs+=('p:lamp:lamp_shine => count() by $kstack' 'r:do_init_module => count(), p99($latency)')
+	# Huge pages come and go in the heap, in steps of 2 MiB that hide a trend or pass for one.
+	[ -z "${BPROBE_VM:-}" ] || echo never >/sys/kernel/mm/transparent_hugepage/enabled
 	start_puppet churner churn
 	start_bprobe tracer --json -i 1s -f -p "${pid[churner]}" "${specs[@]}"
 	start=$SECONDS
@@ -54,7 +56,7 @@ assert_level() {
 			# bprobe remembers the last seconds' processes, so a rate that swings moves its memory.
 			pause 0.01
 		done
-		# While bprobe reads the modules' symbols again, its memory is up to 2 MiB off.
+		# Not while bprobe is reading the modules' symbols again.
 		[ -z "${BPROBE_VM:-}" ] || pause 3
 		sample >>samples
 	done
