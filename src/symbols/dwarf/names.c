@@ -91,11 +91,12 @@ static bool find_enum_with(struct name_search *search, const struct point *near,
 	if (search->name == typed && search_function(search, near))
 		return true;
 	meanings = meanings_at(search->debug, near, NAME_OF_VALUE, typed);
-	if (meanings.count || search->name != typed) {
-		search->found = meanings.count ? meanings.items->die : search->found;
+	if (meanings.count) {
+		search->found = meanings.items->die;
 		return meanings.count == 1 && meanings.items->is_constant;
 	}
-	return search_near(search, near) || search_everywhere(search, "constant", typed);
+	return search->name == typed &&
+	       (search_near(search, near) || search_everywhere(search, "constant", typed));
 }
 
 bool debug_find_enumerator(struct debug *debug, const struct point *near, const char *name,

@@ -24,18 +24,18 @@ static void add_meaning(struct arena *arena, meaning_vec *meanings, const struct
 
 static struct meaning meaning_of(const struct name_search *search, Dwarf_Die *die, bool is_constant)
 {
+	struct arena *arena = search->debug->arena;
+	const char *owner = is_constant ? dwarf_diename(die) : NULL;
+	const char *own = owner ? arena_printf(arena, "%s::%s", owner, search->name) : search->name;
+	const char *scopes = die_scopes(arena, *die, false);
 	struct meaning meaning = {
 		.symbol = die_symbol(die), *die, is_constant, search->is_in_class};
-	const char *owner = is_constant ? dwarf_diename(die) : NULL;
-	struct arena *arena = search->debug->arena;
 
-	for (int spelling = 0; spelling < SPELLING_COUNT; spelling++) {
-		if (spelling == SPELLING_SHORT && !die_flag(die, DW_AT_enum_class))
-			owner = NULL;
-		meaning.names[spelling] = arena_printf(
-			arena, "%s%s%s%s", die_scopes(arena, *die, spelling == SPELLING_FULL),
-			owner ?: "", owner ? "::" : "", search->name);
-	}
+	meaning.names[SPELLING_FULL] =
+		arena_printf(arena, "%s%s", die_scopes(arena, *die, true), own);
+	meaning.names[SPELLING_USUAL] = arena_printf(arena, "%s%s", scopes, own);
+	meaning.names[SPELLING_SHORT] = arena_printf(
+		arena, "%s%s", scopes, die_flag(die, DW_AT_enum_class) ? own : search->name);
 	return meaning;
 }
 
@@ -179,10 +179,11 @@ meaning_vec meanings_at(struct debug *debug, const struct point *near, enum name
 	search_near(&collector.search, near);
 	best = best_nearness(&from, &collector.found);
 	/* Only GCC declares in a unit the variables that it uses of the others. */
-	if (!near || best < 0 ||
-	    (kind == NAME_OF_VALUE && (size_t)best < strlen(scopes) && !is_by_gcc(near->function)))
+	if (best < 0 || (kind == NAME_OF_VALUE && (size_t)best < strlen(scopes) &&
+			 !is_by_gcc(near->function))) {
 		add_far_meanings(&collector, &from, best >= 0);
-	best = best_nearness(&from, &collector.found);
+		best = best_nearness(&from, &collector.found);
+	}
 	vec_each(each, &collector.found)
 		if (best >= 0 ? nearness(&from, each) == best : fits_from_afar(each, typed))
 			vec_push(arena, &fitting, *each);
