@@ -132,6 +132,8 @@ struct bprobe_error *read_accounts(struct bprobe_session *session, struct accoun
 		uint64_t passed = MAX(kernel->passed, session->delivered[index]);
 		uint64_t delivered = stays_in_kernel ? passed : session->delivered[index];
 
+		if (event->summary && session->written_in_rows)
+			delivered = MIN(delivered, session->written_in_rows[index] + without_row);
 		accounts[index] = (struct account){
 			.event = event,
 			.sites = counts[index].sites,

@@ -26,6 +26,8 @@ struct bprobe_output {
 	struct buffer unwritten;
 	bool refreshes, has_reached_limit;
 	struct row_set *totals; /* for a cumulative format */
+	/* By event, the hits in all rows so far. NULL for a pinned set, which keeps its rows. */
+	uint64_t *printed_in_rows, *written_in_rows;
 	bool lists_pending;
 	pending_summary_vec pending;
 	uint64_t forgotten_until;
@@ -103,6 +105,12 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	opened->totals = opened->format->is_cumulative && !session->pin_name
 				 ? new_row_sets(&session->arena, &session->model)
 				 : NULL;
+	if (!session->pin_name) {
+		opened->printed_in_rows =
+			NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
+		opened->written_in_rows =
+			NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
+	}
 	arena_defer(&session->arena, release, opened);
 	if (opened->format->begin)
 		opened->format->begin(&opened->printer);
@@ -123,7 +131,19 @@ static FALLIBLE flush(struct bprobe_output *output)
 	if (count && output->session->pin_name)
 		take_events(output->session, count);
 	output->unwritten.length = 0;
+	if (error)
+		output->session->written_in_rows = output->written_in_rows;
 	return error;
+}
+
+/* So do the hits in a printing of rows, if any part of it is missing. */
+static FALLIBLE flush_rows(struct bprobe_output *output)
+{
+	TRY(flush(output));
+	if (output->written_in_rows)
+		memcpy(output->written_in_rows, output->printed_in_rows,
+		       output->session->model.events.count * sizeof(uint64_t));
+	return NULL;
 }
 
 struct printing {
@@ -204,6 +224,18 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 	return printing.error ?: taken && output->format->event ? flush(output) : NULL;
 }
 
+static void count_hits_in_rows(struct bprobe_output *output, const struct row_set *sets)
+{
+	const struct model *model = &output->session->model;
+
+	if (output->totals)
+		memset(output->printed_in_rows, 0, model->events.count * sizeof(uint64_t));
+	for (const struct row_set *set = sets; set < sets + model->summaries.count; set++)
+		vec_each(row, &set->rows)
+			output->printed_in_rows[(*row)->event->index] +=
+				hits_in_row(set->summary, *row);
+}
+
 static FALLIBLE print_aggregates(struct bprobe_output *output)
 {
 	struct bprobe_session *session = output->session;
@@ -218,6 +250,8 @@ static FALLIBLE print_aggregates(struct bprobe_output *output)
 	output->printer.interval += session->engine_options.has_intervals;
 	if (output->format->rows)
 		output->format->rows(&output->printer, sets, count);
+	if (output->printed_in_rows)
+		count_hits_in_rows(output, sets);
 	forget_processes(output, output->printer.time);
 	return NULL;
 }
@@ -261,7 +295,7 @@ struct bprobe_error *bprobe_output_interval(struct bprobe_output *output)
 		fit_to_screen(output);
 	if (output->format->is_cumulative)
 		TRY(print_accounts(output));
-	return flush(output);
+	return flush_rows(output);
 }
 
 static FALLIBLE print_pending(struct bprobe_output *output, const struct pending_summary *pending)
@@ -297,5 +331,5 @@ struct bprobe_error *bprobe_output_finish(struct bprobe_output *output)
 	vec_each(pending, &output->pending)
 		TRY(print_pending(output, pending));
 	TRY(print_accounts(output));
-	return flush(output);
+	return flush_rows(output);
 }

@@ -26,7 +26,9 @@ struct bprobe_session {
 	struct buffer field_text;
 	VEC(int) waiting_files; /* of outputs that were opened before the attach */
 	uint64_t *delivered;	/* by event, of those that went through the ring */
-	const char *pin_name;	/* of the pinned set that it makes or has opened, or NULL */
+	/* By event, once an output has failed: the hits in the rows that it had written whole. */
+	const uint64_t *written_in_rows;
+	const char *pin_name; /* of the pinned set that it makes or has opened, or NULL */
 	struct description description;
 	struct graph_request graph; /* its root is NULL unless the session draws one */
 };

@@ -188,6 +188,15 @@ void add_dump(struct decoder *decoder, struct row_set *set, const struct summary
 	add_buckets(set, &dump->buckets, &rows);
 }
 
+uint64_t hits_in_row(const struct summary *summary, const struct summary_row *row)
+{
+	uint64_t hits = 0;
+
+	for (size_t index = 0; index < summary->tallies.count; index++)
+		hits = MAX(hits, row->totals[index].count);
+	return hits;
+}
+
 static int by_rank(const void *left_pointer, const void *right_pointer)
 {
 	const struct summary_row *left = *(struct summary_row *const *)left_pointer,

@@ -41,6 +41,8 @@ struct summary_row *row_for(struct decoder *decoder, struct row_set *set, const 
 void add_dump(struct decoder *decoder, struct row_set *set, const struct summary_dump *dump);
 /* What BPF does with one value, for rows that are made here. */
 void add_value(struct row_set *set, struct summary_row *row, size_t index, uint64_t value);
+/* Too few if each of its aggregates has skipped a value that could not be read. */
+uint64_t hits_in_row(const struct summary *summary, const struct summary_row *row);
 /* By the first aggregate, largest first. */
 void sort_rows(struct row_set *set);
 

@@ -133,6 +133,50 @@ unprinted() {
 	assert_unharmed
 }
 
+@test "the hits in aggregates that could not be written are counted" {
+	local format
+	start_puppet traced "$PUPPET"
+	for format in text json folded; do
+		start_bprobe tracer --format $format -o /dev/full -p "${pid[traced]}" 'p:libc:syscall => count() by $ustack' "p:$PUPPET:step => count() by \$tid"
+		ask traced both 7
+		stop tracer
+		assert_failure 1
+		assert_stderr_has 'No space left'
+		assert_stderr_has 'syscall: lost 7 of 7 hits to the output'
+		assert_stderr_has 'step: lost 7 of 7 hits to the output'
+	done
+}
+
+@test "the intervals that were written and the hits that were not add up" {
+	start_puppet traced "$PUPPET"
+	mkfifo pipe
+	start reader cat pipe
+	start_bprobe tracer --json -i 10ms -o pipe -p "${pid[traced]}" "p:$PUPPET:step => max(\$tid)"
+	ask traced step 1
+	eventually file_has reader.out aggregate
+	stop reader
+	ask traced step 1
+	finish tracer
+	assert_failure 1
+	assert_equal "$(unprinted 2)" 1
+}
+
+@test "a Prometheus file that cannot be replaced keeps its totals, and the later hits are counted" {
+	start_puppet traced "$PUPPET"
+	mkdir metrics
+	start_bprobe tracer --format prometheus -i 10ms -o metrics/file -p "${pid[traced]}" "p:$PUPPET:step => count()"
+	ask traced step 5
+	eventually grep -q 'count.* 5$' metrics/file
+	kill -STOP "${pid[tracer]}"
+	mv metrics moved
+	ask traced step 3
+	kill -CONT "${pid[tracer]}"
+	finish tracer
+	assert_failure 1
+	assert_equal "$(unprinted 8)" 3
+	grep -q 'count.* 5$' moved/file
+}
+
 @test "a second signal gives up on a reader that has stalled" {
 	start_puppet traced "$PUPPET"
 	mkfifo pipe
