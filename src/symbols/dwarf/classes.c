@@ -50,12 +50,12 @@ void note_class_convention(struct debug *debug, struct type *class, Dwarf_Die *d
 	}
 }
 
-static bool is_within(Dwarf_Die *die, int levels, const char *name)
+static bool is_within(Dwarf_Die *die, size_t levels, const char *name)
 {
-	AUTO_FREE Dwarf_Die *scopes = NULL;
+	struct scope_chain chain;
 
-	return dwarf_getscopes_die(die, &scopes) > levels &&
-	       same(dwarf_diename(&scopes[levels]), name);
+	die_surroundings(*die, &chain);
+	return chain.count >= levels && same(scope_name(&chain.items[levels - 1]), name);
 }
 
 /* Clang only declares what libstdc++ instantiates itself. That library's ABI fixes the layout. */

@@ -165,12 +165,16 @@ const char *die_symbol(Dwarf_Die *function)
 	return symbol && is_mangled(symbol) ? symbol : NULL;
 }
 
-const char *scope_name(Dwarf_Die *scope)
+Dwarf_Die die_in_type_unit(Dwarf_Die die)
 {
 	Dwarf_Die definition;
 
-	return dwarf_diename(die_reference(scope, DW_AT_signature, &definition) ? &definition
-										: scope);
+	return die_reference(&die, DW_AT_signature, &definition) ? definition : die;
+}
+
+const char *scope_name(Dwarf_Die *scope)
+{
+	return dwarf_diename((Dwarf_Die[]){die_in_type_unit(*scope)});
 }
 
 /* libdw's dwarf_getscopes_die reads all of the unit before the entry, and skips unions. */
@@ -187,30 +191,43 @@ static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *die)
 	return holder.addr != die->addr;
 }
 
-static const char *scopes_of(struct arena *arena, Dwarf_Die die, bool is_full, unsigned jumps)
+/* A definition, or GCC's stand-in for a type unit, can be outside its class or namespace. */
+static Dwarf_Die at_home(Dwarf_Die die)
 {
-	Dwarf_Die scope = die_unit(die), outermost = {0};
-	const char *path = "";
+	return die_declaration(die_in_type_unit(die));
+}
 
-	for (unsigned depth = 0; depth < NESTING_MAX && step_towards(&scope, &die); depth++) {
-		if (die_declaration(scope).addr != scope.addr) {
-			outermost = die_declaration(scope);
-			path = "";
+void die_surroundings(Dwarf_Die die, struct scope_chain *chain)
+{
+	chain->count = 0;
+	for (unsigned jumps = 0; die.addr && jumps <= ORIGIN_CHAIN_MAX; jumps++) {
+		Dwarf_Die inner = at_home(die), scope = die_unit(inner), path[NESTING_MAX];
+		size_t depth = 0;
+
+		while (depth < NESTING_MAX && step_towards(&scope, &inner))
+			path[depth++] = scope;
+		for (die.addr = NULL; depth && !die.addr && chain->count < NESTING_MAX;) {
+			scope = chain->items[chain->count++] = path[--depth];
+			if (at_home(scope).addr != scope.addr)
+				die = scope;
 		}
-		if (scope_name(&scope) && (is_full || !die_flag(&scope, DW_AT_export_symbols)))
-			path = arena_printf(arena, "%s%s::", path, scope_name(&scope));
 	}
-	if (!outermost.addr || jumps == ORIGIN_CHAIN_MAX)
-		return path;
-	return arena_printf(arena, "%s%s", scopes_of(arena, outermost, is_full, jumps + 1), path);
 }
 
 const char *die_scopes(struct arena *arena, Dwarf_Die die, bool with_inline_namespaces)
 {
+	struct scope_chain chain;
+	const char *path = "";
+
 	/* The units that dwz shares name no language. */
 	if (language_of(die) >= 0 && !has_scoped_names(die))
 		return "";
-	return scopes_of(arena, die_declaration(die), with_inline_namespaces, 0);
+	die_surroundings(die, &chain);
+	for (Dwarf_Die *scope = chain.items; scope < chain.items + chain.count; scope++)
+		if (scope_name(scope) &&
+		    (with_inline_namespaces || !die_flag(scope, DW_AT_export_symbols)))
+			path = arena_printf(arena, "%s::%s", scope_name(scope), path);
+	return path;
 }
 
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die)

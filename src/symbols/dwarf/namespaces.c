@@ -29,7 +29,7 @@ static struct meaning meaning_of(const struct name_search *search, Dwarf_Die *di
 	const char *own = owner ? arena_printf(arena, "%s::%s", owner, search->name) : search->name;
 	const char *scopes = die_scopes(arena, *die, false);
 	struct meaning meaning = {
-		.symbol = die_symbol(die), *die, is_constant, search->is_in_class};
+		.symbol = die_symbol(die), *die, is_constant, is_class(search->scope)};
 
 	meaning.names[SPELLING_FULL] =
 		arena_printf(arena, "%s%s", die_scopes(arena, *die, true), own);
@@ -101,12 +101,29 @@ static bool is_in_same_module(const char *path)
 
 struct viewpoint {
 	const char *typed;
+	enum name_kind kind;
 	const char *function; /* qualified in the usual way, and followed by colons */
 	bool is_rust;
+	alias_vec aliases;
 };
 
-/* Higher for a scope that is closer around the function; -1 for one that is not around it. */
-static ssize_t nearness(const struct viewpoint *from, const struct meaning *meaning)
+/* Higher for a scope that is closer around the function, and for a scope's own names. */
+static ssize_t rank_of(size_t depth, bool is_own)
+{
+	return (ssize_t)depth * 2 + is_own;
+}
+
+/* Two names for one type, such as size_t and std::size_t, are no ambiguity. */
+static ssize_t rank_of_alias(const struct viewpoint *from, const struct alias *alias)
+{
+	return rank_of(alias->depth, alias->kind == ALIAS_NOMINATED
+					     ? from->kind == NAME_OF_VALUE
+					     : alias->kind == ALIAS_DECLARED);
+}
+
+/* -1 for what cannot be seen from the function. */
+static ssize_t nearness(const struct viewpoint *from, const struct meaning *meaning,
+			bool with_doubtful)
 {
 	ssize_t best = -1;
 
@@ -114,19 +131,23 @@ static ssize_t nearness(const struct viewpoint *from, const struct meaning *mean
 		const char *name = meaning->names[spelling];
 		ssize_t length = omitted_from(name, from->typed);
 
-		if (length > best && !strncmp(name, from->function, length) &&
+		if (length >= 0 && !strncmp(name, from->function, length) &&
 		    (!length || !from->is_rust || is_in_same_module(from->function + length)))
-			best = length;
+			best = MAX(best, rank_of(length, true));
+		vec_each(alias, &from->aliases)
+			if ((with_doubtful || !alias->is_doubtful) && same(alias->name, name))
+				best = MAX(best, rank_of_alias(from, alias));
 	}
 	return best;
 }
 
-static ssize_t best_nearness(const struct viewpoint *from, const meaning_vec *meanings)
+static ssize_t best_nearness(const struct viewpoint *from, const meaning_vec *meanings,
+			     bool with_doubtful)
 {
 	ssize_t best = -1;
 
 	vec_each(each, meanings)
-		best = MAX(best, nearness(from, each));
+		best = MAX(best, nearness(from, each, with_doubtful));
 	return best;
 }
 
@@ -153,41 +174,58 @@ static void add_far_meanings(struct collector *collector, const struct viewpoint
 	}
 }
 
+/* What may or may not hide the nearest certain meaning stands beside it. */
+static meaning_vec choose(struct arena *arena, const struct viewpoint *from, const char *typed,
+			  const meaning_vec *found)
+{
+	bool has_near = best_nearness(from, found, true) >= 0;
+	ssize_t least = MAX(best_nearness(from, found, false), 0);
+	meaning_vec chosen = {0};
+
+	vec_each(each, found)
+		if (has_near ? nearness(from, each, true) >= least : fits_from_afar(each, typed))
+			vec_push(arena, &chosen, *each);
+	return chosen;
+}
+
 meaning_vec meanings_at(struct debug *debug, const struct point *near, enum name_kind kind,
 			const char *typed)
 {
 	struct collector collector = {{debug, unqualified(typed), .test = collect}, kind};
 	bool is_absolute = starts_with(typed, "::");
-	struct viewpoint from = {typed + (is_absolute ? 2 : 0), "",
+	struct viewpoint from = {typed + (is_absolute ? 2 : 0), kind, "",
 				 near && is_rust(near->function)};
 	struct arena *arena = debug->arena;
 	const char *scopes = "", *function = "";
-	meaning_vec fitting = {0};
 	ssize_t best;
 
 	if (debug->binary->is_kernel ||
 	    (near && !has_scoped_names(near->function) && collector.search.name == typed))
-		return fitting;
+		return (meaning_vec){0};
 	if (near && !is_absolute) {
 		Dwarf_Die copy = near->copy;
 
 		scopes = die_scopes(arena, copy, false);
 		function = arena_printf(arena, "%s%s", scopes, dwarf_diename(&copy) ?: "");
 		from.function = arena_printf(arena, "%s::", function);
+		if (!from.is_rust)
+			from.aliases = aliases_at(near, from.function, typed);
 	}
 	collector.search.classes = arena_printf(arena, "%s %s", function, typed);
-	search_near(&collector.search, near);
-	best = best_nearness(&from, &collector.found);
-	/* Only GCC declares in a unit the variables that it uses of the others. */
-	if (best < 0 || (kind == NAME_OF_VALUE && (size_t)best < strlen(scopes) &&
-			 !is_by_gcc(near->function))) {
-		add_far_meanings(&collector, &from, best >= 0);
-		best = best_nearness(&from, &collector.found);
+	vec_each(alias, &from.aliases) {
+		if (alias->class.addr)
+			search_class(&collector.search, &alias->class);
+		else if (alias->kind == ALIAS_DECLARED)
+			collector.search.classes =
+				arena_printf(arena, "%s %s", collector.search.classes, alias->name);
 	}
-	vec_each(each, &collector.found)
-		if (best >= 0 ? nearness(&from, each) == best : fits_from_afar(each, typed))
-			vec_push(arena, &fitting, *each);
-	return fitting;
+	search_near(&collector.search, near);
+	best = best_nearness(&from, &collector.found, false);
+	/* Only GCC declares in a unit the variables that it uses of the others. */
+	if (best < 0 || (kind == NAME_OF_VALUE && best < rank_of(strlen(scopes), false) &&
+			 !is_by_gcc(near->function)))
+		add_far_meanings(&collector, &from, best >= 0);
+	return choose(arena, &from, typed, &collector.found);
 }
 
 static const char *spelled(struct arena *arena, const struct meaning *meaning)

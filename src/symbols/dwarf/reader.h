@@ -16,6 +16,11 @@ struct bytes {
 
 typedef VEC(Dwarf_Die) die_vec;
 
+struct scope_chain {
+	Dwarf_Die items[NESTING_MAX]; /* the innermost first */
+	size_t count;
+};
+
 struct unit_range {
 	uint64_t start, end;
 	Dwarf_Off unit;
@@ -68,9 +73,13 @@ bool is_rust(Dwarf_Die die);
 bool has_scoped_names(Dwarf_Die die);
 /* The mangled name, or NULL. */
 const char *die_symbol(Dwarf_Die *function);
+/* What the entry stands in for; itself if it is no stand-in. */
+Dwarf_Die die_in_type_unit(Dwarf_Die die);
 /* Also of a class that stands in for its type unit, which Clang leaves nameless. */
 const char *scope_name(Dwarf_Die *scope);
-/* The namespaces, classes and functions around it, each followed by two colons. */
+/* The namespaces, classes, functions and blocks around it. */
+void die_surroundings(Dwarf_Die die, struct scope_chain *chain);
+/* The names of those, from the outside in, each followed by two colons. */
 const char *die_scopes(struct arena *arena, Dwarf_Die die, bool with_inline_namespaces);
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die);
 /* The same, as its symbol has it. */

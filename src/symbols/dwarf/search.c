@@ -50,7 +50,7 @@ static bool search_scope(struct name_search *search, Dwarf_Die *scope, unsigned 
 static bool search_entry(struct name_search *search, Dwarf_Die *scope, Dwarf_Die *die,
 			 unsigned depth)
 {
-	search->is_in_class = is_class(scope);
+	search->scope = scope;
 	return search->test(search, die) ||
 	       (leads_inward(search, die) && search_scope(search, die, depth + 1));
 }
@@ -112,6 +112,16 @@ bool search_near(struct name_search *search, const struct point *near)
 	search->follows_imports = true;
 	found = search_unit(&source_unit, search) ||
 		(code_unit.addr != source_unit.addr && search_unit(&code_unit, search));
+	search->follows_imports = false;
+	return found;
+}
+
+bool search_class(struct name_search *search, Dwarf_Die *class)
+{
+	bool found;
+
+	search->follows_imports = true;
+	found = search_scope(search, class, 0);
 	search->follows_imports = false;
 	return found;
 }

@@ -12,7 +12,8 @@ struct name_search {
 	const char *qualified; /* with all its namespaces and classes; NULL if any will do */
 	const char *classes;   /* only the classes and functions in this text are entered */
 	uint64_t address;      /* if not 0, the blocks that hold it are entered */
-	bool follows_imports, is_in_class;
+	Dwarf_Die *scope;      /* of the entry that is being tested */
+	bool follows_imports;
 	unsigned imports;
 	Dwarf_Die found, declaration;
 	struct suggestion *suggestion;
@@ -23,6 +24,7 @@ struct name_search {
 bool search_function(struct name_search *search, const struct point *near);
 /* In the point's unit. */
 bool search_near(struct name_search *search, const struct point *near);
+bool search_class(struct name_search *search, Dwarf_Die *class);
 /* In the units that can hold `mentioned`. */
 bool search_units(struct name_search *search, const char *mentioned);
 /* The same, with the answer kept under `what`. */
@@ -31,6 +33,24 @@ bool search_everywhere(struct name_search *search, const char *what, const char 
 const char *unqualified(const char *name);
 bool is_class(Dwarf_Die *die);
 bool has_enumerator(struct name_search *search, Dwarf_Die *die);
+
+/* aliases.c */
+struct alias {
+	const char *name; /* qualified, without inline namespaces */
+	size_t depth;	  /* the length of the scopes that it counts as being in */
+	enum {
+		ALIAS_DECLARED,
+		ALIAS_INHERITED,
+		ALIAS_NOMINATED /* by `using namespace` */
+	} kind;
+	bool is_doubtful; /* it may not apply at the point */
+	Dwarf_Die class;  /* that has it, if one does */
+};
+
+typedef VEC(struct alias) alias_vec;
+
+/* `function` is the point's, with its scopes and followed by colons. */
+alias_vec aliases_at(const struct point *near, const char *function, const char *typed);
 
 /* namespaces.c */
 enum name_kind {

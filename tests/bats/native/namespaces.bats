@@ -7,15 +7,49 @@ load ../helpers/source
 PROGRAMS=("$SERVICES"/homonyms-{g++,clang++})
 RUST=$SERVICES/homonyms-rust
 
+# build_with_type_units FIXTURE
+build_with_type_units() {
+	local compiler
+	for compiler in g++ clang++; do
+		"$compiler" -g -fdebug-types-section -I"$ROOT/tests/fixtures" -o "type-units-$compiler" \
+			"$ROOT/tests/fixtures/services/$1.cc" "$SERVICES/$1-$compiler-far.o"
+	done
+}
+
 @test "a C++ global is the one of the nearest scope, in whatever file" {
 	local program
-	clang++ -g -fdebug-types-section -I"$ROOT/tests/fixtures" -o type-units \
-		"$ROOT/tests/fixtures/services/homonyms.cc" "$SERVICES/homonyms-clang++-far.o"
-	for program in "${PROGRAMS[@]}" ./type-units; do
+	build_with_type_units homonyms
+	for program in "${PROGRAMS[@]}" ./type-units-clang++; do
 		trace "p:$program:main limit outer=disk::limit inner=cache::limit member=Socket::limit" \
 			"p:$program:disk::cache::flush limit retries version global=::limit fast=(speed == Fast) sum=(Fast + 0)" \
 			"p:$program:net::Socket::send limit retries elsewhere backlog window" -- "$program"
 		assert_json 'fields | map([.[]]) | unique' '[[20, 4, 2, 30, 1, 1], [30, 10, 20, 40], [40, 5, 8, 50, 16]]'
+	done
+}
+
+@test "a name that using or a base class brings in has the value that the compiler gave it" {
+	local program each specs
+	build_with_type_units usings
+	for program in "$SERVICES"/usings-{g++,clang++} ./type-units-{g++,clang++}; do
+		specs=()
+		for each in net::Card::inherited 'in_function()' 'in_function(int)' after_block {declared,nominated}::variable; do
+			specs+=("r:$program:$each seen=limit \$retval")
+		done
+		trace "${specs[@]}" "r:$program:nominated::renamed seen=wire::limit \$retval" \
+			"r:$program:declared::type seen=((Request *)request)->size \$retval" -- "$program"
+		assert_json 'fields | map(.seen == .ret) | unique' '[true]' 'fields | map(.seen) | sort' '[1, 1, 2, 2, 2, 3, 4, 6]'
+	done
+	trace "r:$SERVICES/usings-g++:declared::constant seen=(Fast + 0) \$retval" -- "$SERVICES/usings-g++"
+	assert_json fields '[{seen: 1, ret: 1}]'
+}
+
+@test "what using or a base may or may not hide is refused, but two names for one type are not" {
+	local program
+	for program in "$SERVICES"/usings-{g++,clang++}; do
+		refuses "'limit' is ambiguous" explain "p:$program:clashing limit"
+		refuses 'net::Device::limit' explain "p:$program:dependent limit"
+		trace "p:$program:clashing outer=::limit wide=((size_t)net::limit)" -- "$program"
+		assert_json fields '[{outer: 1, wide: 2}]'
 	done
 }
 
