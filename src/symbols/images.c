@@ -1,18 +1,9 @@
 #include "symbols/images.h"
 
 #include <fcntl.h>
-#include <sys/utsname.h>
 
 #include "base/file.h"
 #include "base/text.h"
-
-static const char *running_release(struct arena *arena)
-{
-	struct utsname system;
-
-	uname(&system);
-	return arena_strdup(arena, system.release);
-}
 
 static struct build_id build_id_in_notes(struct arena *arena, const char *path)
 {
@@ -150,25 +141,6 @@ static void search_kernel(struct images *images)
 	}
 }
 
-/* Such as kernel/fs/btrfs/btrfs.ko.xz; NULL if the module is not installed. */
-static const char *installed_path(struct arena *arena, const char *release, const char *module)
-{
-	char *text = read_file(arena, arena_printf(arena, "/lib/modules/%s/modules.dep", release)),
-	     *line;
-	size_t length = strlen(module);
-
-	while ((line = strsep(&text, "\n"))) {
-		const char *path = strsep(&line, ":"), *name = file_name_of(path);
-		size_t at = 0;
-
-		while (at < length && (name[at] == '-' ? '_' : name[at]) == module[at])
-			at++;
-		if (at == length && starts_with(name + at, ".ko"))
-			return path;
-	}
-	return NULL;
-}
-
 static struct build_id installed_build_id(struct images *images, const char *path)
 {
 	struct files own = {images->files->arena};
@@ -195,8 +167,7 @@ static void search_beside_kernel(struct images *images, struct debug_search *sea
 static struct debug_search *search_module(struct images *images, const char *module)
 {
 	struct arena *arena = images->files->arena;
-	const char *release = running_release(arena),
-		   *path = installed_path(arena, release, module);
+	const char *release = running_release(arena), *path = module_installed_path(arena, module);
 	const char *directory = arena_printf(arena, "/lib/modules/%s", release);
 	struct debug_search *search = new_search(images, running_build_id(arena, module));
 

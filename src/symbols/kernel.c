@@ -129,22 +129,37 @@ bool module_has_function(const char *module, const char *function)
 		      arena_printf(&arena, " %s\t[%s]\n", function, module));
 }
 
+const char *running_release(struct arena *arena)
+{
+	struct utsname system;
+
+	uname(&system);
+	return arena_strdup(arena, system.release);
+}
+
+const char *module_installed_path(struct arena *arena, const char *name)
+{
+	/* The list takes most of a megabyte. */
+	AUTO_ARENA struct arena scratch = {0};
+	char *text = read_file(&scratch, arena_printf(&scratch, "/lib/modules/%s/modules.dep",
+						      running_release(&scratch)));
+	size_t length = strlen(name);
+
+	for (char *line; (line = strsep(&text, "\n"));) {
+		const char *path = strsep(&line, ":"), *file = file_name_of(path);
+		size_t at = 0;
+
+		while (at < length && (file[at] == '-' ? '_' : file[at]) == name[at])
+			at++;
+		if (at == length && starts_with(file + at, ".ko"))
+			return arena_strdup(arena, path);
+	}
+	return NULL;
+}
+
 bool module_is_installed(const char *name)
 {
 	AUTO_ARENA struct arena arena = {0};
-	struct utsname system;
-	char *text, *line;
 
-	uname(&system);
-	text = read_file(&arena,
-			 arena_printf(&arena, "/lib/modules/%s/modules.dep", system.release));
-	while ((line = strsep(&text, "\n"))) {
-		char *file = (char *)file_name_of(strsep(&line, ":"));
-
-		for (char *dash = file; (dash = strchr(dash, '-'));)
-			*dash = '_';
-		if (starts_with(file, name) && starts_with(file + strlen(name), ".ko"))
-			return true;
-	}
-	return false;
+	return module_installed_path(&arena, name);
 }

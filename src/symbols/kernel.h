@@ -22,6 +22,7 @@ FALLIBLE kernel_load_symbols(struct kernel *kernel);
 /* NULL for an address that no symbol covers, and where symbols cannot be had. */
 const struct symbol *kernel_symbol_at(struct kernel *kernel, uint64_t address);
 const struct symbol *kernel_symbol_named(struct kernel *kernel, const char *name);
+const char *running_release(struct arena *arena);
 FALLIBLE kernel_require_btf(void);
 /* `module` may be NULL. A module without BTF of its own gets the kernel's. */
 FALLIBLE kernel_types(struct kernel *kernel, const char *module, struct btf_types **types);
@@ -33,4 +34,6 @@ bool module_is_loaded(const char *name);
 bool module_is_live(const char *name);
 /* Asks the kernel afresh. */
 bool module_has_function(const char *module, const char *function);
+/* Such as kernel/fs/btrfs/btrfs.ko.xz; NULL if the module is not installed. */
+const char *module_installed_path(struct arena *arena, const char *name);
 bool module_is_installed(const char *name);

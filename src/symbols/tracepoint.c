@@ -16,11 +16,12 @@ static int by_name(const void *left_pointer, const void *right_pointer)
 struct bprobe_error *tracepoints_find(struct arena *arena, const char *system, const char *name,
 				      tracepoint_vec *found)
 {
+	AUTO_ARENA struct arena scratch = {0};
 	AUTO_CLOSE int tracefs = -1;
 	char *text, *line;
 
 	TRY(tracefs_open(&tracefs));
-	text = read_file_at(arena, tracefs, "available_events", NULL);
+	text = read_file_at(&scratch, tracefs, "available_events", NULL);
 	if (!text)
 		return error_hint(error_system(errno, "cannot list the tracepoints"),
 				  "run bprobe as root");
@@ -28,7 +29,8 @@ struct bprobe_error *tracepoints_find(struct arena *arena, const char *system, c
 		const char *family = strsep(&line, ":");
 
 		if (line && glob_matches(system, family) && glob_matches(name, line))
-			vec_push(arena, found, {family, line});
+			vec_push(arena, found,
+				 {arena_strdup(arena, family), arena_strdup(arena, line)});
 	}
 	vec_sort(found, by_name);
 	return NULL;

@@ -9,12 +9,13 @@ SAMPLE_COUNT=30
 GROWTH_ALLOWED=512
 CALLS=20
 
-# For each line, runs a new process, and in the VM loads and unloads a module too.
+# For each line, runs a new process, and in the VM loads a module for that many seconds too.
 churn() {
+	local seconds
 	echo ready
-	while read -r; do
+	while read -r seconds; do
 		"$PUPPET" both $CALLS
-		[ -z "${BPROBE_VM:-}" ] || { insmod "$FIXTURES/modules/$BPROBE_VM/lamp.ko" && rmmod lamp; }
+		[ -z "${BPROBE_VM:-}" ] || { insmod "$FIXTURES/modules/$BPROBE_VM/lamp.ko" && pause "$seconds" && rmmod lamp; }
 		echo "$?"
 	done
 }
@@ -52,10 +53,15 @@ assert_level() {
 	start=$SECONDS
 	for ((taken = 1; taken <= SAMPLE_COUNT; taken++)); do
 		for (( ; SECONDS - start < taken * DURATION / SAMPLE_COUNT; rounds++)); do
-			assert_answer churner go 0
+			assert_answer churner 0.001 0
 			# bprobe remembers the last seconds' processes, so a rate that swings moves its memory.
 			pause 0.01
 		done
+		# Only a module that stays gets names in stacks. Halfway, their cost would show as growth.
+		if ((taken == SAMPLE_COUNT / 2)); then
+			assert_answer churner 5 0
+			rounds=$((rounds + 1))
+		fi
 		# Not while bprobe is reading the modules' symbols again.
 		[ -z "${BPROBE_VM:-}" ] || pause 3
 		sample >>samples
@@ -68,6 +74,7 @@ assert_level() {
 	assert_level 3 0 descriptors
 
 	cat tracer.err
+	[ -z "${BPROBE_VM:-}" ] || assert grep -qF '[lamp]' tracer.out
 	# insmod calls syscall() once too.
 	[ -z "${BPROBE_VM:-}" ] || syscalls=$((CALLS + 1))
 	output=$(jq -nc 'reduce inputs as $line ({}; if $line.type == "summary" then .summary = $line.events
