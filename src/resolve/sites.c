@@ -175,6 +175,16 @@ static void list_mapped_functions(struct site_search *search)
 		error_discard(find_file_sites(search, *binary));
 }
 
+/* Its file has the names, even where it has no debug information. */
+static struct binary *unloaded_module(struct resolver *resolver, const struct place *place)
+{
+	const char *module = module_of(resolver, place);
+
+	return module && !module_is_loaded(module)
+		       ? images_open_installed(&resolver->images, module)
+		       : NULL;
+}
+
 static FALLIBLE find_code_sites(struct site_search *search)
 {
 	const struct place *place = search->place;
@@ -186,6 +196,8 @@ static FALLIBLE find_code_sites(struct site_search *search)
 		TRY(find_line_sites(search, binary));
 	} else {
 		TRY(find_code_file(resolver, place, &binary));
+		if (!binary && search->is_listing)
+			binary = unloaded_module(resolver, place);
 		if (!binary)
 			return find_kernel_sites(search, module_of(resolver, place));
 		if (place->is_return && place->number && place->kind == PLACE_FUNCTION &&

@@ -141,13 +141,20 @@ static void search_kernel(struct images *images)
 	}
 }
 
-static struct build_id installed_build_id(struct images *images, const char *path)
+struct binary *images_open_installed(struct images *images, const char *module)
 {
-	struct files own = {images->files->arena};
+	struct arena *arena = images->files->arena;
+	const char *path = module_installed_path(arena, module);
+	struct files own = {arena, .paths = images->files->paths};
 	struct binary *file;
 
-	return succeeded(files_open_path(&own, path, &file)) ? binary_build_id(file)
-							     : (struct build_id){0};
+	if (!path ||
+	    !succeeded(files_open_path(
+		    &own, arena_printf(arena, "/lib/modules/%s/%s", running_release(arena), path),
+		    &file)))
+		return NULL;
+	file->paths = &images->files->paths;
+	return file;
 }
 
 /* The vmlinux that the user named may be at the top of a build tree, or in a package's boot/. */
@@ -175,9 +182,11 @@ static struct debug_search *search_module(struct images *images, const char *mod
 		const char *installed = arena_printf(arena, "%s/%s", directory, path);
 		const char *plain =
 			arena_strndup(arena, path, strstr(file_name_of(path), ".ko") + 3 - path);
+		struct binary *file =
+			search->build_id.size ? NULL : images_open_installed(images, module);
 
-		if (!search->build_id.size)
-			search->build_id = installed_build_id(images, installed);
+		if (file)
+			search->build_id = binary_build_id(file);
 		search_beside_kernel(images, search, directory, plain);
 		debug_search_below(search, arena_printf(arena, "%s/%s", directory, plain));
 		debug_search_below(search, arena_printf(arena, "%s/%s.debug", directory, plain));

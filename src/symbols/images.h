@@ -20,6 +20,8 @@ struct images {
 FALLIBLE images_require(struct images *images, const char *module, struct binary **image);
 /* NULL if there is none. */
 struct binary *images_find(struct images *images, const char *module);
+/* The file that modprobe would load, or NULL. */
+struct binary *images_open_installed(struct images *images, const char *module);
 /* The vmlinux that the user named, if the running kernel is another; else NULL. */
 FALLIBLE images_offline_kernel(struct images *images, struct binary **image);
 /* Takes a module's file that the user named as that module's image. */

@@ -161,6 +161,19 @@ stop_swapping() {
 	assert_output --regexp '"set_level\+[^ ]* \[lamp\]"'
 }
 
+@test "list names the functions of a module that is installed, and they wait for it" {
+	bprobe list -v 'p:dummy:dummy_get_*'
+	assert_success
+	assert_line --regexp '^p:dummy:dummy_get_stats64( |$)'
+	echo "$output" >listed
+	start_bprobe b --json -F listed
+	modprobe dummy numdummies=1
+	file_has /proc/net/dev dummy0
+	stop b
+	rmmod dummy
+	assert_json 'events | map(.event) | unique' '["dummy_get_stats64"]'
+}
+
 @test "a freed init function is neither refused nor taken for the code that has its memory" {
 	start_bprobe b --json 'r:lamp:lamp_start' 'p:caller msleep $kstack if $comm == "lantern"'
 	insmod "$MODULES/lamp.ko"
