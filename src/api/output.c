@@ -118,25 +118,58 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	return NULL;
 }
 
+static void await_write(struct bprobe_output *output, uint32_t event)
+{
+	put_bytes(&output->unwritten, &(struct unwritten){event, output->printer.out.length},
+		  sizeof(struct unwritten));
+}
+
+static void await_trees(struct bprobe_output *output)
+{
+	vec_each(event, &output->printer.forest->printed_events)
+		await_write(output, *event);
+	output->printer.forest->printed_events.count = 0;
+}
+
+static void finish_trees(struct bprobe_output *output)
+{
+	if (!output->printer.forest || output->has_reached_limit)
+		return;
+	forest_finish(output->printer.forest);
+	await_trees(output);
+}
+
 /* Events that did not arrive whole count as unread, and a pinned set keeps them. */
-static FALLIBLE flush(struct bprobe_output *output)
+static void settle_events(struct bprobe_output *output, size_t written)
 {
 	const struct unwritten *events = (const struct unwritten *)output->unwritten.bytes;
-	size_t written, count = output->unwritten.length / sizeof(*events);
-	struct bprobe_error *error =
-		write_destination(&output->destination, &output->printer.out, &written);
+	size_t count = output->unwritten.length / sizeof(*events);
 
-	for (; error && count && events[count - 1].end > written; count--)
+	for (; count && events[count - 1].end > written; count--)
 		output->session->delivered[events[count - 1].event] -= !output->session->pin_name;
 	if (count && output->session->pin_name)
 		take_events(output->session, count);
 	output->unwritten.length = 0;
-	if (error)
-		output->session->written_in_rows = output->written_in_rows;
+}
+
+static FALLIBLE flush(struct bprobe_output *output)
+{
+	size_t written;
+	struct bprobe_error *error =
+		write_destination(&output->destination, &output->printer.out, &written);
+
+	settle_events(output, error ? written : SIZE_MAX);
+	if (!error)
+		return NULL;
+	/* Nor will the trees that are under way be written, or the rows. */
+	finish_trees(output);
+	settle_events(output, 0);
+	output->printer.out.length = 0;
+	output->session->written_in_rows = output->written_in_rows;
 	return error;
 }
 
-/* So do the hits in a printing of rows, if any part of it is missing. */
+/* The hits in a printing of rows count as unread if any part of it is missing. */
 static FALLIBLE flush_rows(struct bprobe_output *output)
 {
 	TRY(flush(output));
@@ -164,9 +197,10 @@ static bool print_event(void *context, const struct bprobe_event *event)
 	output->format->event(&output->printer, &event->record);
 	printing->limit -= forest ? forest->printed - trees : 1;
 	output->printer.has_printed = true;
-	put_bytes(&output->unwritten,
-		  &(struct unwritten){event->record.site->event->index, output->printer.out.length},
-		  sizeof(struct unwritten));
+	if (forest)
+		await_trees(output);
+	else
+		await_write(output, event->record.site->event->index);
 	if (output->printer.out.length >= WRITE_SIZE && !output->session->pin_name)
 		printing->error = flush(output);
 	return true;
@@ -326,8 +360,7 @@ static FALLIBLE print_pending(struct bprobe_output *output, const struct pending
 struct bprobe_error *bprobe_output_finish(struct bprobe_output *output)
 {
 	TRY(print_aggregates(output));
-	if (output->printer.forest && !output->has_reached_limit)
-		forest_finish(output->printer.forest);
+	finish_trees(output);
 	vec_each(pending, &output->pending)
 		TRY(print_pending(output, pending));
 	TRY(print_accounts(output));

@@ -12,13 +12,13 @@
 
 static struct rlimit inherited;
 
-/* A closed standard stream would hand its number to a BPF map. */
+/* A closed standard stream would hand its number to a BPF map. Writing to it must still fail. */
 static void fill_standard_streams(void)
 {
 	int fd;
 
 	do
-		fd = open("/dev/null", O_RDWR);
+		fd = open("/dev/null", O_RDONLY);
 	while (fd >= 0 && fd <= STDERR_FILENO);
 	if (fd >= 0)
 		close(fd);

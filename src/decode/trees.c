@@ -60,11 +60,22 @@ static struct tree *tree_for(struct forest *forest, const struct record_header *
 	return *table_slot(forest->arena, &forest->by_task, key, sizeof(key)) = tree;
 }
 
+static void note_records(struct forest *forest, const struct tree *tree)
+{
+	vec_each(call, &tree->calls) {
+		vec_push(forest->arena, &forest->printed_events, call->site->event->index);
+		if (call->returned.bytes)
+			vec_push(forest->arena, &forest->printed_events,
+				 call->returned.site->event->index);
+	}
+}
+
 static void close_tree(struct forest *forest, struct tree *tree, bool is_kept)
 {
 	if (is_kept) {
 		forest->print(forest->context, tree);
 		forest->printed++;
+		note_records(forest, tree);
 	}
 	arena_release(&tree->arena);
 	*tree = (struct tree){0};

@@ -28,6 +28,7 @@ struct forest {
 	void (*print)(void *context, const struct tree *tree);
 	void *context;
 	uint64_t printed;
+	VEC(uint32_t) printed_events; /* one for each record in those trees, until it is emptied */
 };
 
 void forest_add(struct forest *forest, struct decoder *decoder, const struct record *record);

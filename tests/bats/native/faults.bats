@@ -177,6 +177,20 @@ unprinted() {
 	grep -q 'count.* 5$' moved/file
 }
 
+@test "each call of a tree that could not be written is counted" {
+	bprobe graph -o /dev/full "$PUPPET:act" --calls step -- "$PUPPET" step 50
+	assert_failure 1
+	assert_stderr_has 'entry: lost 51 of 51 hits to the output'
+	assert_stderr_has 'return: lost 51 of 51 hits to the output'
+}
+
+@test "a closed standard output is a failure, and no silent loss" {
+	run --separate-stderr sh -c '"$@" >&-' - "$BPROBE" attach "$STEP" -- "$PUPPET" step 3
+	assert_failure 1
+	assert_stderr_has 'cannot write the output'
+	assert_equal "$(unprinted 3)" 3
+}
+
 @test "a second signal gives up on a reader that has stalled" {
 	start_puppet traced "$PUPPET"
 	mkfifo pipe
