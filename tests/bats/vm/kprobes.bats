@@ -72,6 +72,30 @@ has_no_kprobes() {
 	assert_equal "$(<"$TRACEFS/kprobe_events")" ''
 }
 
+# The more descriptors bprobe has, the further it has come: maps, programs, then the links.
+has_descriptors_or_attached() {
+	local descriptors=("/proc/${pid[tracer]}"/fd/*)
+	((${#descriptors[@]} >= $1)) || is_attached_or_gone tracer
+}
+
+@test "a signal at any stage of the attach leaves no probe in the kernel or the target" {
+	local stage signals=(KILL INT TERM) turn=0 deadline
+	start_puppet traced "$PUPPET"
+	for stage in 8 20 30 34 37 40; do
+		start tracer env --default-signal "$BPROBE" attach --json -p "${pid[traced]}" \
+			"r5:$FUNCTION" p:vfs_write "r:$PUPPET:step \$latency" "usdt:$PUPPET:puppet:first"
+		deadline=$((SECONDS + PATIENCE))
+		until has_descriptors_or_attached $stage || ((SECONDS > deadline)); do pause 0.005; done
+		stop tracer "${signals[turn++ % 3]}"
+		((status > 128)) || assert_json balanced true
+		eventually has_no_kprobes
+		eventually answers traced code intact
+		eventually answers traced semaphores '0 0'
+		assert_answer traced 'both 10' 'done'
+	done
+	assert_equal "$(<"$TRACEFS/kprobe_events")" ''
+}
+
 @test "returns beyond maxactive are counted as missed" {
 	start_bprobe tracer --json --comm sleep 'r1:few hrtimer_nanosleep'
 	# Each stays in the function until it is killed.
