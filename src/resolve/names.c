@@ -312,11 +312,14 @@ static bool find_own_member(struct evaluation *evaluation, const struct node *no
 					    : NULL;
 	const struct type *prototype = point ? point_prototype(point) : NULL;
 
-	return prototype && type_members(prototype)->count &&
-	       same(type_members(prototype)->items[0].name, "this") &&
-	       !point_find_local(point, node->name, &(struct value){0}) &&
-	       !point_find_elsewhere(point, node->name) &&
-	       succeeded(evaluate(evaluation, &member, result));
+	if (!prototype || !type_members(prototype)->count ||
+	    !same(type_members(prototype)->items[0].name, "this") ||
+	    point_find_local(point, node->name, &(struct value){0}) ||
+	    point_find_elsewhere(point, node->name) ||
+	    !succeeded(evaluate(evaluation, &member, result)))
+		return false;
+	member.name = strchr(node->name, ':') ? node->name : point_own_member(point, node->name);
+	return member.name && succeeded(evaluate(evaluation, &member, result));
 }
 
 /* Only a local hides a constant of the enum that the name is compared with. */

@@ -108,6 +108,8 @@ const struct type *point_prototype(const struct point *point);
 variable_vec point_parameters(const struct point *point);
 /* The parameters, then the locals in scope. */
 variable_vec point_variables(const struct point *point);
+/* Which member of `this` the source means by a name that it has; NULL if something hides it. */
+const char *point_own_member(const struct point *point, const char *name);
 bool point_find_local(const struct point *point, const char *name, struct value *value);
 /* The type of a local of the point's function that is not in scope there; or NULL. */
 const struct type *point_find_elsewhere(const struct point *point, const char *name);

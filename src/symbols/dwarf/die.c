@@ -200,6 +200,9 @@ static Dwarf_Die at_home(Dwarf_Die die)
 void die_surroundings(Dwarf_Die die, struct scope_chain *chain)
 {
 	chain->count = 0;
+	/* The units that dwz shares name no language. */
+	if (language_of(die) >= 0 && !has_scoped_names(die))
+		return;
 	for (unsigned jumps = 0; die.addr && jumps <= ORIGIN_CHAIN_MAX; jumps++) {
 		Dwarf_Die inner = at_home(die), scope = die_unit(inner), path[NESTING_MAX];
 		size_t depth = 0;
@@ -214,25 +217,38 @@ void die_surroundings(Dwarf_Die die, struct scope_chain *chain)
 	}
 }
 
-const char *die_scopes(struct arena *arena, Dwarf_Die die, bool with_inline_namespaces)
+static const char *written_name(Dwarf_Die *scope, enum scope_detail detail)
+{
+	if (detail == SCOPES_USUAL && die_flag(scope, DW_AT_export_symbols))
+		return NULL;
+	return scope_name(scope)
+		       ?: detail == SCOPES_ALL && dwarf_tag(scope) == DW_TAG_namespace ? "anonymous"
+										       : NULL;
+}
+
+const char *scopes_text(struct arena *arena, struct scope_chain *chain, size_t first,
+			enum scope_detail detail)
+{
+	const char *path = "", *name;
+
+	for (size_t index = first; index < chain->count; index++)
+		if ((name = written_name(&chain->items[index], detail)))
+			path = arena_printf(arena, "%s::%s", name, path);
+	return path;
+}
+
+const char *die_scopes(struct arena *arena, Dwarf_Die die, enum scope_detail detail)
 {
 	struct scope_chain chain;
-	const char *path = "";
 
-	/* The units that dwz shares name no language. */
-	if (language_of(die) >= 0 && !has_scoped_names(die))
-		return "";
 	die_surroundings(die, &chain);
-	for (Dwarf_Die *scope = chain.items; scope < chain.items + chain.count; scope++)
-		if (scope_name(scope) &&
-		    (with_inline_namespaces || !die_flag(scope, DW_AT_export_symbols)))
-			path = arena_printf(arena, "%s::%s", scope_name(scope), path);
-	return path;
+	return scopes_text(arena, &chain, 0, detail);
 }
 
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die)
 {
-	return arena_printf(arena, "%s%s", die_scopes(arena, die, true), dwarf_diename(&die) ?: "");
+	return arena_printf(arena, "%s%s", die_scopes(arena, die, SCOPES_ALL),
+			    dwarf_diename(&die) ?: "");
 }
 
 /* GCC gives a function that is local to its file no symbol here. */
@@ -244,7 +260,10 @@ const char *die_source_name(struct arena *arena, Dwarf_Die *function)
 		return name;
 	if (die_symbol(function))
 		return source_name(arena, die_symbol(function));
-	return die_flag(function, DW_AT_external) ? name : die_qualified_name(arena, *function);
+	return die_flag(function, DW_AT_external)
+		       ? name
+		       : arena_printf(arena, "%s%s", die_scopes(arena, *function, SCOPES_NAMED),
+				      name);
 }
 
 static bool is_section_named(const char *name, const char *wanted)

@@ -27,12 +27,15 @@ static struct meaning meaning_of(const struct name_search *search, Dwarf_Die *di
 	struct arena *arena = search->debug->arena;
 	const char *owner = is_constant ? dwarf_diename(die) : NULL;
 	const char *own = owner ? arena_printf(arena, "%s::%s", owner, search->name) : search->name;
-	const char *scopes = die_scopes(arena, *die, false);
 	struct meaning meaning = {
 		.symbol = die_symbol(die), *die, is_constant, is_class(search->scope)};
+	struct scope_chain around;
+	const char *scopes;
 
+	die_surroundings(*die, &around);
+	scopes = scopes_text(arena, &around, 0, SCOPES_USUAL);
 	meaning.names[SPELLING_FULL] =
-		arena_printf(arena, "%s%s", die_scopes(arena, *die, true), own);
+		arena_printf(arena, "%s%s", scopes_text(arena, &around, 0, SCOPES_ALL), own);
 	meaning.names[SPELLING_USUAL] = arena_printf(arena, "%s%s", scopes, own);
 	meaning.names[SPELLING_SHORT] = arena_printf(
 		arena, "%s%s", scopes, die_flag(die, DW_AT_enum_class) ? own : search->name);
@@ -56,8 +59,7 @@ static bool collect(struct name_search *search, Dwarf_Die *die)
 	bool is_constant = collector->kind == NAME_OF_VALUE && has_enumerator(search, die);
 	struct meaning meaning;
 
-	if (is_constant ||
-	    (declares(die, collector->kind) && same(dwarf_diename(die), search->name))) {
+	if (is_constant || (declares(die, collector->kind) && has_wanted_name(search, die))) {
 		meaning = meaning_of(search, die, is_constant);
 		add_meaning(search->debug->arena, &collector->found, &meaning);
 	}
@@ -102,15 +104,16 @@ static bool is_in_same_module(const char *path)
 struct viewpoint {
 	const char *typed;
 	enum name_kind kind;
-	const char *function; /* qualified in the usual way, and followed by colons */
-	bool is_rust;
+	const char *function;	/* qualified in the usual way, and followed by colons */
+	const char *all_scopes; /* around it */
+	bool is_qualified, is_rust;
 	alias_vec aliases;
 };
 
 /* Higher for a scope that is closer around the function, and for a scope's own names. */
 static ssize_t rank_of(size_t depth, bool is_own)
 {
-	return (ssize_t)depth * 2 + is_own;
+	return (ssize_t)depth * 4 + (is_own ? 2 : 0);
 }
 
 /* Two names for one type, such as size_t and std::size_t, are no ambiguity. */
@@ -119,6 +122,19 @@ static ssize_t rank_of_alias(const struct viewpoint *from, const struct alias *a
 	return rank_of(alias->depth, alias->kind == ALIAS_NOMINATED
 					     ? from->kind == NAME_OF_VALUE
 					     : alias->kind == ALIAS_DECLARED);
+}
+
+/*
+ * An inline or anonymous namespace lends its names to the one around it. From inside they hide that
+ * one's, and a qualified name means the other way round.
+ */
+static bool wins_tie(const struct viewpoint *from, const struct meaning *meaning)
+{
+	const char *full = meaning->names[SPELLING_FULL];
+	ssize_t length = omitted_from(full, from->typed);
+
+	return length >= 0 && !strncmp(full, from->all_scopes, length) &&
+	       (from->is_qualified || !same(full, meaning->names[SPELLING_USUAL]));
 }
 
 /* -1 for what cannot be seen from the function. */
@@ -133,7 +149,7 @@ static ssize_t nearness(const struct viewpoint *from, const struct meaning *mean
 
 		if (length >= 0 && !strncmp(name, from->function, length) &&
 		    (!length || !from->is_rust || is_in_same_module(from->function + length)))
-			best = MAX(best, rank_of(length, true));
+			best = MAX(best, rank_of(length, true) + wins_tie(from, meaning));
 		vec_each(alias, &from->aliases)
 			if ((with_doubtful || !alias->is_doubtful) && same(alias->name, name))
 				best = MAX(best, rank_of_alias(from, alias));
@@ -188,52 +204,113 @@ static meaning_vec choose(struct arena *arena, const struct viewpoint *from, con
 	return chosen;
 }
 
+/* Outside functions and the point's own classes, so that each site of the unit can have the same.
+ */
+static void add_unit_meanings(struct collector *collector, const struct point *near)
+{
+	struct arena *arena = near->debug->arena;
+	struct collector own = {collector->search, collector->kind};
+	void **slot = unit_lookup(
+		near, arena_printf(arena, "meanings %d %s", own.kind, own.search.classes));
+
+	if (!*slot) {
+		search_near(&own.search, near);
+		*slot = arena_copy(arena, &own.found, sizeof(own.found));
+	}
+	vec_each(each, (meaning_vec *)*slot)
+		add_meaning(arena, &collector->found, each);
+}
+
+/* Returns the scopes around the point's function. */
+static const char *look_from(const struct point *near, struct viewpoint *from)
+{
+	struct arena *arena = near->debug->arena;
+	struct scope_chain around;
+	Dwarf_Die copy = near->copy;
+	const char *scopes;
+
+	die_surroundings(copy, &around);
+	scopes = scopes_text(arena, &around, 0, SCOPES_USUAL);
+	from->all_scopes = scopes_text(arena, &around, 0, SCOPES_ALL);
+	from->function = arena_printf(arena, "%s%s::", scopes, dwarf_diename(&copy) ?: "");
+	if (!from->is_rust)
+		from->aliases = aliases_at(near, &around, from->function, from->typed);
+	return scopes;
+}
+
 meaning_vec meanings_at(struct debug *debug, const struct point *near, enum name_kind kind,
 			const char *typed)
 {
-	struct collector collector = {{debug, unqualified(typed), .test = collect}, kind};
+	struct collector collector = {
+		{debug, unqualified(typed), .test = collect, .classes = typed}, kind};
 	bool is_absolute = starts_with(typed, "::");
-	struct viewpoint from = {typed + (is_absolute ? 2 : 0), kind, "",
-				 near && is_rust(near->function)};
-	struct arena *arena = debug->arena;
-	const char *scopes = "", *function = "";
+	struct viewpoint from = {
+		typed + (is_absolute ? 2 : 0),	kind, "", "", collector.search.name != typed,
+		near && is_rust(near->function)};
+	const char *scopes;
 	ssize_t best;
 
 	if (debug->binary->is_kernel ||
-	    (near && !has_scoped_names(near->function) && collector.search.name == typed))
+	    (near && !has_scoped_names(near->function) && !from.is_qualified))
 		return (meaning_vec){0};
-	if (near && !is_absolute) {
-		Dwarf_Die copy = near->copy;
-
-		scopes = die_scopes(arena, copy, false);
-		function = arena_printf(arena, "%s%s", scopes, dwarf_diename(&copy) ?: "");
-		from.function = arena_printf(arena, "%s::", function);
-		if (!from.is_rust)
-			from.aliases = aliases_at(near, from.function, typed);
-	}
-	collector.search.classes = arena_printf(arena, "%s %s", function, typed);
+	scopes = near && !is_absolute ? look_from(near, &from) : "";
 	vec_each(alias, &from.aliases) {
-		if (alias->class.addr)
-			search_class(&collector.search, &alias->class);
+		if (alias->scope.addr)
+			search_inside(&collector.search, &alias->scope);
 		else if (alias->kind == ALIAS_DECLARED)
-			collector.search.classes =
-				arena_printf(arena, "%s %s", collector.search.classes, alias->name);
+			collector.search.classes = arena_printf(
+				debug->arena, "%s %s", collector.search.classes, alias->name);
 	}
-	search_near(&collector.search, near);
-	best = best_nearness(&from, &collector.found, false);
+	if (near)
+		add_unit_meanings(&collector, near);
+	best = best_nearness(&from, &collector.found, true);
 	/* Only GCC declares in a unit the variables that it uses of the others. */
 	if (best < 0 || (kind == NAME_OF_VALUE && best < rank_of(strlen(scopes), false) &&
 			 !is_by_gcc(near->function)))
 		add_far_meanings(&collector, &from, best >= 0);
-	return choose(arena, &from, typed, &collector.found);
+	return choose(debug->arena, &from, typed, &collector.found);
+}
+
+static bool is_instance_member(const struct meaning *meaning)
+{
+	Dwarf_Die die = meaning->die;
+
+	return dwarf_tag(&die) == DW_TAG_member && !dwarf_hasattr(&die, DW_AT_declaration);
+}
+
+/* As an object's members are named: Base::id. */
+static const char *member_with_owner(struct arena *arena, const struct meaning *meaning)
+{
+	const char *name = unqualified(meaning->names[SPELLING_FULL]), *owner;
+	Dwarf_Die die = meaning->die;
+	struct scope_chain around;
+
+	die_surroundings(die, &around);
+	owner = around.count && dwarf_diename(&die) ? scope_name(around.items) : NULL;
+	return owner ? arena_printf(arena, "%s::%s", owner, name) : name;
+}
+
+const char *point_own_member(const struct point *point, const char *name)
+{
+	meaning_vec meanings = meanings_at(point->debug, point, NAME_OF_VALUE, name);
+
+	if (!meanings.count)
+		return name;
+	return meanings.count == 1 && is_instance_member(meanings.items)
+		       ? member_with_owner(point->debug->arena, meanings.items)
+		       : NULL;
 }
 
 static const char *spelled(struct arena *arena, const struct meaning *meaning)
 {
 	const char *name = meaning->symbol ? source_name(arena, meaning->symbol) : "";
+	const char *full = meaning->names[SPELLING_FULL];
 
-	return ends_with(name, ">") ? arena_printf(arena, "@%s", meaning->symbol)
-				    : meaning->names[SPELLING_FULL];
+	if (ends_with(name, ">"))
+		return arena_printf(arena, "@%s", meaning->symbol);
+	if (is_instance_member(meaning))
+		return arena_printf(arena, "this->%s", member_with_owner(arena, meaning));
+	return unqualified(full) == full ? arena_printf(arena, "::%s", full) : full;
 }
 
 struct bprobe_error *debug_check_unambiguous(struct debug *debug, const struct point *near,

@@ -21,6 +21,12 @@ struct scope_chain {
 	size_t count;
 };
 
+enum scope_detail {
+	SCOPES_USUAL,
+	SCOPES_NAMED, /* with inline namespaces */
+	SCOPES_ALL    /* and with those that have no name, as "anonymous" */
+};
+
 struct unit_range {
 	uint64_t start, end;
 	Dwarf_Off unit;
@@ -80,9 +86,11 @@ const char *scope_name(Dwarf_Die *scope);
 /* The namespaces, classes, functions and blocks around it. */
 void die_surroundings(Dwarf_Die die, struct scope_chain *chain);
 /* The names of those, from the outside in, each followed by two colons. */
-const char *die_scopes(struct arena *arena, Dwarf_Die die, bool with_inline_namespaces);
+const char *scopes_text(struct arena *arena, struct scope_chain *chain, size_t first,
+			enum scope_detail detail);
+const char *die_scopes(struct arena *arena, Dwarf_Die die, enum scope_detail detail);
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die);
-/* The same, as its symbol has it. */
+/* As its symbol has it. */
 const char *die_source_name(struct arena *arena, Dwarf_Die *function);
 struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug);
 

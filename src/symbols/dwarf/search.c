@@ -17,6 +17,16 @@ bool is_class(Dwarf_Die *die)
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
+bool has_wanted_name(struct name_search *search, Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die);
+
+	return name ? same(name, search->name)
+		    : dwarf_tag(die) == DW_TAG_member &&
+			       type_find_member(type_of(search->debug, die), search->name,
+						&(struct member){0});
+}
+
 bool has_enumerator(struct name_search *search, Dwarf_Die *die)
 {
 	if (dwarf_tag(die) != DW_TAG_enumeration_type)
@@ -116,14 +126,23 @@ bool search_near(struct name_search *search, const struct point *near)
 	return found;
 }
 
-bool search_class(struct name_search *search, Dwarf_Die *class)
+bool search_inside(struct name_search *search, Dwarf_Die *scope)
 {
 	bool found;
 
 	search->follows_imports = true;
-	found = search_scope(search, class, 0);
+	found = search_scope(search, scope, 0);
 	search->follows_imports = false;
 	return found;
+}
+
+void **unit_lookup(const struct point *near, const char *question)
+{
+	struct debug *debug = near->debug;
+
+	return table_name_slot(debug->arena, &debug->lookups,
+			       arena_printf(debug->arena, "%p %p %s", die_unit(near->function).addr,
+					    die_unit(die_origin(near->copy)).addr, question));
 }
 
 bool search_units(struct name_search *search, const char *mentioned)

@@ -24,7 +24,9 @@ struct name_search {
 bool search_function(struct name_search *search, const struct point *near);
 /* In the point's unit. */
 bool search_near(struct name_search *search, const struct point *near);
-bool search_class(struct name_search *search, Dwarf_Die *class);
+bool search_inside(struct name_search *search, Dwarf_Die *scope);
+/* Where the point's unit keeps its answer to the question. */
+void **unit_lookup(const struct point *near, const char *question);
 /* In the units that can hold `mentioned`. */
 bool search_units(struct name_search *search, const char *mentioned);
 /* The same, with the answer kept under `what`. */
@@ -32,6 +34,8 @@ bool search_everywhere(struct name_search *search, const char *what, const char 
 /* c, of a::b::c */
 const char *unqualified(const char *name);
 bool is_class(Dwarf_Die *die);
+/* Also a union without a name, which has a member of that name. */
+bool has_wanted_name(struct name_search *search, Dwarf_Die *die);
 bool has_enumerator(struct name_search *search, Dwarf_Die *die);
 
 /* aliases.c */
@@ -44,13 +48,14 @@ struct alias {
 		ALIAS_NOMINATED /* by `using namespace` */
 	} kind;
 	bool is_doubtful; /* it may not apply at the point */
-	Dwarf_Die class;  /* that has it, if one does */
+	Dwarf_Die scope;  /* the class or function that has it, if one does */
 };
 
 typedef VEC(struct alias) alias_vec;
 
-/* `function` is the point's, with its scopes and followed by colons. */
-alias_vec aliases_at(const struct point *near, const char *function, const char *typed);
+/* `around` has the scopes around the point's function, which is `function`, followed by colons. */
+alias_vec aliases_at(const struct point *near, struct scope_chain *around, const char *function,
+		     const char *typed);
 
 /* namespaces.c */
 enum name_kind {
@@ -58,7 +63,8 @@ enum name_kind {
 	NAME_OF_TYPE
 };
 
-/* The last two are without inline namespaces, and the last without the name of a plain enum. */
+/* The last two are without inline or anonymous namespaces, and the last without the name of a plain
+ * enum. */
 enum {
 	SPELLING_FULL,
 	SPELLING_USUAL,

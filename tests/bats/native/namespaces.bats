@@ -32,12 +32,17 @@ build_with_type_units() {
 	build_with_type_units usings
 	for program in "$SERVICES"/usings-{g++,clang++} ./type-units-{g++,clang++}; do
 		specs=()
-		for each in net::Card::inherited 'in_function()' 'in_function(int)' after_block {declared,nominated}::variable; do
+		for each in net::Card::inherited 'in_function()' 'in_function(int)' after_block {declared,nominated}::variable \
+			declared::earlier enclosed over_member in_union; do
 			specs+=("r:$program:$each seen=limit \$retval")
 		done
-		trace "${specs[@]}" "r:$program:nominated::renamed seen=wire::limit \$retval" \
+		trace "${specs[@]}" "r:$program:unnamed seen=level \$retval" "r:$program:nominated::renamed seen=wire::limit \$retval" \
 			"r:$program:declared::type seen=((Request *)request)->size \$retval" -- "$program"
-		assert_json 'fields | map(.seen == .ret) | unique' '[true]' 'fields | map(.seen) | sort' '[1, 1, 2, 2, 2, 3, 4, 6]'
+		assert_json 'fields | map(.seen == .ret) | unique' '[true]' 'fields | map(.seen) | sort' '[1, 1, 1, 2, 2, 2, 2, 3, 4, 6, 7, 8, 10]'
+	done
+	for program in "$SERVICES"/usings-{g++,clang++}; do
+		trace "p:$program:in_function():4 limit" -- "$program"
+		assert_json fields '[{limit: 2}]'
 	done
 	trace "r:$SERVICES/usings-g++:declared::constant seen=(Fast + 0) \$retval" -- "$SERVICES/usings-g++"
 	assert_json fields '[{seen: 1, ret: 1}]'
@@ -47,9 +52,10 @@ build_with_type_units() {
 	local program
 	for program in "$SERVICES"/usings-{g++,clang++}; do
 		refuses "'limit' is ambiguous" explain "p:$program:clashing limit"
-		refuses 'net::Device::limit' explain "p:$program:dependent limit"
-		trace "p:$program:clashing outer=::limit wide=((size_t)net::limit)" -- "$program"
-		assert_json fields '[{outer: 1, wide: 2}]'
+		refuses 'net::Device::limit, ::limit' explain "p:$program:dependent limit"
+		refuses "'level' is ambiguous" explain "p:$program:main level"
+		trace "p:$program:clashing outer=::limit wide=((size_t)net::limit) a=::level b=anonymous::level" -- "$program"
+		assert_json fields '[{outer: 1, wide: 2, a: 11, b: 10}]'
 	done
 }
 
