@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "api/delivery.h"
 #include "api/destination.h"
 #include "decode/pending.h"
 #include "output/graph.h"
@@ -13,21 +14,14 @@
 #define FORGETTING_INTERVAL 5000000000
 #define CLEAR_SCREEN "\033[H\033[J"
 
-/* An event whose text waits in the printer. */
-struct unwritten {
-	uint32_t event, end;
-};
-
 struct bprobe_output {
 	struct bprobe_session *session;
 	const struct format *format;
 	struct printer printer;
 	struct destination destination;
-	struct buffer unwritten;
+	struct delivery *delivery;
 	bool refreshes, has_reached_limit;
 	struct row_set *totals; /* for a cumulative format */
-	/* By event, the hits in all rows so far. NULL for a pinned set, which keeps its rows. */
-	uint64_t *printed_in_rows, *written_in_rows;
 	bool lists_pending;
 	pending_summary_vec pending;
 	uint64_t forgotten_until;
@@ -36,7 +30,6 @@ struct bprobe_output {
 static void release(void *output)
 {
 	printer_release(&((struct bprobe_output *)output)->printer);
-	buffer_release(&((struct bprobe_output *)output)->unwritten);
 }
 
 static bool has_only_aggregates(const struct model *model)
@@ -105,12 +98,7 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	opened->totals = opened->format->is_cumulative && !session->pin_name
 				 ? new_row_sets(&session->arena, &session->model)
 				 : NULL;
-	if (!session->pin_name) {
-		opened->printed_in_rows =
-			NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
-		opened->written_in_rows =
-			NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
-	}
+	opened->delivery = new_delivery(session);
 	arena_defer(&session->arena, release, opened);
 	if (opened->format->begin)
 		opened->format->begin(&opened->printer);
@@ -118,16 +106,10 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	return NULL;
 }
 
-static void await_write(struct bprobe_output *output, uint32_t event)
-{
-	put_bytes(&output->unwritten, &(struct unwritten){event, output->printer.out.length},
-		  sizeof(struct unwritten));
-}
-
 static void await_trees(struct bprobe_output *output)
 {
 	vec_each(event, &output->printer.forest->printed_events)
-		await_write(output, *event);
+		delivery_await_event(output->delivery, *event, output->printer.out.length);
 	output->printer.forest->printed_events.count = 0;
 }
 
@@ -139,44 +121,22 @@ static void finish_trees(struct bprobe_output *output)
 	await_trees(output);
 }
 
-/* Events that did not arrive whole count as unread, and a pinned set keeps them. */
-static void settle_events(struct bprobe_output *output, size_t written)
-{
-	const struct unwritten *events = (const struct unwritten *)output->unwritten.bytes;
-	size_t count = output->unwritten.length / sizeof(*events);
-
-	for (; count && events[count - 1].end > written; count--)
-		output->session->delivered[events[count - 1].event] -= !output->session->pin_name;
-	if (count && output->session->pin_name)
-		take_events(output->session, count);
-	output->unwritten.length = 0;
-}
-
 static FALLIBLE flush(struct bprobe_output *output)
 {
 	size_t written;
 	struct bprobe_error *error =
 		write_destination(&output->destination, &output->printer.out, &written);
 
-	settle_events(output, error ? written : SIZE_MAX);
-	if (!error)
+	if (!error) {
+		delivery_confirm(output->delivery);
 		return NULL;
-	/* Nor will the trees that are under way be written, or the rows. */
+	}
+	delivery_fail(output->delivery, written);
+	/* The trees that are under way are lost too. */
 	finish_trees(output);
-	settle_events(output, 0);
+	delivery_fail(output->delivery, 0);
 	output->printer.out.length = 0;
-	output->session->written_in_rows = output->written_in_rows;
 	return error;
-}
-
-/* The hits in a printing of rows count as unread if any part of it is missing. */
-static FALLIBLE flush_rows(struct bprobe_output *output)
-{
-	TRY(flush(output));
-	if (output->written_in_rows)
-		memcpy(output->written_in_rows, output->printed_in_rows,
-		       output->session->model.events.count * sizeof(uint64_t));
-	return NULL;
 }
 
 struct printing {
@@ -200,7 +160,8 @@ static bool print_event(void *context, const struct bprobe_event *event)
 	if (forest)
 		await_trees(output);
 	else
-		await_write(output, event->record.site->event->index);
+		delivery_await_event(output->delivery, event->record.site->event->index,
+				     output->printer.out.length);
 	if (output->printer.out.length >= WRITE_SIZE && !output->session->pin_name)
 		printing->error = flush(output);
 	return true;
@@ -258,18 +219,6 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 	return printing.error ?: taken && output->format->event ? flush(output) : NULL;
 }
 
-static void count_hits_in_rows(struct bprobe_output *output, const struct row_set *sets)
-{
-	const struct model *model = &output->session->model;
-
-	if (output->totals)
-		memset(output->printed_in_rows, 0, model->events.count * sizeof(uint64_t));
-	for (const struct row_set *set = sets; set < sets + model->summaries.count; set++)
-		vec_each(row, &set->rows)
-			output->printed_in_rows[(*row)->event->index] +=
-				hits_in_row(set->summary, *row);
-}
-
 static FALLIBLE print_aggregates(struct bprobe_output *output)
 {
 	struct bprobe_session *session = output->session;
@@ -284,8 +233,7 @@ static FALLIBLE print_aggregates(struct bprobe_output *output)
 	output->printer.interval += session->engine_options.has_intervals;
 	if (output->format->rows)
 		output->format->rows(&output->printer, sets, count);
-	if (output->printed_in_rows)
-		count_hits_in_rows(output, sets);
+	delivery_await_rows(output->delivery, sets, output->totals);
 	forget_processes(output, output->printer.time);
 	return NULL;
 }
@@ -329,7 +277,7 @@ struct bprobe_error *bprobe_output_interval(struct bprobe_output *output)
 		fit_to_screen(output);
 	if (output->format->is_cumulative)
 		TRY(print_accounts(output));
-	return flush_rows(output);
+	return flush(output);
 }
 
 static FALLIBLE print_pending(struct bprobe_output *output, const struct pending_summary *pending)
@@ -364,5 +312,5 @@ struct bprobe_error *bprobe_output_finish(struct bprobe_output *output)
 	vec_each(pending, &output->pending)
 		TRY(print_pending(output, pending));
 	TRY(print_accounts(output));
-	return flush_rows(output);
+	return flush(output);
 }
