@@ -55,18 +55,22 @@ static void settle_events(struct delivery *delivery, size_t written)
 	delivery->unwritten.length = 0;
 }
 
+static void settle_rows(struct delivery *delivery, uint64_t *to, const uint64_t *from)
+{
+	if (delivery->has_unwritten_rows)
+		memcpy(to, from, delivery->session->model.events.count * sizeof(*to));
+	delivery->has_unwritten_rows = false;
+}
+
 void delivery_confirm(struct delivery *delivery)
 {
 	settle_events(delivery, SIZE_MAX);
-	if (delivery->has_unwritten_rows)
-		memcpy(delivery->written_in_rows, delivery->printed_in_rows,
-		       delivery->session->model.events.count * sizeof(uint64_t));
-	delivery->has_unwritten_rows = false;
+	settle_rows(delivery, delivery->written_in_rows, delivery->printed_in_rows);
 }
 
 void delivery_fail(struct delivery *delivery, size_t written)
 {
 	settle_events(delivery, written);
-	delivery->has_unwritten_rows = false;
+	settle_rows(delivery, delivery->printed_in_rows, delivery->written_in_rows);
 	delivery->session->written_in_rows = delivery->written_in_rows;
 }
