@@ -1,7 +1,5 @@
 #include "api/session.h"
 
-#include <sys/utsname.h>
-
 #include "output/json.h"
 
 static void put_json(struct buffer *out, const struct finding *finding)
@@ -22,13 +20,12 @@ struct bprobe_error *bprobe_doctor(enum bprobe_format format, int fd)
 	AUTO_ARENA struct arena arena = {0};
 	AUTO_BUFFER struct buffer out = {0};
 	finding_vec findings;
-	struct utsname system;
 
 	TRY(require_text_or_json(format));
 	findings = examine_system(&arena);
-	uname(&system);
 	if (format == BPROBE_FORMAT_TEXT)
-		put_format(&out, "bprobe %s on Linux %s\n", bprobe_version(), system.release);
+		put_format(&out, "bprobe %s on Linux %s\n", bprobe_version(),
+			   running_release(&arena));
 	vec_each(finding, &findings) {
 		if (format == BPROBE_FORMAT_JSON) {
 			put_json(&out, finding);

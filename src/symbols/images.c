@@ -141,20 +141,27 @@ static void search_kernel(struct images *images)
 	}
 }
 
+/* Ours, whatever root the traced process has. */
+static struct binary *open_own_file(struct images *images, const char *path)
+{
+	struct files own = {images->files->arena};
+	struct binary *file;
+
+	if (!succeeded(files_open_path(&own, path, &file)))
+		return NULL;
+	file->paths = &images->files->paths;
+	return file;
+}
+
 struct binary *images_open_installed(struct images *images, const char *module)
 {
 	struct arena *arena = images->files->arena;
 	const char *path = module_installed_path(arena, module);
-	struct files own = {arena, .paths = images->files->paths};
-	struct binary *file;
 
-	if (!path ||
-	    !succeeded(files_open_path(
-		    &own, arena_printf(arena, "/lib/modules/%s/%s", running_release(arena), path),
-		    &file)))
+	if (!path)
 		return NULL;
-	file->paths = &images->files->paths;
-	return file;
+	return open_own_file(
+		images, arena_printf(arena, "/lib/modules/%s/%s", running_release(arena), path));
 }
 
 /* The vmlinux that the user named may be at the top of a build tree, or in a package's boot/. */
@@ -183,7 +190,7 @@ static struct debug_search *search_module(struct images *images, const char *mod
 		const char *plain =
 			arena_strndup(arena, path, strstr(file_name_of(path), ".ko") + 3 - path);
 		struct binary *file =
-			search->build_id.size ? NULL : images_open_installed(images, module);
+			search->build_id.size ? NULL : open_own_file(images, installed);
 
 		if (file)
 			search->build_id = binary_build_id(file);

@@ -26,15 +26,6 @@ struct alias_search {
 	unsigned steps;
 };
 
-static const char *scopes_inside(struct arena *arena, Dwarf_Die *scope)
-{
-	const char *outer = die_scopes(arena, *scope, SCOPES_USUAL), *name = scope_name(scope);
-
-	return name && !die_flag(scope, DW_AT_export_symbols)
-		       ? arena_printf(arena, "%s%s::", outer, name)
-		       : outer;
-}
-
 /* The qualified name that a declaration brings in, if it is the wanted one. */
 static const char *declared_by(struct name_search *search, Dwarf_Die *die)
 {
@@ -195,12 +186,14 @@ static bool add_from_class(struct alias_search *aliases, struct alias alias)
 	Dwarf_Die target;
 
 	each_child(child, &alias.scope) {
-		if (declared_by(search, &child) && die_reference(&child, DW_AT_import, &target)) {
+		const char *declared = declared_by(search, &child);
+
+		if (declared && die_reference(&child, DW_AT_import, &target)) {
 			struct scope_chain chain;
 
 			die_surroundings(target, &chain);
 			alias.scope = chain.count ? chain.items[0] : alias.scope;
-			add_declared(aliases, alias, declared_by(search, &child));
+			add_declared(aliases, alias, declared);
 			return true;
 		}
 		if (has_wanted_name(search, &child) || same(scope_name(&child), search->name) ||

@@ -245,6 +245,14 @@ const char *die_scopes(struct arena *arena, Dwarf_Die die, enum scope_detail det
 	return scopes_text(arena, &chain, 0, detail);
 }
 
+const char *scopes_inside(struct arena *arena, Dwarf_Die *scope)
+{
+	const char *outer = die_scopes(arena, *scope, SCOPES_USUAL);
+	const char *name = written_name(scope, SCOPES_USUAL);
+
+	return name ? arena_printf(arena, "%s%s::", outer, name) : outer;
+}
+
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die)
 {
 	return arena_printf(arena, "%s%s", die_scopes(arena, die, SCOPES_ALL),

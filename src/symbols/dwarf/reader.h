@@ -89,6 +89,8 @@ void die_surroundings(Dwarf_Die die, struct scope_chain *chain);
 const char *scopes_text(struct arena *arena, struct scope_chain *chain, size_t first,
 			enum scope_detail detail);
 const char *die_scopes(struct arena *arena, Dwarf_Die die, enum scope_detail detail);
+/* The usual scopes of what is declared in it. */
+const char *scopes_inside(struct arena *arena, Dwarf_Die *scope);
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die);
 /* As its symbol has it. */
 const char *die_source_name(struct arena *arena, Dwarf_Die *function);

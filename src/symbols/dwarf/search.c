@@ -109,23 +109,6 @@ bool search_function(struct name_search *search, const struct point *near)
 	return found;
 }
 
-/* After link-time optimisation, the unit that has the source is not the one that has the code. */
-bool search_near(struct name_search *search, const struct point *near)
-{
-	Dwarf_Die code_unit, source_unit;
-	bool found;
-
-	if (!near)
-		return false;
-	code_unit = die_unit(near->function);
-	source_unit = die_unit(die_origin(near->copy));
-	search->follows_imports = true;
-	found = search_unit(&source_unit, search) ||
-		(code_unit.addr != source_unit.addr && search_unit(&code_unit, search));
-	search->follows_imports = false;
-	return found;
-}
-
 bool search_inside(struct name_search *search, Dwarf_Die *scope)
 {
 	bool found;
@@ -134,6 +117,19 @@ bool search_inside(struct name_search *search, Dwarf_Die *scope)
 	found = search_scope(search, scope, 0);
 	search->follows_imports = false;
 	return found;
+}
+
+/* After link-time optimisation, the unit that has the source is not the one that has the code. */
+bool search_near(struct name_search *search, const struct point *near)
+{
+	Dwarf_Die code_unit, source_unit;
+
+	if (!near)
+		return false;
+	code_unit = die_unit(near->function);
+	source_unit = die_unit(die_origin(near->copy));
+	return search_inside(search, &source_unit) ||
+	       (code_unit.addr != source_unit.addr && search_inside(search, &code_unit));
 }
 
 void **unit_lookup(const struct point *near, const char *question)

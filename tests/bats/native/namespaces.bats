@@ -7,10 +7,10 @@ load ../helpers/source
 PROGRAMS=("$SERVICES"/homonyms-{g++,clang++})
 RUST=$SERVICES/homonyms-rust
 
-# build_with_type_units FIXTURE
+# build_with_type_units FIXTURE COMPILER...
 build_with_type_units() {
 	local compiler
-	for compiler in g++ clang++; do
+	for compiler in "${@:2}"; do
 		"$compiler" -g -fdebug-types-section -I"$ROOT/tests/fixtures" -o "type-units-$compiler" \
 			"$ROOT/tests/fixtures/services/$1.cc" "$SERVICES/$1-$compiler-far.o"
 	done
@@ -18,7 +18,7 @@ build_with_type_units() {
 
 @test "a C++ global is the one of the nearest scope, in whatever file" {
 	local program
-	build_with_type_units homonyms
+	build_with_type_units homonyms clang++
 	for program in "${PROGRAMS[@]}" ./type-units-clang++; do
 		trace "p:$program:main limit outer=disk::limit inner=cache::limit member=Socket::limit" \
 			"p:$program:disk::cache::flush limit retries version global=::limit fast=(speed == Fast) sum=(Fast + 0)" \
@@ -29,7 +29,7 @@ build_with_type_units() {
 
 @test "a name that using or a base class brings in has the value that the compiler gave it" {
 	local program each specs
-	build_with_type_units usings
+	build_with_type_units usings g++ clang++
 	for program in "$SERVICES"/usings-{g++,clang++} ./type-units-{g++,clang++}; do
 		specs=()
 		for each in net::Card::inherited 'in_function()' 'in_function(int)' after_block {declared,nominated}::variable \
