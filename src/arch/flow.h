@@ -11,6 +11,8 @@ enum flow {
 	FLOW_LEAVE,  /* a return, a trap, or a jump to somewhere unknown */
 };
 
+#define NO_CONDITION (-1)
+
 struct instruction {
 	uint64_t address, target;
 	unsigned length;
@@ -27,6 +29,10 @@ struct instruction {
 
 	bool changes_flags;
 	bool is_return;
+	bool falls_through; /* the next instruction can follow it, perhaps after a call */
+	bool enters_kernel; /* a system call */
+	bool steps_badly;   /* a single step would repeat it, or show in its result */
+	int condition;	    /* of a branch that tests only the flags; else NO_CONDITION */
 	bool is_indirect; /* a call or a jump to `destination`; a base of %ip stands for 0 */
 	struct operand destination;
 	bool is_untracked;    /* marked as a jump within its function */

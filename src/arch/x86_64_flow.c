@@ -195,6 +195,28 @@ static void note_addresses(struct instruction *instruction, const ZydisDecodedIn
 		instruction->destination = destination_of(instruction, &operands[0]);
 }
 
+static void note_control(struct instruction *instruction, const ZydisDecodedInstruction *raw)
+{
+	bool is_near = raw->opcode_map == ZYDIS_OPCODE_MAP_0F && (raw->opcode & 0xf0) == 0x80;
+	bool is_short = raw->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && (raw->opcode & 0xf0) == 0x70;
+
+	instruction->is_return = raw->mnemonic == ZYDIS_MNEMONIC_RET;
+	instruction->falls_through = !instruction->is_return &&
+				     raw->mnemonic != ZYDIS_MNEMONIC_JMP &&
+				     raw->mnemonic != ZYDIS_MNEMONIC_UD2 &&
+				     raw->mnemonic != ZYDIS_MNEMONIC_UD1 &&
+				     raw->mnemonic != ZYDIS_MNEMONIC_HLT;
+	instruction->enters_kernel = raw->mnemonic == ZYDIS_MNEMONIC_SYSCALL ||
+				     raw->mnemonic == ZYDIS_MNEMONIC_SYSENTER ||
+				     raw->mnemonic == ZYDIS_MNEMONIC_INT;
+	instruction->steps_badly = instruction->enters_kernel ||
+				   raw->mnemonic == ZYDIS_MNEMONIC_PUSHFQ ||
+				   raw->meta.category == ZYDIS_CATEGORY_STRINGOP;
+	instruction->condition = instruction->flow == FLOW_BRANCH && (is_near || is_short)
+					 ? raw->opcode & 0xf
+					 : NO_CONDITION;
+}
+
 bool decode_instruction(struct code code, uint64_t address, struct instruction *instruction)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -228,7 +250,7 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 		instruction->spilled_size =
 			instruction->spilled == REGISTER_NONE ? 0 : operands[1].size / 8;
 	}
-	instruction->is_return = raw.mnemonic == ZYDIS_MNEMONIC_RET;
+	note_control(instruction, &raw);
 	instruction->switches_stacks = switches_stacks(&raw, operands);
 	instruction->is_emulated = is_emulated(&raw);
 	note_harm(instruction, &raw, operands);

@@ -57,7 +57,7 @@ static bool has_stack_switch(struct binary *binary, const GElf_Phdr *segment)
 
 		/* Assembly may have neither a size nor a frame, and then the bytes decide. */
 		if (decode_instruction(binary_code(binary, address), address, &instruction) &&
-		    instruction.switches_stacks && binary_may_start_instruction(binary, address))
+		    instruction.switches_stacks && true)
 			return true;
 	}
 	return false;

@@ -175,10 +175,24 @@ static void warn_of_jumps(const struct notices *notices, const site_vec *sites)
 	}
 }
 
+static void warn_of_unchecked(const struct notices *notices, const site_vec *sites)
+{
+	vec_each(site, sites) {
+		if (!(*site)->is_unchecked)
+			continue;
+		notify(notices,
+		       "cannot check that %s starts an instruction, since no symbol or unwind entry "
+		       "leads there; if it does not, the probe will corrupt the program",
+		       (*site)->label);
+		return;
+	}
+}
+
 void warn_of_hazards(const struct notices *notices, const site_vec *sites)
 {
 	const struct site *first = sites->items[0];
 
+	warn_of_unchecked(notices, sites);
 	if (!first->binary || first->spec->place.kind != PLACE_FUNCTION)
 		return;
 	warn_of_jumps(notices, sites);

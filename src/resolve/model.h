@@ -114,6 +114,7 @@ struct site {
 	bool is_optional;    /* from a glob: if the kernel refuses it, the others go on */
 	bool is_deferred;    /* in a module that is not loaded */
 	bool is_raw;	     /* a tracepoint whose raw arguments are read */
+	bool is_unchecked;   /* nothing in its file shows that an instruction starts there */
 	bool is_shared_name; /* other functions have this symbol's name too */
 
 	const char *function; /* as the user knows it: the value of $func */

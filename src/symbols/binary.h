@@ -47,6 +47,9 @@ struct binary {
 	struct table unwind_rules;
 	struct slots *slots;
 	struct jumps *jumps;
+	struct table disassemblies;
+	struct references *references;
+	uint64_t go_text; /* where Go's table of functions counts from, once that is known */
 	struct debug_search *debug_search;
 	struct debug *debug;
 	bool lacks_debug;

@@ -51,32 +51,56 @@ static bool find_description(struct binary *binary, uint64_t address, uint64_t *
 }
 
 /* libdw tells the range of a rule, but not that of its function. */
+static bool read_description(struct binary *binary, uint64_t address, struct fde *fde)
+{
+	struct description_start start;
+	uint8_t augmentation_size;
+
+	if (!binary_read(binary, address, &start, sizeof(start)) || !start.length || !start.common ||
+	    !binary_read(binary, address + sizeof(start), &augmentation_size, 1))
+		return false;
+	fde->extent.start = address + offsetof(struct description_start, function) + start.function;
+	fde->extent.end = fde->extent.start + start.size;
+	fde->has_landing_pads = augmentation_size;
+	fde->next = address + sizeof(start.length) + start.length;
+	return true;
+}
+
+bool binary_fde_at(struct binary *binary, uint64_t address, struct fde *fde)
+{
+	uint64_t description = 0, function = 0;
+
+	return find_description(binary, address, &description, &function) &&
+	       read_description(binary, description, fde) && fde->extent.start == function &&
+	       extent_holds(fde->extent, address);
+}
+
 bool binary_function_extent(struct binary *binary, uint64_t address, struct extent *extent)
 {
 	const struct symbol *symbol = function_symbol_at(binary_symbols(binary), address);
-	struct description_start start;
-	uint64_t description = 0;
+	struct fde fde;
 
 	if (symbol && symbol->size) {
 		*extent = (struct extent){symbol->address, symbol->address + symbol->size};
 		return true;
 	}
-	if (!find_description(binary, address, &description, &extent->start) ||
-	    !binary_read(binary, description, &start, sizeof(start)) ||
-	    description + offsetof(struct description_start, function) + start.function !=
-		    extent->start)
+	if (!binary_fde_at(binary, address, &fde))
 		return false;
-	extent->end = extent->start + start.size;
-	return extent_holds(*extent, address);
+	*extent = fde.extent;
+	return true;
 }
 
-bool binary_may_start_instruction(struct binary *binary, uint64_t address)
+/* GCC writes the FDE of a cold part right after that of its function. */
+bool binary_cold_part(struct binary *binary, uint64_t function, struct extent *part)
 {
-	struct extent function;
+	struct fde own, next, indexed;
 
-	return !binary_function_extent(binary, address, &function) ||
-	       is_instruction_start(binary_code(binary, function.start), address - function.start,
-				    &(size_t){0}, &(size_t){0});
+	if (!binary_fde_at(binary, function, &own) || !read_description(binary, own.next, &next) ||
+	    !binary_fde_at(binary, next.extent.start, &indexed) || indexed.next != next.next ||
+	    next.extent.start > function)
+		return false;
+	*part = next.extent;
+	return binary_has_frame(binary, part->start);
 }
 
 static void end_frames(void *frames)
@@ -175,4 +199,13 @@ bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *off
 		return false;
 	*offset = rule->frame_address.offset - RETURN_ADDRESS_SIZE;
 	return true;
+}
+
+bool binary_has_frame(struct binary *binary, uint64_t address)
+{
+	uint64_t offset;
+
+	if (binary_return_offset(binary, address, &offset))
+		return offset;
+	return binary_unwind_rule(binary, address)->kind != UNWIND_UNDESCRIBED;
 }

@@ -12,10 +12,20 @@ static inline bool extent_holds(struct extent extent, uint64_t address)
 	return address >= extent.start && address < extent.end;
 }
 
+/* One entry of .eh_frame. */
+struct fde {
+	struct extent extent;
+	bool has_landing_pads; /* it has an LSDA, so exceptions can lead to code that no jump does */
+	uint64_t next;	       /* where the following entry is */
+};
+
+bool binary_fde_at(struct binary *binary, uint64_t address, struct fde *fde);
 /* The function, or the part of one, that holds the address: by its symbol, or else its frame. */
 bool binary_function_extent(struct binary *binary, uint64_t address, struct extent *extent);
-/* False if the address is inside an instruction of a function whose extent is known. */
-bool binary_may_start_instruction(struct binary *binary, uint64_t address);
+/* The cold part of the function that starts there, if it begins within that function's frame. */
+bool binary_cold_part(struct binary *binary, uint64_t function, struct extent *part);
+/* Whether the CFI says that the return address is not on top of the stack there. */
+bool binary_has_frame(struct binary *binary, uint64_t address);
 /* How far above the stack pointer the return address is; false where a frame pointer is set up. */
 bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *offset);
 

@@ -1,6 +1,9 @@
 #include "symbols/go.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
+#include "symbols/slots.h"
 
 #define MAGIC_FROM_1_18 0xfffffff0
 #define MAGIC_FROM_1_20 0xfffffff1
@@ -20,9 +23,17 @@ struct description {
 	uint32_t start, name, argument_size;
 };
 
+/* Words of the runtime's moduledata, which starts with the address of the table. */
+enum {
+	MODULE_NAMES = 1,
+	MODULE_LOWEST_PC = 20,
+	MODULE_HIGHEST_PC,
+};
+
 struct function_table {
 	const char *bytes;
 	size_t size;
+	uint64_t address;
 	struct table_header header;
 };
 
@@ -65,13 +76,10 @@ static bool find_table(const struct binary *binary, struct function_table *table
 				     NULL);
 
 	for (size_t at = 0; data && data->d_buf && at < data->d_size; at += WORD_SIZE) {
-		*table = (struct function_table){(const char *)data->d_buf + at, data->d_size - at};
-		if (!starts_table(table))
-			continue;
-		/* Later versions leave it to be the start of the section. */
-		if (!table->header.text && binary_section(binary, ".text", &header))
-			table->header.text = header.sh_addr;
-		return true;
+		*table = (struct function_table){(const char *)data->d_buf + at, data->d_size - at,
+						 header.sh_addr + at};
+		if (starts_table(table))
+			return true;
 	}
 	return false;
 }
@@ -99,11 +107,53 @@ static const char *name_of(const struct function_table *table, struct table_entr
 		       : NULL;
 }
 
+static bool text_by_module(struct binary *binary, const struct function_table *table,
+			   uint64_t module, uint64_t *text)
+{
+	uint64_t end = entry_at(table, table->header.function_count).start;
+
+	if (binary_pointer_at(binary, module + MODULE_NAMES * WORD_SIZE) !=
+	    table->address + table->header.names)
+		return false;
+	*text = binary_pointer_at(binary, module + MODULE_LOWEST_PC * WORD_SIZE) -
+		entry_at(table, 0).start;
+	return binary_pointer_at(binary, module + MODULE_HIGHEST_PC * WORD_SIZE) == *text + end;
+}
+
+/*
+ * The table counts from runtime.text, and with cgo that is not where .text starts. The runtime
+ * takes it from its moduledata. Before Go 1.26 the table's header has it too, and must agree.
+ */
+static uint64_t find_text(struct binary *binary, const struct function_table *table)
+{
+	uint64_t stated =
+		binary_pointer_at(binary, table->address + offsetof(struct table_header, text));
+	uint64_t text;
+
+	vec_each(segment, &binary->segments)
+		for (uint64_t at = roundup(segment->p_vaddr, WORD_SIZE);
+		     segment->p_flags & PF_W && at < segment->p_vaddr + segment->p_filesz;
+		     at += WORD_SIZE)
+			if (binary_pointer_at(binary, at) == table->address &&
+			    text_by_module(binary, table, at, &text))
+				return !stated || stated == text ? text : 0;
+	return 0;
+}
+
+/* Its header's `text` is where the functions count from. */
+static bool find_placed_table(struct binary *binary, struct function_table *table)
+{
+	if (!binary_is_go(binary) || !find_table(binary, table))
+		return false;
+	table->header.text = binary->go_text = binary->go_text ?: find_text(binary, table);
+	return table->header.text;
+}
+
 void add_go_functions(struct binary *binary)
 {
 	struct function_table table;
 
-	if (!binary_is_go(binary) || !find_table(binary, &table))
+	if (!find_placed_table(binary, &table))
 		return;
 	for (uint64_t index = 0; index < table.header.function_count; index++) {
 		struct table_entry entry = entry_at(&table, index);
@@ -116,13 +166,13 @@ void add_go_functions(struct binary *binary)
 	}
 }
 
-uint64_t go_argument_size(const struct binary *binary, uint64_t address)
+uint64_t go_argument_size(struct binary *binary, uint64_t address)
 {
 	struct description description;
 	struct function_table table;
 	uint64_t low = 0, high;
 
-	if (!find_table(binary, &table))
+	if (!find_placed_table(binary, &table))
 		return UINT64_MAX;
 	for (high = table.header.function_count; low + 1 < high;) {
 		uint64_t middle = (low + high) / 2;

@@ -9,6 +9,6 @@ bool is_go_code(struct binary *binary, uint64_t address);
 /* Whether the function that starts there takes its arguments, and its goroutine, in registers. */
 bool has_go_registers(struct binary *binary, uint64_t address);
 /* The stack that callers set aside for the function's arguments and results; or UINT64_MAX. */
-uint64_t go_argument_size(const struct binary *binary, uint64_t address);
+uint64_t go_argument_size(struct binary *binary, uint64_t address);
 /* Adds the table's functions to the file's symbols. */
 void add_go_functions(struct binary *binary);

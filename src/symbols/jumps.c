@@ -6,7 +6,7 @@
 
 #include <sys/param.h>
 
-#include "arch/flow.h"
+#include "symbols/disassembly.h"
 
 /* A bit for each byte of code that something other than a short jump may lead to. */
 struct jumps {
@@ -66,7 +66,7 @@ static bool is_short_jump_into(struct binary *binary, uint64_t address, struct e
 {
 	return extent_holds(inside,
 			    possible_jump_target(binary_code(binary, address), address, true)) &&
-	       binary_may_start_instruction(binary, address);
+	       binary_boundary_at(binary, address, &(struct extent){0}) != BOUNDARY_INSIDE;
 }
 
 bool binary_may_jump_into(struct binary *binary, struct extent function, struct extent inside)

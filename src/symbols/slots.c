@@ -3,9 +3,17 @@
 #include "arch/flow.h"
 #include "symbols/call_frames.h"
 
+/* A word that the dynamic linker sets to an address in the file itself. */
+struct pointer {
+	uint64_t address, target;
+};
+
 struct slots {
 	slot_vec all;
 	struct table by_address;
+	VEC(struct pointer) pointers;
+	bool has_sorted_pointers;
+	struct table pointed_at;      /* the names whose addresses are put into data */
 };
 
 static struct extent section_extent(const struct binary *binary, const char *name)
@@ -31,20 +39,30 @@ static void read_relocations(struct binary *binary, Elf_Scn *section, const GElf
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
 		struct slot slot = {relocation.r_offset, SLOT_OWN, NULL, relocation.r_addend};
 
-		if (type == ARCH_RELOCATION_INDIRECT) {
-			slot.kind = SLOT_INDIRECT;
-		} else if (type == ARCH_RELOCATION_GLOBAL || type == ARCH_RELOCATION_CALL) {
-			slot.kind = type == ARCH_RELOCATION_CALL ? SLOT_CALL : SLOT_GLOBAL;
-			if (!symbols ||
-			    !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
-				continue;
+		if (type == ARCH_RELOCATION_RELATIVE)
+			vec_push(binary->arena, &binary->slots->pointers,
+				 {slot.address, slot.target});
+		if (symbols && GELF_R_SYM(relocation.r_info) &&
+		    gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
 			slot.name =
 				elf_strptr(binary->elf, table_header.sh_link, symbol.st_name) ?: "";
-		} else if (type != ARCH_RELOCATION_RELATIVE || !extent_holds(own, slot.address)) {
+		if (type == ARCH_RELOCATION_ABSOLUTE && slot.name)
+			*table_name_slot(binary->arena, &binary->slots->pointed_at, slot.name) =
+				binary;
+		if (type == ARCH_RELOCATION_INDIRECT)
+			slot.kind = SLOT_INDIRECT;
+		else if (slot.name && (type == ARCH_RELOCATION_GLOBAL || type == ARCH_RELOCATION_CALL))
+			slot.kind = type == ARCH_RELOCATION_CALL ? SLOT_CALL : SLOT_GLOBAL;
+		else if (type != ARCH_RELOCATION_RELATIVE || !extent_holds(own, slot.address))
 			continue;
-		}
 		vec_push(binary->arena, &binary->slots->all, slot);
 	}
+}
+
+static int by_address(const void *left, const void *right)
+{
+	return COMPARE(((const struct pointer *)left)->address,
+		       ((const struct pointer *)right)->address);
 }
 
 const slot_vec *binary_slots(struct binary *binary)
@@ -60,6 +78,31 @@ const slot_vec *binary_slots(struct binary *binary)
 		    header.sh_flags & SHF_ALLOC)
 			read_relocations(binary, section, &header);
 	return &binary->slots->all;
+}
+
+uint64_t binary_pointer_at(struct binary *binary, uint64_t address)
+{
+	const struct pointer *pointer = NULL;
+	struct slots *slots;
+	uint64_t word = 0;
+
+	if (!binary_read(binary, address, &word, sizeof(word)) || word)
+		return word;
+	binary_slots(binary);
+	slots = binary->slots;
+	if (!slots->has_sorted_pointers)
+		vec_sort(&slots->pointers, by_address);
+	slots->has_sorted_pointers = true;
+	if (slots->pointers.count)
+		pointer = bsearch(&(struct pointer){address}, slots->pointers.items,
+				  slots->pointers.count, sizeof(*pointer), by_address);
+	return pointer ? pointer->target : 0;
+}
+
+bool binary_points_at(struct binary *binary, const char *name)
+{
+	binary_slots(binary);
+	return table_get_name(&binary->slots->pointed_at, name);
 }
 
 const struct slot *binary_slot_at(struct binary *binary, uint64_t address)

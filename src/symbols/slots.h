@@ -25,3 +25,7 @@ const struct slot *binary_slot_at(struct binary *binary, uint64_t address);
 const struct slot *binary_slot_behind(struct binary *binary, uint64_t address);
 /* The slot that a call or a jump goes through, itself or by way of the PLT; or NULL. */
 const struct slot *binary_slot_of(struct binary *binary, const struct instruction *transfer);
+/* The address that a word of the file holds. lld leaves the word 0, and only relocates it. */
+uint64_t binary_pointer_at(struct binary *binary, uint64_t address);
+/* Whether the dynamic linker puts the symbol's address into the file's data. */
+bool binary_points_at(struct binary *binary, const char *name);
