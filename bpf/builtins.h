@@ -52,8 +52,8 @@ static __always_inline __u64 builtin_value(const struct run *run, op_ref op)
 		return pid_of(task->real_parent);
 	if (IS_BUILTIN(BUILTIN_IMAGE))
 		return pid_of(task) | task->self_exec_id << 32;
-	if (IS_BUILTIN(BUILTIN_ADDRESS_SPACE))
-		return (__u64)task->mm;
+	if (IS_BUILTIN(BUILTIN_CALLER) && settings.hook == HOOK_EXIT)
+		return caller_address(run);
 	if (IS_BUILTIN(BUILTIN_COMM_ADDRESS))
 		return bpf_get_current_task() + bpf_core_field_offset(task->comm);
 	return bpf_get_current_task();

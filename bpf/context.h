@@ -2,7 +2,7 @@
 #pragma once
 
 #include "registers.h"
-#include "run.h"
+#include "return_address.h"
 #include "trampoline.h"
 
 /* Assembly, because clang would merge the cases into a variable offset, which is refused. */
@@ -42,13 +42,10 @@ static __always_inline __u64 context_word(void *context, __u64 index)
 
 static __always_inline __u64 caller_address(const struct run *run)
 {
-	__u64 caller;
-
-	if (settings.hook == HOOK_EXIT) {
-		bpf_probe_read_user(&caller, sizeof(caller),
-				    (void *)CONTEXT_WORD(run->context, REGISTER_SP));
-		return caller;
-	}
+	if (!IS_LEAN && settings.hook == HOOK_EXIT)
+		return return_address_at(CONTEXT_WORD(run->context, REGISTER_SP));
+	if (settings.hook == HOOK_RESUME)
+		return CONTEXT_WORD(run->context, REGISTER_IP);
 	if (settings.hook != HOOK_KRETPROBE && settings.hook != HOOK_URETPROBE)
 		return 0;
 	return settings.in_trampoline ? trampoline_caller(run->context)
@@ -60,7 +57,8 @@ static __always_inline __u64 site_address(const struct run *run)
 {
 	struct uprobe_dispatch_data *dispatch;
 
-	if (settings.hook == HOOK_UPROBE || settings.hook == HOOK_EXIT)
+	if (settings.hook == HOOK_UPROBE || settings.hook == HOOK_RESUME ||
+	    settings.hook == HOOK_EXIT)
 		return CONTEXT_WORD(run->context, REGISTER_IP);
 	if (IS_LEAN || settings.hook != HOOK_URETPROBE)
 		return 0;

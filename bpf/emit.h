@@ -36,6 +36,8 @@ static __always_inline void fill_header(const struct run *run)
 	header->site = COOKIE_SITE(run->cookie);
 	header->cpu = run->cpu;
 	fill_task(header);
+	if (!IS_LEAN && settings.checks_misses && settings.actions & BIT(ACTION_SAVE_ENTRY))
+		note_misses(run, header);
 }
 
 /*

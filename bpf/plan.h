@@ -56,8 +56,8 @@ enum ONE_BYTE opcode {
 	OP_USER_STACK,
 	OP_MATCH,     /* slot = whether the span in slot matches pattern `operand` */
 	OP_SAME_TEXT, /* slot = whether the spans in slot and the next are equal */
-	/* Takes the record whose key is in the first slots out of `table`. If `operand` is set, a
-	 * hit that finds none is none of ours. */
+	/* Takes the record whose key is in the first slots out of `table`. For an entry, `operand`
+	 * is an enum without_entry, and the entry's probe is `size` bytes before this one. */
 	OP_RECALL,
 	OP_SAVED_VALUE,	   /* slot = word at `offset` of the record recalled from `table` */
 	OP_SAVED_SPAN,	   /* slot, next slot = address and length of a span in that record */
@@ -70,7 +70,38 @@ enum ONE_BYTE opcode {
 	OP_STORE_INTERNED, /* record[offset] = the head link of the span in slot */
 	OP_MODULE_SYMBOL,  /* slot = where the module's symbol with the key `operand` is now */
 	OP_STACK_COPY, /* slot = span of a stack_copy of up to `size` bytes; `operand` starts it */
+	/* Notes that a call passed a waypoint of kind `size`, with the flags in `offset`, and puts
+	 * the key of its entry into the first slots. `operand` is the distance to the return
+	 * address: in the caller from the probe, and elsewhere from the top of the stack. */
+	OP_WAYPOINT,
 };
+
+/* What becomes of a return that finds no entry. */
+enum without_entry {
+	WITHOUT_ENTRY_LOST,
+	WITHOUT_ENTRY_IGNORED,
+	/* Both ignore it too, unless a new child returns from a call that its parent made. */
+	WITHOUT_ENTRY_LOST_IN_CHILD,
+	WITHOUT_ENTRY_PASSED_IN_CHILD,
+};
+
+/* The instructions that `ret` probes to follow a call without touching its return address. */
+enum ONE_BYTE waypoint_kind {
+	WAYPOINT_ENTRY,
+	WAYPOINT_RETURN,
+	WAYPOINT_JUMP,	    /* a tail call of a function whose returns are probed too */
+	WAYPOINT_ARRIVAL,   /* the start of such a function */
+	WAYPOINT_LOOP,	    /* a jump back to the entry, from the function itself */
+	WAYPOINT_OPEN_JUMP, /* one that stays in probed code only if slot STAYS_SLOT says so */
+	WAYPOINT_CALL,	    /* in a caller */
+	WAYPOINT_RESUME,    /* the instruction after that call */
+	WAYPOINT_BYPASS,    /* a jump to that instruction */
+};
+
+#define STAYS_SLOT 3
+#define WAYPOINT_IN_GOROUTINE 1
+#define WAYPOINT_IS_CHAINED 2  /* the site has waypoints other than its entry and returns */
+#define WAYPOINT_THROUGH_GOT 4 /* the dynamic linker may run on the way, and change the flags */
 
 enum ONE_BYTE address_space {
 	SPACE_BY_ADDRESS,
@@ -93,7 +124,8 @@ enum ONE_BYTE builtin {
 	BUILTIN_SITE,
 	BUILTIN_SITE_ADDRESS,
 	BUILTIN_CONTEXT_ADDRESS,
-	BUILTIN_ADDRESS_SPACE,
+	BUILTIN_ADDRESS_SPACE, /* only in the programs of sets that the first release pinned */
+	BUILTIN_CALLER,
 };
 
 enum ONE_BYTE alu {
@@ -147,6 +179,7 @@ enum ONE_BYTE action {
 	ACTION_SAVE_ENTRY,    /* the same, for a return probe; such hits are not counted */
 	ACTION_WATCH_ENTRY,   /* only notes returns that the kernel is going to miss */
 	ACTION_SAVE_FOR_EXIT, /* saves an entry for the probes on the function's exits */
+	ACTION_FOLLOW,	      /* only notes a waypoint */
 };
 
 enum ONE_BYTE tally_kind {
@@ -188,16 +221,30 @@ struct plan {
 	((__u64)(site) | (__u64)(event) << COOKIE_BITS | (__u64)(plan) << 2 * COOKIE_BITS)
 #define COOKIE_SITE(cookie) ((__u32)(cookie)&COOKIE_MASK)
 #define COOKIE_EVENT(cookie) ((__u32)((cookie) >> COOKIE_BITS) & COOKIE_MASK)
-#define COOKIE_PLAN(cookie) ((__u32)((cookie) >> 2 * COOKIE_BITS))
+#define COOKIE_PLAN(cookie) ((__u32)((cookie) >> 2 * COOKIE_BITS) & COOKIE_MASK)
+#define COOKIE_IS_STEPPED (1ull << 3 * COOKIE_BITS) /* the kernel single-steps the instruction */
 
 enum ONE_BYTE hook {
 	HOOK_KPROBE,
 	HOOK_KRETPROBE,
 	HOOK_UPROBE,
 	HOOK_URETPROBE,
-	HOOK_EXIT, /* a uprobe on the last instruction of a call: the return address is on top */
+	HOOK_RESUME, /* a uprobe on the instruction that a call returns to */
+	HOOK_EXIT,   /* a uprobe on the last instruction of a call: the return address is on top */
 	HOOK_TRACEPOINT,
 	HOOK_RAW_TRACEPOINT,
+};
+
+#define HOOK_COUNT (HOOK_RAW_TRACEPOINT + 1)
+
+/* What an event's probes cost, from one firing in 2^COST_SAMPLE_BITS. */
+#define COST_SAMPLE_BITS 4
+#define COST_SAMPLE_MAX 200000 /* nanoseconds: a program that took longer was preempted */
+struct cost {
+	__u64 firings[HOOK_COUNT];
+	__u64 stepped;
+	__u64 nanoseconds; /* in the program, without the trap */
+	__u64 is_stopped;
 };
 
 /* Frozen before the load, so that the verifier drops whatever a program does not use. */
@@ -210,7 +257,12 @@ struct settings {
 	__u8 by_process;    /* only the processes in the `traced` map */
 	__u8 follows;	    /* and their descendants */
 	__u8 pinned;	    /* there are two banks of plans, and `buffer` chooses one */
-	__u32 opcodes;	    /* bit sets of what the plans use */
+	__u8 ends_chains;   /* one hit can end several calls */
+	__u8 can_stop;	    /* --max-overhead can switch an event off */
+	__u8 checks_misses; /* the kernel can skip an entry, and run its return */
+	__u32 cpu_count;
+	__u64 load_time;
+	__u32 opcodes; /* bit sets of what the plans use */
 	__u32 builtins;
 	__u32 actions;
 	__u32 tables;
@@ -252,6 +304,9 @@ struct counters {
 	__u64 unknown;
 	__u64 missed;
 };
+
+/* The time of a saved record that has been taken, and is about to be deleted. */
+#define TIME_TAKEN (~0ull)
 
 /* Starts an event or a saved record. The values' states follow, then the values. */
 struct record_header {
@@ -337,9 +392,10 @@ struct machine {
 	__u32 used;
 	__u8 unknown;
 	__u8 outcome;
-	__u16 padding;
+	__u16 repeats; /* another call has ended at this same hit */
 	__u64 is_taken;
-	/* The record follows, and after it the recalled ones. */
+	__u64 dice, sampled_at; /* for struct cost */
+				/* The record follows, and after it the recalled ones. */
 };
 
 /* What the lean build can run. */
@@ -350,5 +406,5 @@ struct machine {
 	 BIT(OP_BUILTIN) | BIT(OP_COMPUTE) | BIT(OP_STORE_COMM) | BIT(OP_STORE_MEMORY))
 #define LEAN_BUILTINS (BIT(BUILTIN_PID) | BIT(BUILTIN_TID) | BIT(BUILTIN_SITE) | BIT(BUILTIN_CPU))
 #define LEAN_TALLIES (BIT(TALLY_COUNT) | BIT(TALLY_SUM))
-#define LEAN_HOOKS (~(BIT(HOOK_URETPROBE) | BIT(HOOK_EXIT)))
+#define LEAN_HOOKS (~(BIT(HOOK_URETPROBE) | BIT(HOOK_RESUME) | BIT(HOOK_EXIT)))
 #define LEAN_ACTIONS (BIT(ACTION_EMIT) | BIT(ACTION_AGGREGATE))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The entry points, and the two drivers that run a plan. The loader takes one program a load. */
 #include "aggregate.h"
+#include "cost.h"
 #include "emit.h"
 #include "step.h"
 
@@ -42,9 +43,8 @@ static __always_inline enum outcome act(const struct run *run)
 		return save(run, &placed_marks);
 	if (IS_ACTION(ACTION_SAVE_ENTRY))
 		save(run, &entries);
-	if (IS_ACTION(ACTION_SAVE_FOR_EXIT) && save(run, &entries) != OUTCOME_PASSED &&
-	    run->control->armed && !run->plan->is_off)
-		return OUTCOME_MISSED;
+	if (IS_ACTION(ACTION_SAVE_FOR_EXIT) && save(run, &entries) != OUTCOME_PASSED)
+		return entry_without_room(run);
 	return OUTCOME_OUT_OF_SCOPE;
 }
 
@@ -87,7 +87,7 @@ static __always_inline enum outcome run_plan(struct run *run)
 	if (run->plan->needs_time)
 		machine->time = bpf_ktime_get_ns();
 	machine->used = run->plan->fixed_size;
-	machine->unknown = false;
+	machine->unknown = machine->repeats = false;
 	machine->outcome = OUTCOME_PASSED;
 	if (settings.double_buffer) {
 		users = bpf_map_lookup_elem(&bprobe_updating, &zero);
@@ -122,6 +122,28 @@ static __always_inline void count(struct counters *counts, enum outcome outcome,
 		__sync_fetch_and_add(&counts->unknown, 1);
 }
 
+static __always_inline void run_and_count(struct run *run)
+{
+	enum outcome outcome = run_plan(run);
+
+	count(run->counts, outcome, run->machine->unknown);
+}
+
+static long end_chained_call(__u32 done, struct run *run)
+{
+	(void)done;
+	run_and_count(run);
+	return !run->machine->repeats;
+}
+
+static __always_inline void run_calls(struct run *run)
+{
+	if (!IS_LEAN && settings.ends_chains)
+		bpf_loop(CHAIN_LENGTH_MAX, end_chained_call, run, 0);
+	else if (run->plan->action != ACTION_WATCH_ENTRY)
+		run_and_count(run);
+}
+
 static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 {
 	__u32 zero = 0, event = COOKIE_EVENT(cookie);
@@ -131,39 +153,36 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 		.control = bpf_map_lookup_elem(&bprobe_control, &zero),
 		.cookie = cookie,
 	};
-	struct counters *counts;
-	enum outcome outcome;
 	bool for_return, is_spare = false;
 
 	if (!run.plan || !run.control)
 		return 0;
 	/* Entries are kept even before the start, for the returns that come after it. */
 	for_return = !IS_LEAN && run.plan->action >= ACTION_SAVE_ENTRY;
-	if ((!run.control->armed && !for_return) || !in_scope(run.plan))
+	if ((!run.control->armed && !for_return) || !in_scope(run.plan) || is_stopped(&run))
 		return 0;
 	if (IS_PINNED && run.plan->is_off && !run.plan->op_count)
 		return 0;
-	counts = bpf_map_lookup_elem(&bprobe_counters, &event);
-	if (!counts)
+	run.counts = bpf_map_lookup_elem(&bprobe_counters, &event);
+	if (!run.counts)
 		return 0;
 	if (for_return && return_will_be_missed(&run)) {
-		__sync_fetch_and_add(&counts->missed, run.control->armed && !run.plan->is_off);
+		count(run.counts, entry_without_room(&run), false);
 		return 0;
 	}
-	if (run.plan->action == ACTION_WATCH_ENTRY)
-		return 0;
 	run.cpu = bpf_get_smp_processor_id();
 	run.machine = claim_machine(run.cpu, &is_spare);
 	if (!run.machine) {
-		count(counts,
-		      run.plan->action == ACTION_SAVE_FOR_EXIT ? OUTCOME_MISSED
+		count(run.counts,
+		      run.plan->action >= ACTION_SAVE_FOR_EXIT ? entry_without_room(&run)
 		      : for_return			       ? OUTCOME_OUT_OF_SCOPE
 							       : OUTCOME_LOST_TABLE,
 		      false);
 		return 0;
 	}
-	outcome = run_plan(&run);
-	count(counts, outcome, run.machine->unknown);
+	begin_cost(&run);
+	run_calls(&run);
+	end_cost(&run);
 	release_machine(run.machine, is_spare);
 	return 0;
 }
@@ -242,5 +261,14 @@ int bprobe_fork(struct bpf_raw_tracepoint_args *context)
 		add_traced(settings.pid_namespace
 				   ? number_in_namespace((__u64)BPF_CORE_READ(child, thread_pid))
 				   : (__u32)BPF_CORE_READ(child, pid));
+	return 0;
+}
+
+/* Run once by the loader, with the descriptor of the program that it was loaded with. */
+SEC("raw_tracepoint")
+int bprobe_locate(struct bpf_raw_tracepoint_args *context)
+{
+	if (!IS_LEAN)
+		locate_misses(context->args[0]);
 	return 0;
 }

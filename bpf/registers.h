@@ -26,3 +26,7 @@ enum reg {
 	REGISTER_COUNT,
 	REGISTER_NONE = REGISTER_COUNT,
 };
+
+#define USER_ADDRESS_BITS 47
+#define REGISTER_GOROUTINE REGISTER_R14
+#define GOROUTINE_STACK_TOP 8 /* where a goroutine's structure has the end of its stack */

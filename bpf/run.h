@@ -46,9 +46,15 @@ const volatile struct op frozen_ops[FROZEN_OP_COUNT];
 		__type(value, value_type);                                                         \
 	} name SEC(".maps")
 
+/* How often the kernel has skipped a program, and when that number was first seen. */
+struct known_misses {
+	__u64 count, since;
+};
+
 /* The loader sets the sizes. It creates those with `char` here itself, to fit the plans. */
 MAP(bprobe_control, ARRAY, __u32, struct control, BPF_F_MMAPABLE);
 MAP(bprobe_counters, PERCPU_ARRAY, __u32, struct counters, 0);
+MAP(bprobe_costs, ARRAY, __u32, struct cost, BPF_F_MMAPABLE);
 MAP(bprobe_traced, HASH, __u32, struct traced_process, 0);
 MAP(bprobe_plans, ARRAY, __u32, struct plan, 0);
 MAP(bprobe_ops, ARRAY, __u32, struct op, 0);
@@ -57,6 +63,8 @@ MAP(module_symbols, HASH, __u64, struct module_symbol, BPF_F_NO_PREALLOC);
 MAP(cpu_scratch, ARRAY, __u32, char, 0);
 MAP(spare_scratch, HASH, __u64, char, BPF_F_NO_PREALLOC);
 MAP(entries, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(own_misses, ARRAY, __u32, __u64, 0);
+MAP(known_misses, HASH, __u64, struct known_misses, BPF_F_NO_PREALLOC);
 MAP(taken_marks, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(placed_marks, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(bprobe_updating, PERCPU_ARRAY, __u32, __u64, 0);
@@ -77,7 +85,7 @@ enum outcome {
 	OUTCOME_LOST_RING,
 	OUTCOME_LOST_TABLE,
 	OUTCOME_OUT_OF_SCOPE,
-	OUTCOME_MISSED, /* an entry that found no room, so that its exit is going to be ignored */
+	OUTCOME_MISSED, /* a call that cannot be paired with its entry */
 };
 
 typedef const volatile struct op *op_ref;
@@ -88,6 +96,7 @@ struct run {
 	const volatile struct plan *plan;
 	struct machine *machine;
 	struct control *control;
+	struct counters *counts;
 	__u64 cookie;
 	__u64 buffer;
 	__u32 cpu;

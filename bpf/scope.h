@@ -40,16 +40,23 @@ static __always_inline __u32 current_pid(void)
 	return IS_LEAN ? bpf_get_current_pid_tgid() >> 32 : pid_of(bpf_get_current_task_btf());
 }
 
+static __always_inline __u64 per_cpu_address(__u64 address, __u32 cpu)
+{
+	__u64 offset;
+
+	bpf_probe_read_kernel(&offset, sizeof(offset), (__u64 *)settings.per_cpu_offsets + cpu);
+	return address + offset;
+}
+
 static __always_inline bool in_interrupt(void)
 {
-	__u64 cpu_offset;
 	__u32 count;
 
-	if (!settings.per_cpu_offsets)
+	if (!settings.preempt_count)
 		return false;
-	bpf_probe_read_kernel(&cpu_offset, sizeof(cpu_offset),
-			      (__u64 *)settings.per_cpu_offsets + bpf_get_smp_processor_id());
-	bpf_probe_read_kernel(&count, sizeof(count), (void *)(cpu_offset + settings.preempt_count));
+	bpf_probe_read_kernel(
+		&count, sizeof(count),
+		(void *)per_cpu_address(settings.preempt_count, bpf_get_smp_processor_id()));
 	/* A kprobe that traps counts as an NMI, and that as a hard interrupt too. */
 	return !(count & IN_NMI_MASK) && count & IN_INTERRUPT_MASK;
 }

@@ -3,7 +3,6 @@
 
 #include "context.h"
 #include "memory.h"
-#include "saved.h"
 
 static __noinline int append_kernel_stack(const struct run *run, op_ref op)
 {
@@ -17,21 +16,6 @@ static __noinline int append_kernel_stack(const struct run *run, op_ref op)
 	if (size >= 0)
 		close_span(machine, slot, limit, size + ((__u64)size == limit));
 	return 0;
-}
-
-/* A pending uretprobe has replaced the return address at `where` with its trampoline's. */
-GLOBAL_FUNCTION __u64 original_return_address(__u64 where, __u64 found)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
-
-#pragma nounroll
-	for (int depth = 0; depth < URETPROBE_DEPTH && pending; depth++) {
-		if (BPF_CORE_READ(pending, stack) == where)
-			return BPF_CORE_READ(pending, orig_ret_vaddr);
-		pending = BPF_CORE_READ(pending, next);
-	}
-	return found;
 }
 
 struct frame {
@@ -86,7 +70,7 @@ static __noinline int append_user_stack(const struct run *run, op_ref op)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct machine *machine = run->machine;
-	struct walk walk = {run, task->mm->uprobes_state.xol_area->vaddr};
+	struct walk walk = {run, uretprobe_trampoline()};
 	__u64 slot = slot_of(op, 0), limit = room_for(run, op->size * 8);
 	__u64 *work = machine->work;
 

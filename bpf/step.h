@@ -8,6 +8,7 @@
 #include "memory.h"
 #include "saved.h"
 #include "stack_copy.h"
+#include "waypoint.h"
 
 static __always_inline void load(struct machine *machine, op_ref op, __u64 slot)
 {
@@ -148,6 +149,8 @@ static __always_inline bool step(const struct run *run, op_ref op)
 		store_comm(run, op);
 	else if (IS_OP(OP_SCOPE))
 		return stop_unless_true(machine, slot, OUTCOME_OUT_OF_SCOPE);
+	else if (IS_OP(OP_WAYPOINT))
+		return pass_waypoint(run, op);
 	else if (IS_OP(OP_RECALL))
 		return recall(run, op);
 	else if (IS_OP(OP_SAVED_VALUE) || IS_OP(OP_SAVED_SPAN) || IS_OP(OP_SAVED_ADDRESS))

@@ -2,6 +2,7 @@
 #include "api/pinned.h"
 
 #include "base/text.h"
+#include "resolve/first_exits.h"
 #include "resolve/refilter.h"
 
 static bool is_same_place(const struct site *left, const struct site *right)
@@ -98,8 +99,7 @@ static FALLIBLE find_again(struct bprobe_session *session, struct table *searche
 {
 	const struct site_origin *origin = &session->description.origins.items[stored->index];
 	struct arena *arena = &session->arena;
-	const char *key = arena_printf(arena, "%d%s\n%s", stored->has_exits, origin->target ?: "",
-				       stored->spec->text);
+	const char *key = arena_printf(arena, "%s\n%s", origin->target ?: "", stored->spec->text);
 	site_vec **found = (site_vec **)table_name_slot(arena, searches, key);
 
 	if (!*found) {
@@ -118,17 +118,29 @@ static FALLIBLE find_again(struct bprobe_session *session, struct table *searche
 	return has_changed(stored);
 }
 
+/* The set keeps each probe's way to its entry, so one waypoint of each kind stands for all. */
+static void add_stand_ins(struct arena *arena, struct site *site)
+{
+	static const enum waypoint_kind kinds[] = {WAYPOINT_RETURN, WAYPOINT_RESUME,
+						   WAYPOINT_OPEN_JUMP};
+
+	for (size_t index = 0; site->return_method && index < COUNT_OF(kinds); index++)
+		vec_push(arena, &site->waypoints, {.kind = kinds[index]});
+}
+
 static FALLIBLE refilter_site(struct bprobe_session *session, struct table *searches,
 			      const struct site *stored, site_vec *refiltered)
 {
 	struct site *site;
 
-	session->resolver.via = stored->has_exits ? VIA_RET : VIA_URETPROBE;
+	session->resolver.keeps_return_probes = true;
 	TRY(find_again(session, searches, stored, &site));
 	site->index = stored->index;
 	site->event = stored->event;
 	site->is_raw = stored->is_raw;
 	site->moved = stored->moved;
+	site->return_method = stored->return_method;
+	add_stand_ins(&session->arena, site);
 	site->recipe.mark = stored->recipe.mark;
 	TRY(resolve_with_filter(&session->resolver, &session->model, site, stored->event->filter));
 	if (site->is_raw != stored->is_raw)
@@ -141,36 +153,98 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 	return NULL;
 }
 
-static bool has_same_ops(const struct pinned_probe *left, const struct pinned_probe *right)
+/* How many of its first operations it takes to reach the last of this kind. */
+static size_t count_through(const struct pinned_probe *probe, bool (*test)(const struct op *))
 {
-	return left->ops.count == right->ops.count &&
-	       (!left->ops.count ||
-		!memcmp(left->ops.items, right->ops.items, left->ops.count * sizeof(struct op)));
+	size_t count = probe->ops.count;
+
+	while (count && !test(&probe->ops.items[count - 1]))
+		count--;
+	return count;
+}
+
+static bool stores(const struct op *op)
+{
+	return op->code == OP_STORE || op->code == OP_STORE_MEMORY || op->code == OP_STORE_COMM;
+}
+
+static bool recalls_entry(const struct op *op)
+{
+	return op->code == OP_RECALL && op->table == SAVED_AT_ENTRY;
 }
 
 /* Calls that are under way have saved their entries already, so what an entry saves must stay. */
-static FALLIBLE replace_plan(struct bprobe_session *session, const struct probe *probe)
+static FALLIBLE check_entry(const struct site *site, const struct pinned_probe *old,
+			    const struct pinned_probe *fresh)
 {
-	struct pinned_probe fresh = describe_probe(&session->arena, &session->compiled, probe);
-	size_t earlier_exits = probe->exit ? probe->exit - probe->site->exits.items : 0;
+	size_t count = count_through(old, stores);
 
-	vec_each(old, &session->description.probes) {
-		if (old->site != fresh.site || old->is_for_entry != fresh.is_for_entry ||
-		    earlier_exits--)
-			continue;
-		if (fresh.is_for_entry && !has_same_ops(old, &fresh))
-			break;
-		if (old->plan.fixed_size != fresh.plan.fixed_size)
-			return has_changed(probe->site);
-		fresh.plan.capacity = old->plan.capacity;
-		*old = fresh;
+	if (count == count_through(fresh, stores) &&
+	    (!count || !memcmp(old->ops.items, fresh->ops.items, count * sizeof(struct op))))
 		return NULL;
-	}
 	return error_hint(
 		error_input(
 			"this filter needs a value from the entry of %s that the set does not keep",
-			probe->site->function),
+			site->function),
 		"it keeps the arguments in registers, the time, and what the spec itself reads");
+}
+
+/* The first release waited for some tail calls with a uretprobe, whose key reads its own %ip. */
+static enum waypoint_kind kind_of(const struct pinned_probe *old, bool is_return_instruction)
+{
+	for (size_t index = 0; index < count_through(old, recalls_entry); index++) {
+		const struct op *op = &old->ops.items[index];
+
+		if (op->code == OP_WAYPOINT)
+			return op->size;
+		if (op->code == OP_CONTEXT && op->operand == REGISTER_IP)
+			return WAYPOINT_RESUME;
+	}
+	return is_return_instruction ? WAYPOINT_RETURN : WAYPOINT_OPEN_JUMP;
+}
+
+/* All up to the taking of the entry stays, since the program that runs it can be an older one. */
+static FALLIBLE replace_ending(struct arena *arena, const struct site *site,
+			       struct pinned_probe *old, const struct pinned_probe *fresh)
+{
+	struct pinned_probe joined = *fresh;
+
+	if (old->plan.fixed_size != fresh->plan.fixed_size)
+		return has_changed(site);
+	joined.ops = old->ops;
+	joined.ops.count = joined.ops.capacity = count_through(old, recalls_entry);
+	for (size_t index = count_through(fresh, recalls_entry); index < fresh->ops.count; index++)
+		vec_push(arena, &joined.ops, fresh->ops.items[index]);
+	joined.plan.op_count = joined.ops.count;
+	joined.plan.capacity = old->plan.capacity;
+	*old = joined;
+	return NULL;
+}
+
+static FALLIBLE replace_plans(struct bprobe_session *session, const struct probe *probe)
+{
+	const struct site *site = probe->site;
+	struct pinned_probe fresh = describe_probe(&session->arena, &session->compiled, probe);
+	bool is_of_first = probe->waypoint && site->return_method == RETURN_BY_FIRST_EXITS;
+	flag_vec first_exits =
+		is_of_first ? list_first_exits(&session->arena, site) : (flag_vec){0};
+	size_t count = 0;
+
+	vec_each(old, &session->description.probes) {
+		if (old->site != fresh.site || old->is_for_entry != fresh.is_for_entry ||
+		    old->plan.action == ACTION_FOLLOW)
+			continue;
+		if (fresh.is_for_entry)
+			return check_entry(site, old, &fresh);
+		if (!probe->waypoint ||
+		    kind_of(old, count < first_exits.count && first_exits.items[count]) ==
+			    probe->waypoint->kind)
+			TRY(replace_ending(&session->arena, site, old, &fresh));
+		count++;
+	}
+	if (fresh.is_for_entry)
+		return check_entry(site, &(struct pinned_probe){0}, &fresh);
+	return is_of_first && count != first_exits.count ? has_changed(site) : NULL;
 }
 
 struct bprobe_error *bprobe_pinned_filter(struct bprobe_session *session, const char *path,
@@ -189,6 +263,6 @@ struct bprobe_error *bprobe_pinned_filter(struct bprobe_session *session, const 
 	TRY(require_running_kernel(session));
 	TRY(compile_sites(&session->arena, &refiltered, session->max_string, &session->compiled));
 	vec_each(probe, &session->compiled.probes)
-		TRY(replace_plan(session, probe));
+		TRY(replace_plans(session, probe));
 	return pinned_commit(session->engine);
 }

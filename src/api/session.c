@@ -310,7 +310,7 @@ struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_
 
 	if (format == BPROBE_FORMAT_KERNEL) {
 		AUTO_ERROR struct bprobe_error *error =
-			put_kernel_definitions(&out, &session->model);
+			put_kernel_definitions(&out, &session->notices, &session->model);
 
 		return write_buffer(fd, &out) ?: take_error(&error);
 	}

@@ -8,11 +8,10 @@
 #include "bpf/registers.h"
 
 #define WORD_SIZE 8
-#define USER_ADDRESS_BITS 47
 #define ARCH_ELF_MACHINE 62
 #define ARCH_RELOCATION_ABSOLUTE 1 /* R_X86_64_64 */
-#define ARCH_RELOCATION_GLOBAL 6 /* R_X86_64_GLOB_DAT */
-#define ARCH_RELOCATION_CALL 7	 /* R_X86_64_JUMP_SLOT */
+#define ARCH_RELOCATION_GLOBAL 6   /* R_X86_64_GLOB_DAT */
+#define ARCH_RELOCATION_CALL 7	   /* R_X86_64_JUMP_SLOT */
 #define ARCH_RELOCATION_RELATIVE 8
 #define ARCH_RELOCATION_INDIRECT 37 /* R_X86_64_IRELATIVE */
 #define DWARF_REGISTER_COUNT 17	    /* the last is the return address */
@@ -111,8 +110,6 @@ struct abi_location abi_place_argument(struct abi_call *call, const struct abi_t
 /* Go's own convention, from 1.17 on. Results take the same registers as arguments. */
 #define GO_REGISTER_COUNT 9
 #define GO_VECTOR_COUNT 15
-#define REGISTER_GOROUTINE REGISTER_R14
-#define GOROUTINE_STACK_TOP 8 /* where a goroutine's structure has the end of its stack */
 enum reg go_argument_register(size_t index);
 /* The bytes of the test for room on the stack, which run again after the stack has grown. */
 size_t go_stack_check_size(struct code code);

@@ -33,8 +33,9 @@ struct instruction {
 	bool enters_kernel; /* a system call */
 	bool steps_badly;   /* a single step would repeat it, or show in its result */
 	int condition;	    /* of a branch that tests only the flags; else NO_CONDITION */
-	bool is_indirect; /* a call or a jump to `destination`; a base of %ip stands for 0 */
+	bool is_indirect;   /* a call or a jump to `destination`; a base of %ip stands for 0 */
 	struct operand destination;
+	bool adds_registers;  /* as the code for a switch does, to get from its table to a case */
 	bool is_untracked;    /* marked as a jump within its function */
 	uint64_t mentions;    /* an address that it puts into a register, or reads one from */
 	bool switches_stacks; /* it loads the stack pointer, and not from its own frame */
@@ -47,8 +48,17 @@ struct instruction {
 /* `code` starts at `address`. */
 bool decode_instruction(struct code code, uint64_t address, struct instruction *instruction);
 
-/* The offset of the next bytes that could be an instruction that switches stacks, or code.size. */
-size_t find_stack_switch(struct code code, size_t from);
+/* A branch is taken if a flag in `any` is set, or the two in `unequal` differ; or if not. */
+struct flag_test {
+	uint64_t any;
+	bool has_unequal, is_negated;
+	unsigned unequal[2];
+};
+
+struct flag_test flag_test_of(int condition);
+
+/* The offset of the next bytes that could be a system call, or code.size. */
+size_t find_system_call(struct code code, size_t from);
 /* Where the bytes at the start of `code` would jump, if they are a jump; else 0. */
 uint64_t possible_jump_target(struct code code, uint64_t address, bool is_short);
 #define SHORT_JUMP_REACH 130
@@ -66,9 +76,18 @@ static inline bool may_take_address(uint8_t byte)
 /* The address that the bytes would put into a register, if they are such a lea; else 0. */
 uint64_t possible_address_taken(struct code code, uint64_t address);
 
+/*
+ * What the bytes would call, jump to or through, load from or take the address of, if they are the
+ * opcode of such an instruction with a 32-bit distance; else 0.
+ */
+uint64_t possible_reference(struct code code, uint64_t address, bool *is_transfer);
+
 /* The stack pointer at a function's entry is this far below the canonical frame address. */
 #define RETURN_ADDRESS_SIZE 8
 #define DIRECT_CALL_SIZE 5
+#define FUNCTION_ALIGNMENT 64 /* the most that padding between functions takes */
+/* How far into an entry of the PLT its jump can be, after a landing pad and a prefix. */
+#define PLT_JUMP_OFFSET_MAX (LANDING_PAD_SIZE + 1)
 
 /* The DWARF number of a register that a call leaves as it was; -1 for any other. */
 int preserved_register_number(enum reg reg);

@@ -201,11 +201,10 @@ static void note_control(struct instruction *instruction, const ZydisDecodedInst
 	bool is_short = raw->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && (raw->opcode & 0xf0) == 0x70;
 
 	instruction->is_return = raw->mnemonic == ZYDIS_MNEMONIC_RET;
-	instruction->falls_through = !instruction->is_return &&
-				     raw->mnemonic != ZYDIS_MNEMONIC_JMP &&
-				     raw->mnemonic != ZYDIS_MNEMONIC_UD2 &&
-				     raw->mnemonic != ZYDIS_MNEMONIC_UD1 &&
-				     raw->mnemonic != ZYDIS_MNEMONIC_HLT;
+	instruction->falls_through =
+		!instruction->is_return && raw->mnemonic != ZYDIS_MNEMONIC_JMP &&
+		raw->mnemonic != ZYDIS_MNEMONIC_UD2 && raw->mnemonic != ZYDIS_MNEMONIC_UD1 &&
+		raw->mnemonic != ZYDIS_MNEMONIC_HLT;
 	instruction->enters_kernel = raw->mnemonic == ZYDIS_MNEMONIC_SYSCALL ||
 				     raw->mnemonic == ZYDIS_MNEMONIC_SYSENTER ||
 				     raw->mnemonic == ZYDIS_MNEMONIC_INT;
@@ -252,23 +251,43 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 	}
 	note_control(instruction, &raw);
 	instruction->switches_stacks = switches_stacks(&raw, operands);
+	instruction->adds_registers = (raw.mnemonic == ZYDIS_MNEMONIC_ADD &&
+				       operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER) ||
+				      (raw.mnemonic == ZYDIS_MNEMONIC_LEA && operands[1].mem.index);
 	instruction->is_emulated = is_emulated(&raw);
 	note_harm(instruction, &raw, operands);
 	note_addresses(instruction, &raw, operands);
 	return true;
 }
 
-size_t find_stack_switch(struct code code, size_t from)
+struct flag_test flag_test_of(int condition)
 {
-	/* mov to %rsp, from %rdi, %rsi or %rdx, or from where one of them or %rax points. */
-	for (; from + 3 <= code.size; from++) {
+	enum {
+		CARRY = 0,
+		PARITY = 2,
+		ZERO = 6,
+		SIGN = 7,
+		OVERFLOW = 11
+	};
+	/* jo, jb, je, jbe, js, jp, jl and jle. Each is followed by its opposite. */
+	static const uint64_t any[] = {
+		1 << OVERFLOW, 1 << CARRY,  1 << ZERO, 1 << CARRY | 1 << ZERO,
+		1 << SIGN,     1 << PARITY, 0,	       1 << ZERO};
+
+	return (struct flag_test){.any = any[condition / 2],
+				  .has_unequal = condition / 2 >= 6,
+				  .is_negated = condition % 2,
+				  .unequal = {SIGN, OVERFLOW}};
+}
+
+size_t find_system_call(struct code code, size_t from)
+{
+	/* syscall, sysenter and int $0x80 */
+	for (; from + 2 <= code.size; from++) {
 		const uint8_t *at = code.bytes + from;
 
-		if (at[0] != 0x48)
-			continue;
-		if (at[1] == 0x89 && (at[2] == 0xfc || at[2] == 0xf4 || at[2] == 0xd4))
-			return from;
-		if (at[1] == 0x8b && (at[2] & 0x38) == 0x20 && at[2] < 0xc0 && (at[2] & 6) != 4)
+		if ((at[0] == 0x0f && (at[1] == 0x05 || at[1] == 0x34)) ||
+		    (at[0] == 0xcd && at[1] == 0x80))
 			return from;
 	}
 	return code.size;
@@ -301,6 +320,19 @@ uint64_t possible_address_taken(struct code code, uint64_t address)
 		return 0;
 	memcpy(&distance, code.bytes + 2, sizeof(distance));
 	return address + 2 + sizeof(distance) + distance;
+}
+
+uint64_t possible_reference(struct code code, uint64_t address, bool *is_transfer)
+{
+	uint8_t opcode = *code.bytes;
+
+	*is_transfer = true;
+	if (may_start_long_jump(opcode))
+		return possible_jump_target(code, address, false);
+	if (opcode != 0xff && opcode != 0x8b && !may_take_address(opcode))
+		return 0;
+	*is_transfer = opcode == 0xff;
+	return possible_address_taken(code, address);
 }
 
 int preserved_register_number(enum reg reg)

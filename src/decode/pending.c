@@ -15,7 +15,8 @@ record_vec pending_records(const struct decoder *decoder, struct arena *arena,
 
 	for (size_t index = 0; index < dump->count; index++)
 		if (decode_record(decoder, dump->values + index * dump->value_size,
-				  dump->value_size, &record))
+				  dump->value_size, &record) &&
+		    record.time != TIME_TAKEN)
 			vec_push(arena, &records, record);
 	vec_sort(&records, by_time);
 	return records;

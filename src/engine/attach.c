@@ -45,7 +45,8 @@ enum mechanism single_mechanism(const struct site *site, bool is_for_entry)
 
 uint64_t cookie_of(const struct probe *probe)
 {
-	return COOKIE(probe->site->index, probe->site->event->index, probe->route);
+	return COOKIE(probe->site->index, probe->site->event->index, probe->route) |
+	       (probe->is_stepped ? COOKIE_IS_STEPPED : 0);
 }
 
 static bool is_return(const struct probe *probe)
@@ -225,7 +226,7 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 
 	vec_each(probe, &unit->probes) {
 		const struct site *site = (*probe)->site;
-		const void *file[] = {site->binary,
+		const void *file[] = {file_of(*probe),
 				      detaches_alone(state->engine) ? site->event : NULL};
 		probe_vec **batch;
 
@@ -305,6 +306,7 @@ struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
 	vec_each(attachment, &engine->attachments)
 		if (attachment->pid == pid && attachment->mechanism == MECHANISM_UPROBE_MULTI)
 			close_descriptor(&attachment->fd);
+	forget_calls(engine, pid);
 	vec_each(unit, &engine->units)
 		if (!error && (*unit)->probes.items[0]->site->kind == SITE_USER)
 			error = attach_unit(&state, *unit, pid);

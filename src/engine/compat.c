@@ -81,7 +81,7 @@ bool has_multi_links(bool in_user_space)
 int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_t pid)
 {
 	AUTO_ARENA struct arena arena = {0};
-	const struct binary *binary = probes->items[0]->site->binary;
+	const struct binary *binary = file_of(probes->items[0]);
 	struct link_attributes attributes = {program, .attach_type = multi_attach_type(binary)};
 	size_t count = probes->count;
 	uint64_t *places = NEW_ARRAY(&arena, uint64_t, 3 * count), *semaphores = places + count,
@@ -91,7 +91,7 @@ int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_
 		const struct site *site = probes->items[index]->site;
 
 		places[index] = binary ? file_offset_of(probes->items[index]) : site->address;
-		semaphores[index] = site->semaphore_offset;
+		semaphores[index] = semaphore_of(probes->items[index]);
 		cookies[index] = cookie_of(probes->items[index]);
 	}
 	if (binary)

@@ -91,7 +91,6 @@ static int define_and_open(struct engine *engine, const char *file, const char *
 int open_defined_uprobe(struct engine *engine, const struct probe *probe, bool is_return,
 			pid_t thread, struct attachment *attachment)
 {
-	const struct site *site = probe->site;
 	struct arena *arena = &engine->arena;
 
 	if (!open_tracefs(engine))
@@ -100,8 +99,8 @@ int open_defined_uprobe(struct engine *engine, const struct probe *probe, bool i
 		arena_printf(arena, GROUP "_u_%d_%" PRIx64, getpid(), monotonic_time());
 	return define_and_open(engine, "uprobe_events", is_return ? "r" : "p",
 			       arena_printf(arena, "/proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")",
-					    site->binary->fd, file_offset_of(probe),
-					    site->semaphore_offset),
+					    file_of(probe)->fd, file_offset_of(probe),
+					    semaphore_of(probe)),
 			       thread, attachment);
 }
 

@@ -39,6 +39,7 @@ struct engine_options {
 	unsigned via;
 	bool follows; /* the targets' descendants */
 	bool has_intervals;
+	double max_overhead;		    /* as a share of the time; 0 only warns */
 	volatile sig_atomic_t is_cancelled; /* by a signal, perhaps in the middle of the attach */
 	bool shows_loader_log;
 	const struct notices *notices;

@@ -22,7 +22,7 @@ struct entry_table {
 
 struct maps {
 	shared_map control, counters, traced, plans, ops, patterns, ring, updating;
-	shared_map module_symbols, module_log;
+	shared_map module_symbols, module_log, costs;
 	struct summary_maps *summaries;
 	shared_map *marks;
 	size_t summary_count, mark_count;
@@ -143,7 +143,10 @@ FALLIBLE create_rows(struct engine *engine, const struct site *site, size_t entr
 FALLIBLE await_buffer(const struct engine *engine, unsigned buffer);
 FALLIBLE dump_table(struct arena *arena, int map, bool and_clear, struct table_dump *dump);
 size_t mark_index(const struct model *model, const struct mark *mark);
+/* A thread that exits inside a function leaves its entry behind, and those would fill the table. */
 void sweep_entries(struct engine *engine);
+/* While a process had no probes, its calls may have ended, and others begun in their frames. */
+void forget_calls(struct engine *engine, pid_t pid);
 
 /* attach.c */
 FALLIBLE check_kernel_support(const struct engine *engine);

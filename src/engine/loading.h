@@ -18,6 +18,11 @@ struct loading {
 	VEC(struct created_map) created;
 };
 
+static inline bool saves_entries(const struct loading *loading)
+{
+	return loading->settings->actions & BIT(ACTION_SAVE_ENTRY);
+}
+
 /* settings.c */
 void fill_settings(struct loading *loading);
 bool fits_lean_build(const struct loading *loading);

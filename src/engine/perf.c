@@ -82,17 +82,16 @@ int open_kprobe(const struct site *site, bool is_return)
 /* With a pid, the kernel plants the breakpoint only in that address space, for all its threads. */
 int open_uprobe(const struct probe *probe, bool is_return, pid_t pid)
 {
-	const struct site *site = probe->site;
 	AUTO_ARENA struct arena arena = {0};
 	struct perf_event_attr attributes = {
 		.type = pmu_type("uprobe"),
 		.disabled = true,
-		.config1 = (uintptr_t)arena_printf(&arena, "/proc/self/fd/%d", site->binary->fd),
+		.config1 = (uintptr_t)arena_printf(&arena, "/proc/self/fd/%d", file_of(probe)->fd),
 		.config2 = file_offset_of(probe),
 	};
 
 	if (!configure(&attributes, "uprobe", "retprobe", is_return) ||
-	    !configure(&attributes, "uprobe", "ref_ctr_offset", site->semaphore_offset))
+	    !configure(&attributes, "uprobe", "ref_ctr_offset", semaphore_of(probe)))
 		return -1;
 	return open_perf_event(&attributes, pid ?: -1, pid ? -1 : 0);
 }

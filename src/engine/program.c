@@ -60,6 +60,7 @@ static struct bpf_program *choose_program(struct bprobe *object, enum hook hook,
 		[HOOK_KRETPROBE] = object->progs.bprobe_kprobe,
 		[HOOK_UPROBE] = object->progs.bprobe_uprobe,
 		[HOOK_URETPROBE] = object->progs.bprobe_uprobe,
+		[HOOK_RESUME] = object->progs.bprobe_uprobe,
 		[HOOK_EXIT] = object->progs.bprobe_uprobe,
 		[HOOK_TRACEPOINT] = object->progs.bprobe_tp,
 		[HOOK_RAW_TRACEPOINT] = object->progs.bprobe_raw_tp,
@@ -92,8 +93,19 @@ static FALLIBLE keep(struct engine *engine, int fd, int *kept)
 	return NULL;
 }
 
+/* Only a program can see where the kernel counts the misses of another. */
+static int locate_misses(const struct bprobe *object, const struct bpf_program *program)
+{
+	uint64_t descriptor = bpf_program__fd(program);
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &descriptor,
+		    .ctx_size_in = sizeof(descriptor));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(object->progs.bprobe_locate), &run);
+}
+
 static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_multi)
 {
+	bool locates = loading->settings->checks_misses && saves_entries(loading);
 	struct bpf_program *program;
 
 	TRY(share_maps(loading));
@@ -101,7 +113,9 @@ static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_m
 	program = loading->unit->is_trampoline
 			  ? aim_trampoline(loading->object, loading->unit->probes.items[0])
 			  : choose_program(loading->object, loading->settings->hook, for_multi);
-	if (!program || bprobe__load(loading->object))
+	bpf_program__set_autoload(loading->object->progs.bprobe_locate, locates);
+	if (!program || bprobe__load(loading->object) ||
+	    (locates && locate_misses(loading->object, program)))
 		return explain_load_failure(errno);
 	vec_each(created, &loading->created)
 		TRY(keep(loading->engine, bpf_map__fd(created->map), created->keep));

@@ -14,6 +14,8 @@ static void note_routine(struct settings *settings, const struct routine *routin
 		settings->opcodes |= 1u << op->code;
 		settings->builtins |= (op->code == OP_BUILTIN) << op->builtin;
 		settings->tables |= (op->code == OP_RECALL) << op->table;
+		settings->ends_chains |= op->code == OP_WAYPOINT &&
+					 op->offset & WAYPOINT_IS_CHAINED && ends_call(op->size);
 		if (op->code == OP_CONTEXT)
 			settings->word_count = MAX(settings->word_count, op->operand + 1);
 		if (op->code >= OP_TEXT && op->code <= OP_BYTES)
@@ -49,15 +51,26 @@ uint32_t own_pid_namespace(void)
 /* Not through libbpf's ksyms, which fail the load on a kernel that lists no data symbols. */
 static void locate_preempt_count(struct kernel *kernel, struct settings *settings)
 {
-	const struct symbol *offsets = kernel_symbol_named(kernel, "__per_cpu_offset");
 	const struct symbol *count = kernel_symbol_named(kernel, "__preempt_count");
 	/* From 6.2 to 6.14 it follows the task's pointer in this structure. */
 	const struct symbol *hot = count ? NULL : kernel_symbol_named(kernel, "pcpu_hot");
 
-	if (offsets && (count || hot)) {
-		settings->per_cpu_offsets = offsets->address;
+	if (count || hot)
 		settings->preempt_count = count ? count->address : hot->address + WORD_SIZE;
-	}
+}
+
+static void locate_per_cpu_data(const struct loading *loading)
+{
+	struct kernel *kernel = loading->engine->options->kernel;
+	const struct symbol *offsets = kernel_symbol_named(kernel, "__per_cpu_offset");
+	struct settings *settings = loading->settings;
+
+	if (!offsets || !offsets->address)
+		return;
+	settings->per_cpu_offsets = offsets->address;
+	settings->checks_misses = loading->tables.entry_size;
+	if (!settings->by_process)
+		locate_preempt_count(kernel, settings);
 }
 
 void fill_settings(struct loading *loading)
@@ -78,13 +91,16 @@ void fill_settings(struct loading *loading)
 		.tally_count = summary ? summary->tallies.count : 0,
 		.has_one_probe = loading->unit->probes.count == 1 && !loading->engine->set,
 		.only_pid = options->targets.count ? options->targets.items[0].pid : 0,
+		.can_stop = options->max_overhead > 0,
+		.cpu_count = libbpf_num_possible_cpus(),
+		.load_time = monotonic_time(),
 		.self_pid = getpid(),
 		.pid_namespace = own_pid_namespace(),
 		.ring_size = loading->engine->ring.size,
 		.cookie = cookie_of(loading->unit->probes.items[0]),
 	};
-	if (!settings->by_process && !is_user_hook(first->hook))
-		locate_preempt_count(options->kernel, settings);
+	if (!is_user_hook(first->hook) && (!settings->by_process || loading->tables.entry_size))
+		locate_per_cpu_data(loading);
 	vec_each(routine, &loading->unit->routines)
 		note_routine(settings, *routine);
 	if (settings->pinned) {

@@ -8,6 +8,8 @@
 
 /* How many threads can be held up inside one uprobe program at once. */
 #define SPARE_SCRATCH_MAX 4096
+/* The programs whose entries one program can take. Past this many, returns are only lost sooner. */
+#define ENTRY_PROGRAM_MAX 256
 
 static bool uses(const struct settings *settings, enum opcode code)
 {
@@ -72,6 +74,8 @@ static FALLIBLE share_common_maps(struct loading *loading)
 		TRY(share(loading, own->bprobe_traced, &maps->traced,
 			  engine->options->targets.count +
 				  (engine->options->follows ? FOLLOWED_PROCESS_MAX : 0)));
+	if (!engine->set)
+		TRY(share(loading, own->bprobe_costs, &maps->costs, engine->room.events));
 	if (maps->module_symbols)
 		TRY(share(loading, own->module_symbols, &maps->module_symbols, 0));
 	if (engine->room.patterns)
@@ -93,6 +97,17 @@ static FALLIBLE share_scratch(struct loading *loading)
 			   size, libbpf_num_possible_cpus());
 }
 
+static FALLIBLE share_misses(struct loading *loading)
+{
+	shared_map *own = NEW_ARRAY(&loading->engine->arena, shared_map, 1);
+
+	if (!loading->settings->checks_misses)
+		return NULL;
+	return saves_entries(loading)
+		       ? share(loading, loading->object->maps.own_misses, own, 1)
+		       : share(loading, loading->object->maps.known_misses, own, ENTRY_PROGRAM_MAX);
+}
+
 static FALLIBLE share_mark(struct loading *loading, struct bpf_map *map, const struct mark *mark)
 {
 	struct engine *engine = loading->engine;
@@ -108,7 +123,7 @@ static FALLIBLE share_mark(struct loading *loading, struct bpf_map *map, const s
 static size_t pending_call_room(const struct model *model)
 {
 	vec_each(site, &model->sites)
-		if ((*site)->has_exits)
+		if ((*site)->return_method)
 			return PENDING_EXIT_MAX;
 	return PENDING_CALL_MAX;
 }
@@ -184,6 +199,7 @@ struct bprobe_error *share_maps(struct loading *loading)
 	TRY(share_common_maps(loading));
 	TRY(share_scratch(loading));
 	TRY(share_entries(loading));
+	TRY(share_misses(loading));
 	TRY(share_mark(loading, loading->object->maps.taken_marks, loading->tables.taken));
 	TRY(share_mark(loading, loading->object->maps.placed_marks, loading->tables.placed));
 	for (int buffer = 0; loading->tables.summary && buffer <= loading->settings->double_buffer;

@@ -105,17 +105,18 @@ struct bprobe_error *engine_read_marks(struct engine *engine, struct arena *aren
 }
 
 /* A call that is paired by its frame can outlive the thread that made it. */
-static bool has_exited(const struct model *model, const struct record_header *header)
+static bool is_over(const struct model *model, const struct record_header *header, pid_t forgotten)
 {
-	bool is_by_frame =
-		header->site >= model->sites.count || model->sites.items[header->site]->has_exits;
-	pid_t owner = (pid_t)(is_by_frame ? header->pid : header->tid);
+	const struct site *site =
+		header->site < model->sites.count ? model->sites.items[header->site] : NULL;
+	pid_t owner = (pid_t)(!site || site->return_method ? header->pid : header->tid);
 
+	if (forgotten)
+		return (pid_t)header->pid == forgotten && site && site->kind == SITE_USER;
 	return owner && kill(owner, 0) && errno == ESRCH;
 }
 
-/* A thread that exits inside a function leaves its entry behind, and those would fill the table. */
-void sweep_entries(struct engine *engine)
+static void remove_entries(struct engine *engine, pid_t forgotten)
 {
 	vec_each(table, &engine->maps.entries) {
 		AUTO_FREE struct record_header *record = checked_realloc(NULL, table->record_size);
@@ -128,11 +129,22 @@ void sweep_entries(struct engine *engine)
 			const uint8_t *key = dump.keys + index * dump.key_size;
 
 			/* A new task may have come to the same key since the dump. */
-			if (has_exited(engine->model,
-				       (const void *)(dump.values + index * dump.value_size)) &&
+			if (is_over(engine->model,
+				    (const void *)(dump.values + index * dump.value_size),
+				    forgotten) &&
 			    !bpf_map_lookup_elem(table->map, key, record) &&
-			    has_exited(engine->model, record))
+			    is_over(engine->model, record, forgotten))
 				bpf_map_delete_elem(table->map, key);
 		}
 	}
+}
+
+void sweep_entries(struct engine *engine)
+{
+	remove_entries(engine, 0);
+}
+
+void forget_calls(struct engine *engine, pid_t pid)
+{
+	remove_entries(engine, pid);
 }

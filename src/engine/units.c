@@ -100,12 +100,15 @@ static void split_group(struct engine *engine, const struct unit *group)
 }
 
 /*
- * Entries are attached before returns, so that none comes without its entry. Exits come before
- * both: they ignore a hit without an entry, and in an empty function the probe attached last runs
- * first.
+ * The order of attaching. Of the probes on one instruction, the last to be attached runs first, and
+ * a call has to meet them in its own order. No probe of `ret` acts before its entry is there. The
+ * entries of other returns come before those, so that none is without its own.
  */
 enum turn {
-	TURN_EXITS,
+	TURN_RETURNS,
+	TURN_RESUMES,
+	TURN_JUMPS,
+	TURN_CALLS,
 	TURN_ENTRIES,
 	TURN_OTHERS,
 	TURN_COUNT
@@ -113,7 +116,15 @@ enum turn {
 
 static enum turn turn_of(const struct probe *probe)
 {
-	return probe->exit ? TURN_EXITS : probe->is_for_entry ? TURN_ENTRIES : TURN_OTHERS;
+	static const enum turn turns[] = {
+		[WAYPOINT_RETURN] = TURN_RETURNS, [WAYPOINT_OPEN_JUMP] = TURN_RETURNS,
+		[WAYPOINT_RESUME] = TURN_RESUMES, [WAYPOINT_JUMP] = TURN_JUMPS,
+		[WAYPOINT_LOOP] = TURN_JUMPS,	  [WAYPOINT_BYPASS] = TURN_JUMPS,
+		[WAYPOINT_ARRIVAL] = TURN_CALLS,  [WAYPOINT_CALL] = TURN_CALLS};
+
+	if (probe->waypoint)
+		return turns[probe->waypoint->kind];
+	return probe->is_for_entry ? TURN_ENTRIES : TURN_OTHERS;
 }
 
 void form_units(struct engine *engine)

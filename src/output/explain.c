@@ -10,7 +10,7 @@
 
 static const char *mechanism_of(const struct site *site, unsigned via)
 {
-	if (site->has_exits)
+	if (site->return_method)
 		return "ret";
 	if (site->kind == SITE_USER && via & VIA_UPROBE_MULTI)
 		return site->is_return ? "uretprobe_multi" : "uprobe_multi";
@@ -40,21 +40,33 @@ void put_json_origin(struct buffer *out, const struct point *point)
 	json_bool_member(out, "inlined", point->is_inlined);
 }
 
+#define EXITS_SHOWN 16
+
+static void describe_exit(struct buffer *line, const struct site *site, const struct waypoint *exit)
+{
+	if (exit->binary == site->binary && exit->address - site->address < site->symbol_size)
+		put_format(line, "+0x%" PRIx64, exit->address - site->address);
+	else
+		put_format(line, "offset 0x%" PRIx64, exit->file_offset);
+	if (exit->binary != site->binary)
+		put_format(line, " in %s", file_name_of(exit->binary->path));
+	put_text(line, exit->kind == WAYPOINT_OPEN_JUMP ? " (a tail call)"
+		       : exit->kind == WAYPOINT_RESUME	? " (where a caller resumes)"
+							: "");
+}
+
 static void describe_exits(struct buffer *line, const struct site *site)
 {
-	static const char *const kinds[] = {[EXIT_RETURN] = "",
-					    [EXIT_QUIET_JUMP] = " (a tail call)",
-					    [EXIT_BLIND_JUMP] =
-						    " (a tail call, without its result)"};
+	size_t count = 0;
 
-	vec_each(exit, &site->exits) {
-		put_text(line, exit == site->exits.items ? ", a uprobe on each way out: " : ", ");
-		if (exit->address - site->address < site->symbol_size)
-			put_format(line, "+0x%" PRIx64, exit->address - site->address);
-		else
-			put_format(line, "offset 0x%" PRIx64, exit->file_offset);
-		put_text(line, kinds[exit->kind]);
+	vec_each(waypoint, &site->waypoints) {
+		if (!ends_call(waypoint->kind) || count++ >= EXITS_SHOWN)
+			continue;
+		put_text(line, count == 1 ? ", a uprobe on each way out: " : ", ");
+		describe_exit(line, site, waypoint);
 	}
+	if (count > EXITS_SHOWN)
+		put_format(line, " and %zu more", count - EXITS_SHOWN);
 }
 
 static void describe_site(struct buffer *line, const struct site *site, const struct point *point,
@@ -111,6 +123,14 @@ static void put_site(struct buffer *out, const struct site *site, const struct p
 	describe_site(&line, site, point, via);
 	end_escaped_line(out, &line);
 	put_source_line(out, point);
+	if (site->method_reason) {
+		put_format(&line, "    %s, since %s", mechanism_of(site, via), site->method_reason);
+		end_escaped_line(out, &line);
+	}
+	if (site->uncovered) {
+		put_format(&line, "    it %s", site->uncovered);
+		end_escaped_line(out, &line);
+	}
 	vec_each(condition, &site->recipe.conditions) {
 		put_text(&line, "    if ");
 		put_term(&line, site, *condition);
@@ -166,12 +186,19 @@ static void put_json_fields(struct buffer *out, const struct site *site)
 	put_char(out, ']');
 }
 
-static void put_json_exits(struct buffer *out, const struct site *site)
+static void put_json_return(struct buffer *out, const struct site *site)
 {
-	if (!site->exits.count)
+	if (site->method_reason)
+		json_text_member(out, "reason", site->method_reason);
+	if (site->uncovered)
+		json_text_member(out, "uncovered", site->uncovered);
+	if (!site->return_method)
 		return;
+	json_number_member(out, "probes", site->waypoints.count + 1);
 	json_open_member(out, "exits", '[');
-	vec_each(exit, &site->exits) {
+	vec_each(exit, &site->waypoints) {
+		if (!ends_call(exit->kind) || exit->binary != site->binary)
+			continue;
 		json_open(out, '"');
 		put_hex(out, exit->file_offset);
 		put_char(out, '"');
@@ -199,7 +226,7 @@ void explain_as_json(struct buffer *out, struct resolver *resolver, const struct
 		}
 		if (site->moved.bytes)
 			json_hex_member(out, "moved_to", site->file_offset + site->moved.bytes);
-		put_json_exits(out, site);
+		put_json_return(out, site);
 		if (site->semaphore_offset)
 			json_hex_member(out, "semaphore", site->semaphore_offset);
 		put_json_origin(out, site_point(resolver, site));

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "resolve/hazards.h"
+#include "symbols/call_frames.h"
 
 /* The limits of the kernel's parser. */
 #define BODY_LENGTH_MAX 63
@@ -262,6 +264,25 @@ static void put_head(struct buffer *out, struct arena *arena, const struct site 
 			   site->symbol, site->symbol_offset);
 }
 
+static bool is_likely_harm(const struct site *site)
+{
+	struct fde fde;
+
+	return certain_uretprobe_harm(site) ||
+	       (binary_fde_at(site->binary, site->address, &fde) && fde.has_landing_pads);
+}
+
+static void warn_of_uretprobes(const struct notices *notices, const struct model *model)
+{
+	vec_each(site, &model->sites) {
+		if (!(*site)->return_method)
+			continue;
+		notify(notices, "tracefs uses a uretprobe for %s, which bprobe would not: %s",
+		       (*site)->function, (*site)->method_reason);
+		return;
+	}
+}
+
 static FALLIBLE check_spec(const struct site *site)
 {
 	const struct spec *spec = site->spec;
@@ -275,7 +296,7 @@ static FALLIBLE check_spec(const struct site *site)
 	if (spec->since || spec->mark || spec->summary.aggregates.count)
 		return error_at(spec->place.span,
 				"a definition in tracefs cannot express `since` or `=>`");
-	if (site->has_exits)
+	if (site->return_method && is_likely_harm(site))
 		return error_at(spec->place.span,
 				"tracefs would use a uretprobe, which is not safe on %s",
 				site->function);
@@ -307,7 +328,8 @@ static FALLIBLE put_fields(struct buffer *out, struct arena *arena, const struct
 	return error;
 }
 
-struct bprobe_error *put_kernel_definitions(struct buffer *out, const struct model *model)
+struct bprobe_error *put_kernel_definitions(struct buffer *out, const struct notices *notices,
+					    const struct model *model)
 {
 	AUTO_ERROR struct bprobe_error *first = NULL;
 
@@ -329,5 +351,6 @@ struct bprobe_error *put_kernel_definitions(struct buffer *out, const struct mod
 		put_format(out, "%s%s\n", error ? "# " : "", buffer_text(&safe));
 		first = first ?: take_error(&error);
 	}
+	warn_of_uretprobes(notices, model);
 	return take_error(&first);
 }

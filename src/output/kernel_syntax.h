@@ -4,4 +4,5 @@
 #include "resolve/model.h"
 
 /* A site that tracefs has no words for becomes a comment, and the error names the first reason. */
-FALLIBLE put_kernel_definitions(struct buffer *out, const struct model *model);
+FALLIBLE put_kernel_definitions(struct buffer *out, const struct notices *notices,
+				const struct model *model);

@@ -36,12 +36,8 @@ void emit_symbol_address(struct emitter *emitter, const struct term *term, unsig
 {
 	struct wanted_symbol wanted;
 
-	/* Each process has the file somewhere else, but always at the same distance from the site.
-	 */
 	if (emitter->site->kind == SITE_USER) {
-		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_SITE_ADDRESS});
-		emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD,
-					     .operand = term->number - probed_address(emitter)});
+		emit_user_address(emitter, term->number, slot);
 	} else if (find_in_module(emitter, term, &wanted)) {
 		vec_push(emitter->arena, &emitter->compiled->module_symbols, wanted);
 		emit_op(emitter,

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "arch/flow.h"
 #include "base/limits.h"
 #include "resolve/builds.h"
 #include "symbols/module_names.h"
@@ -129,33 +130,28 @@ static void emit_mark_key(struct emitter *emitter, const term_vec *key)
 	emit_into_slots(emitter, key);
 }
 
-/*
- * A fibre can go on in another thread, so a call is known by its process and its frame. The
- * caller's address keeps a call that an exception ended from being taken for a later one. A
- * goroutine's stack moves, but a frame keeps its distance from the end.
- */
-static void emit_exit_key(struct emitter *emitter, const struct term *frame)
+static void emit_waypoint(struct emitter *emitter)
 {
-	struct arena *arena = emitter->arena;
-	const struct term *goroutine = term_register(arena, REGISTER_GOROUTINE), *detail;
+	const struct waypoint *waypoint = emitter->waypoint;
+	const struct site *site = emitter->site;
+	struct op op = {.code = OP_WAYPOINT,
+			.size = WAYPOINT_ENTRY,
+			.offset = site->in_goroutine * WAYPOINT_IN_GOROUTINE |
+				  is_chained(site) * WAYPOINT_IS_CHAINED,
+			.operand = site->moved.stack};
 
-	if (emitter->site->in_goroutine)
-		detail = term_alu(arena, ALU_SUBTRACT,
-				  term_load(arena,
-					    term_offset(arena, goroutine, GOROUTINE_STACK_TOP),
-					    WORD_SIZE, SPACE_USER),
-				  frame);
-	else if (emitter->is_for_entry)
-		detail = term_load(arena, term_register(arena, REGISTER_SP), WORD_SIZE, SPACE_USER);
-	else
-		detail = term_register(arena, REGISTER_IP);
-	emit_term(emitter, term_builtin(arena, BUILTIN_ADDRESS_SPACE), 0);
-	emit_term(emitter,
-		  term_alu(arena, ALU_XOR, detail,
-			   term_alu_constant(arena, ALU_SHIFT_LEFT,
-					     term_builtin(arena, BUILTIN_SITE), USER_ADDRESS_BITS)),
-		  1);
-	emit_term(emitter, emitter->site->in_goroutine ? goroutine : frame, 2);
+	if (waypoint) {
+		op.size = waypoint->kind;
+		op.offset |= waypoint->is_through_got * WAYPOINT_THROUGH_GOT;
+		op.operand = waypoint->resume ? waypoint->resume - waypoint->address : 0;
+	}
+	if (waypoint && waypoint->is_taken) {
+		emit_term(emitter, waypoint->is_taken, 0);
+		emit_op(emitter, (struct op){OP_SCOPE});
+	}
+	if (waypoint && waypoint->kind == WAYPOINT_OPEN_JUMP)
+		emit_term(emitter, waypoint->stays ?: term_constant(emitter->arena, 0), STAYS_SLOT);
+	emit_op(emitter, op);
 }
 
 /* The stack pointer tells recursive calls apart. A return has popped one word. */
@@ -165,8 +161,8 @@ static void emit_entry_key(struct emitter *emitter)
 	const struct term *frame = term_offset(arena, term_register(arena, REGISTER_SP),
 					       emitter->is_for_entry ? WORD_SIZE : 0);
 
-	if (emitter->site->exits.count) {
-		emit_exit_key(emitter, frame);
+	if (emitter->site->return_method) {
+		emit_waypoint(emitter);
 		return;
 	}
 	emit_term(emitter, term_builtin(arena, BUILTIN_TASK), 0);
@@ -181,8 +177,8 @@ static enum hook hook_of(const struct emitter *emitter)
 	if (site->kind == SITE_TRACEPOINT)
 		return site->is_raw && !emitter->is_for_entry ? HOOK_RAW_TRACEPOINT
 							      : HOOK_TRACEPOINT;
-	if (emitter->exit && emitter->exit->kind != EXIT_QUIET_JUMP)
-		return HOOK_EXIT;
+	if (emitter->has_ended)
+		return emitter->waypoint->kind == WAYPOINT_RESUME ? HOOK_RESUME : HOOK_EXIT;
 	if (site->is_return && !emitter->is_for_entry)
 		return site->kind == SITE_USER ? HOOK_URETPROBE : HOOK_KRETPROBE;
 	return site->kind == SITE_USER ? HOOK_UPROBE : HOOK_KPROBE;
@@ -200,6 +196,19 @@ static void set_capacity(struct emitter *emitter, const struct layout *layout)
 					    2 * roundup(emitter->compiled->tested_text_max, 8));
 	plan->fixed_size = layout->fixed_size;
 	plan->capacity = MIN(layout->full_size + emitter->passing_text, available / 8 * 8);
+}
+
+static bool is_stepped(const struct emitter *emitter)
+{
+	const struct site *site = emitter->site;
+	struct binary *binary = emitter->waypoint ? emitter->waypoint->binary : site->binary;
+	uint64_t address =
+		emitter->waypoint ? emitter->waypoint->address : site->address + site->moved.bytes;
+	struct instruction instruction;
+
+	return binary && emitter->routine.hook != HOOK_URETPROBE && !site->usdt &&
+	       decode_instruction(binary_code(binary, address), address, &instruction) &&
+	       !instruction.is_emulated;
 }
 
 /* Sites with the same routine share it, and so can share one frozen program. */
@@ -227,7 +236,8 @@ static FALLIBLE add_probe(struct compiler *compiler, struct emitter *emitter, st
 				   arena_copy(compiler->arena, routine, sizeof(*routine)));
 	}
 	vec_push(compiler->arena, &compiler->compiled->probes,
-		 {site, *known, emitter->is_for_entry, (*known)->index, emitter->exit});
+		 {site, *known, emitter->is_for_entry, (*known)->index, emitter->waypoint,
+		  is_stepped(emitter)});
 	return NULL;
 }
 
@@ -249,10 +259,11 @@ static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
 	struct emitter emitter = start_routine(compiler, site, entry_size);
 
 	emitter.is_for_entry = true;
-	emitter.routine.plan.action = site->exits.count ? ACTION_SAVE_FOR_EXIT
-				      : entry_size	? ACTION_SAVE_ENTRY
-							: ACTION_WATCH_ENTRY;
-	emitter.routine.plan.needs_time = needs->time;
+	emitter.routine.plan.action = site->return_method ? ACTION_SAVE_FOR_EXIT
+				      : entry_size	  ? ACTION_SAVE_ENTRY
+							  : ACTION_WATCH_ENTRY;
+	/* In the kernel, the time also tells whether a miss came after the entry. */
+	emitter.routine.plan.needs_time = needs->time || site->kind != SITE_USER;
 	if (entry_size) {
 		emit_cells(&emitter, &needs->layout, RECORD_SAVED);
 		emit_entry_key(&emitter);
@@ -292,25 +303,53 @@ static void emit_action(struct emitter *emitter, const struct site *site)
 	       summary->tallies.count * sizeof(struct tally));
 }
 
+static struct op recall_op(const struct emitter *emitter, const struct entry_needs *needs)
+{
+	const struct waypoint *waypoint = emitter->waypoint;
+	struct op op = {OP_RECALL, .table = SAVED_AT_ENTRY,
+			.operand = waypoint ? WITHOUT_ENTRY_IGNORED : WITHOUT_ENTRY_LOST};
+
+	if (!waypoint || !waypoint->can_end_fork)
+		return op;
+	op.operand = WITHOUT_ENTRY_LOST_IN_CHILD;
+	if (needs->time || needs->layout.cells.count)
+		return op;
+	op.operand = WITHOUT_ENTRY_PASSED_IN_CHILD;
+	op.size = waypoint->address - emitter->site->address - emitter->site->moved.bytes;
+	return op;
+}
+
+static FALLIBLE compile_passage(struct compiler *compiler, struct site *site,
+				const struct entry_needs *needs, size_t entry_size,
+				const struct waypoint *waypoint)
+{
+	struct emitter emitter = start_routine(compiler, site, entry_size);
+
+	emitter.is_for_entry = true;
+	emitter.waypoint = waypoint;
+	emitter.routine.plan.action = ACTION_FOLLOW;
+	emit_waypoint(&emitter);
+	set_capacity(&emitter, &needs->layout);
+	return add_probe(compiler, &emitter, site);
+}
+
 static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
-			    const struct layout *entry, size_t entry_size,
-			    const struct function_exit *exit)
+			    const struct entry_needs *needs, size_t entry_size,
+			    const struct waypoint *waypoint)
 {
 	const struct layout *layout = layout_of(compiler->compiled, site);
 	struct emitter emitter = start_routine(compiler, site, entry_size);
 	const struct recipe *recipe = &site->recipe;
 
-	emitter.entry = entry;
-	emitter.exit = exit;
-	if (exit && exit->test)
-		emit_tests(&emitter, &(term_vec){(const struct term **)&exit->test, 1}, OP_SCOPE);
+	emitter.entry = &needs->layout;
+	emitter.waypoint = waypoint;
 	/* A task can come into the scope during the call, as at an exec, so every entry is kept. */
 	if (entry_size) {
 		emit_entry_key(&emitter);
-		emit_op(&emitter,
-			(struct op){OP_RECALL, .table = SAVED_AT_ENTRY, .operand = exit != NULL});
+		emit_op(&emitter, recall_op(&emitter, needs));
 	}
-	emitter.is_blind = exit && exit->kind == EXIT_BLIND_JUMP;
+	emitter.has_ended = waypoint;
+	emitter.is_blind = waypoint && waypoint->kind == WAYPOINT_OPEN_JUMP;
 	emit_tests(&emitter, &recipe->scope, OP_SCOPE);
 	emit_build_test(&emitter, site);
 	if (recipe->since) {
@@ -335,14 +374,14 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 		gather_reserve(site, &needs);
 	gather_needs(&site->recipe, layout_of(compiler->compiled, site), &needs);
 	TRY(lay_out(compiler->arena, RECORD_SAVED, compiler->max_string, &needs.layout));
-	if (needs.time || needs.layout.cells.count || site->exits.count)
+	if (needs.time || needs.layout.cells.count || site->return_method)
 		entry_size = roundup(needs.layout.full_size, 128);
 	if (entry_size || (site->is_return && site->kind == SITE_USER))
 		TRY(compile_entry(compiler, site, &needs, entry_size));
-	vec_each(exit, &site->exits)
-		TRY(compile_hit(compiler, site, &needs.layout, entry_size, exit));
-	return site->exits.count ? NULL
-				 : compile_hit(compiler, site, &needs.layout, entry_size, NULL);
+	vec_each(waypoint, &site->waypoints)
+		TRY((ends_call(waypoint->kind) ? compile_hit : compile_passage)(
+			compiler, site, &needs, entry_size, waypoint));
+	return site->return_method ? NULL : compile_hit(compiler, site, &needs, entry_size, NULL);
 }
 
 static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)

@@ -5,11 +5,13 @@ _Static_assert(sizeof(struct op) == 24 && sizeof(struct plan) == 536 &&
 		       sizeof(struct record_header) == 56 && sizeof(struct counters) == 48 &&
 		       sizeof(struct link) == 64 && sizeof(struct control) == 72,
 	       "layouts of version 1");
-_Static_assert(OP_STACK_COPY == 27 && BUILTIN_ADDRESS_SPACE == 14 && ALU_EITHER == 21 &&
-		       ACTION_SAVE_FOR_EXIT == 5 && TALLY_SKETCH == 6 && STATE_FAULT == 3,
+_Static_assert(OP_WAYPOINT == 28 && BUILTIN_CALLER == 15 && WAYPOINT_BYPASS == 8 &&
+		       ALU_EITHER == 21 && ACTION_FOLLOW == 6 && TALLY_SKETCH == 6 &&
+		       STATE_FAULT == 3,
 	       "plans of version 1");
 _Static_assert(STYLE_FUNCTION == 20 && SHAPE_STRUCT == 7 && CELL_STACK_COPY == 8 &&
-		       AGGREGATE_PERCENTILE == 7 && SITE_TRACEPOINT == 2,
+		       AGGREGATE_PERCENTILE == 7 && SITE_TRACEPOINT == 2 &&
+		       RETURN_BY_WAYPOINTS == 2,
 	       "models of version 1");
 
 static const char *absolute(struct arena *arena, const char *path)

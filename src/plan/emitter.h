@@ -19,8 +19,9 @@ struct emitter {
 	const struct site *site;
 	uint32_t max_string;
 	bool is_for_entry;
-	const struct function_exit *exit;
-	bool is_blind;			   /* the function has yet to compute what it returns */
+	const struct waypoint *waypoint;
+	bool has_ended; /* terms speak of the return now, no longer of the waypoint itself */
+	bool is_blind;	/* the function has yet to compute what it returns */
 	const struct layout *entry, *mark; /* of the records that the plan recalls */
 	struct routine routine;
 	uint32_t passing_text; /* the most that a test or a key holds while it works */
@@ -38,7 +39,7 @@ void emit_op(struct emitter *emitter, struct op op);
 void emit_term(struct emitter *emitter, const struct term *term, unsigned slot);
 void emit_register(struct emitter *emitter, enum reg reg, unsigned slot);
 struct op user_stack_op(const struct emitter *emitter, const struct cell *cell, struct op op);
-/* Where in its file the probe is, as that was linked. */
-uint64_t probed_address(const struct emitter *emitter);
+/* Of an address in a program's file, as that was linked. */
+void emit_user_address(struct emitter *emitter, uint64_t address, unsigned slot);
 void emit_symbol_address(struct emitter *emitter, const struct term *term, unsigned slot);
 void emit_cells(struct emitter *emitter, const struct layout *layout, enum record_kind kind);

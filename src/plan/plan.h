@@ -27,25 +27,37 @@ struct routine {
 	VEC(struct op) ops;
 };
 
-/* A routine at a site. A return probe's site has a second one for the entry, and one an exit. */
+/* A routine at a site. A return probe's site has one for the entry too, and one a waypoint. */
 struct probe {
 	struct site *site;
 	const struct routine *routine;
-	bool is_for_entry;
-	size_t route; /* where a hit finds its plan */
-	const struct function_exit *exit;
+	bool is_for_entry; /* it serves a later probe, and gives no event itself */
+	size_t route;	   /* where a hit finds its plan */
+	const struct waypoint *waypoint;
+	bool is_stepped; /* the kernel does not emulate the instruction under its breakpoint */
 };
 
 /* Each site has one such. */
 static inline bool is_main_probe(const struct probe *probe)
 {
-	return !probe->is_for_entry && (!probe->exit || probe->exit == probe->site->exits.items);
+	return !probe->waypoint && (!probe->is_for_entry || probe->site->return_method);
+}
+
+/* NULL in the kernel. */
+static inline struct binary *file_of(const struct probe *probe)
+{
+	return probe->waypoint ? probe->waypoint->binary : probe->site->binary;
 }
 
 static inline uint64_t file_offset_of(const struct probe *probe)
 {
-	return probe->exit ? probe->exit->file_offset
-			   : probe->site->file_offset + probe->site->moved.bytes;
+	return probe->waypoint ? probe->waypoint->file_offset
+			       : probe->site->file_offset + probe->site->moved.bytes;
+}
+
+static inline uint64_t semaphore_of(const struct probe *probe)
+{
+	return probe->waypoint ? 0 : probe->site->semaphore_offset;
 }
 
 /* A module's symbol, which is looked up anew at each load. */

@@ -105,7 +105,8 @@ static bool site_is_sound(const struct site *site, const struct layout *layout)
 {
 	size_t first_cell = 0;
 
-	if (site->kind > SITE_TRACEPOINT || !site->label || !site->function || !site->spec->text ||
+	if (site->kind > SITE_TRACEPOINT || site->return_method > RETURN_BY_WAYPOINTS ||
+	    !site->label || !site->function || !site->spec->text ||
 	    (site->kind == SITE_KERNEL && site->is_return && !site->symbol) ||
 	    !layout_is_sound(layout, site->event->summary))
 		return false;

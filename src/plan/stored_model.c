@@ -159,7 +159,7 @@ static void archive_place(struct archive *archive, struct site *site)
 	ARCHIVE_NUMBER(archive, site->file_offset);
 	ARCHIVE_NUMBER(archive, site->moved.bytes);
 	ARCHIVE_NUMBER(archive, site->moved.stack);
-	ARCHIVE_NUMBER(archive, site->has_exits);
+	ARCHIVE_NUMBER(archive, site->return_method);
 }
 
 static void archive_site(struct archive *archive, struct model *model, struct site *site)

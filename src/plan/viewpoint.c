@@ -8,20 +8,33 @@
 
 static bool is_before_return(const struct emitter *emitter)
 {
-	return emitter->exit && emitter->exit->kind != EXIT_QUIET_JUMP;
+	return emitter->has_ended && emitter->waypoint->kind != WAYPOINT_RESUME;
 }
 
 static struct displacement displacement_of(const struct emitter *emitter)
 {
-	if (emitter->is_for_entry || !emitter->site->is_return)
+	if (!emitter->waypoint && (emitter->is_for_entry || !emitter->site->is_return))
 		return emitter->site->moved;
 	return (struct displacement){.stack = is_before_return(emitter) ? RETURN_ADDRESS_SIZE : 0};
 }
 
-uint64_t probed_address(const struct emitter *emitter)
+/*
+ * Each process has the file somewhere else, but always at the same distance from a probe in it. A
+ * call can end in another file, and then goes by its entry's probe.
+ */
+void emit_user_address(struct emitter *emitter, uint64_t address, unsigned slot)
 {
-	return emitter->exit ? emitter->exit->address
-			     : emitter->site->address + emitter->site->moved.bytes;
+	uint64_t probed = emitter->waypoint && !emitter->has_ended
+				  ? emitter->waypoint->address
+				  : emitter->site->address + emitter->site->moved.bytes;
+
+	if (emitter->has_ended)
+		emit_op(emitter, (struct op){OP_SAVED_VALUE, slot, .table = SAVED_AT_ENTRY,
+					     .offset = offsetof(struct record_header, address)});
+	else
+		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_SITE_ADDRESS});
+	emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD,
+				     .operand = address - probed});
 }
 
 void emit_register(struct emitter *emitter, enum reg reg, unsigned slot)
@@ -31,6 +44,11 @@ void emit_register(struct emitter *emitter, enum reg reg, unsigned slot)
 			      : reg == REGISTER_IP ? -(uint64_t)moved.bytes
 						   : 0;
 
+	if (reg == REGISTER_IP && is_before_return(emitter) &&
+	    emitter->site->return_method == RETURN_BY_WAYPOINTS) {
+		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_CALLER});
+		return;
+	}
 	if (reg == REGISTER_IP && is_before_return(emitter)) {
 		emit_op(emitter, (struct op){OP_CONTEXT, slot, .operand = REGISTER_SP});
 		emit_op(emitter, (struct op){OP_LOAD, slot, .size = WORD_SIZE});

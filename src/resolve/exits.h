@@ -1,6 +1,7 @@
-/* Return probes that leave the return address alone, by probing each way out of a function. */
+/* Return probes that leave the return address alone: the mechanism that users know as `ret`. */
 #pragma once
 
-#include "resolve/resolver.h"
+#include "resolve/sites.h"
 
-FALLIBLE find_exits(struct resolver *resolver, struct site *site);
+/* It always finds a way, and says in the site which calls that does not cover. */
+void find_waypoints(struct site_search *search, struct site *site);

@@ -47,7 +47,7 @@ static FALLIBLE add_half(struct building *building, const struct site *found, bo
 	site->spec = spec;
 	site->is_return = is_return;
 	if (!is_return)
-		site->exits.count = site->has_exits = false;
+		site->waypoints.count = site->return_method = RETURN_BY_KERNEL;
 	site->index = building->model->sites.count;
 	site->event = building->model->events.items[is_return];
 	vec_push(arena, &building->model->sites, site);

@@ -1,18 +1,28 @@
 #include "resolve/hazards.h"
 
-#include "arch/flow.h"
 #include "base/text.h"
-#include "resolve/crossing.h"
 #include "resolve/exits.h"
-#include "symbols/call_frames.h"
+#include "resolve/uretprobe_safety.h"
+#include "symbols/disassembly.h"
 #include "symbols/go.h"
 
-/* These return twice, or somewhere else. */
-static const char *const change_their_return[] = {
-	"setjmp",	 "sigsetjmp",	 "getcontext",	    "swapcontext",
-	"mcount",	 "fentry__",	 "cxa_throw",	    "cxa_rethrow",
-	"Unwind_*",	 "restore_rt",	 "start_context",   "dl_runtime_*",
-	"dl_start_user", "pthread_exit", "pthread_unwind*", NULL};
+/* A second return could not be told from the first. */
+static const char *const return_twice[] = {"setjmp", "sigsetjmp", "getcontext", NULL};
+
+/* The lists below only limit --via uretprobe. Without it, a uretprobe needs proof. */
+static const char *const return_elsewhere[] = {"swapcontext",
+					       "mcount",
+					       "fentry__",
+					       "cxa_throw",
+					       "cxa_rethrow",
+					       "Unwind_*",
+					       "restore_rt",
+					       "start_context",
+					       "dl_runtime_*",
+					       "dl_start_user",
+					       "pthread_exit",
+					       "pthread_unwind*",
+					       NULL};
 
 /* A uretprobe puts a trampoline's address where these look for their caller's. */
 static const char *const look_at_their_caller[] = {
@@ -31,81 +41,27 @@ static bool has_alias_among(const struct site *site, const char *const *globs)
 	return false;
 }
 
-/* What a uretprobe would do to the program for certain, or NULL. */
-static const char *certain_harm(const struct site *site)
+const char *certain_uretprobe_harm(const struct site *site)
 {
 	if (binary_is_go(site->binary))
 		return "Go moves its stacks";
-	return has_alias_among(site, look_at_their_caller) ? "it uses its own return address"
-							   : NULL;
+	return has_alias_among(site, look_at_their_caller) ||
+			       has_alias_among(site, return_elsewhere)
+		       ? "it uses its own return address"
+		       : NULL;
 }
 
-static bool loads_return_address(struct binary *binary, const struct instruction *load)
+struct bprobe_error *make_return_harmless(struct site_search *search, struct site *site)
 {
-	const struct unwind_rule *rule;
-
-	if (!load->writes || load->stores ||
-	    (load->base != REGISTER_SP &&
-	     (load->base != REGISTER_BP || load->offset != RETURN_ADDRESS_SIZE)))
-		return false;
-	rule = binary_unwind_rule(binary, load->address);
-	return rule->kind == UNWIND_BY_RULE && !rule->frame_address.is_loaded &&
-	       register_by_dwarf_number(rule->frame_address.base) == load->base &&
-	       rule->frame_address.offset - RETURN_ADDRESS_SIZE == load->offset;
-}
-
-/* After a jump, the callee's return address is this function's. backtrace reads all of them. */
-static bool shows_return_address(const struct site *site, const struct instruction *transfer)
-{
-	bool may_leave =
-		transfer->is_indirect ||
-		(transfer->target && transfer->target - site->address >= site->symbol_size);
-	const struct slot *slot = may_leave ? binary_slot_of(site->binary, transfer) : NULL;
-
-	for (const char *const *name = look_at_their_caller; slot && *name; name++)
-		if (same(slot->name, *name))
-			return transfer->flow != FLOW_CALL || same(*name, "backtrace");
-	return false;
-}
-
-static const char *caller_hazard(const struct site *site)
-{
-	struct instruction each;
-
-	for (uint64_t at = site->address;
-	     at < site->address + site->symbol_size &&
-	     decode_instruction(binary_code(site->binary, at), at, &each);
-	     at += each.length)
-		if (loads_return_address(site->binary, &each) || shows_return_address(site, &each))
-			return "it uses its own return address";
-	return NULL;
-}
-
-static FALLIBLE probe_exits(struct resolver *resolver, struct site *site, const char *hazard)
-{
-	AUTO_ERROR struct bprobe_error *reason = find_exits(resolver, site);
-
-	if (!reason)
-		return NULL;
-	if (!hazard)
-		return error_input("the returns of %s cannot be probed: %s", site->function,
-				   reason->message);
-	return error_input("the returns of %s cannot be probed: %s; and a uretprobe is not safe, "
-			   "since %s",
-			   site->function, reason->message, hazard);
-}
-
-struct bprobe_error *make_return_harmless(struct resolver *resolver, struct site *site)
-{
-	const char *hazard = certain_harm(site);
+	struct resolver *resolver = search->resolver;
+	const char *hazard = certain_uretprobe_harm(site);
 
 	if (site->address == site->binary->header.e_entry ||
 	    (site->symbol && symbol_is_cold(site->symbol)))
 		return error_input("%s is never called, so it never returns", site->function);
-	if (has_alias_among(site, change_their_return))
-		return error_input(
-			"%s uses its own return address, which a return probe would replace",
-			site->function);
+	if (has_alias_among(site, return_twice))
+		return error_input("%s uses its own return address to return twice",
+				   site->function);
 	if (hazard && resolver->via & VIA_URETPROBE)
 		return error_input("a uretprobe on %s would harm the program, since %s",
 				   site->function, hazard);
@@ -115,37 +71,59 @@ struct bprobe_error *make_return_harmless(struct resolver *resolver, struct site
 			"the calls of %s cannot be told apart: it is in assembly, or was "
 			"built by a Go before 1.17",
 			site->function);
-	if (!hazard && !(resolver->via & (VIA_RET | VIA_URETPROBE)))
-		hazard = crossing_hazard(resolver, site) ?: caller_hazard(site);
-	return hazard || resolver->via & VIA_RET ? probe_exits(resolver, site, hazard) : NULL;
+	if (search->is_listing || resolver->keeps_return_probes)
+		return NULL;
+	if (resolver->via & VIA_USER_RETURNS)
+		hazard = resolver->via & VIA_RET ? "--via asks for it" : NULL;
+	else
+		hazard = hazard ?: function_hazard(resolver, site) ?: process_hazard(resolver, site);
+	site->method_reason =
+		hazard
+			?: resolver->via & VIA_URETPROBE
+			   ? "--via asks for it"
+			   : "it calls nothing unknown, and the process can have no signal handler";
+	if (hazard)
+		find_waypoints(search, site);
+	return NULL;
 }
 
 static bool loops_to_entry(const struct site *site)
 {
-	struct instruction each;
+	const struct disassembly *code =
+		site->at_entry && site->symbol_size && !site->return_method &&
+				!(site->point && site->point->is_inlined) &&
+				!is_go_code(site->binary, site->address)
+			? binary_disassemble(site->binary, site->address)
+			: NULL;
 
-	for (uint64_t at = site->address;
-	     at < site->address + site->symbol_size &&
-	     decode_instruction(binary_code(site->binary, at), at, &each);
-	     at += each.length)
-		if ((each.flow == FLOW_BRANCH || each.flow == FLOW_JUMP) &&
-		    each.target == site->address)
-			return true;
+	if (code)
+		vec_each(transfer, &code->transfers)
+			if (!transfer->is_call && transfer->target == site->address)
+				return true;
 	return false;
+}
+
+/* The first of the sites that pass the test, and how many do. */
+static const struct site *find_first(const site_vec *sites, bool (*test)(const struct site *),
+				     size_t *count)
+{
+	const struct site *first = NULL;
+
+	*count = 0;
+	vec_each(site, sites) {
+		if (!test(*site))
+			continue;
+		first = first ?: *site;
+		++*count;
+	}
+	return first;
 }
 
 static void warn_of_loops(const struct notices *notices, const site_vec *sites)
 {
-	const struct site *first = NULL;
-	size_t count = 0;
+	size_t count;
+	const struct site *first = find_first(sites, loops_to_entry, &count);
 
-	vec_each(site, sites) {
-		if ((*site)->at_entry && !is_go_code((*site)->binary, (*site)->address) &&
-		    !((*site)->point && (*site)->point->is_inlined) && loops_to_entry(*site)) {
-			first = first ?: *site;
-			count++;
-		}
-	}
 	if (first)
 		notify(notices,
 		       "%s%s back to the first instruction, so each turn of that loop fires as a "
@@ -153,49 +131,55 @@ static void warn_of_loops(const struct notices *notices, const site_vec *sites)
 		       first->function, count > 1 ? " and others jump" : " jumps");
 }
 
-static bool has_blind_exit(const struct site *site)
+static bool is_uncovered(const struct site *site)
 {
-	vec_each(exit, &site->exits)
-		if (exit->kind == EXIT_BLIND_JUMP && !exit->test)
-			return true;
-	return false;
+	return site->uncovered;
 }
 
-static void warn_of_jumps(const struct notices *notices, const site_vec *sites)
+static void warn_of_uncovered(const struct notices *notices, const site_vec *sites)
 {
-	vec_each(site, sites) {
-		if (!has_blind_exit(*site))
-			continue;
+	AUTO_ARENA struct arena arena = {0};
+	size_t count;
+	const struct site *first = find_first(sites, is_uncovered, &count);
+
+	if (first)
 		notify(notices,
-		       "%s can end by jumping into another file; such a call counts, but its "
-		       "result "
-		       "and its latency are unavailable",
-		       (*site)->function);
-		return;
-	}
+		       "%s %s.%s --via uretprobe sees every return, but kills a program in which "
+		       "an "
+		       "exception, a switch of stacks or a signal handler crosses the call",
+		       first->function, first->uncovered,
+		       count > 1 ? arena_printf(&arena, " `explain` shows the like for %zu more.",
+						count - 1)
+				 : "");
 }
 
-static void warn_of_unchecked(const struct notices *notices, const site_vec *sites)
+static bool never_returns(const struct site *site)
 {
-	vec_each(site, sites) {
-		if (!(*site)->is_unchecked)
-			continue;
-		notify(notices,
-		       "cannot check that %s starts an instruction, since no symbol or unwind entry "
-		       "leads there; if it does not, the probe will corrupt the program",
-		       (*site)->label);
-		return;
-	}
+	return site->return_method && !site->waypoints.count && !site->uncovered;
+}
+
+static bool is_unchecked(const struct site *site)
+{
+	return site->is_unchecked;
 }
 
 void warn_of_hazards(const struct notices *notices, const site_vec *sites)
 {
-	const struct site *first = sites->items[0];
+	const struct place *place = &sites->items[0]->spec->place;
+	size_t count;
+	const struct site *site = find_first(sites, is_unchecked, &count);
 
-	warn_of_unchecked(notices, sites);
-	if (!first->binary || first->spec->place.kind != PLACE_FUNCTION)
-		return;
-	warn_of_jumps(notices, sites);
-	if (!first->spec->place.has_offset)
+	if (site)
+		notify(notices,
+		       "cannot check that %s starts an instruction, since no symbol or unwind "
+		       "entry "
+		       "leads there; if it does not, the probe will corrupt the program",
+		       site->label);
+	warn_of_uncovered(notices, sites);
+	site = find_first(sites, never_returns, &count);
+	if (count == sites->count)
+		notify(notices, "%s never returns, so its return probe will not fire",
+		       site->function);
+	if (sites->items[0]->binary && place->kind == PLACE_FUNCTION && !place->has_offset)
 		warn_of_loops(notices, sites);
 }

@@ -95,15 +95,27 @@ struct displacement {
 	uint32_t stack;
 };
 
-/* An instruction by which a call of a function ends. */
-struct function_exit {
-	enum {
-		EXIT_RETURN,
-		EXIT_QUIET_JUMP, /* to a function whose return a uretprobe can safely wait for */
-		EXIT_BLIND_JUMP, /* to any other: the call counts, but its result is not seen */
-	} kind;
+/* An instruction that `ret` probes beside the entry. bpf/waypoint.h says how they work together. */
+struct waypoint {
+	enum waypoint_kind kind;
+	struct binary *binary;
 	uint64_t address, file_offset;
-	const struct term *test; /* whether a computed jump leaves the function; or NULL */
+	uint64_t resume; /* in a caller: where its call returns to */
+	/* These see the registers as they are at the instruction. NULL is always for the one, and
+	 * never for the other. */
+	const struct term *is_taken, *stays;
+	bool is_through_got;
+	bool can_end_fork; /* a return of the function's own, which a child can reach first */
+};
+
+typedef VEC(struct waypoint) waypoint_vec;
+
+/* A pinned set stores this number. */
+enum return_method {
+	RETURN_BY_KERNEL,      /* a kretprobe or a uretprobe, if it is a return at all */
+	RETURN_BY_FIRST_EXITS, /* `ret` as the first release compiled it; see resolve/first_exits.h
+				*/
+	RETURN_BY_WAYPOINTS,
 };
 
 /* One instruction, or one tracepoint. */
@@ -135,8 +147,10 @@ struct site {
 	struct displacement moved;
 	bool is_moved_for_speed; /* and no further than `needed_move` otherwise */
 	struct displacement needed_move;
-	VEC(struct function_exit) exits; /* of a return that is probed without a uretprobe */
-	bool has_exits;			 /* which a pinned set does not store */
+	enum return_method return_method;
+	const char *method_reason; /* why a program's return has that one */
+	waypoint_vec waypoints;	   /* which a pinned set does not store */
+	const char *uncovered;	   /* which calls they give no result for, and why; or NULL */
 	bool in_goroutine;
 	bool fits_trampoline; /* until the kernel refuses it one */
 
@@ -165,6 +179,20 @@ struct model {
 	VEC(struct summary *) summaries;
 	VEC(struct mark *) marks;
 };
+
+static inline bool ends_call(enum waypoint_kind kind)
+{
+	return kind == WAYPOINT_RETURN || kind == WAYPOINT_RESUME || kind == WAYPOINT_OPEN_JUMP;
+}
+
+/* Whether a call can be anywhere but in the function's own code, or pass its entry again. */
+static inline bool is_chained(const struct site *site)
+{
+	vec_each(waypoint, &site->waypoints)
+		if (waypoint->kind != WAYPOINT_RETURN)
+			return true;
+	return false;
+}
 
 static inline bool copies_stack(const field_vec *fields)
 {

@@ -102,7 +102,7 @@ static void prefer_fast_nop(struct site *site)
 void place_cheaply(struct resolver *resolver, struct site *site)
 {
 	const struct place *place = &site->spec->place;
-	struct move move = {.keeps_stack = site->is_return && !site->exits.count,
+	struct move move = {.keeps_stack = site->is_return && !site->return_method,
 			    .needs_emulation = true};
 	struct usage usage;
 	struct displacement moved;
@@ -112,8 +112,9 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 		return;
 	if (site->usdt)
 		prefer_fast_nop(site);
-	if (!site->at_entry || place->has_offset || place->kind != PLACE_FUNCTION ||
-	    is_go_code(site->binary, site->address))
+	/* A jump back to the entry is known there by the registers. */
+	if (!site->at_entry || is_chained(site) || place->has_offset ||
+	    place->kind != PLACE_FUNCTION || is_go_code(site->binary, site->address))
 		return;
 	usage = usage_of(site);
 	move.kept = registers_used(&usage);

@@ -31,11 +31,14 @@ struct resolver {
 	struct kernel kernel;
 	struct files files;
 	struct images images;
-	struct table points; /* of the sites that were found without one */
-	struct table facts;  /* about files and functions, for the choice of a return probe */
+	struct table points;   /* of the sites that were found without one */
+	struct table facts;    /* about files and functions, for the choice of a return probe */
+	struct table bindings; /* what each GOT entry can lead to */
+	const char *process_hazard; /* against any uretprobe; "" for none, NULL until it is known */
 	struct table awaited_modules;
 	bool no_inlines, is_exact, is_pinned;
 	bool trusts_frame_pointers;
+	bool keeps_return_probes; /* the sites are a pinned set's, and have their probes already */
 	unsigned via;
 	struct task_scope scope;
 	VEC(struct name_pattern) excluded;

@@ -11,12 +11,14 @@
 
 NEVER_NULL static FALLIBLE inside_instruction(const struct site *site, struct extent instruction)
 {
-	struct bprobe_error *error = error_input(
-		"%s is inside an instruction; a probe there would corrupt the program", site->label);
+	struct bprobe_error *error =
+		error_input("%s is inside an instruction; a probe there would corrupt the program",
+			    site->label);
 	uint64_t base = site->address - (site->symbol ? site->symbol_offset : site->file_offset);
 
 	if (!site->symbol || instruction.start < base)
-		return error_hint(error, "the nearest ones start at offsets 0x%" PRIx64 " and 0x%" PRIx64,
+		return error_hint(error,
+				  "the nearest ones start at offsets 0x%" PRIx64 " and 0x%" PRIx64,
 				  instruction.start - site->address + site->file_offset,
 				  instruction.end - site->address + site->file_offset);
 	return error_hint(error, "the nearest ones start at %s+0x%" PRIx64 " and +0x%" PRIx64,
@@ -56,12 +58,12 @@ static bool may_be_entry(const struct site *site)
 	       !binary_has_frame(site->binary, site->address);
 }
 
-static FALLIBLE check_return(struct resolver *resolver, struct site *site)
+static FALLIBLE check_return(struct site_search *search, struct site *site)
 {
 	if (site->symbol ? !site->at_entry : !may_be_entry(site))
 		return error_input("%s is not the entry of a function, which a return probe needs",
 				   site->label);
-	return make_return_harmless(resolver, site);
+	return make_return_harmless(search, site);
 }
 
 static void name_site(struct arena *arena, struct site *site)
@@ -99,7 +101,7 @@ struct bprobe_error *locate_user_site(struct site_search *search, struct site *s
 	    (place->is_return || (place->kind != PLACE_ADDRESS && !place->has_offset)))
 		place_safely(site);
 	TRY(check_instruction(site));
-	return place->is_return ? check_return(search->resolver, site) : NULL;
+	return place->is_return ? check_return(search, site) : NULL;
 }
 
 static FALLIBLE check_semaphore(const struct binary *binary, uint64_t offset)

@@ -37,6 +37,7 @@ struct binary {
 	VEC(GElf_Phdr) segments;
 	symbol_vec symbols;
 	bool has_symbols;
+	symbol_vec *exports;
 	struct usdt_notes *usdt;
 
 	bool in_container; /* that root is not ours, and nothing in the file may lead out of it */
@@ -69,6 +70,9 @@ FALLIBLE binary_require_elf(const struct binary *binary);
 
 /* Sorted. Read on first use. A stripped file gets those of its debug file, or its MiniDebugInfo. */
 const symbol_vec *binary_symbols(struct binary *binary);
+/* What it offers to other files, and the names that it needs from them. No debug file is read. */
+const symbol_vec *binary_exports(struct binary *binary);
+string_vec binary_imports(struct binary *binary);
 bool binary_has_symbol(struct binary *binary, const char *name);
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
 /* The section that is loaded at the address. */

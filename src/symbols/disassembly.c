@@ -149,13 +149,15 @@ static struct disassembly *disassemble(struct binary *binary, struct extent exte
 
 	if (code)
 		return code;
-	extent.end = extent.start + MIN(extent.end - extent.start, binary_code(binary, extent.start).size);
+	extent.end = extent.start +
+		     MIN(extent.end - extent.start, binary_code(binary, extent.start).size);
 	code = *known = NEW(binary->arena, struct disassembly, .binary = binary, .extent = extent,
 			    .bytes = arena_alloc(binary->arena, extent.end - extent.start + 1));
 	follow_jumps(code);
 	/* After a recovered panic, Go goes on at a return that nothing jumps to. */
-	code->has_hidden_flow |= is_go_code(binary, extent.start) ||
-				 (binary_fde_at(binary, extent.start, &fde) && fde.has_landing_pads);
+	code->has_hidden_flow |=
+		is_go_code(binary, extent.start) ||
+		(binary_fde_at(binary, extent.start, &fde) && fde.has_landing_pads);
 	if (is_bounded)
 		sweep_gaps(code);
 	while (!is_bounded && code->extent.end > extent.start &&
@@ -195,6 +197,67 @@ struct instruction instruction_of(const struct disassembly *code, const struct t
 	return instruction;
 }
 
+static int by_bytes(const void *address, const void *transfer_pointer)
+{
+	const struct transfer *transfer = transfer_pointer;
+	uint64_t at = *(const uint64_t *)address;
+
+	return at < transfer->address ? -1 : at >= transfer->address + transfer->length;
+}
+
+const struct transfer *transfer_at(const struct disassembly *code, uint64_t address)
+{
+	return code->transfers.count
+		       ? bsearch(&address, code->transfers.items, code->transfers.count,
+				 sizeof(struct transfer), by_bytes)
+		       : NULL;
+}
+
+bool step_back(const struct disassembly *code, struct instruction *instruction)
+{
+	uint64_t end = instruction->address, at = end - 1;
+
+	if (end == code->extent.start)
+		return false;
+	while (*kind_at(code, at) == BYTE_INSIDE)
+		at--;
+	return *kind_at(code, at) == BYTE_START && decode_within(code, at, end, instruction);
+}
+
+static bool exposes_frame(struct binary *binary, const struct instruction *each)
+{
+	const struct unwind_rule *rule;
+	enum reg base;
+	int64_t slot;
+
+	if (each->flow != FLOW_NEXT || !(each->reads & (1u << REGISTER_SP | 1u << REGISTER_BP)))
+		return false;
+	rule = binary_unwind_rule(binary, each->address);
+	if (rule->kind != UNWIND_BY_RULE || rule->frame_address.is_loaded)
+		return true;
+	base = register_by_dwarf_number(rule->frame_address.base);
+	slot = rule->frame_address.offset - RETURN_ADDRESS_SIZE;
+	/* The saved frame pointer is the word beneath. */
+	if (each->base == base)
+		return each->offset < slot + RETURN_ADDRESS_SIZE &&
+		       each->offset >= (base == REGISTER_SP ? slot : slot - WORD_SIZE);
+	if (each->writes & 1u << REGISTER_SP)
+		return base == REGISTER_SP && !slot && each->writes != 1u << REGISTER_SP;
+	return each->reads & 1u << base && (base != REGISTER_SP || !slot);
+}
+
+bool reads_return_address(const struct disassembly *code)
+{
+	struct instruction each;
+
+	for (uint64_t at = code->extent.start; at < code->extent.end; at++)
+		if (*kind_at(code, at) == BYTE_START &&
+		    decode_within(code, at, code->extent.end, &each) &&
+		    exposes_frame(code->binary, &each))
+			return true;
+	return false;
+}
+
 static enum boundary boundary_by(struct binary *binary, struct extent function, uint64_t address,
 				 struct extent *instruction)
 {
@@ -223,9 +286,9 @@ enum boundary binary_boundary_at(struct binary *binary, uint64_t address,
 	struct fde fde;
 
 	if (symbol)
-		by_symbol = boundary_by(binary,
-					(struct extent){symbol->address, symbol->address + symbol->size},
-					address, instruction);
+		by_symbol = boundary_by(
+			binary, (struct extent){symbol->address, symbol->address + symbol->size},
+			address, instruction);
 	/* The FDE of a signal's trampoline starts a byte early, on purpose. */
 	if (binary_fde_at(binary, address, &fde) &&
 	    (!symbol || fde.extent.start != symbol->address) &&

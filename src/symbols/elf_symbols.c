@@ -76,8 +76,8 @@ static uint32_t alias_order(const GElf_Sym *entry, const char *name)
 	       MIN(strspn(name, "_"), 255) << 16 | MIN(strlen(name), 0xffff);
 }
 
-static void add_symbol(struct binary *binary, const GElf_Sym *entry, const char *name,
-		       struct version version)
+static void add_symbol(struct binary *binary, symbol_vec *symbols, const GElf_Sym *entry,
+		       const char *name, struct version version, bool is_dynamic)
 {
 	int type = GELF_ST_TYPE(entry->st_info);
 	const char *at = strchr(name, '@');
@@ -89,12 +89,12 @@ static void add_symbol(struct binary *binary, const GElf_Sym *entry, const char 
 		version = (struct version){at + strspn(at, "@"), at[1] != '@'};
 		name = arena_strndup(binary->arena, name, at - name);
 	}
-	vec_push(binary->arena, &binary->symbols,
+	vec_push(binary->arena, symbols,
 		 {name, version.name, entry->st_value, entry->st_size, alias_order(entry, name),
 		  type == STT_FUNC	  ? SYMBOL_FUNCTION
 		  : type == STT_GNU_IFUNC ? SYMBOL_INDIRECT_FUNCTION
 					  : SYMBOL_DATA,
-		  GELF_ST_BIND(entry->st_info) != STB_LOCAL, version.is_old});
+		  GELF_ST_BIND(entry->st_info) != STB_LOCAL, is_dynamic, version.is_old});
 }
 
 /* A module's symbols count from the start of their sections. */
@@ -109,7 +109,7 @@ static bool place_in_module(Elf *elf, GElf_Sym *entry)
 	return true;
 }
 
-static void add_tables(struct binary *binary, Elf *elf)
+static void add_tables(struct binary *binary, Elf *elf, symbol_vec *symbols, bool only_dynamic)
 {
 	struct versions versions = read_versions(binary->arena, elf);
 	GElf_Shdr header;
@@ -119,18 +119,19 @@ static void add_tables(struct binary *binary, Elf *elf)
 		Elf_Data *data;
 
 		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+		    ((only_dynamic || header.sh_type != SHT_SYMTAB) &&
+		     header.sh_type != SHT_DYNSYM))
 			continue;
 		data = elf_getdata(section, NULL);
-		vec_reserve(binary->arena, &binary->symbols,
-			    data ? data->d_size / sizeof(Elf64_Sym) : 0);
+		vec_reserve(binary->arena, symbols, data ? data->d_size / sizeof(Elf64_Sym) : 0);
 		for (int index = 1; data && gelf_getsym(data, index, &entry); index++)
 			if (!binary->module || place_in_module(elf, &entry))
-				add_symbol(binary, &entry,
+				add_symbol(binary, symbols, &entry,
 					   elf_strptr(elf, header.sh_link, entry.st_name) ?: "",
 					   header.sh_type == SHT_DYNSYM
 						   ? version_of(&versions, index)
-						   : (struct version){0});
+						   : (struct version){0},
+					   header.sh_type == SHT_DYNSYM);
 	}
 }
 
@@ -170,13 +171,37 @@ const symbol_vec *binary_symbols(struct binary *binary)
 	if (binary->has_symbols || !binary->elf)
 		return &binary->symbols;
 	binary->has_symbols = true;
-	add_tables(binary, binary->elf);
+	add_tables(binary, binary->elf, &binary->symbols, false);
 	if (!binary_section(binary, ".symtab", &header) && (elsewhere = stripped_symbols(binary)))
-		add_tables(binary, elsewhere);
+		add_tables(binary, elsewhere, &binary->symbols, false);
 	if (!binary_section(binary, ".symtab", &header) && !elsewhere)
 		add_go_functions(binary);
 	symbols_sort(&binary->symbols);
 	return &binary->symbols;
+}
+
+const symbol_vec *binary_exports(struct binary *binary)
+{
+	if (binary->exports)
+		return binary->exports;
+	binary->exports = NEW_ARRAY(binary->arena, symbol_vec, 1);
+	if (binary->elf)
+		add_tables(binary, binary->elf, binary->exports, true);
+	return binary->exports;
+}
+
+string_vec binary_imports(struct binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(binary_section(binary, ".dynsym", &header), NULL);
+	string_vec names = {0};
+	GElf_Sym entry;
+
+	for (int index = 1; data && gelf_getsym(data, index, &entry); index++)
+		if (entry.st_shndx == SHN_UNDEF)
+			vec_push(binary->arena, &names,
+				 elf_strptr(binary->elf, header.sh_link, entry.st_name) ?: "");
+	return names;
 }
 
 bool binary_has_symbol(struct binary *binary, const char *name)

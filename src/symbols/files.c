@@ -82,13 +82,18 @@ struct binary *files_open_mapping(struct files *files, pid_t pid, const struct m
 	return binary && binary->status.st_ino == mapping->inode ? binary : NULL;
 }
 
-static void add_mapped(struct files *files, struct binary *binary)
+bool holds_file(const binary_vec *files, const struct binary *binary)
 {
-	vec_each(each, &files->mapped)
+	vec_each(each, files)
 		if (*each == binary)
-			return;
-	if (binary)
-		vec_push(files->arena, &files->mapped, binary);
+			return true;
+	return false;
+}
+
+static void add_once(struct files *files, binary_vec *list, struct binary *binary)
+{
+	if (binary && !holds_file(list, binary))
+		vec_push(files->arena, list, binary);
 }
 
 static struct binary *find_in_directories(struct files *files, const char *list,
@@ -143,22 +148,44 @@ static struct binary *program_of(struct files *files, struct binary *command)
 	return command;
 }
 
+static void add_needed(struct files *files, binary_vec *list)
+{
+	for (size_t index = 0; index < list->count; index++) {
+		const struct binary *user = list->items[index];
+		string_vec needed = binary_dynamic_strings(user, DT_NEEDED);
+
+		vec_each(name, &needed)
+			add_once(files, list, find_needed(files, user, *name));
+	}
+}
+
 static void add_command(struct files *files)
 {
 	struct binary *program = program_of(files, try_open(files, "", files->command));
 	char *preloaded = arena_strdup(files->arena, getenv("LD_PRELOAD") ?: ""), *word;
 
-	add_mapped(files, program);
+	add_once(files, &files->mapped, program);
 	while (program && (word = strsep(&preloaded, ": ")))
 		if (*word)
-			add_mapped(files, find_needed(files, program, word));
-	for (size_t index = 0; index < files->mapped.count; index++) {
-		const struct binary *user = files->mapped.items[index];
-		string_vec needed = binary_dynamic_strings(user, DT_NEEDED);
+			add_once(files, &files->mapped, find_needed(files, program, word));
+	add_needed(files, &files->mapped);
+}
 
-		vec_each(name, &needed)
-			add_mapped(files, find_needed(files, user, *name));
-	}
+/* Only if the process maps `wanted`, unless that is NULL. */
+static void add_process(struct files *files, binary_vec *list, pid_t pid,
+			const struct binary *wanted)
+{
+	AUTO_ARENA struct arena arena = {0};
+	pid_t thread = process_live_thread(pid);
+	mapping_vec mappings = process_mappings(&arena, thread);
+	bool is_wanted = !wanted;
+
+	vec_each(mapping, &mappings)
+		is_wanted = is_wanted || (mapping->inode == wanted->status.st_ino &&
+					  files_open_mapping(files, thread, mapping) == wanted);
+	vec_each(mapping, &mappings)
+		if (is_wanted)
+			add_once(files, list, files_open_mapping(files, thread, mapping));
 }
 
 const binary_vec *files_mapped(struct files *files)
@@ -168,14 +195,34 @@ const binary_vec *files_mapped(struct files *files)
 	files->has_mapped = true;
 	if (files->command)
 		add_command(files);
-	vec_each(pid, &files->pids) {
-		pid_t thread = process_live_thread(*pid);
-		mapping_vec mappings = process_mappings(files->arena, thread);
-
-		vec_each(mapping, &mappings)
-			add_mapped(files, files_open_mapping(files, thread, mapping));
-	}
+	vec_each(pid, &files->pids)
+		add_process(files, &files->mapped, *pid, NULL);
 	return &files->mapped;
+}
+
+const binary_vec *files_beside(struct files *files, struct binary *binary)
+{
+	binary_vec **known = (binary_vec **)table_slot(files->arena, &files->beside,
+						       (const void *)&binary, sizeof(void *));
+	binary_vec *beside = *known;
+	pid_vec processes = {0};
+
+	if (holds_file(files_mapped(files), binary))
+		return &files->mapped;
+	if (beside)
+		return beside;
+	beside = *known = NEW_ARRAY(files->arena, binary_vec, 1);
+	vec_push(files->arena, beside, binary);
+	if (!binary->in_container)
+		add_needed(files, beside);
+	vec_each(each, &files->mapped)
+		add_once(files, beside, *each);
+	if (!files->mapped.count && binary_is_library(binary))
+		processes = numbered_entries(files->arena, "/proc");
+	vec_each(pid, &processes)
+		if (*pid != getpid())
+			add_process(files, beside, *pid, binary);
+	return beside;
 }
 
 /* Without links, as /proc/PID/maps has it. Only the directory need still exist. */

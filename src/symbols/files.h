@@ -14,6 +14,7 @@ struct files {
 	binary_vec opened;
 	binary_vec mapped;
 	bool has_mapped;
+	struct table beside; /* by file */
 	struct search_paths paths;
 };
 
@@ -23,6 +24,9 @@ FALLIBLE files_open_path(struct files *files, const char *path, struct binary **
 struct binary *files_find(struct files *files, const char *name);
 /* What the traced processes map, or the command is going to. */
 const binary_vec *files_mapped(struct files *files);
+/* The files that may share a process with this one: those, or else what its users map now. */
+const binary_vec *files_beside(struct files *files, struct binary *binary);
+bool holds_file(const binary_vec *files, const struct binary *binary);
 /* The file behind one mapping of any process, even if it was deleted or replaced; or NULL. */
 struct binary *files_open_mapping(struct files *files, pid_t pid, const struct mapping *mapping);
 

@@ -39,11 +39,17 @@ static const char *status_field(struct arena *arena, pid_t tid, const char *labe
 	return found ? found + strlen(label) : NULL;
 }
 
-pid_t process_of_thread(pid_t tid)
+uint64_t task_status_number(pid_t tid, const char *label, int base, uint64_t otherwise)
 {
 	AUTO_ARENA struct arena arena = {0};
+	const char *text = status_field(&arena, tid, arena_printf(&arena, "\n%s:\t", label));
 
-	return (pid_t)strtol(status_field(&arena, tid, "\nTgid:\t") ?: "", NULL, 10);
+	return text ? strtoull(text, NULL, base) : otherwise;
+}
+
+pid_t process_of_thread(pid_t tid)
+{
+	return (pid_t)task_status_number(tid, "Tgid", 10, 0);
 }
 
 /* An exiting thread gives up its memory first, long before it shows as a zombie. */
@@ -84,8 +90,7 @@ static bool is_killed(struct arena *arena, pid_t tid)
 	const char *flags = task_stat_field(arena, tid, FLAGS_FIELD);
 
 	return !flags || strtoul(flags, NULL, 10) & TASK_WAS_SIGNALED ||
-	       strtoull(status_field(arena, tid, "\nSigPnd:\t") ?: "", NULL, 16) >> (SIGKILL - 1) &
-		       1;
+	       task_status_number(tid, "SigPnd", 16, 0) >> (SIGKILL - 1) & 1;
 }
 
 bool process_is_losing_threads(pid_t pid)

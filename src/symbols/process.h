@@ -27,6 +27,8 @@ pid_t process_live_thread(pid_t pid);
 bool process_is_running(pid_t pid);
 /* The kernel is ending its threads, as it does when one of them exits for all, or calls exec. */
 bool process_is_losing_threads(pid_t pid);
+/* The number after a label of /proc/TID/status, such as "SigCgt"; `otherwise` if there is none. */
+uint64_t task_status_number(pid_t tid, const char *label, int base, uint64_t otherwise);
 /* The text of /proc/TID/stat from that field on, as proc(5) numbers them; or NULL. */
 const char *task_stat_field(struct arena *arena, pid_t tid, int number);
 /* The numeric entries of a directory such as /proc. */

@@ -19,6 +19,7 @@ struct symbol {
 	uint32_t order; /* among aliases, the lowest names the address */
 	enum symbol_kind kind;
 	bool is_global;	     /* in a file; not known for the running kernel */
+	bool is_exported;    /* other files can call it */
 	bool is_old_version; /* only programs that were linked long ago call it */
 };
 

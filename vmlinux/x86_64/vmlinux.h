@@ -19,12 +19,37 @@ struct upid {
 	struct pid_namespace *ns;
 };
 
+typedef unsigned long long __u64;
+
 typedef int __kernel_pid_t;
 
-typedef unsigned long long __u64;
+struct bpf_prog_stats;
+
+struct bpf_prog {
+	struct bpf_prog_stats *stats;
+};
+
+typedef struct {
+} u64_stats_t;
+
+struct bpf_prog_stats {
+	u64_stats_t misses;
+};
 
 struct bpf_trace_run_ctx {
 	_Bool is_uprobe;
+};
+
+struct fdtable {
+	void *fd;
+};
+
+struct file {
+	void *private_data;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
 };
 
 struct mm_struct {
@@ -57,15 +82,19 @@ struct return_instance {
 
 typedef __u64 u64;
 
-struct uprobe_task;
+struct sched_entity {
+	u64 nr_migrations;
+};
 
 struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct uprobe_task;
+
 struct task_struct {
-	struct thread_struct thread;
 	unsigned int flags;
+	struct sched_entity se;
 	struct mm_struct *mm;
 	pid_t pid;
 	pid_t tgid;
@@ -74,8 +103,10 @@ struct task_struct {
 	struct pid *thread_pid;
 	u64 start_time;
 	char comm[16];
+	struct files_struct *files;
 	u64 self_exec_id;
 	struct uprobe_task *utask;
+	struct thread_struct thread;
 };
 
 struct uprobe_dispatch_data {
