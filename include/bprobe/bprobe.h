@@ -94,7 +94,7 @@ void bprobe_detach(struct bprobe_session *session);
 
 /* Sleeps until a batch of events is ready, a traced process ends or a signal comes: up to 50 ms. */
 void bprobe_wait(struct bprobe_session *session, int milliseconds);
-/* Whether there were traced processes, and all have ended. */
+/* Whether there were traced processes, and all have ended; or "max-overhead" has left no probe. */
 bool bprobe_targets_ended(const struct bprobe_session *session);
 
 /* The event is valid during the call. Returning false leaves it unread, and stops. */
@@ -141,7 +141,8 @@ struct bprobe_counts {
 	size_t size;
 	const char *event;
 	uint64_t sites, hits, filtered, delivered, unread, unknown, lost_ring, lost_table;
-	int64_t missed; /* -1 where the kernel cannot tell */
+	int64_t missed;	     /* -1 where the kernel cannot tell */
+	const char *stopped; /* "overhead" if "max-overhead" removed its probes; else NULL */
 };
 
 /* Fills in bprobe_event_count structs, each of the size that the first one states. */

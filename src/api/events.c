@@ -146,6 +146,7 @@ struct bprobe_error *read_accounts(struct bprobe_session *session, struct accoun
 			.lost_table = kernel->lost_table + without_row,
 			.missed = kernel->missed,
 			.knows_missed = counts[index].knows_missed,
+			.is_stopped = counts[index].is_stopped,
 		};
 	}
 	return NULL;
@@ -170,7 +171,8 @@ struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
 					    account->unknown,
 					    account->lost_ring,
 					    account->lost_table,
-					    account->knows_missed ? (int64_t)account->missed : -1};
+					    account->knows_missed ? (int64_t)account->missed : -1,
+					    account->is_stopped ? "overhead" : NULL};
 
 		memcpy((char *)counts + index * size, &own, MIN(size, sizeof(own)));
 	}

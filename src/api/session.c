@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "output/explain.h"
 #include "output/kernel_syntax.h"
+#include "resolve/moved_code.h"
 #include "resolve/trampolines.h"
 #include "resolve/usage.h"
 #include "symbols/process.h"
@@ -182,11 +183,17 @@ static FALLIBLE resolve(struct bprobe_session *session)
 {
 	session->is_resolved = true;
 	session->compiled.is_pinned = session->resolver.is_pinned = session->pin_name != NULL;
+	session->engine_options.stops_all_events = session->graph.root;
+	if (session->pin_name && session->engine_options.max_overhead > 0)
+		return error_hint(error_input("a pinned set cannot have --max-overhead: that takes "
+					      "a process to watch it"),
+				  "try the specs with a plain attach first");
 	if (session->engine_options.follows)
 		TRY(prepare_to_follow(session));
 	TRY(session->graph.root
 		    ? resolve_graph(&session->resolver, &session->graph, &session->model)
 		    : resolve_script(&session->resolver, &session->script, &session->model));
+	warn_of_moved_code(&session->resolver, &session->model);
 	TRY(choose_trampolines(&session->resolver, &session->model));
 	TRY(compile_model(&session->arena, &session->model, session->max_string,
 			  &session->compiled));

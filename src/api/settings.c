@@ -211,6 +211,20 @@ static FALLIBLE set_max_string(struct bprobe_session *session, const char *value
 	return NULL;
 }
 
+static FALLIBLE set_max_overhead(struct bprobe_session *session, const char *value)
+{
+	char *end;
+	double percent = strtod(value, &end);
+
+	if (strspn(value, "0123456789.") != (size_t)(end - value) || (*end && !same(end, "%")) ||
+	    percent <= 0 || percent > 100)
+		return error_input("--max-overhead takes a percentage above 0 and up to 100, such "
+				   "as 5%%, not '%s'",
+				   value);
+	session->engine_options.max_overhead = percent / 100;
+	return NULL;
+}
+
 static FALLIBLE set_graph(struct bprobe_session *session, const char *value)
 {
 	session->graph.root = arena_strdup(&session->arena, value);
@@ -311,6 +325,7 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		{"buffer", set_buffer},
 		{"max-keys", set_max_keys},
 		{"max-string", set_max_string},
+		{"max-overhead", set_max_overhead},
 		{"driver", set_driver},
 		{"via", set_via},
 		{"unwind", set_unwind},

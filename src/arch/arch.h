@@ -37,6 +37,9 @@ enum reg syscall_argument_register(size_t index);
 /* Kernel functions with this prefix take the caller's saved registers as their one argument. */
 bool is_syscall_wrapper(const char *name);
 
+/* One bit for each register that the function graph tracer saves truly. */
+uint32_t graph_tracer_registers(bool at_return);
+
 /* An assembler operand of a USDT note: constant + symbol + base + index * scale. */
 struct operand {
 	bool is_memory;

@@ -79,3 +79,17 @@ bool is_syscall_wrapper(const char *name)
 {
 	return starts_with(name, "__x64_sys_");
 }
+
+/* The stack pointer at a return was wrong until "x86/fgraph: Fix return_to_handler regs.rsp value".
+ */
+uint32_t graph_tracer_registers(bool at_return)
+{
+	uint32_t saved =
+		1u << REGISTER_AX | 1u << REGISTER_DX | 1u << REGISTER_BP | 1u << REGISTER_IP;
+
+	if (at_return)
+		return saved;
+	for (size_t index = 0; index < ARGUMENT_REGISTER_COUNT; index++)
+		saved |= 1u << argument_register(index);
+	return saved | 1u << REGISTER_SP;
+}

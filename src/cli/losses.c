@@ -60,14 +60,15 @@ void report_losses(struct bprobe_session *session, bool loses_unread)
 		if (each->lost_table)
 			say_of(each,
 			       "lost %" PRIu64 " of %" PRIu64
-			       " hits to a full table (raise --max-keys), or to returns whose "
-			       "entry "
-			       "was not seen",
+			       " hits to a full table (raise --max-keys), or to returns in a "
+			       "forked "
+			       "child, whose entry was its parent's",
 			       each->lost_table, each->hits);
 		if (each->missed > 0)
 			say_of(each,
 			       "lost %" PRId64 " firings that the kernel missed: too many calls "
-			       "pending at once, or a hit within a probe",
+			       "pending at once, or a hit while a probe was interrupted or "
+			       "preempted",
 			       each->missed);
 		if (each->unknown)
 			say_of(each,

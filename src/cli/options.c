@@ -49,6 +49,8 @@ static const struct option_row {
 	 "show these functions, not the direct callees (repeatable)"},
 	{"no-irqs", SETTING, NULL, OPTIONS_GRAPH, "leave out interrupts that cut in"},
 	{"pin", PIN, "NAME", OPTIONS_PIN, "leave the probes attached, as a set of this name"},
+	{"max-overhead", SETTING, "PERCENT", OPTIONS_PIN | OPTIONS_GRAPH,
+	 "remove an event's probes if they take more of the time"},
 	{"user", USER, "NAME", OPTIONS_PIN | OPTIONS_GRAPH, "run the command as this user"},
 	{"duration", 'd', "TIME", OPTIONS_RUN, "stop after this long: 10, 1.5s, 200ms, 5m"},
 	{"count", 'n', "COUNT", OPTIONS_RUN, "stop after this many events"},

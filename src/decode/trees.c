@@ -1,5 +1,7 @@
 #include "decode/trees.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 
 #define CALL_COUNT_MAX 200000
@@ -70,22 +72,11 @@ static void note_records(struct forest *forest, const struct tree *tree)
 	}
 }
 
-static void close_tree(struct forest *forest, struct tree *tree, bool is_kept)
-{
-	if (is_kept) {
-		forest->print(forest->context, tree);
-		forest->printed++;
-		note_records(forest, tree);
-	}
-	arena_release(&tree->arena);
-	*tree = (struct tree){0};
-}
-
 /*
- * A call whose frame lies deeper than a new one's, on the same stack, has ended unseen.
- * At the same depth the new one is its tail call, unless the stack has just been unwound.
+ * Whether the new call's frame lies above the open one's, on what could be the same stack. At the
+ * same depth it is a tail call, unless the stack has just been unwound.
  */
-static bool is_abandoned(const struct call *open, const struct call *next, bool was_unwound)
+static bool is_beside(const struct call *open, const struct call *next, bool was_unwound)
 {
 	uint64_t distance = next->stack_pointer - open->stack_pointer;
 
@@ -96,19 +87,72 @@ static bool is_abandoned(const struct call *open, const struct call *next, bool 
 			: was_unwound || open->site == next->site;
 }
 
+/*
+ * A frame above an open call's can mean that an exception has ended that call, or just that a
+ * signal handler runs on another stack. Only a return tells, so calls get their places once all are
+ * in. False for one that came after the root had ended.
+ */
+static bool place_call(struct tree *tree, struct call *call)
+{
+	struct call *parent = &tree->calls.items[call->parent];
+
+	for (bool was_unwound = false; !parent->returned.bytes &&
+				       (parent->is_unwound || is_beside(parent, call, was_unwound));
+	     was_unwound = true) {
+		parent->is_unwound = true;
+		if (parent == tree->calls.items)
+			return false;
+		parent = &tree->calls.items[parent->parent];
+	}
+	call->parent = parent - tree->calls.items;
+	call->depth = parent->depth + 1;
+	/* A tail call returns with its caller, whichever probe ran first. */
+	if (parent->returned.bytes && call->stack_pointer == parent->stack_pointer)
+		call->returned.time = MIN(call->returned.time, parent->returned.time);
+	return true;
+}
+
+static void close_tree(struct forest *forest, struct tree *tree)
+{
+	vec_each(call, &tree->calls) {
+		if (call != tree->calls.items && !place_call(tree, call))
+			tree->calls.count = call - tree->calls.items;
+		else
+			tree->is_cut |= !call->returned.bytes;
+	}
+	if (tree->calls.count && (!forest->request->has_condition || tree->passes)) {
+		forest->print(forest->context, tree);
+		forest->printed++;
+		note_records(forest, tree);
+	}
+	arena_release(&tree->arena);
+	*tree = (struct tree){0};
+}
+
+static void pass_ended_calls(struct tree *tree, bool and_ending)
+{
+	for (struct call *call = &tree->calls.items[tree->innermost];
+	     tree->innermost && (call->has_ended || (and_ending && call->is_ending));
+	     call = &tree->calls.items[tree->innermost])
+		tree->innermost = call->parent;
+}
+
+static bool starts_new_tree(const struct forest *forest, const struct tree *tree,
+			    const struct call *call)
+{
+	const struct call *root = tree->calls.items, *open = &tree->calls.items[tree->innermost];
+
+	return root->has_ended || (call->site->index < forest->request->root_site_count &&
+				   is_beside(root, call, is_beside(open, call, false)));
+}
+
 static void enter(struct forest *forest, struct tree *tree, const struct record *record,
 		  struct call call)
 {
-	for (bool was_unwound = false;
-	     tree->calls.count &&
-	     is_abandoned(&tree->calls.items[tree->innermost], &call, was_unwound);
-	     was_unwound = true) {
-		tree->is_cut = true;
-		if (tree->innermost)
-			tree->innermost = tree->calls.items[tree->innermost].parent;
-		else
-			close_tree(forest, tree, !forest->request->has_condition);
-	}
+	if (tree->calls.count)
+		pass_ended_calls(tree, true);
+	if (tree->calls.count && starts_new_tree(forest, tree, &call))
+		close_tree(forest, tree);
 	if (!tree->calls.count && call.site->index >= forest->request->root_site_count)
 		return;
 	tree->is_cut |= tree->calls.count == CALL_COUNT_MAX;
@@ -117,27 +161,51 @@ static void enter(struct forest *forest, struct tree *tree, const struct record 
 	if (!tree->calls.count)
 		tree->header = *header_of(record);
 	call.parent = tree->innermost;
-	call.depth = tree->calls.count ? tree->calls.items[call.parent].depth + 1 : 0;
 	tree->innermost = tree->calls.count;
 	vec_push(&tree->arena, &tree->calls, call);
 }
 
-/* Returns whether it was the root's. A return has popped one word. */
-static bool leave(struct tree *tree, const struct record *record, uint64_t stack_pointer)
+/* The call that the record is the return of, or NULL. A return has popped one word. */
+static struct call *find_open_call(struct tree *tree, const struct record *record,
+				   uint64_t stack_pointer)
 {
 	struct call *call = &tree->calls.items[tree->innermost];
 
-	while (call->site->index + 1 != record->site->index ||
+	while (call->has_ended || call->site->index + 1 != record->site->index ||
 	       call->stack_pointer + WORD_SIZE != stack_pointer) {
-		tree->is_cut = true;
-		if (!call->depth)
-			return false;
+		if (call == tree->calls.items)
+			return NULL;
 		call = &tree->calls.items[call->parent];
 	}
-	call->returned = *record;
-	call->returned.bytes = arena_copy(&tree->arena, record->bytes, record->size);
-	tree->innermost = call->parent;
-	return !call->depth;
+	return call;
+}
+
+/* The calls of a chain of tail calls return at one instruction, in any order. */
+static void leave(struct forest *forest, struct decoder *decoder, struct tree *tree,
+		  const struct record *record)
+{
+	struct call *call = find_open_call(tree, record, number_in(decoder, record, "sp"));
+	struct item item;
+
+	tree->is_cut |= !call;
+	if (!call)
+		return;
+	for (struct call *inner = &tree->calls.items[tree->innermost]; inner != call;
+	     inner = &tree->calls.items[inner->parent]) {
+		inner->is_ending = inner->stack_pointer == call->stack_pointer;
+		inner->has_ended |= !inner->is_ending;
+	}
+	call->has_ended = true;
+	/* Without that, the call has only jumped to code in which its return cannot be seen. */
+	if (!find_item(record, "returned", &item) ||
+	    read_datum(decoder, &item).kind != DATUM_UNKNOWN) {
+		call->returned = *record;
+		call->returned.bytes = arena_copy(&tree->arena, record->bytes, record->size);
+	}
+	tree->passes |= call == tree->calls.items && number_in(decoder, record, "keep");
+	pass_ended_calls(tree, false);
+	if (!tree->innermost && tree->calls.items->has_ended)
+		close_tree(forest, tree);
 }
 
 /* Soft interrupts do not cut in on the function that is there to run them. */
@@ -170,15 +238,12 @@ void forest_add(struct forest *forest, struct decoder *decoder, const struct rec
 
 	if (tree && !site->is_return)
 		enter(forest, tree, record, call);
-	else if (tree && tree->calls.count && leave(tree, record, call.stack_pointer))
-		close_tree(forest, tree,
-			   !forest->request->has_condition || number_in(decoder, record, "keep"));
+	else if (tree && tree->calls.count)
+		leave(forest, decoder, tree, record);
 }
 
 void forest_finish(struct forest *forest)
 {
-	vec_each(tree, &forest->trees) {
-		(*tree)->is_cut = true;
-		close_tree(forest, *tree, (*tree)->calls.count && !forest->request->has_condition);
-	}
+	vec_each(tree, &forest->trees)
+		close_tree(forest, *tree);
 }

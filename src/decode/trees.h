@@ -10,6 +10,9 @@ struct call {
 	uint64_t start, stack_pointer;
 	unsigned interrupt_level;
 	struct record returned; /* its bytes are NULL if the return was not seen */
+	bool has_ended, is_unwound;
+	bool is_ending; /* a call in the same frame has returned, so its own return is about to come
+			 */
 };
 
 struct tree {
@@ -18,6 +21,7 @@ struct tree {
 	VEC(struct call) calls;	     /* in the order in which they began */
 	size_t innermost;	     /* the call that is under way */
 	bool is_cut;
+	bool passes; /* the root's condition */
 };
 
 struct forest {

@@ -98,7 +98,8 @@ static int open_event(struct engine *engine, const struct probe *probe, pid_t pi
 {
 	switch (attachment->mechanism) {
 	case MECHANISM_UPROBE:
-		return open_uprobe(probe, is_return(probe), pid ? process_live_thread(pid) : 0);
+		return open_uprobe(file_of(probe)->fd, file_offset_of(probe), semaphore_of(probe),
+				   is_return(probe), pid ? process_live_thread(pid) : 0);
 	case MECHANISM_UPROBE_EVENT:
 		errno = ESRCH;
 		pid = any_family_thread(engine);
@@ -195,15 +196,16 @@ static FALLIBLE attach_together(struct attaching *state, struct unit *unit, cons
 }
 
 /* kprobe_multi hooks only entries, and has one cookie for an address. */
-static bool fits_multi(struct engine *engine, const struct unit *unit, const struct site *site,
+static bool fits_multi(struct engine *engine, const struct unit *unit, const struct probe *probe,
 		       struct table *addresses)
 {
+	const struct site *site = probe->site;
 	void **taken;
 
 	if (!unit->wants_multi || site->kind == SITE_USER)
 		return unit->wants_multi;
 	if (!(site->is_optional || unit->needs_multi) || !site->address || site->symbol_offset ||
-	    site->spec->maxactive)
+	    site->spec->maxactive || !multi_link_has_registers(engine, probe))
 		return false;
 	taken = table_slot(&engine->arena, addresses, &site->address, sizeof(site->address));
 	return !*taken && (*taken = (void *)site);
@@ -212,7 +214,8 @@ static bool fits_multi(struct engine *engine, const struct unit *unit, const str
 /* A link that events share can go only with the last of them. */
 static bool detaches_alone(const struct engine *engine)
 {
-	return engine->set && engine->model->events.count <= SEPARATE_LINKS_MAX;
+	return engine->options->max_overhead > 0 ||
+	       (engine->set && engine->model->events.count <= SEPARATE_LINKS_MAX);
 }
 
 static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pid)
@@ -231,7 +234,7 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 		probe_vec **batch;
 
 		if (is_headless || state->refused[site->index] ||
-		    !fits_multi(state->engine, unit, site, &addresses)) {
+		    !fits_multi(state->engine, unit, *probe, &addresses)) {
 			vec_push(arena, &singles, *probe);
 			continue;
 		}
@@ -301,6 +304,8 @@ struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
 				  NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
 	struct bprobe_error *error = NULL;
 
+	vec_each(site, &engine->model->sites)
+		state.refused[(*site)->index] = is_stopped(engine, (*site)->event);
 	/* A multi link can still fire for the other threads; a single one is dead, and slow to
 	 * close. */
 	vec_each(attachment, &engine->attachments)

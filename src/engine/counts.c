@@ -12,7 +12,7 @@ static void add_misses(struct engine *engine, const probe_vec *probes, uint64_t 
 	const struct event *event = probes->items[0]->site->event;
 	bool is_shared = false;
 
-	/* A missed entry shows as a return without one. */
+	/* The return that finds no entry counts a missed one. */
 	if (!missed || probes->items[0]->is_for_entry)
 		return;
 	vec_each(probe, probes)
@@ -81,16 +81,19 @@ struct bprobe_error *engine_read_counts(struct engine *engine, struct event_coun
 	int cpus = libbpf_num_possible_cpus();
 	AUTO_FREE struct counters *each = checked_realloc(NULL, cpus * sizeof(*each));
 
+	pthread_mutex_lock(&engine->links_lock);
 	if (engine->set)
 		collect_pinned_counts(engine);
 	else if (!engine->is_detached)
 		collect_kernel_counts(engine);
+	pthread_mutex_unlock(&engine->links_lock);
 	for (uint32_t event = 0; event < engine->model->events.count; event++) {
 		struct counters *total = &counts[event].counters;
 
 		if (bpf_map_lookup_elem(engine->maps.counters, &event, each))
 			return error_system(errno, "cannot read the counters");
 		counts[event] = engine->kernel_counts[event];
+		counts[event].is_stopped = is_stopped(engine, engine->model->events.items[event]);
 		for (int cpu = 0; cpu < cpus; cpu++) {
 			total->passed += each[cpu].passed;
 			total->filtered += each[cpu].filtered;

@@ -3,15 +3,12 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/param.h>
 #include <sys/pidfd.h>
 
 #include "symbols/tracefs.h"
 
-#define CLOSING_THREADS 16
 #define SLOW_DETACH_LINKS 32
 
 enum wake_source {
@@ -143,6 +140,7 @@ static FALLIBLE start(struct engine *engine)
 	TRY(attach_units(engine));
 	if (engine->family)
 		TRY(arm_family(engine));
+	TRY(start_guard(engine));
 	/* Every site starts to count at this one instant. */
 	engine->control->armed = !engine->options->is_cancelled;
 	return NULL;
@@ -177,6 +175,7 @@ struct engine *engine_new(const struct model *model, const struct compiled *comp
 	*engine = (struct engine){.model = model,
 				  .compiled = compiled,
 				  .options = options,
+				  .links_lock = PTHREAD_MUTEX_INITIALIZER,
 				  .last_sweep = monotonic_time()};
 	engine->epoll = arena_own_descriptor(&engine->arena, epoll_create1(EPOLL_CLOEXEC));
 	fit_to_model(engine);
@@ -208,6 +207,7 @@ void engine_wait(struct engine *engine, int milliseconds)
 		engine->last_sweep = monotonic_time();
 	}
 	follow_threads(engine);
+	hear_guard(engine);
 	if (engine->family)
 		tend_family(engine);
 }
@@ -216,6 +216,8 @@ bool engine_targets_have_ended(const struct engine *engine)
 {
 	if (engine->set)
 		return !engine->control->armed;
+	if (guard_has_stopped_all(engine))
+		return true;
 	return engine->options->targets.count && !engine->live_targets &&
 	       (!engine->family || family_has_ended(engine));
 }
@@ -226,39 +228,14 @@ void engine_disarm(struct engine *engine)
 		engine->control->armed = false;
 }
 
-struct closing {
-	struct engine *engine;
-	pthread_t caller;
-	size_t next;
-};
-
-static void *close_links(void *argument)
-{
-	struct closing *closing = argument;
-	size_t index, count = closing->engine->attachments.count;
-
-	while ((index = __atomic_fetch_add(&closing->next, 1, __ATOMIC_RELAXED)) < count) {
-		if (pthread_equal(pthread_self(), closing->caller))
-			show_progress(closing->engine, "removing probes", index, count);
-		close_descriptor(&closing->engine->attachments.items[index].fd);
-	}
-	return NULL;
-}
-
-/* Closing a link waits for a grace period, and some of those waits can overlap. */
 static void close_all_links(struct engine *engine)
 {
-	struct closing closing = {engine, pthread_self()};
-	pthread_t threads[CLOSING_THREADS];
-	size_t started = 0;
+	descriptor_vec links = {0};
 
-	while (started + 1 < MIN(engine->attachments.count, CLOSING_THREADS) &&
-	       !pthread_create(&threads[started], NULL, close_links, &closing))
-		started++;
-	close_links(&closing);
-	while (started)
-		pthread_join(threads[--started], NULL);
-	show_progress(engine, "removing probes", 0, 0);
+	vec_each(attachment, &engine->attachments)
+		if (attachment->fd >= 0)
+			vec_push(&engine->arena, &links, take_descriptor(&attachment->fd));
+	close_links(&links, engine->options->notices);
 }
 
 void engine_detach(struct engine *engine)
@@ -269,6 +246,7 @@ void engine_detach(struct engine *engine)
 		return;
 	engine_disarm(engine);
 	engine->is_detached = true;
+	stop_guard(engine);
 	if (engine->control)
 		follow_modules(engine);
 	collect_kernel_counts(engine);

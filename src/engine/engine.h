@@ -40,6 +40,7 @@ struct engine_options {
 	bool follows; /* the targets' descendants */
 	bool has_intervals;
 	double max_overhead;		    /* as a share of the time; 0 only warns */
+	bool stops_all_events;		    /* one is of no use without the others */
 	volatile sig_atomic_t is_cancelled; /* by a signal, perhaps in the middle of the attach */
 	bool shows_loader_log;
 	const struct notices *notices;
@@ -51,6 +52,7 @@ struct event_counts {
 	struct counters counters;
 	size_t sites;
 	bool knows_missed;
+	bool is_stopped; /* by the guard */
 };
 
 struct engine;

@@ -14,12 +14,19 @@
 #include <sched.h>
 #include <signal.h>
 
+#include "base/limits.h"
+
 /* A task that starts while its parent is being armed is found in the next round. */
 #define ROUND_COUNT 4
 
+struct held_event {
+	int fd;
+	const struct event *carries; /* NULL unless it is for a probe */
+};
+
 struct relative {
 	pid_t thread; /* 0 once it has exited, and the place is free */
-	VEC(int) events;
+	VEC(struct held_event) events;
 };
 
 struct family {
@@ -76,11 +83,12 @@ pid_t any_family_thread(struct engine *engine)
 }
 
 /* These two return an errno. A thread that has gone is no failure to the caller. */
-static int keep_event(struct engine *engine, struct relative *relative, int event)
+static int keep_event(struct engine *engine, struct relative *relative, int event,
+		      const struct event *carries)
 {
 	if (event < 0)
 		return errno;
-	vec_push(&engine->arena, &relative->events, event);
+	vec_push(&engine->arena, &relative->events, {.fd = event, .carries = carries});
 	return 0;
 }
 
@@ -89,10 +97,11 @@ static int open_uprobes(struct engine *engine, struct relative *relative, bool i
 	int code = 0;
 
 	vec_each(attachment, &engine->attachments)
-		if (!code && attachment->mechanism == MECHANISM_UPROBE_EVENT)
+		if (!code && attachment->mechanism == MECHANISM_UPROBE_EVENT && attachment->fd >= 0)
 			code = keep_event(engine, relative,
 					  open_trace_event(attachment->trace_event,
-							   relative->thread, is_inherited));
+							   relative->thread, is_inherited),
+					  attachment->probes.items[0]->site->event);
 	return code;
 }
 
@@ -113,7 +122,7 @@ static int watch_lineage(struct engine *engine, struct relative *relative)
 		attributes.sample_type = 0;
 		event = open_perf_event(&attributes, relative->thread, sched_getcpu());
 	}
-	if (keep_event(engine, relative, event) ||
+	if (keep_event(engine, relative, event, NULL) ||
 	    !map_shared(&engine->arena, event, 0, getpagesize(), true))
 		return errno;
 	vec_push(&engine->arena, &family->lineages, {event});
@@ -128,7 +137,7 @@ static int forbid_swaps(struct engine *engine, struct relative *relative)
 
 	return engine->family->can_be_swapped
 		       ? keep_event(engine, relative,
-				    open_perf_event(&attributes, relative->thread, -1))
+				    open_perf_event(&attributes, relative->thread, -1), NULL)
 		       : 0;
 }
 
@@ -190,7 +199,7 @@ static struct relative *find_relative(const struct family *family, pid_t thread,
 static void close_events(struct relative *relative)
 {
 	vec_each(event, &relative->events)
-		close(*event);
+		close_descriptor(&event->fd);
 	relative->thread = 0;
 	relative->events.count = 0;
 }
@@ -244,14 +253,15 @@ void note_death(struct engine *engine, pid_t thread)
 
 static void forget_exited(const struct engine *engine)
 {
-	AUTO_ARENA struct arena arena = {0};
-	struct table_dump dump;
+	AUTO_BUFFER struct buffer keys = {0};
 
-	if (!succeeded(dump_table(&arena, engine->maps.traced, false, &dump)))
-		return;
-	for (const pid_t *pid = (const pid_t *)dump.keys; dump.count--; pid++)
+	list_keys(engine->maps.traced, sizeof(pid_t), FOLLOWED_PROCESS_MAX, &keys);
+	for (size_t index = 0; index < keys.length / sizeof(pid_t); index++) {
+		const pid_t *pid = (const pid_t *)keys.bytes + index;
+
 		if (*pid > 0 && kill(*pid, 0) && errno == ESRCH)
 			bpf_map_delete_elem(engine->maps.traced, pid);
+	}
 }
 
 void tend_family(struct engine *engine)
@@ -276,6 +286,22 @@ bool family_has_ended(const struct engine *engine)
 		if (!(lineage->revents & POLLHUP))
 			return false;
 	return true;
+}
+
+static void take_stopped(const struct engine *engine, struct relative *relative,
+			 struct arena *arena, descriptor_vec *events)
+{
+	vec_each(event, &relative->events)
+		if (event->carries && event->fd >= 0 && is_stopped(engine, event->carries))
+			vec_push(arena, events, take_descriptor(&event->fd));
+}
+
+void take_stopped_events(struct engine *engine, struct arena *arena, descriptor_vec *events)
+{
+	vec_each(relative, &engine->family->secured)
+		take_stopped(engine, relative, arena, events);
+	vec_each(relative, &engine->family->founders)
+		take_stopped(engine, relative, arena, events);
 }
 
 void release_family(struct engine *engine)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <pthread.h>
 
 #include "engine/engine.h"
 
@@ -30,6 +31,7 @@ struct maps {
 };
 
 typedef VEC(const struct probe *) probe_vec;
+typedef VEC(int) descriptor_vec;
 
 /* Probes that run one loaded program. */
 struct unit {
@@ -87,7 +89,11 @@ struct engine {
 	int module_links[2]; /* 0 unless this engine made them */
 	const volatile struct module_log *module_log;
 	bool names_modules;
-	struct table arrived;	/* the modules that were waited for and reported on */
+	struct table arrived; /* the modules that were waited for and reported on */
+	struct guard *guard;
+	volatile struct cost *costs; /* by event; NULL in a pinned set */
+	pthread_mutex_t
+		links_lock;	/* the guard's thread removes attachments, and a family's events */
 	struct pinned_set *set; /* NULL unless the probes outlive this process */
 };
 
@@ -105,6 +111,11 @@ static inline void show_progress(const struct engine *engine, const char *work, 
 		notices->progress(notices->context, work, done, total);
 }
 
+static inline bool is_stopped(const struct engine *engine, const struct event *event)
+{
+	return engine->costs && engine->costs[event->index].is_stopped;
+}
+
 uint64_t cookie_of(const struct probe *probe);
 
 /* engine.c */
@@ -118,6 +129,16 @@ FALLIBLE map_control(struct engine *engine);
 FALLIBLE wake_on_news(struct engine *engine, int fd);
 FALLIBLE watch_ring(struct engine *engine);
 FALLIBLE watch_targets(struct engine *engine);
+
+/* closing.c. Progress is shown unless `notices` is NULL. */
+void close_links(const descriptor_vec *links, const struct notices *notices);
+
+/* guard.c */
+FALLIBLE start_guard(struct engine *engine);
+/* Passes on what the guard has to say. */
+void hear_guard(struct engine *engine);
+bool guard_has_stopped_all(const struct engine *engine);
+void stop_guard(struct engine *engine);
 
 /* units.c */
 void form_units(struct engine *engine);
@@ -142,6 +163,8 @@ FALLIBLE create_rows(struct engine *engine, const struct site *site, size_t entr
 		     shared_map *map);
 FALLIBLE await_buffer(const struct engine *engine, unsigned buffer);
 FALLIBLE dump_table(struct arena *arena, int map, bool and_clear, struct table_dump *dump);
+/* Into an empty buffer. A key can come twice if others are deleted meanwhile. */
+void list_keys(int map, size_t key_size, size_t most, struct buffer *keys);
 size_t mark_index(const struct model *model, const struct mark *mark);
 /* A thread that exits inside a function leaves its entry behind, and those would fill the table. */
 void sweep_entries(struct engine *engine);
@@ -165,7 +188,7 @@ bool is_pmu_refused(const char *name);
 bool allows_only_multi_links(bool in_user_space);
 /* These return a descriptor, or -1 with errno set. */
 int open_kprobe(const struct site *site, bool is_return);
-int open_uprobe(const struct probe *probe, bool is_return, pid_t pid);
+int open_uprobe(int file, uint64_t offset, uint64_t semaphore, bool is_return, pid_t pid);
 /* For one thread, or with 0 for all. */
 int open_trace_event(long id, pid_t thread, bool is_inherited);
 
@@ -191,6 +214,8 @@ void note_death(struct engine *engine, pid_t thread);
 void note_gap(struct engine *engine, const char *cause);
 void tend_family(struct engine *engine);
 bool family_has_ended(const struct engine *engine);
+/* Hands over the events that carry the probes of stopped events. */
+void take_stopped_events(struct engine *engine, struct arena *arena, descriptor_vec *events);
 void release_family(struct engine *engine);
 
 /* threads.c */
@@ -199,6 +224,8 @@ void follow_threads(struct engine *engine);
 
 /* compat.c: what the oldest supported libbpf and kernel headers lack. */
 bool has_multi_links(bool in_user_space);
+/* Whether kprobe_multi gives the probe all the registers that it reads. */
+bool multi_link_has_registers(const struct engine *engine, const struct probe *probe);
 int multi_attach_type(bool in_user_space);
 int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_t pid);
 /* False if this kernel does not count them. */

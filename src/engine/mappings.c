@@ -72,12 +72,14 @@ static void note_record(struct engine *engine, const struct side_record *record)
 
 static void note_task(struct engine *engine, const struct side_record *record)
 {
+	pthread_mutex_lock(&engine->links_lock);
 	if (record->header.type == PERF_RECORD_FORK)
 		note_birth(engine, (pid_t)record->task.parent_tid, (pid_t)record->task.tid);
 	else if (record->header.type == PERF_RECORD_EXIT)
 		note_death(engine, (pid_t)record->task.tid);
 	else if (record->header.type == PERF_RECORD_LOST)
 		note_gap(engine, "tasks came and went too fast to follow");
+	pthread_mutex_unlock(&engine->links_lock);
 }
 
 static void read_buffer(struct engine *engine, const struct cpu_buffer *buffer)

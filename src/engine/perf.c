@@ -80,18 +80,18 @@ int open_kprobe(const struct site *site, bool is_return)
 }
 
 /* With a pid, the kernel plants the breakpoint only in that address space, for all its threads. */
-int open_uprobe(const struct probe *probe, bool is_return, pid_t pid)
+int open_uprobe(int file, uint64_t offset, uint64_t semaphore, bool is_return, pid_t pid)
 {
 	AUTO_ARENA struct arena arena = {0};
 	struct perf_event_attr attributes = {
 		.type = pmu_type("uprobe"),
 		.disabled = true,
-		.config1 = (uintptr_t)arena_printf(&arena, "/proc/self/fd/%d", file_of(probe)->fd),
-		.config2 = file_offset_of(probe),
+		.config1 = (uintptr_t)arena_printf(&arena, "/proc/self/fd/%d", file),
+		.config2 = offset,
 	};
 
 	if (!configure(&attributes, "uprobe", "retprobe", is_return) ||
-	    !configure(&attributes, "uprobe", "ref_ctr_offset", semaphore_of(probe)))
+	    !configure(&attributes, "uprobe", "ref_ctr_offset", semaphore))
 		return -1;
 	return open_perf_event(&attributes, pid ?: -1, pid ? -1 : 0);
 }

@@ -9,6 +9,8 @@
 #include <signal.h>
 
 #define BATCH_BYTES (1 << 20)
+/* A table with fewer entries than this is left alone. */
+#define SWEPT_FROM 1024
 
 struct bprobe_error *dump_table(struct arena *arena, int map, bool and_clear,
 				struct table_dump *dump)
@@ -41,6 +43,20 @@ struct bprobe_error *dump_table(struct arena *arena, int map, bool and_clear,
 				    arena_copy(arena, keys.bytes, keys.length),
 				    arena_copy(arena, values.bytes, values.length)};
 	return NULL;
+}
+
+/*
+ * While a system call reads or changes a map's values, the kernel skips the kprobe programs of that
+ * CPU, and of all tasks on it if the caller is preempted meanwhile. Asking for keys costs no hit.
+ */
+void list_keys(int map, size_t key_size, size_t most, struct buffer *keys)
+{
+	for (size_t count = 0; count < most; count++, keys->length += key_size) {
+		char *next = buffer_room(keys, key_size);
+
+		if (bpf_map_get_next_key(map, count ? next - key_size : NULL, next))
+			return;
+	}
 }
 
 /* Waits until every hit that took the old buffer has finished with it. */
@@ -109,11 +125,19 @@ static bool is_over(const struct model *model, const struct record_header *heade
 {
 	const struct site *site =
 		header->site < model->sites.count ? model->sites.items[header->site] : NULL;
-	pid_t owner = (pid_t)(!site || site->return_method ? header->pid : header->tid);
+	pid_t owner = (pid_t)(!site || has_waypoints(site) ? header->pid : header->tid);
 
 	if (forgotten)
 		return (pid_t)header->pid == forgotten && site && site->kind == SITE_USER;
 	return owner && kill(owner, 0) && errno == ESRCH;
+}
+
+static bool is_filling_up(int entries)
+{
+	AUTO_BUFFER struct buffer keys = {0};
+
+	list_keys(entries, ENTRY_KEY_SIZE, SWEPT_FROM, &keys);
+	return keys.length == SWEPT_FROM * ENTRY_KEY_SIZE;
 }
 
 static void remove_entries(struct engine *engine, pid_t forgotten)
@@ -123,7 +147,8 @@ static void remove_entries(struct engine *engine, pid_t forgotten)
 		AUTO_ARENA struct arena arena = {0};
 		struct table_dump dump;
 
-		if (!succeeded(dump_table(&arena, table->map, false, &dump)))
+		if ((!forgotten && !is_filling_up(table->map)) ||
+		    !succeeded(dump_table(&arena, table->map, false, &dump)))
 			continue;
 		for (size_t index = 0; index < dump.count; index++) {
 			const uint8_t *key = dump.keys + index * dump.key_size;

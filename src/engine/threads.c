@@ -63,7 +63,9 @@ void follow_threads(struct engine *engine)
 			continue;
 		engine->has_gap = true;
 		watch_thread(engine, pid);
+		pthread_mutex_lock(&engine->links_lock);
 		error = attach_again(engine, pid);
+		pthread_mutex_unlock(&engine->links_lock);
 		notify(engine->options->notices,
 		       "process %d goes on without the thread that held its probes; %s", pid,
 		       error ? error->message

@@ -234,6 +234,8 @@ void json_account(struct buffer *out, const struct account *account)
 	json_number_member(out, "table", account->lost_table);
 	put_bound(out, "missed", account->missed, account->knows_missed);
 	put_char(out, '}');
+	if (account->is_stopped)
+		json_text_member(out, "stopped", "overhead");
 }
 
 void json_accounts(struct buffer *out, const struct account *accounts, size_t count)

@@ -161,7 +161,7 @@ static void emit_entry_key(struct emitter *emitter)
 	const struct term *frame = term_offset(arena, term_register(arena, REGISTER_SP),
 					       emitter->is_for_entry ? WORD_SIZE : 0);
 
-	if (emitter->site->return_method) {
+	if (has_waypoints(emitter->site)) {
 		emit_waypoint(emitter);
 		return;
 	}
@@ -344,10 +344,10 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 	emitter.entry = &needs->layout;
 	emitter.waypoint = waypoint;
 	/* A task can come into the scope during the call, as at an exec, so every entry is kept. */
-	if (entry_size) {
+	if (entry_size)
 		emit_entry_key(&emitter);
+	if (entry_size && (site->is_return || site->tracepoint))
 		emit_op(&emitter, recall_op(&emitter, needs));
-	}
 	emitter.has_ended = waypoint;
 	emitter.is_blind = waypoint && waypoint->kind == WAYPOINT_OPEN_JUMP;
 	emit_tests(&emitter, &recipe->scope, OP_SCOPE);
@@ -374,9 +374,9 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 		gather_reserve(site, &needs);
 	gather_needs(&site->recipe, layout_of(compiler->compiled, site), &needs);
 	TRY(lay_out(compiler->arena, RECORD_SAVED, compiler->max_string, &needs.layout));
-	if (needs.time || needs.layout.cells.count || site->return_method)
+	if (needs.time || needs.layout.cells.count || has_waypoints(site))
 		entry_size = roundup(needs.layout.full_size, 128);
-	if (entry_size || (site->is_return && site->kind == SITE_USER))
+	if (site->kind == SITE_USER ? site->is_return : entry_size)
 		TRY(compile_entry(compiler, site, &needs, entry_size));
 	vec_each(waypoint, &site->waypoints)
 		TRY((ends_call(waypoint->kind) ? compile_hit : compile_passage)(

@@ -54,11 +54,20 @@ static struct part *part_at(struct walk *walk, const struct binary *binary, uint
 	return NULL;
 }
 
+/* Where control goes is code, even if nothing in the file gives its bounds. */
+static const struct disassembly *code_at(struct binary *binary, uint64_t address)
+{
+	const struct disassembly *code =
+		binary_disassemble(binary, address) ?: binary_disassemble_entry(binary, address);
+
+	return extent_holds(code->extent, address) ? code : NULL;
+}
+
 static struct part *add_part(struct walk *walk, struct binary *binary, uint64_t address,
 			     bool is_own)
 {
 	struct part *part = part_at(walk, binary, address);
-	const struct disassembly *code = part ? NULL : binary_disassemble(binary, address);
+	const struct disassembly *code = part ? NULL : code_at(binary, address);
 
 	if (!part && (!code || walk->part_count == PART_COUNT_MAX))
 		return NULL;
@@ -159,7 +168,7 @@ static void note_direct_jump(struct walk *walk, const struct part *from,
 	struct binary *binary = from->code->binary;
 	struct part *to = part_at(walk, binary, target);
 
-	if (!to && !is_thunk(binary_disassemble(binary, target)))
+	if (!to && !is_thunk(code_at(binary, target)))
 		to = is_cold(binary, target) || binary_has_frame(binary, target)
 			     ? add_part(walk, binary, target, from->is_own)
 			     : add_callee(walk, binary, target);

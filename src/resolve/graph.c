@@ -3,7 +3,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "resolve/evaluate.h"
-#include "resolve/sites.h"
+#include "resolve/hazards.h"
 #include "resolve/variables.h"
 
 struct building {
@@ -30,6 +30,18 @@ static const char *context_fields(struct resolver *resolver, const struct site *
 	return "sp=%sp";
 }
 
+/* Of a return's probes, the entry keeps those that tell a turn of a loop from a call. */
+static void make_entry(struct arena *arena, struct site *site)
+{
+	waypoint_vec all = site->waypoints;
+
+	site->return_method = RETURN_BY_KERNEL;
+	site->waypoints = (waypoint_vec){0};
+	vec_each(waypoint, &all)
+		if (waypoint->kind == WAYPOINT_LOOP)
+			vec_push(arena, &site->waypoints, *waypoint);
+}
+
 static FALLIBLE add_half(struct building *building, const struct site *found, bool is_return,
 			 const char *fields)
 {
@@ -47,7 +59,7 @@ static FALLIBLE add_half(struct building *building, const struct site *found, bo
 	site->spec = spec;
 	site->is_return = is_return;
 	if (!is_return)
-		site->waypoints.count = site->return_method = RETURN_BY_KERNEL;
+		make_entry(arena, site);
 	site->index = building->model->sites.count;
 	site->event = building->model->events.items[is_return];
 	vec_push(arena, &building->model->sites, site);
@@ -81,9 +93,9 @@ static FALLIBLE add_function(struct building *building, const struct site *site,
 	if (building->model->sites.count + 2 > SITE_COUNT_MAX)
 		return error_input("a run can have %d sites", SITE_COUNT_MAX);
 	TRY(add_half(building, site, false, ""));
-	return add_half(
-		building, site, true,
-		arena_printf(resolver->arena, "%s %s", has_result ? "ret=$retval" : "", condition));
+	return add_half(building, site, true,
+			arena_printf(resolver->arena, "%s %s %s", has_result ? "ret=$retval" : "",
+				     site->return_method ? "returned=%ax" : "", condition));
 }
 
 static FALLIBLE search_for(struct resolver *resolver, const struct spec *spec, site_vec *found)
@@ -94,6 +106,7 @@ static FALLIBLE search_for(struct resolver *resolver, const struct spec *spec, s
 	vec_each(site, &search.found)
 		(*site)->spec = spec;
 	*found = search.found;
+	warn_of_hazards(resolver->notices, found);
 	return NULL;
 }
 

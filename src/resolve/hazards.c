@@ -56,7 +56,7 @@ struct bprobe_error *make_return_harmless(struct site_search *search, struct sit
 	struct resolver *resolver = search->resolver;
 	const char *hazard = certain_uretprobe_harm(site);
 
-	if (site->address == site->binary->header.e_entry ||
+	if ((site->address == site->binary->header.e_entry && !binary_is_library(site->binary)) ||
 	    (site->symbol && symbol_is_cold(site->symbol)))
 		return error_input("%s is never called, so it never returns", site->function);
 	if (has_alias_among(site, return_twice))

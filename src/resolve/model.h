@@ -180,6 +180,12 @@ struct model {
 	VEC(struct mark *) marks;
 };
 
+/* An entry can have them too, against a loop. */
+static inline bool has_waypoints(const struct site *site)
+{
+	return site->return_method || site->waypoints.count;
+}
+
 static inline bool ends_call(enum waypoint_kind kind)
 {
 	return kind == WAYPOINT_RETURN || kind == WAYPOINT_RESUME || kind == WAYPOINT_OPEN_JUMP;

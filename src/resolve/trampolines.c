@@ -1,6 +1,7 @@
 #include "resolve/trampolines.h"
 
 #include "resolve/usage.h"
+#include "symbols/tracefs.h"
 
 /* Each takes a load of its own. */
 #define TRAMPOLINE_SITES_MAX 8
@@ -72,6 +73,9 @@ struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model 
 		count += (*site)->kind == SITE_KERNEL;
 	if (!count ||
 	    (!is_forced && (count > TRAMPOLINE_SITES_MAX || resolver->via & VIA_KERNEL_ENTRIES)))
+		return NULL;
+	/* A task that is preempted in an fentry program shuts all others on its CPU out of that. */
+	if (!is_forced && kernel_is_preemptible())
 		return NULL;
 	vec_each(site, &model->sites)
 		shows_stacks |= usage_of(*site).has_kernel_stack;

@@ -111,8 +111,9 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 
 	for (size_t index = 0; index < COUNT_OF(words); index++)
 		words[index] = strsep(&line, " ");
-	if (!line || !strchr(words[1], 'x'))
+	if (!line)
 		return false;
+	mapping->is_executable = strchr(words[1], 'x');
 	line += strspn(line, " ");
 	if (ends_with(line, " (deleted)"))
 		*strrchr(line, ' ') = '\0';
@@ -121,10 +122,10 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	mapping->offset = strtoull(words[2], NULL, 16);
 	mapping->inode = strtoull(words[4], NULL, 10);
 	mapping->path = line;
-	return *line == '/';
+	return true;
 }
 
-mapping_vec process_mappings(struct arena *arena, pid_t pid)
+mapping_vec process_address_space(struct arena *arena, pid_t pid)
 {
 	char *text = read_file(arena, arena_printf(arena, "/proc/%d/maps", pid)), *line;
 	mapping_vec mappings = {0};
@@ -133,6 +134,18 @@ mapping_vec process_mappings(struct arena *arena, pid_t pid)
 	while ((line = strsep(&text, "\n")))
 		if (parse_mapping(line, &mapping))
 			vec_push(arena, &mappings, mapping);
+	return mappings;
+}
+
+mapping_vec process_mappings(struct arena *arena, pid_t pid)
+{
+	mapping_vec mappings = process_address_space(arena, pid);
+	size_t kept = 0;
+
+	vec_each(mapping, &mappings)
+		if (mapping->is_executable && *mapping->path == '/')
+			mappings.items[kept++] = *mapping;
+	mappings.count = kept;
 	return mappings;
 }
 

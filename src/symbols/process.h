@@ -11,6 +11,7 @@ struct mapping {
 	uint64_t start, end, offset;
 	uint64_t inode;
 	const char *path; /* without the " (deleted)" that the kernel appends */
+	bool is_executable;
 };
 
 typedef VEC(struct mapping) mapping_vec;
@@ -18,6 +19,8 @@ typedef VEC(pid_t) pid_vec;
 
 /* Its executable mappings of files; none if it has gone or is not ours to read. */
 mapping_vec process_mappings(struct arena *arena, pid_t pid);
+/* All that it maps. Anonymous memory has the inode 0. */
+mapping_vec process_address_space(struct arena *arena, pid_t pid);
 pid_vec process_threads(struct arena *arena, pid_t pid);
 /* The process that a thread belongs to; 0 if there is no such thread. */
 pid_t process_of_thread(pid_t tid);

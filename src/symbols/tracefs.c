@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <string.h>
 #include <sys/mount.h>
+#include <sys/utsname.h>
 #include <sys/vfs.h>
 
 #include "base/file.h"
@@ -45,4 +47,18 @@ const char *read_kprobe_blacklist(struct arena *arena)
 	AUTO_CLOSE int debugfs = mount_privately("debugfs");
 
 	return debugfs < 0 ? NULL : read_file_at(arena, debugfs, "kprobes/blacklist", &(size_t){0});
+}
+
+/* debugfs has the model in force in brackets. A kernel that cannot change it names it in uname. */
+bool kernel_is_preemptible(void)
+{
+	AUTO_ARENA struct arena arena = {0};
+	AUTO_CLOSE int debugfs = mount_privately("debugfs");
+	const char *models =
+		debugfs < 0 ? NULL : read_file_at(&arena, debugfs, "sched/preempt", NULL);
+	struct utsname system;
+
+	if (models)
+		return !strstr(models, "(none)") && !strstr(models, "(voluntary)");
+	return uname(&system) || strstr(system.version, "PREEMPT");
 }
