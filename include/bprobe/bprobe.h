@@ -141,13 +141,16 @@ struct bprobe_counts {
 	size_t size;
 	const char *event;
 	uint64_t sites, hits, filtered, delivered, unread, unknown, lost_ring, lost_table;
-	int64_t missed;	     /* -1 where the kernel cannot tell */
-	const char *stopped; /* "overhead" if "max-overhead" removed its probes; else NULL */
+	int64_t missed; /* -1 where the kernel cannot tell */
 };
 
 /* Fills in bprobe_event_count structs, each of the size that the first one states. */
 struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
 					struct bprobe_counts *counts);
+
+/* "overhead" if the setting "max-overhead" has removed the probes of that event, from 0; or NULL.
+ */
+const char *bprobe_stop_reason(const struct bprobe_session *session, size_t event);
 
 struct bprobe_output_options {
 	size_t size;

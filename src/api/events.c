@@ -113,6 +113,15 @@ const char *bprobe_event_text(const struct bprobe_event *event, const char *fiel
 	return buffer_text(text);
 }
 
+const char *bprobe_stop_reason(const struct bprobe_session *session, size_t event)
+{
+	return session->engine && event < session->model.events.count &&
+			       engine_has_stopped(session->engine,
+						  session->model.events.items[event])
+		       ? "overhead"
+		       : NULL;
+}
+
 struct bprobe_error *read_accounts(struct bprobe_session *session, struct account *accounts)
 {
 	size_t count = session->model.events.count;
@@ -146,7 +155,7 @@ struct bprobe_error *read_accounts(struct bprobe_session *session, struct accoun
 			.lost_table = kernel->lost_table + without_row,
 			.missed = kernel->missed,
 			.knows_missed = counts[index].knows_missed,
-			.is_stopped = counts[index].is_stopped,
+			.stop_reason = bprobe_stop_reason(session, index),
 		};
 	}
 	return NULL;
@@ -171,8 +180,7 @@ struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
 					    account->unknown,
 					    account->lost_ring,
 					    account->lost_table,
-					    account->knows_missed ? (int64_t)account->missed : -1,
-					    account->is_stopped ? "overhead" : NULL};
+					    account->knows_missed ? (int64_t)account->missed : -1};
 
 		memcpy((char *)counts + index * size, &own, MIN(size, sizeof(own)));
 	}

@@ -143,7 +143,7 @@ static bool starts_new_tree(const struct forest *forest, const struct tree *tree
 	const struct call *root = tree->calls.items, *open = &tree->calls.items[tree->innermost];
 
 	return root->has_ended || (call->site->index < forest->request->root_site_count &&
-				   is_beside(root, call, is_beside(open, call, false)));
+				   is_beside(open, call, false) && is_beside(root, call, true));
 }
 
 static void enter(struct forest *forest, struct tree *tree, const struct record *record,

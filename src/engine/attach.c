@@ -305,7 +305,7 @@ struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
 	struct bprobe_error *error = NULL;
 
 	vec_each(site, &engine->model->sites)
-		state.refused[(*site)->index] = is_stopped(engine, (*site)->event);
+		state.refused[(*site)->index] = engine_has_stopped(engine, (*site)->event);
 	/* A multi link can still fire for the other threads; a single one is dead, and slow to
 	 * close. */
 	vec_each(attachment, &engine->attachments)

@@ -93,7 +93,6 @@ struct bprobe_error *engine_read_counts(struct engine *engine, struct event_coun
 		if (bpf_map_lookup_elem(engine->maps.counters, &event, each))
 			return error_system(errno, "cannot read the counters");
 		counts[event] = engine->kernel_counts[event];
-		counts[event].is_stopped = is_stopped(engine, engine->model->events.items[event]);
 		for (int cpu = 0; cpu < cpus; cpu++) {
 			total->passed += each[cpu].passed;
 			total->filtered += each[cpu].filtered;

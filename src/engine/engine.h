@@ -52,7 +52,6 @@ struct event_counts {
 	struct counters counters;
 	size_t sites;
 	bool knows_missed;
-	bool is_stopped; /* by the guard */
 };
 
 struct engine;
@@ -73,6 +72,9 @@ void engine_destroy(struct engine *engine);
 /* Returns early if the ring fills, a target ends or a signal comes. */
 void engine_wait(struct engine *engine, int milliseconds);
 bool engine_targets_have_ended(const struct engine *engine);
+
+/* Whether the guard has removed the event's probes. */
+bool engine_has_stopped(const struct engine *engine, const struct event *event);
 
 /* Returning false leaves the record in the ring, and stops. */
 typedef bool record_visitor(void *context, const void *record, size_t size);

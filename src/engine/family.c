@@ -292,7 +292,7 @@ static void take_stopped(const struct engine *engine, struct relative *relative,
 			 struct arena *arena, descriptor_vec *events)
 {
 	vec_each(event, &relative->events)
-		if (event->carries && event->fd >= 0 && is_stopped(engine, event->carries))
+		if (event->carries && event->fd >= 0 && engine_has_stopped(engine, event->carries))
 			vec_push(arena, events, take_descriptor(&event->fd));
 }
 

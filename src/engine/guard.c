@@ -35,6 +35,11 @@ struct guard {
 	struct buffer news; /* texts, each with its NUL; under the engine's lock */
 };
 
+bool engine_has_stopped(const struct engine *engine, const struct event *event)
+{
+	return engine->costs && engine->costs[event->index].is_stopped;
+}
+
 static uint64_t firings_of(const struct cost *cost)
 {
 	uint64_t firings = 0;
@@ -146,7 +151,7 @@ static void remove_stopped(struct guard *guard)
 	pthread_mutex_lock(&engine->links_lock);
 	vec_each(attachment, &engine->attachments)
 		if (attachment->fd >= 0 &&
-		    is_stopped(engine, attachment->probes.items[0]->site->event))
+		    engine_has_stopped(engine, attachment->probes.items[0]->site->event))
 			vec_push(&arena, &links, take_descriptor(&attachment->fd));
 	if (engine->family)
 		take_stopped_events(engine, &arena, &links);
@@ -174,7 +179,8 @@ static void judge_each(struct guard *guard, double available, double seconds)
 		struct load *load = &guard->loads[(*event)->index];
 		double share = nanoseconds_of(guard, &load->window) / available;
 
-		if (is_stopped(engine, *event) || !stays_over(guard, &load->windows_over, share))
+		if (engine_has_stopped(engine, *event) ||
+		    !stays_over(guard, &load->windows_over, share))
 			continue;
 		engine->costs[(*event)->index].is_stopped = has_stopped = true;
 		tell(guard, (*event)->name, "removed its probes for their overhead of about", share,

@@ -111,11 +111,6 @@ static inline void show_progress(const struct engine *engine, const char *work, 
 		notices->progress(notices->context, work, done, total);
 }
 
-static inline bool is_stopped(const struct engine *engine, const struct event *event)
-{
-	return engine->costs && engine->costs[event->index].is_stopped;
-}
-
 uint64_t cookie_of(const struct probe *probe);
 
 /* engine.c */

@@ -1,6 +1,8 @@
 /* Decides which probes share a loaded program, and which driver it has. */
 #include "engine/internal.h"
 
+#include "symbols/tracefs.h"
+
 /* A load costs about as much as a hundred thousand hits save by being frozen. */
 #define FROZEN_ROUTINES_MAX 3
 /* The kernel counts skipped hits by program, so a few kernel events get one each. */
@@ -71,6 +73,10 @@ static bool wants_multi(const struct engine *engine, const struct unit *group)
 		return false;
 	if (needs_multi(engine, group))
 		most = 0;
+	/* A task that is preempted in a kprobe_multi program shuts all others on its CPU out of
+	 * any. */
+	else if (!is_user_hook(hook) && count > most && kernel_is_preemptible())
+		return false;
 	return hook < HOOK_TRACEPOINT && count > most && has_multi_links(is_user_hook(hook));
 }
 

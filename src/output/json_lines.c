@@ -234,8 +234,8 @@ void json_account(struct buffer *out, const struct account *account)
 	json_number_member(out, "table", account->lost_table);
 	put_bound(out, "missed", account->missed, account->knows_missed);
 	put_char(out, '}');
-	if (account->is_stopped)
-		json_text_member(out, "stopped", "overhead");
+	if (account->stop_reason)
+		json_text_member(out, "stopped", account->stop_reason);
 }
 
 void json_accounts(struct buffer *out, const struct account *accounts, size_t count)

@@ -9,7 +9,7 @@ struct account {
 	size_t sites;
 	uint64_t hits, filtered, delivered, unread, unknown, lost_ring, lost_table, missed;
 	bool knows_missed;
-	bool is_stopped; /* for its overhead */
+	const char *stop_reason; /* NULL unless its probes were removed early */
 };
 
 /* Text that comes from an event's header, kept for the next event with the same. */

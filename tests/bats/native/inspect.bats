@@ -10,7 +10,7 @@ load ../helpers/common
 	assert_line --regexp 'n: s32 = .*%si'
 	bprobe explain --json "r:$PUPPET:step \$retval:u8"
 	assert_json '.[] | .event, .offset, .mechanism, (.fields[] | .name, .type)' \
-		"\"step__return\", \"$offset\", \"uretprobe\", \"ret\", \"u8\""
+		"\"step__return\", \"$offset\", \"ret\", \"ret\", \"u8\""
 }
 
 @test "explain agrees with perf probe on the offset" {

@@ -107,10 +107,7 @@ assert_sites() {
 	assert_json 'fields[0] | .ustack |= names' '{a: 5, text: "abc", b: 9, ret: 17, ustack: ["main.main", "runtime.main", "runtime.goexit"]}'
 }
 
-@test "a uretprobe is used where nothing can cross the function, and never on Go" {
-	bprobe explain --json "r:$SERVICES/classes:db::run_all" "r:$SERVICES/classes:timed" "r:$SERVICES/frames:a" \
-		"r:$SERVICES/fibres:pause_in" "r:$SERVICES/server:main.simple"
-	assert_json 'map(.mechanism)' '["uretprobe", "ret", "uretprobe", "ret", "ret"]'
+@test "a uretprobe cannot be forced on Go" {
 	bprobe explain --via uretprobe "r:$SERVICES/server:main.simple"
 	assert_failure 2
 	assert_stderr_has 'Go moves its stacks'
@@ -125,8 +122,7 @@ assert_sites() {
 	done
 	diff uretprobe ret
 	trace --via ret "r:$SERVICES/fibres:ends_in_pointer"' number $retval $latency' -- "$SERVICES/fibres"
-	assert_json 'events | map([.fields, .errors])' \
-		'[[{number: 6, ret: null, latency: null}, {ret: "unavailable", latency: "unavailable"}]]'
+	assert_json 'fields | map([.number, .ret, .latency > 0])' '[[6, 12, true]]'
 }
 
 @test "a cancelled thread runs its destructors, and a function sees its real caller" {

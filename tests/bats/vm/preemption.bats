@@ -1,0 +1,49 @@
+#!/usr/bin/env bats
+# Returns in the kernel while any task can be preempted inside a probe.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+load ../helpers/common
+
+PREEMPTED=$FIXTURES/harm/preempted
+READS='r:vfs_read if count >= 1000 => count() by wrong=($retval != count)'
+
+setup() {
+	common_setup
+	mkdir debugfs
+	mount -t debugfs none debugfs
+	echo full >debugfs/sched/preempt
+}
+
+teardown() {
+	echo voluntary >debugfs/sched/preempt
+	umount debugfs
+	common_teardown
+}
+
+@test "under full preemption, 80,000 of 80,000 reads are paired with their own entries" {
+	trace -f "$READS" -- "$PREEMPTED" reads
+	assert_json 'rows | map([.keys.wrong, .values.count])' '[[0, 80000]]' 'summary[0].lost.table' 0
+}
+
+@test "fentry, when it is forced, loses calls there, but gives no wrong one and names the cause" {
+	trace --via fentry -f "$READS" -- "$PREEMPTED" reads
+	assert_json 'rows | map(.keys.wrong)' '[0]' 'summary[0].lost.table' 0 \
+		'rows[0].values.count + summary[0].lost.missed >= 80000' true
+	refute_stderr_has max-keys
+	trace --via fentry -o events 'r:__x64_sys_lseek if $comm == "high" => max($latency)' -- "$PREEMPTED" seeks
+	local longest=$output
+	output=$(<events)
+	assert_json "rows[0].values.max <= $longest" true 'summary[0].lost.missed > 0' true
+}
+
+@test "a glob gets single kprobes there, since kprobe_multi loses as fentry does" {
+	only_on 6.12 "Debian's 6.1 has no kprobe_multi"
+	start_bprobe tracer 'p:__x64_sys_[s]et* => count()'
+	run bpftool -j link
+	assert_json '.[0] | length > 16, (map(.type) | unique)' 'true, ["perf_event"]'
+	stop tracer
+}
+
+@test "the guard removes a kernel probe" {
+	trace --max-overhead 1 'p:__x64_sys_lseek => count()' -- "$PREEMPTED" seeks
+	assert_stderr_has 'removed its probes for their overhead'
+}
