@@ -33,6 +33,7 @@ def kernel() -> None:
 
 JOBS: dict[str, Callable[[], None]] = {
     "count": lambda: hits.count_by_key(bpftraces()),
+    "return": lambda: hits.timed_return(bpftraces()),
     "stream": lambda: hits.stream(bpftraces()),
     "plan": hits.plan_alone,
     "start": lambda: starts.one_probe(bpftraces()),

@@ -51,6 +51,18 @@ def count_by_key(bpftraces: dict[str, str]) -> None:
         compare("The same, `--via uprobe_multi`", results, "ns", {"bpftrace 0.23": bound}, ours="multi")
 
 
+def timed_return(bpftraces: dict[str, str]) -> None:
+    for job, what, mechanism in ("push", "a leaf", "uretprobe"), ("relay", "a function that needs `ret`", "ret"):
+        place = f"{WORKLOAD}:on_{job}"
+        spec = f"r:{place} => max($latency), count() by $arg1:s64"
+        script = (f"uprobe:{place} {{ @start[tid] = nsecs; @key[tid] = arg0 }} uretprobe:{place} "
+                  "{ @most[@key[tid]] = max(nsecs - @start[tid]); @[@key[tid]] = count() }")
+        require(f": {mechanism}" in run([BPROBE, "explain", spec, "--", WORKLOAD]).output, f"not {mechanism}")
+        tracers = {"bprobe": bprobe(spec)} | {name: scripted(path, script) for name, path in bpftraces.items()}
+        results = medians({name: partial(counted, job, each) for name, each in tracers.items()})
+        compare(f"A return with `$latency`, on {what}", results, "ns", dict.fromkeys(bpftraces))
+
+
 def figures_of(traced: Traced, seen: int, events: int) -> Figures:
     require(0 < seen <= events, f"{seen} events of {events}")
     return {"ns": traced.hit_ns, "lost": 1 - seen / events, "MiB": traced.tracer.rss_mib,

@@ -1,5 +1,5 @@
 /*
- * usage: workload push|endbr|stream|plan|read COUNT KEYS
+ * usage: workload push|endbr|relay|stream|plan|read COUNT KEYS
  * Prints the address of the function that it is going to call, waits for a line, calls it COUNT
  * times, prints the nanoseconds that a call took, and waits again. Alone, it makes one call.
  */
@@ -15,7 +15,7 @@ struct request {
 };
 
 typedef void probed(long key, long turn, const void *data);
-probed on_push, on_endbr, on_stream, on_plan;
+probed on_push, on_endbr, on_relay, on_stream, on_plan;
 
 #define FUNCTION(name, first)                                                                      \
 	".globl " name "; .type " name ", @function; .p2align 4;" name ": .cfi_startproc;" first   \
@@ -24,6 +24,11 @@ probed on_push, on_endbr, on_stream, on_plan;
 
 __asm__(".text\n" FUNCTION("on_push", "") FUNCTION("on_endbr", "endbr64;") FUNCTION("on_stream", "")
 		FUNCTION("on_plan", ""));
+
+/* It calls through a pointer, so nothing shows a uretprobe to be safe on it. */
+__asm__(".globl on_relay; .type on_relay, @function; .p2align 4; on_relay: .cfi_startproc;"
+	"push %rbx; .cfi_def_cfa_offset 16; lea on_plan(%rip), %rax; call *%rax;"
+	"pop %rbx; .cfi_def_cfa_offset 8; ret; .cfi_endproc; .size on_relay, . - on_relay");
 
 /* few_0 to few_199, and many_0 to many_1999. */
 __asm__(".altmacro; .macro numbered stem, number\n" FUNCTION("\\stem\\number", "") ".endm\n");
@@ -52,6 +57,7 @@ static probed *function_for(const char *job)
 {
 	return !strcmp(job, "push")	? on_push
 	       : !strcmp(job, "endbr")	? on_endbr
+	       : !strcmp(job, "relay")	? on_relay
 	       : !strcmp(job, "stream") ? on_stream
 	       : !strcmp(job, "plan")	? on_plan
 					: on_read;
