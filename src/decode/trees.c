@@ -92,19 +92,21 @@ static bool is_beside(const struct call *open, const struct call *next, bool was
  * signal handler runs on another stack. Only a return tells, so calls get their places once all are
  * in. False for one that came after the root had ended.
  */
-static bool place_call(struct tree *tree, struct call *call)
+static bool place_call(struct call *calls, const struct call *root, struct call *call)
 {
-	struct call *parent = &tree->calls.items[call->parent];
+	struct call *parent = &calls[call->parent];
 
+	if (parent < root)
+		return false;
 	for (bool was_unwound = false; !parent->returned.bytes &&
 				       (parent->is_unwound || is_beside(parent, call, was_unwound));
 	     was_unwound = true) {
 		parent->is_unwound = true;
-		if (parent == tree->calls.items)
+		if (parent == root)
 			return false;
-		parent = &tree->calls.items[parent->parent];
+		parent = &calls[parent->parent];
 	}
-	call->parent = parent - tree->calls.items;
+	call->parent = parent - calls;
 	call->depth = parent->depth + 1;
 	/* A tail call returns with its caller, whichever probe ran first. */
 	if (parent->returned.bytes && call->stack_pointer == parent->stack_pointer)
@@ -112,19 +114,37 @@ static bool place_call(struct tree *tree, struct call *call)
 	return true;
 }
 
+/* Prints the tree beneath a root, and returns the first call that is not in it. */
+static struct call *print_from(struct forest *forest, const struct tree *whole, struct call *root)
+{
+	struct tree tree = {.header = whole->header,
+			    .is_cut = whole->has_lost || !root->returned.bytes,
+			    .has_lost = whole->has_lost};
+	struct call *end = root + 1;
+
+	/* A root that was left unseen hides no later one that meets the condition. */
+	if (forest->request->has_condition && !root->returned.bytes)
+		return end;
+	root->depth = 0;
+	for (; end < vec_end(&whole->calls) && place_call(whole->calls.items, root, end); end++)
+		tree.is_cut |= !end->returned.bytes;
+	tree.header.time = root->start;
+	tree.header.cpu = root->cpu;
+	tree.calls.items = root;
+	tree.calls.count = end - root;
+	if (!forest->request->has_condition || root->passes) {
+		forest->print(forest->context, &tree);
+		forest->printed++;
+		note_records(forest, &tree);
+	}
+	return end;
+}
+
 static void close_tree(struct forest *forest, struct tree *tree)
 {
-	vec_each(call, &tree->calls) {
-		if (call != tree->calls.items && !place_call(tree, call))
-			tree->calls.count = call - tree->calls.items;
-		else
-			tree->is_cut |= !call->returned.bytes;
-	}
-	if (tree->calls.count && (!forest->request->has_condition || tree->passes)) {
-		forest->print(forest->context, tree);
-		forest->printed++;
-		note_records(forest, tree);
-	}
+	for (struct call *call = tree->calls.items;
+	     tree->calls.count && call < vec_end(&tree->calls);)
+		call = call->is_root ? print_from(forest, tree, call) : call + 1;
 	arena_release(&tree->arena);
 	*tree = (struct tree){0};
 }
@@ -137,13 +157,12 @@ static void pass_ended_calls(struct tree *tree, bool and_ending)
 		tree->innermost = call->parent;
 }
 
-static bool starts_new_tree(const struct forest *forest, const struct tree *tree,
-			    const struct call *call)
+static bool starts_new_tree(const struct tree *tree, const struct call *call)
 {
 	const struct call *root = tree->calls.items, *open = &tree->calls.items[tree->innermost];
 
-	return root->has_ended || (call->site->index < forest->request->root_site_count &&
-				   is_beside(open, call, false) && is_beside(root, call, true));
+	return root->has_ended || root->is_ending ||
+	       (call->is_root && is_beside(open, call, false) && is_beside(root, call, true));
 }
 
 static void enter(struct forest *forest, struct tree *tree, const struct record *record,
@@ -151,11 +170,11 @@ static void enter(struct forest *forest, struct tree *tree, const struct record 
 {
 	if (tree->calls.count)
 		pass_ended_calls(tree, true);
-	if (tree->calls.count && starts_new_tree(forest, tree, &call))
+	if (tree->calls.count && starts_new_tree(tree, &call))
 		close_tree(forest, tree);
-	if (!tree->calls.count && call.site->index >= forest->request->root_site_count)
+	if (!tree->calls.count && !call.is_root)
 		return;
-	tree->is_cut |= tree->calls.count == CALL_COUNT_MAX;
+	tree->has_lost |= tree->calls.count == CALL_COUNT_MAX;
 	if (tree->calls.count == CALL_COUNT_MAX)
 		return;
 	if (!tree->calls.count)
@@ -187,7 +206,7 @@ static void leave(struct forest *forest, struct decoder *decoder, struct tree *t
 	struct call *call = find_open_call(tree, record, number_in(decoder, record, "sp"));
 	struct item item;
 
-	tree->is_cut |= !call;
+	tree->has_lost |= !call;
 	if (!call)
 		return;
 	for (struct call *inner = &tree->calls.items[tree->innermost]; inner != call;
@@ -202,7 +221,9 @@ static void leave(struct forest *forest, struct decoder *decoder, struct tree *t
 		call->returned = *record;
 		call->returned.bytes = arena_copy(&tree->arena, record->bytes, record->size);
 	}
-	tree->passes |= call == tree->calls.items && number_in(decoder, record, "keep");
+	call->passes = call->is_root && number_in(decoder, record, "keep");
+	tree->calls.items->is_ending |= call->returned.bytes && call->site->kind == SITE_USER &&
+					call->stack_pointer == tree->calls.items->stack_pointer;
 	pass_ended_calls(tree, false);
 	if (!tree->innermost && tree->calls.items->has_ended)
 		close_tree(forest, tree);
@@ -231,9 +252,13 @@ static struct tree *tree_of_call(struct forest *forest, const struct record *rec
 void forest_add(struct forest *forest, struct decoder *decoder, const struct record *record)
 {
 	const struct site *site = record->site;
-	struct call call = {
-		site, .start = record->time, .stack_pointer = number_in(decoder, record, "sp"),
-		.interrupt_level = interrupt_level(number_in(decoder, record, "preempt"))};
+	struct call call = {site,
+			    .start = record->time,
+			    .cpu = header_of(record)->cpu,
+			    .is_root = site->index < forest->request->root_site_count,
+			    .stack_pointer = number_in(decoder, record, "sp"),
+			    .interrupt_level =
+				    interrupt_level(number_in(decoder, record, "preempt"))};
 	struct tree *tree = tree_of_call(forest, record, call.interrupt_level);
 
 	if (tree && !site->is_return)

@@ -8,7 +8,9 @@ struct call {
 	const struct site *site;
 	size_t depth, parent;
 	uint64_t start, stack_pointer;
-	unsigned interrupt_level;
+	unsigned interrupt_level, cpu;
+	bool is_root;		/* a call of the function that trees start at */
+	bool passes;		/* that function's condition */
 	struct record returned; /* its bytes are NULL if the return was not seen */
 	bool has_ended, is_unwound;
 	bool is_ending; /* a call in the same frame has returned, so its own return is about to come
@@ -20,8 +22,8 @@ struct tree {
 	struct record_header header; /* of the root's entry */
 	VEC(struct call) calls;	     /* in the order in which they began */
 	size_t innermost;	     /* the call that is under way */
-	bool is_cut;
-	bool passes; /* the root's condition */
+	bool is_cut;		     /* it has lost calls, or one whose return was not seen */
+	bool has_lost;		     /* calls are missing from it */
 };
 
 struct forest {

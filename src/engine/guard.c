@@ -170,7 +170,8 @@ static const char *scope_advice(const struct engine *engine)
 	return engine->options->targets.count ? "Raise the limit" : "Narrow the scope with -p";
 }
 
-static void judge_each(struct guard *guard, double available, double seconds)
+/* Returns whether it has removed an event. */
+static bool judge_each(struct guard *guard, double available, double seconds)
 {
 	struct engine *engine = guard->engine;
 	bool has_stopped = false;
@@ -188,6 +189,7 @@ static void judge_each(struct guard *guard, double available, double seconds)
 	}
 	if (has_stopped)
 		remove_stopped(guard);
+	return has_stopped;
 }
 
 static void judge_together(struct guard *guard, double available, double seconds)
@@ -196,7 +198,7 @@ static void judge_together(struct guard *guard, double available, double seconds
 	double share = total_nanoseconds(guard) / available, rate = 0;
 	const struct load *busiest = guard->loads;
 
-	if (!stays_over(guard, &guard->windows_over, share))
+	if (guard->has_warned || !stays_over(guard, &guard->windows_over, share))
 		return;
 	for (const struct load *load = guard->loads;
 	     load < guard->loads + engine->model->events.count; load++) {
@@ -205,13 +207,15 @@ static void judge_together(struct guard *guard, double available, double seconds
 			busiest = load;
 	}
 	guard->has_warned = true;
-	if (engine->options->max_overhead <= 0) {
+	if (engine->options->max_overhead <= 0 || !engine->options->stops_all_events) {
 		tell(guard,
 		     engine->options->stops_all_events
 			     ? "graph"
 			     : engine->model->events.items[busiest - guard->loads]->name,
 		     "the run's probes have an overhead of about", share, rate,
-		     "Set a limit with --max-overhead");
+		     engine->options->max_overhead > 0
+			     ? "--max-overhead judges each event alone. Attach fewer"
+			     : "Set a limit with --max-overhead");
 		return;
 	}
 	vec_each(event, &engine->model->events)
@@ -239,16 +243,21 @@ static void look(struct guard *guard)
 		measure_uprobe_costs(&guard->traps);
 		guard->has_measured = true;
 	}
-	(options->max_overhead > 0 && !options->stops_all_events ? judge_each : judge_together)(
-		guard, available > 0 ? available : INFINITY, elapsed / 1e9);
+	available = available > 0 ? available : INFINITY;
+	if (options->max_overhead > 0 && !options->stops_all_events &&
+	    judge_each(guard, available, elapsed / 1e9))
+		guard->windows_over = 0;
+	else
+		judge_together(guard, available, elapsed / 1e9);
 }
 
 static void *watch(void *argument)
 {
 	struct guard *guard = argument;
 
-	while (!guard->has_warned && poll(&(struct pollfd){.fd = guard->stop, .events = POLLIN}, 1,
-					  WINDOW_MILLISECONDS) <= 0)
+	while ((!guard->has_warned || guard->engine->options->max_overhead > 0) &&
+	       poll(&(struct pollfd){.fd = guard->stop, .events = POLLIN}, 1,
+		    WINDOW_MILLISECONDS) <= 0)
 		look(guard);
 	return NULL;
 }

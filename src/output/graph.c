@@ -51,7 +51,9 @@ static void put_text_tree(void *context, const struct tree *tree)
 	put_escaped(&printer->out, header->comm, strnlen(header->comm, COMM_SIZE), 0);
 	put_format(&printer->out, "-%u [%03u] %llu.%06llu:%s\n", header->tid, header->cpu,
 		   header->time / 1000000000, header->time / 1000 % 1000000,
-		   tree->is_cut ? " (cut short: calls or returns were lost)" : "");
+		   tree->has_lost ? " (cut short: calls were lost)"
+		   : tree->is_cut ? " (cut short: not every call was seen to return)"
+				  : "");
 	vec_each(call, &tree->calls)
 		put_text_call(printer, call);
 	put_char(&printer->out, '\n');

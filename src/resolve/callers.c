@@ -12,6 +12,8 @@
 #define SEARCHED_CODE_MAX (256 << 10)
 #define TAIL_CALLERS_MAX 1024
 
+const char *const return_twice[] = {"setjmp", "sigsetjmp", "getcontext", NULL};
+
 /* Code whose callers are the function's too. */
 struct lead {
 	struct binary *binary;
@@ -84,16 +86,35 @@ static const struct transfer *confirm(struct binary *binary, const struct refere
 		       : NULL;
 }
 
-/* A handler that catches what the call threw often jumps to where the call would have returned. */
+static bool calls_setjmp(const struct disassembly *code, const struct transfer *transfer)
+{
+	struct instruction call = instruction_of(code, transfer);
+	const struct slot *slot = binary_slot_of(code->binary, &call);
+	const struct symbol *symbol = symbol_at(binary_symbols(code->binary), transfer->target);
+
+	if (slot)
+		return slot->name && is_symbol_among(slot->name, return_twice);
+	return symbol && symbol->address == transfer->target &&
+	       is_symbol_among(symbol->name, return_twice);
+}
+
+/*
+ * A handler that catches what the call threw often jumps to where the call would have returned.
+ * After a longjmp, a table of jumps can lead there too, so its arrival is probed as well.
+ */
 static bool add_bypasses(struct search *search, const struct disassembly *code, uint64_t resume)
 {
 	reference_vec far = binary_references_to(code->binary, (struct extent){resume, resume + 1});
 	bool are_probed = true;
 
-	vec_each(jump, &code->transfers)
-		if (!jump->is_call && jump->target == resume)
+	vec_each(each, &code->transfers) {
+		if (!each->is_call && each->target == resume)
 			are_probed &= add_waypoint(search, WAYPOINT_BYPASS, code->binary,
-						   jump->address, resume);
+						   each->address, resume);
+		else if (each->is_call && code->has_hidden_flow && calls_setjmp(code, each))
+			are_probed &= add_waypoint(search, WAYPOINT_BYPASS, code->binary,
+						   each->address + each->length, resume);
+	}
 	vec_each(reference, &far) {
 		const struct disassembly *other;
 		const struct transfer *jump = confirm(code->binary, reference, &other);

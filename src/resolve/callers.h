@@ -17,3 +17,6 @@ struct callers find_callers(struct resolver *resolver, const struct site *site, 
 /* Adds all the calls through pointers in the site's file, if they are few. */
 void add_pointer_callers(struct resolver *resolver, const struct site *site,
 			 struct callers *callers);
+
+/* Globs for is_symbol_among. */
+extern const char *const return_twice[];

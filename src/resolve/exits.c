@@ -17,8 +17,10 @@
 
 #define PART_COUNT_MAX 48
 #define BINDING_COUNT_MAX 8
+/* Every call of a function behind the GOT runs a program for each site that follows it. */
+#define FOLLOWER_COUNT_MAX 8
 /* Each takes two probes. A glob has as many for each of its functions. */
-#define CALLER_COUNT_MAX 256
+#define CALLER_COUNT_MAX 4096
 #define CALLER_COUNT_UNDER_GLOB 32
 
 struct part {
@@ -154,12 +156,15 @@ static void add_open_jump(struct walk *walk, const struct part *from,
 }
 
 /* A retpoline calls into itself, and then returns to an address of its own choosing. */
+static bool is_call_of_itself(const struct disassembly *code, const struct transfer *transfer)
+{
+	return transfer->is_call && transfer->target != code->extent.start &&
+	       extent_holds(code->extent, transfer->target);
+}
+
 static bool is_thunk(const struct disassembly *code)
 {
-	const struct transfer *first = code && code->transfers.count ? code->transfers.items : NULL;
-
-	return first && first->is_call && first->target != code->extent.start &&
-	       extent_holds(code->extent, first->target);
+	return code && code->transfers.count && is_call_of_itself(code, code->transfers.items);
 }
 
 static void note_direct_jump(struct walk *walk, const struct part *from,
@@ -244,6 +249,8 @@ static void walk_part(struct walk *walk, const struct part *part)
 	if (code->has_hidden_flow && binary_cold_part(code->binary, code->extent.start, &cold))
 		add_part(walk, code->binary, cold.start, part->is_own);
 	vec_each(transfer, &code->transfers) {
+		if (is_call_of_itself(code, transfer))
+			walk->doubt = "jumps through a retpoline";
 		if (transfer->is_call ||
 		    !(transfer->is_reached || code->has_hidden_flow || part->is_entered_inside ||
 		      binary_has_frame(code->binary, code->extent.start)))
@@ -275,6 +282,16 @@ static const struct term *is_bound_to(struct walk *walk, const struct open_jump 
 		       : leads_to_file(walk->arena, entry, binding->binary, binding->address);
 }
 
+static bool may_follow(struct walk *walk, const struct binding *binding)
+{
+	const uint64_t key[] = {(uintptr_t)binding->binary, binding->address};
+	size_t **count =
+		(size_t **)table_slot(walk->arena, &walk->resolver->followers, key, sizeof(key));
+
+	*count = *count ?: NEW(walk->arena, size_t, 0);
+	return part_at(walk, binding->binary, binding->address) || ++**count <= FOLLOWER_COUNT_MAX;
+}
+
 /* Until its first call, an entry that is bound lazily leads back into the PLT. */
 static void follow_bindings(struct walk *walk, struct open_jump *jump)
 {
@@ -287,8 +304,10 @@ static void follow_bindings(struct walk *walk, struct open_jump *jump)
 	const struct term *stays =
 		leads_into(walk->arena, entry, (struct extent){unbound, unbound + 1});
 
-	if (!bindings->count || bindings->count > BINDING_COUNT_MAX)
+	if (!bindings->count || bindings->count > BINDING_COUNT_MAX ||
+	    !may_follow(walk, bindings->items))
 		return;
+	walk->site->slowed = walk->site->slowed ?: jump->slot->name;
 	vec_each(binding, bindings) {
 		const struct term *test = is_bound_to(walk, jump, entry, binding);
 
@@ -366,6 +385,19 @@ static void await_in_callers(struct walk *walk, bool is_glob)
 	say_what_is_uncovered(walk, &callers);
 }
 
+/* Beyond its cold part, as with -fbasic-block-sections, a table can lead to parts not yet met. */
+static bool may_have_unknown_parts(const struct walk *walk)
+{
+	bool has_hidden_flow = false;
+	size_t own = 0;
+
+	for (const struct part *part = walk->parts; part < walk->parts + walk->part_count; part++) {
+		own += part->is_own;
+		has_hidden_flow |= part->is_own && part->code->has_hidden_flow;
+	}
+	return has_hidden_flow && own > 2;
+}
+
 /* swapcontext is resumed by other code than its own. */
 static bool hands_over_its_return(const struct disassembly *code)
 {
@@ -384,6 +416,8 @@ void find_waypoints(struct site_search *search, struct site *site)
 
 	site->return_method = RETURN_BY_WAYPOINTS;
 	walk_new_parts(&walk);
+	if (may_have_unknown_parts(&walk))
+		walk.doubt = "is scattered over many sections";
 	if (hands_over_its_return(walk.parts->code))
 		walk.doubt = "switches stacks";
 	if (site->in_goroutine)

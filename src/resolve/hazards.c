@@ -1,13 +1,11 @@
 #include "resolve/hazards.h"
 
 #include "base/text.h"
+#include "resolve/callers.h"
 #include "resolve/exits.h"
 #include "resolve/uretprobe_safety.h"
 #include "symbols/disassembly.h"
 #include "symbols/go.h"
-
-/* A second return could not be told from the first. */
-static const char *const return_twice[] = {"setjmp", "sigsetjmp", "getcontext", NULL};
 
 /* The lists below only limit --via uretprobe. Without it, a uretprobe needs proof. */
 static const char *const return_elsewhere[] = {"swapcontext",
@@ -59,6 +57,7 @@ struct bprobe_error *make_return_harmless(struct site_search *search, struct sit
 	if ((site->address == site->binary->header.e_entry && !binary_is_library(site->binary)) ||
 	    (site->symbol && symbol_is_cold(site->symbol)))
 		return error_input("%s is never called, so it never returns", site->function);
+	/* A second return could not be told from the first. */
 	if (has_alias_among(site, return_twice))
 		return error_input("%s uses its own return address to return twice",
 				   site->function);
@@ -143,14 +142,33 @@ static void warn_of_uncovered(const struct notices *notices, const site_vec *sit
 	const struct site *first = find_first(sites, is_uncovered, &count);
 
 	if (first)
-		notify(notices,
-		       "%s %s.%s --via uretprobe sees every return, but kills a program in which "
-		       "an "
-		       "exception, a switch of stacks or a signal handler crosses the call",
-		       first->function, first->uncovered,
+		notify(notices, "%s %s.%s%s", first->function, first->uncovered,
 		       count > 1 ? arena_printf(&arena, " `explain` shows the like for %zu more.",
 						count - 1)
-				 : "");
+				 : "",
+		       certain_uretprobe_harm(first)
+			       ? ""
+			       : " --via uretprobe sees every return, but kills a program in which "
+				 "an exception, a switch of stacks or a signal handler crosses the "
+				 "call");
+}
+
+static bool slows_others(const struct site *site)
+{
+	return site->slowed;
+}
+
+static void warn_of_slowed(const struct notices *notices, const site_vec *sites)
+{
+	size_t count;
+	const struct site *first = find_first(sites, slows_others, &count);
+
+	if (first)
+		notify(notices,
+		       "%s ends by jumping to %s, and not all of its callers are known. So %s is "
+		       "probed too, and its other calls are slowed down%s",
+		       first->function, first->slowed, first->slowed,
+		       count > 1 ? "; `explain` shows more such probes" : "");
 }
 
 static bool never_returns(const struct site *site)
@@ -176,6 +194,7 @@ void warn_of_hazards(const struct notices *notices, const site_vec *sites)
 		       "leads there; if it does not, the probe will corrupt the program",
 		       site->label);
 	warn_of_uncovered(notices, sites);
+	warn_of_slowed(notices, sites);
 	site = find_first(sites, never_returns, &count);
 	if (count == sites->count)
 		notify(notices, "%s never returns, so its return probe will not fire",

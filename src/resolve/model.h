@@ -151,6 +151,7 @@ struct site {
 	const char *method_reason; /* why a program's return has that one */
 	waypoint_vec waypoints;	   /* which a pinned set does not store */
 	const char *uncovered;	   /* which calls they give no result for, and why; or NULL */
+	const char *slowed;	   /* a function behind the GOT that they are in; or NULL */
 	bool in_goroutine;
 	bool fits_trampoline; /* until the kernel refuses it one */
 

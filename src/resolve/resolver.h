@@ -31,9 +31,10 @@ struct resolver {
 	struct kernel kernel;
 	struct files files;
 	struct images images;
-	struct table points;   /* of the sites that were found without one */
-	struct table facts;    /* about files and functions, for the choice of a return probe */
-	struct table bindings; /* what each GOT entry can lead to */
+	struct table points;	/* of the sites that were found without one */
+	struct table facts;	/* about files and functions, for the choice of a return probe */
+	struct table bindings;	/* what each GOT entry can lead to */
+	struct table followers; /* how many sites follow their calls into such a function */
 	const char *process_hazard; /* against any uretprobe; "" for none, NULL until it is known */
 	struct table awaited_modules;
 	bool no_inlines, is_exact, is_pinned;

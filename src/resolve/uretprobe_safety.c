@@ -162,13 +162,18 @@ const char *function_hazard(struct resolver *resolver, const struct site *site)
 	return hazard_of(resolver, site->binary, site->address, 0);
 }
 
-static bool is_c_library(const struct binary *binary)
+static const char *soname_of(const struct binary *binary)
 {
 	string_vec names = binary_dynamic_strings(binary, DT_SONAME);
 
-	return names.count &&
-	       (same(names.items[0], "libc.so.6") || same(names.items[0], "libm.so.6") ||
-		starts_with(names.items[0], "ld-linux"));
+	return names.count ? names.items[0] : NULL;
+}
+
+static bool is_c_library(const struct binary *binary)
+{
+	const char *name = soname_of(binary) ?: "";
+
+	return same(name, "libc.so.6") || same(name, "libm.so.6") || starts_with(name, "ld-linux");
 }
 
 /* A name that the C library has too could be bound to that. */
@@ -210,6 +215,22 @@ static bool makes_system_calls(struct binary *binary)
 	return false;
 }
 
+static bool has_its_libraries(const binary_vec *files, const struct binary *binary)
+{
+	string_vec needed = binary_dynamic_strings(binary, DT_NEEDED);
+	size_t found = 0;
+
+	vec_each(name, &needed) {
+		vec_each(file, files) {
+			if (same(*name, soname_of(*file) ?: file_name_of((*file)->path))) {
+				found++;
+				break;
+			}
+		}
+	}
+	return found == needed.count;
+}
+
 static const char *file_hazard(struct arena *arena, const binary_vec *files, struct binary *binary)
 {
 	const char *name = file_name_of(binary->path);
@@ -221,6 +242,8 @@ static const char *file_hazard(struct arena *arena, const binary_vec *files, str
 			name);
 	if (is_c_library(binary))
 		return NULL;
+	if (!has_its_libraries(files, binary))
+		return arena_printf(arena, "%s needs a library that is not loaded yet", name);
 	imports = binary_imports(binary);
 	vec_each(import, &imports)
 		if (!is_harmless_import(files, *import))
@@ -246,17 +269,37 @@ static const char *task_hazard(pid_t pid, bool keeps_handlers)
 	return NULL;
 }
 
+/* Only the dynamic linker knows which file a search ends at, so none may be needed. */
+static bool loads_only_c_library(const binary_vec *files)
+{
+	static const int64_t search_tags[] = {DT_RPATH, DT_RUNPATH, DT_AUDIT, DT_DEPAUDIT};
+	const struct binary *program = files->items[0];
+
+	if (getenv("LD_AUDIT") || getenv("LD_PRELOAD") || getenv("LD_LIBRARY_PATH") ||
+	    !access("/etc/ld.so.preload", F_OK) ||
+	    !starts_with(file_name_of(program->interpreter ?: ""), "ld-linux"))
+		return false;
+	for (size_t index = 0; index < COUNT_OF(search_tags); index++)
+		if (binary_dynamic_strings(program, search_tags[index]).count)
+			return false;
+	vec_each(file, files)
+		if (*file != program && !is_c_library(*file))
+			return false;
+	return true;
+}
+
 static const char *examine_processes(struct resolver *resolver)
 {
 	struct files *files = &resolver->files;
 	const char *hazard = files->command ? task_hazard(getpid(), false) : NULL;
 
-	if (files->command && (getenv("LD_AUDIT") || !access("/etc/ld.so.preload", F_OK)))
-		return "the dynamic linker is going to load more than the command needs";
 	vec_each(pid, &files->pids)
 		hazard = hazard ?: task_hazard(*pid, true);
 	vec_each(file, files_mapped(files))
 		hazard = hazard ?: file_hazard(resolver->arena, files_mapped(files), *file);
+	if (!hazard && files->command && !loads_only_c_library(files_mapped(files)))
+		return "the libraries that the command will load are not known for certain, and "
+		       "could install a signal handler";
 	return hazard;
 }
 

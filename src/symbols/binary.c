@@ -11,6 +11,15 @@ static void end_elf(void *elf)
 	elf_end(elf);
 }
 
+static const char *read_interpreter(const struct binary *binary, const GElf_Phdr *segment)
+{
+	Elf_Data *data = elf_getdata_rawchunk(binary->elf, (int64_t)segment->p_offset,
+					      segment->p_filesz, ELF_T_BYTE);
+
+	return data ? arena_strndup(binary->arena, data->d_buf, strnlen(data->d_buf, data->d_size))
+		    : "";
+}
+
 static void read_segments(struct binary *binary)
 {
 	uint64_t file_size = binary->status.st_size;
@@ -22,7 +31,8 @@ static void read_segments(struct binary *binary)
 			vec_push(binary->arena, &binary->segments, segment);
 		if (segment.p_type == PT_GNU_EH_FRAME)
 			binary->frame_index = segment.p_vaddr;
-		binary->has_interpreter |= segment.p_type == PT_INTERP;
+		if (segment.p_type == PT_INTERP)
+			binary->interpreter = read_interpreter(binary, &segment);
 	}
 }
 
@@ -181,7 +191,7 @@ string_vec binary_dynamic_strings(const struct binary *binary, int64_t tag)
 bool binary_is_library(const struct binary *binary)
 {
 	return binary->header.e_type == ET_DYN &&
-	       (!binary->has_interpreter || binary_dynamic_strings(binary, DT_SONAME).count);
+	       (!binary->interpreter || binary_dynamic_strings(binary, DT_SONAME).count);
 }
 
 struct build_id binary_build_id(const struct binary *binary)

@@ -43,7 +43,8 @@ struct binary {
 	bool in_container; /* that root is not ours, and nothing in the file may lead out of it */
 	const struct search_paths *paths; /* may be NULL */
 	uint64_t frame_index;		  /* the address of .eh_frame_hdr, or 0 */
-	bool has_interpreter;
+	const char *interpreter;	  /* the dynamic linker that it names, or NULL */
+	struct fde_index *fdes;		  /* where it has no .eh_frame_hdr */
 	Dwarf_CFI *frames;
 	struct table unwind_rules;
 	struct slots *slots;

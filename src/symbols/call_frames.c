@@ -56,8 +56,8 @@ static bool read_description(struct binary *binary, uint64_t address, struct fde
 	struct description_start start;
 	uint8_t augmentation_size;
 
-	if (!binary_read(binary, address, &start, sizeof(start)) || !start.length || !start.common ||
-	    !binary_read(binary, address + sizeof(start), &augmentation_size, 1))
+	if (!binary_read(binary, address, &start, sizeof(start)) || !start.length ||
+	    !start.common || !binary_read(binary, address + sizeof(start), &augmentation_size, 1))
 		return false;
 	fde->extent.start = address + offsetof(struct description_start, function) + start.function;
 	fde->extent.end = fde->extent.start + start.size;
@@ -66,10 +66,64 @@ static bool read_description(struct binary *binary, uint64_t address, struct fde
 	return true;
 }
 
+struct fde_index {
+	VEC(struct fde) all;
+};
+
+static int by_start(const void *left, const void *right)
+{
+	return COMPARE(((const struct fde *)left)->extent.start,
+		       ((const struct fde *)right)->extent.start);
+}
+
+static int by_extent(const void *address, const void *fde)
+{
+	struct extent extent = ((const struct fde *)fde)->extent;
+
+	return extent_holds(extent, *(const uint64_t *)address)
+		       ? 0
+		       : COMPARE(*(const uint64_t *)address, extent.start);
+}
+
+static struct fde_index *index_descriptions(struct binary *binary)
+{
+	struct fde_index *index = NEW_ARRAY(binary->arena, struct fde_index, 1);
+	GElf_Shdr header;
+	uint32_t length;
+	struct fde fde;
+
+	if (!binary->elf || binary->module || !binary_section(binary, ".eh_frame", &header))
+		return index;
+	for (uint64_t at = header.sh_addr; at - header.sh_addr < header.sh_size &&
+					   binary_read(binary, at, &length, sizeof(length));
+	     at += sizeof(length) + length)
+		if (read_description(binary, at, &fde) && fde.extent.end > fde.extent.start)
+			vec_push(binary->arena, &index->all, fde);
+	vec_sort(&index->all, by_start);
+	return index;
+}
+
+/* `gcc -static` writes no index. libdw confirms the entry, whose encoding is taken on trust. */
+static bool find_without_index(struct binary *binary, uint64_t address, struct fde *fde)
+{
+	const struct fde_index *index = binary->fdes = binary->fdes ?: index_descriptions(binary);
+	const struct fde *found = index->all.count
+					  ? bsearch(&address, index->all.items, index->all.count,
+						    sizeof(*fde), by_extent)
+					  : NULL;
+
+	if (!found || binary_unwind_rule(binary, found->extent.start)->kind == UNWIND_UNDESCRIBED)
+		return false;
+	*fde = *found;
+	return true;
+}
+
 bool binary_fde_at(struct binary *binary, uint64_t address, struct fde *fde)
 {
 	uint64_t description = 0, function = 0;
 
+	if (!binary->frame_index)
+		return find_without_index(binary, address, fde);
 	return find_description(binary, address, &description, &function) &&
 	       read_description(binary, description, fde) && fde->extent.start == function &&
 	       extent_holds(fde->extent, address);

@@ -116,16 +116,24 @@ static struct binary *find_in_directories(struct files *files, const char *list,
 	return found;
 }
 
-/* In the dynamic linker's order. */
-static struct binary *find_needed(struct files *files, const struct binary *user, const char *name)
+static struct binary *find_by_rpath(struct files *files, const struct binary *user,
+				    const char *name)
 {
-	string_vec early = binary_dynamic_strings(user, DT_RPATH);
+	string_vec paths = binary_dynamic_strings(user, DT_RPATH);
+
+	return find_in_directories(files, paths.count ? paths.items[0] : NULL, user, name);
+}
+
+/* In the dynamic linker's order. */
+static struct binary *find_needed(struct files *files, const struct binary *program,
+				  const struct binary *user, const char *name)
+{
 	string_vec late = binary_dynamic_strings(user, DT_RUNPATH);
 
 	if (strchr(name, '/'))
 		return try_open(files, "", name);
-	return find_in_directories(files, early.count && !late.count ? early.items[0] : NULL, user,
-				   name)
+	return (late.count ? NULL
+			   : find_by_rpath(files, user, name) ?: find_by_rpath(files, program, name))
 		       ?: find_in_directories(files, getenv("LD_LIBRARY_PATH"), user, name)
 		       ?: find_in_directories(files, late.count ? late.items[0] : NULL, user, name)
 		       ?: try_open(files, "", find_in_linker_cache(files->arena, "", name));
@@ -155,7 +163,7 @@ static void add_needed(struct files *files, binary_vec *list)
 		string_vec needed = binary_dynamic_strings(user, DT_NEEDED);
 
 		vec_each(name, &needed)
-			add_once(files, list, find_needed(files, user, *name));
+			add_once(files, list, find_needed(files, list->items[0], user, *name));
 	}
 }
 
@@ -167,7 +175,7 @@ static void add_command(struct files *files)
 	add_once(files, &files->mapped, program);
 	while (program && (word = strsep(&preloaded, ": ")))
 		if (*word)
-			add_once(files, &files->mapped, find_needed(files, program, word));
+			add_once(files, &files->mapped, find_needed(files, program, program, word));
 	add_needed(files, &files->mapped);
 }
 

@@ -72,3 +72,16 @@ build_stripped() {
 	bprobe explain -p "${pid[copier]}" p:./app:{cold,main}
 	refute_stderr_has 'cannot fire'
 }
+
+@test "a stripped static program has unwind entries without an index, and they prove its instructions" {
+	echo 'long wide(void) { return 0x1122334455667788; } int main(void) { return !wide(); }' | gcc -static -xc -o whole -
+	strip -o stripped whole
+	local offset
+	offset=$(file_offset whole wide)
+	bprobe explain "p:./stripped:$(printf %#x $((offset + 6)))"
+	assert_failure 2
+	assert_stderr_has 'inside an instruction'
+	trace "p:wide ./stripped:$offset" -- ./stripped
+	refute_stderr_has 'no symbol or unwind entry'
+	assert_json counts '{wide: 1}'
+}

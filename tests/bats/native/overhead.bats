@@ -69,3 +69,18 @@ ENDLESS=("$PUPPET" step 2000000000)
 	assert_failure 2
 	assert_stderr_has 'a pinned set cannot have --max-overhead'
 }
+
+@test "a cost that is spread over many events, each within the limit, still gets its warning" {
+	local specs=() index
+	for index in {1..40}; do
+		echo "void part$index(void) {}"
+		specs+=("part$index();")
+	done >program.c
+	echo "int main(void) { for (;;) { ${specs[*]} } }" >>program.c
+	gcc -o program program.c
+	start traced ./program
+	start_bprobe tracer --json --max-overhead 25 -p "${pid[traced]}" 'p:./program:part* => count()'
+	eventually file_has tracer.err 'judges each event alone'
+	stop tracer
+	assert_json 'summary | map(.stopped) | unique' '[null]'
+}

@@ -151,3 +151,98 @@ assert_reason() {
 	assert_json 'map(select(.type == "graph") | [.cut_short, (.calls[] | .function, (.calls | map(.function)))])' \
 		'[range(2) | [false, "spin", ["tick", "tick", "tick"]]]'
 }
+
+@test "a library that only the dynamic linker would find cannot be taken for harmless" {
+	mkdir -p lib/glibc-hwcaps/x86-64-v2
+	echo 'long stream_try(long (*call)(long), long x) { return call(x); }' | gcc -shared -fPIC -xc -o lib/libtry.so -
+	g++ -shared -fPIC -xc++ -o lib/glibc-hwcaps/x86-64-v2/libtry.so - <<-'END'
+		#include <signal.h>
+		static void thrower(int) { throw 1; }
+		static bool installed = signal(SIGFPE, thrower);
+		extern "C" long stream_try(long (*call)(long), long x) { try { return call(x); } catch (int) { return -1; } }
+	END
+	echo 'long stream_try(); long leaf(long x) { return 100 / x; } int main(void) { return stream_try(leaf, 0L) != -1; }' |
+		gcc -w -xc -o program - -Llib -ltry '-Wl,-rpath,$ORIGIN/lib'
+	assert_reason 'not known for certain' r:./program:leaf -- ./program
+	bprobe attach r:./program:leaf -- ./program
+	assert_success
+}
+
+@test "a table of jumps that leads from setjmp to behind a call is no return of it" {
+	gcc -O2 -xc -o program - <<-'END'
+		#include <setjmp.h>
+		jmp_buf buffer;
+		volatile int sink;
+		int fail(int x) { if (x) longjmp(buffer, 1); return 7; }
+		int (*volatile pointer)(int) = fail;
+		__attribute__((noinline)) int step(int x) { return pointer(x); }
+		int main(void)
+		{
+			switch (setjmp(buffer)) {
+			case 0: step(1);
+			case 1: sink = 1; break;
+			case 2: sink += 2; break;
+			case 3: sink *= 3; break;
+			case 4: sink ^= 4; break;
+			case 5: sink |= 9;
+			}
+			return step(0) - 7;
+		}
+	END
+	trace 'r:./program:step $retval:s32' -- ./program
+	assert_json 'fields | map(.ret)' '[7]'
+}
+
+@test "inline retpolines and a section for each basic block lose no return" {
+	cat >program.c <<-'END'
+		volatile long sink;
+		long next(long x) { return x + 1; }
+		long (*volatile pointer)(long) = next;
+		__attribute__((noinline)) long choose(long x)
+		{
+			sink = pointer(x);
+			switch (x) {
+			case 0: return pointer(9);
+			case 1: return pointer(9) + 1;
+			case 2: return pointer(5) * 2;
+			case 3: return pointer(14) - 2;
+			case 4: return pointer(x) ^ 11;
+			}
+			return 15;
+		}
+		int main(void) { for (long x = 0; x < 6; x++) sink = choose(x); }
+	END
+	local build
+	for build in 'gcc -mindirect-branch=thunk-inline' 'clang -fbasic-block-sections=all'; do
+		$build -O2 -o program program.c
+		trace 'r:./program:choose $retval:s64' -- ./program
+		assert_json 'fields | map(.ret)' '[range(10; 16)]'
+	done
+}
+
+@test "a function of another file that has to be probed is named, and not followed from everywhere" {
+	local index
+	for index in {1..20}; do
+		echo "void free(void *); void drop$index(void *p) { free(p); } void (*volatile pointer$index)(void *) = drop$index;"
+	done >program.c
+	echo 'int main(void) {}' >>program.c
+	gcc -O2 -fno-ipa-icf -o program program.c
+	bprobe explain --json 'r:./program:drop*' -- ./program
+	assert_stderr_has 'free is probed too, and its other calls are slowed down'
+	assert_json 'map(select(.uncovered)) | length' 12
+}
+
+@test "the trees after a root that threw are all printed" {
+	g++ -O2 -xc++ -o program - <<-'END'
+		volatile int sink;
+		#define FUNCTION extern "C" __attribute__((noipa)) int
+		FUNCTION check(int x) { if (x < 0) throw x; return x; }
+		FUNCTION handle(int x) { return check(x) + sink; }
+		FUNCTION retry(int x) { return handle(x) + sink; }
+		int main() { try { handle(-1); } catch (int) {} for (int x = 1; x <= 3; x++) retry(x); }
+	END
+	bprobe graph --json ./program:handle --calls check --calls retry -- ./program
+	assert_json 'map(select(.type == "graph") | [.cut_short, .ret])' '[[true, null], [false, "0x1"], [false, "0x2"], [false, "0x3"]]'
+	bprobe graph --json './program:handle if $retval > 1' --calls check -- ./program
+	assert_json 'map(select(.type == "graph").ret)' '["0x2", "0x3"]'
+}
