@@ -13,6 +13,9 @@ enum flow {
 
 #define NO_CONDITION (-1)
 
+/* The width of an instruction's sets of registers. */
+#define REGISTER_BITS 32
+
 struct instruction {
 	uint64_t address, target;
 	unsigned length;
@@ -23,8 +26,9 @@ struct instruction {
 		writes; /* one bit for each enum reg; a call's own effects are not in them */
 	enum reg base;	/* its memory operand is at this + offset; or REGISTER_NONE */
 	int64_t offset;
-	bool stores;	  /* to exactly there, with no index */
-	enum reg spilled; /* if all that it does is store so many low bytes of this register */
+	unsigned access_size; /* how many bytes it uses there; 0 if it only takes the address */
+	bool loads, stores;   /* `stores` to exactly there, with no index */
+	enum reg spilled;     /* if all that it does is store so many low bytes of this register */
 	unsigned spilled_size;
 
 	bool changes_flags;

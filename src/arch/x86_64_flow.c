@@ -36,7 +36,10 @@ static void note_operand(struct instruction *instruction, const ZydisDecodedOper
 			return;
 		instruction->base = whole_register(operand->mem.base);
 		instruction->offset = operand->mem.disp.value;
+		instruction->loads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
 		instruction->stores = is_written && !operand->mem.index;
+		if (operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && !operand->mem.index)
+			instruction->access_size = operand->size / 8;
 	}
 }
 

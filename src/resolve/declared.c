@@ -113,6 +113,20 @@ static member_vec shown_members(struct arena *arena, const struct type *type)
 	return list.members;
 }
 
+/* NULL if bprobe can show a value of the type. */
+static const char *why_unreadable(const struct type *type)
+{
+	const struct type *plain = type_plain(type);
+
+	for (unsigned depth = 0; plain->kind == TYPE_ARRAY && depth < NESTING_MAX; depth++)
+		plain = type_plain(plain->target);
+	if (plain->has_odd_encoding)
+		return "this kind of floating-point number cannot be read";
+	return type_is(type, TYPE_STRUCT) && !type_members(type)->count && plain->has_variants
+		       ? "an enum with data cannot be read"
+		       : NULL;
+}
+
 static FALLIBLE check_size(struct builder *builder, unsigned depth)
 {
 	if (depth > NESTING_MAX || ++builder->shapes > SHAPE_COUNT_MAX)
@@ -129,6 +143,9 @@ static FALLIBLE in_cell(struct builder *builder, const struct member *object, si
 	struct shape *children;
 
 	TRY(check_size(builder, depth));
+	if (plain->has_odd_encoding)
+		return error_hint(error_input("this holds a %s, which cannot be read", plain->name),
+				  "name another member");
 	*shape = is_scalar(plain)
 			 ? scalar_shape(plain)
 			 : (struct shape){SHAPE_TEXT, STYLE_STRING, .bits = type_size(plain) * 8};
@@ -206,17 +223,11 @@ static FALLIBLE word_by_word(struct builder *builder, const struct value *value,
 	return in_cell(builder, &(struct member){.type = value->type}, first, depth, shape);
 }
 
-static bool has_variants(const struct type *type)
-{
-	return type_is(type, TYPE_STRUCT) && !type_members(type)->count &&
-	       type_plain(type)->has_variants;
-}
-
 static bool needs_parts(const struct type *type, unsigned depth)
 {
 	if (type_is(type, TYPE_STRUCT) && depth < STRING_DEPTH_MAX)
 		vec_each(member, type_members(type))
-			if (type_is_string(member->type) || has_variants(member->type) ||
+			if (type_is_string(member->type) || why_unreadable(member->type) ||
 			    needs_parts(member->type, depth + 1))
 				return true;
 	return false;
@@ -225,8 +236,7 @@ static bool needs_parts(const struct type *type, unsigned depth)
 static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
 			 struct shape *shape)
 {
-	const char *reason = has_variants(value->type) ? "an enum with data cannot be read"
-						       : value_unavailable_reason(value);
+	const char *reason = why_unreadable(value->type) ?: value_unavailable_reason(value);
 	uint64_t size = type_size(value->type);
 	struct arena *arena = builder->arena;
 

@@ -84,6 +84,34 @@ static struct abi_type describe(const struct type *type)
 	return state.abi;
 }
 
+/* A bitfield without a name is not described, and can move a float to an integer register. */
+static bool has_unexplained_gap(const struct abi_type *abi)
+{
+	uint64_t end = 0;
+
+	for (const struct abi_scalar *each = abi->scalars; each < abi->scalars + abi->scalar_count;
+	     each++) {
+		if (each->offset >= end + each->size)
+			return true;
+		end = MAX(end, each->offset + each->size);
+	}
+	return abi->size >= end + abi->alignment;
+}
+
+bool convention_is_in_doubt(const struct type *type)
+{
+	struct abi_type abi = describe(type);
+	unsigned classes = 0;
+
+	if (abi.size > (uint64_t)2 * WORD_SIZE)
+		return false;
+	for (size_t index = 0; index < abi.scalar_count; index++)
+		classes |= 1u << abi.scalars[index].class;
+	return classes & 1u << SCALAR_EXTENDED_FLOAT
+		       ? abi.scalar_count > 1
+		       : classes & 1u << SCALAR_FLOAT && has_unexplained_gap(&abi);
+}
+
 static struct abi_location place_result(struct abi_call *call, const struct type *type)
 {
 	struct abi_type abi = describe(type);

@@ -47,6 +47,7 @@ struct type {
 	uint64_t count;	    /* an array's elements; 0 if unknown */
 	bool is_signed;
 	bool is_character;
+	bool has_odd_encoding; /* a float that is not float, double or long double */
 	bool is_variadic;
 	bool is_incomplete;
 	bool has_variants; /* a Rust enum with data, whose members are not read */

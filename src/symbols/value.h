@@ -48,6 +48,8 @@ bool value_is_static(const struct value *value);
 struct value convention_argument(struct arena *arena, const struct type *function, size_t index);
 /* Whether the caller passes the address of a copy, as C++ does for a class with a destructor. */
 bool convention_passes_address(const struct type *type);
+/* Whether compilers differ on how it is passed, or its description cannot tell. */
+bool convention_is_in_doubt(const struct type *type);
 struct value convention_result(struct arena *arena, const struct type *function);
 /* The same where nothing is known of the function, so that each argument is taken for a word. */
 struct value convention_word(struct arena *arena, size_t index);

@@ -1,6 +1,8 @@
 /* Entries and their attributes. Damaged ones read as absent. */
 #include "symbols/dwarf/reader.h"
 
+#include <ctype.h>
+
 #define ORIGIN_CHAIN_MAX 8
 
 Dwarf_Die *next_sibling(Dwarf_Die *die)
@@ -132,6 +134,25 @@ static bool is_cxx(int language)
 	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
 	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
 	       language == 0x2a || language == 0x2b;
+}
+
+char optimisation_level(Dwarf_Die die)
+{
+	Dwarf_Die unit = die_unit(die);
+	const char *options = strstr(die_text(&unit, DW_AT_producer) ?: "", " -"), *level = "0";
+
+	if (!options || !is_by_gcc(die))
+		return 0;
+	for (const char *at = options; (at = strstr(at, " -O")); at++)
+		level = at + strlen(" -O");
+	return isalnum((unsigned char)*level) ? *level : '1';
+}
+
+bool is_link_time_optimised(Dwarf_Die die)
+{
+	Dwarf_Die unit = die_unit(die);
+
+	return starts_with(die_text(&unit, DW_AT_producer) ?: "", "GNU GIMPLE");
 }
 
 bool is_c_or_cxx(Dwarf_Die die)

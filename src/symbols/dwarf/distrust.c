@@ -1,6 +1,6 @@
 /*
  * Expressions that the compilers are known to get wrong. A debugger prints a wrong value for each;
- * tests/fixtures/source/generate.py finds them.
+ * tests/fixtures/source/generated_values.py finds them.
  */
 #include "symbols/dwarf/reader.h"
 
@@ -18,11 +18,12 @@ static bool is_typed(const Dwarf_Op *operation)
 		operation->number);
 }
 
-static bool can_carry(const Dwarf_Op *operation)
+static bool has_stray_bits(const Dwarf_Op *operation)
 {
 	return operation->atom == DW_OP_neg || operation->atom == DW_OP_not ||
 	       operation->atom == DW_OP_plus || operation->atom == DW_OP_plus_uconst ||
-	       operation->atom == DW_OP_minus || operation->atom == DW_OP_mul;
+	       operation->atom == DW_OP_minus || operation->atom == DW_OP_mul ||
+	       (operation->atom >= DW_OP_breg0 && operation->atom <= DW_OP_breg31);
 }
 
 /* GCC computes in the source's narrow type, and does not say which, so the upper bits come down. */
@@ -33,7 +34,7 @@ static bool uses_upper_bits(const struct type *type, const Dwarf_Op *operations,
 	if (atom == DW_OP_div || atom == DW_OP_mod)
 		return !index || !is_typed(&operations[index - 1]);
 	return (atom == DW_OP_shr || atom == DW_OP_shra) && index >= 2 &&
-	       is_constant(&operations[index - 1]) && can_carry(&operations[index - 2]) &&
+	       is_constant(&operations[index - 1]) && has_stray_bits(&operations[index - 2]) &&
 	       (!type || type_size(type) < WORD_SIZE);
 }
 

@@ -50,6 +50,17 @@ static const struct term *loaded(struct evaluator *evaluator, const struct term 
 	return term_load(evaluator->arena, address, size, SPACE_BY_ADDRESS);
 }
 
+/* LLVM gives the width of a type that is no whole bytes only in its name: DW_ATE_signed_5. */
+static const struct term *narrowed(struct arena *arena, const struct term *term,
+				   const struct type *type)
+{
+	unsigned long bits = type && starts_with(type->name ?: "", "DW_ATE_")
+				     ? strtoul(strrchr(type->name, '_') + 1, NULL, 10)
+				     : 0;
+
+	return bits && bits < 64 ? term_bits(arena, term, 0, bits, type->is_signed) : term;
+}
+
 static bool run_unary(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	struct arena *arena = evaluator->arena;
@@ -74,6 +85,7 @@ static bool run_unary(struct evaluator *evaluator, const Dwarf_Op *operation)
 	case DW_OP_reinterpret:
 	case DW_OP_GNU_reinterpret:
 		item.type = operation->number ? operand_type(evaluator, operation) : NULL;
+		item.term = narrowed(arena, item.term, item.type);
 		break;
 	case DW_OP_plus_uconst:
 		item.term = term_offset(arena, item.term, operation->number);
@@ -131,6 +143,9 @@ static void combine(struct evaluator *evaluator, const struct binary_operation *
 	enum alu alu = is_signed ? operation->if_signed : operation->if_unsigned;
 	const struct term *term;
 
+	if ((alu == ALU_SHIFT_LEFT || alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED) &&
+	    right.term->kind == TERM_CONSTANT && right.term->number >= 64)
+		return fail(evaluator, "the compiler describes it by a shift that has no meaning");
 	if (left.type && (alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED))
 		left.term = term_bits(evaluator->arena, left.term, 0, left.type->size * 8,
 				      alu != ALU_SHIFT_RIGHT);

@@ -3,9 +3,21 @@
 
 #include <sys/param.h>
 
+/* A location that is no list speaks of the body, where the prologue has set up the frame. */
 static const struct term *dwarf_register(struct evaluator *evaluator, uint64_t number)
 {
-	return point_register(evaluator->point, register_by_dwarf_number(number));
+	enum reg reg = register_by_dwarf_number(number);
+	const Dwarf_Attribute *attribute = evaluator->attribute;
+	const struct point *point = evaluator->point;
+
+	if ((reg != REGISTER_SP && reg != REGISTER_BP) || !attribute ||
+	    attribute->code != DW_AT_location || !point->function.addr)
+		return point_register(point, reg);
+	/* GCC names %sp only where it realigns the stack, and even in a list means the body's. */
+	if (reg == REGISTER_SP && is_by_gcc(point->function) && is_at_entry(point))
+		return term_unavailable(evaluator->arena, "its frame is not set up here");
+	return attribute->form == DW_FORM_exprloc ? frame_register(point, reg)
+						  : point_register(point, reg);
 }
 
 bool names_register(const Dwarf_Op *operation, enum reg *reg)

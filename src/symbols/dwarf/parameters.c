@@ -1,14 +1,5 @@
-/*
- * A function's parameters and its result. DWARF often says nothing true of a parameter at the very
- * entry: its location starts later, or is a slot that the prologue has yet to fill. The calling
- * convention then answers, but only where the compiler cannot have departed from it.
- */
+/* A function's parameters, as its debug information declares and places them. */
 #include "symbols/dwarf/reader.h"
-
-#include "symbols/sequence.h"
-
-#define TYPE_VISIT_MAX 4096
-#define USE_DISTANCE 48
 
 bool concrete_child(Dwarf_Die *parent, Dwarf_Die *abstract, Dwarf_Die *concrete)
 {
@@ -27,6 +18,42 @@ bool concrete_child(Dwarf_Die *parent, Dwarf_Die *abstract, Dwarf_Die *concrete)
 	return false;
 }
 
+/* GCC declares the hidden parameters of all variants of a constructor, and each has only some. */
+static bool is_of_other_variant(Dwarf_Die copy, Dwarf_Die *parameter)
+{
+	const char *name = dwarf_diename(parameter);
+	Dwarf_Die concrete;
+
+	return (same(name, "__in_chrg") || same(name, "__vtt_parm")) &&
+	       !concrete_child(&copy, parameter, &concrete);
+}
+
+die_vec point_declared(const struct point *point)
+{
+	Dwarf_Die origin = die_origin(point->copy);
+	die_vec all = parameters_of(point->debug, &origin), declared = {0};
+
+	vec_each(each, &all)
+		if (!is_of_other_variant(point->copy, each))
+			vec_push(point->debug->arena, &declared, *each);
+	return declared;
+}
+
+static const struct type *of_this_variant(const struct point *point, const struct type *type)
+{
+	die_vec declared = point_declared(point);
+	struct type *variant;
+
+	if (declared.count == type_members(type)->count)
+		return type;
+	variant = arena_copy(point->debug->arena, type, sizeof(*type));
+	variant->members = (member_vec){0};
+	vec_each(each, &declared)
+		vec_push(point->debug->arena, &variant->members,
+			 {dwarf_diename(each), type_of(point->debug, each)});
+	return variant;
+}
+
 const struct type *point_prototype(const struct point *point)
 {
 	Dwarf_Die origin = die_origin(point->copy);
@@ -39,7 +66,7 @@ const struct type *point_prototype(const struct point *point)
 	    (!type_members(type)->count && type->target == &type_void && !is_go(origin) &&
 	     !die_flag(&origin, DW_AT_prototyped)))
 		return NULL;
-	return type;
+	return of_this_variant(point, type);
 }
 
 static bool is_in_frame(Dwarf_Die *variable)
@@ -54,6 +81,12 @@ static bool is_in_frame(Dwarf_Die *variable)
 		operations->atom == DW_OP_breg7);
 }
 
+static bool is_register_variable(const struct point *point, Dwarf_Die *variable)
+{
+	return optimisation_level(point->function) == '0' &&
+	       dwarf_hasattr(variable, DW_AT_location) && !has_location_list(variable);
+}
+
 /* An optimising compiler says that it has described the function's calls. */
 bool point_is_optimised(const struct point *point)
 {
@@ -61,112 +94,13 @@ bool point_is_optimised(const struct point *point)
 	die_vec parameters = parameters_of(point->debug, &function);
 
 	vec_each(parameter, &parameters)
-		if (!is_in_frame(parameter))
+		if (!is_in_frame(parameter) && !is_register_variable(point, parameter))
 			return true;
 	if (is_by_gcc(function))
-		return line_table_of(point->debug, function)->has_markers;
+		return line_table_of(point->debug, function)->has_markers ||
+		       optimisation_level(function) > '0' || is_link_time_optimised(function);
 	return die_flag(&function, DW_AT_call_all_calls) ||
 	       die_flag(&function, DW_AT_GNU_all_call_sites);
-}
-
-static bool is_passed_plainly(const struct type *type, unsigned depth, unsigned *visits)
-{
-	type = type_plain(type);
-	if (depth > NESTING_MAX || ++*visits > TYPE_VISIT_MAX)
-		return false;
-	if (type_is_composite(type))
-		vec_each(member, type_members(type))
-			if (!is_passed_plainly(member->type, depth + 1, visits))
-				return false;
-	return !type->has_own_convention && !type->is_incomplete &&
-	       (type->kind != TYPE_ARRAY || is_passed_plainly(type->target, depth + 1, visits));
-}
-
-static bool has_known_passing(const struct type *type)
-{
-	return convention_passes_address(type) || is_passed_plainly(type, 0, &(unsigned){0});
-}
-
-static const char *symbol_of(const struct point *point)
-{
-	Dwarf_Die function = point->function;
-	const struct symbol *symbol = NULL;
-	uint64_t entry;
-
-	if (die_entry(&function, &entry))
-		symbol = function_symbol_at(binary_symbols(point->debug->binary), entry);
-	return symbol ? symbol->name : NULL;
-}
-
-static bool has_usual_convention(const struct point *point)
-{
-	Dwarf_Die function = point->function;
-
-	return !point->is_inlined && is_c_or_cxx(function) &&
-	       die_number(&function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
-}
-
-/* GCC renames a function whose signature it changes. Clang changes a static one in silence. */
-static bool keeps_signature(const struct point *point)
-{
-	Dwarf_Die function = point->function;
-	const char *symbol = symbol_of(point);
-
-	if (!symbol || symbol_is_clone(symbol))
-		return false;
-	return is_by_gcc(function) || die_flag(&function, DW_AT_external) ||
-	       !point_is_optimised(point);
-}
-
-static bool is_register(const struct value *value)
-{
-	return value->place == VALUE_IN_TERM && value->term->kind == TERM_CONTEXT;
-}
-
-/* An attribute such as ms_abi leaves no trace but the locations. */
-static bool contradicts(const struct point *point, Dwarf_Die *abstract,
-			const struct value *expected)
-{
-	Dwarf_Die copy = point->copy, concrete;
-	struct value found;
-
-	if (!concrete_child(&copy, abstract, &concrete))
-		return false;
-	found = variable_first_value(point, &concrete);
-	if (is_register(&found) && is_register(expected))
-		return !term_equal(found.term, expected->term);
-	return expected->place != VALUE_IN_MEMORY && is_stack_argument(point, &found);
-}
-
-/* How many parameters, from the first, the convention places for certain. */
-static size_t count_conventional(const struct point *point)
-{
-	const struct type *prototype = point_prototype(point);
-	Dwarf_Die origin = die_origin(point->copy);
-	die_vec declared = parameters_of(point->debug, &origin);
-	size_t count = 0;
-
-	if (!prototype || type_members(prototype)->count != declared.count ||
-	    !has_usual_convention(point) || !keeps_signature(point) ||
-	    !has_known_passing(prototype->target))
-		return 0;
-	for (; count < declared.count &&
-	       has_known_passing(type_of(point->debug, &declared.items[count]));
-	     count++) {
-		struct value expected = convention_argument(point->debug->arena, prototype, count);
-
-		if (contradicts(point, &declared.items[count], &expected))
-			return 0;
-	}
-	return count;
-}
-
-static bool is_argument_register(const struct term *term)
-{
-	for (size_t index = 0; index < ARGUMENT_REGISTER_COUNT; index++)
-		if (term->kind == TERM_CONTEXT && term->number == argument_register(index))
-			return true;
-	return false;
 }
 
 /* Whether the term reads the stack anywhere but where the caller put the arguments. */
@@ -175,7 +109,7 @@ static bool is_own_frame(const struct term *address)
 	uint64_t offset;
 	const struct term *base = term_split_offset(address, &offset);
 
-	if (!base || base->kind != TERM_CONTEXT || is_argument_register(base))
+	if (!base || base->kind != TERM_CONTEXT || argument_position(base) >= 0)
 		return false;
 	return base->number == REGISTER_SP ? (int64_t)offset < 0 : base->number == REGISTER_BP;
 }
@@ -197,14 +131,45 @@ bool needs_prologue(const struct value *value)
 
 static struct value at_start(const struct point *point, Dwarf_Die *parameter)
 {
-	struct value value = variable_first_value(point, parameter);
+	struct value value = variable_value(point, parameter, 0);
 	struct point later = *point;
 
+	if (!value_unavailable_reason(&value) || value.pointee)
+		return value;
+	/* A description that starts a moment later can be of what a first statement assigns. */
+	if (is_by_gcc(*parameter) && first_assignment(point, parameter) != ASSIGNMENT_NONE)
+		return value;
+	value = variable_first_value(point, parameter);
 	later.view = 0;
 	while (!point->is_inlined && value_unavailable_reason(&value) && !value.pointee &&
 	       (later.address = next_entry_address(&later)) && is_at_entry(&later))
 		value = variable_first_value(&later, parameter);
 	return value;
+}
+
+static bool is_bool(const struct type *type)
+{
+	return same(type_plain(type)->name, "_Bool") || same(type_plain(type)->name, "bool");
+}
+
+struct value while_kept(const struct point *point, Dwarf_Die *variable, const struct value *value)
+{
+	struct arena *arena = point->debug->arena;
+
+	if (value->place == VALUE_IN_MEMORY)
+		return is_c_or_cxx(*variable) && point_is_optimised(point)
+			       ? stored_parts(point, value)
+			       : *value;
+	if (value->place != VALUE_IN_TERM)
+		return *value;
+	/* Unoptimised GCC names one register for a `register` variable, even where it is dead. */
+	if (value->term->kind == TERM_CONTEXT && is_register_variable(point, variable) &&
+	    !reads_register(point->debug, point->address, value->term->number))
+		return value_unavailable(arena, value->type, "not kept at this point");
+	/* Optimised code keeps only the lowest bit of a bool right. */
+	return is_bool(value->type) && value->term->kind != TERM_CONSTANT
+		       ? value_in_term(value->type, term_bits(arena, value->term, 0, 1, false))
+		       : *value;
 }
 
 static struct value locate(const struct point *point, Dwarf_Die *parameter, bool at_entry)
@@ -226,57 +191,7 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 		return value_unavailable(arena, value.type, "not yet stored by the prologue");
 	if (point->is_outside_copy && !has_location_list(parameter))
 		return value_unavailable(arena, value.type, "not kept at this point");
-	return value;
-}
-
-bool reads_register(struct debug *debug, uint64_t address, enum reg reg)
-{
-	struct instruction each;
-
-	for (int count = 0; count < USE_DISTANCE && instruction_at(debug, address, &each);
-	     count++) {
-		if (each.reads & 1u << reg)
-			return true;
-		if (each.writes & 1u << reg || each.flow == FLOW_CALL || each.flow == FLOW_LEAVE)
-			break;
-		address = each.flow == FLOW_JUMP ? each.target : address + each.length;
-	}
-	return false;
-}
-
-/* Optimised by Clang, callers pass nothing for a parameter, or a half of one, that is not used. */
-static bool is_surely_passed(const struct point *point, const struct value *value)
-{
-	if (is_by_gcc(point->function) || !point_is_optimised(point))
-		return true;
-	for (size_t index = 0; index < value->piece_count; index++)
-		if (!is_surely_passed(point, &value->pieces[index].value))
-			return false;
-	if (is_register(value))
-		return reads_register(point->debug, point->address, value->term->number);
-	return !is_untouched_argument(point, value);
-}
-
-static void fall_back(const struct point *point, variable_vec *parameters)
-{
-	size_t certain = SIZE_MAX;
-
-	for (size_t index = 0; index < parameters->count; index++) {
-		struct value conventional, *value = &parameters->items[index].value;
-
-		/* GCC gives a value in pieces the registers that the prologue moves it to. */
-		if (value_is_whole(value) && value->place != VALUE_IN_PIECES)
-			continue;
-		if (certain == SIZE_MAX)
-			certain = count_conventional(point);
-		if (index >= certain)
-			return;
-		conventional =
-			convention_argument(point->debug->arena, point_prototype(point), index);
-		if (is_surely_passed(point, &conventional) &&
-		    (value_is_whole(&conventional) || !value_is_whole(value)))
-			*value = conventional;
-	}
+	return at_entry && !point->is_inlined ? value : while_kept(point, parameter, &value);
 }
 
 /* Clang's callers do not fill in a struct that the function never looks at. */
@@ -293,8 +208,8 @@ static void drop_unpassed(const struct point *point, variable_vec *parameters)
 variable_vec point_parameters(const struct point *point)
 {
 	struct debug *debug = point->debug;
-	Dwarf_Die copy = point->copy, origin = die_origin(copy), concrete;
-	die_vec declared = parameters_of(debug, &origin);
+	Dwarf_Die copy = point->copy, concrete;
+	die_vec declared = point_declared(point);
 	bool at_entry = is_at_entry(point);
 	variable_vec parameters = {0};
 
@@ -307,63 +222,11 @@ variable_vec point_parameters(const struct point *point)
 						      "optimised away")});
 	/* Past the first statement, a parameter may have been assigned to without any instruction.
 	 */
-	if (at_entry && (point->starts_call || point->view <= 1))
-		(is_go(copy) ? place_go_parameters : fall_back)(point, &parameters);
+	if (point->starts_call && (at_entry || point->is_inlined) && is_c_or_cxx(copy))
+		place_passed(point, &parameters);
+	else if (at_entry && (point->starts_call || point->view <= 1))
+		(is_go(copy) ? place_go_parameters : fill_in_passed)(point, &parameters);
 	if (is_c_or_cxx(copy))
 		drop_unpassed(point, &parameters);
 	return parameters;
-}
-
-/* A compiler drops the result of a local function only if no caller uses it. */
-static bool is_result_used(const struct point *point)
-{
-	Dwarf_Die unit = die_unit(point->function);
-	struct instruction each;
-	Dwarf_Addr base, start, end;
-
-	vec_each(caller, unit_functions(point->debug, &unit))
-		for (ptrdiff_t at = 0; (at = dwarf_ranges(caller, at, &base, &start, &end)) > 0;)
-			for (; start < end && instruction_at(point->debug, start, &each);
-			     start += each.length)
-				if (each.flow == FLOW_CALL && each.target == point->address &&
-				    reads_register(point->debug, start + each.length,
-						   REGISTER_RESULT))
-					return true;
-	return false;
-}
-
-static bool keeps_result(const struct point *point, const struct type *type)
-{
-	const char *symbol = symbol_of(point);
-
-	if (is_rust(point->function))
-		return !may_drop_result(point, REGISTER_RESULT) &&
-		       (type_size(type) <= WORD_SIZE ||
-			!may_drop_result(point, REGISTER_SECOND_RESULT));
-	if (keeps_signature(point) || !is_c_or_cxx(point->function) ||
-	    (symbol && is_by_gcc(point->function) && !symbol_may_drop_result(symbol)))
-		return true;
-	return type_size(type) <= WORD_SIZE && is_result_used(point);
-}
-
-/* Rust returns a &str or a slice in the two registers that C would. */
-static bool is_wide_pointer(const struct type *type)
-{
-	return type_plain(type)->language == LANGUAGE_RUST && type_is_sequence(type) &&
-	       type_size(type) == 2ull * WORD_SIZE;
-}
-
-struct value point_result(const struct point *point)
-{
-	const struct type *prototype = point_prototype(point), *type = prototype->target;
-	struct arena *arena = point->debug->arena;
-
-	if (type_is(type, TYPE_VOID))
-		return convention_result(arena, prototype);
-	if (!type_is_number(type) && !is_wide_pointer(type) &&
-	    (!has_usual_convention(point) || !has_known_passing(type)))
-		return value_unavailable(arena, type, "not returned by C's calling convention");
-	if (!keeps_result(point, type))
-		return value_unavailable(arena, type, "the compiler may have dropped the result");
-	return convention_result(arena, prototype);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dwarf.h>
+#include <limits.h>
 
 #include "arch/flow.h"
 #include "base/limits.h"
@@ -72,6 +73,9 @@ bool die_has_code(Dwarf_Die *die);
 const char *die_file_by(struct debug *debug, Dwarf_Die *die, unsigned attribute);
 const char *die_file(struct debug *debug, Dwarf_Die *die);
 bool is_by_gcc(Dwarf_Die die);
+/* The character after -O, where GCC has recorded its options; else 0. */
+char optimisation_level(Dwarf_Die die);
+bool is_link_time_optimised(Dwarf_Die die); /* by GCC */
 bool is_c_or_cxx(Dwarf_Die die);
 bool is_go(Dwarf_Die die);
 bool is_rust(Dwarf_Die die);
@@ -213,8 +217,6 @@ bool awaits_store(const struct point *point, const struct value *value);
 /* spills.c: at the entry, turns a parameter's place in the frame into the registers that fill it.
  */
 bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct value *value);
-/* Whether the code at the address makes use of what is in the register. */
-bool reads_register(struct debug *debug, uint64_t address, enum reg reg);
 /* For a Rust function, and the register that its result or a half of it is due in. */
 bool may_drop_result(const struct point *point, enum reg reg);
 
@@ -257,3 +259,34 @@ void place_go_parameters(const struct point *point, variable_vec *parameters);
 bool concrete_child(Dwarf_Die *parent, Dwarf_Die *abstract, Dwarf_Die *concrete);
 /* Whether a location, taken at the entry, is in the frame that the function has yet to make. */
 bool needs_prologue(const struct value *value);
+/* The entries of the parameters that the point's copy has. */
+die_vec point_declared(const struct point *point);
+/* The value, without what the code does not keep where the variable's description says. */
+struct value while_kept(const struct point *point, Dwarf_Die *variable, const struct value *value);
+
+/* assignments.c: the first line of the point's function that can change the parameter. */
+#define ASSIGNMENT_UNKNOWN 0
+#define ASSIGNMENT_NONE UINT_MAX
+
+unsigned first_assignment(const struct point *point, Dwarf_Die *parameter);
+
+/* homes.c: leaves out what optimised code does not keep in a variable's place in the frame. */
+struct value stored_parts(const struct point *point, const struct value *value);
+
+/* incoming.c, at the entry of a function in C or C++. */
+#define MAY_BE_ASSIGNED "its description may be of a value that is assigned later"
+
+bool point_has_views(const struct point *point);
+int argument_position(const struct term *term);
+const struct symbol *symbol_of(const struct point *point);
+bool has_known_passing(const struct type *type);
+bool has_usual_convention(const struct point *point);
+bool keeps_signature(const struct point *point);
+/* Whether the parameters' locations show that the function is called in another way. */
+bool departs_from_convention(const struct point *point);
+/* Replaces what DWARF says of each parameter by what the caller passed, or by unavailable. */
+void place_passed(const struct point *point, variable_vec *parameters);
+/* Places only those that DWARF does not. */
+void fill_in_passed(const struct point *point, variable_vec *parameters);
+/* Whether the code at the address makes use of what is in the register. */
+bool reads_register(struct debug *debug, uint64_t address, enum reg reg);

@@ -93,16 +93,14 @@ static struct line_row read_row(Dwarf_Line *line)
  */
 static bool has_markers(Dwarf_Die *unit, const struct line_table *table)
 {
-	const char *options = strstr(die_text(unit, DW_AT_producer) ?: "", " -"), *level = "0";
 	size_t after_markers = 0;
 
-	if (!is_by_gcc(*unit))
+	/* Link-time optimisation drops the markers, and flags a row at each change of line. */
+	if (!is_by_gcc(*unit) || is_link_time_optimised(*unit))
 		return false;
-	for (const char *at = options; at && (at = strstr(at, " -O")); at++)
-		level = at + strlen(" -O");
 	vec_each(row, &table->rows)
 		after_markers += row->view && !row->is_statement;
-	return after_markers && (!options || *level != '0');
+	return after_markers && optimisation_level(*unit) != '0';
 }
 
 static void read_table(struct debug *debug, Dwarf_Die *unit, struct line_table *table)

@@ -28,14 +28,15 @@ static struct value value_of_local(const struct point *point, Dwarf_Die *variabl
 	if (value.place != VALUE_IN_MEMORY && awaits_store(point, &value))
 		return value_unavailable(point->debug->arena, value.type,
 					 "not yet stored by the prologue");
-	if (value_is_static(&value) || has_location_list(variable) ||
-	    value_unavailable_reason(&value))
+	if (value_is_static(&value) || value_unavailable_reason(&value))
 		return value;
+	if (has_location_list(variable))
+		return while_kept(point, variable, &value);
 	if (is_declared_later(point, variable, 1) || (is_at_entry(point) && needs_prologue(&value)))
 		return value_unavailable(point->debug->arena, value.type, "not set yet");
 	if (point->is_outside_copy)
 		return value_unavailable(point->debug->arena, value.type, "not kept at this point");
-	return value;
+	return while_kept(point, variable, &value);
 }
 
 static struct variable *named(const variable_vec *variables, const char *name)

@@ -7,7 +7,6 @@
 #include "base/text.h"
 
 #define SPILLED_SIZE_MAX 64
-#define REGISTER_BITS 32
 
 struct store {
 	int64_t slot;

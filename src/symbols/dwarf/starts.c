@@ -85,10 +85,33 @@ static bool is_same_opening(const struct opening *left, const struct opening *ri
 	       left->last.stores == right->last.stores;
 }
 
+/* Whether the code runs straight from the point to `start` and meets no other line of the copy. */
+static bool is_still_first_line(const struct point *point, const struct line_row *first,
+				uint64_t start)
+{
+	Dwarf_Die function = point->function, copy = point->copy;
+	row_vec statements = function_statements(point->debug, &function);
+	struct instruction each;
+	bool has_other_lines = false;
+
+	for (uint64_t at = point->address; at < start; at += each.length)
+		if (!instruction_at(point->debug, at, &each) || each.flow > FLOW_CALL)
+			return false;
+	vec_each(row, &statements) {
+		if ((*row)->line == first->line || dwarf_haspc(&copy, (*row)->address) <= 0)
+			continue;
+		if ((*row)->address >= point->address && (*row)->address < start)
+			return false;
+		has_other_lines = true;
+	}
+	return has_other_lines && point->address < start &&
+	       !is_jump_target(point->debug, &function, start);
+}
+
 /*
  * Clang has no markers. A duplicate starts a range of the copy with the first range's line and
  * column. So does the rest of a statement that was torn apart, but that ends in another
- * instruction.
+ * instruction, or comes before the copy's other lines have run.
  */
 static void add_clang_starts(struct point point, point_vec *points)
 {
@@ -102,7 +125,8 @@ static void add_clang_starts(struct point point, point_vec *points)
 		if (start == entry && !find_opening(&point, start, end, &model))
 			return;
 		if (start != entry && model.row && find_opening(&point, start, end, &other) &&
-		    is_same_opening(&model, &other)) {
+		    is_same_opening(&model, &other) &&
+		    !is_still_first_line(&point, model.row, start)) {
 			point.address = after_padding(&point, start);
 			vec_push(point.debug->arena, points, point);
 		}

@@ -173,6 +173,10 @@ static void fill_base(struct debug *debug, struct type *type, Dwarf_Die *die)
 										  : TYPE_INTEGER;
 	type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 	type->is_character = type->size == 1 && same(type->name, "char");
+	type->has_odd_encoding = encoding == DW_ATE_decimal_float ||
+				 (encoding == DW_ATE_float && type->size != sizeof(float) &&
+				  type->size != sizeof(double) && !same(type->name, "long double"));
+	type->has_own_convention = same(type->name, "_Float64x");
 	if (encoding != DW_ATE_complex_float)
 		return;
 	type->kind = TYPE_ARRAY;

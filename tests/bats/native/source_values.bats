@@ -62,12 +62,9 @@ check_builds() {
 }
 
 check_random() {
-	local seed
-	for seed in ${SOURCE_SEEDS:-1 2}; do
-		run python3 "$SOURCES/generate.py" "$BPROBE" "$BATS_TEST_TMPDIR" "$seed" "$@"
-		echo "# ${lines[-1]}" >&3
-		[ "$status" = 0 ] || { echo "$output"; return 1; }
-	done
+	run python3 -B "$SOURCES/generated_values.py" "$BPROBE" "$BATS_TEST_TMPDIR" "$@"
+	echo "# ${lines[-1]}" >&3
+	assert_success
 }
 
 @test "awkward values are exact: gcc -O0" { check_builds gcc -O0; }
@@ -83,11 +80,13 @@ check_random() {
 	done
 }
 
-@test "random programs give no wrong value: gcc -O0" { check_random gcc -O0; }
-@test "random programs give no wrong value: gcc -O2" { check_random gcc -O2; }
-@test "random programs give no wrong value: gcc -O3, DWARF 4" { check_random gcc -O3 -gdwarf-4; }
-@test "random programs give no wrong value: clang -O0" { check_random clang -O0; }
-@test "random programs give no wrong value: clang -O2" { check_random clang -O2; }
+@test "random programs meet the targets for wrong values: gcc" {
+	check_random 1-8 'gcc -O0' 'gcc -O2' 'gcc -O3 -gdwarf-4' 'gcc -Os -flto'
+}
+
+@test "random programs meet the targets for wrong values: clang" {
+	check_random 1-8 'clang -O0' 'clang -O2' 'clang -Os -flto -fuse-ld=lld'
+}
 
 @test "a parameter that was overwritten is taken from the caller" {
 	cat >"$app.c" <<-'END'
