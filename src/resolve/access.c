@@ -216,6 +216,7 @@ static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node
 	if (!type_is_composite(base.value.type))
 		return error_at(node->name_span, "%s has no members",
 				type_text(evaluation->arena, base.value.type));
+	settle_type(evaluation->resolver, &base.value.type, node->name);
 	if (!type_find_member(base.value.type, node->name, &member) &&
 	    find_virtual_base(evaluation->arena, &base.value, node->name, 0, &virtual_base))
 		base.value = virtual_base;

@@ -186,8 +186,10 @@ struct bprobe_error *browse_type(struct resolver *resolver, const char *text,
 				*type = debug_find_type((*binary)->debug, NULL, tag->kind,
 							suggestion.typed);
 	}
-	if (*type)
+	if (*type) {
+		settle_type(resolver, type, NULL);
 		return NULL;
+	}
 	TRY(site_check_unambiguous(resolver, site, suggestion.typed, span));
 	site_suggest_type(resolver, site, tag->kind, &suggestion);
 	return error_suggest(error_at(span, "%s has no %s%s", place.target ?: "the kernel",

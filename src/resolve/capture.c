@@ -387,6 +387,8 @@ struct bprobe_error *capture(struct evaluation *evaluation, const struct result 
 	if (!result.has_value)
 		TRY(retype(&state, &result));
 	state.suffix = suffix ?: implied_suffix(&state);
+	if (!state.suffix && result.value.type)
+		settle_type(evaluation->resolver, &result.value.type, NULL);
 	TRY(error_locate(state.suffix ? capture_typed(&state)
 				      : capture_declared(state.arena, &result.value, field),
 			 span));

@@ -67,6 +67,10 @@ struct bprobe_error *evaluate_cast(struct evaluation *evaluation, const struct n
 		if (node->left->kind == NODE_MEMBER || node->left->kind == NODE_INDEX)
 			return evaluate(evaluation, cast_innermost(arena, node, node->left),
 					result);
+		if (node->cast->member)
+			settle_type(evaluation->resolver, &type,
+				    arena_strndup(arena, node->cast->member,
+						  strcspn(node->cast->member, ".")));
 		TRY(offset_of(arena, type, node->cast, &offset));
 		type = type_pointer_to(arena, type);
 	}

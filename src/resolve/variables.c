@@ -2,6 +2,7 @@
 #include "resolve/variables.h"
 
 #include "base/text.h"
+#include "symbols/namesakes.h"
 
 #define SIBLINGS_ASKED 64
 
@@ -343,6 +344,18 @@ const struct type *site_find_type(struct resolver *resolver, const struct site *
 	if (!type && !types && (types = btf_of(resolver, site)))
 		type = btf_types_named(types, kind, name);
 	return type;
+}
+
+void settle_type(struct resolver *resolver, const struct type **type, const char *member)
+{
+	const char *choice = choose_namesake(resolver->arena, type, member);
+	void **said =
+		choice ? table_name_slot(resolver->arena, &resolver->type_choices, choice) : NULL;
+
+	if (said && !*said) {
+		*said = (void *)choice;
+		notify(resolver->notices, "%s", choice);
+	}
 }
 
 void site_suggest_type(struct resolver *resolver, const struct site *site, enum type_kind kind,

@@ -33,6 +33,8 @@ FALLIBLE site_symbol_address(struct resolver *resolver, const struct site *site,
 /* `kind` is TYPE_STRUCT, TYPE_UNION, TYPE_ENUM or TYPE_TYPEDEF. NULL if there is none. */
 const struct type *site_find_type(struct resolver *resolver, const struct site *site,
 				  enum type_kind kind, const char *name);
+/* Where the type's name has several definitions, takes one by the member, if any, and says so. */
+void settle_type(struct resolver *resolver, const struct type **type, const char *member);
 void site_suggest_type(struct resolver *resolver, const struct site *site, enum type_kind kind,
 		       struct suggestion *suggestion);
 bool site_find_enumerator(struct resolver *resolver, const struct site *site, const char *name,

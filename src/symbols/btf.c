@@ -2,9 +2,11 @@
 
 #include <bpf/btf.h>
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/table.h"
 #include "base/text.h"
+#include "symbols/namesakes.h"
 
 /* After this many searches for a function, an index is cheaper. */
 #define SEARCHES_BEFORE_INDEX 16
@@ -193,13 +195,30 @@ static uint32_t search(const struct btf_types *types, uint32_t id, enum type_kin
 	return 0;
 }
 
+static void add_definitions(struct btf_types *types, uint32_t id, enum type_kind kind,
+			    const char *name, namesake_vec *namesakes)
+{
+	for (; (id = search(types, id, kind, name)); id++) {
+		const struct type *type = convert(types, id);
+		const member_vec *members = type_members(type);
+
+		add_namesake(types->arena, namesakes, type,
+			     arena_printf(types->arena, "of %" PRIu64 " bytes%s%s", type_size(type),
+					  members->count ? " that starts with " : "",
+					  members->count ? members->items->name ?: "a union" : ""));
+		if (kind != TYPE_STRUCT && kind != TYPE_UNION && kind != TYPE_ENUM)
+			return;
+	}
+}
+
 const struct type *btf_types_named(struct btf_types *types, enum type_kind kind, const char *name)
 {
-	uint32_t id = search(types, types->first_id, kind, name);
+	namesake_vec namesakes = {0};
 
-	if (!id && types->base)
-		id = search(types, 1, kind, name);
-	return id ? convert(types, id) : NULL;
+	add_definitions(types, types->first_id, kind, name, &namesakes);
+	if (!namesakes.count && types->base)
+		add_definitions(types, 1, kind, name, &namesakes);
+	return one_of_namesakes(types->arena, &namesakes);
 }
 
 static void index_functions(struct btf_types *types)

@@ -14,10 +14,11 @@ static bool binary_has_dwarf(const struct binary *binary)
 {
 	GElf_Shdr header;
 
+	/* dwz can leave a shared file nothing but strings. Such a file has no code. */
 	return (binary_section(binary, ".debug_info", &header) ||
 		binary_section(binary, ".zdebug_info", &header) ||
-		binary_section(binary, ".gnu_debugaltlink", &header) ||
-		binary_section(binary, ".debug_str", &header)) &&
+		(!binary_section(binary, ".text", &header) &&
+		 binary_section(binary, ".debug_str", &header))) &&
 	       header.sh_type != SHT_NOBITS;
 }
 
@@ -204,4 +205,43 @@ struct debug_search search_shared_file(struct binary *file, const char *name, st
 			debug_search_try(&search, "%s/%s", *directory, file_name_of(name));
 	debug_search_servers(&search);
 	return search;
+}
+
+static struct binary *open_package(const struct binary *binary, const char *root, const char *stem)
+{
+	const char *path = arena_printf(binary->arena, "%s.dwp", stem);
+	int fd = open_regular(root, path);
+	struct binary *file;
+
+	return fd >= 0 && succeeded(binary_open(binary->arena, fd, path, &file)) && file->elf
+		       ? file
+		       : NULL;
+}
+
+struct binary *search_package(struct binary *binary)
+{
+	const char *name = file_name_of(binary->path);
+	AUTO_FREE char *real = binary->in_container ? NULL : realpath(binary->path, NULL);
+	const struct binary *debug_file = binary_debug_search(binary)->found;
+	struct binary *file = open_package(binary, binary->root, binary->path);
+
+	if (!file && real)
+		file = open_package(binary, "", real);
+	if (!file && debug_file && debug_file != binary) {
+		const char *root = starts_with(debug_file->path, binary->root) ? binary->root : "";
+		const char *path = debug_file->path + strlen(root);
+
+		file = open_package(binary, root, path)
+			       ?: open_package(binary, root,
+					       arena_printf(binary->arena, "%.*s%s",
+							    (int)(file_name_of(path) - path), path,
+							    name));
+	}
+	if (binary->paths)
+		vec_each(directory, &binary->paths->debug_directories)
+			file = file
+				       ?: open_package(binary, "",
+						       arena_printf(binary->arena, "%s/%s",
+								    *directory, name));
+	return file;
 }

@@ -33,6 +33,13 @@ struct member {
 
 typedef VEC(struct member) member_vec;
 
+struct namesake {
+	const struct type *type;
+	const char *where;
+};
+
+typedef VEC(struct namesake) namesake_vec;
+
 enum language {
 	LANGUAGE_C, /* and C++ */
 	LANGUAGE_GO,
@@ -63,6 +70,7 @@ struct type {
 	/* Members are read on first use, or one pointer would pull in the whole kernel. */
 	member_vec members;
 	member_vec virtual_bases; /* `value` is how far before the vtable their offset is kept */
+	namesake_vec namesakes;	  /* if it was found by a name that has several definitions */
 	void (*load_members)(struct type *type);
 	void *source;
 	uint64_t source_id;

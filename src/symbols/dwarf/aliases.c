@@ -169,7 +169,8 @@ static bool find_class(struct debug *debug, Dwarf_Die *die)
 	*die = die_in_type_unit(*die);
 	return is_class(die) &&
 	       (!dwarf_hasattr(die, DW_AT_declaration) ||
-		(dwarf_diename(die) && find_type_definition(debug, type_from(debug, die), die)));
+		(dwarf_diename(die) &&
+		 find_type_definition(debug, type_from(debug, die), die, &(namesake_vec){0})));
 }
 
 static void add_own(struct alias_search *aliases, struct alias alias, const char *scopes)

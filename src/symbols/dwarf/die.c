@@ -306,7 +306,7 @@ static bool is_section_named(const char *name, const char *wanted)
 }
 
 /* libdw has decompressed and relocated it by now. */
-struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug)
+Elf_Data *section_data(Dwarf *dwarf, const char *name_after_debug)
 {
 	Elf *elf = dwarf_getelf(dwarf);
 	GElf_Shdr header;
@@ -314,12 +314,19 @@ struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug)
 	size_t names;
 
 	if (elf_getshdrstrndx(elf, &names))
-		return (struct bytes){0};
+		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) &&
 		    is_section_named(elf_strptr(elf, names, header.sh_name) ?: "",
 				     name_after_debug) &&
 		    (data = elf_getdata(section, NULL)) && data->d_buf)
-			return (struct bytes){data->d_buf, data->d_size};
-	return (struct bytes){0};
+			return data;
+	return NULL;
+}
+
+struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug)
+{
+	const Elf_Data *data = section_data(dwarf, name_after_debug);
+
+	return data ? (struct bytes){data->d_buf, data->d_size} : (struct bytes){0};
 }

@@ -1,6 +1,10 @@
 /* Names at file scope: globals, types and the constants of enums. */
 #include "symbols/dwarf/search.h"
 
+#include <inttypes.h>
+
+#include "symbols/namesakes.h"
+
 static struct name_search search_for(struct debug *debug, const char *qualified,
 				     enum type_kind kind,
 				     bool (*test)(struct name_search *, Dwarf_Die *))
@@ -48,15 +52,81 @@ static bool is_type(struct name_search *search, Dwarf_Die *die)
 	return is_of_kind && !dwarf_hasattr(die, DW_AT_declaration) && is_named(search, die);
 }
 
-bool find_type_definition(struct debug *debug, const struct type *declared, Dwarf_Die *die)
+struct definitions {
+	struct name_search search;
+	struct table seen;
+	die_vec found;
+};
+
+/* A header's type is defined in every unit that includes it, and counts once. */
+static bool collect_definition(struct name_search *search, Dwarf_Die *die)
+{
+	struct definitions *all = (struct definitions *)search;
+	struct arena *arena = search->debug->arena;
+	void **seen;
+
+	if (!is_type(search, die))
+		return false;
+	/* C++, Rust and Go have one definition for each name. */
+	if (has_scoped_names(*die) || is_go(*die)) {
+		vec_push(arena, &all->found, *die);
+		return true;
+	}
+	seen = table_name_slot(arena, &all->seen,
+			       arena_printf(arena, "%s %" PRIu64 " %" PRIu64,
+					    die_file(search->debug, die) ?: "",
+					    die_number(die, DW_AT_decl_line, 0),
+					    die_number(die, DW_AT_byte_size, 0)));
+	if (!*seen)
+		vec_push(arena, &all->found, *die);
+	*seen = die->addr;
+	return false;
+}
+
+static const die_vec *definitions_of(const struct name_search *search)
+{
+	struct debug *debug = search->debug;
+	struct definitions all = {*search};
+	void **slot = table_name_slot(debug->arena, &debug->lookups,
+				      arena_printf(debug->arena, "type %d %s", search->kind,
+						   search->qualified ?: search->name));
+
+	all.search.test = collect_definition;
+	if (!*slot) {
+		search_units(&all.search, search->name);
+		*slot = arena_copy(debug->arena, &all.found, sizeof(all.found));
+	}
+	return *slot;
+}
+
+static namesake_vec namesakes_among(struct debug *debug, const die_vec *definitions)
+{
+	namesake_vec namesakes = {0};
+
+	vec_each(die, definitions)
+		add_namesake(debug->arena, &namesakes, type_from(debug, die),
+			     arena_printf(debug->arena, "at %s:%" PRIu64,
+					  die_file(debug, die) ?: "?",
+					  die_number(die, DW_AT_decl_line, 0)));
+	return namesakes;
+}
+
+bool find_type_definition(struct debug *debug, const struct type *declared, Dwarf_Die *die,
+			  namesake_vec *namesakes)
 {
 	struct name_search search = {debug, declared->name, declared->kind, is_type,
 				     die_qualified_name(debug->arena, *die)};
+	const die_vec *definitions;
+	namesake_vec different;
 
 	search.classes = same(search.qualified, search.name) ? NULL : search.qualified;
-	if (!search_everywhere(&search, "type", search.name))
+	definitions = definitions_of(&search);
+	if (!definitions->count)
 		return false;
-	*die = search.found;
+	*die = *definitions->items;
+	different = namesakes_among(debug, definitions);
+	if (different.count > 1)
+		*namesakes = different;
 	return true;
 }
 
@@ -64,6 +134,7 @@ const struct type *debug_find_type(struct debug *debug, const struct point *near
 				   enum type_kind kind, const char *name)
 {
 	struct name_search search = {debug, name, kind, is_type};
+	namesake_vec namesakes;
 
 	if (search_function(&search, near))
 		return type_from(debug, &search.found);
@@ -71,9 +142,10 @@ const struct type *debug_find_type(struct debug *debug, const struct point *near
 	if (!name)
 		return NULL;
 	search = search_for(debug, name, kind, is_type);
-	return search_near(&search, near) || search_everywhere(&search, "type", search.name)
-		       ? type_from(debug, &search.found)
-		       : NULL;
+	if (search_near(&search, near))
+		return type_from(debug, &search.found);
+	namesakes = namesakes_among(debug, definitions_of(&search));
+	return one_of_namesakes(debug->arena, &namesakes);
 }
 
 void point_suggest_type(const struct point *point, enum type_kind kind,

@@ -7,9 +7,6 @@
 #include "base/file.h"
 #include "symbols/debug_files.h"
 
-/* ELFCOMPRESS_ZSTD, which is newer than elf.h. */
-#define COMPRESSED_BY_ZSTD 2
-
 static void end_dwarf(void *dwarf)
 {
 	dwarf_end(dwarf);
@@ -20,31 +17,23 @@ static void end_frames(void *frames)
 	dwarf_cfi_end(frames);
 }
 
-/* libdw decompresses what it can as it opens a file. */
+/* libdw decompresses zlib's sections as it opens a file, and skips those that it cannot. */
 static FALLIBLE check_compression(const struct binary *file)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = binary_section(file, ".debug_info", &header);
-	GElf_Chdr compression;
 
-	if (!section || !(header.sh_flags & SHF_COMPRESSED))
-		return NULL;
-	if (!gelf_getchdr(section, &compression) || compression.ch_type != COMPRESSED_BY_ZSTD)
+	if (binary_section(file, ".debug_info", &header) && header.sh_flags & SHF_COMPRESSED)
 		return error_input(
 			"the debug information in %s is damaged: it cannot be decompressed",
 			file->path);
-	return error_hint(
-		error_input("the debug information in %s is compressed with zstd, and the "
-			    "installed elfutils cannot read that",
-			    file->path),
-		"convert it with `objcopy --compress-debug-sections=zlib`, or use elfutils 0.189 "
-		"or later");
+	return NULL;
 }
 
-static FALLIBLE open_dwarf(struct binary *file, Dwarf **dwarf)
+struct bprobe_error *open_dwarf(struct binary *file, Dwarf **dwarf)
 {
 	Dwarf_Addr bias;
 
+	TRY(decompress_zstd(&file));
 	if (file->relocated) {
 		*dwarf = dwfl_module_getdwarf(file->relocated, &bias);
 	} else {

@@ -45,6 +45,9 @@ struct debug {
 	const char *path;
 	const char *root, *directory; /* where the paths in it lead from */
 	const char *trouble, *trouble_hint;
+	struct package *package;
+	const char *package_fault; /* why a unit may be missing from the .dwp file that is there */
+	bool has_sought_package;
 	Dwarf_CFI *exception_frames;
 	struct unit_ranges listed_ranges, own_ranges;
 	Dwarf_Off units_met; /* how far libdw has been led through .debug_info */
@@ -98,6 +101,7 @@ const char *scopes_inside(struct arena *arena, Dwarf_Die *scope);
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die);
 /* As its symbol has it. */
 const char *die_source_name(struct arena *arena, Dwarf_Die *function);
+Elf_Data *section_data(Dwarf *dwarf, const char *name_after_debug);
 struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug);
 
 /* units.c. The visitors stop the search by returning true. */
@@ -112,6 +116,15 @@ void visit_line_tables(struct debug *debug, unit_visitor *visit, void *context);
 bool unit_contents(struct debug *debug, Dwarf_Die *unit, Dwarf_Die *contents);
 /* Whether a function of one unit can be inlined in another, as after link-time optimisation. */
 bool has_references_across_units(struct debug *debug);
+
+/* open.c */
+FALLIBLE open_dwarf(struct binary *file, Dwarf **dwarf);
+
+/* compression.c. Replaces a file that has sections compressed by zstd. */
+FALLIBLE decompress_zstd(struct binary **file);
+
+/* package.c: a descriptor of the .dwo file with this id, taken from the .dwp package; or -1. */
+int packaged_unit(struct debug *debug, uint64_t id);
 
 /* split.c. Leaves `split` alone if the .dwo file is not found. */
 bool split_unit(struct debug *debug, Dwarf_Die *skeleton, Dwarf_Die *split);
@@ -191,8 +204,10 @@ const struct type *type_of(struct debug *debug, Dwarf_Die *die);
 /* The formal parameters among the children, with those of parameter packs. */
 die_vec parameters_of(struct debug *debug, Dwarf_Die *function);
 
-/* names.c. Replaces the entry of a struct or union that is only declared. */
-bool find_type_definition(struct debug *debug, const struct type *declared, Dwarf_Die *die);
+/* names.c. Replaces the entry of a struct or union that is only declared. Fills
+ * `namesakes` if that takes a choice. */
+bool find_type_definition(struct debug *debug, const struct type *declared, Dwarf_Die *die,
+			  namesake_vec *namesakes);
 
 /* frame.c */
 const struct term *frame_address(const struct point *point);

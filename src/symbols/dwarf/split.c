@@ -5,6 +5,7 @@
 #include "symbols/dwarf/reader.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -14,6 +15,7 @@
 
 /* For a file that becomes a FIFO after it was checked. */
 #define PATIENCE_SECONDS 10
+#define DESCRIPTOR_PATH_MAX 32
 
 struct request {
 	const char *root;
@@ -27,24 +29,17 @@ static const char *name_of(Dwarf_Die *skeleton)
 
 static void note_missing(struct debug *debug, Dwarf_Die *skeleton)
 {
-	const struct binary *binary = debug->binary;
-	AUTO_CLOSE int package =
-		locate_file(binary->root, arena_printf(debug->arena, "%s.dwp", binary->path));
-
 	if (debug->trouble)
 		return;
-	if (package >= 0) {
-		debug->trouble = arena_printf(debug->arena,
-					      "the debug information of %s is in %s.dwp, and the "
-					      "installed elfutils cannot read that",
-					      binary->path, binary->path);
-		debug->trouble_hint = "keep the .dwo files, or use elfutils 0.191 or later";
+	if (debug->package_fault) {
+		debug->trouble = debug->package_fault;
+		debug->trouble_hint = "the .dwo files of this build will do as well";
 		return;
 	}
 	debug->trouble = arena_printf(debug->arena,
 				      "part of the debug information of %s is in %s, which is "
 				      "missing, no regular file, or from another build",
-				      binary->path, name_of(skeleton) ?: "a .dwo file");
+				      debug->binary->path, name_of(skeleton) ?: "a .dwo file");
 	debug->trouble_hint = arena_printf(debug->arena, "it was looked for beside %s and in %s",
 					   debug->path, die_text(skeleton, DW_AT_comp_dir) ?: ".");
 }
@@ -63,15 +58,81 @@ static bool is_special_file(const char *root, const char *path)
 }
 
 /* These are the two paths that libdw tries. */
+static string_vec paths_of(struct arena *arena, const struct debug *debug, Dwarf_Die *skeleton)
+{
+	const char *name = name_of(skeleton) ?: "";
+	const char *built_in =
+		joined(arena, debug->directory, die_text(skeleton, DW_AT_comp_dir) ?: "");
+	string_vec paths = {0};
+
+	vec_push(arena, &paths, joined(arena, debug->directory, name));
+	vec_push(arena, &paths, joined(arena, built_in, name));
+	return paths;
+}
+
 static bool leads_to_special_file(const struct debug *debug, Dwarf_Die *skeleton)
 {
 	AUTO_ARENA struct arena arena = {0};
-	const char *name = name_of(skeleton) ?: "";
-	const char *built_in =
-		joined(&arena, debug->directory, die_text(skeleton, DW_AT_comp_dir) ?: "");
+	string_vec paths = paths_of(&arena, debug, skeleton);
 
-	return is_special_file(debug->root, joined(&arena, debug->directory, name)) ||
-	       is_special_file(debug->root, joined(&arena, built_in, name));
+	vec_each(path, &paths)
+		if (is_special_file(debug->root, *path))
+			return true;
+	return false;
+}
+
+/* A descriptor of the .dwo file, decompressed, if zstd compressed it; else -1. */
+static int decompressed_unit(const struct debug *debug, Dwarf_Die *skeleton)
+{
+	AUTO_ARENA struct arena arena = {0};
+	string_vec paths = paths_of(&arena, debug, skeleton);
+
+	vec_each(path, &paths) {
+		int fd = open_regular(debug->root, *path);
+		struct binary *file;
+
+		if (fd >= 0 && succeeded(binary_open(&arena, fd, *path, &file)) && file->elf &&
+		    succeeded(decompress_zstd(&file)) && file->fd != fd)
+			return fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	}
+	return -1;
+}
+
+/*
+ * libdw has no call that joins a skeleton with a given file. So for this one call, its section of
+ * strings is replaced by one that has the descriptor's path where the .dwo file's name was.
+ */
+static bool open_from_descriptor(struct debug *debug, struct request *request, int fd)
+{
+	Elf_Data *strings = section_data(debug->dwarf, "str");
+	uintptr_t offset =
+		strings ? (uintptr_t)name_of(request->skeleton) - (uintptr_t)strings->d_buf : 0;
+	AUTO_FREE char *forged = NULL;
+	Elf_Data real;
+
+	if (!strings || offset >= strings->d_size ||
+	    !(forged = calloc(1, strings->d_size + DESCRIPTOR_PATH_MAX)))
+		return false;
+	real = *strings;
+	snprintf(forged + offset, DESCRIPTOR_PATH_MAX, "/proc/self/fd/%d", fd);
+	strings->d_buf = forged;
+	strings->d_size += DESCRIPTOR_PATH_MAX;
+	dwarf_cu_info(request->skeleton->cu, NULL, NULL, NULL, &request->split, NULL, NULL, NULL);
+	*strings = real;
+	return true;
+}
+
+/* Gives libdw the unit in a form that every version of it reads, if it is in another. */
+static bool open_converted(struct debug *debug, struct request *request)
+{
+	AUTO_CLOSE int fd = -1;
+	uint64_t id = 0;
+
+	dwarf_cu_info(request->skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
+	fd = packaged_unit(debug, id);
+	if (fd < 0)
+		fd = decompressed_unit(debug, request->skeleton);
+	return fd >= 0 && open_from_descriptor(debug, request, fd);
 }
 
 static void *open_split_unit(void *argument)
@@ -84,21 +145,28 @@ static void *open_split_unit(void *argument)
 	return NULL;
 }
 
-static Dwarf_Die look_for(const struct debug *debug, Dwarf_Die *skeleton)
+static void open_by_name(const struct debug *debug, struct request *request)
 {
-	struct request request = {debug->root, skeleton};
 	struct timespec deadline = {time(NULL) + PATIENCE_SECONDS};
-	const char *name;
-	const void *id;
 	pthread_t thread;
 
-	if (leads_to_special_file(debug, skeleton) ||
-	    pthread_create(&thread, NULL, open_split_unit, &request))
-		return request.split;
+	if (leads_to_special_file(debug, request->skeleton) ||
+	    pthread_create(&thread, NULL, open_split_unit, request))
+		return;
 	if (pthread_timedjoin_np(thread, NULL, &deadline)) {
 		pthread_cancel(thread);
 		pthread_join(thread, NULL);
 	}
+}
+
+static Dwarf_Die look_for(struct debug *debug, Dwarf_Die *skeleton)
+{
+	struct request request = {debug->root, skeleton};
+	const char *name;
+	const void *id;
+
+	if (!open_converted(debug, &request))
+		open_by_name(debug, &request);
 	/* libdw would follow a link to a further file unchecked. */
 	if (request.split.addr &&
 	    dwelf_dwarf_gnu_debugaltlink(dwarf_cu_getdwarf(request.split.cu), &name, &id))

@@ -106,7 +106,7 @@ static void load_fields(struct type *type)
 	Dwarf_Die die = origin->die;
 
 	if (type->is_incomplete &&
-	    (!type->name || !find_type_definition(origin->debug, type, &die))) {
+	    (!type->name || !find_type_definition(origin->debug, type, &die, &type->namesakes))) {
 		complete_standard_class(origin->debug, type, &origin->die);
 		return;
 	}

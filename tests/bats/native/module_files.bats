@@ -9,7 +9,9 @@ load ../helpers/common
 	cp "$module" .
 	xz -k lamp.ko
 	zstd -q lamp.ko
-	for file in ./lamp.ko{,.xz,.zst}; do
+	mkdir sections
+	objcopy --compress-debug-sections=zstd lamp.ko sections/lamp.ko
+	for file in ./lamp.ko{,.xz,.zst} ./sections/lamp.ko; do
 		bprobe list -v "p:$file:lamp_sh*"
 		assert_output "p:$file:lamp_shine  # int lamp_shine(int level)"
 		bprobe lines "$file:lamp_start"

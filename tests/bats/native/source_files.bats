@@ -87,15 +87,61 @@ check() {
 	expect twin '{"private_total":17}'
 }
 
-@test "a .dwp package is read, or the error says that elfutils cannot" {
+@test "a stripped file that keeps its link to dwz's file gets its own debug file" {
+	build
+	cp app twin
+	dwz -m common.debug -M common.debug app twin
+	objcopy --only-keep-debug app app.debug
+	strip -g app
+	readelf -SW app | grep -q gnu_debugaltlink
+	refuses 'there is no debug information' explain 'p:./app:partly from'
+	objcopy --add-gnu-debuglink=app.debug app
+	check
+}
+
+@test "Debian's Lua with its debug package" {
+	local lua=$FIXTURES/source/lua library
+	library=$lua/usr/lib/x86_64-linux-gnu/liblua5.4.so.0
+	readelf -SW "$library" | grep -q gnu_debugaltlink
+	echo 'void *luaL_newstate(void); void lua_createtable(void *, int, int);
+		int main(void) { void *state = luaL_newstate(); lua_createtable(state, 7, 300); }' >host.c
+	gcc -o host host.c "$library" "-Wl,-rpath,${library%/*}"
+	trace_program ./host --debug-dir "$lua/usr/lib/debug" "p:$library:lua_createtable narray nrec L->status" \
+		"p:$library:luaH_resize newasize nhsize if nhsize"
+	expect lua_createtable '{"narray":7,"nrec":300,"status":0}'
+	expect luaH_resize '{"newasize":7,"nhsize":300}'
+}
+
+@test "a .dwp package, in GNU's form and in DWARF 5's" {
 	build -gsplit-dwarf -gdwarf-4
 	dwp -e app
 	rm ./*.dwo
-	if "$BPROBE" explain 'p:./app:partly from' >/dev/null 2>&1; then
-		check
-	else
-		refuses 'app.dwp, and the installed elfutils cannot read' explain 'p:./app:partly from'
-	fi
+	check
+	CC_UNDER_TEST=clang build -gsplit-dwarf -gdwarf-5
+	"$BPROBE" vars ./app:partly:2 >unpackaged
+	llvm-dwp -e app -o app.dwp
+	rm ./*.dwo
+	"$BPROBE" vars ./app:partly:2 | diff unpackaged -
+	trace_program ./app 'p:./app:partly:2 value' 'p:./app:twin@other.c private_total'
+	expect partly_L2 '[length, (map(.value) | add)]' '[30,135]'
+	expect twin '{"private_total":17}'
+}
+
+@test "a .dwp package is found beside a debug file and in a --debug-dir, and only of the same build" {
+	build -gsplit-dwarf -gdwarf-4 -O1
+	dwp -e app -o stale.dwp
+	build -gsplit-dwarf -gdwarf-4
+	mkdir .debug elsewhere
+	dwp -e app -o .debug/app.dwp
+	rm ./*.dwo
+	split_off
+	objcopy --add-gnu-debuglink=app.debug app
+	mv app.debug .debug
+	check
+	mv .debug/app.dwp elsewhere
+	check --debug-dir elsewhere
+	mv stale.dwp app.dwp
+	refuses 'app.dwp is from another build' explain 'p:./app:partly from'
 }
 
 @test "sections compressed by zlib, in both layouts" {
@@ -106,14 +152,25 @@ check() {
 	done
 }
 
-@test "sections compressed by zstd are read, or the error says that elfutils cannot" {
+@test "sections compressed by zstd: in the program, a debug file, a .dwo file and a package" {
 	build
 	objcopy --compress-debug-sections=zstd app
-	if "$BPROBE" explain 'p:./app:partly from' >/dev/null 2>&1; then
-		check
-	else
-		refuses 'compressed with zstd' explain 'p:./app:partly from'
-	fi
+	readelf -t app | grep -q ZSTD
+	check
+	split_off
+	readelf -t app.debug | grep -q ZSTD
+	objcopy --add-gnu-debuglink=app.debug app
+	check
+	build -gsplit-dwarf -gdwarf-4
+	dwp -e app -o package
+	for file in app ./*.dwo package; do
+		objcopy --compress-debug-sections=zstd "$file"
+		readelf -t "$file" | grep -q ZSTD
+	done
+	check
+	rm ./*.dwo
+	mv package app.dwp
+	check
 }
 
 @test "MiniDebugInfo names a static function" {
@@ -177,4 +234,14 @@ check() {
 	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-150}"
 	CC_UNDER_TEST=clang build -gdwarf-4
 	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-150}"
+}
+
+@test "a damaged package or zstd section gives an error or an answer" {
+	build -gsplit-dwarf -gdwarf-4
+	dwp -e app
+	rm ./*.dwo
+	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-50}" app.dwp
+	build
+	objcopy --compress-debug-sections=zstd app
+	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-50}"
 }
