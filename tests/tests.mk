@@ -2,6 +2,7 @@
 #   tests/unit/**/NAME.c        a cmocka program, linked with the library
 #   tests/bats/native/*.bats    on this machine's kernel
 #   tests/bats/vm/*.bats        on Linux 6.1 and 6.12
+#   tests/bats/vm/last/         there too, after all others, since they change the kernel for good
 #   tests/bats/everywhere/      on all three
 #   tests/bats/soak/            only in `make soak`
 #   tests/fixtures/NAME.c       becomes $(BUILD)/fixtures/NAME

@@ -87,9 +87,16 @@ size_t bprobe_site_count(const struct bprobe_session *session);
 void bprobe_trace_child(struct bprobe_session *session, pid_t pid);
 /* Arms every site, or none. */
 struct bprobe_error *bprobe_attach(struct bprobe_session *session);
+/*
+ * After bprobe_attach: calls `release`, which lets that child go on and must not wait for it. Where
+ * the kernel would raise a USDT semaphore in the wrong page, this keeps the child under ptrace
+ * until its files are mapped, and raises the right one.
+ */
+void bprobe_release_child(struct bprobe_session *session, pid_t pid, void (*release)(void *context),
+			  void *context);
 /* No hit counts from now on. Safe in a signal handler. */
 void bprobe_disarm(struct bprobe_session *session);
-/* Removes the probes. What they produced can still be read. */
+/* Removes the probes. What they produced can still be read. A notice tells if that is nothing. */
 void bprobe_detach(struct bprobe_session *session);
 
 /* Sleeps until a batch of events is ready, a traced process ends or a signal comes: up to 50 ms. */

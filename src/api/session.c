@@ -6,9 +6,11 @@
 #include <sys/param.h>
 
 #include "api/pinned.h"
+#include "api/silence.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "engine/launch.h"
 #include "output/explain.h"
 #include "output/kernel_syntax.h"
 #include "resolve/moved_code.h"
@@ -259,7 +261,15 @@ struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 				       : engine_start(&session->model, &session->compiled,
 						      &session->engine_options, &session->engine)));
 	start_outputs(session);
+	session->expects_hits = !session->pin_name && !session->engine_options.is_cancelled;
+	session->armed_time = monotonic_time();
 	return NULL;
+}
+
+void bprobe_release_child(struct bprobe_session *session, pid_t pid, void (*release)(void *context),
+			  void *context)
+{
+	launch_command(&session->model, &session->resolver, pid, release, context);
 }
 
 void bprobe_disarm(struct bprobe_session *session)
@@ -273,6 +283,9 @@ void bprobe_detach(struct bprobe_session *session)
 {
 	if (session->engine)
 		engine_detach(session->engine);
+	if (session->expects_hits)
+		report_silence(session);
+	session->expects_hits = false;
 }
 
 void bprobe_wait(struct bprobe_session *session, int milliseconds)
@@ -281,6 +294,8 @@ void bprobe_wait(struct bprobe_session *session, int milliseconds)
 		engine_wait(session->engine, milliseconds < 0
 						     ? IDLE_MILLISECONDS
 						     : MIN(milliseconds, IDLE_MILLISECONDS));
+	if (session->expects_hits && !session->graph.root)
+		watch_for_other_files(session);
 	if (session->engine && session->pin_name) {
 		AUTO_ERROR struct bprobe_error *error = refresh_pinned(session);
 

@@ -16,6 +16,8 @@ struct bprobe_session {
 	struct resolver resolver;
 	uint32_t max_string;
 	bool is_resolved, has_ring_size;
+	bool expects_hits; /* it has armed probes of its own, and has not removed them */
+	uint64_t armed_time, age_at_last_look; /* for watch_for_other_files */
 	struct model model;
 	struct compiled compiled;
 	struct engine_options engine_options;

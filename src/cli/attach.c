@@ -220,7 +220,7 @@ static int attach_resolved(struct invocation *invocation)
 		return status ?: trace(invocation, output);
 	}
 	announce(invocation->session);
-	if (child.pid && !child_release(&child, invocation->command[0]))
+	if (child.pid && !child_release(&child, invocation->session, invocation->command[0]))
 		return EXIT_FAILURE;
 	status = output ? trace(invocation, output) : EXIT_SUCCESS;
 	if (status && child.pid && child_status(&child, false) < 0)

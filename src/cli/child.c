@@ -65,13 +65,18 @@ bool child_prepare(struct child *child, char **command, const char *user)
 	return true;
 }
 
-bool child_release(struct child *child, const char *name)
+static void open_gate(void *child)
+{
+	send(((struct child *)child)->gate, "", 1, MSG_NOSIGNAL);
+}
+
+bool child_release(struct child *child, struct bprobe_session *session, const char *name)
 {
 	int code = 0;
 
+	bprobe_release_child(session, child->pid, open_gate, child);
 	/* A successful exec closes the other end. */
-	if (send(child->gate, "", 1, MSG_NOSIGNAL) == 1 &&
-	    TEMP_FAILURE_RETRY(read(child->gate, &code, sizeof(code))) > 0)
+	if (TEMP_FAILURE_RETRY(read(child->gate, &code, sizeof(code))) > 0)
 		say("cannot run %s: %s", name,
 		    code == CANNOT_BECOME ? "--user takes root, or CAP_SETUID and CAP_SETGID"
 					  : strerror(code));

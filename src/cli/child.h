@@ -1,6 +1,7 @@
 /* The command after --: forked first, and let go once the probes are armed. */
 #pragma once
 
+#include <bprobe/bprobe.h>
 #include <pwd.h>
 #include <stdbool.h>
 #include <sys/types.h>
@@ -12,7 +13,7 @@ struct child {
 
 /* These two report a failure themselves. */
 bool child_prepare(struct child *child, char **command, const char *user);
-bool child_release(struct child *child, const char *name);
+bool child_release(struct child *child, struct bprobe_session *session, const char *name);
 /* The child exits without having run anything. */
 void child_cancel(struct child *child);
 /* Its status as a shell gives it; -1 if it is still running, or a signal ended the wait. */

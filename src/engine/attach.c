@@ -140,11 +140,18 @@ static int link_single(struct engine *engine, int program, const struct probe *p
 	return 0;
 }
 
+/* Of several kernel functions with one name, the kernel may keep kprobes away from only some. */
+static bool may_be_refused(const struct site *site)
+{
+	return site->is_optional ||
+	       (site->kind == SITE_KERNEL && site->sibling && site->sibling != site);
+}
+
 static FALLIBLE refuse(struct attaching *state, const struct site *site, int code)
 {
 	struct bprobe_error *error = explain_attach_failure(code, site);
 
-	if (!site->is_optional || error->kind != ERROR_INPUT)
+	if (!may_be_refused(site) || error->kind != ERROR_INPUT)
 		return error;
 	state->refused[site->index] = true;
 	if (state->refusals++ < REFUSALS_SHOWN)
@@ -184,7 +191,7 @@ static FALLIBLE attach_together(struct attaching *state, struct unit *unit, cons
 
 	TRY(load_program(engine, unit, true));
 	link = create_multi_link(unit->programs[1], probes, is_return(first), pid);
-	if (link < 0 && !first->site->is_optional &&
+	if (link < 0 && !may_be_refused(first->site) &&
 	    engine->options->via & (first->site->binary ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI))
 		return explain_attach_failure(errno, first->site);
 	if (link < 0)

@@ -7,6 +7,8 @@
 #include <linux/capability.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "symbols/lockdown.h"
 #include "symbols/mounts.h"
 #include "symbols/tracefs.h"
 
@@ -40,7 +42,7 @@ static const char *remedy_for_refusal(void)
 	bool is_paranoid = read_number("/proc/sys/kernel/perf_event_paranoid") > 2;
 
 	if (has_capability(CAP_SYS_ADMIN))
-		return "lift the lockdown or the security policy that forbids them";
+		return "lift the security policy that forbids them";
 	return is_paranoid ? "give bprobe CAP_SYS_ADMIN; for kprobes, CAP_PERFMON does with "
 			     "kernel.perf_event_paranoid at 2"
 			   : "give bprobe CAP_SYS_ADMIN";
@@ -54,7 +56,7 @@ static struct finding probes(bool in_user_space, const char *cost, const char *o
 	if (!has_pmu(pmu))
 		return (struct finding){name, false, "not built into this kernel", cost, option};
 	if (!is_pmu_refused(pmu))
-		return (struct finding){name, true, "available"};
+		return (struct finding){name, true, "available", cost};
 	if (has_multi_links(in_user_space) && (in_user_space || sees_kernel_addresses()))
 		return (struct finding){
 			name, false, "only through multi links",
@@ -93,6 +95,31 @@ static struct finding kernel_addresses(void)
 				"give bprobe CAP_SYSLOG, with kernel.kptr_restrict below 2"};
 }
 
+static struct finding lockdown(enum lockdown level)
+{
+	static const char *const details[] = {
+		[LOCKDOWN_NONE] = "none in the way",
+		[LOCKDOWN_INTEGRITY] = "integrity, which allows all that bprobe does",
+		[LOCKDOWN_CONFIDENTIALITY] = "confidentiality"};
+
+	return (struct finding){
+		.name = "lockdown",
+		.works = level != LOCKDOWN_CONFIDENTIALITY,
+		.detail = details[level],
+		.cost = "no kernel probes and no tracepoints, and in programs only simple probes",
+		.remedy = LOCKDOWN_REMEDY};
+}
+
+/* The kernel checks for a lockdown only once a real probe is asked for. */
+static void lock_down(struct finding *finding)
+{
+	if (!starts_with(finding->name, "kprobe") && !same(finding->name, "tracefs"))
+		return;
+	finding->works = false;
+	finding->detail = "the lockdown forbids it";
+	finding->remedy = LOCKDOWN_REMEDY;
+}
+
 static struct finding simple(const char *name, bool works, const char *cost, const char *remedy)
 {
 	return (struct finding){name, works, works ? "available" : "not available", cost, remedy};
@@ -102,6 +129,7 @@ finding_vec examine_system(struct arena *arena)
 {
 	bool is_admin = has_capability(CAP_SYS_ADMIN),
 	     has_both = has_capability(CAP_BPF) && has_capability(CAP_PERFMON);
+	enum lockdown level = kernel_lockdown();
 	struct finding all[] = {
 		mounts(arena),
 		{"privileges", is_admin || has_both,
@@ -118,6 +146,7 @@ finding_vec examine_system(struct arena *arena)
 		       "give bprobe CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"),
 		simple("btf", succeeded(kernel_require_btf()), "nothing can be attached",
 		       "use a kernel built with CONFIG_DEBUG_INFO_BTF"),
+		lockdown(level),
 		bpf_programs(arena),
 		probes(false, "kernel functions cannot be probed",
 		       "use a kernel built with CONFIG_KPROBE_EVENTS"),
@@ -137,5 +166,7 @@ finding_vec examine_system(struct arena *arena)
 		       "use a kernel built with CONFIG_FPROBE"),
 	};
 
+	for (size_t index = 0; level == LOCKDOWN_CONFIDENTIALITY && index < COUNT_OF(all); index++)
+		lock_down(&all[index]);
 	return (finding_vec){arena_copy(arena, all, sizeof(all)), COUNT_OF(all), COUNT_OF(all)};
 }

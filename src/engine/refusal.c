@@ -2,10 +2,11 @@
 #include "engine/internal.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
+#include "symbols/lockdown.h"
 
 bool has_capability(int capability)
 {
@@ -14,14 +15,6 @@ bool has_capability(int capability)
 
 	return !syscall(SYS_capget, &header, sets) &&
 	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
-
-static bool is_locked_down(void)
-{
-	AUTO_ARENA struct arena arena = {0};
-
-	return strstr(read_file(&arena, "/sys/kernel/security/lockdown") ?: "",
-		      "[confidentiality]");
 }
 
 struct bprobe_error *explain_denial(const char *what)
@@ -33,10 +26,8 @@ struct bprobe_error *explain_denial(const char *what)
 				  has_both ? "this kernel wants more than CAP_BPF and CAP_PERFMON "
 					     "for it; see `bprobe doctor`"
 					   : "run bprobe as root, or with CAP_BPF and CAP_PERFMON");
-	if (is_locked_down())
-		return error_system(
-			0, "the kernel is locked down for confidentiality, and refuses to %s",
-			what);
+	if (kernel_lockdown() == LOCKDOWN_CONFIDENTIALITY)
+		return explain_lockdown(what);
 	return error_hint(
 		error_system(0, "the kernel refuses to %s, even for root", what),
 		"a container's limits or a security policy forbid it; see `bprobe doctor`");
@@ -59,6 +50,8 @@ struct bprobe_error *explain_load_failure(int code)
 	if (code == ENOMEM)
 		return error_hint(error_system(code, "cannot create the BPF maps"),
 				  "try a smaller --buffer or --max-keys");
+	if (kernel_lockdown() == LOCKDOWN_CONFIDENTIALITY)
+		return explain_lockdown("load a BPF program that reads its memory");
 	return error_hint(error_system(code, "the kernel did not accept bprobe's BPF program"),
 			  "bprobe needs Linux 6.1 or later; --verifier-log shows the details");
 }
@@ -73,6 +66,10 @@ static FALLIBLE explain_site(int code, const struct site *site)
 				   site->module, site->symbol);
 	if (site->kind == SITE_KERNEL && (code == ENOENT || code == EADDRNOTAVAIL))
 		return error_input("the kernel has no single function %s any more", site->symbol);
+	if (site->kind == SITE_KERNEL && site->is_shared_name && site->address)
+		return error_input("%s at 0x%" PRIx64
+				   " cannot be probed: the kernel keeps kprobes away from it",
+				   site->label, site->address);
 	if (site->kind == SITE_KERNEL)
 		return error_input("%s cannot be probed: the kernel keeps kprobes away from it",
 				   site->label);

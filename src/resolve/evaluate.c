@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "resolve/globals.h"
 
 struct result result_of(struct value value)
 {
@@ -118,10 +119,9 @@ static FALLIBLE evaluate_stack_word(struct evaluation *evaluation, const struct 
 static FALLIBLE evaluate_symbol(struct evaluation *evaluation, const struct node *node,
 				struct result *result)
 {
-	struct binary *binary = evaluation->site->binary;
-	/* A program can have taken a library's global over, and left the library's own copy dead.
-	 */
-	const struct term *address = binary ? binary_global_address(binary, node->name) : NULL;
+	const struct site *site = evaluation->site;
+	const struct term *address =
+		site->binary ? site_global_address(evaluation->resolver, site, node->name) : NULL;
 
 	if (!address)
 		TRY(error_locate(site_symbol_address(evaluation->resolver, evaluation->site,

@@ -163,6 +163,7 @@ struct bprobe_error *no_such_function(const struct site_search *search, struct b
 	if (binary_debug_search(binary)->found) {
 		TRY(error_locate(binary_require_debug(binary, &debug), place->span));
 		TRY(error_locate(debug_trouble(debug), place->span));
+		TRY(check_not_folded(search, debug));
 	}
 	vec_each(symbol, binary_symbols(binary)) {
 		if (symbol->kind == SYMBOL_DATA && same(symbol->name, place->name))

@@ -181,6 +181,38 @@ static bool is_unchecked(const struct site *site)
 	return site->is_unchecked;
 }
 
+static const char *unavailable_reason_in(const struct term *term)
+{
+	if (!term)
+		return NULL;
+	return term->kind == TERM_UNAVAILABLE
+		       ? term->name
+		       : unavailable_reason_in(term->left) ?: unavailable_reason_in(term->right);
+}
+
+/* Unlike a variable, an operand is never optimised away, so nobody expects to lose one. */
+static const char *unreadable_operand(const struct site *site)
+{
+	const struct recipe *recipe = &site->recipe;
+	const char *reason = NULL;
+
+	if (!site->usdt)
+		return NULL;
+	vec_each(field, &recipe->fields)
+		vec_each(cell, &field->cells)
+			reason = reason ?: unavailable_reason_in(cell->term);
+	vec_each(term, &recipe->conditions)
+		reason = reason ?: unavailable_reason_in(*term);
+	vec_each(term, &recipe->tally_values)
+		reason = reason ?: unavailable_reason_in(*term);
+	return reason;
+}
+
+static bool has_unreadable_operand(const struct site *site)
+{
+	return unreadable_operand(site);
+}
+
 void warn_of_hazards(const struct notices *notices, const site_vec *sites)
 {
 	const struct place *place = &sites->items[0]->spec->place;
@@ -193,6 +225,9 @@ void warn_of_hazards(const struct notices *notices, const site_vec *sites)
 		       "entry "
 		       "leads there; if it does not, the probe will corrupt the program",
 		       site->label);
+	if ((site = find_first(sites, has_unreadable_operand, &count)))
+		notify(notices, "a value of %s is unavailable at %zu site%s: %s", site->usdt->name,
+		       count, plural(count), unreadable_operand(site));
 	warn_of_uncovered(notices, sites);
 	warn_of_slowed(notices, sites);
 	site = find_first(sites, never_returns, &count);

@@ -68,30 +68,54 @@ void announce_wait(struct resolver *resolver, const char *module, const char *re
 	*is_told = resolver;
 }
 
+static const struct binary *mapped_file_with(const struct site_search *search)
+{
+	vec_each(file, files_mapped(&search->resolver->files))
+		if (binary_symbols(*file)->count && defines_place(search, *file))
+			return *file;
+	return NULL;
+}
+
+/* A module can have any name, so only a file that has the very function proves a misspelling. */
+static FALLIBLE check_for_misspelling(const struct site_search *search, const char **similar)
+{
+	struct files *files = &search->resolver->files;
+	const struct place *place = search->place;
+	const struct binary *mapped;
+	const char *meant;
+
+	*similar = files_suggest(files, place->target);
+	if (*similar && files_find(files, *similar) &&
+	    defines_place(search, files_find(files, *similar)))
+		meant = *similar;
+	else if (strstr(place->target, "lib") && (mapped = mapped_file_with(search)))
+		meant = file_name_of(mapped->path);
+	else
+		return NULL;
+	return error_hint(error_at(place->target_span,
+				   "there is no library, program or module '%s'", place->target),
+			  "did you mean '%s:%s'?", meant, place->name);
+}
+
 static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 {
 	const struct place *place = search->place;
+	const char *remark = " (it is installed)", *similar;
 
+	if (!module_is_installed(module)) {
+		TRY(check_for_misspelling(search, &similar));
+		remark = arena_printf(
+			search->resolver->arena, " (it is no library or program either%s%s%s)",
+			similar ? "; did you mean '" : "", similar ?: "", similar ? "'?" : "");
+	}
 	if (place->is_glob)
 		return error_at(place->span, "module %s is not loaded, so a glob cannot be matched",
 				module);
 	if (place->name[strspn(place->name, "abcdefghijklmnopqrstuvwxyz0123456789_."
 					    "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
-		return error_at(place->target_span, "there is no library or program '%s'",
-				place->target);
-	announce_wait(search->resolver, module,
-		      module_is_installed(module) ? " (it is installed)"
-						  : " (it is no library or program either)");
+		return no_such_target(search->resolver, place);
+	announce_wait(search->resolver, module, remark);
 	return add_kernel_site(search, &(struct symbol){place->name, module}, place->number, true);
-}
-
-static const struct binary *mapped_file_with(const struct site_search *search)
-{
-	vec_each(file, files_mapped(&search->resolver->files))
-		vec_each(symbol, binary_symbols(*file))
-			if (symbol->kind != SYMBOL_DATA && is_wanted(search, symbol->name))
-				return *file;
-	return NULL;
 }
 
 static FALLIBLE no_such_symbol(const struct site_search *search, const char *module)
@@ -228,6 +252,18 @@ static FALLIBLE find_in_unloaded(struct site_search *search, const char *module)
 	return NULL;
 }
 
+/* A module wins over a library or a program of its name, as "tls" and "zstd" show. */
+static void warn_of_hidden_file(const struct site_search *search)
+{
+	const struct place *place = search->place;
+	struct binary *file = files_find(&search->resolver->files, place->target);
+
+	if (file && defines_place(search, file))
+		notify_once(search->resolver,
+			    "'%s' is taken for the kernel's module; the other %s is %s:%s",
+			    place->target, place->name, file->path, place->name);
+}
+
 struct bprobe_error *find_kernel_sites(struct site_search *search, const char *module)
 {
 	struct kernel *kernel = &search->resolver->kernel;
@@ -235,6 +271,8 @@ struct bprobe_error *find_kernel_sites(struct site_search *search, const char *m
 	TRY(kernel_load_symbols(kernel));
 	if (search->place->kind == PLACE_ADDRESS)
 		return find_by_address(search);
+	if (module && search->spec)
+		warn_of_hidden_file(search);
 	if (module && !module_is_loaded(module) && !search->is_listing)
 		return find_in_unloaded(search, module);
 	vec_each(symbol, &kernel->symbols)

@@ -38,6 +38,7 @@ struct resolver {
 	const char *process_hazard; /* against any uretprobe; "" for none, NULL until it is known */
 	struct table awaited_modules;
 	struct table type_choices; /* that the user was told of */
+	struct table told;	   /* by notify_once */
 	bool no_inlines, is_exact, is_pinned;
 	bool trusts_frame_pointers;
 	bool keeps_return_probes; /* the sites are a pinned set's, and have their probes already */

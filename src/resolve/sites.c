@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "resolve/reach.h"
 
 #define EXAMPLES_SHOWN 3
 
@@ -63,6 +64,16 @@ struct bprobe_error *skip_site(struct site_search *search, const char *name,
 	return NULL;
 }
 
+void notify_once(struct resolver *resolver, const char *format, ...)
+{
+	AUTO_FREE char *text = FORMATTED(format);
+	void **is_told = table_name_slot(resolver->arena, &resolver->told, text);
+
+	if (!*is_told)
+		notify(resolver->notices, "%s", text);
+	*is_told = resolver;
+}
+
 void prepare_pattern(struct site_search *search)
 {
 	const struct place *place = search->place;
@@ -118,9 +129,15 @@ struct bprobe_error *find_target_binary(struct resolver *resolver, const struct 
 					   place->target),
 				  "did you mean './%s'?", place->target);
 	if (place->kind != PLACE_FUNCTION || strchr(module, '.'))
-		return error_at(place->target_span, "there is no library or program '%s'",
-				place->target);
+		return no_such_target(resolver, place);
 	return NULL;
+}
+
+struct bprobe_error *no_such_target(struct resolver *resolver, const struct place *place)
+{
+	return error_suggest(
+		error_at(place->target_span, "there is no library or program '%s'", place->target),
+		&(struct suggestion){.best = files_suggest(&resolver->files, place->target)});
 }
 
 struct bprobe_error *find_code_file(struct resolver *resolver, const struct place *place,
@@ -185,21 +202,14 @@ static struct binary *unloaded_module(struct resolver *resolver, const struct pl
 		       : NULL;
 }
 
-static FALLIBLE find_code_sites(struct site_search *search)
+static FALLIBLE find_sites_in(struct site_search *search, struct binary *binary)
 {
 	const struct place *place = search->place;
-	struct resolver *resolver = search->resolver;
-	struct binary *binary;
 
 	if (place->kind == PLACE_LINE || place->kind == PLACE_PATTERN) {
-		TRY(find_source_binary(resolver, place, &binary));
+		TRY(error_locate(binary_require_elf(binary), place->target_span));
 		TRY(find_line_sites(search, binary));
 	} else {
-		TRY(find_code_file(resolver, place, &binary));
-		if (!binary && search->is_listing)
-			binary = unloaded_module(resolver, place);
-		if (!binary)
-			return find_kernel_sites(search, module_of(resolver, place));
 		if (place->is_return && place->number && place->kind == PLACE_FUNCTION &&
 		    !binary->is_kernel)
 			return error_at(place->span,
@@ -211,6 +221,25 @@ static FALLIBLE find_code_sites(struct site_search *search)
 	vec_each(site, &search->found)
 		wait_for_prologue(search, *site);
 	return NULL;
+}
+
+static FALLIBLE find_code_sites(struct site_search *search)
+{
+	const struct place *place = search->place;
+	struct resolver *resolver = search->resolver;
+	struct binary *binary;
+
+	if (place->kind == PLACE_LINE || place->kind == PLACE_PATTERN) {
+		TRY(find_source_binary(resolver, place, &binary));
+	} else {
+		TRY(find_code_file(resolver, place, &binary));
+		if (!binary && search->is_listing)
+			binary = unloaded_module(resolver, place);
+		if (!binary)
+			return find_kernel_sites(search, module_of(resolver, place));
+	}
+	return binary->is_kernel ? find_sites_in(search, binary)
+				 : search_target_files(search, binary, find_sites_in);
 }
 
 struct bprobe_error *find_sites(struct site_search *search)
@@ -245,5 +274,10 @@ struct bprobe_error *find_sites(struct site_search *search)
 		notify(search->resolver->notices, "skipped %zu of the matches of '%s'%s%s",
 		       skipped->count, name,
 		       skipped->count > EXAMPLES_SHOWN ? ", among them:" : ":", skipped->examples);
+	if (search->spec) {
+		warn_of_folded_functions(search);
+		warn_of_unreached_sites(search);
+		warn_of_semaphores(search);
+	}
 	return NULL;
 }

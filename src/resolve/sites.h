@@ -43,12 +43,17 @@ bool has_site_at(const struct site_search *search, const struct binary *binary,
 FALLIBLE skip_site(struct site_search *search, const char *name, struct bprobe_error *reason);
 /* Notes the reason and goes on, whatever the place is. */
 void note_skipped(struct site_search *search, const char *name, struct bprobe_error *reason);
+/* Several specs or sites can have one reason for a notice. */
+void notify_once(struct resolver *resolver, const char *format, ...) PRINTF_LIKE(2, 3);
+NEVER_NULL FALLIBLE no_such_target(struct resolver *resolver, const struct place *place);
 /* Sets `pattern`, which is_wanted goes by. */
 void prepare_pattern(struct site_search *search);
 bool is_excluded(const struct resolver *resolver, const char *function);
 bool is_wanted(const struct site_search *search, const char *function);
 
 FALLIBLE find_usdt_sites(struct site_search *search);
+/* Says where the kernel is going to raise one in the wrong page. */
+void warn_of_semaphores(const struct site_search *search);
 FALLIBLE find_tracepoint_sites(struct site_search *search);
 
 /* kernel_sites.c: by the symbols of the running kernel. */
@@ -76,6 +81,19 @@ void name_function(const struct site_search *search, struct site *site);
 /* Of the sites that symbols gave, drops those on the later half of a function. */
 void drop_later_halves(struct site_search *search);
 NEVER_NULL FALLIBLE no_such_function(const struct site_search *search, struct binary *binary);
+
+/* targets.c: a target can name several files. `first` is what find_target_binary gave. */
+binary_vec target_files(struct resolver *resolver, const struct place *place, struct binary *first);
+typedef struct bprobe_error *file_finder(struct site_search *search, struct binary *binary);
+/* Fails only if the place is in none of them. */
+FALLIBLE search_target_files(struct site_search *search, struct binary *first, file_finder *find);
+/* Whether the file's symbols have a function that the place names. */
+bool defines_place(const struct site_search *search, struct binary *binary);
+
+/* folding.c: says which other functions have the code of those that were found. */
+void warn_of_folded_functions(const struct site_search *search);
+/* For a function that was not found: an error if that is why. */
+FALLIBLE check_not_folded(const struct site_search *search, struct debug *debug);
 
 /* aliases.c */
 FALLIBLE add_indirect_function(struct site_search *search, struct binary *binary,

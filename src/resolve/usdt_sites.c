@@ -2,6 +2,7 @@
 #include "resolve/sites.h"
 
 #include "base/text.h"
+#include "symbols/semaphores.h"
 
 /* Sources write query__start, and people also say query-start. */
 static const char *with_underscores(struct arena *arena, const char *name)
@@ -114,12 +115,15 @@ struct bprobe_error *find_usdt_sites(struct site_search *search)
 	struct binary *binary;
 
 	TRY(find_target_binary(search->resolver, place, &binary));
-	/* In usdt:python3.11:*, the first word can only be a file. */
-	if (!binary && provider && !is_tracing && (binary = files_find(files, provider)))
+	if (binary) {
+		binaries = target_files(search->resolver, place, binary);
+	} else if (provider && !is_tracing && (binaries = files_find_all(files, provider)).count) {
+		/* In usdt:python3.11:*, the first word can only be a file. */
+		binary = binaries.items[0];
 		provider = NULL;
+	}
 	if (binary) {
 		TRY(error_locate(binary_require_elf(binary), place->target_span));
-		vec_push(files->arena, &binaries, binary);
 	} else {
 		TRY(mapped_binaries(search, &binaries));
 	}
@@ -127,4 +131,41 @@ struct bprobe_error *find_usdt_sites(struct site_search *search)
 	if (search->found.count || search->skipped.count || search->is_listing)
 		return NULL;
 	return no_such_probe(search, &binaries, binary ? binary->path : "the traced program");
+}
+
+/* Whether each process in scope has the file by now, or is the command, which engine/launch.c
+ * mends. */
+static bool is_semaphore_reached(struct files *files, const struct site *site)
+{
+	if (files->command && !holds_file(files_mapped(files), site->binary))
+		return false;
+	vec_each(pid, &files->pids)
+		if (!is_raised_in_place(site->binary, site->semaphore_offset, *pid))
+			return false;
+	return files->command || files->pids.count;
+}
+
+void warn_of_semaphores(const struct site_search *search)
+{
+	struct files *files = &search->resolver->files;
+	const struct binary *checked = NULL;
+
+	vec_each(each, &search->found) {
+		const struct site *site = *each;
+		bool is_reached;
+
+		if (!site->semaphore_offset || site->binary == checked ||
+		    !is_mapped_twice(site->binary, site->semaphore_offset))
+			continue;
+		checked = site->binary;
+		is_reached = is_semaphore_reached(files, site);
+		if (!is_reached || files->has_children)
+			notify_once(
+				search->resolver,
+				"the semaphores of %s are in a page that is mapped twice, and the "
+				"kernel raises the wrong copy in a %s that loads the file from now "
+				"on: the probes will not fire there. Attach with -p after the "
+				"start, or link with -z separate-loadable-segments",
+				site->binary->path, is_reached ? "descendant" : "process");
+	}
 }

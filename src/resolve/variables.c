@@ -2,6 +2,7 @@
 #include "resolve/variables.h"
 
 #include "base/text.h"
+#include "resolve/globals.h"
 #include "symbols/namesakes.h"
 
 #define SIBLINGS_ASKED 64
@@ -184,8 +185,8 @@ static const struct type *type_at_siblings(struct resolver *resolver, const stru
 	return NULL;
 }
 
-bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name,
-			struct value *value)
+static bool find_variable(struct resolver *resolver, const struct site *site, const char *name,
+			  struct value *value)
 {
 	variable_vec parameters = {0};
 	const struct point *point;
@@ -207,6 +208,16 @@ bool site_find_variable(struct resolver *resolver, const struct site *site, cons
 	type = type ?: type_at_siblings(resolver, site, name);
 	*value = value_unavailable(resolver->arena, type, "not in scope here");
 	return type;
+}
+
+bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name,
+			struct value *value)
+{
+	if (!find_variable(resolver, site, name, value))
+		return false;
+	if (value->place == VALUE_IN_MEMORY)
+		value->term = address_in_use(resolver, site, value->term);
+	return true;
 }
 
 struct value site_result(struct resolver *resolver, const struct site *site)

@@ -56,6 +56,8 @@ struct binary {
 	struct debug *debug;
 	bool lacks_debug;
 	struct table sources; /* a path to its lines */
+	pid_t unreached_user; /* maps the original of this overlayfs copy, which was not found; or 0
+			       */
 
 	bool is_kernel;		/* a vmlinux or a module */
 	bool is_foreign;	/* and not of the build that runs */
@@ -74,6 +76,8 @@ const symbol_vec *binary_symbols(struct binary *binary);
 /* What it offers to other files, and the names that it needs from them. No debug file is read. */
 const symbol_vec *binary_exports(struct binary *binary);
 string_vec binary_imports(struct binary *binary);
+/* Whether its code uses its own definition of an export, whoever else has one. */
+bool binary_binds_to_itself(struct binary *binary, const char *name);
 bool binary_has_symbol(struct binary *binary, const char *name);
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
 /* The section that is loaded at the address. */

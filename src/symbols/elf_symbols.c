@@ -77,7 +77,8 @@ static uint32_t alias_order(const GElf_Sym *entry, const char *name)
 }
 
 static void add_symbol(struct binary *binary, symbol_vec *symbols, const GElf_Sym *entry,
-		       const char *name, struct version version, bool is_dynamic)
+		       const char *name, struct version version, bool is_dynamic,
+		       uint32_t object_file)
 {
 	int type = GELF_ST_TYPE(entry->st_info);
 	const char *at = strchr(name, '@');
@@ -94,7 +95,8 @@ static void add_symbol(struct binary *binary, symbol_vec *symbols, const GElf_Sy
 		  type == STT_FUNC	  ? SYMBOL_FUNCTION
 		  : type == STT_GNU_IFUNC ? SYMBOL_INDIRECT_FUNCTION
 					  : SYMBOL_DATA,
-		  GELF_ST_BIND(entry->st_info) != STB_LOCAL, is_dynamic, version.is_old});
+		  GELF_ST_BIND(entry->st_info) != STB_LOCAL, is_dynamic, version.is_old,
+		  object_file});
 }
 
 /* A module's symbols count from the start of their sections. */
@@ -109,6 +111,13 @@ static bool place_in_module(Elf *elf, GElf_Sym *entry)
 	return true;
 }
 
+/* A linker makes hidden symbols local too, and may list them under any file. */
+static bool is_static(const GElf_Sym *entry)
+{
+	return GELF_ST_BIND(entry->st_info) == STB_LOCAL &&
+	       GELF_ST_VISIBILITY(entry->st_other) == STV_DEFAULT;
+}
+
 static void add_tables(struct binary *binary, Elf *elf, symbol_vec *symbols, bool only_dynamic)
 {
 	struct versions versions = read_versions(binary->arena, elf);
@@ -116,6 +125,7 @@ static void add_tables(struct binary *binary, Elf *elf, symbol_vec *symbols, boo
 	GElf_Sym entry;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		uint32_t object_file = 0;
 		Elf_Data *data;
 
 		if (!gelf_getshdr(section, &header) ||
@@ -124,14 +134,18 @@ static void add_tables(struct binary *binary, Elf *elf, symbol_vec *symbols, boo
 			continue;
 		data = elf_getdata(section, NULL);
 		vec_reserve(binary->arena, symbols, data ? data->d_size / sizeof(Elf64_Sym) : 0);
-		for (int index = 1; data && gelf_getsym(data, index, &entry); index++)
+		for (int index = 1; data && gelf_getsym(data, index, &entry); index++) {
+			const char *name = elf_strptr(elf, header.sh_link, entry.st_name) ?: "";
+			bool is_dynamic = header.sh_type == SHT_DYNSYM;
+
+			if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+				object_file = *name ? index : 0;
 			if (!binary->module || place_in_module(elf, &entry))
-				add_symbol(binary, symbols, &entry,
-					   elf_strptr(elf, header.sh_link, entry.st_name) ?: "",
-					   header.sh_type == SHT_DYNSYM
-						   ? version_of(&versions, index)
-						   : (struct version){0},
-					   header.sh_type == SHT_DYNSYM);
+				add_symbol(binary, symbols, &entry, name,
+					   is_dynamic ? version_of(&versions, index)
+						      : (struct version){0},
+					   is_dynamic, is_static(&entry) ? object_file : 0);
+		}
 	}
 }
 
@@ -202,6 +216,25 @@ string_vec binary_imports(struct binary *binary)
 			vec_push(binary->arena, &names,
 				 elf_strptr(binary->elf, header.sh_link, entry.st_name) ?: "");
 	return names;
+}
+
+bool binary_binds_to_itself(struct binary *binary, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(binary_section(binary, ".dynamic", &header), NULL);
+	GElf_Sym entry;
+	GElf_Dyn tag;
+
+	for (int index = 0; data && gelf_getdyn(data, index, &tag); index++)
+		if (tag.d_tag == DT_SYMBOLIC ||
+		    (tag.d_tag == DT_FLAGS && tag.d_un.d_val & DF_SYMBOLIC))
+			return true;
+	data = elf_getdata(binary_section(binary, ".dynsym", &header), NULL);
+	for (int index = 1; data && gelf_getsym(data, index, &entry); index++)
+		if (GELF_ST_VISIBILITY(entry.st_other) == STV_PROTECTED &&
+		    same(elf_strptr(binary->elf, header.sh_link, entry.st_name), name))
+			return true;
+	return false;
 }
 
 bool binary_has_symbol(struct binary *binary, const char *name)

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 
 #include "base/file.h"
+#include "base/suggest.h"
 #include "base/text.h"
+#include "symbols/loader.h"
 #include "symbols/mounts.h"
+#include "symbols/overlay.h"
 
 static const char *root_of(struct arena *arena, pid_t pid)
 {
@@ -52,7 +54,7 @@ static FALLIBLE open_binary(struct files *files, int located, const char *root, 
 }
 
 /* The path can come from a container's own files. */
-static struct binary *try_open(struct files *files, const char *root, const char *path)
+struct binary *files_try_open(struct files *files, const char *root, const char *path)
 {
 	AUTO_CLOSE int located = !path			 ? -1
 				 : is_foreign_root(root) ? locate_file(root, path)
@@ -63,22 +65,48 @@ static struct binary *try_open(struct files *files, const char *root, const char
 											   : NULL;
 }
 
+/* Replaces a located file that overlayfs has copied up; false if the original is out of reach. */
+static bool locate_mapped_layer(pid_t pid, const struct mapping *mapping, int *located)
+{
+	AUTO_ARENA struct arena arena = {0};
+	string_vec layers;
+
+	if (!is_on_overlay(*located) || mapping_backing(pid, mapping, *located) != BACKING_OTHER)
+		return true;
+	layers = overlay_layer_files(&arena, pid, mapping->path);
+	vec_each(path, &layers) {
+		AUTO_CLOSE int layer = locate_file("", *path);
+
+		if (mapping_backing(pid, mapping, layer) == BACKING_SAME) {
+			close(*located);
+			*located = take_descriptor(&layer);
+			return true;
+		}
+	}
+	return false;
+}
+
 struct binary *files_open_mapping(struct files *files, pid_t pid, const struct mapping *mapping)
 {
 	const char *root = root_of(files->arena, pid);
 	AUTO_CLOSE int located =
 		locate("", arena_printf(files->arena, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
 					pid, mapping->start, mapping->end));
+	bool is_mapped_file = locate_mapped_layer(pid, mapping, &located);
 	struct binary *binary;
 
-	if (located >= 0 && succeeded(open_binary(files, located, root, mapping->path, &binary)))
+	if (located >= 0 && succeeded(open_binary(files, located, root, mapping->path, &binary))) {
+		if (!is_mapped_file)
+			binary->unreached_user = pid;
 		return binary;
+	}
 	/* That takes a privilege, and a process that is still there. */
 	vec_each(each, &files->opened)
 		if ((*each)->status.st_ino == mapping->inode &&
 		    same(file_name_of((*each)->path), file_name_of(mapping->path)))
 			return *each;
-	binary = try_open(files, root, mapping->path) ?: try_open(files, "", mapping->path);
+	binary = files_try_open(files, root, mapping->path)
+			 ?: files_try_open(files, "", mapping->path);
 	return binary && binary->status.st_ino == mapping->inode ? binary : NULL;
 }
 
@@ -90,53 +118,10 @@ bool holds_file(const binary_vec *files, const struct binary *binary)
 	return false;
 }
 
-static void add_once(struct files *files, binary_vec *list, struct binary *binary)
+void add_file_once(struct files *files, binary_vec *list, struct binary *binary)
 {
 	if (binary && !holds_file(list, binary))
 		vec_push(files->arena, list, binary);
-}
-
-static struct binary *find_in_directories(struct files *files, const char *list,
-					  const struct binary *user, const char *name)
-{
-	char *directories = list ? arena_strdup(files->arena, list) : NULL, *directory;
-	AUTO_FREE char *real = realpath(user->path, NULL);
-	const char *origin = real ? dirname(real) : ".";
-	struct binary *found = NULL;
-
-	while (!found && (directory = strsep(&directories, ":"))) {
-		size_t variable = starts_with(directory, "$ORIGIN")	? 7
-				  : starts_with(directory, "${ORIGIN}") ? 9
-									: 0;
-
-		found = try_open(files, "",
-				 arena_printf(files->arena, "%s%s/%s", variable ? origin : "",
-					      *directory ? directory + variable : ".", name));
-	}
-	return found;
-}
-
-static struct binary *find_by_rpath(struct files *files, const struct binary *user,
-				    const char *name)
-{
-	string_vec paths = binary_dynamic_strings(user, DT_RPATH);
-
-	return find_in_directories(files, paths.count ? paths.items[0] : NULL, user, name);
-}
-
-/* In the dynamic linker's order. */
-static struct binary *find_needed(struct files *files, const struct binary *program,
-				  const struct binary *user, const char *name)
-{
-	string_vec late = binary_dynamic_strings(user, DT_RUNPATH);
-
-	if (strchr(name, '/'))
-		return try_open(files, "", name);
-	return (late.count ? NULL
-			   : find_by_rpath(files, user, name) ?: find_by_rpath(files, program, name))
-		       ?: find_in_directories(files, getenv("LD_LIBRARY_PATH"), user, name)
-		       ?: find_in_directories(files, late.count ? late.items[0] : NULL, user, name)
-		       ?: try_open(files, "", find_in_linker_cache(files->arena, "", name));
 }
 
 /* What runs is a script's interpreter, or the program that env finds for it. */
@@ -150,33 +135,36 @@ static struct binary *program_of(struct files *files, struct binary *command)
 	line[strcspn(line, "\n")] = '\0';
 	while ((word = strsep(&rest, " \t")))
 		if (*word && *word != '-' && !same(file_name_of(word), "env"))
-			return try_open(files, "",
-					strchr(word, '/') ? word
-							  : find_on_path(files->arena, "", word));
+			return files_try_open(
+				files, "",
+				strchr(word, '/') ? word : find_on_path(files->arena, "", word));
 	return command;
 }
 
-static void add_needed(struct files *files, binary_vec *list)
+struct binary *files_program_of(struct files *files, pid_t pid)
 {
-	for (size_t index = 0; index < list->count; index++) {
-		const struct binary *user = list->items[index];
-		string_vec needed = binary_dynamic_strings(user, DT_NEEDED);
+	AUTO_ARENA struct arena arena = {0};
+	pid_t thread = process_live_thread(pid);
+	mapping_vec mappings = process_mappings(&arena, thread);
+	struct stat program;
 
-		vec_each(name, &needed)
-			add_once(files, list, find_needed(files, list->items[0], user, *name));
-	}
+	if (!stat(arena_printf(&arena, "/proc/%d/exe", thread), &program))
+		vec_each(mapping, &mappings)
+			if (mapping->inode == program.st_ino)
+				return files_open_mapping(files, thread, mapping);
+	return NULL;
 }
 
-static void add_command(struct files *files)
+const binary_vec *files_programs(struct files *files)
 {
-	struct binary *program = program_of(files, try_open(files, "", files->command));
-	char *preloaded = arena_strdup(files->arena, getenv("LD_PRELOAD") ?: ""), *word;
-
-	add_once(files, &files->mapped, program);
-	while (program && (word = strsep(&preloaded, ": ")))
-		if (*word)
-			add_once(files, &files->mapped, find_needed(files, program, program, word));
-	add_needed(files, &files->mapped);
+	if (files->has_programs)
+		return &files->programs;
+	files->has_programs = true;
+	add_file_once(files, &files->programs,
+		      program_of(files, files_try_open(files, "", files->command)));
+	vec_each(pid, &files->pids)
+		add_file_once(files, &files->programs, files_program_of(files, *pid));
+	return &files->programs;
 }
 
 /* Only if the process maps `wanted`, unless that is NULL. */
@@ -193,7 +181,15 @@ static void add_process(struct files *files, binary_vec *list, pid_t pid,
 					  files_open_mapping(files, thread, mapping) == wanted);
 	vec_each(mapping, &mappings)
 		if (is_wanted)
-			add_once(files, list, files_open_mapping(files, thread, mapping));
+			add_file_once(files, list, files_open_mapping(files, thread, mapping));
+}
+
+binary_vec files_of_process(struct files *files, pid_t pid)
+{
+	binary_vec list = {0};
+
+	add_process(files, &list, pid, NULL);
+	return list;
 }
 
 const binary_vec *files_mapped(struct files *files)
@@ -202,7 +198,8 @@ const binary_vec *files_mapped(struct files *files)
 		return &files->mapped;
 	files->has_mapped = true;
 	if (files->command)
-		add_command(files);
+		files->mapped = files_loaded_by(
+			files, program_of(files, files_try_open(files, "", files->command)));
 	vec_each(pid, &files->pids)
 		add_process(files, &files->mapped, *pid, NULL);
 	return &files->mapped;
@@ -222,9 +219,9 @@ const binary_vec *files_beside(struct files *files, struct binary *binary)
 	beside = *known = NEW_ARRAY(files->arena, binary_vec, 1);
 	vec_push(files->arena, beside, binary);
 	if (!binary->in_container)
-		add_needed(files, beside);
+		add_needed_files(files, beside);
 	vec_each(each, &files->mapped)
-		add_once(files, beside, *each);
+		add_file_once(files, beside, *each);
 	if (!files->mapped.count && binary_is_library(binary))
 		processes = numbered_entries(files->arena, "/proc");
 	vec_each(pid, &processes)
@@ -293,18 +290,110 @@ const char *find_on_path(struct arena *arena, const char *root, const char *name
 	return NULL;
 }
 
-struct binary *files_find(struct files *files, const char *name)
+const cached_library_vec *files_linker_cache(struct files *files, const char *root)
+{
+	void **known = table_name_slot(files->arena, &files->linker_caches, root);
+
+	if (!*known) {
+		cached_library_vec libraries = read_linker_cache(files->arena, root);
+
+		*known = arena_copy(files->arena, &libraries, sizeof(libraries));
+	}
+	return *known;
+}
+
+static binary_vec find_mapped(struct files *files, const char *name)
+{
+	binary_vec exact = {0}, shortened = {0};
+
+	vec_each(each, files_mapped(files)) {
+		const char *file_name = file_name_of((*each)->path);
+
+		/* "curl" is the program, although it is short for libcurl.so too. */
+		if (same(name, file_name) && !strstr(name, ".so"))
+			add_file_once(files, &exact, *each);
+		else if (is_short_for(name, file_name) || is_part_of_musl(name, *each))
+			add_file_once(files, &shortened, *each);
+	}
+	return exact.count ? exact : shortened;
+}
+
+binary_vec files_find_all(struct files *files, const char *name)
 {
 	const char *root = root_of(files->arena, first_process(files));
+	binary_vec found = find_mapped(files, name);
 	struct binary *program;
 
+	if (found.count)
+		return found;
+	program = files_try_open(files, root, find_on_path(files->arena, root, name));
+	if (!program || starts_with(name, "lib"))
+		vec_each(library, files_linker_cache(files, root))
+			if (is_short_for(name, library->name))
+				add_file_once(files, &found,
+					      files_try_open(files, root, library->path));
+	if (!found.count)
+		add_file_once(files, &found, program);
+	return found;
+}
+
+struct binary *files_find(struct files *files, const char *name)
+{
+	binary_vec found = files_find_all(files, name);
+
+	return found.count ? found.items[0] : NULL;
+}
+
+static void consider_library(struct arena *arena, struct suggestion *suggestion,
+			     const char *file_name)
+{
+	const char *suffix = strstr(file_name, ".so");
+	const char *stem = suffix ? arena_strndup(arena, file_name, suffix - file_name) : file_name;
+
+	suggest_consider(suggestion, file_name);
+	suggest_consider(suggestion, stem);
+	if (suffix && starts_with(stem, "lib"))
+		suggest_consider(suggestion, stem + strlen("lib"));
+}
+
+const char *files_suggest(struct files *files, const char *name)
+{
+	struct suggestion suggestion = {.typed = name};
+
 	vec_each(each, files_mapped(files))
-		if (is_short_for(name, file_name_of((*each)->path)))
-			return *each;
-	/* "perl" is the program, although it is short for libperl.so too. */
-	program = starts_with(name, "lib")
-			  ? NULL
-			  : try_open(files, root, find_on_path(files->arena, root, name));
-	return program ?: try_open(files, root, find_in_linker_cache(files->arena, root, name))
-		       ?: try_open(files, root, find_on_path(files->arena, root, name));
+		consider_library(files->arena, &suggestion, file_name_of((*each)->path));
+	vec_each(library, files_linker_cache(files, root_of(files->arena, first_process(files))))
+		consider_library(files->arena, &suggestion, library->name);
+	return suggestion.best;
+}
+
+static void add_lower_files_in_use(struct files *files, const struct binary *binary,
+				   binary_vec *list)
+{
+	AUTO_ARENA struct arena arena = {0};
+	const char *path = read_link(&arena, arena_printf(&arena, "/proc/self/fd/%d", binary->fd));
+	pid_vec processes = {0};
+
+	if (path && overlay_layer_files(&arena, getpid(), path).count > 1)
+		processes = numbered_entries(&arena, "/proc");
+	vec_each(pid, &processes) {
+		AUTO_ARENA struct arena scratch = {0};
+		mapping_vec mappings = process_mappings(&scratch, *pid);
+
+		vec_each(mapping, &mappings)
+			if (same(mapping->path, path))
+				add_file_once(files, list,
+					      files_open_mapping(files, *pid, mapping));
+	}
+}
+
+void files_add_versions(struct files *files, const struct binary *binary, binary_vec *list)
+{
+	if (files->pids.count) {
+		vec_each(each, files_mapped(files))
+			if (same((*each)->path, binary->path))
+				add_file_once(files, list, *each);
+	} else if (!files->command && is_on_overlay(binary->fd)) {
+		add_lower_files_in_use(files, binary, list);
+	}
 }

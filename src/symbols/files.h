@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/binary.h"
+#include "symbols/linker_cache.h"
 #include "symbols/process.h"
 
 typedef VEC(struct binary *) binary_vec;
@@ -16,23 +17,37 @@ struct files {
 	bool has_mapped;
 	struct table beside; /* by file */
 	struct search_paths paths;
+	binary_vec programs;
+	bool has_programs;
+	struct table linker_caches; /* by root */
 };
 
 /* A regular file. With a traced process, an absolute path is that process's own. */
 FALLIBLE files_open_path(struct files *files, const char *path, struct binary **binary);
-/* "libc" or "bash": a mapped file, a library in the linker's cache, or a program; else NULL. */
+/* NULL for any failure. `root` is "", or a process's /proc/PID/root. `path` may be NULL. */
+struct binary *files_try_open(struct files *files, const char *root, const char *path);
+/* For "libc" or "bash": the mapped files, else a program or the libraries in the linker's cache. */
+binary_vec files_find_all(struct files *files, const char *name);
+/* The first of those, or NULL. */
 struct binary *files_find(struct files *files, const char *name);
+/* For a name that finds nothing: a similar one that finds a file, or NULL. */
+const char *files_suggest(struct files *files, const char *name);
+/* Adds the files that had this one's path earlier or later, and that processes in scope run. */
+void files_add_versions(struct files *files, const struct binary *binary, binary_vec *list);
+/* The executables of the traced processes, and first of the command. */
+const binary_vec *files_programs(struct files *files);
+struct binary *files_program_of(struct files *files, pid_t pid);
+binary_vec files_of_process(struct files *files, pid_t pid);
 /* What the traced processes map, or the command is going to. */
 const binary_vec *files_mapped(struct files *files);
 /* The files that may share a process with this one: those, or else what its users map now. */
 const binary_vec *files_beside(struct files *files, struct binary *binary);
 bool holds_file(const binary_vec *files, const struct binary *binary);
+/* Ignores NULL. */
+void add_file_once(struct files *files, binary_vec *list, struct binary *binary);
 /* The file behind one mapping of any process, even if it was deleted or replaced; or NULL. */
 struct binary *files_open_mapping(struct files *files, pid_t pid, const struct mapping *mapping);
 
 /* The path of a program on PATH, or NULL. */
 const char *find_on_path(struct arena *arena, const char *root, const char *name);
-/* Whether `name` is short for the file's name, as "libc" and "c" are for libc.so.6. */
-bool is_short_for(const char *name, const char *file_name);
-/* The path that the dynamic linker's cache under `root` has for a library, or NULL. */
-const char *find_in_linker_cache(struct arena *arena, const char *root, const char *name);
+const cached_library_vec *files_linker_cache(struct files *files, const char *root);

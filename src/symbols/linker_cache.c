@@ -1,12 +1,13 @@
 /* /etc/ld.so.cache, in the format that glibc has written since 2.32, and after the old one before.
  */
-#include "symbols/files.h"
+#include "symbols/linker_cache.h"
 
 #include "base/file.h"
 #include "base/text.h"
 
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
 #define NATIVE_LIBRARY 0x0303
+#define WHEEL_HASH_LENGTH 8
 
 struct cache_header {
 	char magic[sizeof(CACHE_MAGIC) - 1];
@@ -26,6 +27,9 @@ static bool is_stem_of(const char *name, const char *file_name)
 		return false;
 	if (!*after || (strstr(name, ".so") && *after == '.'))
 		return true;
+	/* The libraries that a Python wheel bundles have a hash there: libssl-3e69114b.so.3. */
+	if (*after == '-' && strspn(after + 1, "0123456789abcdef") == WHEEL_HASH_LENGTH)
+		after += 1 + WHEEL_HASH_LENGTH;
 	/* A version may come before the suffix, as in libpython3.11.so and libc-2.31.so. */
 	if (*after == '-' || *after == '.')
 		after += 1 + strspn(after + 1, "0123456789.");
@@ -39,23 +43,24 @@ bool is_short_for(const char *name, const char *file_name)
 		is_stem_of(name, file_name + 3));
 }
 
-const char *find_in_linker_cache(struct arena *arena, const char *root, const char *name)
+cached_library_vec read_linker_cache(struct arena *arena, const char *root)
 {
 	size_t size = 0;
 	const char *file = read_regular(arena, root, "/etc/ld.so.cache", &size);
 	const char *cache = file ? memmem(file, size, CACHE_MAGIC, strlen(CACHE_MAGIC)) : NULL;
+	cached_library_vec libraries = {0};
 	struct cache_header header;
 	struct cache_entry entry;
 
 	if (!cache || (size -= cache - file) < sizeof(header))
-		return NULL;
+		return libraries;
 	memcpy(&header, cache, sizeof(header));
 	for (size_t at = sizeof(header); header.count-- && at + sizeof(entry) <= size;
 	     at += sizeof(entry)) {
 		memcpy(&entry, cache + at, sizeof(entry));
 		if (entry.flags == NATIVE_LIBRARY && !entry.capabilities && entry.name < size &&
-		    entry.path < size && is_short_for(name, cache + entry.name))
-			return cache + entry.path;
+		    entry.path < size)
+			vec_push(arena, &libraries, {cache + entry.name, cache + entry.path});
 	}
-	return NULL;
+	return libraries;
 }

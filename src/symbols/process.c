@@ -114,6 +114,7 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	if (!line)
 		return false;
 	mapping->is_executable = strchr(words[1], 'x');
+	mapping->is_writable = strchr(words[1], 'w');
 	line += strspn(line, " ");
 	if (ends_with(line, " (deleted)"))
 		*strrchr(line, ' ') = '\0';
@@ -183,6 +184,39 @@ pid_vec process_family(struct arena *arena, const pid_vec *roots)
 					  ?: NEW_ARRAY(arena, pid_vec, 1);
 	}
 	return family;
+}
+
+pid_vec process_children(struct arena *arena, pid_t pid)
+{
+	bool are_listed = !access("/proc/thread-self/children", F_OK);
+	pid_vec children = {0};
+	pid_vec tasks = are_listed ? process_threads(arena, pid) : numbered_entries(arena, "/proc");
+
+	vec_each(task, &tasks) {
+		char *list = are_listed ? read_file(arena,
+						    arena_printf(arena, "/proc/%d/task/%d/children",
+								 pid, *task))
+					: NULL;
+
+		if (!are_listed && parent_of(*task) == pid)
+			vec_push(arena, &children, *task);
+		for (pid_t child; list && (child = (pid_t)strtol(list, &list, 10));)
+			vec_push(arena, &children, child);
+	}
+	return children;
+}
+
+const char *process_variable(struct arena *arena, pid_t pid, const char *name)
+{
+	const char *start = arena_printf(arena, "%s=", name);
+	size_t size = 0;
+	const char *text =
+		read_file_at(arena, AT_FDCWD, arena_printf(arena, "/proc/%d/environ", pid), &size);
+
+	for (size_t at = 0; text && at < size; at += strlen(text + at) + 1)
+		if (starts_with(text + at, start))
+			return text + at + strlen(start);
+	return NULL;
 }
 
 bool has_own_proc(void)

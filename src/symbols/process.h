@@ -11,7 +11,7 @@ struct mapping {
 	uint64_t start, end, offset;
 	uint64_t inode;
 	const char *path; /* without the " (deleted)" that the kernel appends */
-	bool is_executable;
+	bool is_executable, is_writable;
 };
 
 typedef VEC(struct mapping) mapping_vec;
@@ -38,6 +38,10 @@ const char *task_stat_field(struct arena *arena, pid_t tid, int number);
 pid_vec numbered_entries(struct arena *arena, const char *directory);
 /* The processes, and all that descend from them now. */
 pid_vec process_family(struct arena *arena, const pid_vec *roots);
+/* Those whose parent it is. */
+pid_vec process_children(struct arena *arena, pid_t pid);
+/* A variable of the environment that it started with, or NULL. */
+const char *process_variable(struct arena *arena, pid_t pid, const char *name);
 /* False where /proc shows another PID namespace than ours. */
 bool has_own_proc(void);
 /* Whether /proc/PID/root is, or was, another directory than our own root. */

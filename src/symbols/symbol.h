@@ -18,9 +18,10 @@ struct symbol {
 	uint64_t address, size;
 	uint32_t order; /* among aliases, the lowest names the address */
 	enum symbol_kind kind;
-	bool is_global;	     /* in a file; not known for the running kernel */
-	bool is_exported;    /* other files can call it */
-	bool is_old_version; /* only programs that were linked long ago call it */
+	bool is_global;	      /* in a file; not known for the running kernel */
+	bool is_exported;     /* other files can call it */
+	bool is_old_version;  /* only programs that were linked long ago call it */
+	uint32_t object_file; /* equal for the statics of one; 0 if it is not known */
 };
 
 typedef VEC(struct symbol) symbol_vec;

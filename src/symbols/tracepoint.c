@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/lockdown.h"
 #include "symbols/tracefs.h"
 
 static int by_name(const void *left_pointer, const void *right_pointer)
@@ -11,6 +12,13 @@ static int by_name(const void *left_pointer, const void *right_pointer)
 	const struct tracepoint *left = left_pointer, *right = right_pointer;
 
 	return strcmp(left->system, right->system) ?: strcmp(left->name, right->name);
+}
+
+static FALLIBLE cannot_list(int code)
+{
+	if (kernel_lockdown() == LOCKDOWN_CONFIDENTIALITY)
+		return explain_lockdown("list its tracepoints");
+	return error_hint(error_system(code, "cannot list the tracepoints"), "run bprobe as root");
 }
 
 struct bprobe_error *tracepoints_find(struct arena *arena, const char *system, const char *name,
@@ -23,8 +31,7 @@ struct bprobe_error *tracepoints_find(struct arena *arena, const char *system, c
 	TRY(tracefs_open(&tracefs));
 	text = read_file_at(&scratch, tracefs, "available_events", NULL);
 	if (!text)
-		return error_hint(error_system(errno, "cannot list the tracepoints"),
-				  "run bprobe as root");
+		return cannot_list(errno);
 	while ((line = strsep(&text, "\n"))) {
 		const char *family = strsep(&line, ":");
 

@@ -1,6 +1,7 @@
 #include "symbols/usdt.h"
 
 #include "base/text.h"
+#include "symbols/statics.h"
 
 #define NOTE_TYPE 3
 
@@ -74,34 +75,46 @@ const struct usdt_notes *binary_usdt(struct binary *binary)
 	return binary->usdt;
 }
 
-/* File statics can share a name, and the note does not say which it means. */
-static const struct term *symbol_term(struct binary *binary, const struct operand *operand)
+/* A library reaches its exports through the GOT. Once stripped, it has lost the namesake meant. */
+static bool hides_stripped_static(struct binary *binary, const struct symbol *symbol)
 {
-	const char *name = arena_strndup(binary->arena, operand->symbol, operand->symbol_length);
-	const struct symbol *found = NULL;
-
-	vec_each(symbol, binary_symbols(binary)) {
-		if (!same(symbol->name, name))
-			continue;
-		if (found && found->address != symbol->address)
-			return term_unavailable(binary->arena,
-						arena_printf(binary->arena,
-							     "several symbols are named '%s'",
-							     name));
-		found = symbol;
-	}
-	if (!found)
-		return term_unavailable(
-			binary->arena,
-			arena_printf(binary->arena, "the file has no symbol '%s' any more", name));
-	return term_address(binary->arena, found->address, name);
+	vec_each(each, binary_symbols(binary))
+		if (!each->is_exported && same(each->name, symbol->name))
+			return false;
+	return binary_is_library(binary) && !binary_binds_to_itself(binary, symbol->name);
 }
 
-static const struct term *operand_term(struct binary *binary, const struct operand *operand)
+/* File statics can share a name, and the note does not say which it means. */
+static const struct term *symbol_term(struct binary *binary, const struct usdt_note *note,
+				      const struct operand *operand)
+{
+	struct arena *arena = binary->arena;
+	const char *name = arena_strndup(arena, operand->symbol, operand->symbol_length);
+	symbol_refs variables = variables_named(arena, binary, name);
+	const struct symbol *found = NULL;
+
+	if (variables.count > 1 && !(found = variable_seen_from(binary, note->address, &variables)))
+		return term_unavailable(
+			arena,
+			arena_printf(arena,
+				     "%zu variables are named '%s', and only debug information "
+				     "could tell which is meant",
+				     variables.count, name));
+	vec_each(symbol, binary_symbols(binary))
+		if (!found && same(symbol->name, name))
+			found = symbol;
+	if (!found || hides_stripped_static(binary, found))
+		return term_unavailable(
+			arena, arena_printf(arena, "the file has no symbol '%s' any more", name));
+	return term_address(arena, found->address, name);
+}
+
+static const struct term *operand_term(struct binary *binary, const struct usdt_note *note,
+				       const struct operand *operand)
 {
 	struct arena *arena = binary->arena;
 	const struct term *sum =
-		operand->symbol ? symbol_term(binary, operand) : term_constant(arena, 0);
+		operand->symbol ? symbol_term(binary, note, operand) : term_constant(arena, 0);
 
 	if (operand->base.reg != REGISTER_NONE)
 		sum = term_alu(arena, ALU_ADD, sum, term_register_part(arena, operand->base));
@@ -146,5 +159,5 @@ struct value usdt_argument(struct binary *binary, const struct usdt_note *note, 
 	if (!operand.is_memory && operand.base.reg != REGISTER_NONE && !operand.base.first_bit)
 		operand.base.bits = 64;
 	return (operand.is_memory ? value_in_memory
-				  : value_in_term)(type, operand_term(binary, &operand));
+				  : value_in_term)(type, operand_term(binary, note, &operand));
 }

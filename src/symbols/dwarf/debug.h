@@ -64,6 +64,8 @@ typedef VEC(struct inlined_call) inlined_call_vec;
 
 /* The inlined calls that the code at the address is in, from the outermost. */
 inlined_call_vec debug_inlined_calls(struct debug *debug, uint64_t address);
+/* Whether the unit with the code at the address defines that variable, or declares it. */
+bool debug_unit_knows(struct debug *debug, uint64_t address, const struct symbol *variable);
 /* The file and line that define the point's copy. */
 bool point_definition(const struct point *point, const char **file, unsigned *line);
 struct binary *point_binary(const struct point *point);
@@ -72,6 +74,19 @@ const char *point_host_name(const struct point *point);
 bool point_is_optimised(const struct point *point);
 /* Moves a function's entry to where unoptimised code has stored its parameters, if that is safe. */
 bool point_skip_prologue(struct point *point);
+
+/* A function whose calls the compiler or the linker has sent to another with the same code. */
+struct fold {
+	const char *gone, *kept;
+	bool is_certain; /* else it may have been dropped as unused */
+};
+
+typedef VEC(struct fold) fold_vec;
+
+/* Those that were folded into the point's function. */
+fold_vec point_folds(const struct point *point);
+/* What GCC has made of the named function; NULL if it has not folded it. */
+const struct fold *debug_find_fold(struct debug *debug, const struct name_pattern *name);
 
 /* A stretch of source: a function, or a whole file. */
 struct source_scope {

@@ -181,6 +181,8 @@ struct line_table {
 typedef VEC(const struct line_row *) row_vec;
 
 const struct line_table *line_table_of(struct debug *debug, Dwarf_Die die);
+/* NULL where the code has no line. */
+const struct line_row *row_covering(struct debug *debug, uint64_t address);
 row_vec function_statements(struct debug *debug, Dwarf_Die *function);
 /* The one copy of a path, absolute where the unit allows, so that pointers can be compared. */
 const char *source_path(struct debug *debug, Dwarf_Die *unit, const char *path);

@@ -176,7 +176,7 @@ row_vec function_statements(struct debug *debug, Dwarf_Die *function)
 	return *rows;
 }
 
-bool debug_source_line(struct debug *debug, uint64_t address, const char **file, unsigned *line)
+const struct line_row *row_covering(struct debug *debug, uint64_t address)
 {
 	const struct line_table *table;
 	const struct line_row *row;
@@ -184,11 +184,18 @@ bool debug_source_line(struct debug *debug, uint64_t address, const char **file,
 	size_t after;
 
 	if (!unit_at(debug, address, &unit))
-		return false;
+		return NULL;
 	table = line_table_of(debug, unit);
 	after = index_from(table, address + 1);
 	row = after ? &table->rows.items[after - 1] : NULL;
-	if (!row || row->ends_sequence || !row->file || !row->line)
+	return row && !row->ends_sequence && row->file && row->line ? row : NULL;
+}
+
+bool debug_source_line(struct debug *debug, uint64_t address, const char **file, unsigned *line)
+{
+	const struct line_row *row = row_covering(debug, address);
+
+	if (!row)
 		return false;
 	*file = row->file;
 	*line = row->line;

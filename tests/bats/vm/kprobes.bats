@@ -117,3 +117,10 @@ has_descriptors_or_attached() {
 	assert_line p:vfs_read
 	assert_line p:vfs_readlink
 }
+
+@test "of functions that share a name, those that the kernel takes are probed, and the rest named" {
+	trace -o events 'p:s_next => count()' -- head -3 /proc/kallsyms
+	output=$(<events)
+	assert_json 'summary[0] | .hits > 0, .sites < '"$(grep -c ' s_next$' /proc/kallsyms)" 'true, true'
+	assert_stderr_matches 's_next\+0x0 at 0xffff[0-9a-f]+ cannot be probed'
+}

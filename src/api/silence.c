@@ -1,0 +1,122 @@
+#include "api/silence.h"
+
+#include "base/text.h"
+#include "resolve/reach.h"
+
+#define PLACES_SHOWN 4
+#define TARGETS_WATCHED 4
+#define FIRST_LOOK_NANOSECONDS 250000000
+
+/* Programs load most of their files early, so each look waits as long as the run has lasted. */
+void watch_for_other_files(struct bprobe_session *session)
+{
+	const struct engine_options *options = &session->engine_options;
+	uint64_t age = monotonic_time() - session->armed_time;
+
+	if (age < FIRST_LOOK_NANOSECONDS || age < 2 * session->age_at_last_look)
+		return;
+	session->age_at_last_look = age;
+	for (size_t index = 0; index < options->targets.count && index < TARGETS_WATCHED; index++)
+		warn_of_later_files(&session->resolver, &session->model,
+				    options->targets.items[index].pid);
+}
+
+static bool is_silent(struct bprobe_session *session)
+{
+	AUTO_ARENA struct arena arena = {0};
+	size_t count = session->model.events.count;
+	struct account *accounts = NEW_ARRAY(&arena, struct account, count);
+
+	if (!succeeded(read_accounts(session, accounts)))
+		return false;
+	for (size_t index = 0; index < count; index++)
+		if (accounts[index].hits || accounts[index].missed)
+			return false;
+	return true;
+}
+
+static const char *place_of(struct arena *arena, const struct site *site)
+{
+	if (site->binary)
+		return site->binary->path;
+	return site->module ? arena_printf(arena, "module %s", site->module) : "the kernel";
+}
+
+static void put_places(struct buffer *text, const struct model *model)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct table seen = {0};
+	size_t count = 0;
+
+	vec_each(site, &model->sites) {
+		const char *place = place_of(&arena, *site);
+		void **known = table_name_slot(&arena, &seen, place);
+
+		if (!*known && count++ < PLACES_SHOWN)
+			put_format(text, "%s%s", count > 1 ? ", " : "", place);
+		*known = *site;
+	}
+	if (count > PLACES_SHOWN)
+		put_format(text, " and %zu more", count - PLACES_SHOWN);
+}
+
+struct probed_kinds {
+	bool has_files, has_returns, has_absent_module, has_symbols_alone;
+};
+
+static struct probed_kinds kinds_of(const struct model *model)
+{
+	struct probed_kinds kinds = {0};
+
+	vec_each(each, &model->sites) {
+		const struct site *site = *each;
+
+		kinds.has_files |= site->binary != NULL;
+		kinds.has_returns |= site->is_return;
+		kinds.has_absent_module |= site->is_deferred && !module_is_loaded(site->module);
+		kinds.has_symbols_alone |= !site->usdt && !site->tracepoint && !site->point;
+	}
+	return kinds;
+}
+
+static void put_cause(struct buffer *text, bool is_possible, const char *cause)
+{
+	if (is_possible)
+		put_format(text, "\n  %s", cause);
+}
+
+static void put_causes(struct buffer *text, const struct resolver *resolver,
+		       struct probed_kinds kinds)
+{
+	const struct files *files = &resolver->files;
+	const struct task_scope *scope = &resolver->scope;
+
+	put_cause(text, kinds.has_absent_module, "the module is not loaded");
+	put_cause(text, (files->command || files->pids.count) && !files->has_children,
+		  "a child process did the work: -f traces those too");
+	put_cause(text,
+		  scope->tids.count || scope->uids.count || scope->cgroups.count ||
+			  scope->comms.count,
+		  "--tid, --uid, --cgroup or --comm left out the tasks that did the work");
+	put_cause(text, kinds.has_files,
+		  "the program uses another file: a bundled or static copy, a container's, or one "
+		  "since replaced; see /proc/PID/maps");
+	put_cause(text, kinds.has_symbols_alone,
+		  "the calls were inlined, and only debug information shows where");
+	put_cause(text, kinds.has_returns,
+		  "the calls began before the attach, or have not returned");
+	put_cause(text, true, "the code did not run");
+}
+
+void report_silence(struct bprobe_session *session)
+{
+	AUTO_BUFFER struct buffer text = {0};
+
+	if (!is_silent(session))
+		return;
+	put_text(&text, "no hits in ");
+	put_places(&text, &session->model);
+	put_text(&text, ". Likely causes:");
+	put_causes(&text, &session->resolver, kinds_of(&session->model));
+	notify(&session->notices, "%s", buffer_text(&text));
+}

@@ -1,0 +1,182 @@
+#!/usr/bin/env bats
+# A name that can mean several files, functions or variables.
+# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+load ../helpers/common
+
+# library FILE SOURCE [FLAG...]
+library() { gcc -xc -O1 -g -shared -fPIC -o "$1" - "${@:3}" <<<"$2"; }
+
+# Loads each library, and for each line calls the first one's send_it once, the next one's twice, and so on.
+start_sender() {
+	gcc -xc -o sender - <<-'SOURCE'
+		#include <dlfcn.h>
+		#include <stdio.h>
+		int main(int count, char **names) {
+			int (*send[8])(int);
+			for (int i = 1; i < count; i++) send[i] = dlsym(dlopen(names[i], RTLD_NOW), "send_it");
+			for (puts("ready"); !fflush(stdout) && getchar() > 0; puts("sent"))
+				for (int i = 1; i < count; i++)
+					for (int call = 0; send[i] && call < i; call++) send[i](i);
+		}
+	SOURCE
+	start_puppet sender ./sender "$@"
+}
+
+@test "a short name covers each library that has it, and the function" {
+	local name
+	for name in libwire.so.1 libwire.so.2 libwire-0a1b2c3d.so.3; do
+		library $name '#include <sys/sdt.h>
+			int send_it(int which) { STAP_PROBE(wire, sent); return which; }'
+	done
+	library libwire.so.4 'int other;'
+	start_sender ./libwire.so.1 ./libwire.so.2 ./libwire-0a1b2c3d.so.3 ./libwire.so.4
+	start_bprobe tracer --json -p "${pid[sender]}" 'r:libwire:send_it $retval' usdt:libwire:wire:sent 'p:second libwire.so.2:send_it'
+	ask sender
+	stop tracer
+	assert_json counts '{send_it__return: 6, sent: 6, second: 2}'
+
+	bprobe explain -p "${pid[sender]}" p:libwire.so:send_it+0
+	assert_stderr_matches 'an offset fits one file.*libwire.* is left out'
+	bprobe explain -p "${pid[sender]}" p:libwire:send_them
+	assert_failure 2
+}
+
+FOLDED='#include <stdio.h>
+	LINKAGE __attribute__((noinline)) int open_file(int fd) { return printf("%d\n", fd) + 1; }
+	LINKAGE __attribute__((noinline)) int close_socket(int sock) { return printf("%d\n", sock) + 1; }
+	LINKAGE __attribute__((noinline)) int lonely(int fd) { return printf("%d\n", fd) + 2; }
+	int main(int count, char **words) { return !(open_file(count) + close_socket(count + 100) + close_socket(count + 200) + lonely(count)); }'
+
+@test "functions that gcc, lld or gold has folded into one are named" {
+	local build
+	echo "$FOLDED" >app.c
+	for build in 'gcc -g -DLINKAGE=static' 'gcc -g -flto -DLINKAGE=' 'clang -g -DLINKAGE= -fuse-ld=lld -Wl,--icf=all' \
+		'clang -DLINKAGE= -fuse-ld=gold -Wl,--icf=all' 'clang -g -DLINKAGE=static -fuse-ld=gold -Wl,--icf=all'; do
+		$build -O2 -ffunction-sections -o app app.c
+		trace -o events p:./app:open_file -- ./app
+		output=$(<events)
+		assert_json counts '{open_file: 3}'
+		assert_stderr_has 'open_file shares its code with close_socket, whose calls count too'
+		bprobe explain p:./app:lonely
+		assert_equal "$stderr" ''
+	done
+}
+
+@test "a function that gcc has folded away leads to the one that is left, also without its source" {
+	# With the results unused, gcc clones the function that it keeps, and leaves no alias.
+	echo "${FOLDED/return !/}" >app.c
+	gcc -O2 -g -DLINKAGE=static -o app app.c
+	bprobe explain p:./app:open_file
+	assert_stderr_has 'open_file shares its code with close_socket'
+	bprobe explain p:./app:close_socket
+	assert_failure 2
+	assert_stderr_has 'GCC has folded it into open_file'
+	rm app.c
+	bprobe explain p:./app:open_file
+	assert_stderr_has 'open_file may share its code with close_socket'
+	bprobe explain p:./app:lonely
+	assert_equal "$stderr" ''
+}
+
+@test "a folded function that gcc keeps as a jump or as a copy is named at both ends" {
+	local flag body='{ for (int i = 0; i < n; i++) printf("%d %d\n", i, n), puts("a"), puts("b"), puts("c"); return n; }'
+	echo "#include <stdio.h>
+		int first(int n) $body
+		int second(int n) $body
+		int main(int count, char **words) { return first(count) - second(count); }" >app.c
+	for flag in -O2 -Os; do
+		gcc $flag -g -o app app.c
+		trace -o events p:./app:first p:./app:second -- ./app
+		output=$(<events)
+		assert_json counts '{first: 2, second: 0}'
+		assert_stderr_has 'first shares its code with second'
+		assert_stderr_has 'GCC has folded second into first'
+	done
+}
+
+@test "functions that rustc has folded into one are named" {
+	cat >app.rs <<-'SOURCE'
+		#[inline(never)] fn open_file(fd: usize) { println!("{}", fd) }
+		#[inline(never)] fn close_socket(fd: usize) { println!("{}", fd) }
+		#[inline(never)] fn lonely(fd: usize) { println!("{}!", fd) }
+		fn main() { let count = std::env::args().count(); open_file(count); close_socket(count + 1); let other = lonely; other(count); }
+	SOURCE
+	/usr/bin/rustc -O -g app.rs
+	trace -o events p:./app:app::close_socket -- ./app
+	output=$(<events)
+	assert_json 'events | length' 2
+	assert_stderr_has 'app::close_socket shares its code with open_file'
+	bprobe explain p:./app:app::lonely
+	assert_equal "$stderr" ''
+}
+
+@test "the aliases of one function are not taken for folded ones" {
+	bprobe explain p:libc:{malloc,free,open,fopen,read,write,printf,pthread_mutex_lock,__libc_calloc,mmap,stat}
+	assert_success
+	assert_equal "$stderr" ''
+}
+
+# build_copy LIBRARY_SOURCE [FLAG...]: a program that sets the library's `level` to 7, and calls its `work`.
+build_copy() {
+	library liblevel.so "$@"
+	gcc -xc -o app - -L. -llevel -Wl,-rpath,"$PWD" <<<'extern int level; int work(void); int main(void) { level = 7; work(); }'
+	readelf -r app | grep -q R_X86_64_COPY
+}
+
+@test "a library's global is read in the program's copy, by any of its names" {
+	build_copy 'int level = 1; int work(void) { return level; }'
+	trace 'p:liblevel:work level raw=@level:s32' -- ./app
+	assert_json fields '[{level: 7, raw: 7}]'
+	build_copy 'int real_level = 1; extern int level __attribute__((weak, alias("real_level"))); int work(void) { return real_level; }'
+	trace 'p:liblevel:work real_level raw=@level:s32' -- ./app
+	assert_json fields '[{real_level: 7, raw: 7}]'
+}
+
+@test "a library's stale copy of a global is never shown as the value" {
+	build_copy 'int level = 1; int work(void) { return 0; }'
+	trace 'p:liblevel:work level raw=@level:s32' -- ./app
+	assert_json fields '[{level: null, raw: null}]'
+	assert_stderr_has 'the one in use is a copy in ./app'
+	build_copy 'int level = 1; int work(void) { return level++; }' -Wl,-Bsymbolic
+	trace 'p:liblevel:work level' -- ./app
+	assert_json fields '[{level: 1}]'
+	assert_stderr_has './app has a copy of its own'
+}
+
+# build_statics LINKAGE STATEMENT FLAG...: two files whose `count` is 1 and 2, and an operand of a probe in each.
+build_statics() {
+	local number
+	for number in 1 2; do
+		echo "#include <sys/sdt.h>
+			static int count = $number;
+			void change$number(void) { count++; }
+			$1 __attribute__((noinline)) void report$number(void) { STAP_PROBE1(app, count, count); $2; }
+			void run$number(void) { report$number(); }" >"$number.c"
+	done
+	gcc -O2 "${@:3}" -o app 1.c 2.c -xc - <<<'void run1(void), run2(void); int main(void) { run1(); run2(); }'
+	readelf -n app | grep -q '@count(%rip)'
+}
+
+assert_counts_are() {
+	trace 'usdt:app:count $arg1' -- ./app
+	assert_json 'fields | map(.arg1)' "$1"
+}
+
+@test "a USDT operand is the static of its own file, where anything tells which that is" {
+	build_statics static ''
+	assert_counts_are '[1, 2]'
+	build_statics '' 'count += 10'
+	assert_counts_are '[1, 2]'
+	build_statics '' '' -g
+	assert_counts_are '[1, 2]'
+	build_statics '' ''
+	assert_counts_are '[null, null]'
+	assert_stderr_has "2 variables are named 'count'"
+}
+
+@test "@NAME is the static of the site's own file, and says so" {
+	build_statics static ''
+	trace 'p:./app:report? count=@count:s32' -- ./app
+	assert_json 'fields | map(.count)' '[1, 2]'
+	assert_stderr_has '2 variables named count'
+}
