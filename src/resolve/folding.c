@@ -126,6 +126,14 @@ static void warn_of_stub(const struct site_search *search, const struct site *si
 			    fold->is_certain ? "has" : "may have", fold->gone, fold->kept);
 }
 
+/* An inlined copy is in another function, and aliases.c speaks for the code of an IFUNC. */
+static bool is_in_own_function(const struct site *site)
+{
+	return site->binary && site->symbol && !site->usdt &&
+	       !(site->point && site->point->is_inlined) &&
+	       (is_mangled(site->symbol) || starts_with(site->symbol, site->function));
+}
+
 void warn_of_folded_functions(const struct site_search *search)
 {
 	AUTO_ARENA struct arena arena = {0};
@@ -136,8 +144,7 @@ void warn_of_folded_functions(const struct site_search *search)
 		const struct site *site = *each;
 		struct sharers sharers;
 
-		if (!site->binary || !site->symbol || site->usdt ||
-		    search->place->kind == PLACE_ADDRESS)
+		if (!is_in_own_function(site) || search->place->kind == PLACE_ADDRESS)
 			continue;
 		sharers = sharers_of(&arena, site, search->found.count > SITES_SEARCHED);
 		if (sharers.names.count > 1 && !count++)

@@ -28,9 +28,28 @@ static void collect_codeless(struct debug *debug, Dwarf_Die *scope, unsigned dep
 		if (dwarf_tag(&child) == DW_TAG_namespace && depth < NESTING_MAX)
 			collect_codeless(debug, &child, depth + 1, found);
 		else if (dwarf_tag(&child) == DW_TAG_subprogram && !die_has_code(&child) &&
-			 !dwarf_hasattr(&child, DW_AT_declaration) && dwarf_diename(&child))
+			 !dwarf_hasattr(&child, DW_AT_declaration) &&
+			 !dwarf_hasattr(&child, DW_AT_inline) && dwarf_diename(&child))
 			vec_push(debug->arena, found, child);
 	}
+}
+
+/* The copies of a constructor or a clone refer to one description that has no code itself. */
+static void drop_origins(struct debug *debug, Dwarf_Die *unit, die_vec *codeless)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct table origins = {0};
+	size_t kept = 0;
+
+	vec_each(function, unit_functions(debug, unit)) {
+		Dwarf_Die origin = die_origin(*function);
+
+		*table_slot(&arena, &origins, &origin.addr, sizeof(void *)) = function;
+	}
+	vec_each(each, codeless)
+		if (!table_get(&origins, &each->addr, sizeof(void *)))
+			codeless->items[kept++] = *each;
+	codeless->count = kept;
 }
 
 static const die_vec *codeless_functions(struct debug *debug, Dwarf_Die *unit)
@@ -42,6 +61,8 @@ static const die_vec *codeless_functions(struct debug *debug, Dwarf_Die *unit)
 		*slot = NEW(debug->arena, die_vec, 0);
 		if (is_by_gcc(*unit))
 			collect_codeless(debug, unit, 0, *slot);
+		if (((die_vec *)*slot)->count)
+			drop_origins(debug, unit, *slot);
 	}
 	return *slot;
 }
@@ -197,7 +218,7 @@ static void add_gcc_folds(struct debug *debug, Dwarf_Die *function, uint64_t ent
 	vec_each(codeless, codeless_functions(debug, &home)) {
 		enum evidence evidence;
 
-		if (codeless->addr == origin.addr || dwarf_hasattr(codeless, DW_AT_inline) ||
+		if (codeless->addr == origin.addr ||
 		    !have_like_prototypes(debug, &origin, codeless))
 			continue;
 		if (!has_calls)
@@ -243,7 +264,7 @@ static void add_rust_folds(struct debug *debug, Dwarf_Die *function, uint64_t en
 			add_fold(debug, function, call->callee, true, folds);
 }
 
-static void add_folds(struct debug *debug, Dwarf_Die *function, fold_vec *folds)
+static void add_folds(struct debug *debug, Dwarf_Die *function, bool is_optimised, fold_vec *folds)
 {
 	Dwarf_Die unit = die_unit(*function);
 	uint64_t entry, other_entry;
@@ -252,7 +273,8 @@ static void add_folds(struct debug *debug, Dwarf_Die *function, fold_vec *folds)
 		return;
 	if (is_rust(*function))
 		return add_rust_folds(debug, function, entry, folds);
-	add_gcc_folds(debug, function, entry, folds);
+	if (is_optimised)
+		add_gcc_folds(debug, function, entry, folds);
 	vec_each(other, unit_functions(debug, &unit))
 		if (die_entry(other, &other_entry) && other_entry == entry && is_c_or_cxx(*other) &&
 		    !same(dwarf_diename(other), dwarf_diename(function)))
@@ -266,7 +288,7 @@ fold_vec point_folds(const struct point *point)
 	fold_vec folds = {0};
 
 	if (function.addr && !point->is_inlined)
-		add_folds(point->debug, &function, &folds);
+		add_folds(point->debug, &function, point_is_optimised(point), &folds);
 	return folds;
 }
 
@@ -285,8 +307,7 @@ static bool search_unit(Dwarf_Die *unit, void *context)
 	uint64_t entry;
 
 	vec_each(each, codeless_functions(debug, unit))
-		has_name |= !dwarf_hasattr(each, DW_AT_inline) &&
-			    pattern_matches_name(search->name, die_source_name(debug->arena, each));
+		has_name |= pattern_matches_name(search->name, die_source_name(debug->arena, each));
 	vec_each(function, unit_functions(debug, unit))
 		if (has_name && die_entry(function, &entry))
 			add_gcc_folds(debug, function, entry, &folds);

@@ -111,9 +111,10 @@ FOLDED='#include <stdio.h>
 }
 
 @test "the aliases of one function are not taken for folded ones" {
-	bprobe explain p:libc:{malloc,free,open,fopen,read,write,printf,pthread_mutex_lock,__libc_calloc,mmap,stat}
+	bprobe explain p:libc:{malloc,free,open,fopen,read,write,printf,pthread_mutex_lock,__libc_calloc,mmap,stat,strlen} \
+		"p:$SERVICES/usings-g++:*::[A-Z~]*"
 	assert_success
-	assert_equal "$stderr" ''
+	refute_stderr_has 'its code with'
 }
 
 # build_copy LIBRARY_SOURCE [FLAG...]: a program that sets the library's `level` to 7, and calls its `work`.
