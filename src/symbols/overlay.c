@@ -60,10 +60,12 @@ static string_vec layer_files_by(struct arena *arena, pid_t viewer, const char *
 	return paths;
 }
 
-/* After a chroot, the process's own list of mounts has other paths than its mappings have. */
+/* A process lists its mounts from its own root, and after a chroot its mappings from above that. */
 string_vec overlay_layer_files(struct arena *arena, pid_t pid, const char *path)
 {
-	string_vec paths = layer_files_by(arena, pid, path);
+	const char *root = read_link(arena, arena_printf(arena, "/proc/%d/root", pid)) ?: "/";
+	bool is_below = starts_with(path, root) && path[strlen(root)] == '/';
+	string_vec paths = layer_files_by(arena, pid, is_below ? path + strlen(root) : path);
 
 	return paths.count || pid == getpid() ? paths : layer_files_by(arena, getpid(), path);
 }

@@ -1,6 +1,6 @@
 /*
  * The kernel knows a USDT semaphore by its offset in the file, and raises it in the first writable
- * mapping of that page (find_ref_ctr_vma, as of Linux 7.3). lld and mold put the end of the RELRO
+ * mapping of that page (find_ref_ctr_vma, as of Linux 7.3). lld puts the end of the RELRO
  * segment and the start of the data into one page of the file. While a process loads such a file,
  * both are writable, and the kernel raises a copy that the program never reads. Later the first is
  * read-only, so the kernel raises and lowers the true one.

@@ -78,6 +78,21 @@ start_loader() {
 	assert_json length 2
 }
 
+@test "a container's library that was overwritten is probed as it runs" {
+	mkdir -p lower/usr upper work merged
+	cp "$SERVICES"/{loader,plugin.so} lower/
+	ln -s usr/lib usr/lib64 lower/
+	start_puppet container unshare -m sh -ec 'mount -t overlay -o "lowerdir=$PWD/lower,upperdir=$PWD/upper,workdir=$PWD/work" overlay merged
+		mount --bind /usr merged/usr
+		exec chroot merged /loader'
+	ask container load /plugin.so
+	cat "$PUPPET" >"/proc/${pid[container]}/root/plugin.so"
+	start_bprobe tracer --json -p "${pid[container]}" 'p:/plugin.so:plug number'
+	assert_answer container 'call 4' 50
+	stop tracer
+	assert_json fields '[{number: 4}]'
+}
+
 @test "a copied-up library whose lower layer is out of reach is reported" {
 	mount_overlay
 	start_loader old
