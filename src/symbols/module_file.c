@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/compression.h"
 
 #define UNPACKED_SIZE_MAX (2ull << 30)
 #define CHUNK_SIZE (1 << 17)
@@ -102,21 +103,45 @@ static void take_sections_for_segments(struct binary *binary)
 				  .p_memsz = header.sh_size});
 }
 
-void binary_read_as_module(struct binary *binary)
+static int open_unpacked(const struct binary *binary)
+{
+	return starts_with_magic(binary->fd, "\x28\xb5\x2f\xfd")
+		       ? unpack_zstd(binary->fd)
+		       : fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static int open_with_plain_sections(const struct binary *binary)
+{
+	AUTO_CLOSE int fd = open_unpacked(binary);
+	Elf *elf = dwelf_elf_begin(fd);
+	int copy = decompressed_copy(elf);
+
+	elf_end(elf);
+	return copy;
+}
+
+/* Takes the descriptor, and gives NULL on failure. */
+static Elf *relocate(struct binary *binary, int fd, Dwfl_Module **module)
 {
 	static const Dwfl_Callbacks callbacks = {.find_debuginfo = no_other_file,
 						 .section_address = dwfl_offline_section_address};
 	Dwfl *session = dwfl_begin(&callbacks);
-	int fd = starts_with_magic(binary->fd, "\x28\xb5\x2f\xfd")
-			 ? unpack_zstd(binary->fd)
-			 : fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
-	Dwfl_Module *module = fd < 0 ? NULL : dwfl_report_offline(session, "", binary->path, fd);
-	Dwarf_Addr bias;
-	Elf *elf;
 
+	*module = fd < 0 ? NULL : dwfl_report_offline(session, "", binary->path, fd);
 	arena_defer(binary->arena, end_session, session);
 	dwfl_report_end(session, NULL, NULL);
-	elf = dwfl_module_getelf(module, &bias);
+	return dwfl_module_getelf(*module, &(Dwarf_Addr){0});
+}
+
+void binary_read_as_module(struct binary *binary)
+{
+	Dwfl_Module *module;
+	Elf *elf = relocate(binary, open_unpacked(binary), &module);
+	int copy = has_zstd_sections(elf) ? open_with_plain_sections(binary) : -1;
+
+	/* libdwfl stops relocating at a section that it cannot read. */
+	if (copy >= 0)
+		elf = relocate(binary, copy, &module);
 	if (!elf || !gelf_getehdr(elf, &binary->header) || binary->header.e_type != ET_REL)
 		return;
 	binary->elf = elf;

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ FLOOR = str(BUILD / "bench/floor")
 TRACEFS = Path("/sys/kernel/tracing")
 BREAKPOINT = b"\xcc"
 ARMING_SECONDS = 300
+LEAVING_SECONDS = 60
 
 _scratch = tempfile.TemporaryDirectory(prefix="bprobe-bench.")
 SCRATCH = Path(_scratch.name)
@@ -54,8 +56,15 @@ class Command:
     def fail(self) -> RuntimeError:
         return RuntimeError(f"{' '.join(self.words)}: {(SCRATCH / 'err').read_text()}")
 
-    def interrupt(self) -> None:
+    def interrupt(self) -> Run:
+        """bpftrace 0.17 now and then sleeps through a SIGINT, so a late one gets a second."""
+        reminder = threading.Timer(LEAVING_SECONDS, os.killpg, (self.process.pid, signal.SIGINT))
         os.killpg(self.process.pid, signal.SIGINT)
+        reminder.start()
+        try:
+            return self.finish()
+        finally:
+            reminder.cancel()
 
     def program_ns(self) -> float:
         """The mean run time of its busiest BPF program, if the kernel keeps statistics."""
@@ -111,5 +120,4 @@ def trace(job: str, count: int, keys: int, tracer: Callable[[int], list[str]]) -
         hit_ns = float(workload.stdout.readline())
         program_ns = command.program_ns()
         time.sleep(0.3)
-        command.interrupt()
-        return Traced(hit_ns, program_ns, command.finish())
+        return Traced(hit_ns, program_ns, command.interrupt())

@@ -92,7 +92,7 @@ unsigned first_assignment(const struct point *point, Dwarf_Die *parameter)
 
 	if (is_constant(type_of(point->debug, parameter)))
 		return ASSIGNMENT_NONE;
-	if (!name || !point_definition(point, &file, &line) || !line ||
+	if (!name || !*name || !point_definition(point, &file, &line) || !line ||
 	    !succeeded(source_read(point->debug->binary, file, &lines)))
 		return ASSIGNMENT_UNKNOWN;
 	for (; line <= lines.count; line++) {

@@ -96,6 +96,18 @@ static bool contradicts(const struct point *point, Dwarf_Die *abstract,
 	       first_position(&found) != first_position(expected);
 }
 
+/* Before version 18, Clang puts an __int128 half in the last register, and misaligns it on the
+ * stack.
+ */
+static bool may_be_split(const struct point *point, const struct type *prototype, size_t index)
+{
+	const struct type *type = type_members(prototype)->items[index].type;
+
+	return type_is(type, TYPE_INTEGER) && type_size(type) > WORD_SIZE &&
+	       !is_by_gcc(point->function) &&
+	       convention_argument(point->debug->arena, prototype, index).place == VALUE_IN_MEMORY;
+}
+
 static size_t count_known(const struct point *point)
 {
 	const struct type *prototype = point_prototype(point);
@@ -105,7 +117,8 @@ static size_t count_known(const struct point *point)
 	    !has_known_passing(prototype->target))
 		return 0;
 	while (count < type_members(prototype)->count &&
-	       has_known_passing(type_members(prototype)->items[count].type))
+	       has_known_passing(type_members(prototype)->items[count].type) &&
+	       !may_be_split(point, prototype, count))
 		count++;
 	return count;
 }

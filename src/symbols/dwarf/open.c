@@ -5,6 +5,7 @@
 #include <libgen.h>
 
 #include "base/file.h"
+#include "symbols/compression.h"
 #include "symbols/debug_files.h"
 
 static void end_dwarf(void *dwarf)
@@ -29,7 +30,7 @@ static FALLIBLE check_compression(const struct binary *file)
 	return NULL;
 }
 
-struct bprobe_error *open_dwarf(struct binary *file, Dwarf **dwarf)
+static FALLIBLE open_dwarf(struct binary *file, Dwarf **dwarf)
 {
 	Dwarf_Addr bias;
 

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "symbols/compression.h"
 #include "symbols/debug_files.h"
 
 #define SECTION_ID_COUNT 9
@@ -26,7 +27,7 @@ struct index_header {
 };
 
 struct package {
-	Dwarf *dwarf;
+	struct binary *file;
 	struct index_header header;
 	const uint8_t *ids, *rows, *columns, *offsets, *sizes;
 };
@@ -46,9 +47,25 @@ static uint32_t word_at(const uint8_t *table, size_t index)
 	return word;
 }
 
+/* libdw cannot help: it takes a file with an index for one that has no .dwo sections. */
+static struct bytes package_section(const struct package *package, const char *name,
+				    const char *suffix)
+{
+	AUTO_ARENA struct arena arena = {0};
+	GElf_Shdr header;
+	Elf_Scn *section = binary_section(
+		package->file, arena_printf(&arena, ".debug_%s%s", name, suffix), &header);
+	const Elf_Data *data;
+
+	if (!section || (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
+		return (struct bytes){0};
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf ? (struct bytes){data->d_buf, data->d_size} : (struct bytes){0};
+}
+
 static bool read_index(struct package *package, const char *name)
 {
-	struct bytes index = section_bytes(package->dwarf, name);
+	struct bytes index = package_section(package, name, "");
 	struct index_header *header = &package->header;
 	uint64_t row_size;
 
@@ -88,7 +105,7 @@ static uint32_t row_of(const struct package *package, uint64_t id)
 static struct bytes own_strings(struct arena *arena, const struct package *package,
 				struct bytes *offsets)
 {
-	struct bytes all = section_bytes(package->dwarf, "str");
+	struct bytes all = package_section(package, "str", ".dwo");
 	uint8_t *renumbered = arena_copy(arena, offsets->start, offsets->size);
 	AUTO_BUFFER struct buffer own = {0};
 
@@ -121,7 +138,7 @@ static section_vec sections_of(struct arena *arena, const struct package *packag
 
 		if (id >= SECTION_ID_COUNT || !names[id] || !part.size)
 			continue;
-		whole = section_bytes(package->dwarf, names[id]);
+		whole = package_section(package, names[id], ".dwo");
 		if (offset + part.size > whole.size)
 			return (section_vec){0};
 		part.start = whole.start + offset;
@@ -173,7 +190,8 @@ static bool write_dwo(int fd, const section_vec *sections)
 
 static FALLIBLE open_package(struct binary *file, struct package *package)
 {
-	TRY(open_dwarf(file, &package->dwarf));
+	TRY(decompress_zstd(&file));
+	package->file = file;
 	/* A type unit needs string offsets of its own, and a .dwo file has room for one table. */
 	if (read_index(package, "tu_index") && package->header.units)
 		return error_input("%s has type units (-fdebug-types-section), and only elfutils "

@@ -117,12 +117,6 @@ bool unit_contents(struct debug *debug, Dwarf_Die *unit, Dwarf_Die *contents);
 /* Whether a function of one unit can be inlined in another, as after link-time optimisation. */
 bool has_references_across_units(struct debug *debug);
 
-/* open.c */
-FALLIBLE open_dwarf(struct binary *file, Dwarf **dwarf);
-
-/* compression.c. Replaces a file that has sections compressed by zstd. */
-FALLIBLE decompress_zstd(struct binary **file);
-
 /* package.c: a descriptor of the .dwo file with this id, taken from the .dwp package; or -1. */
 int packaged_unit(struct debug *debug, uint64_t id);
 

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/compression.h"
 
 /* For a file that becomes a FIFO after it was checked. */
 #define PATIENCE_SECONDS 10

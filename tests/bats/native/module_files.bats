@@ -11,7 +11,8 @@ load ../helpers/common
 	zstd -q lamp.ko
 	mkdir sections
 	objcopy --compress-debug-sections=zstd lamp.ko sections/lamp.ko
-	for file in ./lamp.ko{,.xz,.zst} ./sections/lamp.ko; do
+	xz -k sections/lamp.ko
+	for file in ./lamp.ko{,.xz,.zst} ./sections/lamp.ko{,.xz}; do
 		bprobe list -v "p:$file:lamp_sh*"
 		assert_output "p:$file:lamp_shine  # int lamp_shine(int level)"
 		bprobe lines "$file:lamp_start"

@@ -91,11 +91,11 @@ check() {
 	build
 	cp app twin
 	dwz -m common.debug -M common.debug app twin
-	objcopy --only-keep-debug app app.debug
+	objcopy --only-keep-debug app app.dbg
 	strip -g app
 	readelf -SW app | grep -q gnu_debugaltlink
 	refuses 'there is no debug information' explain 'p:./app:partly from'
-	objcopy --add-gnu-debuglink=app.debug app
+	objcopy --add-gnu-debuglink=app.dbg app
 	check
 }
 

@@ -1,10 +1,9 @@
 /*
- * Debug sections that zstd compressed. libelf reads those only from 0.189 on, and only if it was
- * built so. It gets a copy of the file in memory, with the sections decompressed at its end.
+ * libelf reads zstd only from 0.189 on, and only if it was built so. It gets a copy of the file in
+ * memory, with the sections decompressed at its end.
  */
-#include "symbols/dwarf/reader.h"
+#include "symbols/compression.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -22,8 +21,10 @@ static bool is_zstd(Elf_Scn *section, GElf_Shdr *header, GElf_Chdr *compression)
 	       gelf_getchdr(section, compression) && compression->ch_type == COMPRESSED_BY_ZSTD;
 }
 
-static bool has_zstd_sections(Elf *elf)
+bool has_zstd_sections(Elf *elf)
 {
+	if (gelf_getclass(elf) != ELFCLASS64)
+		return false;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (is_zstd(section, &(GElf_Shdr){0}, &(GElf_Chdr){0}))
 			return true;
@@ -51,29 +52,37 @@ static bool append_contents(int copy, Elf_Scn *section, GElf_Shdr *header,
 	return !write_fully(copy, contents, size);
 }
 
-struct bprobe_error *decompress_zstd(struct binary **file)
+int decompressed_copy(Elf *elf)
 {
-	const struct binary *packed = *file;
-	AUTO_CLOSE int copy = -1;
-	GElf_Chdr compression;
-	const char *image;
-	GElf_Shdr header;
+	AUTO_CLOSE int copy = memfd_create("debug", MFD_CLOEXEC);
 	size_t size = 0;
+	const char *image = elf_rawfile(elf, &size);
+	GElf_Chdr compression;
+	GElf_Shdr header;
+	GElf_Ehdr file;
 
-	if (packed->header.e_ident[EI_CLASS] != ELFCLASS64 || !has_zstd_sections(packed->elf))
-		return NULL;
-	image = elf_rawfile(packed->elf, &size);
-	copy = memfd_create("debug", MFD_CLOEXEC);
-	if (copy < 0 || write_fully(copy, image, size))
-		return error_system(errno, "cannot decompress %s", packed->path);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(packed->elf, section));)
+	if (copy < 0 || !gelf_getehdr(elf, &file) || write_fully(copy, image, size))
+		return -1;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (is_zstd(section, &header, &compression) &&
 		    (!append_contents(copy, section, &header, &compression) ||
 		     pwrite(copy, &header, sizeof(header),
-			    (off_t)(packed->header.e_shoff +
-				    elf_ndxscn(section) * sizeof(header))) < 0))
-			return error_input("the debug information in %s is damaged: it cannot be "
-					   "decompressed",
-					   packed->path);
-	return binary_open(packed->arena, take_descriptor(&copy), packed->path, file);
+			    (off_t)(file.e_shoff + elf_ndxscn(section) * sizeof(header))) < 0))
+			return -1;
+	return take_descriptor(&copy);
+}
+
+struct bprobe_error *decompress_zstd(struct binary **file)
+{
+	const struct binary *packed = *file;
+	int copy;
+
+	if (!has_zstd_sections(packed->elf))
+		return NULL;
+	copy = decompressed_copy(packed->elf);
+	if (copy < 0)
+		return error_input("the debug information in %s cannot be decompressed: it is "
+				   "damaged, or memory is short",
+				   packed->path);
+	return binary_open(packed->arena, copy, packed->path, file);
 }
