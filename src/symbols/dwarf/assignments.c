@@ -1,5 +1,5 @@
 /*
- * Whether a function assigns to a parameter. LLVM's debug information cannot say: at an instruction
+ * Where a function assigns to a variable. LLVM's debug information cannot say: at an instruction
  * it gives only the newest value, and an assignment may need no instruction. The source can.
  */
 #include "symbols/dwarf/reader.h"
@@ -23,7 +23,13 @@ static const char *after_parts(const char *text)
 	return text;
 }
 
-static bool is_changed(const char *line, const char *name, const char *end)
+struct scan {
+	const char *name;
+	bool counts_address; /* as a change, since anything can be done through it */
+	size_t mentions;
+};
+
+static bool is_changed(const struct scan *scan, const char *line, const char *name, const char *end)
 {
 	const char *next = after_parts(end), *sign = next + strspn(next, "+-*/%&|^");
 
@@ -31,21 +37,22 @@ static bool is_changed(const char *line, const char *name, const char *end)
 		name--;
 	if (name > line + 1 && name[-1] == name[-2] && strchr("+-", name[-1]))
 		return true;
-	if (name > line && name[-1] == '&' && (name == line + 1 || name[-2] != '&'))
+	if (scan->counts_address && name > line && name[-1] == '&' &&
+	    (name == line + 1 || name[-2] != '&'))
 		return true;
 	return (*sign == '=' && sign[1] != '=') || starts_with(next, "++") ||
 	       starts_with(next, "--") || starts_with(next, "<<=") || starts_with(next, ">>=");
 }
 
 /* Counts the mentions of the name, and says whether one of them can change it. */
-static bool changes(const char *line, const char *name, size_t *mentions)
+static bool changes(struct scan *scan, const char *line)
 {
-	for (const char *at = line; (at = strstr(at, name)); at++) {
-		const char *end = at + strlen(name);
+	for (const char *at = line; (at = strstr(at, scan->name)); at++) {
+		const char *end = at + strlen(scan->name);
 
 		if (is_in_name(*end) || (at > line && (is_in_name(at[-1]) || at[-1] == '.')))
 			continue;
-		if ((*mentions)++ && is_changed(line, at, end))
+		if (scan->mentions++ && is_changed(scan, line, at, end))
 			return true;
 	}
 	return false;
@@ -85,7 +92,7 @@ unsigned first_assignment(const struct point *point, Dwarf_Die *parameter)
 {
 	AUTO_ARENA struct arena scratch = {0};
 	const char *file, *closer = NULL, *name = dwarf_diename(parameter);
-	size_t mentions = 0;
+	struct scan scan = {name, .counts_address = true};
 	string_vec lines;
 	unsigned line;
 	int depth = 0;
@@ -99,15 +106,41 @@ unsigned first_assignment(const struct point *point, Dwarf_Die *parameter)
 		char *text = arena_strdup(&scratch, lines.items[line - 1]);
 
 		keep_code(text, &closer);
-		if (changes(text, name, &mentions))
+		if (changes(&scan, text))
 			return line;
 		for (; *text; text++) {
 			/* A source that does not even name it is not the one that was compiled. */
-			if (*text == '{' && !depth++ && !mentions)
+			if (*text == '{' && !depth++ && !scan.mentions)
 				return ASSIGNMENT_UNKNOWN;
 			if (*text == '}' && !--depth)
 				return ASSIGNMENT_NONE;
 		}
 	}
 	return ASSIGNMENT_UNKNOWN;
+}
+
+line_vec earlier_assignments(const struct point *point, Dwarf_Die *variable)
+{
+	AUTO_ARENA struct arena scratch = {0};
+	const char *closer = NULL, *file = die_file(point->debug, variable);
+	struct scan scan = {dwarf_diename(variable)};
+	unsigned line = die_number(variable, DW_AT_decl_line, 0);
+	line_vec found = {0};
+	string_vec lines;
+
+	if (!scan.name || !*scan.name || !line || !file || file != point->file ||
+	    !succeeded(source_read(point->debug->binary, file, &lines)) ||
+	    point->line > lines.count)
+		return found;
+	for (; line < point->line; line++) {
+		char *text = arena_strdup(&scratch, lines.items[line - 1]);
+
+		keep_code(text, &closer);
+		if (changes(&scan, text))
+			vec_push(point->debug->arena, &found, line);
+		/* A source that does not declare it there is not the one that was compiled. */
+		if (!scan.mentions)
+			return found;
+	}
+	return found;
 }

@@ -1,7 +1,8 @@
 /*
  * A variable whose address is taken has a home in the frame, which DWARF gives for its whole scope.
  * Optimised code keeps it up to date only where it is about to be read. So a byte of it counts only
- * if the code has filled it before the point, and goes on to use it before it stores to it again.
+ * if the code has filled it before the point, and goes on to use it before it stores to it again;
+ * or if the source shows that no assignment has been left out.
  */
 #include "symbols/dwarf/reader.h"
 
@@ -30,7 +31,8 @@ struct home {
 	uint64_t scope_start; /* of an inlined copy; else 0 */
 	uint32_t holders;     /* the registers that hold an address in the frame */
 	struct frame_place held[REGISTER_BITS];
-	bool is_exposed; /* its address has been taken, so that a call can read and write it */
+	bool is_exposed;   /* its address has been taken, so that a call can read and write it */
+	line_vec unstored; /* the earlier lines that assign to it, until their stores are met */
 	uint8_t bytes[HOME_SIZE_MAX];
 };
 
@@ -130,32 +132,61 @@ static void visit_earlier(struct home *home,
 	}
 }
 
+static unsigned line_of(const struct home *home, const struct instruction *each)
+{
+	const char *file;
+	unsigned line;
+
+	return debug_source_line(home->point->debug, each->address, &file, &line) &&
+			       file == home->point->file
+		       ? line
+		       : 0;
+}
+
+static void note_stored(struct home *home, unsigned first_line, unsigned last_line)
+{
+	size_t kept = 0;
+
+	vec_each(line, &home->unstored)
+		if (*line < first_line || *line > last_line)
+			home->unstored.items[kept++] = *line;
+	home->unstored.count = kept;
+}
+
+static struct pointer_use use_by(const struct home *home, const struct instruction *each)
+{
+	return each->flow == FLOW_CALL ? call_pointer_use(home->point->debug, each)
+				       : (struct pointer_use){0};
+}
+
 /* Inlined copies share their slots, so what was stored before the last call is another's. */
 static void note_filling(struct home *home, const struct instruction *each)
 {
+	struct pointer_use use = home->is_exposed ? use_by(home, each) : (struct pointer_use){0};
+	unsigned line;
 	int64_t first;
 
 	if (each->flow == FLOW_CALL && each->address < home->scope_start)
 		change(home, 0, home->size, BYTE_FILLED, BYTE_UNFILLED);
-	else if (each->flow == FLOW_CALL && home->is_exposed)
+	else if (use.stores)
 		change(home, 0, home->size, BYTE_UNFILLED, BYTE_FILLED);
+	if (use.loads && (line = line_of(home, each)) < home->point->line)
+		note_stored(home, 0, line);
 	if (!touches(home, each, &first))
 		return;
 	home->is_exposed |= !each->access_size;
-	if (each->stores)
-		change(home, first, each->access_size, BYTE_UNFILLED, BYTE_FILLED);
+	if (!each->stores)
+		return;
+	change(home, first, each->access_size, BYTE_UNFILLED, BYTE_FILLED);
+	line = line_of(home, each);
+	note_stored(home, !first && each->access_size >= home->size ? 0 : line, line);
 }
 
 /* What a call could have seen is up to date until the source next assigns to it. */
 static bool is_overwritten_in_turn(const struct home *home, const struct instruction *store)
 {
-	const struct point *point = home->point;
-	const char *file;
-	unsigned line;
-
-	return home->is_exposed && !point->starts_call &&
-	       debug_source_line(point->debug, store->address, &file, &line) &&
-	       file == point->file && line >= point->line;
+	return home->is_exposed && !home->point->starts_call && !home->unstored.count &&
+	       line_of(home, store) >= home->point->line;
 }
 
 static void note_uses(struct home *home)
@@ -167,15 +198,19 @@ static void note_uses(struct home *home)
 	int64_t first;
 
 	for (int count = 0; count < WALK_MAX && instruction_at(point->debug, address, &each) &&
-			    each.flow != FLOW_LEAVE && !(each.flow == FLOW_CALL && is_exposed);
+			    each.flow != FLOW_LEAVE;
 	     count++, address = each.flow == FLOW_JUMP ? each.target : address + each.length) {
+		if (is_exposed && use_by(home, &each).loads) {
+			change(home, 0, home->size, BYTE_FILLED, BYTE_GOOD);
+			return;
+		}
 		if (!touches(home, &each, &first))
 			continue;
 		is_exposed |= !each.access_size;
 		change(home, first, each.access_size, BYTE_FILLED,
 		       each.loads || is_overwritten_in_turn(home, &each) ? BYTE_GOOD : BYTE_STALE);
 	}
-	if (is_exposed)
+	if (is_exposed && !home->unstored.count)
 		change(home, 0, home->size, BYTE_FILLED, BYTE_GOOD);
 }
 
@@ -200,7 +235,7 @@ static struct value good_parts(const struct home *home, const struct value *valu
 			      .piece_count = pieces.count};
 }
 
-struct value stored_parts(const struct point *point, const struct value *value)
+struct value stored_parts(const struct point *point, Dwarf_Die *variable, const struct value *value)
 {
 	struct home home = {point, .size = MIN(type_size(value->type), HOME_SIZE_MAX)};
 	uint64_t offset;
@@ -222,6 +257,8 @@ struct value stored_parts(const struct point *point, const struct value *value)
 	home.holders = 0;
 	if (point->is_inlined)
 		die_entry(&copy, &home.scope_start);
+	if (!point->starts_call)
+		home.unstored = earlier_assignments(point, variable);
 	visit_earlier(&home, note_filling);
 	/* The caller has filled its part of the stack. */
 	if (home.place.base == REGISTER_NONE && home.place.offset >= 0)

@@ -158,7 +158,7 @@ struct value while_kept(const struct point *point, Dwarf_Die *variable, const st
 
 	if (value->place == VALUE_IN_MEMORY)
 		return is_c_or_cxx(*variable) && point_is_optimised(point)
-			       ? stored_parts(point, value)
+			       ? stored_parts(point, variable, value)
 			       : *value;
 	if (value->place != VALUE_IN_TERM)
 		return *value;

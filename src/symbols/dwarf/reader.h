@@ -53,7 +53,7 @@ struct debug {
 	Dwarf_Off units_met; /* how far libdw has been led through .debug_info */
 	bool has_checked_references, has_references_across_units;
 	struct table types, functions_by_unit, line_tables, graphs, copies, statements;
-	struct table paths, paths_as_written, lookups, split_units;
+	struct table paths, paths_as_written, lookups, split_units, pointer_uses;
 };
 
 /* die.c: entries and their attributes. Those that say so follow origins and specifications. */
@@ -278,9 +278,20 @@ struct value while_kept(const struct point *point, Dwarf_Die *variable, const st
 #define ASSIGNMENT_NONE UINT_MAX
 
 unsigned first_assignment(const struct point *point, Dwarf_Die *parameter);
+/* The lines before the point's that assign to the variable or a part of it; none without the
+ * source. */
+line_vec earlier_assignments(const struct point *point, Dwarf_Die *variable);
+
+/* callees.c: whether a call can load and store through a pointer. */
+struct pointer_use {
+	bool loads, stores;
+};
+
+struct pointer_use call_pointer_use(struct debug *debug, const struct instruction *call);
 
 /* homes.c: leaves out what optimised code does not keep in a variable's place in the frame. */
-struct value stored_parts(const struct point *point, const struct value *value);
+struct value stored_parts(const struct point *point, Dwarf_Die *variable,
+			  const struct value *value);
 
 /* incoming.c, at the entry of a function in C or C++. */
 #define MAY_BE_ASSIGNED "its description may be of a value that is assigned later"
