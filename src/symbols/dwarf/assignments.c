@@ -5,6 +5,7 @@
 #include "symbols/dwarf/reader.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 #include "symbols/source.h"
 
@@ -119,7 +120,7 @@ unsigned first_assignment(const struct point *point, Dwarf_Die *parameter)
 	return ASSIGNMENT_UNKNOWN;
 }
 
-line_vec earlier_assignments(const struct point *point, Dwarf_Die *variable)
+line_vec assignments_before(const struct point *point, Dwarf_Die *variable, unsigned end)
 {
 	AUTO_ARENA struct arena scratch = {0};
 	const char *closer = NULL, *file = die_file(point->debug, variable);
@@ -129,10 +130,9 @@ line_vec earlier_assignments(const struct point *point, Dwarf_Die *variable)
 	string_vec lines;
 
 	if (!scan.name || !*scan.name || !line || !file || file != point->file ||
-	    !succeeded(source_read(point->debug->binary, file, &lines)) ||
-	    point->line > lines.count)
+	    !succeeded(source_read(point->debug->binary, file, &lines)) || end > lines.count + 1)
 		return found;
-	for (; line < point->line; line++) {
+	for (; line < end; line++) {
 		char *text = arena_strdup(&scratch, lines.items[line - 1]);
 
 		keep_code(text, &closer);
@@ -143,4 +143,38 @@ line_vec earlier_assignments(const struct point *point, Dwarf_Die *variable)
 			return found;
 	}
 	return found;
+}
+
+/* The first line after the point's that has code further on. Those between share its address. */
+static unsigned next_line_with_code(const struct point *point)
+{
+	Dwarf_Die function = point->function;
+	row_vec rows = function_statements(point->debug, &function);
+	unsigned next = UINT_MAX;
+
+	vec_each(row, &rows)
+		if ((*row)->file == point->file && (*row)->address > point->address &&
+		    (*row)->line > point->line)
+			next = MIN(next, (*row)->line);
+	return next == UINT_MAX ? point->line + 1 : next;
+}
+
+static bool is_computed(const struct value *value)
+{
+	return value->place == VALUE_IN_TERM && !value_unavailable_reason(value) &&
+	       value->term->kind != TERM_CONTEXT && value->term->kind != TERM_LOAD;
+}
+
+struct value before_assignment(const struct point *point, Dwarf_Die *variable,
+			       const struct value *value)
+{
+	line_vec lines;
+
+	if (!is_computed(value) || point->starts_call || point->view == VIEW_LAST ||
+	    !is_c_or_cxx(*variable) || point_has_views(point))
+		return *value;
+	lines = assignments_before(point, variable, next_line_with_code(point));
+	return lines.count && lines.items[lines.count - 1] >= point->line
+		       ? value_unavailable(point->debug->arena, value->type, MAY_BE_ASSIGNED)
+		       : *value;
 }

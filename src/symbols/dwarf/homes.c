@@ -258,7 +258,7 @@ struct value stored_parts(const struct point *point, Dwarf_Die *variable, const 
 	if (point->is_inlined)
 		die_entry(&copy, &home.scope_start);
 	if (!point->starts_call)
-		home.unstored = earlier_assignments(point, variable);
+		home.unstored = assignments_before(point, variable, point->line);
 	visit_earlier(&home, note_filling);
 	/* The caller has filled its part of the stack. */
 	if (home.place.base == REGISTER_NONE && home.place.offset >= 0)

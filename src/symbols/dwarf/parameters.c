@@ -155,6 +155,7 @@ static bool is_bool(const struct type *type)
 struct value while_kept(const struct point *point, Dwarf_Die *variable, const struct value *value)
 {
 	struct arena *arena = point->debug->arena;
+	struct value kept;
 
 	if (value->place == VALUE_IN_MEMORY)
 		return is_c_or_cxx(*variable) && point_is_optimised(point)
@@ -166,10 +167,12 @@ struct value while_kept(const struct point *point, Dwarf_Die *variable, const st
 	if (value->term->kind == TERM_CONTEXT && is_register_variable(point, variable) &&
 	    !reads_register(point->debug, point->address, value->term->number))
 		return value_unavailable(arena, value->type, "not kept at this point");
+	kept = before_assignment(point, variable, value);
 	/* Optimised code keeps only the lowest bit of a bool right. */
-	return is_bool(value->type) && value->term->kind != TERM_CONSTANT
-		       ? value_in_term(value->type, term_bits(arena, value->term, 0, 1, false))
-		       : *value;
+	if (is_bool(kept.type) && !value_unavailable_reason(&kept) &&
+	    kept.term->kind != TERM_CONSTANT)
+		return value_in_term(kept.type, term_bits(arena, kept.term, 0, 1, false));
+	return kept;
 }
 
 static struct value locate(const struct point *point, Dwarf_Die *parameter, bool at_entry)

@@ -68,7 +68,7 @@ static void add_stray(struct locals *locals, Dwarf_Die *die)
 
 	if (!has_location_list(die) || is_declared_later(locals->point, die, 0))
 		return;
-	variable = (struct variable){dwarf_diename(die), variable_value(locals->point, die, 0)};
+	variable = (struct variable){dwarf_diename(die), value_of_local(locals->point, die)};
 	if (!value_unavailable_reason(&variable.value))
 		vec_push(locals->point->debug->arena, &locals->strays, variable);
 }
