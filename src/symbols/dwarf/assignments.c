@@ -89,11 +89,11 @@ static bool is_constant(const struct type *type)
 	return type->kind == TYPE_QUALIFIED ? same(type->name, "const") : type->is_reference;
 }
 
-unsigned first_assignment(const struct point *point, Dwarf_Die *parameter)
+static unsigned first_change(const struct point *point, Dwarf_Die *parameter, bool counts_address)
 {
 	AUTO_ARENA struct arena scratch = {0};
 	const char *file, *closer = NULL, *name = dwarf_diename(parameter);
-	struct scan scan = {name, .counts_address = true};
+	struct scan scan = {name, counts_address};
 	string_vec lines;
 	unsigned line;
 	int depth = 0;
@@ -118,6 +118,18 @@ unsigned first_assignment(const struct point *point, Dwarf_Die *parameter)
 		}
 	}
 	return ASSIGNMENT_UNKNOWN;
+}
+
+unsigned first_assignment(const struct point *point, Dwarf_Die *parameter)
+{
+	return first_change(point, parameter, true);
+}
+
+bool is_assigned_by_name(const struct point *point, Dwarf_Die *parameter)
+{
+	unsigned line = first_change(point, parameter, false);
+
+	return line != ASSIGNMENT_NONE && line != ASSIGNMENT_UNKNOWN;
 }
 
 line_vec assignments_before(const struct point *point, Dwarf_Die *variable, unsigned end)
@@ -177,4 +189,23 @@ struct value before_assignment(const struct point *point, Dwarf_Die *variable,
 	return lines.count && lines.items[lines.count - 1] >= point->line
 		       ? value_unavailable(point->debug->arena, value->type, MAY_BE_ASSIGNED)
 		       : *value;
+}
+
+struct value after_assignment(const struct point *point, Dwarf_Die *variable,
+			      const struct value *value)
+{
+	struct arena *arena = point->debug->arena;
+	struct value kept = *value;
+	struct piece *pieces;
+
+	if (point->starts_call || !is_c_or_cxx(*variable) || !type_is_composite(value->type) ||
+	    !assignments_before(point, variable, point->line).count)
+		return kept;
+	kept.pieces = pieces = arena_copy(arena, kept.pieces, kept.piece_count * sizeof(*pieces));
+	for (struct piece *each = pieces; each < pieces + kept.piece_count; each++)
+		if (each->value.place == VALUE_IN_TERM && each->value.term->kind == TERM_CONSTANT)
+			each->value =
+				value_unavailable(arena, each->value.type,
+						  "its description may predate an assignment");
+	return kept;
 }

@@ -254,6 +254,9 @@ struct value stored_parts(const struct point *point, Dwarf_Die *variable, const 
 					      .offset = (int64_t)offset},
 			&home.place))
 		return *value;
+	/* The store for an assignment can be moved up, past the start of an inlined copy. */
+	if (point->starts_call && point->is_inlined && is_assigned_by_name(point, variable))
+		return value_unavailable(point->debug->arena, value->type, MAY_BE_ASSIGNED);
 	home.holders = 0;
 	if (point->is_inlined)
 		die_entry(&copy, &home.scope_start);

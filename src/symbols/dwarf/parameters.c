@@ -161,8 +161,8 @@ struct value while_kept(const struct point *point, Dwarf_Die *variable, const st
 		return is_c_or_cxx(*variable) && point_is_optimised(point)
 			       ? stored_parts(point, variable, value)
 			       : *value;
-	if (value->place != VALUE_IN_TERM)
-		return *value;
+	if (value->place == VALUE_IN_PIECES)
+		return after_assignment(point, variable, value);
 	/* Unoptimised GCC names one register for a `register` variable, even where it is dead. */
 	if (value->term->kind == TERM_CONTEXT && is_register_variable(point, variable) &&
 	    !reads_register(point->debug, point->address, value->term->number))
