@@ -15,7 +15,8 @@ static inline bool extent_holds(struct extent extent, uint64_t address)
 /* One entry of .eh_frame. */
 struct fde {
 	struct extent extent;
-	bool has_landing_pads; /* it has an LSDA, so exceptions can lead to code that no jump does */
+	bool has_landing_pads; /* it has an LSDA, so exceptions can lead to code that no jump does
+				*/
 	uint64_t next;	       /* where the following entry is */
 };
 

@@ -13,7 +13,7 @@ struct slots {
 	struct table by_address;
 	VEC(struct pointer) pointers;
 	bool has_sorted_pointers;
-	struct table pointed_at;      /* the names whose addresses are put into data */
+	struct table pointed_at; /* the names whose addresses are put into data */
 };
 
 static struct extent section_extent(const struct binary *binary, const char *name)
@@ -51,7 +51,8 @@ static void read_relocations(struct binary *binary, Elf_Scn *section, const GElf
 				binary;
 		if (type == ARCH_RELOCATION_INDIRECT)
 			slot.kind = SLOT_INDIRECT;
-		else if (slot.name && (type == ARCH_RELOCATION_GLOBAL || type == ARCH_RELOCATION_CALL))
+		else if (slot.name &&
+			 (type == ARCH_RELOCATION_GLOBAL || type == ARCH_RELOCATION_CALL))
 			slot.kind = type == ARCH_RELOCATION_CALL ? SLOT_CALL : SLOT_GLOBAL;
 		else if (type != ARCH_RELOCATION_RELATIVE || !extent_holds(own, slot.address))
 			continue;
