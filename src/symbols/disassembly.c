@@ -89,8 +89,11 @@ static void follow_jumps(struct disassembly *code)
 
 static bool same_frame(struct binary *binary, uint64_t left, uint64_t right)
 {
-	return !memcmp(&binary_unwind_rule(binary, left)->frame_address,
-		       &binary_unwind_rule(binary, right)->frame_address, sizeof(struct recovery));
+	struct recovery one = binary_unwind_rule(binary, left)->frame_address;
+	struct recovery other = binary_unwind_rule(binary, right)->frame_address;
+
+	return one.base == other.base && one.offset == other.offset &&
+	       one.is_loaded == other.is_loaded;
 }
 
 static void sweep_gap(struct disassembly *code, struct extent gap)
