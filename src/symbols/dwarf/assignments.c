@@ -183,7 +183,8 @@ struct value before_assignment(const struct point *point, Dwarf_Die *variable,
 	line_vec lines;
 
 	if (!is_computed(value) || point->starts_call || point->view == VIEW_LAST ||
-	    !is_c_or_cxx(*variable) || point_has_views(point))
+	    !is_c_or_cxx(*variable) ||
+	    (point_has_views(point) && !dwarf_hasattr(variable, DW_AT_const_value)))
 		return *value;
 	lines = assignments_before(point, variable, next_line_with_code(point));
 	return lines.count && lines.items[lines.count - 1] >= point->line

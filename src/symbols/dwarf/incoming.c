@@ -176,6 +176,7 @@ struct arrival {
 	const struct point *point;
 	unsigned line;	      /* of the code that is about to run */
 	unsigned assignment;  /* as first_assignment gives it, for the parameter in hand */
+	bool is_one_constant; /* that parameter is, by its description */
 	uint32_t seen, twice; /* the registers that the parameters are in */
 };
 
@@ -220,6 +221,10 @@ static bool can_be_passed(const struct arrival *arrival, const struct value *val
 
 	if (!point->is_inlined && term_contains(value->term, is_scratch_register))
 		return false;
+	/* GCC can lose the first value, and then give the assigned one for the whole function. */
+	if (arrival->is_one_constant && arrival->assignment != ASSIGNMENT_NONE &&
+	    arrival->assignment != ASSIGNMENT_UNKNOWN)
+		return false;
 	if (point_has_views(point) || !point_is_optimised(point))
 		return true;
 	/* LLVM narrows a computation to the bits that are used, and leaves its description alone.
@@ -257,6 +262,7 @@ static void keep_passed(const struct arrival *arrival, struct value *value)
 void place_passed(const struct point *point, variable_vec *parameters)
 {
 	struct arrival arrival = {point};
+	Dwarf_Die copy = point->copy, concrete;
 	size_t certain = count_conventional(point);
 	die_vec declared = point_declared(point);
 
@@ -276,6 +282,9 @@ void place_passed(const struct point *point, variable_vec *parameters)
 			}
 		}
 		arrival.assignment = first_assignment(point, &declared.items[index]);
+		arrival.is_one_constant =
+			concrete_child(&copy, &declared.items[index], &concrete) &&
+			dwarf_hasattr(&concrete, DW_AT_const_value);
 		keep_passed(&arrival, value);
 	}
 }

@@ -157,6 +157,11 @@ struct value while_kept(const struct point *point, Dwarf_Die *variable, const st
 	struct arena *arena = point->debug->arena;
 	struct value kept;
 
+	/* Unoptimised GCC assigns to a copy of a bool that came on the stack, and describes the
+	 * original. */
+	if (is_bool(value->type) && is_by_gcc(*variable) && is_stack_argument(point, value) &&
+	    !point_is_optimised(point) && assignments_before(point, variable, point->line).count)
+		return value_unavailable(arena, value->type, "not kept at this point");
 	if (value->place == VALUE_IN_MEMORY)
 		return is_c_or_cxx(*variable) && point_is_optimised(point)
 			       ? stored_parts(point, variable, value)

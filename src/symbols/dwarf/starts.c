@@ -85,24 +85,51 @@ static bool is_same_opening(const struct opening *left, const struct opening *ri
 	       left->last.stores == right->last.stores;
 }
 
+static bool runs_straight(const struct point *point, uint64_t end)
+{
+	struct instruction each;
+
+	for (uint64_t at = point->address; at < end; at += each.length)
+		if (!instruction_at(point->debug, at, &each) || each.flow > FLOW_CALL)
+			return false;
+	return true;
+}
+
+/* Unoptimised, a newer Clang starts a copy with the stores of its parameters, on the call's line.
+ */
+static uint64_t after_parameter_stores(const struct point *point)
+{
+	Dwarf_Die function = point->function, copy = point->copy;
+	row_vec statements = function_statements(point->debug, &function);
+	unsigned call_line = die_number(&copy, DW_AT_call_line, 0);
+	uint64_t body = UINT64_MAX;
+
+	vec_each(row, &statements)
+		if ((*row)->address >= point->address && (*row)->address < body &&
+		    (*row)->line != call_line && dwarf_haspc(&copy, (*row)->address) > 0)
+			body = (*row)->address;
+	return body != UINT64_MAX && runs_straight(point, body) &&
+			       !is_jump_target(point->debug, &function, body)
+		       ? body
+		       : point->address;
+}
+
 /* Whether the code runs straight from the point to `start` and meets no other line of the copy. */
 static bool is_still_first_line(const struct point *point, const struct line_row *first,
 				uint64_t start)
 {
 	Dwarf_Die function = point->function, copy = point->copy;
 	row_vec statements = function_statements(point->debug, &function);
-	struct instruction each;
 	bool has_other_lines = false;
 
-	for (uint64_t at = point->address; at < start; at += each.length)
-		if (!instruction_at(point->debug, at, &each) || each.flow > FLOW_CALL)
-			return false;
+	if (!runs_straight(point, start))
+		return false;
 	vec_each(row, &statements) {
 		if ((*row)->line == first->line || dwarf_haspc(&copy, (*row)->address) <= 0)
 			continue;
 		if ((*row)->address >= point->address && (*row)->address < start)
 			return false;
-		has_other_lines = true;
+		has_other_lines |= (*row)->address >= start;
 	}
 	return has_other_lines && point->address < start &&
 	       !is_jump_target(point->debug, &function, start);
@@ -139,6 +166,11 @@ void add_inlined_starts(struct debug *debug, Dwarf_Die *function, Dwarf_Die *cop
 	struct point point = start_of(debug, function, copy, entry);
 	row_vec markers = {0};
 
+	if (!is_by_gcc(*copy) && is_c_or_cxx(*copy) && !point_is_optimised(&point)) {
+		point.address = after_parameter_stores(&point);
+		vec_push(debug->arena, points, point);
+		return;
+	}
 	if (!is_by_gcc(*copy)) {
 		add_clang_starts(point, points);
 		return;
