@@ -121,21 +121,40 @@ static void put_json_tree(void *context, const struct tree *tree)
 	json_end_line(out);
 }
 
-/* A call without a return has no length, so it is an instant. */
+static void begin_slice(struct printer *printer, const struct tree *tree, const struct call *call,
+			const char *phase, uint64_t time)
+{
+	struct buffer *out = &printer->out;
+
+	put_text(out, printer->forest->printed || call->depth || *phase == 'e' ? ",\n{" : "\n{");
+	json_text_member(out, "name", call->site->function);
+	json_text_member(out, "ph", phase);
+	json_number_member(out, "pid", tree->header.pid);
+	json_number_member(out, "tid", tree->header.tid);
+	json_key(out, "ts");
+	put_microseconds(out, time, 0);
+	if (strchr("ben", *phase)) {
+		json_text_member(out, "cat", "bprobe");
+		json_hex_member(out, "id", printer->forest->printed + 1);
+	}
+}
+
+/*
+ * A call without a return has no length, so it is an instant. The idle tasks of all CPUs are thread
+ * 0, so their trees overlap, and are async events.
+ */
 static void put_perfetto_tree(void *context, const struct tree *tree)
 {
 	struct printer *printer = context;
 	struct buffer *out = &printer->out;
+	bool is_async = !tree->header.tid;
 
 	vec_each(call, &tree->calls) {
-		put_text(out, printer->forest->printed || call->depth ? ",\n{" : "\n{");
-		json_text_member(out, "name", call->site->function);
-		json_text_member(out, "ph", call->returned.bytes ? "X" : "i");
-		json_number_member(out, "pid", tree->header.pid);
-		json_number_member(out, "tid", tree->header.tid);
-		json_key(out, "ts");
-		put_microseconds(out, call->start, 0);
-		if (call->returned.bytes) {
+		if (call->returned.bytes)
+			begin_slice(printer, tree, call, is_async ? "b" : "X", call->start);
+		else
+			begin_slice(printer, tree, call, is_async ? "n" : "i", call->start);
+		if (call->returned.bytes && !is_async) {
 			json_key(out, "dur");
 			put_microseconds(out, duration_of(call), 0);
 		}
@@ -144,6 +163,15 @@ static void put_perfetto_tree(void *context, const struct tree *tree)
 		if (!call->depth && tree->is_cut)
 			json_bool_member(out, "cut_short", true);
 		put_text(out, "}}");
+	}
+	/* Viewers sort by time, and of two calls that end together the inner must come first. */
+	for (size_t index = tree->calls.count; is_async && index--;) {
+		const struct call *call = &tree->calls.items[index];
+
+		if (call->returned.bytes) {
+			begin_slice(printer, tree, call, "e", call->returned.time);
+			put_char(out, '}');
+		}
 	}
 }
 

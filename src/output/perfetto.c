@@ -1,4 +1,8 @@
-/* Trace-event JSON, which Perfetto and chrome://tracing open. An event with $latency is a span. */
+/*
+ * Trace-event JSON, which Perfetto and chrome://tracing open. An event with $latency is a span. The
+ * format demands that the complete events ("X") of a thread nest, so any other span is a pair of
+ * async events ("b" and "e") with an id of its own.
+ */
 #include "output/printer.h"
 
 #include "base/text.h"
@@ -22,9 +26,12 @@ static void begin(struct printer *printer)
 static bool find_latency(struct printer *printer, const struct record *record, uint64_t *latency)
 {
 	for (struct item item = {0}; next_field(record, &item);) {
-		if (same(item.field->source, "$latency") && item.shape->is_time) {
-			*latency = read_datum(printer->decoder, &item).number;
-			return true;
+		if (same(item.field->source, "$latency") && item.shape->is_time &&
+		    item.shape->bits == 64) {
+			struct datum datum = read_datum(printer->decoder, &item);
+
+			*latency = datum.number;
+			return datum.kind != DATUM_UNKNOWN;
 		}
 	}
 	return false;
@@ -63,20 +70,73 @@ static void name_thread(struct printer *printer, const struct record_header *hea
 	put_text(&printer->out, "}}");
 }
 
-static void put_event(struct printer *printer, const struct record *record)
+static bool is_builtin_term(const struct term *term, enum builtin builtin)
+{
+	return term->kind == TERM_BUILTIN && term->builtin == builtin;
+}
+
+/* With such a key, a thread has one mark at a time, and takes it itself. */
+static bool is_keyed_by_thread(const term_vec *key)
+{
+	bool has_thread = false;
+
+	vec_each(part, key) {
+		if (is_builtin_term(*part, BUILTIN_TID))
+			has_thread = true;
+		else if (!is_builtin_term(*part, BUILTIN_PID))
+			return false;
+	}
+	return has_thread;
+}
+
+/* Whether the span is the work of the thread that ends it. Thread 0 is every CPU's idle task. */
+static bool belongs_to_thread(const struct record *record)
 {
 	const struct site *site = record->site;
-	uint64_t latency = 0;
-	bool is_span = find_latency(printer, record, &latency);
 
-	name_thread(printer, header_of(record));
-	begin_entry(printer, site->event->name, is_span ? "X" : "i", header_of(record));
+	if (site->in_goroutine || !header_of(record)->tid)
+		return false;
+	return site->recipe.since ? is_keyed_by_thread(&site->recipe.since_key) : site->is_return;
+}
+
+static void begin_event(struct printer *printer, const struct record *record, const char *phase,
+			uint64_t time)
+{
+	begin_entry(printer, record->site->event->name, phase, header_of(record));
 	json_text_member(&printer->out, "cat", printer->are_pending ? "pending" : "bprobe");
-	put_microseconds(&printer->out, "ts", record->time - latency);
-	if (is_span)
-		put_microseconds(&printer->out, "dur", latency);
-	else
+	put_microseconds(&printer->out, "ts", time);
+}
+
+static void put_async_span(struct printer *printer, const struct record *record, uint64_t start)
+{
+	uint64_t id = ++printer->async_count;
+
+	begin_event(printer, record, "b", start);
+	json_hex_member(&printer->out, "id", id);
+	json_fields(printer, "args", record);
+	put_char(&printer->out, '}');
+	begin_event(printer, record, "e", record->time);
+	json_hex_member(&printer->out, "id", id);
+	put_char(&printer->out, '}');
+}
+
+static void put_event(struct printer *printer, const struct record *record)
+{
+	const struct record_header *header = header_of(record);
+	uint64_t latency = 0;
+
+	name_thread(printer, header);
+	if (!find_latency(printer, record, &latency)) {
+		begin_event(printer, record, "i", record->time);
 		json_text_member(&printer->out, "s", "t");
+	} else if (belongs_to_thread(record) && nesting_add(&printer->nesting, header->tid,
+							    record->time - latency, record->time)) {
+		begin_event(printer, record, "X", record->time - latency);
+		put_microseconds(&printer->out, "dur", latency);
+	} else {
+		put_async_span(printer, record, record->time - latency);
+		return;
+	}
 	json_fields(printer, "args", record);
 	put_char(&printer->out, '}');
 }

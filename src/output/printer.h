@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decode/rows.h"
+#include "output/nesting.h"
 
 /* What became of one event's hits. */
 struct account {
@@ -34,6 +35,8 @@ struct printer {
 		uint32_t tid;
 		char comm[COMM_SIZE];
 	} named[256];
+	struct nesting nesting; /* of the spans that are drawn on a thread's own track */
+	uint64_t async_count;	/* of the others */
 };
 
 static inline void printer_release(struct printer *printer)
@@ -42,6 +45,7 @@ static inline void printer_release(struct printer *printer)
 	buffer_release(&printer->scratch);
 	buffer_release(&printer->heading.before_time);
 	buffer_release(&printer->heading.after_time);
+	nesting_release(&printer->nesting);
 }
 
 /* A format leaves out what it cannot show; `check` refuses such specs beforehand. */

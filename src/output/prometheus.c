@@ -14,6 +14,7 @@ struct metric {
 	const char *name;
 	const struct summary *summary;
 	const struct aggregate *aggregate;
+	uint32_t first_bucket, bucket_end; /* of a histogram, for all of its rows */
 };
 
 static bool looks_escaped(const char *text, size_t length)
@@ -107,7 +108,31 @@ static struct figure exactly(__int128 value)
 	return (struct figure){true, true, value, (long double)value};
 }
 
-/* Every bucket from the first to the last in use, so that no series disappears between scrapes. */
+/*
+ * `sum by (le)` is right only if all rows have the same buckets. Those of hist() reach from the
+ * first to the last that any row uses, so no series disappears between scrapes.
+ */
+static void choose_buckets(struct metric *metric, const struct row_set *set)
+{
+	const struct tally *tally = &metric->summary->tallies.items[metric->aggregate->tally];
+	uint32_t first = UINT32_MAX, end = 0;
+
+	if (tally->kind == TALLY_LINEAR) {
+		metric->bucket_end = tally->step_count + 2;
+		return;
+	}
+	vec_each(row, &set->rows) {
+		vec_each(bucket, &(*row)->totals[metric->aggregate->tally].buckets) {
+			first = MIN(first, bucket->index);
+			end = MAX(end, bucket->index + 1);
+		}
+	}
+	/* histogram_quantile() takes the lowest bucket to start at 0, so an empty one goes first.
+	 */
+	metric->first_bucket = first - (first > BUCKET_ZERO);
+	metric->bucket_end = end;
+}
+
 static void put_histogram(const struct metric *metric, const char *labels,
 			  const struct summary_row *row)
 {
@@ -116,11 +141,11 @@ static void put_histogram(const struct metric *metric, const char *labels,
 	struct buffer *out = &metric->printer->out;
 	unsigned long long seen = 0;
 
-	for (uint32_t index = total->buckets.count ? next->index : 0; next < end; index++) {
+	for (uint32_t index = metric->first_bucket; index < metric->bucket_end; index++) {
 		struct bucket_range range = range_of_bucket(
 			&metric->summary->tallies.items[metric->aggregate->tally], index);
 
-		seen += next->index == index ? next++->count : 0;
+		seen += next != end && next->index == index ? next++->count : 0;
 		if (!range.has_max)
 			continue;
 		put_format(out, "%s_bucket{%s,le=\"", metric->name, labels);
@@ -195,30 +220,71 @@ static void put_rows(struct printer *printer, const struct row_set *sets, size_t
 				   is_histogram(aggregate)		     ? "histogram"
 				   : aggregate->kind == AGGREGATE_COUNT_HITS ? "counter"
 									     : "gauge");
+			if (is_histogram(aggregate))
+				choose_buckets(&metric, set);
 			for (size_t index = 0; index < rows_shown(printer, set); index++)
 				put_sample(&metric, set->rows.items[index]);
 		}
 	}
 }
 
-static void put_losses(struct printer *printer, const struct account *accounts, size_t count)
+static void put_account_sample(struct buffer *out, const char *name, const struct account *account,
+			       const char *cause, uint64_t value)
 {
-	put_text(&printer->out,
-		 "# HELP bprobe_lost_total Hits that are in no aggregate, by cause.\n"
-		 "# TYPE bprobe_lost_total counter\n");
-	for (const struct account *account = accounts; account < accounts + count; account++) {
-		AUTO_BUFFER struct buffer labels = {0};
+	AUTO_BUFFER struct buffer labels = {0};
 
-		put_name_label(&labels, "event", account->event->name);
-		if (account->event->group)
-			put_name_label(&labels, "group", account->event->group);
-		put_format(&printer->out, "bprobe_lost_total{%s,cause=\"table\"} %llu\n",
-			   buffer_text(&labels), (unsigned long long)account->lost_table);
-		if (account->knows_missed)
-			put_format(&printer->out, "bprobe_lost_total{%s,cause=\"missed\"} %llu\n",
-				   buffer_text(&labels), (unsigned long long)account->missed);
+	put_name_label(&labels, "event", account->event->name);
+	if (account->event->group)
+		put_name_label(&labels, "group", account->event->group);
+	if (cause)
+		put_name_label(&labels, "cause", cause);
+	put_format(out, "%s{%s} %llu\n", name, buffer_text(&labels), (unsigned long long)value);
+}
+
+static void put_unknown(struct buffer *out, const char *name, const struct account *account)
+{
+	put_account_sample(out, name, account, NULL, account->unknown);
+}
+
+static void put_uncounted(struct buffer *out, const char *name, const struct account *account)
+{
+	put_account_sample(out, name, account, "overhead", account->stop_reason != NULL);
+	put_account_sample(out, name, account, "missed", !account->knows_missed);
+}
+
+static void put_lost(struct buffer *out, const char *name, const struct account *account)
+{
+	put_account_sample(out, name, account, "ring", account->lost_ring);
+	put_account_sample(out, name, account, "table", account->lost_table);
+	if (account->knows_missed)
+		put_account_sample(out, name, account, "missed", account->missed);
+}
+
+/* An aggregate's metric has two words before its unit, so none can have these names. */
+static const struct {
+	const char *name, *type, *help;
+	void (*put)(struct buffer *out, const char *name, const struct account *account);
+} account_metrics[] = {
+	{"bprobe_unknown_total", "counter", "Hits with a value that could not be read.",
+	 put_unknown},
+	{"bprobe_uncounted", "gauge", "Whether hits can be lost without a count, by cause.",
+	 put_uncounted},
+	{"bprobe_lost_total", "counter", "Hits that are in no aggregate, by cause.", put_lost},
+};
+
+/* A pinned set can have a detached event of the same name, whose series would be a duplicate. */
+static void put_accounts(struct printer *printer, const struct account *accounts, size_t count)
+{
+	for (size_t index = 0; index < COUNT_OF(account_metrics); index++) {
+		const char *name = account_metrics[index].name;
+
+		put_format(&printer->out, "# HELP %s %s\n# TYPE %s %s\n", name,
+			   account_metrics[index].help, name, account_metrics[index].type);
+		for (const struct account *each = accounts; each < accounts + count; each++)
+			if (!each->event->is_detached)
+				account_metrics[index].put(&printer->out, name, each);
 	}
 }
 
 const struct format prometheus_format = {
-	.check = require_aggregates, .rows = put_rows, .end = put_losses, .is_cumulative = true};
+	.check = require_aggregates, .rows = put_rows, .end = put_accounts, .is_cumulative = true};

@@ -35,3 +35,13 @@ load ../helpers/common
 	stop b
 	assert_json 'map(.calls[]? | [.function, .interrupt]) | unique' '[["run_timer_softirq", true]]'
 }
+
+@test "the trees of the idle tasks, which are all thread 0, are async events in perfetto output" {
+	bprobe graph --format perfetto -n 5 --calls ktime_get tick_nohz_idle_enter
+	assert_success
+	# In the order of time, each "e" closes the innermost call of its tree that is open.
+	assert_json '.[0].traceEvents | any(.ph == "b"), any(.ph == "X")' 'true, false' \
+		'.[0].traceEvents | group_by(.id) | map(reduce sort_by(.ts)[] as $each ([];
+			if $each.ph == "b" then . + [$each.name] elif $each.ph == "n" then . elif last == $each.name then .[:-1] else . + [null] end))' \
+		'[range(5) | []]'
+}
