@@ -49,13 +49,6 @@ $(addprefix $(BUILD)/src/engine/,program.o settings.o sharing.o): $(SKELETON)
 $(BUILD)/src/engine/program.o: $(BUILD)/generated/lean.skel.h
 $(BUILD)/src/engine/modules.o: $(BUILD)/generated/modules.skel.h
 
-$(BUILD)/src/decode/styles.o: $(BUILD)/generated/syscall_names.h
-
-$(BUILD)/generated/syscall_names.h:
-	@mkdir -p $(@D)
-	$(CC) -dM -E -include asm/unistd.h -xc /dev/null | \
-		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort >$@
-
 # The link step drops the DWARF, and keeps the BTF.
 $(BUILD)/generated/%.bpf.o: bpf/%.bpf.c Makefile $(wildcard bpf/* vmlinux/$(ARCH)/*.h)
 	@mkdir -p $(@D)

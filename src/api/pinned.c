@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/pinned/targets.h"
 #include "output/status.h"
+#include "resolve/syscall_abi.h"
 
 /* Above every limit on process ids. */
 #define NO_PROCESS INT32_MAX
@@ -79,6 +80,7 @@ struct bprobe_error *open_pinned(struct bprobe_session *session, const char *nam
 			&session->engine));
 	take_over_settings(session);
 	take_over_targets(session, for_change);
+	session->resolver.omits_abi_cells = lacks_abi_cells(&session->model);
 	session->is_resolved = true;
 	session->delivered = pinned_delivered(session->engine);
 	return NULL;

@@ -36,6 +36,11 @@ enum reg syscall_argument_register(size_t index);
 #define VECTOR_ARGUMENT_COUNT 8
 /* Kernel functions with this prefix take the caller's saved registers as their one argument. */
 bool is_syscall_wrapper(const char *name);
+/* NULL for a number that no call has. A compat call is one of the 32-bit ABI. */
+const char *syscall_name(uint64_t number, bool is_compat);
+/* The bit of the kernel's struct thread_info that is set during a compat call: TS_COMPAT. */
+#define COMPAT_CALL_MEMBER "status"
+#define COMPAT_CALL_BIT 1
 
 /* One bit for each register that the function graph tracer saves truly. */
 uint32_t graph_tracer_registers(bool at_return);

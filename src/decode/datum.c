@@ -150,6 +150,22 @@ static struct datum symbolic(struct decoder *decoder, const struct item *item, u
 	return rendered(decoder, item->shape->style == STYLE_SYMBOL ? DATUM_WORD : DATUM_TEXT);
 }
 
+/* Where the caller's ABI could not be read, any name would be a guess. */
+static struct datum system_call(struct decoder *decoder, const struct item *item, uint64_t number)
+{
+	const struct record *record = item->record;
+	size_t cell = item->field->cells.count - 1;
+	bool has_abi = has_abi_cell(item->field);
+	const char *name = syscall_name(number, has_abi && word_at(cell_bytes(item, cell)));
+
+	if (!name ||
+	    (has_abi &&
+	     record->bytes[record->layout->state_offset + item->first_cell + cell] != STATE_OK))
+		return integer(item->shape, number);
+	put_text(&decoder->text, name);
+	return rendered(decoder, DATUM_WORD);
+}
+
 static struct datum styled(struct decoder *decoder, const struct item *item, uint64_t value)
 {
 	const struct shape *shape = item->shape;
@@ -169,8 +185,7 @@ static struct datum styled(struct decoder *decoder, const struct item *item, uin
 	case STYLE_ERRNO:
 		return error_code(decoder, shape, value);
 	case STYLE_SYSCALL:
-		return put_syscall(text, value) ? rendered(decoder, DATUM_WORD)
-						: integer(shape, value);
+		return system_call(decoder, item, value);
 	case STYLE_ENUM:
 		return put_enumerator(text, shape->enumeration, value)
 			       ? rendered(decoder, DATUM_WORD)

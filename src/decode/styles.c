@@ -77,18 +77,6 @@ bool put_errno(struct buffer *buffer, uint64_t value)
 	return name;
 }
 
-bool put_syscall(struct buffer *buffer, uint64_t number)
-{
-	static const char *const names[] = {
-#include "syscall_names.h"
-	};
-	const char *name = number < COUNT_OF(names) ? names[number] : NULL;
-
-	if (name)
-		put_text(buffer, name);
-	return name;
-}
-
 bool put_enumerator(struct buffer *buffer, const struct type *enumeration, uint64_t value)
 {
 	uint64_t mask = enumeration->size >= 8 ? UINT64_MAX : (1ull << enumeration->size * 8) - 1;

@@ -9,7 +9,6 @@ void put_wide(struct buffer *buffer, unsigned __int128 value, bool is_signed);
 bool put_float(struct buffer *buffer, long double value, unsigned bits);
 /* These return false, and add nothing, for a number that has no name. */
 bool put_errno(struct buffer *buffer, uint64_t value);
-bool put_syscall(struct buffer *buffer, uint64_t number);
 bool put_enumerator(struct buffer *buffer, const struct type *enumeration, uint64_t value);
 void put_address(struct buffer *buffer, const void *bytes, size_t size);
 void put_device(struct buffer *buffer, uint64_t device);

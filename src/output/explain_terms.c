@@ -123,9 +123,11 @@ static void put_cell(struct buffer *out, const struct site *site, const struct c
 
 void put_field_location(struct buffer *out, const struct site *site, const struct field *field)
 {
-	if (!field->cells.count)
+	size_t count = field->cells.count - (field->shape.has_image || has_abi_cell(field));
+
+	if (!count)
 		put_text(out, "constant");
-	for (size_t index = 0; index < field->cells.count - field->shape.has_image; index++) {
+	for (size_t index = 0; index < count; index++) {
 		put_text(out, index ? ", " : "");
 		put_cell(out, site, &field->cells.items[index]);
 	}

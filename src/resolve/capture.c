@@ -2,6 +2,7 @@
 #include "resolve/evaluate.h"
 
 #include "base/text.h"
+#include "resolve/syscall_abi.h"
 #include "symbols/sequence.h"
 
 #define SHOWN_REFERENCE_MAX 1024
@@ -392,6 +393,8 @@ struct bprobe_error *capture(struct evaluation *evaluation, const struct result 
 	TRY(error_locate(state.suffix ? capture_typed(&state)
 				      : capture_declared(state.arena, &result.value, field),
 			 span));
+	if (suffix && suffix->style == STYLE_SYSCALL)
+		add_abi_cell(evaluation, original, field);
 	if (!suffix && state.suffix)
 		field->type_name = implied_name(state.arena, state.suffix);
 	field->shape.is_time |= result.is_time && !suffix;

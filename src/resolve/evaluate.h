@@ -34,6 +34,7 @@ struct evaluation {
 	/* A fetch that tracefs would accept keeps the meaning that it has there. */
 	bool as_kernel_does;
 	bool needs_raw_arguments;
+	bool has_no_hit; /* it is for --pending, which has only what a mark saved */
 };
 
 FALLIBLE evaluate(struct evaluation *evaluation, const struct node *node, struct result *result);
@@ -57,6 +58,8 @@ FALLIBLE evaluate_access(struct evaluation *evaluation, const struct node *node,
 			 struct result *result);
 FALLIBLE evaluate_operator(struct evaluation *evaluation, const struct node *node,
 			   struct result *result);
+/* Says that a raw word is taken for unsigned. Once for a spec, however many its sites. */
+void warn_of_unknown_sign(struct evaluation *evaluation, const struct node *node);
 /* `left` and `right` are the operands of `node`, and at least one of them is text. */
 FALLIBLE compare_text(struct evaluation *evaluation, const struct node *node,
 		      const struct result *left, const struct result *right,

@@ -208,3 +208,16 @@ static inline bool copies_stack(const field_vec *fields)
 			return true;
 	return false;
 }
+
+static inline bool shows_syscalls(const struct shape *shape)
+{
+	if (shape->kind == SHAPE_ARRAY && shape->stride_bits && shape->children)
+		shape = shape->children;
+	return shape->kind == SHAPE_NUMBER && shape->style == STYLE_SYSCALL;
+}
+
+/* See resolve/syscall_abi.h. */
+static inline bool has_abi_cell(const struct field *field)
+{
+	return shows_syscalls(&field->shape) && field->cells.count > 1;
+}

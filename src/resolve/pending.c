@@ -36,7 +36,8 @@ static FALLIBLE resolve_for_mark(struct resolver *resolver, const struct spec *s
 				 struct pending_summary *pending)
 {
 	const struct mark *mark = pending->mark;
-	struct evaluation evaluation = {resolver, resolver->arena, spec, &pending->site};
+	struct evaluation evaluation = {resolver, resolver->arena, spec, &pending->site,
+					.has_no_hit = true};
 
 	pending->site = *mark->first_site;
 	pending->site.recipe = (struct recipe){.since = mark};

@@ -37,10 +37,12 @@ struct resolver {
 	struct table followers; /* how many sites follow their calls into such a function */
 	const char *process_hazard; /* against any uretprobe; "" for none, NULL until it is known */
 	struct table awaited_modules;
-	struct table type_choices; /* that the user was told of */
+	struct table type_choices;  /* that the user was told of */
+	struct table doubted_signs; /* the operands that the user was warned of */
 	bool no_inlines, is_exact, is_pinned;
 	bool trusts_frame_pointers;
 	bool keeps_return_probes; /* the sites are a pinned set's, and have their probes already */
+	bool omits_abi_cells;	  /* to agree with such a set's stored fields */
 	unsigned via;
 	struct task_scope scope;
 	VEC(struct name_pattern) excluded;
