@@ -23,35 +23,47 @@ static FALLIBLE add_implementation(struct site_search *search, struct binary *bi
 	return NULL;
 }
 
-static bool picks(struct site_search *search, struct binary *binary, const struct symbol *other,
-		  uint64_t address)
+static bool have_common_code(const struct implementations *left,
+			     const struct implementations *right)
 {
-	struct implementations found =
-		find_implementations(&search->resolver->files, binary, other);
-
-	return !found.are_candidates && found.addresses.count && *found.addresses.items == address;
+	vec_each(one, &left->addresses)
+		vec_each(other, &right->addresses)
+			if (*one == *other)
+				return true;
+	return false;
 }
 
 /* Only another resolver is another function; the same one is an alias. */
 static void report_sharers(struct site_search *search, struct binary *binary,
-			   const struct symbol *indirect, uint64_t address)
+			   const struct symbol *indirect, const struct implementations *own)
 {
-	AUTO_BUFFER struct buffer names = {0};
+	AUTO_BUFFER struct buffer certain = {0}, possible = {0};
 	uint64_t last = indirect->address;
 
 	vec_each(other, binary_symbols(binary)) {
+		struct implementations found;
+		struct buffer *names;
+
 		if (other->kind != SYMBOL_INDIRECT_FUNCTION ||
 		    other->address == indirect->address || other->address == last ||
-		    !other->is_global || !picks(search, binary, other, address))
+		    !other->is_global)
+			continue;
+		found = find_implementations(&search->resolver->files, binary, other);
+		if (!have_common_code(own, &found))
 			continue;
 		last = other->address;
-		put_separator(&names, ", ");
-		put_text(&names, other->name);
+		names = own->are_candidates || found.are_candidates ? &possible : &certain;
+		put_separator(names, ", ");
+		put_text(names, other->name);
 	}
-	if (names.length)
+	if (certain.length)
 		notify(search->resolver->notices,
 		       "%s shares its code with %s, whose calls count too", indirect->name,
-		       buffer_text(&names));
+		       buffer_text(&certain));
+	if (possible.length)
+		notify(search->resolver->notices,
+		       "%s can share its code with %s, whose calls then count too", indirect->name,
+		       buffer_text(&possible));
 }
 
 struct bprobe_error *add_indirect_function(struct site_search *search, struct binary *binary,
@@ -72,8 +84,8 @@ struct bprobe_error *add_indirect_function(struct site_search *search, struct bi
 				   indirect->name);
 	vec_each(address, &found.addresses)
 		TRY(add_implementation(search, binary, indirect, *address));
-	if (!search->place->is_glob && !search->is_listing && !found.are_candidates)
-		report_sharers(search, binary, indirect, found.addresses.items[0]);
+	if (!search->place->is_glob && !search->is_listing)
+		report_sharers(search, binary, indirect, &found);
 	return NULL;
 }
 

@@ -76,9 +76,43 @@ static FALLIBLE check_sign_is_known(const struct node *node, const struct pair *
 			  "give it one: (FETCH:s32) for an int, (FETCH:s64) for a long");
 }
 
-static FALLIBLE compare(struct arena *arena, const struct node *node, struct pair *pair,
+void warn_of_unknown_sign(struct evaluation *evaluation, const struct node *node)
+{
+	struct resolver *resolver = evaluation->resolver;
+	int length = (int)(node->span.end - node->span.start);
+	const char *text = evaluation->spec->text + node->span.start;
+	AUTO_ARENA struct arena scratch = {0};
+	const char *key = arena_printf(&scratch, "%.*s\n%s", length, text, evaluation->spec->text);
+	void **is_told = table_name_slot(resolver->arena, &resolver->doubted_signs, key);
+
+	if (!*is_told)
+		notify(resolver->notices,
+		       "%.*s has no type at %s, so it counts as unsigned, and an int's -1 as "
+		       "4294967295; write (%.*s:s32) for an int, or use :s64 or :u64",
+		       length, text, evaluation->site->function, length, text);
+	*is_told = resolver;
+}
+
+/* Whether a negative value would fall on the wrong side. Beside an address, a word is one too. */
+static bool order_depends_on_sign(const struct node *node, const struct pair *pair, int side)
+{
+	const struct node *operand = side ? node->right : node->left;
+	const struct number *other = &pair->numbers[!side];
+
+	while (operand->kind == NODE_GROUP)
+		operand = operand->left;
+	if (node->operation < OPERATION_LESS || !pair->results[side].is_untyped ||
+	    pair->numbers[side].term->kind == TERM_CONSTANT ||
+	    (operand->kind == NODE_BINARY && operand->operation == OPERATION_BIT_AND))
+		return false;
+	return !type_is(other->type, TYPE_POINTER) &&
+	       (other->term->kind != TERM_CONSTANT || other->term->number <= INT32_MAX);
+}
+
+static FALLIBLE compare(struct evaluation *evaluation, const struct node *node, struct pair *pair,
 			struct result *result)
 {
+	struct arena *arena = evaluation->arena;
 	bool is_signed =
 		!is_wide_unsigned(&pair->numbers[0]) && !is_wide_unsigned(&pair->numbers[1]);
 	enum operation operation = node->operation;
@@ -90,6 +124,8 @@ static FALLIBLE compare(struct arena *arena, const struct node *node, struct pai
 		struct number *other = &pair->numbers[!side];
 
 		TRY(check_sign_is_known(node, pair, side));
+		if (order_depends_on_sign(node, pair, side))
+			warn_of_unknown_sign(evaluation, side ? node->right : node->left);
 		/* As in C, an unsigned int equals -1 when all of its bits are set. */
 		if (operation <= OPERATION_NOT_EQUAL && type_size(type) == 4 &&
 		    !type_plain(type)->is_signed && is_negative_constant(other) &&
@@ -351,7 +387,7 @@ struct bprobe_error *evaluate_operator(struct evaluation *evaluation, const stru
 		return NULL;
 	}
 	if (node->operation >= OPERATION_EQUAL && node->operation <= OPERATION_GREATER_EQUAL)
-		return compare(evaluation->arena, node, pair, result);
+		return compare(evaluation, node, pair, result);
 	if (node->operation >= OPERATION_DIVIDE && pair->numbers[1].term->kind == TERM_CONSTANT &&
 	    !pair->numbers[1].term->number && node->right->kind == NODE_NUMBER)
 		return error_at(node->right->span, "division by zero");

@@ -70,6 +70,12 @@ static enum tally_kind tally_kind_of(enum aggregate_kind kind)
 	return kinds[kind];
 }
 
+/* Results are often negative. Arguments that are worth summing up, such as sizes, seldom are. */
+static bool is_result(const struct site *site, const struct term *term)
+{
+	return site->is_return && term->kind == TERM_CONTEXT && term->number == REGISTER_RESULT;
+}
+
 static FALLIBLE resolve_aggregate(struct evaluation *evaluation,
 				  const struct aggregate_syntax *syntax, struct summary *summary,
 				  struct aggregate *aggregate)
@@ -83,6 +89,8 @@ static FALLIBLE resolve_aggregate(struct evaluation *evaluation,
 		TRY(result_number(evaluation, &result, syntax->value->span, &number));
 		tally.is_signed =
 			type_plain(number.type)->is_signed || type_size(number.type) < WORD_SIZE;
+		if (result.is_untyped && is_result(evaluation->site, number.term))
+			warn_of_unknown_sign(evaluation, syntax->value);
 	}
 	if (syntax->kind == AGGREGATE_LHIST)
 		TRY(set_bounds(evaluation, syntax, &tally));

@@ -22,6 +22,17 @@ without_debug_files() {
 	done
 }
 
+@test "where the implementation in use is not known, the functions that can share it are named" {
+	objcopy -R .note.gnu.build-id -R .gnu_debuglink "$(gcc -print-file-name=libc.so.6)" libc.so.6
+	gcc -xc -fno-builtin -o app - -Wl,-rpath,"$PWD" <<<'#include <string.h>
+		char a[99], b[99];
+		int main(void) { for (int i = 0; i < 100; i++) (i < 10 ? memcpy : memmove)(a, b, 37); }'
+	trace 'p:libc:memcpy if $arg3 == 37 => count()' p:libc:strlen -- ./app
+	assert_json 'rows[0].values.count' 100
+	assert_stderr_has 'memcpy can share its code with memmove,'
+	refute_stderr_has 'strlen can share'
+}
+
 @test "a running process is asked which implementation it has picked" {
 	start_puppet strings env GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-AVX_Fast_Unaligned_Load "$STRINGS"
 	start_bprobe tracer --json -p "${pid[strings]}" "${OF_37[@]}" p:libc:strlen p:strings:sum

@@ -98,3 +98,17 @@ KEYED=p:$WORKLOAD:keyed
 	done
 	[ ! -e started ]
 }
+
+@test "a word without a type is unsigned, and a test or a sum that depends on that says so once" {
+	local tail
+	gcc -xc -O2 -o app - <<<'__attribute__((noipa)) int receive(int n) { return n; } int main(void) { return receive(-1) + 1; }'
+	for tail in 'if $retval > 0' 'if 1 <= $retval && $retval < 4K' 'r=$retval if r > 0' 'if $arg1 <= 9' '=> sum($retval), hist($retval)'; do
+		trace "r:./app:[rm][ea][ci][en]* $tail" -- ./app
+		assert_json 'summary | length' 2
+		assert_equal "$tail: $(grep -c 'has no type.*:s32' <<<"$stderr")" "$tail: 1"
+	done
+	for tail in 'if ($retval:s32) > 0' 'if $retval == 0' 'if ($retval & 7) > 3' '=> sum($retval:u64)'; do
+		trace "r:./app:receive $tail" -- ./app
+		refute_stderr_has 'no type'
+	done
+}
