@@ -74,6 +74,7 @@ void bprobe_destroy(struct bprobe_session *session);
 struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name,
 				const char *value);
 
+/* Specs come before bprobe_resolve too; afterwards, adding one is an error. */
 struct bprobe_error *bprobe_add_spec(struct bprobe_session *session, const char *spec);
 /* "-" is standard input. */
 struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const char *path);

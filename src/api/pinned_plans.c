@@ -22,15 +22,11 @@ static bool is_same_file(const struct site_origin *left, const struct site_origi
 
 static const char *text_after_place(struct arena *arena, const struct spec *stored)
 {
-	AUTO_BUFFER struct buffer text = {0};
 	struct spec spec;
 
-	if (!succeeded(spec_parse(arena, stored->text, stored->form, &spec)))
-		return NULL;
-	for (const char *at = spec.text + spec.place.span.end; *at && *at != '#'; at++)
-		if (*at > ' ' || *at < 0)
-			put_char(&text, *at);
-	return buffer_to_arena(&text, arena);
+	return succeeded(spec_parse(arena, stored->text, stored->form, &spec))
+		       ? spec_body(arena, &spec)
+		       : NULL;
 }
 
 static FALLIBLE refuse_duplicate(struct bprobe_session *session, const struct site *site)

@@ -102,15 +102,22 @@ void bprobe_destroy(struct bprobe_session *session)
 	free(session);
 }
 
+static FALLIBLE require_unresolved(const struct bprobe_session *session)
+{
+	return session->is_resolved ? error_input("specs are added before the session is resolved")
+				    : NULL;
+}
+
 struct bprobe_error *bprobe_add_spec(struct bprobe_session *session, const char *spec)
 {
+	TRY(require_unresolved(session));
 	if (!spec[strspn(spec, " \t\r\n")])
 		return error_hint(error_input("a spec is empty"),
 				  "one looks like 'p:vfs_read $arg1'");
 	return script_add(&session->script, spec, NULL);
 }
 
-struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const char *path)
+static FALLIBLE add_spec_file(struct bprobe_session *session, const char *path)
 {
 	AUTO_ARENA struct arena arena = {0};
 	bool is_standard_input = same(path, "-");
@@ -128,6 +135,11 @@ struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const 
 		return error_path(errno, "cannot read %s", path);
 	return script_add_file(&session->script, text, length,
 			       is_standard_input ? "standard input" : path);
+}
+
+struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const char *path)
+{
+	return require_unresolved(session) ?: add_spec_file(session, path);
 }
 
 bool needs_user_symbols(const struct model *model)

@@ -122,14 +122,13 @@ static FALLIBLE disagreement(struct bprobe_error *reason, const char *what, cons
 static FALLIBLE check_duplicate(struct assembly *assembly, const struct site *site)
 {
 	AUTO_BUFFER struct buffer identity = {0};
+	AUTO_ARENA struct arena scratch = {0};
 	const struct spec *spec = site->spec;
 	void **seen;
 
-	put_format(&identity, "%zu %p %s %s %llu", site->event->index, (void *)site->binary,
-		   site->module ?: "", site->label, (unsigned long long)site->address);
-	for (const char *at = spec->text + spec->place.span.end; *at && *at != '#'; at++)
-		if (*at > ' ' || *at < 0)
-			put_char(&identity, *at);
+	put_format(&identity, "%zu %p %s %s %llu %s", site->event->index, (void *)site->binary,
+		   site->module ?: "", site->label, (unsigned long long)site->address,
+		   spec_body(&scratch, spec));
 	seen = table_name_slot(assembly->arena, &assembly->places, buffer_text(&identity));
 	if (*seen && *seen != spec)
 		return error_at(spec->place.span, "event %s already has this very probe",

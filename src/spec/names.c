@@ -55,6 +55,10 @@ const char *default_event_name(struct arena *arena, const struct spec *spec, con
 
 const char *default_group_name(const struct spec *spec)
 {
+	if (spec->form == FORM_KERNEL && spec->place.kind == PLACE_TRACEPOINT)
+		return "tracepoints";
+	if (is_fprobe(spec) && !names_a_file(&spec->place))
+		return "fprobes";
 	return names_a_file(&spec->place) || spec->place.kind == PLACE_USDT ? "uprobes" : "kprobes";
 }
 

@@ -16,7 +16,12 @@ static FALLIBLE parse_removal(struct cursor *cursor, struct removal *removal, st
 {
 	const char *word, *slash;
 
-	accept_text(cursor, "-:");
+	/* After the ! of dynamic_events, the kind of probe makes no difference, as in the kernel.
+	 */
+	cursor->at += strcspn(rest(cursor), ": \t\r\n#");
+	if (!accept_text(cursor, ":"))
+		return error_hint(expected(cursor, "a colon and the event to take back"),
+				  "write !p:EVENT or -:EVENT");
 	name->start = cursor->at;
 	while (!at_word_end(cursor))
 		cursor->at++;

@@ -16,7 +16,7 @@ static FALLIBLE parse_kind(struct cursor *cursor, struct spec *spec)
 	spec->place.kind = same(kind, "usdt") ? PLACE_USDT
 			   : same(kind, "t")  ? PLACE_TRACEPOINT
 					      : PLACE_FUNCTION;
-	if (kind[0] == 'r' && is_digit(kind[1])) {
+	if ((kind[0] == 'r' || kind[0] == 'f') && is_digit(kind[1])) {
 		char *end;
 		unsigned long long maxactive = strtoull(kind + 1, &end, 0);
 
@@ -83,7 +83,7 @@ enum head_form spec_head_form(const char *text)
 	struct spec spec = {0};
 
 	skip_spaces(&cursor);
-	if (accept_text(&cursor, "-:"))
+	if (accept_text(&cursor, "-:") || accept_text(&cursor, "!"))
 		return FORM_REMOVAL;
 	if (!succeeded(parse_kind(&cursor, &spec)) || !accept_text(&cursor, ":"))
 		return FORM_KERNEL;
@@ -186,6 +186,11 @@ static FALLIBLE parse_clauses(struct cursor *cursor, struct spec *spec)
 	return expect_end(cursor);
 }
 
+static bool reads_result(const struct node *fetch)
+{
+	return fetch && (is_builtin(fetch, "retval") || reads_result(fetch->left));
+}
+
 struct bprobe_error *spec_parse(struct arena *arena, const char *text, enum head_form form,
 				struct spec *spec)
 {
@@ -195,7 +200,32 @@ struct bprobe_error *spec_parse(struct arena *arena, const char *text, enum head
 	skip_spaces(&cursor);
 	TRY(parse_head(&cursor, spec));
 	TRY(parse_fields(&cursor, spec));
+	/* As in the kernel, $retval makes a return probe of an fprobe. */
+	vec_each(field, &spec->fields)
+		spec->place.is_return |= is_fprobe(spec) && reads_result(field->fetch);
+	if (spec->maxactive && !spec->place.is_return)
+		return error_at(spec->kind_span, "only a return probe has a maxactive");
 	return parse_clauses(&cursor, spec);
+}
+
+const char *spec_body(struct arena *arena, const struct spec *spec)
+{
+	struct cursor cursor = {.arena = arena, .text = spec->text, .at = spec->place.span.end};
+	AUTO_BUFFER struct buffer body = {0};
+
+	for (skip_spaces(&cursor); !at_end(&cursor);) {
+		size_t start = cursor.at;
+		char first = *rest(&cursor);
+		struct node *literal;
+
+		cursor.brackets += (first == '(' || first == '[') - (first == ')' || first == ']');
+		if (!strchr("\"'\\", first) || !succeeded(parse_primary(&cursor, &literal)))
+			cursor.at = start + (name_length(rest(&cursor)) ?: 1);
+		put_bytes(&body, spec->text + start, cursor.at - start);
+		put_char(&body, ' ');
+		skip_spaces(&cursor);
+	}
+	return buffer_to_arena(&body, arena);
 }
 
 struct bprobe_error *place_parse_text(struct arena *arena, const char *text, struct place *place)

@@ -209,12 +209,20 @@ struct spec {
 enum head_form spec_head_form(const char *text);
 /* `form` is FORM_SHORT or FORM_KERNEL. The spec keeps pointing at `text`. */
 FALLIBLE spec_parse(struct arena *arena, const char *text, enum head_form form, struct spec *spec);
+/* All after the place, in a form that only quoted spaces change, and no comment. For comparing. */
+const char *spec_body(struct arena *arena, const struct spec *spec);
 /* A place on its own, as `lines` and `vars` take it. */
 FALLIBLE place_parse_text(struct arena *arena, const char *text, struct place *place);
 /* By its suffix. */
 bool is_source_file(const char *name);
 /* "sum(size) by ustack" */
 FALLIBLE summary_parse_text(struct arena *arena, const char *text, struct summary_syntax *summary);
+
+/* An `f` definition of dynamic_events. */
+static inline bool is_fprobe(const struct spec *spec)
+{
+	return spec->form == FORM_KERNEL && spec->text[spec->kind_span.start] == 'f';
+}
 
 static inline bool is_builtin(const struct node *node, const char *name)
 {

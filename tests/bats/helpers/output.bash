@@ -1,13 +1,14 @@
 # Assertions on what bprobe printed: $output and $stderr.
 # shellcheck disable=SC2154 # run and finish set them
 
+# `accounted` is what became of each event's hits, to compare with the calls that a fixture made.
 # shellcheck disable=SC2016 # jq's variables
 JQ_DEFINITIONS='
 def events: map(select(.type == "event"));
 def fields: events | map(.fields);
 def rows: map(select(.type == "aggregate"));
 def summary: last | select(.type == "summary") | .events;
-def balanced: summary | all(.hits == .filtered + .delivered + .unread + .lost.ring + .lost.table);
+def accounted: summary | map(.filtered + .delivered + .unread + .lost.ring + .lost.table);
 def names: map(split("+")[0] | split(" [")[0]);
 def counts: summary | map({(.event): .hits}) | add;
 def tally(f): map(f | tostring) | group_by(.) | map({(.[0]): length}) | add;

@@ -20,6 +20,19 @@ load ../helpers/pinned
 	assert_json fields '[{round: 1}]' 'summary | map(.sites)' '[1]'
 }
 
+@test "specs that differ only inside quotes are appended, and a detached event leaves no second series" {
+	pin_relay s 'p:step ./relay:first if $comm != "a b#1" => count()' p:./relay:third
+	must append s 'p:step ./relay:first if $comm != "ab#1" => count()'
+	must append s 'p:step ./relay:first if $comm != "a b#2" => count()'
+	refused 2 'this very probe' append s 'p:step ./relay:first if $comm!="a b#2"  =>count() # again'
+	must detach s/third
+	must append s 'p:./relay:third'
+	ask relay run 1
+	must read --format prometheus s
+	assert_output --partial 'bprobe_step_count_total{event="step"} 3'
+	assert_equal "$(grep -c '^bprobe_lost_total{event="third",cause="ring"}' <<<"$output")" 1
+}
+
 @test "a filter is resolved from any directory, and an empty one passes all" {
 	pin_relay s 'p:step ./relay:first round if round < 0'
 	"${INSIDE[@]}" env -C / "$BPROBE" filter s/step 'colour == BLUE'
