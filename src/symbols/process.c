@@ -10,6 +10,7 @@
 #include "base/text.h"
 
 #define FLAGS_FIELD 9
+#define TASK_IS_EXITING 0x4
 #define TASK_WAS_SIGNALED 0x400
 
 pid_vec numbered_entries(struct arena *arena, const char *directory)
@@ -52,14 +53,22 @@ pid_t process_of_thread(pid_t tid)
 	return (pid_t)task_status_number(tid, "Tgid", 10, 0);
 }
 
-/* An exiting thread gives up its memory first, long before it shows as a zombie. */
+/* Recent kernels end an exiting thread's perf events while it still has its memory. */
+static bool is_exiting(struct arena *arena, pid_t tid)
+{
+	const char *flags = task_stat_field(arena, tid, FLAGS_FIELD);
+
+	return !flags || strtoul(flags, NULL, 10) & TASK_IS_EXITING;
+}
+
+/* An exiting thread gives up its memory long before it shows as a zombie. */
 static pid_t find_live_thread(pid_t pid)
 {
 	AUTO_ARENA struct arena arena = {0};
 	pid_vec threads = process_threads(&arena, pid);
 
 	vec_each(tid, &threads)
-		if (status_field(&arena, *tid, "\nVmSize:"))
+		if (status_field(&arena, *tid, "\nVmSize:") && !is_exiting(&arena, *tid))
 			return *tid;
 	return 0;
 }

@@ -38,19 +38,34 @@ FAMILY=$SERVICES/family
 	assert_json counts '{work: 50}' 'summary[0].lost.missed' 0
 }
 
-@test "a child keeps its probes when its own children end, or the gap is reported" {
+@test "a child keeps its probes when its own children end" {
 	trace -o events -f "p:$FAMILY:work" -- "$FAMILY" <<<'chain 20'
 	output=$(<events)
-	if [[ $stderr == *'a few hits may be missing'* ]]; then
-		assert_equal "$BPROBE_VM" 6.1
-		assert_json 'summary[0] | .hits >= 38, .lost.missed' 'true, null'
+	if [ "${BPROBE_VM:-}" = 6.1 ]; then
+		# There, a child that ends before bprobe has woken takes the probes along for a moment.
+		assert_json 'summary[0] | .hits >= 38, .hits == 40 or .lost.missed == null' 'true, true'
 	else
-		assert_json counts '{work: 40}'
+		assert_json counts '{work: 40}' 'summary[0].lost.missed' 0
 	fi
 }
 
-@test "without -f, the exit of a first thread is reported" {
-	trace -o events "p:$FAMILY:work" -- "$FAMILY" <<<'leave 50'
-	output=$(<events)
-	assert_json 'summary[0] | .hits == 50 or .lost.missed == null' true
+# outlive JOB: the workload's other thread makes 50 calls once the probes are back.
+outlive() {
+	local gate workload=$FIXTURES/workload
+	mkfifo gate
+	exec {gate}<>gate
+	start tracer sh -c 'exec "$@" <gate' - "$BPROBE" attach --json "p:$workload:keyed" -- "$workload" "$1" 50
+	eventually file_has tracer.err 'armed again, but hits in between were lost'
+	echo >&"$gate"
+	finish tracer
+	assert_json 'summary[0] | .hits, .lost.missed' '50, null'
+}
+
+@test "without -f, the exit of a first thread is reported, and the probes are armed again" {
+	outlive orphan
+}
+
+@test "the probes do not go back to a first thread that is still exiting" {
+	only_on native 'its gigabyte of page tables is slow to emulate'
+	outlive slow_orphan
 }
