@@ -16,7 +16,7 @@ load ../helpers/pinned
 	must read --format prometheus s
 	assert_output --partial 'bprobe_rows_count_total{event="rows",word="odd"} 2'
 	drain s
-	assert_json 'fields | map(.colour)' '["GREEN", "BLUE", "RED"]' balanced true \
+	assert_json 'fields | map(.colour)' '["GREEN", "BLUE", "RED"]' accounted '[4, 4]' \
 		'rows | map([.keys.word, .values.sum]) | sort' '[["even", 2], ["odd", 4]]'
 	must status --json
 	assert_json '.[0].events | map([.event, .state, .sites, .hits, .unread, .lost.ring])' \
@@ -83,7 +83,7 @@ load ../helpers/pinned
 	drain s
 	local hits='def hits(e): events | map(select(.event == e) | 3 * .fields.round + {f: 0, s: 1, t: 2}[.site[:1]]);'
 	local runs='[., .[1:]] | transpose | map(select(.[1] != .[0] + 1)) | length'
-	assert_json 'summary[0].hits' "$((3 * reply))" balanced true \
+	assert_json 'accounted[0]' "$((3 * reply))" 'accounted[1] == (events | map(select(.event == "switched")) | length)' true \
 		"$hits hits(\"sifted\") | map(select(. % 6 < 3))" "[range($((3 * reply))) | select(. % 6 < 3)]" \
 		"$hits hits(\"sifted\") | . == unique" true \
 		"$hits hits(\"sifted\") | map(select(. % 6 >= 3) | . - 3 * (. / 6 | floor)) | $runs <= $changes / 2 + 1" true \

@@ -8,7 +8,8 @@ FRAMES=$SERVICES/frames
 @test "a stack has every frame, inlined ones too, and no trampoline" {
 	trace 'p:libc:malloc if $arg1 == 777 => count(), sum($arg1) by $ustack' "r:$FRAMES:a => count()" -- "$FRAMES" malloc 200
 	assert_json 'rows[0] | [.values[], (.keys.ustack | names | .[1:5], last), .truncated]' \
-		'[200, 155400, ["folded_in", "b", "a", "main"], "_start", null]' balanced true
+		'[200, 155400, ["folded_in", "b", "a", "main"], "_start", null]' \
+		'summary[0].delivered, accounted[1]' '200, 200'
 }
 
 @test "a stack that is longer than its copy says so" {

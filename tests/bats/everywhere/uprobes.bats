@@ -23,7 +23,7 @@ check_fetches() {
 		'[10, 10, null], [4095, 4095, null], [4096, 4096, null], [4097, 4096, ["text"]], [6000, 4096, ["text"]]' \
 		'events[] | select(.event == "recursion") | [.fields[]]' \
 		'[0, 0, 101], [1, 1, 102], [2, 3, 103], [3, 6, 104]' \
-		balanced true
+		accounted '[1, 1, 1, 5, 4]'
 }
 
 @test "frozen driver: nine arguments, 128 fields, 4096-byte strings, entry arguments under recursion" {

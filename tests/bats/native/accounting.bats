@@ -46,8 +46,14 @@ resume_reader() {
 }
 
 @test "-n stops after exactly that many, and accounts for the rest" {
-	trace -n 7 "$STEP" -- "$PUPPET" step 5000
-	assert_json 'fields | map(.number)' '[range(7)]' 'summary[0].delivered' 7 balanced true
+	start_puppet traced "$PUPPET"
+	start_bprobe tracer --json -n 7 -p "${pid[traced]}" "$STEP"
+	kill -STOP "${pid[tracer]}"
+	ask traced step 5000
+	kill -CONT "${pid[tracer]}"
+	finish tracer
+	assert_success
+	assert_json 'fields | map(.number)' '[range(7)]' 'summary[0] | .delivered, .unread' '7, 4993' accounted '[5000]'
 }
 
 @test "a failed read is never shown as 0" {

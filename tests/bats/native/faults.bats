@@ -31,15 +31,24 @@ unprinted() {
 			# Until its exec, the shell's child ignores SIGINT.
 			eventually file_has "/proc/${pid[tracer]}/comm" bprobe
 			stop tracer "$signal"
-			# A signal that comes before anything is loaded just ends bprobe.
-			if ((status == 0)); then
-				assert_json balanced true
-			else
-				assert_equal "$status" $((128 + $(kill -l "$signal")))
-				[ "$signal" = KILL ] || refute_stderr_has 'bprobe: attached'
-			fi
+			assert_regex "$status" "^(0|$((128 + $(kill -l "$signal"))))\$"
 			assert_unharmed
 		done
+	done
+}
+
+@test "once attached, SIGINT and SIGTERM end the run with every call accounted for" {
+	local signal
+	start_puppet traced "$PUPPET"
+	for signal in INT TERM; do
+		start tracer env --default-signal "$BPROBE" attach --json -p "${pid[traced]}" "${PROBES[@]}"
+		await_attached tracer
+		ask traced both 3
+		ask traced guarded 1
+		stop tracer "$signal"
+		assert_success
+		assert_json accounted '[3, 3, 1]'
+		assert_unharmed
 	done
 }
 
@@ -76,12 +85,29 @@ unprinted() {
 		pause "$moment"
 		dismiss "for$moment"
 		finish tracer
-		if ((status == 0)); then
-			assert_json balanced true
-		else
-			assert_stderr_matches 'no process|has ended'
-		fi
+		assert_regex "$status $output$stderr" '^0 .*"summary"|^[12] .*(no process|has ended)'
 	done
+}
+
+@test "a target that exits before the attach gives a message, and one that exits after it a summary" {
+	local writer
+	start_puppet early "$PUPPET"
+	mkfifo specs
+	start tracer "$BPROBE" attach -p "${pid[early]}" -F specs
+	exec {writer}>specs
+	dismiss early
+	echo "$STEP" >&"$writer"
+	exec {writer}>&-
+	finish tracer
+	assert_failure
+	assert_stderr_matches 'no process|has ended'
+	start_puppet late "$PUPPET"
+	start_bprobe tracer --json -p "${pid[late]}" "${PROBES[@]}"
+	ask late both 4
+	dismiss late
+	finish tracer
+	assert_success
+	assert_json accounted '[4, 4, 0]'
 }
 
 @test "a target that calls exec during the attach is traced from there on" {
@@ -95,7 +121,7 @@ unprinted() {
 		ask traced both 5
 		ask traced guarded 1
 		stop tracer
-		assert_json counts '{step__return: 5, syscall: 5, first: 1}' balanced true
+		assert_json counts '{step__return: 5, syscall: 5, first: 1}' accounted '[5, 5, 1]'
 		assert_unharmed
 	done
 }

@@ -64,14 +64,17 @@ print(len(fields), fields[0]["number"], fields[1]["signed"], fields[10]["text"],
 	gcc -g -o plain ./*.c
 	sed 's/FUNC_TION/FUNC\x1b[\nON/g; s/VARIABLE_/VAR\x1b[\nLE_/g; s/MEMBER_/M\x1b[\nER_/g' plain >odd
 	chmod +x odd
-	for command in 'list -v p:./odd:FUNC*' 'lines ./odd:FUNC*' 'vars ./odd:FUNC*' 'graph ./odd:main -- ./odd'; do
+	for command in 'list -v p:./odd:FUNC*' 'lines ./odd:FUNC*' 'vars ./odd:FUNC*' 'graph ./odd:FUNC* -- ./odd'; do
 		read -ra command <<<"$command"
-		"$BPROBE" "${command[@]}" >all 2>&1 || true
+		"$BPROBE" "${command[@]}" >all 2>&1
 		assert_harmless all
+		file_has all FUNC
 	done
-	for command in explain 'explain --format kernel' attach; do
+	# Each starts with its status: the kernel's syntax has no stacks.
+	for command in '0 explain' '2 explain --format kernel' '0 attach'; do
 		read -ra command <<<"$command"
-		"$BPROBE" "${command[@]}" 'p:./odd:FUNC* $vars box=*$arg1 bad=+0(\0) $ustack' -- ./odd >all 2>&1 || true
+		run "-${command[0]}" "$BPROBE" "${command[@]:1}" 'p:./odd:FUNC* $vars box=*$arg1 bad=+0(\0) $ustack' -- ./odd
+		echo "$output" >all
 		assert_harmless all
 		file_has all 'FUNC'
 	done

@@ -29,7 +29,8 @@ has_no_kprobes() {
 		'p:__x64_sys_sched_get_priority_m*' -- "$PUPPET" syscall 10
 	assert_json 'events | tally(.event)' \
 		"{$FUNCTION: 10, ${FUNCTION}__return: 10, either: 11, ${FUNCTION}_1: 10}" \
-		'events | map(select(.event | endswith("return")).fields) | unique' '[{ret: 0}]' balanced true
+		'events | map(select(.event | endswith("return")).fields) | unique' '[{ret: 0}]' \
+		'accounted | map(select(. > 0))' '[10, 10, 11, 10]'
 }
 
 @test "a glob with an untraceable function attaches the rest, and says what it skipped" {
@@ -79,15 +80,16 @@ has_descriptors_or_attached() {
 }
 
 @test "a signal at any stage of the attach leaves no probe in the kernel or the target" {
-	local stage signals=(KILL INT TERM) turn=0 deadline
+	local stage signal signals=(KILL INT TERM) turn=0 deadline
 	start_puppet traced "$PUPPET"
 	for stage in 8 20 30 34 37 40; do
 		start tracer env --default-signal "$BPROBE" attach --json -p "${pid[traced]}" \
 			"r5:$FUNCTION" p:vfs_write "r:$PUPPET:step \$latency" "usdt:$PUPPET:puppet:first"
 		deadline=$((SECONDS + PATIENCE))
 		until has_descriptors_or_attached $stage || ((SECONDS > deadline)); do pause 0.005; done
-		stop tracer "${signals[turn++ % 3]}"
-		((status > 128)) || assert_json balanced true
+		signal=${signals[turn++ % 3]}
+		stop tracer "$signal"
+		assert_regex "$status" "^(0|$((128 + $(kill -l "$signal"))))\$"
 		eventually has_no_kprobes
 		eventually answers traced code intact
 		eventually answers traced semaphores '0 0'

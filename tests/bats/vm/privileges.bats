@@ -53,7 +53,7 @@ as_nobody() {
 	echo 2 >$SETTINGS/kptr_restrict
 	trace "p:$FUNCTION"' now=@jiffies $kstack' -- ./puppet syscall 2
 	assert_stderr_has 'hides its addresses'
-	assert_json 'fields | length, all(.now == null), all(.[].kstack[]; startswith("0x"))' '2, true, true' balanced true
+	assert_json 'fields | length, all(.now == null), all(.[].kstack[]; startswith("0x"))' '2, true, true' accounted '[2]'
 }
 
 @test "without tracefs and bpffs mounted, tracepoints and return probes work, and a set is pinned" {
