@@ -67,10 +67,19 @@ static bool narrows_to(struct arena *arena, const struct spec *narrowing, const 
 	return true;
 }
 
+/* Stored spec files can name an `f` or `t` event as kprobes/EVENT. */
+static bool names_group_of(const struct removal *removal, const struct spec *spec)
+{
+	const char *group = spec->group ?: default_group_name(spec);
+
+	return !removal->group || same(removal->group, group) ||
+	       (*removal->event && same(removal->group, "kprobes") && !spec->group &&
+		!same(group, "uprobes"));
+}
+
 static bool removes(struct arena *arena, const struct removal *removal, const struct spec *spec)
 {
-	return spec &&
-	       (!removal->group || same(removal->group, spec->group ?: default_group_name(spec))) &&
+	return spec && names_group_of(removal, spec) &&
 	       (!*removal->event ||
 		same(removal->event,
 		     spec->event ?: default_event_name(arena, spec, spec->place.name))) &&

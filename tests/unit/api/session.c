@@ -22,4 +22,17 @@ TEST(a_spec_that_comes_after_resolving_is_an_error)
 	bprobe_destroy(session);
 }
 
-RUN_TESTS(cmocka_unit_test(a_spec_that_comes_after_resolving_is_an_error))
+TEST(a_tracepoint_is_also_taken_back_under_the_group_of_kprobes)
+{
+	struct bprobe_session *session;
+
+	assert_succeeds(bprobe_create(NULL, &session));
+	assert_succeeds(bprobe_add_spec(session, "t:turn sched_switch"));
+	assert_input_error(bprobe_add_spec(session, "-:uprobes/turn"));
+	assert_succeeds(bprobe_add_spec(session, "-:kprobes/turn"));
+	assert_input_error(bprobe_add_spec(session, "-:turn"));
+	bprobe_destroy(session);
+}
+
+RUN_TESTS(cmocka_unit_test(a_spec_that_comes_after_resolving_is_an_error),
+	  cmocka_unit_test(a_tracepoint_is_also_taken_back_under_the_group_of_kprobes))
