@@ -16,7 +16,12 @@ static FALLIBLE parse_removal(struct cursor *cursor, struct removal *removal, st
 {
 	const char *word, *slash;
 
-	accept_text(cursor, "-:");
+	/* After the ! of dynamic_events, the kind of probe makes no difference, as in the kernel.
+	 */
+	cursor->at += strcspn(rest(cursor), ": \t\r\n#");
+	if (!accept_text(cursor, ":"))
+		return error_hint(expected(cursor, "a colon and the event to take back"),
+				  "write !p:EVENT or -:EVENT");
 	name->start = cursor->at;
 	while (!at_word_end(cursor))
 		cursor->at++;
@@ -62,10 +67,19 @@ static bool narrows_to(struct arena *arena, const struct spec *narrowing, const 
 	return true;
 }
 
+/* Stored spec files can name an `f` or `t` event as kprobes/EVENT. */
+static bool names_group_of(const struct removal *removal, const struct spec *spec)
+{
+	const char *group = spec->group ?: default_group_name(spec);
+
+	return !removal->group || same(removal->group, group) ||
+	       (*removal->event && same(removal->group, "kprobes") && !spec->group &&
+		!same(group, "uprobes"));
+}
+
 static bool removes(struct arena *arena, const struct removal *removal, const struct spec *spec)
 {
-	return spec &&
-	       (!removal->group || same(removal->group, spec->group ?: default_group_name(spec))) &&
+	return spec && names_group_of(removal, spec) &&
 	       (!*removal->event ||
 		same(removal->event,
 		     spec->event ?: default_event_name(arena, spec, spec->place.name))) &&

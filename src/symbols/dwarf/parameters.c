@@ -155,21 +155,29 @@ static bool is_bool(const struct type *type)
 struct value while_kept(const struct point *point, Dwarf_Die *variable, const struct value *value)
 {
 	struct arena *arena = point->debug->arena;
+	struct value kept;
 
+	/* Unoptimised GCC assigns to a copy of a bool that came on the stack, and describes the
+	 * original. */
+	if (is_bool(value->type) && is_by_gcc(*variable) && is_stack_argument(point, value) &&
+	    !point_is_optimised(point) && assignments_before(point, variable, point->line).count)
+		return value_unavailable(arena, value->type, "not kept at this point");
 	if (value->place == VALUE_IN_MEMORY)
 		return is_c_or_cxx(*variable) && point_is_optimised(point)
-			       ? stored_parts(point, value)
+			       ? stored_parts(point, variable, value)
 			       : *value;
-	if (value->place != VALUE_IN_TERM)
-		return *value;
+	if (value->place == VALUE_IN_PIECES)
+		return after_assignment(point, variable, value);
 	/* Unoptimised GCC names one register for a `register` variable, even where it is dead. */
 	if (value->term->kind == TERM_CONTEXT && is_register_variable(point, variable) &&
 	    !reads_register(point->debug, point->address, value->term->number))
 		return value_unavailable(arena, value->type, "not kept at this point");
+	kept = before_assignment(point, variable, value);
 	/* Optimised code keeps only the lowest bit of a bool right. */
-	return is_bool(value->type) && value->term->kind != TERM_CONSTANT
-		       ? value_in_term(value->type, term_bits(arena, value->term, 0, 1, false))
-		       : *value;
+	if (is_bool(kept.type) && !value_unavailable_reason(&kept) &&
+	    kept.term->kind != TERM_CONSTANT)
+		return value_in_term(kept.type, term_bits(arena, kept.term, 0, 1, false));
+	return kept;
 }
 
 static struct value locate(const struct point *point, Dwarf_Die *parameter, bool at_entry)

@@ -53,7 +53,7 @@ struct debug {
 	Dwarf_Off units_met; /* how far libdw has been led through .debug_info */
 	bool has_checked_references, has_references_across_units;
 	struct table types, functions_by_unit, line_tables, graphs, copies, statements;
-	struct table paths, paths_as_written, lookups, split_units;
+	struct table paths, paths_as_written, lookups, split_units, pointer_uses;
 };
 
 /* die.c: entries and their attributes. Those that say so follow origins and specifications. */
@@ -116,12 +116,6 @@ void visit_line_tables(struct debug *debug, unit_visitor *visit, void *context);
 bool unit_contents(struct debug *debug, Dwarf_Die *unit, Dwarf_Die *contents);
 /* Whether a function of one unit can be inlined in another, as after link-time optimisation. */
 bool has_references_across_units(struct debug *debug);
-
-/* open.c */
-FALLIBLE open_dwarf(struct binary *file, Dwarf **dwarf);
-
-/* compression.c. Replaces a file that has sections compressed by zstd. */
-FALLIBLE decompress_zstd(struct binary **file);
 
 /* package.c: a descriptor of the .dwo file with this id, taken from the .dwp package; or -1. */
 int packaged_unit(struct debug *debug, uint64_t id);
@@ -286,9 +280,28 @@ struct value while_kept(const struct point *point, Dwarf_Die *variable, const st
 #define ASSIGNMENT_NONE UINT_MAX
 
 unsigned first_assignment(const struct point *point, Dwarf_Die *parameter);
+/* Whether the source has an assignment to it; taking its address is none. */
+bool is_assigned_by_name(const struct point *point, Dwarf_Die *parameter);
+/* The lines before `end` that assign to the variable or a part of it; none without the source. */
+line_vec assignments_before(const struct point *point, Dwarf_Die *variable, unsigned end);
+/* The value, unless it may be that of an assignment at the point which needs no instruction. */
+struct value before_assignment(const struct point *point, Dwarf_Die *variable,
+			       const struct value *value);
+
+/* Of a struct in pieces: compilers keep a member's old constant when they drop a store to it. */
+struct value after_assignment(const struct point *point, Dwarf_Die *variable,
+			      const struct value *value);
+
+/* callees.c: whether a call can load and store through a pointer. */
+struct pointer_use {
+	bool loads, stores;
+};
+
+struct pointer_use call_pointer_use(struct debug *debug, const struct instruction *call);
 
 /* homes.c: leaves out what optimised code does not keep in a variable's place in the frame. */
-struct value stored_parts(const struct point *point, const struct value *value);
+struct value stored_parts(const struct point *point, Dwarf_Die *variable,
+			  const struct value *value);
 
 /* incoming.c, at the entry of a function in C or C++. */
 #define MAY_BE_ASSIGNED "its description may be of a value that is assigned later"
