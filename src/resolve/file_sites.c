@@ -45,6 +45,25 @@ bool names_symbol(const struct site_search *search, const char *symbol)
 	return is_wanted(search, symbol) || names_source_of(search, symbol);
 }
 
+void warn_of_clones(const struct site_search *search, const symbol_vec *symbols)
+{
+	const struct place *place = search->place;
+	struct site_search short_form = *search;
+
+	if (search->form != FORM_KERNEL || !search->found.count || place->is_glob)
+		return;
+	short_form.form = FORM_SHORT;
+	vec_each(symbol, symbols)
+		if (symbol->kind != SYMBOL_DATA && strchr(symbol->name, '.') &&
+		    names_source_of(&short_form, symbol->name) && symbol_is_clone(symbol->name) &&
+		    !symbol_is_part(symbol->name))
+			notify_once(search->resolver,
+				    "the calls that go to %s are left out, since a place after an "
+				    "event's name means one symbol; without the name, it covers "
+				    "clones and inlined copies",
+				    symbol->name);
+}
+
 void name_function(const struct site_search *search, struct site *site)
 {
 	struct arena *arena = search->resolver->arena;
@@ -238,6 +257,7 @@ static FALLIBLE find_image_address(struct site_search *search, struct binary *im
 static FALLIBLE add_functions(struct site_search *search, struct binary *binary)
 {
 	TRY(add_symbols(search, binary));
+	warn_of_clones(search, binary_symbols(binary));
 	return needs_debug_search(search) ? add_copies(search, binary) : NULL;
 }
 

@@ -279,6 +279,7 @@ struct bprobe_error *find_kernel_sites(struct site_search *search, const char *m
 		if (is_candidate(symbol, module) && names_symbol(search, symbol->name))
 			TRY(consider(search, symbol));
 	drop_later_halves(search);
+	warn_of_clones(search, &kernel->symbols);
 	if (needs_debug_search(search))
 		TRY(add_kernel_copies(search, module));
 	note_shared_names(search, &kernel->symbols, true);

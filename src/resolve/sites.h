@@ -76,6 +76,8 @@ bool needs_debug_search(const struct site_search *search);
 bool has_namespaces(struct binary *binary);
 /* Whether the symbol is the place's function, or a clone of it. */
 bool names_symbol(const struct site_search *search, const char *symbol);
+/* Says which clones of the function that was found the kernel's form leaves out. */
+void warn_of_clones(const struct site_search *search, const symbol_vec *symbols);
 /* Sets `function` and `is_clone` of a site that names_symbol chose. */
 void name_function(const struct site_search *search, struct site *site);
 /* Of the sites that symbols gave, drops those on the later half of a function. */

@@ -181,3 +181,18 @@ assert_counts_are() {
 	assert_json 'fields | map(.count)' '[1, 2]'
 	assert_stderr_has '2 variables named count'
 }
+
+@test "a named event, which is one symbol, says which clone it leaves out" {
+	gcc -xc -O3 -o app - <<-'SOURCE'
+		volatile int sink;
+		__attribute__((noinline)) void fill(int step, int count) { for (int i = 0; i < count; i++) sink = sink / step; }
+		void (*volatile pointer)(int, int) = fill;
+		int main(void) { for (int i = 0; i < 1000; i++) fill(7, 2); pointer(3, 1); }
+	SOURCE
+	trace 'p:named ./app:fill => count()' -- ./app
+	assert_json 'rows[0].values.count' 1
+	assert_stderr_matches 'the calls that go to fill.constprop.0 are left out'
+	trace 'p:./app:fill => count()' -- ./app
+	assert_json 'rows[0].values.count' 1001
+	[[ $stderr != *'left out'* ]]
+}
