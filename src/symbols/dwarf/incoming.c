@@ -177,6 +177,7 @@ struct arrival {
 	unsigned line;	      /* of the code that is about to run */
 	unsigned assignment;  /* as first_assignment gives it, for the parameter in hand */
 	bool is_one_constant; /* that parameter is, by its description */
+	bool has_lost_struct; /* whose members can come in registers that nothing claims */
 	uint32_t seen, twice; /* the registers that the parameters are in */
 };
 
@@ -239,6 +240,8 @@ static bool can_be_passed(const struct arrival *arrival, const struct value *val
 	if (arrival->assignment != ASSIGNMENT_UNKNOWN && point->is_inlined &&
 	    arrival->assignment < arrival->line)
 		return false;
+	if (arrival->has_lost_struct && !point->is_inlined)
+		return false;
 	/* A register that two parameters claim was assigned from one to the other. */
 	return value->place == VALUE_IN_MEMORY || register_bit(value) & ~arrival->twice;
 }
@@ -268,8 +271,12 @@ void place_passed(const struct point *point, variable_vec *parameters)
 
 	if (!debug_source_line(point->debug, point->address, &(const char *){NULL}, &arrival.line))
 		arrival.line = UINT_MAX;
-	vec_each(each, parameters)
+	vec_each(each, parameters) {
 		count_registers(&arrival, &each->value);
+		arrival.has_lost_struct |= !certain && !is_by_gcc(copy) &&
+					   type_is_composite(each->value.type) &&
+					   !value_is_whole(&each->value);
+	}
 	for (size_t index = 0; index < parameters->count; index++) {
 		struct value conventional, *value = &parameters->items[index].value;
 
