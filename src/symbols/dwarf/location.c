@@ -127,6 +127,11 @@ static struct value of_constant(struct debug *debug, const struct type *type,
 		return value_in_term(type, binary_address_term(debug->binary, words[0]));
 	if (dwarf_formudata(attribute, words))
 		return value_unavailable(debug->arena, type, "optimised away");
+	/* LLVM gives one member's constant for the whole struct, and does not say which. */
+	if (type_is_composite(type) &&
+	    (type_members(type)->count != 1 || type_size(type) > WORD_SIZE))
+		return value_unavailable(debug->arena, type,
+					 "the compiler describes it in a way that can be wrong");
 	if (type_size(type) <= WORD_SIZE)
 		return value_in_term(type, term_constant(debug->arena, words[0]));
 	words[1] = attribute->form == DW_FORM_sdata && (int64_t)words[0] < 0 ? UINT64_MAX : 0;
