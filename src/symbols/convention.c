@@ -11,6 +11,7 @@
 struct flattening {
 	struct abi_type abi;
 	unsigned visits;
+	bool is_oddly_packed; /* in a way that GCC and Clang classify differently */
 };
 
 static void add_scalar(struct abi_type *abi, const struct type *type, uint64_t offset,
@@ -23,6 +24,26 @@ static void add_scalar(struct abi_type *abi, const struct type *type, uint64_t o
 
 	if (abi->scalar_count < ABI_SCALAR_MAX)
 		abi->scalars[abi->scalar_count++] = (struct abi_scalar){offset, size, class};
+}
+
+static bool states_alignment(const struct type *type)
+{
+	for (int depth = 0; depth < NESTING_MAX && !type->alignment; depth++)
+		if (type->kind == TYPE_TYPEDEF || type->kind == TYPE_QUALIFIED)
+			type = type->target;
+	return type->alignment;
+}
+
+/* A struct is aligned for the declared types of its bitfields, unless it is packed. */
+static bool is_odd_member(const struct member *member, uint64_t offset)
+{
+	uint64_t size = type_size(member->type);
+
+	if (!size || !type_is_number(member->type))
+		return false;
+	return member->bits
+		       ? offset % size
+		       : (offset + member->bit_offset / 8) % size && states_alignment(member->type);
 }
 
 static void flatten(struct flattening *state, const struct type *type, uint64_t offset,
@@ -42,6 +63,7 @@ static void flatten(struct flattening *state, const struct type *type, uint64_t 
 		vec_each(member, type_members(type)) {
 			uint64_t at = offset + member->bit_offset / 8;
 
+			state->is_oddly_packed |= is_odd_member(member, offset);
 			if (member->bits)
 				add_scalar(abi, type_integer(1, false), at,
 					   (member->bit_offset % 8 + member->bits + 7) / 8);
@@ -100,16 +122,24 @@ static bool has_unexplained_gap(const struct abi_type *abi)
 
 bool convention_is_in_doubt(const struct type *type)
 {
-	struct abi_type abi = describe(type);
+	struct flattening state = {.abi.size = type_size(type)};
+	const struct abi_type *abi = &state.abi;
+	bool has_wide_scalar = false;
 	unsigned classes = 0;
 
-	if (abi.size > (uint64_t)2 * WORD_SIZE)
-		return false;
-	for (size_t index = 0; index < abi.scalar_count; index++)
-		classes |= 1u << abi.scalars[index].class;
+	flatten(&state, type, 0, 0);
+	for (size_t index = 0; index < abi->scalar_count; index++) {
+		classes |= 1u << abi->scalars[index].class;
+		has_wide_scalar |= abi->scalars[index].size > WORD_SIZE;
+	}
+	/* Nothing says whether such a struct is packed, which decides where on the stack it is. */
+	if (abi->size > (uint64_t)2 * WORD_SIZE)
+		return has_wide_scalar && type_is_composite(type);
+	if (state.is_oddly_packed)
+		return true;
 	return classes & 1u << SCALAR_EXTENDED_FLOAT
-		       ? abi.scalar_count > 1
-		       : classes & 1u << SCALAR_FLOAT && has_unexplained_gap(&abi);
+		       ? abi->scalar_count > 1
+		       : classes & 1u << SCALAR_FLOAT && has_unexplained_gap(abi);
 }
 
 static struct abi_location place_result(struct abi_call *call, const struct type *type)

@@ -26,20 +26,38 @@ static const char *after_parts(const char *text)
 
 struct scan {
 	const char *name;
-	bool counts_address; /* as a change, since anything can be done through it */
+	const struct point
+		*wary; /* if set, all that may change it counts: taking its address, too */
 	size_t mentions;
 };
 
+/* `before` is past what precedes the name, and `next` at what follows it. */
+static bool may_be_changed(const struct point *point, const char *line, const char *before,
+			   const char *name, const char *end)
+{
+	const char *next = after_parts(end), *last = end + strspn(end, " \t");
+	char previous = before > line ? before[-1] : ',';
+	bool is_bound = previous == '=' && memchr(line, '&', before - line);
+
+	if (previous == '&')
+		return before == line + 1 || before[-2] != '&';
+	if (!*last || (is_bound && *next == ';'))
+		return true;
+	return (previous == ',' || memchr(before, '(', name - before)) &&
+	       (*last == ')' || !*next || strchr(",;", *next) || memchr(end, ')', next - end)) &&
+	       call_can_change(point, line, name);
+}
+
 static bool is_changed(const struct scan *scan, const char *line, const char *name, const char *end)
 {
-	const char *next = after_parts(end), *sign = next + strspn(next, "+-*/%&|^");
+	const char *next = after_parts(end), *sign = next + strspn(next, "+-*/%&|^"),
+		   *before = name;
 
-	while (name > line && strchr("( \t", name[-1]))
-		name--;
-	if (name > line + 1 && name[-1] == name[-2] && strchr("+-", name[-1]))
+	while (before > line && strchr("( \t", before[-1]))
+		before--;
+	if (before > line + 1 && before[-1] == before[-2] && strchr("+-", before[-1]))
 		return true;
-	if (scan->counts_address && name > line && name[-1] == '&' &&
-	    (name == line + 1 || name[-2] != '&'))
+	if (scan->wary && may_be_changed(scan->wary, line, before, name, end))
 		return true;
 	return (*sign == '=' && sign[1] != '=') || starts_with(next, "++") ||
 	       starts_with(next, "--") || starts_with(next, "<<=") || starts_with(next, ">>=");
@@ -89,11 +107,39 @@ static bool is_constant(const struct type *type)
 	return type->kind == TYPE_QUALIFIED ? same(type->name, "const") : type->is_reference;
 }
 
-static unsigned first_change(const struct point *point, Dwarf_Die *parameter, bool counts_address)
+/* A macro that the file defines can change a variable without being given it. */
+static bool is_changed_by_macro(const string_vec *lines, unsigned end, const char *name)
+{
+	struct scan scan = {name, .mentions = 1};
+	bool is_continued = false;
+
+	for (size_t index = 0; index < MIN(end, lines->count); index++) {
+		const char *line = lines->items[index];
+
+		if (!is_continued && !starts_with(line, "#define"))
+			continue;
+		if (changes(&scan, line))
+			return true;
+		is_continued = ends_with(line, "\\");
+	}
+	return false;
+}
+
+/* Rust changes only a parameter that is declared `mut`. */
+static bool is_declared_mutable(const char *line, const char *name)
+{
+	for (const char *at = line; (at = strstr(at, "mut ")); at++)
+		if (starts_with(at + strlen("mut "), name) &&
+		    !is_in_name(at[strlen("mut ") + strlen(name)]))
+			return true;
+	return false;
+}
+
+static unsigned first_change(const struct point *point, Dwarf_Die *parameter, bool is_wary)
 {
 	AUTO_ARENA struct arena scratch = {0};
 	const char *file, *closer = NULL, *name = dwarf_diename(parameter);
-	struct scan scan = {name, counts_address};
+	struct scan scan = {name, is_wary && !is_rust(*parameter) ? point : NULL};
 	string_vec lines;
 	unsigned line;
 	int depth = 0;
@@ -103,9 +149,15 @@ static unsigned first_change(const struct point *point, Dwarf_Die *parameter, bo
 	if (!name || !*name || !point_definition(point, &file, &line) || !line ||
 	    !succeeded(source_read(point->debug->binary, file, &lines)))
 		return ASSIGNMENT_UNKNOWN;
+	if (is_wary && is_changed_by_macro(&lines, line, name))
+		return line;
 	for (; line <= lines.count; line++) {
 		char *text = arena_strdup(&scratch, lines.items[line - 1]);
 
+		if (is_rust(*parameter) && is_declared_mutable(text, name))
+			return line;
+		if (is_rust(*parameter) && strchr(text, '{'))
+			return ASSIGNMENT_NONE;
 		keep_code(text, &closer);
 		if (changes(&scan, text))
 			return line;

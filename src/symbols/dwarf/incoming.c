@@ -83,12 +83,17 @@ static bool contradicts(const struct point *point, Dwarf_Die *abstract,
 {
 	Dwarf_Die copy = point->copy, concrete;
 	struct value found;
+	int64_t homes[2];
 
 	if (!concrete_child(&copy, abstract, &concrete))
 		return false;
 	found = variable_first_value(point, &concrete);
 	if (expected->place != VALUE_IN_MEMORY && is_stack_argument(point, &found))
 		return is_by_gcc(copy);
+	if (is_stack_argument(point, &found) && is_stack_argument(point, expected) &&
+	    (is_by_gcc(copy) || !point_is_optimised(point) || type_is_composite(found.type)))
+		return home_of(point, &found, &homes[0]) && home_of(point, expected, &homes[1]) &&
+		       homes[0] != homes[1];
 	if (point_is_optimised(point) ? !is_by_gcc(copy)
 				      : !find_before_spill(point, &concrete, &found))
 		return false;
@@ -178,6 +183,8 @@ struct arrival {
 	unsigned assignment;  /* as first_assignment gives it, for the parameter in hand */
 	bool is_one_constant; /* that parameter is, by its description */
 	bool has_lost_struct; /* whose members can come in registers that nothing claims */
+	bool is_out_of_order; /* as it is once parameters have been exchanged */
+	int position;	      /* of the last argument register so far */
 	uint32_t seen, twice; /* the registers that the parameters are in */
 };
 
@@ -202,6 +209,19 @@ static void count_registers(struct arrival *arrival, const struct value *value)
 		count_registers(arrival, &value->pieces[index].value);
 	arrival->twice |= arrival->seen & register_bit(value);
 	arrival->seen |= register_bit(value);
+}
+
+/* Whatever a compiler does to a signature, the parameters that are left keep their order. */
+static void note_parameter(struct arrival *arrival, const struct value *value)
+{
+	uint32_t bit = register_bit(value);
+	int position = bit ? argument_position(without_extension(value->term)) : -1;
+
+	if (position >= 0 && !(arrival->seen & bit) && !arrival->point->is_inlined) {
+		arrival->is_out_of_order |= position < arrival->position;
+		arrival->position = position;
+	}
+	count_registers(arrival, value);
 }
 
 static bool is_scratch_register(const struct term *term)
@@ -240,7 +260,7 @@ static bool can_be_passed(const struct arrival *arrival, const struct value *val
 	if (arrival->assignment != ASSIGNMENT_UNKNOWN && point->is_inlined &&
 	    arrival->assignment < arrival->line)
 		return false;
-	if (arrival->has_lost_struct && !point->is_inlined)
+	if (arrival->is_out_of_order || (arrival->has_lost_struct && !point->is_inlined))
 		return false;
 	/* A register that two parameters claim was assigned from one to the other. */
 	return value->place == VALUE_IN_MEMORY || register_bit(value) & ~arrival->twice;
@@ -272,7 +292,7 @@ void place_passed(const struct point *point, variable_vec *parameters)
 	if (!debug_source_line(point->debug, point->address, &(const char *){NULL}, &arrival.line))
 		arrival.line = UINT_MAX;
 	vec_each(each, parameters) {
-		count_registers(&arrival, &each->value);
+		note_parameter(&arrival, &each->value);
 		arrival.has_lost_struct |= !certain && !is_by_gcc(copy) &&
 					   type_is_composite(each->value.type) &&
 					   !value_is_whole(&each->value);
@@ -293,6 +313,28 @@ void place_passed(const struct point *point, variable_vec *parameters)
 			concrete_child(&copy, &declared.items[index], &concrete) &&
 			dwarf_hasattr(&concrete, DW_AT_const_value);
 		keep_passed(&arrival, value);
+	}
+}
+
+void drop_reassigned(const struct point *point, variable_vec *parameters)
+{
+	struct arrival arrival = {point};
+	die_vec declared = point_declared(point);
+
+	vec_each(each, parameters)
+		note_parameter(&arrival, &each->value);
+	for (size_t index = 0; index < parameters->count; index++) {
+		struct value *value = &parameters->items[index].value;
+		unsigned assignment;
+
+		if (!arrival.is_out_of_order && !(register_bit(value) & arrival.twice))
+			continue;
+		assignment = first_assignment(point, &declared.items[index]);
+		/* An inlined copy can be given one value twice. */
+		if (assignment != ASSIGNMENT_NONE &&
+		    (assignment != ASSIGNMENT_UNKNOWN || !point->is_inlined))
+			*value = value_unavailable(point->debug->arena, value->type,
+						   MAY_BE_ASSIGNED);
 	}
 }
 

@@ -234,6 +234,8 @@ variable_vec point_parameters(const struct point *point)
 		place_passed(point, &parameters);
 	else if (at_entry && (point->starts_call || point->view <= 1))
 		(is_go(copy) ? place_go_parameters : fill_in_passed)(point, &parameters);
+	if (point->starts_call && is_rust(copy))
+		drop_reassigned(point, &parameters);
 	if (is_c_or_cxx(copy))
 		drop_unpassed(point, &parameters);
 	return parameters;

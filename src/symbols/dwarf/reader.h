@@ -292,6 +292,9 @@ struct value before_assignment(const struct point *point, Dwarf_Die *variable,
 struct value after_assignment(const struct point *point, Dwarf_Die *variable,
 			      const struct value *value);
 
+/* arguments.c: `argument` points into the line, at one that is a variable and nothing more. */
+bool call_can_change(const struct point *point, const char *line, const char *argument);
+
 /* callees.c: whether a call can load and store through a pointer. */
 struct pointer_use {
 	bool loads, stores;
@@ -316,6 +319,8 @@ bool keeps_signature(const struct point *point);
 bool departs_from_convention(const struct point *point);
 /* Replaces what DWARF says of each parameter by what the caller passed, or by unavailable. */
 void place_passed(const struct point *point, variable_vec *parameters);
+/* For Rust, which has no convention: leaves out those that show another's value. */
+void drop_reassigned(const struct point *point, variable_vec *parameters);
 /* Places only those that DWARF does not. */
 void fill_in_passed(const struct point *point, variable_vec *parameters);
 /* Whether the code at the address makes use of what is in the register. */

@@ -60,6 +60,19 @@ static uint64_t bit_offset_of(Dwarf_Die *die, const struct member *member, uint6
 	return (byte_offset + storage) * 8 - die_number(die, DW_AT_bit_offset, 0) - member->bits;
 }
 
+/* Clang 14 describes a packed bitfield as wide as its type as if it began at a whole byte. */
+static void mend_overlap(const struct type *type, struct member *member)
+{
+	const struct member *last = type->members.count ? vec_end(&type->members) - 1 : NULL;
+	uint64_t end = last && last->bits ? last->bit_offset + last->bits : 0;
+
+	if (type->kind != TYPE_STRUCT || member->bits || end % 8 == 0 ||
+	    member->bit_offset != end / 8 * 8 || !type_is_number(member->type))
+		return;
+	member->bit_offset = end;
+	member->bits = type_size(member->type) * 8;
+}
+
 static void add_member(struct debug *debug, struct type *type, Dwarf_Die *die)
 {
 	struct member member = {dwarf_diename(die), type_of(debug, die),
@@ -69,6 +82,7 @@ static void add_member(struct debug *debug, struct type *type, Dwarf_Die *die)
 	if (die_flag(die, DW_AT_declaration) || !byte_offset_of(die, &offset))
 		return;
 	member.bit_offset = bit_offset_of(die, &member, offset);
+	mend_overlap(type, &member);
 	if (alignment > type->alignment)
 		type->alignment = alignment;
 	vec_push(debug->arena, &type->members, member);

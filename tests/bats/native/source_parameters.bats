@@ -13,10 +13,12 @@ right_or_unavailable() {
 trace_passing() {
 	local name specs=()
 	"$@" -w -Wno-psabi -g -o app "$SOURCES/passing.c"
-	for name in aligned_local in_registers overwritten rounded copied after_wide foreign overlaid after_padding; do
+	for name in aligned_local in_registers overwritten rounded copied after_wide foreign overlaid after_padding \
+		after_tight after_nested by_macro exchanged; do
 		specs+=("p:./app:$name \$params")
 	done
-	trace_program ./app "${specs[@]}" 'r:./app:foreign $retval' 'r:./app:overlaid $retval' 'p:./app:quadruple *wide'
+	trace_program ./app "${specs[@]}" 'r:./app:foreign $retval' 'r:./app:overlaid $retval' 'p:./app:quadruple *wide' \
+		'p:./app:straddled fields->whole'
 	expect aligned_local '{"channel":5,"length":600}'
 	expect in_registers '{"count":6,"limit":700}'
 	expect overwritten 'map(.most)' '[31,32]'
@@ -27,6 +29,11 @@ trace_passing() {
 	right_or_unavailable after_wide 'map(.e, .last)' '[5,77]'
 	right_or_unavailable overlaid 'map(.seed)' '[7]'
 	right_or_unavailable after_padding 'map(.after)' '[44]'
+	right_or_unavailable after_tight 'map(.after)' '[55]'
+	right_or_unavailable after_nested 'map(.after)' '[66]'
+	right_or_unavailable straddled 'map(.whole)' '[-300]'
+	right_or_unavailable by_macro 'map(.reset, .cursor)' '[12,13]'
+	right_or_unavailable exchanged 'map(.left, .right)' '[14,15]'
 	right_or_unavailable foreign__return 'map(.ret.first, .ret.second)' '[11,22]'
 	right_or_unavailable overlaid__return 'map(.ret.words[0])' '[7]'
 	right_or_unavailable quadruple 'map(.[])' '[2.5]'
@@ -38,6 +45,10 @@ check_unoptimised() {
 	expect rounded '{"size":5000}'
 	expect copied 'map(.extent.top)' '[20,21]'
 	expect after_wide '.[].last' 77
+	expect after_tight '.[].after' 55
+	expect after_nested '.[].after' 66
+	expect straddled '{"whole":-300}'
+	expect exchanged '{"left":14,"right":15}'
 }
 
 @test "misleading parameters: gcc -O0" { check_unoptimised gcc; }
@@ -78,6 +89,37 @@ check_unoptimised() {
 		trace_program ./app 'p:./app:send channel length'
 		expect send '{"channel":5,"length":600}'
 	done
+}
+
+@test "parameters that a reference or Rust exchanges do not show each other's values" {
+	cat >app.cc <<-'END'
+		#include <utility>
+		volatile long sink;
+		static void reset(long &value) { value = 77; }
+		static __attribute__((noinline)) void trade(long left, long right, long last)
+		{
+			std::swap(left, right);
+			reset(last);
+			sink = left;
+			sink = right * last;
+		}
+		int main() { trade(sink + 1, sink + 2, sink + 3); }
+	END
+	clang++ -O2 -g -o app app.cc
+	trace_program ./app 'p:./app:trade $params'
+	right_or_unavailable trade 'map(.left, .right, .last)' '[1,2,3]'
+	cat >app.rs <<-'END'
+		#[inline(never)]
+		fn trade(mut left: usize, mut right: usize, last: usize) {
+		    std::mem::swap(&mut left, &mut right);
+		    println!("{}", left * 3 + right * 5 + last);
+		}
+		fn main() { let count = std::env::args().count(); trade(count, count + 1, count + 2); }
+	END
+	rustc -g -O -o app app.rs
+	trace_program ./app 'p:./app:app::trade $params'
+	right_or_unavailable app::trade 'map(.left, .right)' '[1,2]'
+	expect app::trade '.[].last' 3
 }
 
 @test "a bool is its lowest bit, a conversion narrows, and a negative shift is unavailable" {
