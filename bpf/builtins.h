@@ -2,6 +2,7 @@
 #pragma once
 
 #include "context.h"
+#include "image.h"
 #include "scope.h"
 
 #define CGROUP_DEPTH 64
@@ -51,7 +52,7 @@ static __always_inline __u64 builtin_value(const struct run *run, op_ref op)
 	if (IS_BUILTIN(BUILTIN_PPID))
 		return pid_of(task->real_parent);
 	if (IS_BUILTIN(BUILTIN_IMAGE))
-		return pid_of(task) | task->self_exec_id << 32;
+		return pid_of(task) | tag_of_image(run, op);
 	if (IS_BUILTIN(BUILTIN_CALLER) && settings.hook == HOOK_EXIT)
 		return caller_address(run);
 	if (IS_BUILTIN(BUILTIN_COMM_ADDRESS))

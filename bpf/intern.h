@@ -69,20 +69,60 @@ static long intern_link(__u32 done, const struct intern_loop *loop)
 	return !link->next;
 }
 
-/* Returns whether the hit ends for want of room. */
+/* Overwrites what follows the text. Returns whether the hit ends for want of room. */
+static __always_inline bool intern_span(const struct run *run, struct link *link, __u64 span)
+{
+	struct intern_loop loop = {run, link, span};
+	__u64 length = span >> 32;
+
+	/* A failed bpf_probe_read_kernel zeroes its buffer: used as memset. */
+	bpf_probe_read_kernel(record_at(run, (__u32)span + length), LINK_SIZE, NULL);
+	run->machine->work[0] = length ? (length - 1) / LINK_SIZE : 0;
+	bpf_loop(run->machine->work[0] + 1, intern_link, &loop, 0);
+	return run->machine->outcome != OUTCOME_PASSED;
+}
+
+/*
+ * With two buffers, the text stays in the record until the hit has chosen one. Meanwhile its link
+ * in the key holds its span, and the place of the link that was deferred before it.
+ */
 static __noinline bool store_interned(const struct run *run, op_ref op)
 {
 	struct machine *machine = run->machine;
-	__u64 slot = slot_of(op, 0), span = machine->slot[slot], length = span >> 32;
-	struct intern_loop loop = {run, (void *)record_at(run, op->offset), span};
+	struct link *link = (void *)record_at(run, op->offset);
+	__u64 slot = slot_of(op, 0), span = machine->slot[slot];
 
-	__builtin_memset(loop.link, 0, sizeof(*loop.link));
+	__builtin_memset(link, 0, sizeof(*link));
 	if (is_unknown(machine->state[slot]))
 		return false;
-	machine->used = (__u32)span;
-	/* Reading from nowhere clears the bytes after the text. */
-	bpf_probe_read_kernel(record_at(run, (__u32)span + length), LINK_SIZE, NULL);
-	machine->work[0] = length ? (length - 1) / LINK_SIZE : 0;
-	bpf_loop(machine->work[0] + 1, intern_link, &loop, 0);
-	return machine->outcome != OUTCOME_PASSED;
+	if (!settings.double_buffer) {
+		machine->used = (__u32)span;
+		return intern_span(run, link, span);
+	}
+	link->length = span;
+	link->next = machine->last_deferred;
+	machine->last_deferred = op->offset;
+	return false;
+}
+
+static long intern_last_deferred(__u32 done, const struct run *run)
+{
+	struct machine *machine = run->machine;
+	struct link *link = (void *)record_at(run, machine->last_deferred);
+
+	(void)done;
+	if (!machine->last_deferred)
+		return 1;
+	machine->last_deferred = link->next;
+	link->next = 0;
+	return intern_span(run, link, link->length);
+}
+
+/* Returns whether the hit ends for want of room. */
+static __always_inline bool intern_deferred(const struct run *run)
+{
+	if (IS_LEAN || !(settings.opcodes & BIT(OP_STORE_INTERNED)))
+		return false;
+	bpf_loop(run->plan->fixed_size / sizeof(struct link), intern_last_deferred, (void *)run, 0);
+	return run->machine->outcome != OUTCOME_PASSED;
 }

@@ -119,7 +119,7 @@ enum ONE_BYTE builtin {
 	BUILTIN_UNDER_CGROUP, /* whether the task is in cgroup `operand` or below it */
 	BUILTIN_TASK,
 	BUILTIN_COMM_ADDRESS,
-	BUILTIN_IMAGE, /* the pid, and above it how often the process has called exec */
+	BUILTIN_IMAGE, /* the pid, and above it a tag of its code; `operand` is an enum image_tag */
 	BUILTIN_TIME,
 	BUILTIN_SITE,
 	BUILTIN_SITE_ADDRESS,
@@ -127,6 +127,16 @@ enum ONE_BYTE builtin {
 	BUILTIN_ADDRESS_SPACE, /* only in the programs of sets that the first release pinned */
 	BUILTIN_CALLER,
 };
+
+/* What the tag covers, beside how often the process has called exec. */
+enum image_tag {
+	TAG_EXEC_ONLY,
+	TAG_FILES_OF_SPAN,  /* the files behind the addresses of the span that is in the slot */
+	TAG_FILES_OF_WORDS, /* those behind the `size` addresses at `offset` in the record */
+};
+
+/* Set in an image whose tag covers the files, so that all hits of a row had the same ones. */
+#define IMAGE_COVERS_FILES (1ull << 63)
 
 enum ONE_BYTE alu {
 	ALU_ADD,
@@ -394,6 +404,7 @@ struct machine {
 	__u8 outcome;
 	__u16 repeats; /* another call has ended at this same hit */
 	__u64 is_taken;
+	__u64 last_deferred;	/* where the key has its last text that is yet to be interned */
 	__u64 dice, sampled_at; /* for struct cost */
 				/* The record follows, and after it the recalled ones. */
 };

@@ -77,31 +77,37 @@ static __always_inline void release_machine(struct machine *machine, bool is_spa
 	bpf_map_delete_elem(&spare_scratch, &task);
 }
 
+/* The reader waits for the users of a buffer, so a hit claims one only after its slow reads. */
+static __always_inline enum outcome aggregate_in_buffer(struct run *run)
+{
+	__u64 *users = bpf_map_lookup_elem(&bprobe_updating, &(__u32){0});
+	enum outcome outcome;
+
+	if (!users)
+		return OUTCOME_LOST_TABLE;
+	run->buffer = claim_buffer(run->control, users);
+	outcome = intern_deferred(run) ? OUTCOME_LOST_TABLE : aggregate(run);
+	__sync_fetch_and_add(users, -BUFFER_SHARE(run->buffer));
+	return outcome;
+}
+
 static __always_inline enum outcome run_plan(struct run *run)
 {
 	struct machine *machine = run->machine;
-	enum outcome outcome;
-	__u64 *users = NULL;
-	__u32 zero = 0;
 
 	if (run->plan->needs_time)
 		machine->time = bpf_ktime_get_ns();
 	machine->used = run->plan->fixed_size;
 	machine->unknown = machine->repeats = false;
 	machine->outcome = OUTCOME_PASSED;
-	if (settings.double_buffer) {
-		users = bpf_map_lookup_elem(&bprobe_updating, &zero);
-		if (!users)
-			return OUTCOME_LOST_TABLE;
-		run->buffer = claim_buffer(run->control, users);
-	}
+	if (settings.double_buffer)
+		machine->last_deferred = 0;
 	run_ops(run);
 	if (IS_PINNED && run->plan->is_off && run->plan->action < ACTION_SAVE_ENTRY)
 		return OUTCOME_OUT_OF_SCOPE;
-	outcome = machine->outcome == OUTCOME_PASSED ? act(run) : machine->outcome;
-	if (users)
-		__sync_fetch_and_add(users, -BUFFER_SHARE(run->buffer));
-	return outcome;
+	if (machine->outcome != OUTCOME_PASSED)
+		return machine->outcome;
+	return settings.double_buffer ? aggregate_in_buffer(run) : act(run);
 }
 
 static __always_inline void count(struct counters *counts, enum outcome outcome, bool unknown)

@@ -12,6 +12,7 @@
 #include "output/explain.h"
 #include "output/kernel_syntax.h"
 #include "resolve/moved_code.h"
+#include "resolve/own_names.h"
 #include "resolve/trampolines.h"
 #include "resolve/usage.h"
 #include "symbols/process.h"
@@ -162,9 +163,12 @@ static void prepare_for_stacks(struct bprobe_session *session)
 {
 	session->engine_options.spaces = &session->spaces;
 	files_mapped(&session->resolver.files);
-	vec_each(site, &session->model.sites)
+	vec_each(site, &session->model.sites) {
+		if ((*site)->binary)
+			binary_keep((*site)->binary);
 		if (copies_stack(&(*site)->recipe.fields) && !session->has_ring_size)
 			session->engine_options.ring_size = RING_SIZE_FOR_STACKS;
+	}
 }
 
 /* A process takes its files along, so any other failure would name the wrong cause. */
@@ -197,6 +201,7 @@ static FALLIBLE resolve(struct bprobe_session *session)
 	TRY(choose_trampolines(&session->resolver, &session->model));
 	TRY(compile_model(&session->arena, &session->model, session->max_string,
 			  &session->compiled));
+	TRY(own_names(&session->arena, &session->model));
 	if (needs_user_symbols(&session->model))
 		prepare_for_stacks(session);
 	session->gathering =

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "decode/frame_chain.h"
 #include "decode/frames.h"
 #include "decode/styles.h"
 #include "decode/unwind.h"
@@ -62,9 +63,9 @@ static uint64_t word_at(const uint8_t *bytes)
 	return word;
 }
 
-pid_t item_process(const struct item *item)
+uint64_t item_image(const struct item *item)
 {
-	return (pid_t)word_at(cell_bytes(item, item->field->cells.count - 1));
+	return word_at(cell_bytes(item, item->field->cells.count - 1));
 }
 
 /* A value that takes several words of its own is only as good as the worst of them. */
@@ -141,10 +142,9 @@ static struct datum error_code(struct decoder *decoder, const struct shape *shap
 
 static struct datum symbolic(struct decoder *decoder, const struct item *item, uint64_t address)
 {
-	struct frame frame =
-		item->field->shape.has_image
-			? user_frame(decoder, item_process(item), item->record->time, address)
-			: kernel_frame(decoder, item->record->time, address);
+	struct frame frame = item->field->shape.has_image
+				     ? user_frame(decoder, item, address)
+				     : kernel_frame(decoder, item->record->time, address);
 
 	put_symbol(&decoder->text, &frame);
 	return rendered(decoder, item->shape->style == STYLE_SYMBOL ? DATUM_WORD : DATUM_TEXT);
@@ -280,5 +280,7 @@ struct datum read_datum(struct decoder *decoder, const struct item *item)
 	if (item->record->layout->cells.items[item->first_cell + shape->cell].kind ==
 	    CELL_STACK_COPY)
 		unwind_stack(decoder, item, &datum);
+	else if (item->field->cells.items[shape->cell].kind == CELL_USER_STACK)
+		datum.is_cut = datum.is_cut || !is_whole_chain(decoder, item, &datum);
 	return datum;
 }

@@ -13,7 +13,7 @@ struct decoder {
 	struct address_spaces *spaces;
 	struct buffer text;		 /* holds the text of the datum that was read last */
 	struct buffer addresses, frames; /* of the stack that was unwound, and named, last */
-	struct table named_code;
+	struct table named_code, names;
 };
 
 void decoder_release(struct decoder *decoder);
@@ -24,6 +24,7 @@ struct record {
 	const struct site *site;
 	const struct layout *layout;
 	uint64_t time;
+	uint64_t last_time; /* for the key of a row of the kernel's: no hit of it was later */
 };
 
 /* A field of a record, or a part of one. */
@@ -65,8 +66,8 @@ bool decode_record(const struct decoder *decoder, const void *bytes, size_t size
 bool next_field(const struct record *record, struct item *item);
 struct item item_part(const struct item *whole, size_t index);
 struct datum read_datum(struct decoder *decoder, const struct item *item);
-/* The process whose addresses the item holds. */
-pid_t item_process(const struct item *item);
+/* The BUILTIN_IMAGE of the process whose addresses the item holds. */
+uint64_t item_image(const struct item *item);
 
 static inline const struct record_header *header_of(const struct record *record)
 {

@@ -1,6 +1,8 @@
 #include "decode/frames.h"
 
 #include "base/text.h"
+#include "decode/locator.h"
+#include "decode/own_frames.h"
 #include "symbols/module_names.h"
 
 struct frame kernel_frame(struct decoder *decoder, uint64_t time, uint64_t address)
@@ -34,23 +36,29 @@ static struct frame kernel_frame_with_line(struct decoder *decoder, uint64_t tim
 	struct binary *image = frame.function ? images_find(decoder->images, frame.owner) : NULL;
 	uint64_t linked;
 
-	if (image && binary_linked_address(image, address, &linked) &&
+	if (image && binary_is_intact(image) && binary_linked_address(image, address, &linked) &&
 	    (!frame.owner || is_same_spot(image, linked, &frame)))
 		add_line(&frame, image, linked);
 	return frame;
 }
 
+static struct frame unnamed_frame(const struct mapped_address *found)
+{
+	return (struct frame){.offset = found->offset,
+			      .owner = found->path ? file_name_of(found->path) : NULL};
+}
+
 static struct frame frame_in_file(const struct mapped_address *found, uint64_t *linked)
 {
-	struct frame frame = {.offset = found->offset,
-			      .owner = found->path ? file_name_of(found->path) : NULL};
+	struct frame frame = unnamed_frame(found);
 	const struct symbol *symbol;
 
-	if (!found->binary || !binary_address_of(found->binary, found->offset, linked))
+	if (!binary_address_of(found->binary, found->offset, linked))
 		return frame;
 	symbol = symbol_at(binary_symbols(found->binary), *linked);
 	if (symbol) {
-		frame.symbol = frame.function = symbol->name;
+		frame.symbol = symbol->name;
+		frame.function = source_name(found->binary->arena, symbol->name);
 		frame.offset = *linked - symbol->address;
 		frame.size = symbol->size;
 	}
@@ -79,36 +87,70 @@ static void add_source(struct binary *binary, uint64_t linked, struct frame own,
 	put_bytes(frames, &own, sizeof(own));
 }
 
-/* The frames of one address of a file, named once. */
-static const frame_vec *named_code(struct decoder *decoder, const struct mapped_address *found)
+static const char *own_text(struct decoder *decoder, struct arena *arena, const char *text)
 {
-	struct arena *arena = found->binary->arena;
-	const uint64_t key[] = {(uintptr_t)found->binary, found->offset};
-	void **known = table_slot(arena, &decoder->named_code, key, sizeof(key));
-	AUTO_BUFFER struct buffer frames = {0};
+	void **known = text ? table_name_slot(arena, &decoder->names, text) : NULL;
+
+	return known ? *known = *known ?: arena_strdup(arena, text) : NULL;
+}
+
+/* Gives none if the file was rewritten. The names are copies, since that can also happen later. */
+static void read_frames(struct decoder *decoder, const struct mapped_address *found,
+			bool with_source, struct buffer *frames)
+{
+	struct binary *binary = found->binary;
 	uint64_t linked = 0;
 	struct frame own;
 
-	if (*known)
-		return *known;
+	if (!binary_is_intact(binary))
+		return;
 	own = frame_in_file(found, &linked);
-	if (own.symbol)
-		own.function = source_name(arena, own.symbol);
-	add_source(found->binary, linked, own, &frames);
-	return *known = NEW(arena, frame_vec, arena_copy(arena, frames.bytes, frames.length),
-			    frames.length / sizeof(own));
+	if (with_source)
+		add_source(binary, linked, own, frames);
+	else
+		put_bytes(frames, &own, sizeof(own));
+	for (size_t at = 0; at < frames->length; at += sizeof(own)) {
+		struct frame *frame = (struct frame *)(frames->bytes + at);
+
+		frame->function = own_text(decoder, binary->arena, frame->function);
+		frame->symbol = own_text(decoder, binary->arena, frame->symbol);
+		frame->source_file = own_text(decoder, binary->arena, frame->source_file);
+	}
+	binary_keep(binary);
+	if (!binary_is_intact(binary))
+		frames->length = 0;
 }
 
-struct frame user_frame(struct decoder *decoder, pid_t pid, uint64_t time, uint64_t address)
+/* The frames of one address of a file, named once. The last is that of its symbol. */
+static const frame_vec *named_code(struct decoder *decoder, const struct mapped_address *found,
+				   bool with_source)
 {
-	struct mapped_address found = spaces_find(decoder->spaces, pid, time, address);
-	struct frame frame = frame_in_file(&found, &(uint64_t){0});
+	struct arena *arena = found->binary->arena;
+	const uint64_t key[] = {(uintptr_t)found->binary, found->offset, with_source};
+	void **known = table_slot(arena, &decoder->named_code, key, sizeof(key));
+	AUTO_BUFFER struct buffer frames = {0};
+	struct frame unnamed;
 
-	if (frame.symbol && is_mangled(frame.symbol)) {
-		const frame_vec *named = named_code(decoder, &found);
+	if (*known)
+		return *known;
+	read_frames(decoder, found, with_source, &frames);
+	unnamed = unnamed_frame(found);
+	if (!frames.length)
+		put_bytes(&frames, &unnamed, sizeof(unnamed));
+	return *known = NEW(arena, frame_vec, arena_copy(arena, frames.bytes, frames.length),
+			    frames.length / sizeof(unnamed));
+}
 
-		frame = named->items[named->count - 1];
-	}
+struct frame frame_of_symbol(struct decoder *decoder, const struct mapped_address *found)
+{
+	return found->binary ? named_code(decoder, found, false)->items[0] : unnamed_frame(found);
+}
+
+struct frame user_frame(struct decoder *decoder, const struct item *item, uint64_t address)
+{
+	struct locator locator = locator_for(decoder, item);
+	struct frame frame = frame_of_symbol(decoder, locate_address(&locator, address));
+
 	frame.address = address;
 	return frame;
 }
@@ -121,15 +163,14 @@ static void add_frame(struct decoder *decoder, struct frame frame, uint64_t addr
 	put_bytes(&decoder->frames, &frame, sizeof(frame));
 }
 
-static void add_user_frames(struct decoder *decoder, const struct item *item, uint64_t address,
+static void add_user_frames(struct decoder *decoder, struct locator *locator, uint64_t address,
 			    bool is_after_call)
 {
-	struct mapped_address found =
-		spaces_find(decoder->spaces, item_process(item), item->record->time, address);
-	const frame_vec *named = found.binary ? named_code(decoder, &found) : NULL;
+	const struct mapped_address *found = locate_address(locator, address);
+	const frame_vec *named = found->binary ? named_code(decoder, found, true) : NULL;
 
 	if (!named)
-		add_frame(decoder, frame_in_file(&found, &(uint64_t){0}), address, is_after_call);
+		add_frame(decoder, unnamed_frame(found), address, is_after_call);
 	else
 		vec_each(frame, named)
 			add_frame(decoder, *frame, address, is_after_call);
@@ -154,18 +195,27 @@ static void add_kernel_frame(struct decoder *decoder, const struct item *item, u
 
 frame_vec stack_frames(struct decoder *decoder, const struct item *item, const struct datum *stack)
 {
+	const struct site *site = item->record->site;
+	bool is_user = item->shape->has_image;
+	struct locator locator = is_user ? locator_for(decoder, item) : (struct locator){0};
+	struct frame *frames;
+	size_t count;
+
 	decoder->frames.length = 0;
 	for (size_t index = 0; index < stack->number; index++) {
 		/* A return address can lie past the end of the function that called. */
-		bool is_after_call = index > 0;
+		bool is_after_call = index > 0 || (!is_user && site->kind == SITE_TRACEPOINT);
 		uint64_t address;
 
 		memcpy(&address, stack->text + index * sizeof(address), sizeof(address));
-		(item->shape->has_image ? add_user_frames : add_kernel_frame)(
-			decoder, item, address - is_after_call, is_after_call);
+		if (is_user)
+			add_user_frames(decoder, &locator, address - is_after_call, is_after_call);
+		else
+			add_kernel_frame(decoder, item, address - is_after_call, is_after_call);
 	}
-	return (frame_vec){(const struct frame *)decoder->frames.bytes,
-			   decoder->frames.length / sizeof(struct frame)};
+	frames = (struct frame *)decoder->frames.bytes;
+	count = decoder->frames.length / sizeof(*frames);
+	return (frame_vec){frames, is_user ? count : drop_own_frames(site, frames, count)};
 }
 
 void put_symbol(struct buffer *buffer, const struct frame *frame)

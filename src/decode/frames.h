@@ -17,7 +17,9 @@ struct frame {
 typedef VEC(const struct frame) frame_vec;
 
 struct frame kernel_frame(struct decoder *decoder, uint64_t time, uint64_t address);
-struct frame user_frame(struct decoder *decoder, pid_t pid, uint64_t time, uint64_t address);
+struct frame user_frame(struct decoder *decoder, const struct item *item, uint64_t address);
+/* Without its address and its source. */
+struct frame frame_of_symbol(struct decoder *decoder, const struct mapped_address *found);
 /* From the innermost. Valid until the next call. */
 frame_vec stack_frames(struct decoder *decoder, const struct item *item, const struct datum *stack);
 

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "decode/locator.h"
+
 struct gathering {
 	struct arena *arena;
 	const struct model *model;
@@ -11,7 +13,7 @@ struct gathering {
 	struct row_set *sets;	 /* by summary */
 	struct layout **layouts; /* by site: of a key, whose stacks are lists of addresses */
 	uint64_t *lost;		 /* by event */
-	struct buffer key;
+	struct buffer key, files;
 };
 
 static void release_gathering(void *argument)
@@ -20,6 +22,7 @@ static void release_gathering(void *argument)
 
 	arena_release(&gathering->rows_arena);
 	buffer_release(&gathering->key);
+	buffer_release(&gathering->files);
 }
 
 static void clear_rows(struct gathering *gathering)
@@ -116,6 +119,48 @@ static void make_key(struct buffer *key, struct decoder *decoder, const struct r
 	}
 }
 
+static void put_file(struct buffer *files, struct locator *locator, uint64_t address)
+{
+	const struct mapped_address *found = locate_address(locator, address);
+	const uint64_t file[] = {(uintptr_t)found->path, (uintptr_t)found->binary,
+				 address - found->offset};
+
+	if (found->path &&
+	    (files->length < sizeof(file) ||
+	     memcmp(files->bytes + files->length - sizeof(file), file, sizeof(file)) != 0))
+		put_bytes(files, file, sizeof(file));
+}
+
+/* Libraries can take turns at one address, so the files behind the addresses belong to the key. */
+static void put_files(struct buffer *files, struct decoder *decoder, const struct item *item)
+{
+	const struct record *key = item->record;
+	const struct cell *cell = &key->layout->cells.items[item->first_cell];
+	struct locator locator = locator_for(decoder, item);
+	uint64_t start = key->layout->offsets[item->first_cell], word;
+	uint64_t end = key->layout->offsets[item->first_cell + item->field->cells.count - 1];
+
+	if (cell_is_span(cell)) {
+		memcpy(&word, key->bytes + start, sizeof(word));
+		start = (uint32_t)word;
+		end = start + (word >> 32);
+	}
+	for (; start + sizeof(word) <= end; start += sizeof(word)) {
+		memcpy(&word, key->bytes + start, sizeof(word));
+		put_file(files, &locator, word);
+	}
+}
+
+static void add_files_to_key(struct gathering *gathering, struct decoder *decoder,
+			     const struct record *key)
+{
+	gathering->files.length = 0;
+	for (struct item item = {0}; next_field(key, &item);)
+		if (item.shape->has_image)
+			put_files(&gathering->files, decoder, &item);
+	put_bytes(&gathering->key, buffer_text(&gathering->files), gathering->files.length);
+}
+
 void gather(struct gathering *gathering, struct decoder *decoder, const struct record *record)
 {
 	const struct event *event = record->site->event;
@@ -125,6 +170,9 @@ void gather(struct gathering *gathering, struct decoder *decoder, const struct r
 	struct summary_row *row;
 
 	make_key(key, decoder, record, layout);
+	add_files_to_key(gathering, decoder,
+			 &(struct record){(const uint8_t *)key->bytes, key->length, record->site,
+					  layout, record->time});
 	row = table_get(&set->by_key, key->bytes, key->length);
 	if (!row && set->rows.count >= gathering->max_keys) {
 		gathering->lost[event->index]++;

@@ -8,12 +8,14 @@
 static void put_identity(struct decoder *decoder, struct buffer *identity, const struct item *item)
 {
 	struct datum datum = read_datum(decoder, item);
+	frame_vec frames =
+		datum.kind == DATUM_STACK ? stack_frames(decoder, item, &datum) : (frame_vec){0};
 
 	put_format(identity, "%d %d %llu ", datum.kind, datum.is_cut,
-		   (unsigned long long)(datum.text ? datum.length : datum.number));
+		   (unsigned long long)(datum.kind == DATUM_STACK ? frames.count
+					: datum.text		  ? datum.length
+								  : datum.number));
 	if (datum.kind == DATUM_STACK) {
-		frame_vec frames = stack_frames(decoder, item, &datum);
-
 		/* The symbol tells overloads apart. */
 		vec_each(frame, &frames) {
 			put_frame(identity, frame);
@@ -166,6 +168,7 @@ void add_dump(struct decoder *decoder, struct row_set *set, const struct summary
 	AUTO_ARENA struct arena scratch = {0};
 	AUTO_BUFFER struct buffer bytes = {0};
 	struct table links = {0}, rows = {0};
+	uint64_t now = monotonic_time();
 
 	for (size_t index = 0; index < dump->links.count; index++)
 		*table_slot(&scratch, &links, (const uint64_t *)dump->links.values + index,
@@ -180,6 +183,7 @@ void add_dump(struct decoder *decoder, struct row_set *set, const struct summary
 		memcpy(&value, dump->rows.values + index * dump->rows.value_size,
 		       dump->rows.value_size);
 		key.time = value.first_time;
+		key.last_time = now;
 		row = row_for(decoder, set, key.site->event, &key);
 		for (size_t tally = 0; tally < set->summary->tallies.count; tally++)
 			add_tally(&row->totals[tally], &value.tallies[tally]);

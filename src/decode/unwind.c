@@ -5,24 +5,13 @@
  */
 #include "decode/unwind.h"
 
-#include "symbols/call_frames.h"
-
-/* By their DWARF numbers. */
-enum {
-	FRAME_POINTER = 6,
-	STACK_POINTER = 7,
-	CODE_POINTER = DWARF_REGISTER_COUNT - 1,
-};
+#include "decode/locator.h"
 
 struct unwinding {
-	struct address_spaces *spaces;
-	pid_t pid;
-	uint64_t time;
+	struct locator locator;
 	const char *bytes;
 	uint64_t start, size; /* of the copy, in the process */
 	uint64_t registers[FROM_FRAME_ADDRESS + 1];
-	struct mapped_address last;
-	uint64_t last_address;
 };
 
 enum step {
@@ -46,23 +35,6 @@ static bool recover(const struct unwinding *state, const struct recovery *recove
 {
 	*value = state->registers[recovery->base] + recovery->offset;
 	return !recovery->is_loaded || load(state, *value, value);
-}
-
-/* Most callers are in the file of their callee. */
-static const struct unwind_rule *rule_at(struct unwinding *state, uint64_t address)
-{
-	static const struct unwind_rule none = {UNWIND_UNDESCRIBED};
-	uint64_t linked;
-
-	if (address < state->last.start || address >= state->last.end) {
-		state->last = spaces_find(state->spaces, state->pid, state->time, address);
-		state->last_address = address;
-	}
-	if (!state->last.binary || !state->last.binary->elf ||
-	    !binary_address_of(state->last.binary,
-			       state->last.offset + address - state->last_address, &linked))
-		return &none;
-	return binary_unwind_rule(state->last.binary, linked);
 }
 
 static enum step pop_return_address(struct unwinding *state)
@@ -136,8 +108,8 @@ static bool walk_frames(struct unwinding *state, const struct stack_copy *copy, 
 		/* A call can be the last instruction of its function. */
 		step = is_first && copy->top != TOP_UNKNOWN
 			       ? pop_return_address(state)
-			       : follow_rule(state,
-					     rule_at(state, *code - (step == STEP_TO_CALLER)));
+			       : follow_rule(state, locate_rule(&state->locator,
+								*code - (step == STEP_TO_CALLER)));
 		if (step >= STEP_OUTERMOST || !*code || addresses->length >= depth * WORD_SIZE)
 			return step == STEP_OUTERMOST;
 		put_bytes(addresses, code, WORD_SIZE);
@@ -146,7 +118,7 @@ static bool walk_frames(struct unwinding *state, const struct stack_copy *copy, 
 
 void unwind_stack(struct decoder *decoder, const struct item *item, struct datum *stack)
 {
-	struct unwinding state = {decoder->spaces, item_process(item), item->record->time};
+	struct unwinding state = {locator_for(decoder, item)};
 	struct stack_copy copy;
 
 	decoder->addresses.length = 0;

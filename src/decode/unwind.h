@@ -4,6 +4,13 @@
 
 #include "decode/datum.h"
 
+/* By their DWARF numbers. */
+enum {
+	FRAME_POINTER = 6,
+	STACK_POINTER = 7,
+	CODE_POINTER = DWARF_REGISTER_COUNT - 1,
+};
+
 /* Turns the datum's text from the copy into the addresses. It is cut unless it reached the start.
  */
 void unwind_stack(struct decoder *decoder, const struct item *item, struct datum *stack);

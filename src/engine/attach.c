@@ -304,8 +304,8 @@ struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
 				  NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
 	struct bprobe_error *error = NULL;
 
-	vec_each(site, &engine->model->sites)
-		state.refused[(*site)->index] = engine_has_stopped(engine, (*site)->event);
+	vec_each(probe, &engine->compiled->probes)
+		state.refused[probe->site->index] |= is_stopped(engine, probe);
 	/* A multi link can still fire for the other threads; a single one is dead, and slow to
 	 * close. */
 	vec_each(attachment, &engine->attachments)

@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <sys/pidfd.h>
 
+#include "engine/rewrites.h"
 #include "symbols/tracefs.h"
 
 #define SLOW_DETACH_LINKS 32
@@ -125,6 +126,7 @@ static FALLIBLE start(struct engine *engine)
 {
 	engine->ring.size = needed_ring_size(engine);
 	engine->room = needed_room(engine);
+	watch_rewrites(engine);
 	TRY(load_units(engine));
 	TRY(store_plans(engine));
 	TRY(watch_ring(engine));
@@ -202,11 +204,15 @@ void engine_wait(struct engine *engine, int milliseconds)
 	while (count-- > 0)
 		engine->live_targets -= woken[count].data.u32 == WAKE_TARGET;
 	follow_modules(engine);
+	if (!engine->is_detached)
+		follow_rewrites(engine);
 	if (engine->maps.entries.count && monotonic_time() - engine->last_sweep > SWEEP_INTERVAL) {
 		sweep_entries(engine);
 		engine->last_sweep = monotonic_time();
 	}
 	follow_threads(engine);
+	/* Aggregates in the kernel leave the ring alone, whose reader would do this. */
+	read_mappings(engine);
 	hear_guard(engine);
 	if (engine->family)
 		tend_family(engine);

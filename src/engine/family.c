@@ -21,7 +21,7 @@
 
 struct held_event {
 	int fd;
-	const struct event *carries; /* NULL unless it is for a probe */
+	const struct probe *carries; /* or NULL */
 };
 
 struct relative {
@@ -84,7 +84,7 @@ pid_t any_family_thread(struct engine *engine)
 
 /* These two return an errno. A thread that has gone is no failure to the caller. */
 static int keep_event(struct engine *engine, struct relative *relative, int event,
-		      const struct event *carries)
+		      const struct probe *carries)
 {
 	if (event < 0)
 		return errno;
@@ -101,7 +101,7 @@ static int open_uprobes(struct engine *engine, struct relative *relative, bool i
 			code = keep_event(engine, relative,
 					  open_trace_event(attachment->trace_event,
 							   relative->thread, is_inherited),
-					  attachment->probes.items[0]->site->event);
+					  attachment->probes.items[0]);
 	return code;
 }
 
@@ -268,7 +268,6 @@ void tend_family(struct engine *engine)
 {
 	struct family *family = engine->family;
 
-	read_mappings(engine);
 	if (monotonic_time() - family->last_sweep > SWEEP_INTERVAL) {
 		forget_exited(engine);
 		family->last_sweep = monotonic_time();
@@ -292,7 +291,7 @@ static void take_stopped(const struct engine *engine, struct relative *relative,
 			 struct arena *arena, descriptor_vec *events)
 {
 	vec_each(event, &relative->events)
-		if (event->carries && event->fd >= 0 && engine_has_stopped(engine, event->carries))
+		if (event->carries && event->fd >= 0 && is_stopped(engine, event->carries))
 			vec_push(arena, events, take_descriptor(&event->fd));
 }
 

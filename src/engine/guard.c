@@ -10,6 +10,7 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "engine/rewrites.h"
 #include "engine/traps.h"
 
 #define WINDOW_MILLISECONDS 250
@@ -142,16 +143,20 @@ static void tell(struct guard *guard, const char *subject, const char *verdict, 
 	pthread_mutex_unlock(&guard->engine->links_lock);
 }
 
-static void remove_stopped(struct guard *guard)
+bool is_stopped(const struct engine *engine, const struct probe *probe)
 {
-	struct engine *engine = guard->engine;
+	return engine_has_stopped(engine, probe->site->event) ||
+	       is_rewritten(engine, file_of(probe));
+}
+
+void remove_stopped(struct engine *engine)
+{
 	AUTO_ARENA struct arena arena = {0};
 	descriptor_vec links = {0};
 
 	pthread_mutex_lock(&engine->links_lock);
 	vec_each(attachment, &engine->attachments)
-		if (attachment->fd >= 0 &&
-		    engine_has_stopped(engine, attachment->probes.items[0]->site->event))
+		if (attachment->fd >= 0 && is_stopped(engine, attachment->probes.items[0]))
 			vec_push(&arena, &links, take_descriptor(&attachment->fd));
 	if (engine->family)
 		take_stopped_events(engine, &arena, &links);
@@ -188,7 +193,7 @@ static bool judge_each(struct guard *guard, double available, double seconds)
 		     (double)firings_of(&load->window) / seconds, scope_advice(engine));
 	}
 	if (has_stopped)
-		remove_stopped(guard);
+		remove_stopped(engine);
 	return has_stopped;
 }
 
@@ -222,7 +227,7 @@ static void judge_together(struct guard *guard, double available, double seconds
 		engine->costs[(*event)->index].is_stopped = true;
 	tell(guard, "graph", "removed its probes for their overhead of about", share, rate,
 	     "Choose fewer --calls");
-	remove_stopped(guard);
+	remove_stopped(engine);
 }
 
 static void look(struct guard *guard)

@@ -80,7 +80,8 @@ struct engine {
 	VEC(struct attachment) attachments;
 	struct event_counts *kernel_counts; /* what the links know, kept for after they are gone */
 	bool is_detached;
-	bool has_gap; /* uprobes were off for a while, or could be unnoticed */
+	bool shows_own_allocations; /* and has said so */
+	bool has_gap;		    /* uprobes were off for a while, or could be unnoticed */
 	int epoll, threads, tracefs;
 	size_t live_targets;
 	struct mapping_watch *mappings;
@@ -90,6 +91,7 @@ struct engine {
 	const volatile struct module_log *module_log;
 	bool names_modules;
 	struct table arrived; /* the modules that were waited for and reported on */
+	VEC(struct probed_file *) probed_files;
 	struct guard *guard;
 	volatile struct cost *costs; /* by event; NULL in a pinned set */
 	pthread_mutex_t
@@ -132,6 +134,9 @@ void close_links(const descriptor_vec *links, const struct notices *notices);
 FALLIBLE start_guard(struct engine *engine);
 /* Passes on what the guard has to say. */
 void hear_guard(struct engine *engine);
+/* By the guard, or since its file was rewritten. */
+bool is_stopped(const struct engine *engine, const struct probe *probe);
+void remove_stopped(struct engine *engine);
 bool guard_has_stopped_all(const struct engine *engine);
 void stop_guard(struct engine *engine);
 
@@ -209,7 +214,7 @@ void note_death(struct engine *engine, pid_t thread);
 void note_gap(struct engine *engine, const char *cause);
 void tend_family(struct engine *engine);
 bool family_has_ended(const struct engine *engine);
-/* Hands over the events that carry the probes of stopped events. */
+/* Hands over the events that carry stopped probes. */
 void take_stopped_events(struct engine *engine, struct arena *arena, descriptor_vec *events);
 void release_family(struct engine *engine);
 

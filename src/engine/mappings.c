@@ -4,13 +4,19 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 #include <time.h>
+
+#include "engine/hotplug.h"
 
 #define DATA_PAGES 64
 /* Each thread takes an event on each CPU. Past this many, one event a CPU watches everything. */
 #define SCOPED_EVENTS_MAX 512
+/* Nanoseconds between readings of /proc that make up for lost records. */
+#define MENDING_INTERVAL 1000000000
 
 struct cpu_buffer {
+	struct arena arena;
 	int fd, cpu;
 	bool is_for_births;
 	struct perf_event_mmap_page *page;
@@ -19,6 +25,9 @@ struct cpu_buffer {
 struct mapping_watch {
 	VEC(struct cpu_buffer) buffers;
 	bool has_lost;
+	int hotplug; /* 0 unless the events belong to CPUs, and so end with them */
+	uint64_t read_at, mended_at;
+	uint64_t gap_start; /* since when records may be missing; or 0 */
 };
 
 struct side_record {
@@ -47,9 +56,12 @@ static void note_record(struct engine *engine, const struct side_record *record)
 	       sizeof(change.time));
 	if (record->header.type == PERF_RECORD_MMAP2) {
 		change.mapping = (struct mapping){
-			record->map.start, record->map.start + record->map.length,
-			record->map.offset, record->map.inode,
-			(const char *)record + offsetof(struct side_record, map.path)};
+			record->map.start,
+			record->map.start + record->map.length,
+			record->map.offset,
+			record->map.inode,
+			(const char *)record + offsetof(struct side_record, map.path),
+			.device = makedev(record->map.major, record->map.minor)};
 	} else if (record->header.type == PERF_RECORD_COMM &&
 		   record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		change.kind = CHANGE_EXECUTED;
@@ -82,6 +94,11 @@ static void note_task(struct engine *engine, const struct side_record *record)
 	pthread_mutex_unlock(&engine->links_lock);
 }
 
+static void note_missing_records(struct mapping_watch *watch)
+{
+	watch->gap_start = watch->gap_start ?: watch->read_at;
+}
+
 static void read_buffer(struct engine *engine, const struct cpu_buffer *buffer)
 {
 	struct perf_event_mmap_page *page = buffer->page;
@@ -89,6 +106,9 @@ static void read_buffer(struct engine *engine, const struct cpu_buffer *buffer)
 	uint64_t end = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), at = page->data_tail;
 	AUTO_BUFFER struct buffer record = {0};
 
+	/* The kernel reports a loss only along with its next record. */
+	if (!buffer->is_for_births && page->data_size - (end - at) < (size_t)getpagesize())
+		note_missing_records(engine->mappings);
 	while (at < end) {
 		size_t start = at % page->data_size,
 		       size = ((const struct perf_event_header *)(data + start))->size;
@@ -105,19 +125,19 @@ static void read_buffer(struct engine *engine, const struct cpu_buffer *buffer)
 	__atomic_store_n(&page->data_tail, at, __ATOMIC_RELEASE);
 }
 
-void read_mappings(struct engine *engine)
-{
-	if (engine->mappings)
-		vec_each(buffer, &engine->mappings->buffers)
-			read_buffer(engine, buffer);
-}
-
-static struct cpu_buffer *find_buffer(const struct engine *engine, int cpu, bool is_for_births)
+static struct cpu_buffer *buffer_of(struct engine *engine, int cpu, bool is_for_births)
 {
 	vec_each(buffer, &engine->mappings->buffers)
 		if (buffer->cpu == cpu && buffer->is_for_births == is_for_births)
 			return buffer;
-	return NULL;
+	return vec_push(&engine->arena, &engine->mappings->buffers,
+			{.cpu = cpu, .is_for_births = is_for_births});
+}
+
+static void release_buffers(void *watch)
+{
+	vec_each(buffer, &((struct mapping_watch *)watch)->buffers)
+		arena_release(&buffer->arena);
 }
 
 static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool is_for_births)
@@ -138,9 +158,8 @@ static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool 
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 	};
-	struct cpu_buffer *buffer = find_buffer(engine, cpu, is_for_births);
+	struct cpu_buffer *buffer = buffer_of(engine, cpu, is_for_births);
 	int fd = open_perf_event(&attributes, thread, cpu);
-	void *page;
 
 	if (fd < 0 && (errno == EACCES || errno == EPERM))
 		return explain_denial("follow what processes map and start");
@@ -148,21 +167,25 @@ static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool 
 		return errno == ENODEV || errno == ESRCH
 			       ? NULL
 			       : error_system(errno, "cannot follow what processes map and start");
-	arena_own_descriptor(&engine->arena, fd);
-	if (buffer) {
+	arena_own_descriptor(&buffer->arena, fd);
+	if (buffer->page) {
 		ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd);
 		return NULL;
 	}
-	page = map_shared(&engine->arena, fd, 0, (size_t)(DATA_PAGES + 1) * getpagesize(), true);
-	if (!page)
+	buffer->fd = fd;
+	buffer->page =
+		map_shared(&buffer->arena, fd, 0, (size_t)(DATA_PAGES + 1) * getpagesize(), true);
+	if (!buffer->page)
 		return error_system(errno, "cannot follow what processes map and start");
-	vec_push(&engine->arena, &engine->mappings->buffers, {fd, cpu, is_for_births, page});
 	return wake_on_news(engine, fd);
 }
 
 static FALLIBLE watch_all_cpus(struct engine *engine, const pid_vec *threads, bool is_for_births)
 {
-	engine->mappings = engine->mappings ?: NEW_ARRAY(&engine->arena, struct mapping_watch, 1);
+	if (!engine->mappings) {
+		engine->mappings = NEW_ARRAY(&engine->arena, struct mapping_watch, 1);
+		arena_defer(&engine->arena, release_buffers, engine->mappings);
+	}
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++)
 		vec_each(thread, threads)
 			TRY(watch_thread(engine, *thread, cpu, is_for_births));
@@ -183,11 +206,61 @@ static bool is_scoped(const struct engine *engine)
 	return engine->options->targets.count;
 }
 
+static void take_snapshots(struct engine *engine, uint64_t since)
+{
+	AUTO_ARENA struct arena arena = {0};
+	pid_vec processes = is_scoped(engine) ? traced_processes(engine, &arena)
+					      : numbered_entries(&arena, "/proc");
+
+	vec_each(pid, &processes)
+		spaces_snapshot(engine->options->spaces, *pid, since);
+}
+
+/* A CPU that goes offline ends its events for good, and takes no new one until it is back. */
+static void watch_cpu_again(void *context, int cpu)
+{
+	struct engine *engine = context;
+	struct cpu_buffer *buffer = buffer_of(engine, cpu, false);
+	AUTO_ERROR struct bprobe_error *error = NULL;
+
+	if (buffer->page)
+		read_buffer(engine, buffer);
+	arena_release(&buffer->arena);
+	*buffer = (struct cpu_buffer){.cpu = cpu};
+	error = watch_thread(engine, -1, cpu, false);
+	if (error)
+		notify(engine->options->notices, "CPU %d came online: %s", cpu, error->message);
+	note_missing_records(engine->mappings);
+	engine->mappings->mended_at = 0;
+}
+
+void read_mappings(struct engine *engine)
+{
+	struct mapping_watch *watch = engine->mappings;
+	uint64_t now;
+
+	if (!watch)
+		return;
+	now = monotonic_time();
+	if (watch->hotplug)
+		visit_new_cpus(watch->hotplug, watch_cpu_again, engine);
+	vec_each(buffer, &watch->buffers)
+		if (buffer->page)
+			read_buffer(engine, buffer);
+	if (watch->gap_start && now - watch->mended_at > MENDING_INTERVAL) {
+		take_snapshots(engine, watch->gap_start);
+		watch->gap_start = 0;
+		watch->mended_at = monotonic_time();
+	}
+	watch->read_at = now;
+}
+
 struct bprobe_error *watch_mappings(struct engine *engine)
 {
 	struct arena *arena = &engine->arena;
 	pid_vec threads = {0}, processes = traced_processes(engine, arena);
-	int cpus = libbpf_num_possible_cpus();
+	int cpus = libbpf_num_possible_cpus(), hotplug = -1;
+	uint64_t start = monotonic_time();
 
 	vec_each(pid, &processes) {
 		pid_vec own = process_threads(arena, *pid);
@@ -198,11 +271,13 @@ struct bprobe_error *watch_mappings(struct engine *engine)
 	if (!is_scoped(engine) || threads.count * cpus > SCOPED_EVENTS_MAX) {
 		threads.count = 0;
 		vec_push(arena, &threads, -1);
+		hotplug = arena_own_descriptor(arena, open_hotplug_news());
 	}
 	TRY(watch_all_cpus(engine, &threads, false));
-	if (!is_scoped(engine))
-		processes = numbered_entries(arena, "/proc");
-	vec_each(pid, &processes)
-		spaces_snapshot(engine->options->spaces, *pid);
-	return NULL;
+	engine->mappings->read_at = start;
+	take_snapshots(engine, 0);
+	if (hotplug < 0)
+		return NULL;
+	engine->mappings->hotplug = hotplug;
+	return wake_on_news(engine, hotplug);
 }

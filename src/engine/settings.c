@@ -4,6 +4,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "symbols/identity.h"
+
 #define INITIAL_PID_NAMESPACE 0xeffffffcu
 
 static void note_routine(struct settings *settings, const struct routine *routine)
@@ -120,7 +122,7 @@ static bool runs_here(const struct binary *binary)
 	mapping_vec mappings = process_mappings(&arena, getpid());
 
 	vec_each(mapping, &mappings)
-		if (mapping->inode == binary->status.st_ino)
+		if (is_mapping_of(mapping, binary->fd, &binary->status))
 			return true;
 	return false;
 }

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/limits.h"
+#include "engine/preallocation.h"
 
 /* How many threads can be held up inside one uprobe program at once. */
 #define SPARE_SCRATCH_MAX 4096
@@ -46,6 +47,11 @@ struct bprobe_error *share(struct loading *loading, struct bpf_map *map, shared_
 			       ? error_system(errno, "cannot share a BPF map")
 			       : NULL;
 	bpf_map__set_max_entries(map, entries);
+	if (bpf_map__map_flags(map) & BPF_F_NO_PREALLOC)
+		bpf_map__set_map_flags(
+			map,
+			table_flags(loading->engine,
+				    bpf_map__key_size(map) + bpf_map__value_size(map), entries));
 	vec_push(&loading->engine->arena, &loading->created, {map, shared});
 	return NULL;
 }

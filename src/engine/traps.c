@@ -7,6 +7,7 @@
 
 #include "arch/specimens.h"
 #include "engine/internal.h"
+#include "symbols/identity.h"
 
 #define ROUNDS 5
 #define CALLS_IN_A_ROUND 32
@@ -74,7 +75,7 @@ static double time_probed(struct arena *arena, void (*function)(void), descripto
 		struct stat status;
 		int event;
 
-		if (file < 0 || fstat(file, &status) || status.st_ino != mapping->inode)
+		if (file < 0 || fstat(file, &status) || !is_mapping_of(mapping, file, &status))
 			continue;
 		event = open_uprobe(file, address - mapping->start + mapping->offset, 0, false,
 				    gettid());

@@ -5,6 +5,7 @@
 #include <bpf/btf.h>
 #include <errno.h>
 
+#include "engine/preallocation.h"
 #include "spec/names.h"
 
 #define NAME_SIZE_MAX 64
@@ -39,16 +40,18 @@ static int array_of(const struct map_types *types, int element, size_t count)
 static FALLIBLE create(struct engine *engine, const struct map_types *types, int type,
 		       const char *name, size_t entries, shared_map *map)
 {
-	LIBBPF_OPTS(bpf_map_create_opts, options,
-		    .map_flags = type == BPF_MAP_TYPE_ARRAY ? 0 : BPF_F_NO_PREALLOC,
-		    .btf_key_type_id = types->key, .btf_value_type_id = types->value);
+	LIBBPF_OPTS(bpf_map_create_opts, options, .btf_key_type_id = types->key,
+		    .btf_value_type_id = types->value);
+	size_t key_size = btf__resolve_size(types->btf, types->key),
+	       value_size = btf__resolve_size(types->btf, types->value);
 	int fd;
 
+	if (type == BPF_MAP_TYPE_HASH)
+		options.map_flags = table_flags(engine, key_size + value_size, entries);
 	if (btf__load_into_kernel(types->btf))
 		return explain_load_failure(errno);
 	options.btf_fd = btf__fd(types->btf);
-	fd = bpf_map_create(type, name, btf__resolve_size(types->btf, types->key),
-			    btf__resolve_size(types->btf, types->value), entries, &options);
+	fd = bpf_map_create(type, name, key_size, value_size, entries, &options);
 	if (fd < 0)
 		return explain_load_failure(errno);
 	*map = arena_own_descriptor(&engine->arena, fd);

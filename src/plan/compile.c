@@ -195,7 +195,8 @@ static void set_capacity(struct emitter *emitter, const struct layout *layout)
 		emitter->passing_text = MAX(emitter->passing_text,
 					    2 * roundup(emitter->compiled->tested_text_max, 8));
 	plan->fixed_size = layout->fixed_size;
-	plan->capacity = MIN(layout->full_size + emitter->passing_text, available / 8 * 8);
+	plan->capacity = MIN(layout->full_size + emitter->held_text + emitter->passing_text,
+			     available / 8 * 8);
 }
 
 static bool is_stepped(const struct emitter *emitter)

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
+
 void emit_op(struct emitter *emitter, struct op op)
 {
 	struct op *added = vec_push(emitter->arena, &emitter->routine.ops, op);
@@ -234,6 +236,46 @@ static void emit_memory(struct emitter *emitter, const struct cell *cell, struct
 	}
 }
 
+/* A pinned set has one buffer of tables, and so interns each text at once. */
+static void reserve_key_text(struct emitter *emitter, uint32_t size)
+{
+	if (emitter->compiled->is_pinned)
+		emitter->passing_text = MAX(emitter->passing_text, size);
+	else
+		emitter->held_text += size;
+}
+
+static bool is_image(const struct cell *cell)
+{
+	return cell->kind == CELL_NUMBER && cell->term && cell->term->kind == TERM_BUILTIN &&
+	       cell->term->builtin == BUILTIN_IMAGE;
+}
+
+/*
+ * Most tracepoints can fire with interrupts off. There the kernel allows a hit one look at the
+ * mappings, and that costs an interrupt.
+ */
+static bool can_see_mappings(const struct site *site)
+{
+	return !site->tracepoint || ends_with(site->tracepoint->system, "syscalls");
+}
+
+/* Follows the cell with the addresses. An event needs no tag, since it has a time of its own. */
+static void emit_tagged_image(struct emitter *emitter, const struct layout *layout, size_t index)
+{
+	const struct cell *addresses = &layout->cells.items[index - 1];
+	struct op op = {OP_BUILTIN, .builtin = BUILTIN_IMAGE};
+
+	if (addresses->kind == CELL_USER_STACK) {
+		op.operand = TAG_FILES_OF_SPAN;
+	} else if (!cell_is_span(addresses)) {
+		op.operand = TAG_FILES_OF_WORDS;
+		op.offset = layout->offsets[index - 1];
+		op.size = (layout->offsets[index] - op.offset) / WORD_SIZE;
+	}
+	emit_op(emitter, op);
+}
+
 void emit_cells(struct emitter *emitter, const struct layout *layout, enum record_kind kind)
 {
 	for (size_t index = 0; index < layout->cells.count; index++) {
@@ -241,14 +283,16 @@ void emit_cells(struct emitter *emitter, const struct layout *layout, enum recor
 		struct op store = {OP_STORE, .offset = layout->offsets[index],
 				   .state_offset = layout->state_offset + index};
 
-		if (cell->kind == CELL_NUMBER) {
+		if (index && kind != RECORD_EVENT && is_image(cell) &&
+		    !is_recalled(emitter, cell) && can_see_mappings(emitter->site)) {
+			emit_tagged_image(emitter, layout, index);
+		} else if (cell->kind == CELL_NUMBER) {
 			emit_number(emitter, cell, 0);
 		} else if (cell_is_span(cell)) {
 			emit_span(emitter, cell, layout->limits[index], 0);
 			store.code = kind == RECORD_KEY ? OP_STORE_INTERNED : OP_STORE;
 			if (kind == RECORD_KEY)
-				emitter->passing_text = MAX(emitter->passing_text,
-							    roundup(layout->limits[index], 8));
+				reserve_key_text(emitter, roundup(layout->limits[index], 8));
 		} else if (cell->kind == CELL_COMM && !is_recalled(emitter, cell)) {
 			store.code = OP_STORE_COMM;
 		} else {

@@ -25,6 +25,7 @@ struct emitter {
 	const struct layout *entry, *mark; /* of the records that the plan recalls */
 	struct routine routine;
 	uint32_t passing_text; /* the most that a test or a key holds while it works */
+	uint32_t held_text;    /* of a key, which with intervals stays until the hit ends */
 	bool is_too_deep;
 };
 

@@ -1,5 +1,8 @@
 #include "resolve/moved_code.h"
 
+#include "base/text.h"
+#include "symbols/identity.h"
+
 static const struct mapping *mapping_at(const mapping_vec *mappings, uint64_t address)
 {
 	vec_each(mapping, mappings)
@@ -18,16 +21,27 @@ static bool is_replaced(const mapping_vec *mappings, const struct mapping *piece
 	if (!binary_address_of(site->binary, piece->offset, &linked))
 		return false;
 	found = mapping_at(mappings, piece->start - linked + site->address);
-	return found && found->is_executable && found->inode != piece->inode;
+	return found && found->is_executable &&
+	       (found->inode != piece->inode || !same(found->path, piece->path));
 }
 
-static bool has_moved(const mapping_vec *mappings, const struct site *site)
+static mapping_vec pieces_of(struct arena *arena, const mapping_vec *mappings,
+			     const struct binary *binary)
+{
+	mapping_vec pieces = {0};
+
+	vec_each(mapping, mappings)
+		if (is_mapping_of(mapping, binary->fd, &binary->status))
+			vec_push(arena, &pieces, *mapping);
+	return pieces;
+}
+
+static bool has_moved(const mapping_vec *mappings, const mapping_vec *pieces,
+		      const struct site *site)
 {
 	bool is_in_other_memory = false;
 
-	vec_each(mapping, mappings) {
-		if (mapping->inode != site->binary->status.st_ino)
-			continue;
+	vec_each(mapping, pieces) {
 		if (mapping->is_executable &&
 		    site->file_offset - mapping->offset < mapping->end - mapping->start)
 			return false;
@@ -41,10 +55,14 @@ static bool warn_of_process(const struct notices *notices, const struct model *m
 	AUTO_ARENA struct arena arena = {0};
 	mapping_vec mappings = process_address_space(&arena, process_live_thread(pid));
 	const struct site *first = NULL;
+	const struct binary *binary = NULL;
+	mapping_vec pieces = {0};
 	size_t count = 0;
 
 	vec_each(site, &model->sites) {
-		if (!(*site)->binary || !has_moved(&mappings, *site))
+		if ((*site)->binary && (*site)->binary != binary)
+			pieces = pieces_of(&arena, &mappings, binary = (*site)->binary);
+		if (!(*site)->binary || !has_moved(&mappings, &pieces, *site))
 			continue;
 		first = first ?: *site;
 		count++;

@@ -2,14 +2,8 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <sys/mman.h>
 
 #include "base/text.h"
-
-static void end_elf(void *elf)
-{
-	elf_end(elf);
-}
 
 static const char *read_interpreter(const struct binary *binary, const GElf_Phdr *segment)
 {
@@ -36,19 +30,6 @@ static void read_segments(struct binary *binary)
 	}
 }
 
-/*
- * libelf maps a file privately, and the kernel writes other tracers' breakpoints into every such
- * mapping. A shared one in its place shows the real code.
- */
-static void hide_breakpoints(Elf *elf, int fd)
-{
-	size_t size;
-	char *image = elf_rawfile(elf, &size);
-
-	if (image && (uintptr_t)image % getpagesize() == 0)
-		(void)mmap(image, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0);
-}
-
 struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 				 struct binary **result)
 {
@@ -58,12 +39,9 @@ struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 
 	if (fstat(fd, &binary->status))
 		return error_system(errno, "cannot read %s", path);
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	arena_defer(arena, end_elf, elf);
+	binary->contents = contents_open(arena, fd, &elf);
 	if (elf && gelf_getehdr(elf, &binary->header)) {
 		binary->elf = elf;
-		hide_breakpoints(elf, fd);
 		read_segments(binary);
 	}
 	if (strstr(file_name_of(path), ".ko")
@@ -71,8 +49,33 @@ struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 		    : binary->header.e_type == ET_REL &&
 			      binary_section(binary, ".modinfo", &(GElf_Shdr){0}))
 		binary_read_as_module(binary);
+	if (binary->relocated)
+		contents_adopt(arena, -1, binary->elf);
 	*result = binary;
 	return NULL;
+}
+
+/* A package manager replaces its files by renaming, which leaves the open ones as they are. */
+void binary_keep(struct binary *binary)
+{
+	if (binary->elf && !starts_with(binary->path, "/usr/") &&
+	    !glob_matches("/lib*/*", binary->path))
+		contents_keep(binary->contents);
+	vec_each(file, &binary->debug_files)
+		binary_keep(*file);
+	vec_each(file, &binary->split_files)
+		contents_keep(*file);
+}
+
+bool binary_is_intact(const struct binary *binary)
+{
+	vec_each(file, &binary->debug_files)
+		if (!binary_is_intact(*file))
+			return false;
+	vec_each(file, &binary->split_files)
+		if (!contents_are_intact(*file))
+			return false;
+	return contents_are_intact(binary->contents);
 }
 
 struct bprobe_error *binary_require_elf(const struct binary *binary)

@@ -8,6 +8,7 @@
 #include "arch/arch.h"
 #include "base/error.h"
 #include "base/table.h"
+#include "symbols/contents.h"
 #include "symbols/symbol.h"
 #include "symbols/term.h"
 
@@ -33,6 +34,9 @@ struct binary {
 	int fd;		  /* probes go on this very file, whatever happens to the path */
 	struct stat status;
 	Elf *elf; /* NULL for a file that is not ELF */
+	struct contents *contents;
+	VEC(struct binary *) debug_files;   /* those that have been opened for it */
+	VEC(struct contents *) split_files; /* the .dwo files, which libdw opens */
 	GElf_Ehdr header;
 	VEC(GElf_Phdr) segments;
 	symbol_vec symbols;
@@ -66,6 +70,10 @@ struct binary {
 
 /* Takes the descriptor over. */
 FALLIBLE binary_open(struct arena *arena, int fd, const char *path, struct binary **binary);
+/* Copies it and its debug files into memory, so that they can be read after a rewrite. */
+void binary_keep(struct binary *binary);
+/* False once it or one of its debug files reads differently than at the opening. */
+bool binary_is_intact(const struct binary *binary);
 /* An error unless it is an executable or shared object for this processor. */
 FALLIBLE binary_require_elf(const struct binary *binary);
 

@@ -244,6 +244,20 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t add
 				   sizeof(read.rule) + read.rule.count * sizeof(struct recovery));
 }
 
+const struct unwind_rule *binary_intact_unwind_rule(struct binary *binary, uint64_t address)
+{
+	const struct unwind_rule *rule =
+		table_get(&binary->unwind_rules, &address, sizeof(address));
+
+	if (rule || !contents_are_intact(binary->contents))
+		return rule;
+	rule = binary_unwind_rule(binary, address);
+	if (contents_are_intact(binary->contents))
+		return rule;
+	*table_slot(binary->arena, &binary->unwind_rules, &address, sizeof(address)) = NULL;
+	return NULL;
+}
+
 bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *offset)
 {
 	const struct unwind_rule *rule = binary_unwind_rule(binary, address);

@@ -15,7 +15,7 @@ static inline bool extent_holds(struct extent extent, uint64_t address)
 /* One entry of .eh_frame. */
 struct fde {
 	struct extent extent;
-	bool has_landing_pads; /* it has an LSDA, so exceptions can lead to code that no jump does */
+	bool has_landing_pads; /* an LSDA: exceptions can lead to code that no jump does */
 	uint64_t next;	       /* where the following entry is */
 };
 
@@ -55,3 +55,5 @@ struct unwind_rule {
 
 /* Never NULL. Each address is looked up once. */
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address);
+/* The same for the reader. NULL if the file was rewritten before the rule was read. */
+const struct unwind_rule *binary_intact_unwind_rule(struct binary *binary, uint64_t address);

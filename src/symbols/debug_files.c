@@ -181,6 +181,9 @@ const struct debug_search *binary_debug_search(struct binary *binary)
 	if (binary->module)
 		search_by_name(search, binary, name);
 	debug_search_servers(search);
+	if (search->found || search->symbols_only)
+		vec_push(binary->arena, &binary->debug_files,
+			 search->found ?: search->symbols_only);
 	return search;
 }
 

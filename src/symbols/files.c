@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libgen.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/identity.h"
 #include "symbols/mounts.h"
 
 static const char *root_of(struct arena *arena, pid_t pid)
@@ -24,6 +24,15 @@ static int locate(const char *root, const char *path)
 	return locate_file(*path == '/' && !starts_with(path, "/proc/") ? root : "", path);
 }
 
+/* Only a new ELF file is worth another opening: a JIT writes to its files all the time. */
+static bool is_superseded(const struct binary *binary)
+{
+	char magic[SELFMAG];
+
+	return !contents_are_current(binary->contents) &&
+	       pread(binary->fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+}
+
 static FALLIBLE open_binary(struct files *files, int located, const char *root, const char *path,
 			    struct binary **binary)
 {
@@ -36,15 +45,14 @@ static FALLIBLE open_binary(struct files *files, int located, const char *root, 
 		return error_input("%s is not a regular file", path);
 	vec_each(each, &files->opened) {
 		*binary = *each;
-		if ((*each)->status.st_dev == status.st_dev &&
-		    (*each)->status.st_ino == status.st_ino)
+		if (is_same_inode(&(*each)->status, &status) && !is_superseded(*each))
 			return NULL;
 	}
 	fd = open_located(located);
 	if (fd < 0)
 		return require_mount("/proc") ?: error_system(errno, "cannot read %s", path);
 	TRY(binary_open(files->arena, fd, path, binary));
-	(*binary)->root = root;
+	(*binary)->root = arena_strdup(files->arena, root);
 	(*binary)->in_container = is_foreign_root(root);
 	(*binary)->paths = &files->paths;
 	vec_push(files->arena, &files->opened, *binary);
@@ -63,23 +71,77 @@ static struct binary *try_open(struct files *files, const char *root, const char
 											   : NULL;
 }
 
+static struct binary *open_if_mapped(struct files *files, const char *root,
+				     const struct mapping *mapping)
+{
+	struct binary *binary = try_open(files, root, mapping->path);
+
+	return binary && fits_mapping(&binary->status, mapping) ? binary : NULL;
+}
+
+/* NULL if two would fit. */
+static struct binary *find_by_former_path(struct files *files, const struct mapping *mapping)
+{
+	struct binary *found = NULL;
+
+	vec_each(each, &files->opened) {
+		if (!fits_mapping(&(*each)->status, mapping) ||
+		    ((*each)->status.st_dev != mapping->device &&
+		     !has_path((*each)->fd, mapping->path)))
+			continue;
+		if (found && !is_same_inode(&found->status, &(*each)->status))
+			return NULL;
+		found = *each;
+	}
+	return found;
+}
+
 struct binary *files_open_mapping(struct files *files, pid_t pid, const struct mapping *mapping)
 {
-	const char *root = root_of(files->arena, pid);
-	AUTO_CLOSE int located =
-		locate("", arena_printf(files->arena, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-					pid, mapping->start, mapping->end));
+	AUTO_ARENA struct arena arena = {0};
+	const char *root = root_of(&arena, pid);
+	AUTO_CLOSE int located = locate_mapping(pid, mapping);
 	struct binary *binary;
 
 	if (located >= 0 && succeeded(open_binary(files, located, root, mapping->path, &binary)))
 		return binary;
 	/* That takes a privilege, and a process that is still there. */
+	return open_if_mapped(files, root, mapping)
+		       ?: find_by_former_path(files, mapping) ?: open_if_mapped(files, "", mapping);
+}
+
+static struct binary *find_version(struct files *files, const struct stat *file, uint64_t time)
+{
 	vec_each(each, &files->opened)
-		if ((*each)->status.st_ino == mapping->inode &&
-		    same(file_name_of((*each)->path), file_name_of(mapping->path)))
+		if (is_same_inode(&(*each)->status, file) &&
+		    contents_were_current((*each)->contents, time))
 			return *each;
-	binary = try_open(files, root, mapping->path) ?: try_open(files, "", mapping->path);
-	return binary && binary->status.st_ino == mapping->inode ? binary : NULL;
+	return NULL;
+}
+
+struct binary *files_open_past_mapping(struct files *files, pid_t pid,
+				       const struct mapping *mapping, uint64_t time)
+{
+	struct stat named = {.st_dev = mapping->device, .st_ino = mapping->inode};
+	struct binary *binary = mapping->inode ? find_version(files, &named, time) : NULL;
+
+	if (binary || !mapping->inode)
+		return binary;
+	binary = files_open_mapping(files, pid, mapping);
+	if (binary && is_superseded(binary) && !find_version(files, &binary->status, time))
+		error_discard(open_binary(files, binary->fd, binary->root, binary->path, &binary));
+	/* The path can be a newer file's by now. */
+	if (!binary || !find_version(files, &binary->status, time))
+		binary = find_by_former_path(files, mapping);
+	return binary ? find_version(files, &binary->status, time) : NULL;
+}
+
+void files_confirm(struct files *files, const struct mapping *mapping, uint64_t time)
+{
+	if (mapping->inode)
+		vec_each(each, &files->opened)
+			if (fits_mapping(&(*each)->status, mapping))
+				contents_were_current((*each)->contents, time);
 }
 
 bool holds_file(const binary_vec *files, const struct binary *binary)

@@ -29,6 +29,11 @@ const binary_vec *files_beside(struct files *files, struct binary *binary);
 bool holds_file(const binary_vec *files, const struct binary *binary);
 /* The file behind one mapping of any process, even if it was deleted or replaced; or NULL. */
 struct binary *files_open_mapping(struct files *files, pid_t pid, const struct mapping *mapping);
+/* The same with the bytes that it had at that time, although it may have been rewritten since. */
+struct binary *files_open_past_mapping(struct files *files, pid_t pid,
+				       const struct mapping *mapping, uint64_t time);
+/* Checks now whether an open file had its bytes at that time. A later rewrite would hide that. */
+void files_confirm(struct files *files, const struct mapping *mapping, uint64_t time);
 
 /* The path of a program on PATH, or NULL. */
 const char *find_on_path(struct arena *arena, const char *root, const char *name);

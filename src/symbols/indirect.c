@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/call_frames.h"
+#include "symbols/identity.h"
 #include "symbols/slots.h"
 
 struct picking {
@@ -42,7 +43,7 @@ static bool add_address(struct picking *picking, uint64_t address)
 static bool find_bias(const struct binary *binary, const mapping_vec *mappings, uint64_t *bias)
 {
 	vec_each(mapping, mappings) {
-		if (mapping->inode != binary->status.st_ino)
+		if (!is_mapping_of(mapping, binary->fd, &binary->status))
 			continue;
 		vec_each(segment, &binary->segments) {
 			*bias = mapping->start - mapping->offset + segment->p_offset -
@@ -124,8 +125,7 @@ static int find_own_copy(struct dl_phdr_info *object, size_t size, void *context
 	void *handle, *picked;
 
 	(void)size;
-	if (stat(object->dlpi_name, &status) || status.st_dev != picking->binary->status.st_dev ||
-	    status.st_ino != picking->binary->status.st_ino ||
+	if (stat(object->dlpi_name, &status) || !is_same_inode(&status, &picking->binary->status) ||
 	    !(handle = dlopen(object->dlpi_name, RTLD_LAZY | RTLD_NOLOAD)))
 		return false;
 	picked = resolver->owner ? dlvsym(handle, resolver->name, resolver->owner)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/file.h"
 #include "base/table.h"
@@ -120,6 +121,8 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	mapping->start = strtoull(words[0], &words[0], 16);
 	mapping->end = strtoull(words[0] + 1, NULL, 16);
 	mapping->offset = strtoull(words[2], NULL, 16);
+	mapping->device = makedev(strtoul(words[3], NULL, 16),
+				  strtoul(words[3] + strcspn(words[3], ":") + 1, NULL, 16));
 	mapping->inode = strtoull(words[4], NULL, 10);
 	mapping->path = line;
 	return true;
@@ -129,7 +132,7 @@ mapping_vec process_address_space(struct arena *arena, pid_t pid)
 {
 	char *text = read_file(arena, arena_printf(arena, "/proc/%d/maps", pid)), *line;
 	mapping_vec mappings = {0};
-	struct mapping mapping;
+	struct mapping mapping = {.pid = pid};
 
 	while ((line = strsep(&text, "\n")))
 		if (parse_mapping(line, &mapping))
@@ -198,5 +201,7 @@ bool is_foreign_root(const char *root)
 
 	return *root && (statx(AT_FDCWD, root, 0, STATX_INO | STATX_MNT_ID, &theirs) ||
 			 statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) ||
-			 theirs.stx_mnt_id != ours.stx_mnt_id || theirs.stx_ino != ours.stx_ino);
+			 theirs.stx_mnt_id != ours.stx_mnt_id || theirs.stx_ino != ours.stx_ino ||
+			 theirs.stx_dev_major != ours.stx_dev_major ||
+			 theirs.stx_dev_minor != ours.stx_dev_minor);
 }

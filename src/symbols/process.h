@@ -12,6 +12,8 @@ struct mapping {
 	uint64_t inode;
 	const char *path; /* without the " (deleted)" that the kernel appends */
 	bool is_executable;
+	dev_t device; /* the file system's: on btrfs and overlayfs not the file's st_dev */
+	pid_t pid;    /* whose /proc showed it; 0 for one from a record of the past */
 };
 
 typedef VEC(struct mapping) mapping_vec;

@@ -26,8 +26,8 @@ struct address_spaces {
 
 /* Changes may arrive in any order. */
 void spaces_note(struct address_spaces *spaces, pid_t pid, const struct space_change *change);
-/* Takes what the process has mapped now as having always been there. */
-void spaces_snapshot(struct address_spaces *spaces, pid_t pid);
+/* Takes what the process has mapped now, and is news, as having been there since that time. */
+void spaces_snapshot(struct address_spaces *spaces, pid_t pid, uint64_t since);
 /* Drops the processes that exited before `time`. */
 void spaces_forget(struct address_spaces *spaces, uint64_t time);
 void spaces_release(struct address_spaces *spaces);
@@ -41,3 +41,6 @@ struct mapped_address {
 
 struct mapped_address spaces_find(struct address_spaces *spaces, pid_t pid, uint64_t time,
 				  uint64_t address);
+/* Whether the file that was at the address at `from` gave way to other code up to `until`. */
+bool spaces_was_replaced(struct address_spaces *spaces, pid_t pid, uint64_t from, uint64_t until,
+			 uint64_t address);

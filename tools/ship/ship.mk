@@ -31,7 +31,7 @@ test-programs: shipped
 
 $(SHIP)/$(SONAME): $(LIB_OBJECTS) tools/ship/libbprobe.map
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script,tools/ship/libbprobe.map,-z,defs \
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script,tools/ship/libbprobe.map,-z,defs,-z,nodelete \
 		-o $@ $(LIB_OBJECTS) $(LIBS)
 
 # One object, so that the library's inner names can be hidden from the program that links it.

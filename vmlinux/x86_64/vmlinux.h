@@ -23,6 +23,8 @@ typedef unsigned long long __u64;
 
 typedef int __kernel_pid_t;
 
+typedef unsigned int __u32;
+
 struct bpf_prog_stats;
 
 struct bpf_prog {
@@ -40,20 +42,39 @@ struct bpf_trace_run_ctx {
 	_Bool is_uprobe;
 };
 
+struct file;
+
 struct fdtable {
-	void *fd;
+	struct file **fd;
 };
+
+struct inode;
 
 struct file {
 	void *private_data;
+	struct inode *f_inode;
 };
 
 struct files_struct {
 	struct fdtable *fdt;
 };
 
+typedef __u64 u64;
+
+typedef __u32 u32;
+
+struct inode {
+	u64 i_ino;
+	union {
+		const unsigned int i_nlink;
+	};
+	u32 i_mtime_nsec;
+};
+
 struct mm_struct {
 	struct {
+		unsigned long start_code;
+		unsigned long end_code;
 		unsigned long start_stack;
 		struct uprobes_state uprobes_state;
 	};
@@ -79,8 +100,6 @@ struct return_instance {
 	unsigned long orig_ret_vaddr;
 	struct return_instance *next;
 };
-
-typedef __u64 u64;
 
 struct sched_entity {
 	u64 nr_migrations;
@@ -121,6 +140,17 @@ struct uprobe_task {
 			unsigned long vaddr;
 		};
 	};
+};
+
+struct vm_area_struct {
+	union {
+		struct {
+			unsigned long vm_start;
+			unsigned long vm_end;
+		};
+	};
+	unsigned long vm_pgoff;
+	struct file *vm_file;
 };
 
 struct xol_area {

@@ -72,6 +72,7 @@ static FALLIBLE open_shared_entries(struct binary *file, Dwarf *dwarf)
 			"the debug information in %s is damaged: a shared file links to another",
 			search.found->path);
 	dwarf_setalt(dwarf, shared);
+	vec_push(file->arena, &file->debug_files, search.found);
 	return NULL;
 }
 

@@ -193,6 +193,8 @@ static void look_for_package(struct debug *debug)
 	debug->has_sought_package = true;
 	if (file && !error)
 		debug->package = package;
+	if (debug->package)
+		vec_push(debug->arena, &debug->binary->debug_files, file);
 	if (file)
 		debug->package_fault =
 			error ? arena_strdup(debug->arena, error->message)

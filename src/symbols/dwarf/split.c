@@ -167,6 +167,10 @@ static Dwarf_Die look_for(struct debug *debug, Dwarf_Die *skeleton)
 
 	if (!open_converted(debug, &request))
 		open_by_name(debug, &request);
+	if (request.split.addr)
+		vec_push(debug->arena, &debug->binary->split_files,
+			 contents_adopt(debug->arena, -1,
+					dwarf_getelf(dwarf_cu_getdwarf(request.split.cu))));
 	/* libdw would follow a link to a further file unchecked. */
 	if (request.split.addr &&
 	    dwelf_dwarf_gnu_debugaltlink(dwarf_cu_getdwarf(request.split.cu), &name, &id))

@@ -4,6 +4,7 @@
 load ../helpers/common
 
 FRAMES=$SERVICES/frames
+LANDLORD=$SERVICES/landlord ANN=$SERVICES/tenant-ann.so BOB=$SERVICES/tenant-bob.so
 
 @test "a stack has every frame, inlined ones too, and no trampoline" {
 	trace 'p:libc:malloc if $arg1 == 777 => count(), sum($arg1) by $ustack' "r:$FRAMES:a => count()" -- "$FRAMES" malloc 200
@@ -14,4 +15,26 @@ FRAMES=$SERVICES/frames
 @test "a stack that is longer than its copy says so" {
 	trace "p:$FRAMES:leaf"' $ustack' -- "$FRAMES" large
 	assert_json 'events[0] | [(.fields.ustack | names), .truncated]' '[["leaf", "under_large_frame"], ["ustack"]]'
+}
+
+@test "a walk by frame pointers says so if it skips a caller, and only then" {
+	trace --unwind fp "p:$FRAMES:b"' $ustack' -- "$FRAMES" malloc
+	assert_json 'events[0] | [(.fields.ustack | names[:2]), .truncated]' '[["b", "a"], ["ustack"]]'
+	trace -o events --unwind fp "p:$LANDLORD:called_back"' $ustack' -- "$LANDLORD" <<<"visit $ANN 1"
+	output=$(<events)
+	assert_json 'events[0] | [(.fields.ustack | names[:5]), .truncated]' '[["called_back", "ann", "enter", "visit", "main"], null]'
+}
+
+@test "libraries that take turns at one address keep their own hits" {
+	local unwind
+	for unwind in dwarf fp; do
+		trace -o events --unwind "$unwind" "p:each $LANDLORD:called_back"' $ustack code:symbol' \
+			"p:stacks $LANDLORD:called_back"' => count() by $ustack' "p:symbols $LANDLORD:called_back => count() by code:symbol" \
+			-- "$LANDLORD" <<<"$(printf 'visit %s %d\n' "$ANN" 1 "$BOB" 2 "$ANN" 4)"
+		assert_equal "${lines[2]} ${lines[3]}" "${lines[1]} ${lines[1]}"
+		output=$(<events)
+		assert_json 'fields | map([.ustack[1], .code] | names | join(" ")) | tally(.)' '{"ann ann": 5, "bob bob": 2}' \
+			'rows | map([.event, .values.count, ([.keys.code // .keys.ustack[1]] | names[0])]) | sort' \
+			'[["stacks", 2, "bob"], ["stacks", 5, "ann"], ["symbols", 2, "bob"], ["symbols", 5, "ann"]]'
+	done
 }

@@ -66,7 +66,7 @@ verified() {
 
 @test "the programs for the largest plans keep within the verifier's budget" {
 	local driver most fields='text=$arg2:string list=$arg2:argv $ustack share=($arg1/$arg2)' step=$PUPPET:step
-	local summary='=> count(), min($arg1), p99($arg1), hist($arg2), lhist($arg1, 0, 100, 5) by $comm, $arg2:string'
+	local summary='=> count(), min($arg1), p99($arg1), hist($arg2), lhist($arg1, 0, 100, 5) by $comm, $arg2:string, $arg1:symbol'
 	for driver in frozen table; do
 		start_bprobe tracer --driver "$driver" -i 1h "p:$step $fields"' if ($arg2:string) ~ "a*b"' \
 			"r:$step $fields"' $latency' "p:$step $summary" "p:$step $fields"' => mark m($tid)' \
