@@ -10,40 +10,37 @@
 /* 2^64 divided by the golden ratio. */
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ull
 
-/* The member was renamed in Linux 6.7, and split in 6.11. */
 struct timespec64___any {
 	long tv_nsec;
 } __attribute__((preserve_access_index));
 
-struct inode___6_1 {
-	struct timespec64___any i_mtime;
-} __attribute__((preserve_access_index));
-
-struct inode___6_7 {
-	struct timespec64___any __i_mtime;
-} __attribute__((preserve_access_index));
-
-struct inode___6_11 {
+/*
+ * i_mtime was renamed in Linux 6.7, and split in 6.11. One type serves all three, since libbpf
+ * searches the kernel's BTF anew for each type, at every start.
+ */
+struct inode___any {
+	unsigned long i_ino;
+	unsigned int i_nlink;
+	struct timespec64___any i_mtime, __i_mtime;
 	__u32 i_mtime_nsec;
 } __attribute__((preserve_access_index));
 
-static __always_inline __u64 nanoseconds_of_last_write(void *inode)
+static __always_inline __u64 nanoseconds_of_last_write(const struct inode___any *inode)
 {
-	if (bpf_core_field_exists(((struct inode___6_11 *)0)->i_mtime_nsec))
-		return BPF_CORE_READ((struct inode___6_11 *)inode, i_mtime_nsec);
-	if (bpf_core_field_exists(((struct inode___6_7 *)0)->__i_mtime))
-		return BPF_CORE_READ((struct inode___6_7 *)inode, __i_mtime.tv_nsec);
-	if (bpf_core_field_exists(((struct inode___6_1 *)0)->i_mtime))
-		return BPF_CORE_READ((struct inode___6_1 *)inode, i_mtime.tv_nsec);
-	return 0;
+	if (bpf_core_field_exists(inode->i_mtime_nsec))
+		return inode->i_mtime_nsec;
+	if (bpf_core_field_exists(inode->__i_mtime))
+		return inode->__i_mtime.tv_nsec;
+	return bpf_core_field_exists(inode->i_mtime) ? inode->i_mtime.tv_nsec : 0;
 }
 
 /* Lies in the machine's `work`. */
 struct tagging {
-	__u64 first; /* where the record has the addresses */
+	__u32 first; /* where the record has the addresses */
+	__u32 has_failed;
 	__u64 hash;
 	__u64 start, end; /* of the mapping that was hashed last */
-	__u64 has_failed;
+	__u64 inode;
 };
 
 static __always_inline void mix(volatile struct tagging *tagging, __u64 word)
@@ -56,15 +53,16 @@ static long hash_mapping(struct task_struct *task, struct vm_area_struct *mappin
 {
 	volatile struct tagging *tagging = (void *)run->machine->work;
 	struct file *file = mapping->vm_file;
-	struct inode *inode = file ? file->f_inode : NULL;
+	const struct inode___any *inode = file ? (void *)file->f_inode : NULL;
 
 	(void)task;
 	tagging->start = mapping->vm_start;
 	tagging->end = mapping->vm_end;
 	if (!inode)
 		return 0;
-	/* Read again as a number, since the verifier allows no arithmetic on a pointer. */
-	mix(tagging, (__u64)BPF_CORE_READ(file, f_inode));
+	/* The verifier allows no arithmetic on a pointer, until it has been through map memory. */
+	tagging->inode = (__u64)inode;
+	mix(tagging, tagging->inode);
 	mix(tagging, inode->i_ino);
 	mix(tagging, mapping->vm_start - mapping->vm_pgoff * PAGE_SIZE);
 	/* `cp` rewrites a library in place. A JIT writes to its nameless file all the time. */
