@@ -13,6 +13,7 @@
 #include <sys/xattr.h>
 
 #include "symbols/call_frames.h"
+#include "symbols/identity.h"
 #include "symbols/semaphores.h"
 
 #define SYSTEM_CALL_STOP (SIGTRAP | 0x80)
@@ -75,7 +76,8 @@ static uint16_t count_breakpoints(const struct model *model, const struct site *
 			continue;
 		known = table_slot(&arena, &seen, &offset, sizeof(offset));
 		vec_each(mapping, mappings)
-			count += !*known && mapping->inode == site->binary->status.st_ino &&
+			count += !*known &&
+				 is_mapping_of(mapping, site->binary->fd, &site->binary->status) &&
 				 !mapping->is_writable &&
 				 offset - mapping->offset < mapping->end - mapping->start;
 		*known = *each;

@@ -1,5 +1,7 @@
 #include "symbols/semaphores.h"
 
+#include "symbols/identity.h"
+
 static uint64_t page_start(uint64_t offset)
 {
 	return offset - offset % getpagesize();
@@ -29,7 +31,7 @@ static bool find_bias(const struct binary *binary, const mapping_vec *mappings, 
 	const GElf_Phdr *first = binary->segments.items;
 
 	vec_each(mapping, mappings) {
-		if (mapping->inode == binary->status.st_ino &&
+		if (is_mapping_of(mapping, binary->fd, &binary->status) &&
 		    mapping->offset == page_start(first->p_offset)) {
 			*bias = mapping->start - page_start(first->p_vaddr);
 			return true;
@@ -49,7 +51,7 @@ struct semaphore_addresses locate_semaphore(const struct binary *binary, uint64_
 	vec_each(mapping, address_space) {
 		uint64_t address = mapping->start + offset - mapping->offset;
 
-		if (mapping->inode != binary->status.st_ino || !mapping->is_writable ||
+		if (!is_mapping_of(mapping, binary->fd, &binary->status) || !mapping->is_writable ||
 		    offset - mapping->offset >= mapping->end - mapping->start)
 			continue;
 		found.raised = found.raised ?: address;

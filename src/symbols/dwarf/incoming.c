@@ -258,7 +258,7 @@ static bool can_be_passed(const struct arrival *arrival, const struct value *val
 	if (value->place == VALUE_IN_MEMORY && !point->is_inlined)
 		return argument_position(value->term) >= 0 || is_stack_argument(point, value);
 	if (arrival->assignment != ASSIGNMENT_UNKNOWN && point->is_inlined &&
-	    arrival->assignment < arrival->line)
+	    arrival->assignment <= arrival->line)
 		return false;
 	if (arrival->is_out_of_order || (arrival->has_lost_struct && !point->is_inlined))
 		return false;
