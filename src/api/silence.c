@@ -5,6 +5,7 @@
 
 #define PLACES_SHOWN 4
 #define TARGETS_WATCHED 4
+#define PROCESSES_WATCHED 16 /* with their descendants */
 #define FIRST_LOOK_NANOSECONDS 250000000
 
 /* Programs load most of their files early, so each look waits as long as the run has lasted. */
@@ -12,13 +13,24 @@ void watch_for_other_files(struct bprobe_session *session)
 {
 	const struct engine_options *options = &session->engine_options;
 	uint64_t age = monotonic_time() - session->armed_time;
+	AUTO_ARENA struct arena arena = {0};
+	pid_vec watched = {0};
 
 	if (age < FIRST_LOOK_NANOSECONDS || age < 2 * session->age_at_last_look)
 		return;
 	session->age_at_last_look = age;
 	for (size_t index = 0; index < options->targets.count && index < TARGETS_WATCHED; index++)
-		warn_of_later_files(&session->resolver, &session->model,
-				    options->targets.items[index].pid);
+		vec_push(&arena, &watched, options->targets.items[index].pid);
+	for (size_t next = 0; next < watched.count && next < PROCESSES_WATCHED; next++) {
+		pid_vec children = {0};
+
+		warn_of_later_files(&session->resolver, &session->model, watched.items[next]);
+		if (session->resolver.files.has_children)
+			children = process_children(&arena, watched.items[next]);
+		vec_each(child, &children)
+			if (*child != getpid())
+				vec_push(&arena, &watched, *child);
+	}
 }
 
 static bool is_silent(struct bprobe_session *session)

@@ -52,6 +52,18 @@ SLEEPER='int usleep(unsigned); int main(void) { for (int i = 0; i < 3; i++) usle
 	dismiss wrapped
 }
 
+@test "with -f, a program that a wrapper starts is looked at too" {
+	musl-gcc -xc -o app - <<<'#include <stdio.h>
+		int main(void) { puts("ready"); fflush(stdout); return getchar() < 0; }'
+	start_puppet preloaded sh -c 'exec "$@" 2>notices' - "$BPROBE" attach -f -o events 'p:libc:malloc => count()' -- \
+		sh -c 'LD_PRELOAD=$0 "$1"; :' "$JEMALLOC" "$PUPPET"
+	eventually file_has notices 'libjemalloc.so.2 has a malloc of its own'
+	dismiss preloaded
+	start_puppet musl sh -c 'exec "$@" 2>notices' - "$BPROBE" attach -f -o events 'p:libc:malloc => count()' -- sh -c './app; :'
+	eventually file_has notices 'musl/libc.so instead'
+	dismiss musl
+}
+
 @test "-p says when the process has not loaded the file, or has the function built in" {
 	start_puppet traced "$PUPPET"
 	bprobe explain -p "${pid[traced]}" p:libz:zlibVersion
