@@ -67,6 +67,13 @@ static bool is_private_alias(const struct symbol *symbol, const struct symbol *b
 	return *symbol->name == '_' && !is_mangled(symbol->name) && best_known->is_exported;
 }
 
+/* gold drops the symbol of a static function that it folds, so the site has the other's. */
+static bool has_symbol_of_twin(const struct site *site)
+{
+	return site->point && site->point->name && same(site->function, site->point->name) &&
+	       point_has_twin(site->point, site->symbol);
+}
+
 static struct sharers sharers_of(struct arena *arena, const struct site *site, bool is_wide)
 {
 	const symbol_vec *symbols = binary_symbols(site->binary);
@@ -76,7 +83,9 @@ static struct sharers sharers_of(struct arena *arena, const struct site *site, b
 	fold_vec folds = site->point && !is_wide ? point_folds(site->point) : (fold_vec){0};
 	struct sharers sharers = {0};
 
-	vec_push(arena, &sharers.names, plain_name(arena, site->symbol));
+	vec_push(arena, &sharers.names,
+		 !is_wide && has_symbol_of_twin(site) ? site->function
+						      : plain_name(arena, site->symbol));
 	for (const struct symbol *each = first;
 	     each && each < vec_end(symbols) && each->address == start; each++)
 		if (each->kind == SYMBOL_FUNCTION && !each->is_old_version &&
@@ -131,13 +140,44 @@ static bool is_in_own_function(const struct site *site)
 {
 	return site->binary && site->symbol && !site->usdt &&
 	       !(site->point && site->point->is_inlined) &&
-	       (is_mangled(site->symbol) || starts_with(site->symbol, site->function));
+	       (is_mangled(site->symbol) || starts_with(site->symbol, site->function) ||
+		has_symbol_of_twin(site));
+}
+
+/* The symbols of a generic Rust function's instances can differ in nothing but a hash. */
+static bool has_other_instance(struct arena *arena, const struct site *site)
+{
+	const symbol_vec *symbols = binary_symbols(site->binary);
+	uint64_t start = site->address - site->symbol_offset;
+
+	for (const struct symbol *each = function_symbol_at(symbols, start);
+	     each && each < vec_end(symbols) && each->address == start; each++)
+		if (!same(each->name, site->symbol) &&
+		    same(source_name(arena, each->name), source_name(arena, site->symbol)))
+			return true;
+	return false;
+}
+
+static bool warn_of_instances(struct resolver *resolver, const struct site *site, bool is_wide)
+{
+	const char *instance = site->point ? point_rust_instance(site->point) : NULL;
+	AUTO_ARENA struct arena arena = {0};
+	bool is_certain = instance && has_other_instance(&arena, site);
+
+	if (!is_certain && (!instance || is_wide || !point_may_hide_instance(site->point)))
+		return false;
+	notify_once(resolver,
+		    "%s %s its code with other instances of %s, whose calls then count too and are "
+		    "shown with its types",
+		    instance, is_certain ? "shares" : "may share", site->function);
+	return true;
 }
 
 void warn_of_folded_functions(const struct site_search *search)
 {
 	AUTO_ARENA struct arena arena = {0};
 	struct sharers first = {0};
+	bool is_wide = search->found.count > SITES_SEARCHED, has_named_instance = false;
 	size_t count = 0;
 
 	vec_each(each, &search->found) {
@@ -146,10 +186,12 @@ void warn_of_folded_functions(const struct site_search *search)
 
 		if (!is_in_own_function(site) || search->place->kind == PLACE_ADDRESS)
 			continue;
-		sharers = sharers_of(&arena, site, search->found.count > SITES_SEARCHED);
+		sharers = sharers_of(&arena, site, is_wide);
 		if (sharers.names.count > 1 && !count++)
 			first = sharers;
 		warn_of_stub(search, site);
+		has_named_instance =
+			has_named_instance || warn_of_instances(search->resolver, site, is_wide);
 	}
 	if (count)
 		report(search->resolver, &first, count - 1);

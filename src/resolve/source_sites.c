@@ -62,7 +62,7 @@ static struct function_query query_for(const struct site_search *search, struct 
 
 	vec_each(symbol, binary_symbols(binary))
 		if (symbol->kind == SYMBOL_FUNCTION && names_symbol(search, symbol->name))
-			vec_push(search->resolver->arena, &query.symbols, symbol->address);
+			vec_push(search->resolver->arena, &query.symbols, symbol);
 	/* A glob would bring in the kernel's thousands of small helpers, each with many copies. */
 	query.only_their_units = query.symbols.count && binary->is_kernel && place->is_glob;
 	return query;
@@ -127,6 +127,19 @@ static uint64_t linked_address(const struct site *site)
 	return site->image ? site->image_address : site->address;
 }
 
+/* A pattern can match several functions that were folded into one, and the site is named by one. */
+static const struct point *point_of_symbol(struct arena *arena, const struct point *found,
+					   const struct site *site)
+{
+	struct point point;
+
+	if (!found || !site->symbol)
+		return found;
+	point = *found;
+	point_follow_symbol(&point, site->symbol);
+	return arena_copy(arena, &point, sizeof(point));
+}
+
 /* The sites that symbols gave get their points, and go if those are in another file or a part. */
 static void match_symbol_sites(struct site_search *search, struct binary *binary,
 			       const point_vec *points)
@@ -146,7 +159,8 @@ static void match_symbol_sites(struct site_search *search, struct binary *binary
 		bool is_ours = (site->image ?: site->binary) == binary;
 
 		if (is_ours)
-			site->point = table_get(&by_address, &address, sizeof(address));
+			site->point = point_of_symbol(
+				arena, table_get(&by_address, &address, sizeof(address)), site);
 		if (!is_ours || site->point ||
 		    !(search->place->source_file ||
 		      (symbol_is_part(site->symbol) && table_get_name(&inlined, site->function))))

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "resolve/globals.h"
+#include "resolve/sites.h"
 #include "symbols/namesakes.h"
 
 #define SIBLINGS_ASKED 64
@@ -33,8 +34,9 @@ const struct point *site_point(struct resolver *resolver, const struct site *sit
 	if (!point) {
 		*known = point = NEW(resolver->arena, struct point, 0);
 		file = file_of(resolver, site, &address);
-		if (file && binary_debug(file))
-			debug_point_at(file->debug, address, point);
+		if (file && binary_debug(file) && debug_point_at(file->debug, address, point) &&
+		    site->symbol && !site->usdt)
+			point_follow_symbol(point, site->symbol);
 	}
 	return point->debug ? point : NULL;
 }
@@ -111,6 +113,9 @@ bool site_parameters(struct resolver *resolver, const struct site *site, variabl
 			      parameters);
 	else if (point && (prototype = point_prototype(point)))
 		add_variables(resolver->arena, site, point_parameters(point), parameters);
+	if (point)
+		vec_each(each, parameters)
+			each->value = point_own_value(point, each->value);
 	return prototype;
 }
 
@@ -151,8 +156,12 @@ static bool find_global(struct resolver *resolver, const struct site *site, cons
 {
 	struct debug *debug = debug_of(resolver, site);
 	bool found = debug && debug_find_global(debug, site_point(resolver, site), name, value);
+	const char *choice =
+		found ? debug_static_choice(debug, site_point(resolver, site), name) : NULL;
 	struct binary *kernel;
 
+	if (choice)
+		notify_once(resolver, "%s", choice);
 	if (!site->module || (found && !value_unavailable_reason(value)) ||
 	    (site->image && site->image->is_foreign))
 		return found;
@@ -232,7 +241,7 @@ struct value site_result(struct resolver *resolver, const struct site *site)
 		return results.count ? results.items[0].value : value_in_term(&type_void, NULL);
 	}
 	if (prototype && point)
-		return point_result(point);
+		return point_own_value(point, point_result(point));
 	if (site->is_clone && symbol_may_drop_result(site->symbol))
 		return value_unavailable(resolver->arena, prototype ? prototype->target : NULL,
 					 "the compiler may have dropped the result");

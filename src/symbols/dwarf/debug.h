@@ -9,6 +9,7 @@
 #include "base/suggest.h"
 #include "symbols/binary.h"
 #include "symbols/source_names.h"
+#include "symbols/statics.h"
 #include "symbols/value.h"
 
 struct debug;
@@ -34,17 +35,18 @@ struct point {
 	bool is_inlined;
 	bool starts_call;
 	bool is_outside_copy; /* so that `copy` is only the likeliest of its function's */
+	bool lacks_locations; /* the code is a folded twin's, and no value of `copy` can be placed
+			       */
 };
 
 #define VIEW_LAST UINT32_MAX
 
 typedef VEC(struct point) point_vec;
-typedef VEC(uint64_t) address_vec;
 
 struct function_query {
 	const struct name_pattern *name;
 	const char *file;      /* the end of the path that defines it, or NULL */
-	address_vec symbols;   /* where the symbol tables have it */
+	symbol_refs symbols;   /* where the symbol tables have it */
 	bool only_their_units; /* look no further than the units of those symbols */
 };
 
@@ -85,6 +87,14 @@ typedef VEC(struct fold) fold_vec;
 
 /* Those that were folded into the point's function. */
 fold_vec point_folds(const struct point *point);
+/* The instance of a generic Rust function that the point is in, as id<i32>; else NULL. */
+const char *point_rust_instance(const struct point *point);
+/* Whether rustc may have merged another into that instance, which leaves no trace. */
+bool point_may_hide_instance(const struct point *point);
+/* Where the symbol is of a function that was folded into the point's, takes its description. */
+void point_follow_symbol(struct point *point, const char *symbol);
+/* Whether the symbol is of another function with the same code, and no alias. */
+bool point_has_twin(const struct point *point, const char *symbol);
 /* What GCC has made of the named function; NULL if it has not folded it. */
 const struct fold *debug_find_fold(struct debug *debug, const struct name_pattern *name);
 
@@ -121,6 +131,8 @@ typedef VEC(struct variable) variable_vec;
 const struct type *point_prototype(const struct point *point);
 /* In the order of the source. */
 variable_vec point_parameters(const struct point *point);
+/* The value, or unavailable if the point lacks locations. */
+struct value point_own_value(const struct point *point, struct value value);
 /* The parameters, then the locals in scope. */
 variable_vec point_variables(const struct point *point);
 /* Which member of `this` the source means by a name that it has; NULL if something hides it. */
@@ -136,6 +148,8 @@ variable_vec point_go_results(const struct point *point);
 /* These look around the point first, if there is one, and then in the whole file. */
 bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
 		       struct value *value);
+/* If the name is a static of several other units, says which of them is taken; else NULL. */
+const char *debug_static_choice(struct debug *debug, const struct point *near, const char *name);
 const struct type *debug_find_type(struct debug *debug, const struct point *near,
 				   enum type_kind kind, const char *name);
 bool debug_find_enumerator(struct debug *debug, const struct point *near, const char *name,

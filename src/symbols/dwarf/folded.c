@@ -187,7 +187,7 @@ static bool only_jumps_to(struct debug *debug, uint64_t address, uint64_t entry)
 /* A folded function that needs an address of its own keeps a jump, or a copy of the code. */
 static bool has_stub(struct debug *debug, Dwarf_Die *codeless, uint64_t entry)
 {
-	const char *name = die_symbol(codeless) ?: dwarf_diename(codeless);
+	const char *name = die_symbol(codeless) ?: dwarf_diename(codeless) ?: "";
 
 	vec_each(symbol, binary_symbols(debug->binary))
 		if (*symbol->name == *name && same(symbol->name, name) &&
@@ -199,13 +199,14 @@ static bool has_stub(struct debug *debug, Dwarf_Die *codeless, uint64_t entry)
 static void add_fold(struct debug *debug, Dwarf_Die *kept, const char *gone, bool is_certain,
 		     fold_vec *folds)
 {
+	const char *name = die_source_name(debug->arena, kept);
+
+	if (!gone || !name)
+		return;
 	vec_each(fold, folds)
 		if (same(fold->gone, gone) && (fold->is_certain || !is_certain))
 			return;
-	vec_push(debug->arena, folds,
-		 {.gone = gone,
-		  .kept = die_source_name(debug->arena, kept),
-		  .is_certain = is_certain});
+	vec_push(debug->arena, folds, {.gone = gone, .kept = name, .is_certain = is_certain});
 }
 
 static void add_gcc_folds(struct debug *debug, Dwarf_Die *function, uint64_t entry, fold_vec *folds)
@@ -292,30 +293,79 @@ fold_vec point_folds(const struct point *point)
 	return folds;
 }
 
+static bool is_generic_over_number(struct debug *debug, Dwarf_Die *function)
+{
+	Dwarf_Die origin = die_origin(*function);
+
+	each_child(child, &origin)
+		if (dwarf_tag(&child) == DW_TAG_template_type_parameter &&
+		    type_is(type_of(debug, &child), TYPE_INTEGER))
+			return true;
+	return false;
+}
+
+const char *point_rust_instance(const struct point *point)
+{
+	Dwarf_Die copy = point->copy;
+	const char *name = copy.addr && is_rust(copy) ? dwarf_diename(&copy) : NULL;
+
+	return name && !point->is_inlined && strchr(name, '<') ? name : NULL;
+}
+
+/* Instances for i32 and u32 mostly have the same code. Two that are in use have two calls. */
+bool point_may_hide_instance(const struct point *point)
+{
+	Dwarf_Die function = point->function;
+	uint64_t entry;
+
+	return is_generic_over_number(point->debug, &function) && point_is_optimised(point) &&
+	       die_entry(&function, &entry) && calls_of(point->debug, &function, entry).count > 1;
+}
+
 struct fold_search {
 	struct debug *debug;
 	const struct name_pattern *name;
 	struct fold *found;
+	Dwarf_Die home; /* the unit that describes the function */
 };
+
+static bool search_code(Dwarf_Die *unit, void *context)
+{
+	struct fold_search *search = context;
+	fold_vec folds = {0};
+	uint64_t entry;
+
+	vec_each(function, unit_functions(search->debug, unit))
+		if (die_unit(die_origin(*function)).addr == search->home.addr &&
+		    die_entry(function, &entry))
+			add_gcc_folds(search->debug, function, entry, &folds);
+	vec_each(fold, &folds)
+		if (pattern_matches_name(search->name, fold->gone) &&
+		    (!search->found || fold->is_certain))
+			search->found = fold;
+	return search->found;
+}
+
+static bool search_linked_code(Dwarf_Die *unit, void *context)
+{
+	return is_link_time_optimised(*unit) && search_code(unit, context);
+}
 
 static bool search_unit(Dwarf_Die *unit, void *context)
 {
 	struct fold_search *search = context;
 	struct debug *debug = search->debug;
 	bool has_name = false;
-	fold_vec folds = {0};
-	uint64_t entry;
 
 	vec_each(each, codeless_functions(debug, unit))
-		has_name |= pattern_matches_name(search->name, die_source_name(debug->arena, each));
-	vec_each(function, unit_functions(debug, unit))
-		if (has_name && die_entry(function, &entry))
-			add_gcc_folds(debug, function, entry, &folds);
-	vec_each(fold, &folds)
-		if (pattern_matches_name(search->name, fold->gone) &&
-		    (!search->found || fold->is_certain))
-			search->found = fold;
-	return search->found;
+		has_name |= pattern_matches_name(search->name,
+						 die_source_name(debug->arena, each) ?: "");
+	if (!has_name)
+		return false;
+	search->home = *unit;
+	/* Link-time optimisation puts the code into units of its own. */
+	return die_has_code(unit) ? search_code(unit, search)
+				  : visit_units(debug, NULL, search_linked_code, search);
 }
 
 const struct fold *debug_find_fold(struct debug *debug, const struct name_pattern *name)

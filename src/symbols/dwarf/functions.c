@@ -25,7 +25,7 @@ static bool can_hold_functions(Dwarf_Die *die, bool is_c)
 }
 
 /* The linker leaves the entry of a function that it dropped, with an address of 0 or -1. */
-static bool is_linked(struct debug *debug, Dwarf_Die *function)
+bool is_linked(struct debug *debug, Dwarf_Die *function)
 {
 	GElf_Shdr header;
 	uint64_t entry;
@@ -34,29 +34,44 @@ static bool is_linked(struct debug *debug, Dwarf_Die *function)
 	       binary_section_at(debug->binary, entry, &header) && header.sh_flags & SHF_EXECINSTR;
 }
 
-static void collect_functions(struct debug *debug, Dwarf_Die *parent, bool is_c, unsigned depth,
-			      die_vec *functions)
+static void collect_definitions(struct debug *debug, Dwarf_Die *parent, bool is_c, unsigned depth,
+				die_vec *functions)
 {
 	each_child(child, parent) {
-		if (dwarf_tag(&child) == DW_TAG_subprogram && is_linked(debug, &child))
+		if (dwarf_tag(&child) == DW_TAG_subprogram &&
+		    !dwarf_hasattr(&child, DW_AT_declaration))
 			vec_push(debug->arena, functions, child);
 		if (depth < NESTING_MAX && can_hold_functions(&child, is_c))
-			collect_functions(debug, &child, is_c, depth + 1, functions);
+			collect_definitions(debug, &child, is_c, depth + 1, functions);
 	}
+}
+
+const die_vec *unit_definitions(struct debug *debug, Dwarf_Die *unit)
+{
+	void **slot =
+		table_slot(debug->arena, &debug->definitions_by_unit, &unit->addr, sizeof(void *));
+	int language = dwarf_srclang(unit);
+
+	if (!*slot) {
+		*slot = NEW(debug->arena, die_vec, 0);
+		collect_definitions(debug, unit,
+				    language == DW_LANG_C89 || language == DW_LANG_C99 ||
+					    language == DW_LANG_C11,
+				    0, *slot);
+	}
+	return *slot;
 }
 
 const die_vec *unit_functions(struct debug *debug, Dwarf_Die *unit)
 {
 	void **slot =
 		table_slot(debug->arena, &debug->functions_by_unit, &unit->addr, sizeof(void *));
-	int language = dwarf_srclang(unit);
 
 	if (!*slot) {
 		*slot = NEW(debug->arena, die_vec, 0);
-		collect_functions(debug, unit,
-				  language == DW_LANG_C89 || language == DW_LANG_C99 ||
-					  language == DW_LANG_C11,
-				  0, *slot);
+		vec_each(each, unit_definitions(debug, unit))
+			if (is_linked(debug, each))
+				vec_push(debug->arena, (die_vec *)*slot, *each);
 	}
 	return *slot;
 }
@@ -298,6 +313,24 @@ static bool stays_in_its_unit(struct debug *debug, Dwarf_Die *function)
 	       die_file(debug, function) == source_path(debug, &unit, dwarf_diename(&unit));
 }
 
+/* The symbol leads to a function of another name: it is an alias, or was folded into that. */
+static void add_other_name(struct function_search *search, Dwarf_Die *function,
+			   const struct symbol *symbol, die_vec *units)
+{
+	struct debug *debug = search->debug;
+	struct point point = start_of(debug, function, function, symbol->address);
+
+	point_follow_symbol(&point, symbol->name);
+	if (point.copy.addr == function->addr && !point.lacks_locations) {
+		vec_push(debug->arena, &search->aliased, die_origin(*function));
+		return;
+	}
+	vec_push(debug->arena, units, die_unit(point.copy));
+	if (point.function.addr == function->addr &&
+	    (!search->query->file || path_ends_with(point.file ?: "", search->query->file)))
+		vec_push(debug->arena, &search->found, point);
+}
+
 point_vec debug_find_function(struct debug *debug, const struct function_query *query)
 {
 	struct function_search search = {debug, query};
@@ -305,11 +338,11 @@ point_vec debug_find_function(struct debug *debug, const struct function_query *
 	Dwarf_Die function;
 	die_vec units = {0};
 
-	vec_each(address, &query->symbols) {
-		if (!function_at(debug, *address, &function))
+	vec_each(symbol, &query->symbols) {
+		if (!function_at(debug, (*symbol)->address, &function))
 			continue;
 		if (!is_pattern && !is_named(query->name, &function))
-			vec_push(debug->arena, &search.aliased, die_origin(function));
+			add_other_name(&search, &function, *symbol, &units);
 		is_confined = is_confined && stays_in_its_unit(debug, &function);
 		vec_push(debug->arena, &units, die_unit(function));
 	}

@@ -147,7 +147,13 @@ static const struct copy *owner_in(struct debug *debug, const struct source_scop
 {
 	const struct copy *owner =
 		row->file == scope->file ? row_owner(debug, function, row) : NULL;
+	const struct copy *twin =
+		row->file == scope->file ? twin_owning(debug, function, row, owner) : NULL;
 
+	/* A twin with an address finds the row itself. */
+	if (twin && is_linked(debug, (Dwarf_Die[]){twin->die}))
+		return NULL;
+	owner = twin ?: owner;
 	if (scope->function)
 		return owner && owner->line == scope->first_line ? owner : NULL;
 	return owner || row->file != scope->file ? owner : function_copies(debug, function)->items;
@@ -192,6 +198,10 @@ static struct point point_of_row(struct debug *debug, Dwarf_Die *function, const
 	point.starts_call = die_entry(&copy, &entry) && entry == row->address &&
 			    row->view <= die_number(&copy, DW_AT_GNU_entry_view, 0);
 	point.is_outside_copy = distance_to(&copy, row) > 2 || owner->file != row->file;
+	if (point.is_inlined && dwarf_tag(&copy) == DW_TAG_subprogram) {
+		point.starts_call = false;
+		point_become_twin(&point, &copy, NULL);
+	}
 	return point;
 }
 

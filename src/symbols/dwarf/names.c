@@ -5,6 +5,8 @@
 
 #include "symbols/namesakes.h"
 
+#define UNITS_SHOWN 3
+
 static struct name_search search_for(struct debug *debug, const char *qualified,
 				     enum type_kind kind,
 				     bool (*test)(struct name_search *, Dwarf_Die *))
@@ -246,33 +248,97 @@ static bool describes_global(struct name_search *search, Dwarf_Die *die)
 	       die_flag(die, DW_AT_external) && (has_value(die) || is_enough(search->debug, die));
 }
 
-static bool find_qualified_global(struct debug *debug, const struct point *near, const char *name,
-				  struct value *value)
+static bool find_variable(struct debug *debug, const struct point *near, const char *name,
+			  struct name_search *search)
 {
-	struct name_search search = search_for(debug, name, TYPE_VOID, defines_variable);
-	const char *mentioned = has_references_across_units(debug) ? NULL : search.name;
-	bool found = search_near(&search, near);
+	const char *mentioned = has_references_across_units(debug) ? NULL : unqualified(name);
+	bool found;
 
-	if (!found && !search.declaration.addr) {
+	*search = search_for(debug, name, TYPE_VOID, defines_variable);
+	found = search_near(search, near);
+	if (!found && !search->declaration.addr) {
 		if (debug->binary->is_kernel && !binary_has_symbol(debug->binary, name))
 			return false;
-		search.test = describes_global;
-		found = search_everywhere(&search, "global", mentioned);
-		search.test = defines_variable;
+		search->test = describes_global;
+		found = search_everywhere(search, "global", mentioned);
+		search->test = defines_variable;
+		search->is_out_of_sight = !found;
 	}
-	if (!found && !(search.declaration.addr && is_enough(debug, &search.declaration)))
-		found = search_everywhere(&search, "variable", mentioned);
-	if (!found && !search.declaration.addr)
-		return false;
-	*value = value_of_global(debug, found ? &search.found : &search.declaration);
-	return true;
+	if (!found && !(search->declaration.addr && is_enough(debug, &search->declaration)))
+		found = search_everywhere(search, "variable", mentioned);
+	if (!found)
+		search->found = search->declaration;
+	return search->found.addr;
 }
 
 bool debug_find_global(struct debug *debug, const struct point *near, const char *name,
 		       struct value *value)
 {
+	struct name_search search;
+
 	name = qualify(debug, near, NAME_OF_VALUE, name);
-	return name && find_qualified_global(debug, near, name, value);
+	if (!name || !find_variable(debug, near, name, &search))
+		return false;
+	*value = value_of_global(debug, &search.found);
+	return true;
+}
+
+/* A header's constant is the same in every unit that includes it. */
+static bool collect_variable(struct name_search *search, Dwarf_Die *die)
+{
+	struct definitions *all = (struct definitions *)search;
+	struct debug *debug = search->debug;
+
+	if (dwarf_tag(die) != DW_TAG_variable || !is_named(search, die) || !has_value(die))
+		return false;
+	vec_each(known, &all->found)
+		if (dwarf_hasattr(die, DW_AT_const_value) &&
+		    die_file(debug, known) == die_file(debug, die))
+			return false;
+	vec_push(debug->arena, &all->found, *die);
+	return false;
+}
+
+static const char *unit_name(Dwarf_Die *variable)
+{
+	Dwarf_Die unit = die_unit(die_origin(*variable));
+
+	return dwarf_diename(&unit) ?: "?";
+}
+
+static const char *describe_choice(struct debug *debug, const char *name, Dwarf_Die *taken)
+{
+	struct definitions all = {search_for(debug, name, TYPE_VOID, collect_variable)};
+	AUTO_BUFFER struct buffer others = {0};
+	size_t count = 0;
+
+	search_units(&all.search, has_references_across_units(debug) ? NULL : all.search.name);
+	vec_each(each, &all.found) {
+		if (each->addr == taken->addr || count++ >= UNITS_SHOWN)
+			continue;
+		put_separator(&others, ", ");
+		put_text(&others, unit_name(each));
+	}
+	if (!count)
+		return "";
+	return arena_printf(debug->arena,
+			    "%s has %zu variables named %s; %s is the one in %s, not in %s%s",
+			    debug->binary->path, count + 1, name, name, unit_name(taken),
+			    buffer_text(&others), count > UNITS_SHOWN ? " or the others" : "");
+}
+
+const char *debug_static_choice(struct debug *debug, const struct point *near, const char *name)
+{
+	struct name_search search;
+	void **slot;
+
+	name = qualify(debug, near, NAME_OF_VALUE, name);
+	if (!name || !find_variable(debug, near, name, &search) || !search.is_out_of_sight)
+		return NULL;
+	slot = table_name_slot(debug->arena, &debug->lookups,
+			       arena_printf(debug->arena, "choice %s", name));
+	*slot = *slot ?: (void *)describe_choice(debug, name, &search.found);
+	return *(const char *)*slot ? *slot : NULL;
 }
 
 void point_suggest_global(const struct point *point, struct suggestion *suggestion)

@@ -51,8 +51,11 @@ struct debug {
 	Dwarf_CFI *exception_frames;
 	struct unit_ranges listed_ranges, own_ranges;
 	Dwarf_Off units_met; /* how far libdw has been led through .debug_info */
+	struct table definitions_by_name;
+	unsigned twin_searches;
 	bool has_checked_references, has_references_across_units;
-	struct table types, functions_by_unit, line_tables, graphs, copies, statements;
+	struct table types, functions_by_unit, definitions_by_unit, line_tables, graphs, copies,
+		statements;
 	struct table paths, paths_as_written, lookups, split_units, pointer_uses;
 };
 
@@ -147,7 +150,10 @@ struct copy {
 
 typedef VEC(struct copy) copy_vec;
 
+bool is_linked(struct debug *debug, Dwarf_Die *function);
 const die_vec *unit_functions(struct debug *debug, Dwarf_Die *unit);
+/* With those that have no code, or whose code the linker has dropped. */
+const die_vec *unit_definitions(struct debug *debug, Dwarf_Die *unit);
 /* The function itself, then all that is inlined into it. */
 const copy_vec *function_copies(struct debug *debug, Dwarf_Die *function);
 struct point point_in(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t address);
@@ -181,6 +187,17 @@ row_vec function_statements(struct debug *debug, Dwarf_Die *function);
 /* The one copy of a path, absolute where the unit allows, so that pointers can be compared. */
 const char *source_path(struct debug *debug, Dwarf_Die *unit, const char *path);
 uint64_t prologue_end(struct debug *debug, Dwarf_Die *function);
+
+/* Whether the unit has the lines of another function at the addresses of this one. */
+bool has_lines_twice(struct debug *debug, Dwarf_Die *function);
+
+/* twins.c: the descriptions of functions that were folded into `kept`. */
+bool find_twin(struct debug *debug, Dwarf_Die *kept, const char *symbol, Dwarf_Die *twin);
+/* `symbol` is the twin's, or NULL. */
+void point_become_twin(struct point *point, Dwarf_Die *twin, const char *symbol);
+/* The one whose source has the row, if `owner`, which may be NULL, does not. */
+const struct copy *twin_owning(struct debug *debug, Dwarf_Die *function, const struct line_row *row,
+			       const struct copy *owner);
 
 /* lines.c */
 const struct copy *row_owner(struct debug *debug, Dwarf_Die *function, const struct line_row *row);

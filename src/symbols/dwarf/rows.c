@@ -176,6 +176,20 @@ row_vec function_statements(struct debug *debug, Dwarf_Die *function)
 	return *rows;
 }
 
+bool has_lines_twice(struct debug *debug, Dwarf_Die *function)
+{
+	const struct line_table *table = line_table_of(debug, *function);
+	Dwarf_Addr base, start, end;
+	size_t count = 0;
+
+	if (dwarf_ranges(function, 0, &base, &start, &end) <= 0)
+		return false;
+	for (size_t index = index_from(table, end), last = index_from(table, end + 1); index < last;
+	     index++)
+		count += table->rows.items[index].ends_sequence;
+	return count > 1;
+}
+
 const struct line_row *row_covering(struct debug *debug, uint64_t address)
 {
 	const struct line_table *table;

@@ -113,6 +113,14 @@ static void add_scope(struct locals *locals, Dwarf_Die *scope, bool holds_point,
 				  depth + 1);
 }
 
+struct value point_own_value(const struct point *point, struct value value)
+{
+	if (!point->lacks_locations)
+		return value;
+	return value_unavailable(point->debug->arena, value.type,
+				 "the function was folded into another");
+}
+
 variable_vec point_variables(const struct point *point)
 {
 	struct locals locals = {point, point_parameters(point)};
@@ -122,6 +130,8 @@ variable_vec point_variables(const struct point *point)
 	vec_each(stray, &locals.strays)
 		if (!named(&locals.found, stray->name))
 			vec_push(point->debug->arena, &locals.found, *stray);
+	vec_each(each, &locals.found)
+		each->value = point_own_value(point, each->value);
 	return locals.found;
 }
 

@@ -14,6 +14,7 @@ struct name_search {
 	uint64_t address;      /* if not 0, the blocks that hold it are entered */
 	Dwarf_Die *scope;      /* of the entry that is being tested */
 	bool follows_imports;
+	bool is_out_of_sight; /* what was found is a static of another unit */
 	unsigned imports;
 	Dwarf_Die found, declaration;
 	struct suggestion *suggestion;

@@ -110,6 +110,78 @@ FOLDED='#include <stdio.h>
 	assert_equal "$stderr" ''
 }
 
+# write_twins LINKAGE: two pairs of functions with the same code, and other names and types.
+write_twins() {
+	cat >app.c <<-SOURCE
+		struct in { int fd, len; }; struct out { int len, fd; };
+		volatile long sink;
+		$1 __attribute__((noinline)) int copy_to(long dst, long src) {
+			sink = dst; sink = src; return sink - 23; }
+		$1 __attribute__((noinline)) unsigned copy_from(long src, long dst) {
+			sink = src; sink = dst; return sink - 23; }
+		$1 __attribute__((noinline)) void keep_in(struct in *p) { sink = (long)p; }
+		$1 __attribute__((noinline)) void keep_out(struct out *p) { sink = (long)p; }
+		int main(int count, char **words) {
+			struct out out = {.len = 100, .fd = 3};
+			if (count > 5) sink = copy_to(count, -count), keep_in((void *)words);
+			sink = copy_from(count + 10, count + 21); keep_out(&out);
+		}
+	SOURCE
+}
+
+@test "a folded function has its own parameters, result and lines" {
+	local build
+	write_twins ''
+	for build in {gcc,clang}\ -fuse-ld={lld,gold}; do
+		$build -g -O1 -ffunction-sections -Wl,--icf=all -o app app.c
+		trace 'p:./app:copy_from src dst' 'r:./app:copy_from result=$retval' 'p:./app:keep_out p->fd p->len' -- ./app
+		assert_json fields '[{src: 11, dst: 22}, {result: 4294967295}, {fd: 3, len: 100}]'
+		trace 'p:./app:copy_t? dst src' -- ./app
+		assert_json fields '[{dst: 11, src: 22}]'
+		trace 'p:./app:copy_f* src dst' -- ./app
+		assert_json fields '[{src: 11, dst: 22}]'
+		trace 'p:./app:copy_from:1 src' 'p:./app:app.c:6 src' -- ./app
+		assert_json 'fields | map(.src) | unique' "$([[ $build == *gold ]] && echo '[11]' || echo '[null]')"
+	done
+}
+
+@test "a static function that gold has folded is named, though it has no symbol" {
+	write_twins static
+	gcc -g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all -o app app.c
+	trace 'p:./app:copy_from src dst' p:./app:copy_to -- ./app
+	assert_json 'fields | map(select(.src))' '[{src: 11, dst: 22}]'
+	assert_stderr_has 'copy_from shares its code with copy_to'
+	assert_stderr_has 'copy_to shares its code with copy_from'
+}
+
+@test "a function that link-time optimisation has folded away leads to the one that is left" {
+	echo "${FOLDED/return !/}" >app.c
+	gcc -Os -flto -g -DLINKAGE= -o app app.c
+	bprobe explain p:./app:close_socket
+	assert_failure 2
+	assert_stderr_has 'GCC has folded it into open_file'
+}
+
+@test "merged instances of a Rust generic name the one whose types are used" {
+	cat >app.rs <<-'SOURCE'
+		#[inline(never)] fn id<T>(value: T) -> T { unsafe { std::ptr::read_volatile(&value) } }
+		#[inline(never)] fn once<T: std::fmt::Display>(value: T) { println!("{}", value) }
+		fn main() { let count = std::env::args().count(); once(id(count as i32) as u32 + id(count as u32 + 1)); }
+	SOURCE
+	/usr/bin/rustc -O -g app.rs
+	bprobe explain p:./app:app::id
+	assert_stderr_matches 'id<[iu]32> may share its code with other instances of app::id'
+	bprobe explain p:./app:app::once
+	assert_equal "$stderr" ''
+	/usr/bin/rustc -g app.rs
+	bprobe explain p:./app:app::id
+	assert_equal "$stderr" ''
+	sed -i 's/unsafe.*}/value }/' app.rs
+	/usr/bin/rustc -g -Clink-arg={-fuse-ld=lld,-Wl\,--icf=all} app.rs
+	bprobe explain p:./app:app::id
+	assert_stderr_matches 'id<[iu]32> shares its code with other instances of app::id'
+}
+
 @test "the aliases of one function are not taken for folded ones" {
 	bprobe explain p:libc:{malloc,free,open,fopen,read,write,printf,pthread_mutex_lock,__libc_calloc,mmap,stat,strlen} \
 		"p:$SERVICES/usings-g++:*::[A-Z~]*"
@@ -180,6 +252,21 @@ assert_counts_are() {
 	trace 'p:./app:report? count=@count:s32' -- ./app
 	assert_json 'fields | map(.count)' '[1, 2]'
 	assert_stderr_has '2 variables named count'
+}
+
+@test "a name that is static in several other files says which it took" {
+	build_statics static '' -g
+	trace 'p:./app:report? count' -- ./app
+	assert_json 'fields | map(.count)' '[1, 2]'
+	refute_stderr_has 'variables named'
+	gcc -O2 -g -o app 1.c 2.c -xc - <<<'int main(void) { return 0; }'
+	trace 'p:./app:main count' -- ./app
+	assert_json fields '[{count: 1}]'
+	assert_stderr_has '2 variables named count; count is the one in 1.c, not in 2.c'
+	gcc -O2 -g -o app 2.c -xc - <<<'int main(void) { return 0; }'
+	trace 'p:./app:main count' -- ./app
+	assert_json fields '[{count: 2}]'
+	refute_stderr_has 'variables named'
 }
 
 @test "a named event, which is one symbol, says which clone it leaves out" {
