@@ -76,6 +76,19 @@ static FALLIBLE open_shared_entries(struct binary *file, Dwarf *dwarf)
 	return NULL;
 }
 
+/* libdw follows a reference into such a file as if it led into this one, to another entry. */
+static FALLIBLE check_no_supplement(const struct binary *file)
+{
+	GElf_Shdr header;
+
+	if (!binary_section(file, ".debug_sup", &header))
+		return NULL;
+	return error_hint(error_input("the debug information in %s needs a DWARF 5 supplementary "
+				      "file (.debug_sup), which bprobe cannot read",
+				      file->path),
+			  "run dwz without -5");
+}
+
 static FALLIBLE none_found(const struct binary *binary, const struct debug_search *search)
 {
 	struct bprobe_error *error = debug_search_failure(search, binary->path);
@@ -100,6 +113,7 @@ static FALLIBLE open_debug(struct binary *binary)
 	if (binary->header.e_machine != ARCH_ELF_MACHINE ||
 	    binary->header.e_ident[EI_CLASS] != ELFCLASS64)
 		return error_input("%s is not a 64-bit x86 program", binary->path);
+	TRY(check_no_supplement(search->found));
 	TRY(open_dwarf(search->found, &debug->dwarf));
 	TRY(open_shared_entries(search->found, debug->dwarf));
 	debug->path = search->found->path;

@@ -67,6 +67,26 @@ check() {
 	refuses common.debug explain 'p:./app:partly from'
 }
 
+@test "dwz's DWARF 5 form is refused by name, and a plain probe attaches" {
+	build
+	cp app twin
+	dwz -5 -m common.debug app twin
+	refuses 'supplementary file (.debug_sup)' explain 'p:./app:twin text'
+	bprobe explain p:./app:twin
+	assert_success
+	assert_stderr_matches 'inlined copies of twin may be missed.*debug_sup'
+}
+
+@test "functions whose names cannot be read are passed over" {
+	gcc -xc -O1 -g -fno-inline -ffunction-sections -fuse-ld=gold -Wl,--icf=all -o app - <<<'int puts(const char *);
+		int long_name(void) { return puts(""); } int two(void) { return puts(""); }
+		int main(void) { return long_name() + two(); }'
+	objcopy --remove-section .debug_str app
+	bprobe explain p:./app:two p:./app:long_name
+	assert_success
+	assert_stderr_has 'two shares its code with long_name'
+}
+
 @test "split DWARF, in versions 4 and 5" {
 	for version in 4 5; do
 		build -gsplit-dwarf "-gdwarf-$version"
