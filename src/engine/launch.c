@@ -161,6 +161,12 @@ void launch_command(const struct model *model, struct resolver *resolver, pid_t 
 	bool is_held = launch.pending.count && !gains_privileges(&resolver->files) &&
 		       !ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD);
 
+	if (is_held)
+		notify(resolver->notices,
+		       "bprobe raises the semaphores of %s itself, for this one start: if the "
+		       "command "
+		       "calls exec again, its probes stop firing",
+		       launch.pending.items[0]->binary->path);
 	release(context);
 	if ((!is_held || follow(model, &launch)) && launch.pending.count)
 		notify(resolver->notices,

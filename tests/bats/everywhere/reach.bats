@@ -19,7 +19,8 @@ start_traced() {
 	local program
 	for program in guarded guarded-user; do
 		trace 'usdt:app:tick => count()' 'usdt:app:tick' -- "$REACH/$program" <<<$'a\nb'
-		assert_equal "$stderr" 'bprobe: attached 2 events at 4 sites'
+		assert_stderr_has 'if the command calls exec again, its probes stop firing'
+		refute_stderr_has 'will not fire'
 		output=$(grep '^{' <<<"$output")
 		assert_json 'summary | map(.hits)' '[6, 6]'
 	done
