@@ -1,6 +1,8 @@
 /* Small questions about strings, and making untrusted bytes safe to show. */
 #pragma once
 
+#include <ctype.h>
+
 #include "base/buffer.h"
 
 static inline bool same(const char *left, const char *right)
@@ -11,6 +13,11 @@ static inline bool same(const char *left, const char *right)
 static inline bool starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));
+}
+
+static inline bool is_in_word(char character)
+{
+	return isalnum((unsigned char)character) || character == '_';
 }
 
 bool ends_with(const char *text, const char *suffix);

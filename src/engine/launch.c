@@ -164,15 +164,13 @@ void launch_command(const struct model *model, struct resolver *resolver, pid_t 
 	if (is_held)
 		notify(resolver->notices,
 		       "bprobe raises the semaphores of %s itself, for this one start: if the "
-		       "command "
-		       "calls exec again, its probes stop firing",
+		       "command calls exec again, its probes stop firing",
 		       launch.pending.items[0]->binary->path);
 	release(context);
 	if ((!is_held || follow(model, &launch)) && launch.pending.count)
 		notify(resolver->notices,
 		       "the probes of %s will not fire: the kernel raises their semaphores in the "
 		       "wrong page, and bprobe could not stop the command to mend that. Attach "
-		       "with "
-		       "-p after the start",
+		       "with -p after the start",
 		       launch.pending.items[0]->binary->path);
 }

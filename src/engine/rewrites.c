@@ -73,8 +73,7 @@ void follow_rewrites(struct engine *engine)
 		remove_stopped(engine);
 		notify(engine->options->notices,
 		       "%s was overwritten, so its probes are removed; attach again to trace the "
-		       "new "
-		       "code",
+		       "new code",
 		       (*file)->binary->path);
 	}
 }

@@ -1,6 +1,5 @@
 #include "output/kernel_syntax.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -228,8 +227,7 @@ static const char *group_of(struct arena *arena, const struct site *site)
 		return arena_printf(arena, "%s/", site->event->group);
 	if (site->spec->form == FORM_KERNEL)
 		return "";
-	while (length < NAME_LENGTH_MAX &&
-	       (isalnum((unsigned char)name[length]) || name[length] == '_'))
+	while (length < NAME_LENGTH_MAX && is_in_word(name[length]))
 		length++;
 	return arena_printf(arena, "probe%s%.*s/", length ? "_" : "", length, name);
 }

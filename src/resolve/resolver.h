@@ -38,7 +38,6 @@ struct resolver {
 	const char *process_hazard; /* against any uretprobe; "" for none, NULL until it is known */
 	struct table awaited_modules;
 	struct table told;	    /* by notify_once */
-	struct table type_choices;  /* that the user was told of */
 	struct table doubted_signs; /* the operands that the user was warned of */
 	bool no_inlines, is_exact, is_pinned;
 	bool trusts_frame_pointers;

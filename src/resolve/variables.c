@@ -369,13 +369,9 @@ const struct type *site_find_type(struct resolver *resolver, const struct site *
 void settle_type(struct resolver *resolver, const struct type **type, const char *member)
 {
 	const char *choice = choose_namesake(resolver->arena, type, member);
-	void **said =
-		choice ? table_name_slot(resolver->arena, &resolver->type_choices, choice) : NULL;
 
-	if (said && !*said) {
-		*said = (void *)choice;
-		notify(resolver->notices, "%s", choice);
-	}
+	if (choice)
+		notify_once(resolver, "%s", choice);
 }
 
 void site_suggest_type(struct resolver *resolver, const struct site *site, enum type_kind kind,

@@ -1,6 +1,5 @@
 #include "symbols/source_names.h"
 
-#include <ctype.h>
 #include <libiberty/demangle.h>
 
 #include "base/text.h"
@@ -39,11 +38,6 @@ bool is_constructor_or_destructor(const char *symbol)
 {
 	return is_mangled(symbol) && strlen(symbol) <= MANGLED_LENGTH_MAX &&
 	       (is_gnu_v3_mangled_ctor(symbol) || is_gnu_v3_mangled_dtor(symbol));
-}
-
-static bool is_word(char character)
-{
-	return isalnum((unsigned char)character) || character == '_';
 }
 
 static bool ends_in_operator(const char *start, const char *at)
@@ -105,11 +99,11 @@ static char *canonical(struct arena *arena, const char *text)
 			continue;
 		}
 		if ((skip = put_synonym(&out, text)) ||
-		    (*text == ' ' && !(is_word(last) && is_word(text[1])) &&
+		    (*text == ' ' && !(is_in_word(last) && is_in_word(text[1])) &&
 		     !starts_with(text, " as ")))
 			continue;
 		if (owes_const & 1 && strchr("*&,)>", *text)) {
-			put_text(&out, is_word(last) ? " const" : "const");
+			put_text(&out, is_in_word(last) ? " const" : "const");
 			owes_const--;
 		}
 		owes_const = *text == '<' ? owes_const << 1 : owes_const >> (*text == '>');
@@ -123,7 +117,7 @@ static const char *without_generics(struct arena *arena, const char *name)
 	AUTO_BUFFER struct buffer out = {0};
 
 	for (const char *at = name; *at;)
-		if (*at == '<' && at > name && is_word(at[-1]) && !ends_in_operator(name, at))
+		if (*at == '<' && at > name && is_in_word(at[-1]) && !ends_in_operator(name, at))
 			at = after_brackets(at);
 		else
 			put_char(&out, *at++);

@@ -2,19 +2,7 @@
  * can. */
 #include "symbols/dwarf/reader.h"
 
-#include <ctype.h>
-
 static const char *const keywords[] = {"", "if", "while", "for", "switch", "return", "sizeof"};
-
-static bool takes_reference(struct debug *debug, Dwarf_Die *function)
-{
-	die_vec parameters = parameters_of(debug, function);
-
-	vec_each(each, &parameters)
-		if (type_plain(type_of(debug, each))->is_reference)
-			return true;
-	return false;
-}
 
 /* By name, the functions that a unit declares outside of namespaces and classes. */
 static struct table *functions_by_name(struct debug *debug, Dwarf_Die unit)
@@ -65,7 +53,7 @@ bool call_can_change(const struct point *point, const char *line, const char *ar
 	}
 	while (end > line && end[-1] == ' ')
 		end--;
-	for (start = end; start > line && (isalnum((unsigned char)start[-1]) || start[-1] == '_');)
+	for (start = end; start > line && is_in_word(start[-1]);)
 		start--;
 	/* A template or a method is not found by its bare name. */
 	if (start > line && strchr(start == end ? ">" : ".>:", start[-1]))

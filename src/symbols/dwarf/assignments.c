@@ -4,22 +4,16 @@
  */
 #include "symbols/dwarf/reader.h"
 
-#include <ctype.h>
 #include <sys/param.h>
 
 #include "symbols/source.h"
-
-static bool is_in_name(char letter)
-{
-	return isalnum((unsigned char)letter) || letter == '_';
-}
 
 /* Past the members and elements that follow a name: `.a[i].b`. */
 static const char *after_parts(const char *text)
 {
 	int depth = 0;
 
-	for (; *text && (depth || is_in_name(*text) || strchr(".[) \t", *text)); text++)
+	for (; *text && (depth || is_in_word(*text) || strchr(".[) \t", *text)); text++)
 		depth += (*text == '[') - (*text == ']');
 	return text;
 }
@@ -31,7 +25,7 @@ struct scan {
 	size_t mentions;
 };
 
-/* `before` is past what precedes the name, and `next` at what follows it. */
+/* `before` is where the spaces and brackets in front of the name start. */
 static bool may_be_changed(const struct point *point, const char *line, const char *before,
 			   const char *name, const char *end)
 {
@@ -69,7 +63,7 @@ static bool changes(struct scan *scan, const char *line)
 	for (const char *at = line; (at = strstr(at, scan->name)); at++) {
 		const char *end = at + strlen(scan->name);
 
-		if (is_in_name(*end) || (at > line && (is_in_name(at[-1]) || at[-1] == '.')))
+		if (is_in_word(*end) || (at > line && (is_in_word(at[-1]) || at[-1] == '.')))
 			continue;
 		if (scan->mentions++ && is_changed(scan, line, at, end))
 			return true;
@@ -130,7 +124,7 @@ static bool is_declared_mutable(const char *line, const char *name)
 {
 	for (const char *at = line; (at = strstr(at, "mut ")); at++)
 		if (starts_with(at + strlen("mut "), name) &&
-		    !is_in_name(at[strlen("mut ") + strlen(name)]))
+		    !is_in_word(at[strlen("mut ") + strlen(name)]))
 			return true;
 	return false;
 }

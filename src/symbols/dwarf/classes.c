@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 
-static bool takes_reference(struct debug *debug, Dwarf_Die *method)
+bool takes_reference(struct debug *debug, Dwarf_Die *function)
 {
-	die_vec parameters = parameters_of(debug, method);
+	die_vec parameters = parameters_of(debug, function);
 
 	vec_each(parameter, &parameters)
 		if (type_plain(type_of(debug, parameter))->is_reference)

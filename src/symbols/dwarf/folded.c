@@ -9,8 +9,6 @@
  */
 #include "symbols/dwarf/reader.h"
 
-#include <ctype.h>
-
 #include "symbols/call_frames.h"
 #include "symbols/source.h"
 
@@ -80,11 +78,6 @@ static bool have_like_prototypes(struct debug *debug, Dwarf_Die *one, Dwarf_Die 
 	for (size_t index = 0; are_alike && index < ours.count; index++)
 		are_alike = have_like_types(debug, &ours.items[index], &theirs.items[index]);
 	return are_alike;
-}
-
-static bool is_in_word(char character)
-{
-	return isalnum((unsigned char)character) || character == '_';
 }
 
 static string_vec source_lines(struct debug *debug, const char *file)

@@ -210,6 +210,7 @@ bool instruction_at(struct debug *debug, uint64_t address, struct instruction *i
 
 /* types.c */
 const struct type *type_from(struct debug *debug, Dwarf_Die *die);
+bool takes_reference(struct debug *debug, Dwarf_Die *function);
 void note_class_convention(struct debug *debug, struct type *class, Dwarf_Die *die);
 void complete_standard_class(struct debug *debug, struct type *class, Dwarf_Die *die);
 /* What the entry's DW_AT_type names. */
