@@ -44,7 +44,7 @@ static __always_inline __u64 *find_bucket(const struct run *run, __u64 row, __u3
 {
 	void *buckets = IN_BUFFER(run, bprobe_buckets);
 	__u32 bucket = bucket_of(&run->plan->tallies[index], run->machine->slot[index]);
-	struct bucket_key key = {row, index, bucket / BUCKET_GROUP_SIZE};
+	struct bucket_key key = {.row = row, .tally = index, .group = bucket / BUCKET_GROUP_SIZE};
 	struct bucket_group *group = bpf_map_lookup_elem(buckets, &key);
 
 	if (!group) {

@@ -72,7 +72,7 @@ static long intern_link(__u32 done, const struct intern_loop *loop)
 /* Overwrites what follows the text. Returns whether the hit ends for want of room. */
 static __always_inline bool intern_span(const struct run *run, struct link *link, __u64 span)
 {
-	struct intern_loop loop = {run, link, span};
+	struct intern_loop loop = {.run = run, .link = link, .span = span};
 	__u64 length = span >> 32;
 
 	/* A failed bpf_probe_read_kernel zeroes its buffer: used as memset. */

@@ -32,7 +32,9 @@ static __noinline int match(const struct run *run, op_ref op)
 	struct machine *machine = run->machine;
 	__u64 slot = slot_of(op, 0), span = machine->slot[slot];
 	__u32 index = op->operand;
-	struct match_loop loop = {run, bpf_map_lookup_elem(&bprobe_patterns, &index), (__u32)span};
+	struct match_loop loop = {.run = run,
+				  .pattern = bpf_map_lookup_elem(&bprobe_patterns, &index),
+				  .offset = (__u32)span};
 	__u64 *live = machine->work;
 	__u64 any = 0, accepted = 0, for_good = 0;
 
@@ -74,7 +76,7 @@ static __noinline int compare_text(const struct run *run, op_ref op)
 	struct machine *machine = run->machine;
 	__u64 slot = slot_of(op, 0), next = slot_of(op, 1);
 	__u64 left = machine->slot[slot], right = machine->slot[next];
-	struct compare_loop loop = {run, (__u32)left, (__u32)right};
+	struct compare_loop loop = {.run = run, .left = (__u32)left, .right = (__u32)right};
 	__u8 state = machine->state[slot] > machine->state[next] ? machine->state[slot]
 								 : machine->state[next];
 

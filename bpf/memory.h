@@ -155,7 +155,7 @@ static __noinline int append_text_list(const struct run *run, op_ref op)
 {
 	struct machine *machine = run->machine;
 	__u64 slot = slot_of(op, 0), limit = room_for(run, op->size);
-	struct list_loop loop = {run, op};
+	struct list_loop loop = {.run = run, .op = op};
 
 	if (is_unknown(machine->state[slot]))
 		return 0;

@@ -66,7 +66,7 @@ static __always_inline bool has_no_miss_since(struct machine *machine,
 		return true;
 	if (known && known->count == machine->slot[1])
 		return known->since < entry->time;
-	now = (struct known_misses){machine->slot[1], bpf_ktime_get_ns()};
+	now = (struct known_misses){.count = machine->slot[1], .since = bpf_ktime_get_ns()};
 	bpf_map_update_elem(&known_misses, &entry->address, &now, BPF_ANY);
 	return false;
 }

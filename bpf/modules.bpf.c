@@ -154,11 +154,12 @@ int bprobe_modules(struct bpf_raw_tracepoint_args *context)
 	const struct module *module = (void *)context->args[0];
 	const struct mod_kallsyms *kallsyms = BPF_CORE_READ(module, kallsyms);
 	struct search search = {
-		{bpf_ktime_get_ns(),
-		 hash_name(NAME_HASH_START, (__u64)module + bpf_core_field_offset(module->name)),
-		 BPF_CORE_READ(module, state) == MODULE_STATE_COMING},
-		BPF_CORE_READ(kallsyms, symtab),
-		BPF_CORE_READ(kallsyms, strtab),
+		.change = {.time = bpf_ktime_get_ns(),
+			   .module = hash_name(NAME_HASH_START,
+					       (__u64)module + bpf_core_field_offset(module->name)),
+			   .is_load = BPF_CORE_READ(module, state) == MODULE_STATE_COMING},
+		.table = BPF_CORE_READ(kallsyms, symtab),
+		.names = BPF_CORE_READ(kallsyms, strtab),
 	};
 	struct module_log *log = bpf_map_lookup_elem(&changes, &(__u32){0});
 

@@ -48,7 +48,7 @@ static __noinline int append_stack_copy(const struct run *run, op_ref op)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct machine *machine = run->machine;
-	struct walk walk = {run, uretprobe_trampoline()};
+	struct walk walk = {.run = run, .trampoline = uretprobe_trampoline()};
 	struct stack_copy *copy = (void *)record_at(run, machine->used);
 	__u64 slot = slot_of(op, 0), limit = room_for(run, op->size);
 	volatile __u64 *work = machine->work;

@@ -13,7 +13,8 @@ struct row_set *new_row_sets(struct arena *arena, const struct model *model)
 	struct row_set *sets = NEW_ARRAY(arena, struct row_set, model->summaries.count);
 
 	for (size_t index = 0; index < model->summaries.count; index++)
-		sets[index] = (struct row_set){arena, model->summaries.items[index]};
+		sets[index] =
+			(struct row_set){.arena = arena, .summary = model->summaries.items[index]};
 	return sets;
 }
 
@@ -45,7 +46,9 @@ struct bprobe_error *bprobe_read_aggregates(struct bprobe_session *session,
 	TRY(take_rows(session, sets));
 	for (size_t index = 0; index < session->model.summaries.count; index++)
 		vec_each(row, &sets[index].rows)
-			handler(context, &(struct bprobe_row){{session, (*row)->key}, *row});
+			handler(context, &(struct bprobe_row){
+						 .key = {.session = session, .record = (*row)->key},
+						 .row = *row});
 	return NULL;
 }
 

@@ -12,7 +12,7 @@ static void release(void *delivery)
 struct delivery *new_delivery(struct bprobe_session *session)
 {
 	struct arena *arena = &session->arena;
-	struct delivery *delivery = NEW(arena, struct delivery, session);
+	struct delivery *delivery = NEW(arena, struct delivery, .session = session);
 
 	if (!session->pin_name) {
 		delivery->printed_in_rows = NEW_ARRAY(arena, uint64_t, session->model.events.count);
@@ -24,7 +24,8 @@ struct delivery *new_delivery(struct bprobe_session *session)
 
 void delivery_await_event(struct delivery *delivery, uint32_t event, size_t end)
 {
-	put_bytes(&delivery->unwritten, &(struct unwritten){event, end}, sizeof(struct unwritten));
+	put_bytes(&delivery->unwritten, &(struct unwritten){.event = event, .end = end},
+		  sizeof(struct unwritten));
 }
 
 void delivery_await_rows(struct delivery *delivery, const struct row_set *sets, bool are_totals)

@@ -35,7 +35,10 @@ static bool hand_over(void *context, const void *bytes, size_t size)
 size_t peek_events(struct bprobe_session *session, bprobe_event_handler *handler, void *context)
 {
 	return engine_peek(session->engine, hand_over,
-			   &(struct handover){{session}, handler, context, true});
+			   &(struct handover){.event = {.session = session},
+					      .handler = handler,
+					      .context = context,
+					      .is_peeking = true});
 }
 
 static bool count_down(void *left, const struct bprobe_event *event)
@@ -46,7 +49,10 @@ static bool count_down(void *left, const struct bprobe_event *event)
 
 void take_events(struct bprobe_session *session, size_t count)
 {
-	engine_drain(session->engine, hand_over, &(struct handover){{session}, count_down, &count});
+	engine_drain(session->engine, hand_over,
+		     &(struct handover){.event = {.session = session},
+					.handler = count_down,
+					.context = &count});
 }
 
 size_t bprobe_read_events(struct bprobe_session *session, bprobe_event_handler *handler,
@@ -57,7 +63,9 @@ size_t bprobe_read_events(struct bprobe_session *session, bprobe_event_handler *
 	if (!session->engine || (session->pin_name && !pinned_take_ring(session->engine)))
 		return 0;
 	taken = engine_drain(session->engine, hand_over,
-			     &(struct handover){{session}, handler, context});
+			     &(struct handover){.event = {.session = session},
+						.handler = handler,
+						.context = context});
 	if (session->pin_name)
 		pinned_yield_ring(session->engine);
 	return taken;
@@ -89,7 +97,7 @@ static struct datum find_field(const struct bprobe_event *event, const char *nam
 	for (*item = (struct item){0}; next_field(&event->record, item);)
 		if (same(item->field->name, name))
 			return read_datum(&event->session->decoder, item);
-	return (struct datum){DATUM_UNKNOWN};
+	return (struct datum){.kind = DATUM_UNKNOWN};
 }
 
 bool bprobe_event_number(const struct bprobe_event *event, const char *field, uint64_t *number)
@@ -170,17 +178,18 @@ struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
 	TRY(read_accounts(session, accounts));
 	for (size_t index = 0; index < count; index++) {
 		const struct account *account = &accounts[index];
-		struct bprobe_counts own = {size,
-					    account->event->name,
-					    account->sites,
-					    account->hits,
-					    account->filtered,
-					    account->delivered,
-					    account->unread,
-					    account->unknown,
-					    account->lost_ring,
-					    account->lost_table,
-					    account->knows_missed ? (int64_t)account->missed : -1};
+		struct bprobe_counts own = {
+			.size = size,
+			.event = account->event->name,
+			.sites = account->sites,
+			.hits = account->hits,
+			.filtered = account->filtered,
+			.delivered = account->delivered,
+			.unread = account->unread,
+			.unknown = account->unknown,
+			.lost_ring = account->lost_ring,
+			.lost_table = account->lost_table,
+			.missed = account->knows_missed ? (int64_t)account->missed : -1};
 
 		memcpy((char *)counts + index * size, &own, MIN(size, sizeof(own)));
 	}

@@ -100,7 +100,10 @@ struct bprobe_error *bprobe_list(struct bprobe_session *session, const char *pat
 {
 	struct arena *arena = &session->arena;
 	struct place place;
-	struct site_search search = {&session->resolver, &place, FORM_SHORT, .is_listing = true};
+	struct site_search search = {.resolver = &session->resolver,
+				     .place = &place,
+				     .form = FORM_SHORT,
+				     .is_listing = true};
 	AUTO_BUFFER struct buffer out = {0}, details = {0};
 	VEC(struct entry) entries = {0};
 
@@ -112,7 +115,7 @@ struct bprobe_error *bprobe_list(struct bprobe_session *session, const char *pat
 	if (!search.found.count)
 		notify(&session->notices, "nothing that can be probed matches '%s'", pattern);
 	vec_each(site, &search.found)
-		vec_push(arena, &entries, {spec_of(arena, &place, *site), *site});
+		vec_push(arena, &entries, {.spec = spec_of(arena, &place, *site), .site = *site});
 	vec_sort(&entries, by_spec);
 	vec_each(entry, &entries) {
 		if (entry > entries.items && same(entry->spec, entry[-1].spec))

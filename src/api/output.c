@@ -54,7 +54,8 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 {
 	static const struct format *const formats[] = {&text_format, &json_format, &folded_format,
 						       &perfetto_format, &prometheus_format};
-	struct bprobe_output *opened = NEW(&session->arena, struct bprobe_output, session);
+	struct bprobe_output *opened =
+		NEW(&session->arena, struct bprobe_output, .session = session);
 	struct bprobe_output_options own;
 	struct forest *forest = NULL;
 	bool is_terminal;
@@ -91,9 +92,10 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 		start_outputs(session);
 	is_terminal = own.may_use_terminal && own.format == BPROBE_FORMAT_TEXT &&
 		      isatty(opened->destination.fd);
-	opened->printer =
-		(struct printer){&session->decoder, .has_colour = is_terminal && !own.has_no_colour,
-				 .forest = forest, .top = own.top};
+	opened->printer = (struct printer){.decoder = &session->decoder,
+					   .has_colour = is_terminal && !own.has_no_colour,
+					   .forest = forest,
+					   .top = own.top};
 	opened->refreshes = is_terminal && has_only_aggregates(&session->model);
 	opened->totals = opened->format->is_cumulative && !session->pin_name
 				 ? new_row_sets(&session->arena, &session->model)
@@ -204,7 +206,7 @@ static void forget_processes(struct bprobe_output *output, uint64_t printed_unti
 
 struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t *limit)
 {
-	struct printing printing = {output, *limit};
+	struct printing printing = {.output = output, .limit = *limit};
 	uint64_t start = monotonic_time();
 	size_t taken = 0;
 
@@ -284,7 +286,7 @@ static FALLIBLE print_pending(struct bprobe_output *output, const struct pending
 {
 	struct bprobe_session *session = output->session;
 	AUTO_ARENA struct arena arena = {0};
-	struct row_set set = {&arena, &pending->summary};
+	struct row_set set = {.arena = &arena, .summary = &pending->summary};
 	struct table_dump dump;
 	record_vec records;
 

@@ -18,8 +18,8 @@ void remember_setting(struct bprobe_session *session, const char *name, const ch
 		return;
 	path = realpath(value, NULL);
 	vec_push(&session->arena, &session->description.settings,
-		 {arena_strdup(&session->arena, name),
-		  arena_strdup(&session->arena, path ?: value)});
+		 {.name = arena_strdup(&session->arena, name),
+		  .value = arena_strdup(&session->arena, path ?: value)});
 }
 
 struct bprobe_error *create_pinned(struct bprobe_session *session)
@@ -60,7 +60,7 @@ static void take_over_targets(struct bprobe_session *session, bool for_change)
 		bool lives = pinned_target_lives(session->engine, *pid);
 
 		vec_push(&session->arena, &session->engine_options.targets,
-			 {lives ? *pid : NO_PROCESS});
+			 {.pid = lives ? *pid : NO_PROCESS});
 		if (lives)
 			vec_push(&session->arena, &session->resolver.files.pids, *pid);
 	}

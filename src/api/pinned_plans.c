@@ -52,7 +52,7 @@ static FALLIBLE refuse_duplicate(struct bprobe_session *session, const struct si
 static FALLIBLE compile_appended(struct bprobe_session *session, size_t first)
 {
 	struct model *model = &session->model;
-	site_vec added = {model->sites.items + first, model->sites.count - first};
+	site_vec added = {.items = model->sites.items + first, .count = model->sites.count - first};
 	struct layout *layouts = NEW_ARRAY(&session->arena, struct layout, model->sites.count);
 
 	if (!added.count)

@@ -71,23 +71,29 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 	arena = &made->arena;
 	*made = (struct bprobe_session){
 		.options = own,
-		.notices = {deliver_notice, made, deliver_progress},
-		.script = {arena},
-		.resolver = {arena,
-			     &made->notices,
-			     {arena},
-			     {arena},
-			     .images = {&made->resolver.kernel, &made->resolver.files}},
+		.notices = {.deliver = deliver_notice,
+			    .context = made,
+			    .progress = deliver_progress},
+		.script = {.arena = arena},
+		.resolver = {.arena = arena,
+			     .notices = &made->notices,
+			     .kernel = {.arena = arena},
+			     .files = {.arena = arena},
+			     .images = {.kernel = &made->resolver.kernel,
+					.files = &made->resolver.files}},
 		.max_string = STRING_SIZE_DEFAULT,
 		.engine_options = {.ring_size = RING_SIZE_DEFAULT,
 				   .max_keys = KEY_COUNT_DEFAULT,
 				   .notices = &made->notices,
 				   .kernel = &made->resolver.kernel},
-		.spaces = {&made->resolver.files},
+		.spaces = {.files = &made->resolver.files},
 		.compiled.kernel = &made->resolver.kernel,
-		.description = {&made->model, &made->compiled},
-		.decoder = {&made->model, &made->compiled, &made->resolver.kernel,
-			    &made->resolver.images, &made->spaces},
+		.description = {.model = &made->model, .compiled = &made->compiled},
+		.decoder = {.model = &made->model,
+			    .compiled = &made->compiled,
+			    .kernel = &made->resolver.kernel,
+			    .images = &made->resolver.images,
+			    .spaces = &made->spaces},
 	};
 	*session = made;
 	return NULL;
@@ -243,7 +249,8 @@ size_t bprobe_site_count(const struct bprobe_session *session)
 
 void bprobe_trace_child(struct bprobe_session *session, pid_t pid)
 {
-	vec_push(&session->arena, &session->engine_options.targets, {pid, true});
+	vec_push(&session->arena, &session->engine_options.targets,
+		 {.pid = pid, .after_exec = true});
 }
 
 struct bprobe_error *require_running_kernel(const struct bprobe_session *session)

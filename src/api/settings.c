@@ -46,7 +46,7 @@ static FALLIBLE add_process(struct bprobe_session *session, pid_t pid)
 		if (*known == pid)
 			return NULL;
 	vec_push(&session->arena, &session->resolver.files.pids, pid);
-	vec_push(&session->arena, &session->engine_options.targets, {pid});
+	vec_push(&session->arena, &session->engine_options.targets, {.pid = pid});
 	return NULL;
 }
 
@@ -257,15 +257,15 @@ static FALLIBLE set_via(struct bprobe_session *session, const char *value)
 		const char *name;
 		enum via via, rivals;
 	} mechanisms[] = {
-		{"ret", VIA_RET, VIA_USER_RETURNS},
-		{"uretprobe", VIA_URETPROBE, VIA_USER_RETURNS},
-		{"uprobe", VIA_UPROBE, VIA_USER_ENTRIES},
-		{"uprobe_multi", VIA_UPROBE_MULTI, VIA_USER_ENTRIES},
-		{"kprobe", VIA_KPROBE, VIA_KERNEL_ENTRIES},
-		{"kretprobe", VIA_KPROBE, VIA_KERNEL_ENTRIES},
-		{"kprobe_multi", VIA_KPROBE_MULTI, VIA_KERNEL_ENTRIES},
-		{"fentry", VIA_FENTRY, VIA_KERNEL_ENTRIES},
-		{"fexit", VIA_FENTRY, VIA_KERNEL_ENTRIES},
+		{.name = "ret", .via = VIA_RET, .rivals = VIA_USER_RETURNS},
+		{.name = "uretprobe", .via = VIA_URETPROBE, .rivals = VIA_USER_RETURNS},
+		{.name = "uprobe", .via = VIA_UPROBE, .rivals = VIA_USER_ENTRIES},
+		{.name = "uprobe_multi", .via = VIA_UPROBE_MULTI, .rivals = VIA_USER_ENTRIES},
+		{.name = "kprobe", .via = VIA_KPROBE, .rivals = VIA_KERNEL_ENTRIES},
+		{.name = "kretprobe", .via = VIA_KPROBE, .rivals = VIA_KERNEL_ENTRIES},
+		{.name = "kprobe_multi", .via = VIA_KPROBE_MULTI, .rivals = VIA_KERNEL_ENTRIES},
+		{.name = "fentry", .via = VIA_FENTRY, .rivals = VIA_KERNEL_ENTRIES},
+		{.name = "fexit", .via = VIA_FENTRY, .rivals = VIA_KERNEL_ENTRIES},
 	};
 
 	for (size_t index = 0; index < COUNT_OF(mechanisms); index++) {
@@ -295,12 +295,12 @@ static bool *find_flag(struct bprobe_session *session, const char *name)
 		const char *name;
 		bool *flag;
 	} flags[] = {
-		{"no-irqs", &session->graph.hides_interrupts},
-		{"intervals", &session->engine_options.has_intervals},
-		{"follow", &session->engine_options.follows},
-		{"exact", &session->resolver.is_exact},
-		{"no-inlines", &session->resolver.no_inlines},
-		{"verifier-log", &session->engine_options.shows_loader_log},
+		{.name = "no-irqs", .flag = &session->graph.hides_interrupts},
+		{.name = "intervals", .flag = &session->engine_options.has_intervals},
+		{.name = "follow", .flag = &session->engine_options.follows},
+		{.name = "exact", .flag = &session->resolver.is_exact},
+		{.name = "no-inlines", .flag = &session->resolver.no_inlines},
+		{.name = "verifier-log", .flag = &session->engine_options.shows_loader_log},
 	};
 
 	for (size_t index = 0; index < COUNT_OF(flags); index++)
@@ -315,26 +315,26 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		const char *name;
 		setter *set;
 	} setters[] = {
-		{"pid", set_pid},
-		{"tid", set_tid},
-		{"uid", set_uid},
-		{"comm", set_comm},
-		{"cgroup", set_cgroup},
-		{"command", set_command},
-		{"exclude", set_exclude},
-		{"buffer", set_buffer},
-		{"max-keys", set_max_keys},
-		{"max-string", set_max_string},
-		{"max-overhead", set_max_overhead},
-		{"driver", set_driver},
-		{"via", set_via},
-		{"unwind", set_unwind},
-		{"pin", set_pin},
-		{"graph", set_graph},
-		{"calls", set_calls},
-		{"vmlinux", set_vmlinux},
-		{"debug-dir", set_debug_dir},
-		{"source-dir", set_source_dir},
+		{.name = "pid", .set = set_pid},
+		{.name = "tid", .set = set_tid},
+		{.name = "uid", .set = set_uid},
+		{.name = "comm", .set = set_comm},
+		{.name = "cgroup", .set = set_cgroup},
+		{.name = "command", .set = set_command},
+		{.name = "exclude", .set = set_exclude},
+		{.name = "buffer", .set = set_buffer},
+		{.name = "max-keys", .set = set_max_keys},
+		{.name = "max-string", .set = set_max_string},
+		{.name = "max-overhead", .set = set_max_overhead},
+		{.name = "driver", .set = set_driver},
+		{.name = "via", .set = set_via},
+		{.name = "unwind", .set = set_unwind},
+		{.name = "pin", .set = set_pin},
+		{.name = "graph", .set = set_graph},
+		{.name = "calls", .set = set_calls},
+		{.name = "vmlinux", .set = set_vmlinux},
+		{.name = "debug-dir", .set = set_debug_dir},
+		{.name = "source-dir", .set = set_source_dir},
 	};
 	bool *flag = value ? NULL : find_flag(session, name);
 

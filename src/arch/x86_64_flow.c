@@ -77,7 +77,7 @@ static enum flow flow_of(const ZydisDecodedInstruction *raw)
 
 static struct register_part whole_part(ZydisRegister part)
 {
-	return (struct register_part){whole_register(part), 0, 64};
+	return (struct register_part){.reg = whole_register(part), .first_bit = 0, .bits = 64};
 }
 
 static struct operand destination_of(const struct instruction *instruction,
@@ -92,9 +92,11 @@ static struct operand destination_of(const struct instruction *instruction,
 		found.base.reg = REGISTER_IP;
 		found.constant = (int64_t)instruction->mentions;
 	} else {
-		found = (struct operand){
-			true, operand->mem.disp.value, .base = whole_part(operand->mem.base),
-			.index = whole_part(operand->mem.index), .scale = operand->mem.scale};
+		found = (struct operand){.is_memory = true,
+					 .constant = operand->mem.disp.value,
+					 .base = whole_part(operand->mem.base),
+					 .index = whole_part(operand->mem.index),
+					 .scale = operand->mem.scale};
 	}
 	return found;
 }
@@ -229,7 +231,7 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 	if (!code.size ||
 	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &raw, operands)))
 		return false;
-	*instruction = (struct instruction){address,
+	*instruction = (struct instruction){.address = address,
 					    .length = raw.length,
 					    .kind = raw.mnemonic,
 					    .flow = flow_of(&raw),

@@ -22,7 +22,8 @@ size_t go_stack_check_size(struct code code)
 
 	for (int count = 0;
 	     count < STACK_CHECK_LENGTH_MAX &&
-	     decode_instruction((struct code){code.bytes + at, code.size - at}, at, &each) &&
+	     decode_instruction((struct code){.bytes = code.bytes + at, .size = code.size - at}, at,
+				&each) &&
 	     !(each.writes & ~scratch) && !each.stores;
 	     count++) {
 		at += each.length;

@@ -45,7 +45,8 @@ bool register_by_name(const char *name, size_t length, struct register_part *par
 			if (strlen(names[reg][form]) != length ||
 			    memcmp(names[reg][form], name, length) != 0)
 				continue;
-			*part = (struct register_part){reg, form == 5 ? 8 : 0, widths[form]};
+			*part = (struct register_part){
+				.reg = reg, .first_bit = form == 5 ? 8 : 0, .bits = widths[form]};
 			return true;
 		}
 	}

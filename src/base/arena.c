@@ -99,7 +99,8 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 
 void arena_defer(struct arena *arena, void (*cleanup)(void *), void *argument)
 {
-	arena->cleanups = NEW(arena, struct arena_cleanup, arena->cleanups, cleanup, argument);
+	arena->cleanups = NEW(arena, struct arena_cleanup, .next = arena->cleanups,
+			      .function = cleanup, .argument = argument);
 }
 
 static void close_owned(void *fd)

@@ -77,8 +77,8 @@ static void resolve_until_signal(struct invocation *invocation,
 
 static void stop_after(uint64_t duration)
 {
-	struct itimerval timer = {
-		.it_value = {(time_t)(duration / SECOND), (suseconds_t)(duration % SECOND / 1000)}};
+	struct itimerval timer = {.it_value = {.tv_sec = (time_t)(duration / SECOND),
+					       .tv_usec = (suseconds_t)(duration % SECOND / 1000)}};
 
 	setitimer(ITIMER_REAL, &timer, NULL);
 }
@@ -252,25 +252,28 @@ static int run_graph(struct invocation *invocation)
 }
 
 const struct command graph_command = {
-	"graph",
-	" 'PLACE [if EXPR]' [-- CMD...]",
-	"Print the call tree beneath a function, with durations and results",
-	"  bprobe graph 'vfs_read if $latency > 1ms' --calls 'ext4_*'\n"
-	"  bprobe graph ./app:handle -- ./app\n",
-	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_RUN | OPTIONS_GRAPH,
-	run_graph,
-	"text, json, perfetto",
+	.name = "graph",
+	.arguments = " 'PLACE [if EXPR]' [-- CMD...]",
+	.purpose = "Print the call tree beneath a function, with durations and results",
+	.examples = "  bprobe graph 'vfs_read if $latency > 1ms' --calls 'ext4_*'\n"
+		    "  bprobe graph ./app:handle -- ./app\n",
+	.option_groups =
+		OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_RUN | OPTIONS_GRAPH,
+	.run = run_graph,
+	.formats = "text, json, perfetto",
 };
 
 const struct command attach_command = {
-	"attach",
-	" SPEC... [-- CMD...]",
-	"Arm probes, print their events or aggregates, and remove them at the end",
-	"  bprobe attach 'p:vfs_read $arg1'\n"
-	"  bprobe attach 'r:do_sys_openat2 filename:string $retval:errno if $retval < 0'\n"
-	"  bprobe attach 'p:libc:getenv name=$arg1:string' -- ls\n"
-	"  bprobe attach -i 1s 'r:vfs_read => hist($retval), p99($latency) by $comm'\n",
-	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_FILE | OPTIONS_RUN | OPTIONS_PIN,
-	run,
-	EVENT_FORMATS,
+	.name = "attach",
+	.arguments = " SPEC... [-- CMD...]",
+	.purpose = "Arm probes, print their events or aggregates, and remove them at the end",
+	.examples =
+		"  bprobe attach 'p:vfs_read $arg1'\n"
+		"  bprobe attach 'r:do_sys_openat2 filename:string $retval:errno if $retval < 0'\n"
+		"  bprobe attach 'p:libc:getenv name=$arg1:string' -- ls\n"
+		"  bprobe attach -i 1s 'r:vfs_read => hist($retval), p99($latency) by $comm'\n",
+	.option_groups = OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_FILE |
+			 OPTIONS_RUN | OPTIONS_PIN,
+	.run = run,
+	.formats = EVENT_FORMATS,
 };

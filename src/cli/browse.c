@@ -29,21 +29,21 @@ static int run_vars(struct invocation *invocation)
 }
 
 const struct command lines_command = {
-	"lines",
-	" PLACE...",
-	"Show the source, with the lines that can be probed numbered",
-	"  bprobe lines ./app:main\n"
-	"  bprobe lines --source-dir ~/linux fs/read_write.c:450\n",
-	OPTIONS_COMMON | OPTIONS_PLACES,
-	run_lines,
+	.name = "lines",
+	.arguments = " PLACE...",
+	.purpose = "Show the source, with the lines that can be probed numbered",
+	.examples = "  bprobe lines ./app:main\n"
+		    "  bprobe lines --source-dir ~/linux fs/read_write.c:450\n",
+	.option_groups = OPTIONS_COMMON | OPTIONS_PLACES,
+	.run = run_lines,
 };
 
 const struct command vars_command = {
-	"vars",
-	" PLACE...",
-	"Show the variables at a place, and which of them can be read",
-	"  bprobe vars ./app:main.c:42\n"
-	"  bprobe vars --vmlinux ./vmlinux vfs_read:18\n",
-	OPTIONS_COMMON | OPTIONS_PLACES,
-	run_vars,
+	.name = "vars",
+	.arguments = " PLACE...",
+	.purpose = "Show the variables at a place, and which of them can be read",
+	.examples = "  bprobe vars ./app:main.c:42\n"
+		    "  bprobe vars --vmlinux ./vmlinux vfs_read:18\n",
+	.option_groups = OPTIONS_COMMON | OPTIONS_PLACES,
+	.run = run_vars,
 };

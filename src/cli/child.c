@@ -27,7 +27,7 @@ const struct passwd *find_user(const char *name)
 /* setuid() drops the capabilities only of a process that was root. */
 static bool become(const char *name)
 {
-	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
 	const struct passwd *user = find_user(name);
 

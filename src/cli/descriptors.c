@@ -29,7 +29,8 @@ void prepare_descriptors(void)
 	fill_standard_streams();
 	getrlimit(RLIMIT_NOFILE, &inherited);
 	/* Each file takes one, and without multi links each site does. */
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){inherited.rlim_max, inherited.rlim_max});
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){.rlim_cur = inherited.rlim_max, .rlim_max = inherited.rlim_max});
 	if (inherited.rlim_max < DESCRIPTORS_MIN) {
 		say("a limit of %d descriptors is too low; raise it with ulimit -n",
 		    (int)inherited.rlim_max);

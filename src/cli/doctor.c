@@ -11,10 +11,10 @@ static int run(struct invocation *invocation)
 }
 
 const struct command doctor_command = {
-	"doctor",
-	"",
-	"Show what this kernel and these privileges allow, and how to close each gap",
-	"  bprobe doctor\n  bprobe doctor --json\n",
-	OPTIONS_COMMON,
-	run,
+	.name = "doctor",
+	.arguments = "",
+	.purpose = "Show what this kernel and these privileges allow, and how to close each gap",
+	.examples = "  bprobe doctor\n  bprobe doctor --json\n",
+	.option_groups = OPTIONS_COMMON,
+	.run = run,
 };

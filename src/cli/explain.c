@@ -13,13 +13,13 @@ static int run(struct invocation *invocation)
 }
 
 const struct command explain_command = {
-	"explain",
-	" SPEC... [-- CMD...]",
-	"Show where specs would probe and what they would fetch, without attaching",
-	"  bprobe explain 'p:vfs_read file->f_inode->i_ino count'\n"
-	"  bprobe explain --format kernel --vmlinux ./vmlinux 'p:vfs_read:18 ret'\n"
-	"  bprobe explain --json 'usdt:./app:provider:name $arg1'\n",
-	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_FILE,
-	run,
-	"text, json, kernel",
+	.name = "explain",
+	.arguments = " SPEC... [-- CMD...]",
+	.purpose = "Show where specs would probe and what they would fetch, without attaching",
+	.examples = "  bprobe explain 'p:vfs_read file->f_inode->i_ino count'\n"
+		    "  bprobe explain --format kernel --vmlinux ./vmlinux 'p:vfs_read:18 ret'\n"
+		    "  bprobe explain --json 'usdt:./app:provider:name $arg1'\n",
+	.option_groups = OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_SPECS | OPTIONS_FILE,
+	.run = run,
+	.formats = "text, json, kernel",
 };

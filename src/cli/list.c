@@ -16,14 +16,14 @@ static int run(struct invocation *invocation)
 }
 
 const struct command list_command = {
-	"list",
-	" PATTERN...",
-	"List what can be probed, one spec a line",
-	"  bprobe list -v 'p:vfs_*'\n"
-	"  bprobe list 'p:./app:*'\n"
-	"  bprobe list -p 4242 'usdt:*'\n"
-	"  bprobe list 'struct sock' './app:struct request'\n"
-	"  bprobe list 't:sched:*'\n",
-	OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_VERBOSE,
-	run,
+	.name = "list",
+	.arguments = " PATTERN...",
+	.purpose = "List what can be probed, one spec a line",
+	.examples = "  bprobe list -v 'p:vfs_*'\n"
+		    "  bprobe list 'p:./app:*'\n"
+		    "  bprobe list -p 4242 'usdt:*'\n"
+		    "  bprobe list 'struct sock' './app:struct request'\n"
+		    "  bprobe list 't:sched:*'\n",
+	.option_groups = OPTIONS_COMMON | OPTIONS_PLACES | OPTIONS_VERBOSE,
+	.run = run,
 };

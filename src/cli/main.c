@@ -145,7 +145,8 @@ static void show_notice(void *context, const char *text)
 
 int main(int argc, char **argv)
 {
-	struct bprobe_options options = {sizeof(options), show_notice, .progress = show_progress};
+	struct bprobe_options options = {
+		.size = sizeof(options), .notice = show_notice, .progress = show_progress};
 	static struct invocation invocation;
 	const struct command *command;
 	int status;

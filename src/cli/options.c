@@ -108,8 +108,10 @@ static uint64_t parse_time(const char *option, const char *text)
 	static const struct {
 		const char *name;
 		double nanoseconds;
-	} units[] = {{"", 1e9},	  {"us", 1e3},	 {"ms", 1e6},	{"s", 1e9},
-		     {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
+	} units[] = {{.name = "", .nanoseconds = 1e9},	   {.name = "us", .nanoseconds = 1e3},
+		     {.name = "ms", .nanoseconds = 1e6},   {.name = "s", .nanoseconds = 1e9},
+		     {.name = "m", .nanoseconds = 60e9},   {.name = "min", .nanoseconds = 60e9},
+		     {.name = "h", .nanoseconds = 3600e9}, {.name = "d", .nanoseconds = 86400e9}};
 	char *end;
 	double number = strtod(text, &end);
 
@@ -201,9 +203,11 @@ static void describe_for_getopt(const struct command *command, char *letters,
 
 		if (!(row->group & command->option_groups))
 			continue;
-		*options++ = (struct option){
-			row->name, row->key == PENDING ? optional_argument : row->value != NULL,
-			NULL, FIRST_INDEX + (int)index};
+		*options++ = (struct option){.name = row->name,
+					     .has_arg = row->key == PENDING ? optional_argument
+									    : row->value != NULL,
+					     .flag = NULL,
+					     .val = FIRST_INDEX + (int)index};
 		if (row->key < SETTING)
 			letters += sprintf(letters, "%c%s", row->key, row->value ? ":" : "");
 	}

@@ -69,65 +69,65 @@ static int run_detach(struct invocation *invocation)
 }
 
 const struct command status_command = {
-	"status",
-	" [NAME]",
-	"Show the pinned sets, with each event's sites, state, hits and losses",
-	"  bprobe status\n  bprobe status --json opens\n",
-	OPTIONS_COMMON,
-	run_status,
+	.name = "status",
+	.arguments = " [NAME]",
+	.purpose = "Show the pinned sets, with each event's sites, state, hits and losses",
+	.examples = "  bprobe status\n  bprobe status --json opens\n",
+	.option_groups = OPTIONS_COMMON,
+	.run = run_status,
 };
 
 const struct command read_command = {
-	"read",
-	" NAME",
-	"Print a pinned set's new events and follow them, or print its aggregates",
-	"  bprobe read opens\n  bprobe read --format prometheus -o bprobe.prom reads\n",
-	OPTIONS_COMMON | OPTIONS_RUN,
-	run_read,
-	EVENT_FORMATS,
+	.name = "read",
+	.arguments = " NAME",
+	.purpose = "Print a pinned set's new events and follow them, or print its aggregates",
+	.examples = "  bprobe read opens\n  bprobe read --format prometheus -o bprobe.prom reads\n",
+	.option_groups = OPTIONS_COMMON | OPTIONS_RUN,
+	.run = run_read,
+	.formats = EVENT_FORMATS,
 };
 
 const struct command append_command = {
-	"append",
-	" NAME SPEC...",
-	"Add events to a pinned set, or sites to its events",
-	"  bprobe append io 'p:transfer vfs_write count'\n",
-	OPTIONS_HELP | OPTIONS_FILE | OPTIONS_PLACES,
-	run_append,
+	.name = "append",
+	.arguments = " NAME SPEC...",
+	.purpose = "Add events to a pinned set, or sites to its events",
+	.examples = "  bprobe append io 'p:transfer vfs_write count'\n",
+	.option_groups = OPTIONS_HELP | OPTIONS_FILE | OPTIONS_PLACES,
+	.run = run_append,
 };
 
 const struct command enable_command = {
-	"enable",
-	" NAME[/EVENT]",
-	"Let a pinned set, or one of its events, count again",
-	"  bprobe enable io/transfer\n",
-	OPTIONS_HELP,
-	run_enable,
+	.name = "enable",
+	.arguments = " NAME[/EVENT]",
+	.purpose = "Let a pinned set, or one of its events, count again",
+	.examples = "  bprobe enable io/transfer\n",
+	.option_groups = OPTIONS_HELP,
+	.run = run_enable,
 };
 
 const struct command disable_command = {
-	"disable",
-	" NAME[/EVENT]",
-	"Stop a pinned set, or one of its events, at all sites at once",
-	"  bprobe disable io\n",
-	OPTIONS_HELP,
-	run_disable,
+	.name = "disable",
+	.arguments = " NAME[/EVENT]",
+	.purpose = "Stop a pinned set, or one of its events, at all sites at once",
+	.examples = "  bprobe disable io\n",
+	.option_groups = OPTIONS_HELP,
+	.run = run_disable,
 };
 
 const struct command filter_command = {
-	"filter",
-	" NAME/EVENT EXPR",
-	"Replace a pinned event's predicate, at all sites at once",
-	"  bprobe filter io/transfer 'count > 4K'\n  bprobe filter io/transfer ''\n",
-	OPTIONS_HELP,
-	run_filter,
+	.name = "filter",
+	.arguments = " NAME/EVENT EXPR",
+	.purpose = "Replace a pinned event's predicate, at all sites at once",
+	.examples = "  bprobe filter io/transfer 'count > 4K'\n  bprobe filter io/transfer ''\n",
+	.option_groups = OPTIONS_HELP,
+	.run = run_filter,
 };
 
 const struct command detach_command = {
-	"detach",
-	" NAME[/EVENT]",
-	"Remove a pinned set, or one of its events",
-	"  bprobe detach io\n",
-	OPTIONS_HELP,
-	run_detach,
+	.name = "detach",
+	.arguments = " NAME[/EVENT]",
+	.purpose = "Remove a pinned set, or one of its events",
+	.examples = "  bprobe detach io\n",
+	.option_groups = OPTIONS_HELP,
+	.run = run_detach,
 };

@@ -24,8 +24,11 @@ bool decode_record(const struct decoder *decoder, const void *bytes, size_t size
 	if (size < sizeof(*header) || header->site >= decoder->model->sites.count)
 		return false;
 	site = decoder->model->sites.items[header->site];
-	*record = (struct record){bytes, size, site, layout_of(decoder->compiled, site),
-				  header->time};
+	*record = (struct record){.bytes = bytes,
+				  .size = size,
+				  .site = site,
+				  .layout = layout_of(decoder->compiled, site),
+				  .time = header->time};
 	return size >= record->layout->fixed_size;
 }
 
@@ -36,8 +39,11 @@ bool next_field(const struct record *record, struct item *item)
 
 	if (index == fields->count)
 		return false;
-	*item = (struct item){record, &fields->items[index], &fields->items[index].shape,
-			      item->field ? item->first_cell + item->field->cells.count : 0};
+	*item = (struct item){
+		.record = record,
+		.field = &fields->items[index],
+		.shape = &fields->items[index].shape,
+		.first_cell = item->field ? item->first_cell + item->field->cells.count : 0};
 	return true;
 }
 
@@ -96,13 +102,14 @@ static unsigned __int128 read_bits(const struct item *item)
 
 static struct datum rendered(struct decoder *decoder, enum datum_kind kind)
 {
-	return (struct datum){kind, .text = buffer_text(&decoder->text),
-			      .length = decoder->text.length};
+	return (struct datum){
+		.kind = kind, .text = buffer_text(&decoder->text), .length = decoder->text.length};
 }
 
 static struct datum integer(const struct shape *shape, uint64_t value)
 {
-	return (struct datum){shape->is_signed ? DATUM_SIGNED : DATUM_UNSIGNED, .number = value};
+	return (struct datum){.kind = shape->is_signed ? DATUM_SIGNED : DATUM_UNSIGNED,
+			      .number = value};
 }
 
 static struct datum floating(struct decoder *decoder, const struct item *item,
@@ -113,11 +120,11 @@ static struct datum floating(struct decoder *decoder, const struct item *item,
 		float single;
 		double twice;
 		long double extended;
-	} value = {bits};
+	} value = {.bits = bits};
 	uint64_t width = item->shape->bits;
 
 	if (width != 32 && width != 64 && width != 128)
-		return (struct datum){DATUM_HEX, .number = (uint64_t)bits};
+		return (struct datum){.kind = DATUM_HEX, .number = (uint64_t)bits};
 	return rendered(decoder, put_float(&decoder->text,
 					   width == 32	 ? value.single
 					   : width == 64 ? value.twice
@@ -173,7 +180,7 @@ static struct datum styled(struct decoder *decoder, const struct item *item, uin
 
 	switch (shape->style) {
 	case STYLE_HEX:
-		return (struct datum){DATUM_HEX, .number = value};
+		return (struct datum){.kind = DATUM_HEX, .number = value};
 	case STYLE_CHAR:
 		put_char(text, (char)value);
 		return rendered(decoder, DATUM_CHARACTER);
@@ -235,14 +242,17 @@ static struct datum read_bytes(const struct item *item, enum datum_kind kind)
 	if (!cell_is_span(&record->layout->cells.items[item->first_cell + shape->cell])) {
 		const char *text = (const char *)cell + (item->bit_base + shape->bit_offset) / 8;
 
-		return (struct datum){kind, .text = text,
+		return (struct datum){.kind = kind,
+				      .text = text,
 				      .length = kind == DATUM_TEXT ? strnlen(text, shape->bits / 8)
 								   : shape->bits / 8};
 	}
 	offset = MIN((uint32_t)word_at(cell), record->size);
 	length = MIN(word_at(cell) >> 32, record->size - offset);
-	return (struct datum){kind, .number = length / WORD_SIZE,
-			      .text = (const char *)record->bytes + offset, .length = length};
+	return (struct datum){.kind = kind,
+			      .number = length / WORD_SIZE,
+			      .text = (const char *)record->bytes + offset,
+			      .length = length};
 }
 
 static struct datum read_binary(struct decoder *decoder, const struct item *item)
@@ -281,10 +291,12 @@ struct datum read_datum(struct decoder *decoder, const struct item *item)
 	if (shape->kind == SHAPE_NUMBER)
 		return read_number(decoder, item);
 	if (shape->kind == SHAPE_LITERAL)
-		return (struct datum){DATUM_TEXT, .text = shape->literal,
+		return (struct datum){.kind = DATUM_TEXT,
+				      .text = shape->literal,
 				      .length = strlen(shape->literal)};
 	if (shape->kind >= SHAPE_ARRAY)
-		return (struct datum){shape->kind == SHAPE_ARRAY ? DATUM_ARRAY : DATUM_STRUCT,
+		return (struct datum){.kind = shape->kind == SHAPE_ARRAY ? DATUM_ARRAY
+									 : DATUM_STRUCT,
 				      .number = shape->count};
 	datum = shape->kind == SHAPE_BYTES
 			? read_binary(decoder, item)

@@ -16,8 +16,10 @@ static struct bucket_range linear_range(const struct tally *tally, uint32_t inde
 
 	if (index > tally->step_count)
 		return (struct bucket_range){.min = high, .has_min = true};
-	return (struct bucket_range){end - tally->step, (end < high ? end : high) - 1, index > 0,
-				     true};
+	return (struct bucket_range){.min = end - tally->step,
+				     .max = (end < high ? end : high) - 1,
+				     .has_min = index > 0,
+				     .has_max = true};
 }
 
 struct bucket_range range_of_bucket(const struct tally *tally, uint32_t index)
@@ -36,13 +38,18 @@ struct bucket_range range_of_bucket(const struct tally *tally, uint32_t index)
 		first = (distance - (dropped << SKETCH_BITS)) * width;
 	}
 	if (index < BUCKET_ZERO)
-		return (struct bucket_range){-(first + width - 1), -first, true, true};
-	return (struct bucket_range){first, first + width - 1, true, true};
+		return (struct bucket_range){.min = -(first + width - 1),
+					     .max = -first,
+					     .has_min = true,
+					     .has_max = true};
+	return (struct bucket_range){
+		.min = first, .max = first + width - 1, .has_min = true, .has_max = true};
 }
 
 static struct figure whole(__int128 value)
 {
-	return (struct figure){true, true, value, (long double)value};
+	return (struct figure){
+		.is_known = true, .is_whole = true, .whole = value, .value = (long double)value};
 }
 
 /* The smallest value that at least this share of all values does not exceed. */

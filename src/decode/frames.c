@@ -10,9 +10,12 @@ struct frame kernel_frame(struct decoder *decoder, uint64_t time, uint64_t addre
 	const struct symbol *symbol = kernel_symbol_then(decoder->kernel, address, time);
 
 	if (!symbol)
-		return (struct frame){address};
-	return (struct frame){address, symbol->name, address - symbol->address, symbol->size,
-			      symbol->owner};
+		return (struct frame){.address = address};
+	return (struct frame){.address = address,
+			      .function = symbol->name,
+			      .offset = address - symbol->address,
+			      .size = symbol->size,
+			      .owner = symbol->owner};
 }
 
 static void add_line(struct frame *frame, struct binary *binary, uint64_t linked)
@@ -137,8 +140,9 @@ static const frame_vec *named_code(struct decoder *decoder, const struct mapped_
 	unnamed = unnamed_frame(found);
 	if (!frames.length)
 		put_bytes(&frames, &unnamed, sizeof(unnamed));
-	return *known = NEW(arena, frame_vec, arena_copy(arena, frames.bytes, frames.length),
-			    frames.length / sizeof(unnamed));
+	return *known = NEW(arena, frame_vec,
+			    .items = arena_copy(arena, frames.bytes, frames.length),
+			    .count = frames.length / sizeof(unnamed));
 }
 
 struct frame frame_of_symbol(struct decoder *decoder, const struct mapped_address *found)
@@ -188,8 +192,11 @@ static void add_kernel_frame(struct decoder *decoder, const struct item *item, u
 	frame = kernel_frame_with_line(decoder, item->record->time, address);
 	/* An init function has left the kernel's symbols by now. */
 	if (is_after_trap && !frame.function && site->module && !site->event->summary)
-		frame = (struct frame){address, site->symbol, site->symbol_offset,
-				       site->symbol_size, site->module};
+		frame = (struct frame){.address = address,
+				       .function = site->symbol,
+				       .offset = site->symbol_offset,
+				       .size = site->symbol_size,
+				       .owner = site->module};
 	add_frame(decoder, frame, address, is_after_call);
 }
 
@@ -215,7 +222,8 @@ frame_vec stack_frames(struct decoder *decoder, const struct item *item, const s
 	}
 	frames = (struct frame *)decoder->frames.bytes;
 	count = decoder->frames.length / sizeof(*frames);
-	return (frame_vec){frames, is_user ? count : drop_own_frames(site, frames, count)};
+	return (frame_vec){.items = frames,
+			   .count = is_user ? count : drop_own_frames(site, frames, count)};
 }
 
 void put_symbol(struct buffer *buffer, const struct frame *frame)

@@ -30,7 +30,7 @@ static void clear_rows(struct gathering *gathering)
 	arena_release(&gathering->rows_arena);
 	vec_each(summary, &gathering->model->summaries)
 		gathering->sets[(*summary)->index] =
-			(struct row_set){&gathering->rows_arena, *summary};
+			(struct row_set){.arena = &gathering->rows_arena, .summary = *summary};
 }
 
 struct gathering *gathering_for(struct arena *arena, const struct model *model, size_t max_keys)
@@ -42,10 +42,11 @@ struct gathering *gathering_for(struct arena *arena, const struct model *model, 
 		is_needed |= (*summary)->is_gathered;
 	if (!is_needed)
 		return NULL;
-	gathering = NEW(arena, struct gathering, arena, model, max_keys,
-			.sets = NEW_ARRAY(arena, struct row_set, model->summaries.count),
-			.layouts = NEW_ARRAY(arena, struct layout *, model->sites.count),
-			.lost = NEW_ARRAY(arena, uint64_t, model->events.count));
+	gathering =
+		NEW(arena, struct gathering, .arena = arena, .model = model, .max_keys = max_keys,
+		    .sets = NEW_ARRAY(arena, struct row_set, model->summaries.count),
+		    .layouts = NEW_ARRAY(arena, struct layout *, model->sites.count),
+		    .lost = NEW_ARRAY(arena, uint64_t, model->events.count));
 	arena_defer(arena, release_gathering, gathering);
 	clear_rows(gathering);
 	return gathering;
@@ -171,8 +172,11 @@ void gather(struct gathering *gathering, struct decoder *decoder, const struct r
 
 	make_key(key, decoder, record, layout);
 	add_files_to_key(gathering, decoder,
-			 &(struct record){(const uint8_t *)key->bytes, key->length, record->site,
-					  layout, record->time});
+			 &(struct record){.bytes = (const uint8_t *)key->bytes,
+					  .size = key->length,
+					  .site = record->site,
+					  .layout = layout,
+					  .time = record->time});
 	row = table_get(&set->by_key, key->bytes, key->length);
 	if (!row && set->rows.count >= gathering->max_keys) {
 		gathering->lost[event->index]++;
@@ -181,8 +185,11 @@ void gather(struct gathering *gathering, struct decoder *decoder, const struct r
 	if (!row)
 		row = *table_slot(set->arena, &set->by_key, key->bytes, key->length) =
 			add_row(set, event,
-				&(struct record){(const uint8_t *)key->bytes, key->length,
-						 record->site, layout, record->time});
+				&(struct record){.bytes = (const uint8_t *)key->bytes,
+						 .size = key->length,
+						 .site = record->site,
+						 .layout = layout,
+						 .time = record->time});
 	for (size_t tally = 0; tally < set->summary->tallies.count; tally++) {
 		size_t cell = layout->cells.count + tally;
 		uint64_t value;

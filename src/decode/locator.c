@@ -31,7 +31,8 @@ const struct mapped_address *locate_address(struct locator *locator, uint64_t ad
 
 const struct unwind_rule *locate_rule(struct locator *locator, uint64_t address)
 {
-	static const struct unwind_rule none = {UNWIND_UNDESCRIBED}, lost = {UNWIND_TOO_INVOLVED};
+	static const struct unwind_rule none = {.kind = UNWIND_UNDESCRIBED},
+					lost = {.kind = UNWIND_TOO_INVOLVED};
 	const struct mapped_address *found = locate_address(locator, address);
 	uint64_t linked;
 

@@ -88,8 +88,11 @@ static struct record make_key(struct arena *arena, const struct site *site,
 			put_bytes(bytes, &value, sizeof(value));
 		}
 	}
-	return (struct record){(const uint8_t *)bytes->bytes, bytes->length, site, layout,
-			       mark->time};
+	return (struct record){.bytes = (const uint8_t *)bytes->bytes,
+			       .size = bytes->length,
+			       .site = site,
+			       .layout = layout,
+			       .time = mark->time};
 }
 
 void add_pending(struct decoder *decoder, struct row_set *set,

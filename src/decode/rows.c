@@ -36,8 +36,8 @@ struct summary_row *add_row(struct row_set *set, const struct event *event,
 			    const struct record *key)
 {
 	struct summary_row *row =
-		NEW(set->arena, struct summary_row, event, *key,
-		    NEW_ARRAY(set->arena, struct total, set->summary->tallies.count));
+		NEW(set->arena, struct summary_row, .event = event, .key = *key,
+		    .totals = NEW_ARRAY(set->arena, struct total, set->summary->tallies.count));
 
 	row->key.bytes = arena_copy(set->arena, key->bytes, key->size);
 	return *vec_push(set->arena, &set->rows, row);
@@ -69,7 +69,7 @@ static void add_to_bucket(struct arena *arena, struct total *total, uint32_t ind
 		vec_push(arena, &total->buckets, {0});
 		memmove(&total->buckets.items[at + 1], &total->buckets.items[at],
 			(total->buckets.count - 1 - at) * sizeof(struct bucket));
-		total->buckets.items[at] = (struct bucket){index};
+		total->buckets.items[at] = (struct bucket){.index = index};
 	}
 	total->buckets.items[at].count += count;
 }
@@ -84,8 +84,9 @@ static void add_tally(struct total *total, const struct tally_value *value)
 void add_value(struct row_set *set, struct summary_row *row, size_t index, uint64_t value)
 {
 	const struct tally *tally = &set->summary->tallies.items[index];
-	struct tally_value one = {1, value,
-				  tally->is_signed && (int64_t)value < 0 ? UINT64_MAX : 0};
+	struct tally_value one = {.count = 1,
+				  .low = value,
+				  .high = tally->is_signed && (int64_t)value < 0 ? UINT64_MAX : 0};
 
 	if (tally->kind == TALLY_MIN || tally->kind == TALLY_MAX)
 		one.low = ordered(value, tally->is_signed) ^
@@ -143,7 +144,10 @@ static struct record expand_key(const struct decoder *decoder, const uint8_t *ke
 		span = start | (bytes->length - start) << 32;
 		memcpy(bytes->bytes + layout->offsets[index], &span, sizeof(span));
 	}
-	return (struct record){(const uint8_t *)bytes->bytes, bytes->length, site, layout};
+	return (struct record){.bytes = (const uint8_t *)bytes->bytes,
+			       .size = bytes->length,
+			       .site = site,
+			       .layout = layout};
 }
 
 static void add_buckets(struct row_set *set, const struct table_dump *dump,

@@ -26,7 +26,7 @@ static uint64_t number_in(struct decoder *decoder, const struct record *record, 
 {
 	struct item item;
 	struct datum datum = find_item(record, name, &item) ? read_datum(decoder, &item)
-							    : (struct datum){DATUM_UNKNOWN};
+							    : (struct datum){.kind = DATUM_UNKNOWN};
 
 	return datum.kind == DATUM_UNKNOWN ? 0 : datum.number;
 }
@@ -252,7 +252,7 @@ static struct tree *tree_of_call(struct forest *forest, const struct record *rec
 void forest_add(struct forest *forest, struct decoder *decoder, const struct record *record)
 {
 	const struct site *site = record->site;
-	struct call call = {site,
+	struct call call = {.site = site,
 			    .start = record->time,
 			    .cpu = header_of(record)->cpu,
 			    .is_root = site->index < forest->request->root_site_count,

@@ -118,7 +118,7 @@ static bool walk_frames(struct unwinding *state, const struct stack_copy *copy, 
 
 void unwind_stack(struct decoder *decoder, const struct item *item, struct datum *stack)
 {
-	struct unwinding state = {locator_for(decoder, item)};
+	struct unwinding state = {.locator = locator_for(decoder, item)};
 	struct stack_copy copy;
 
 	decoder->addresses.length = 0;

@@ -196,9 +196,13 @@ static FALLIBLE attach_together(struct attaching *state, struct unit *unit, cons
 		return explain_attach_failure(errno, first->site);
 	if (link < 0)
 		return attach_singly(state, unit, probes, pid);
-	vec_push(&engine->arena, &engine->attachments,
-		 {link, first->site->binary ? MECHANISM_UPROBE_MULTI : MECHANISM_KPROBE_MULTI,
-		  *probes, .program = unit->programs[1], .pid = pid});
+	vec_push(
+		&engine->arena, &engine->attachments,
+		{.fd = link,
+		 .mechanism = first->site->binary ? MECHANISM_UPROBE_MULTI : MECHANISM_KPROBE_MULTI,
+		 .probes = *probes,
+		 .program = unit->programs[1],
+		 .pid = pid});
 	return NULL;
 }
 
@@ -296,8 +300,9 @@ static FALLIBLE attach_all(struct attaching *state)
 
 struct bprobe_error *attach_units(struct engine *engine)
 {
-	struct attaching state = {engine,
-				  NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
+	struct attaching state = {
+		.engine = engine,
+		.refused = NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
 	struct bprobe_error *error = attach_all(&state);
 
 	show_progress(engine, "attaching", 0, 0);
@@ -307,8 +312,9 @@ struct bprobe_error *attach_units(struct engine *engine)
 
 struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
 {
-	struct attaching state = {engine,
-				  NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
+	struct attaching state = {
+		.engine = engine,
+		.refused = NEW_ARRAY(&engine->arena, bool, engine->model->sites.count)};
 	struct bprobe_error *error = NULL;
 
 	vec_each(probe, &engine->compiled->probes)

@@ -59,7 +59,8 @@ bool has_multi_links(bool in_user_space)
 		    .expected_attach_type = multi_attach_type(in_user_space));
 	AUTO_CLOSE int program =
 		bpf_prog_load(BPF_PROG_TYPE_KPROBE, "bprobe_feature", "GPL", nothing, 2, &options);
-	struct link_attributes attributes = {program, .attach_type = options.expected_attach_type};
+	struct link_attributes attributes = {.program = program,
+					     .attach_type = options.expected_attach_type};
 	const char *no_function = "bprobe: no such function";
 	uint64_t offset = 0;
 
@@ -112,7 +113,8 @@ int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_
 {
 	AUTO_ARENA struct arena arena = {0};
 	const struct binary *binary = file_of(probes->items[0]);
-	struct link_attributes attributes = {program, .attach_type = multi_attach_type(binary)};
+	struct link_attributes attributes = {.program = program,
+					     .attach_type = multi_attach_type(binary)};
 	size_t count = probes->count;
 	uint64_t *places = NEW_ARRAY(&arena, uint64_t, 3 * count), *semaphores = places + count,
 		 *cookies = semaphores + count;
@@ -126,17 +128,20 @@ int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_
 	}
 	if (binary)
 		attributes.uprobes = (__typeof__(attributes.uprobes)){
-			(uintptr_t)arena_printf(&arena, "/proc/self/fd/%d", binary->fd),
-			(uintptr_t)places,
-			(uintptr_t)semaphores,
-			(uintptr_t)cookies,
-			count,
-			is_return ? MULTI_RETURN : 0,
-			pid};
+			.path = (uintptr_t)arena_printf(&arena, "/proc/self/fd/%d", binary->fd),
+			.offsets = (uintptr_t)places,
+			.semaphores = (uintptr_t)semaphores,
+			.cookies = (uintptr_t)cookies,
+			.count = count,
+			.flags = is_return ? MULTI_RETURN : 0,
+			.pid = pid};
 	else
 		attributes.kprobes =
-			(__typeof__(attributes.kprobes)){is_return ? MULTI_RETURN : 0, count, 0,
-							 (uintptr_t)places, (uintptr_t)cookies};
+			(__typeof__(attributes.kprobes)){.flags = is_return ? MULTI_RETURN : 0,
+							 .count = count,
+							 .symbols = 0,
+							 .addresses = (uintptr_t)places,
+							 .cookies = (uintptr_t)cookies};
 	return create_link(&attributes);
 }
 

@@ -20,8 +20,9 @@ enum wake_source {
 /* Edge-triggered: a ring that holds a little must not keep the reader spinning. */
 static FALLIBLE wake_on(struct engine *engine, int fd, enum wake_source source)
 {
-	struct epoll_event interest = {EPOLLIN | (source == WAKE_RING ? EPOLLET : EPOLLONESHOT),
-				       {.u32 = source}};
+	struct epoll_event interest = {.events = EPOLLIN |
+						 (source == WAKE_RING ? EPOLLET : EPOLLONESHOT),
+				       .data = {.u32 = source}};
 
 	return epoll_ctl(engine->epoll, EPOLL_CTL_ADD, fd, &interest)
 		       ? error_system(errno, "cannot wait for events")
@@ -36,7 +37,8 @@ struct bprobe_error *wake_on_news(struct engine *engine, int fd)
 struct bprobe_error *watch_targets(struct engine *engine)
 {
 	vec_each(target, &engine->options->targets) {
-		struct traced_process process = {monotonic_time(), target->after_exec};
+		struct traced_process process = {.started_by = monotonic_time(),
+						 .after_exec = target->after_exec};
 		int pidfd = pidfd_open(target->pid, 0);
 
 		if (pidfd < 0 && errno == ESRCH)
@@ -86,8 +88,10 @@ static size_t needed_ring_size(const struct engine *engine)
 static struct room needed_room(const struct engine *engine)
 {
 	const struct compiled *compiled = engine->compiled;
-	struct room room = {engine->model->events.count, compiled->routines.count, 1,
-			    compiled->patterns.count};
+	struct room room = {.events = engine->model->events.count,
+			    .plans = compiled->routines.count,
+			    .ops = 1,
+			    .patterns = compiled->patterns.count};
 
 	vec_each(routine, &compiled->routines)
 		room.ops += (*routine)->ops.count;

@@ -21,17 +21,19 @@ static struct finding bpf_programs(struct arena *arena)
 		bpf_prog_load(BPF_PROG_TYPE_KPROBE, "bprobe_feature", "GPL", nothing, 2, &options);
 	AUTO_ERROR struct bprobe_error *error = program < 0 ? explain_load_failure(errno) : NULL;
 
-	return (struct finding){
-		"bpf", !error,
-		error ? arena_strdup(arena, error->message) : "sleepable programs load",
-		"nothing can be attached; explain and list still work",
-		error && error->hint ? arena_strdup(arena, error->hint) : "use another kernel"};
+	return (struct finding){.name = "bpf",
+				.works = !error,
+				.detail = error ? arena_strdup(arena, error->message)
+						: "sleepable programs load",
+				.cost = "nothing can be attached; explain and list still work",
+				.remedy = error && error->hint ? arena_strdup(arena, error->hint)
+							       : "use another kernel"};
 }
 
 static bool sees_kernel_addresses(void)
 {
 	AUTO_ARENA struct arena arena = {0};
-	struct kernel kernel = {&arena};
+	struct kernel kernel = {.arena = &arena};
 
 	return succeeded(kernel_load_symbols(&kernel)) && !kernel.hides_addresses;
 }
@@ -54,15 +56,27 @@ static struct finding probes(bool in_user_space, const char *cost, const char *o
 		   *pmu = in_user_space ? "uprobe" : "kprobe";
 
 	if (!has_pmu(pmu))
-		return (struct finding){name, false, "not built into this kernel", cost, option};
+		return (struct finding){.name = name,
+					.works = false,
+					.detail = "not built into this kernel",
+					.cost = cost,
+					.remedy = option};
 	if (!is_pmu_refused(pmu))
-		return (struct finding){name, true, "available", cost};
+		return (struct finding){
+			.name = name, .works = true, .detail = "available", .cost = cost};
 	if (has_multi_links(in_user_space) && (in_user_space || sees_kernel_addresses()))
 		return (struct finding){
-			name, false, "only through multi links",
-			in_user_space ? "no -f" : "no lines or offsets, and no waiting for modules",
-			remedy_for_refusal()};
-	return (struct finding){name, false, "the kernel refuses them", cost, remedy_for_refusal()};
+			.name = name,
+			.works = false,
+			.detail = "only through multi links",
+			.cost = in_user_space ? "no -f"
+					      : "no lines or offsets, and no waiting for modules",
+			.remedy = remedy_for_refusal()};
+	return (struct finding){.name = name,
+				.works = false,
+				.detail = "the kernel refuses them",
+				.cost = cost,
+				.remedy = remedy_for_refusal()};
 }
 
 static struct finding mounts(struct arena *arena)
@@ -70,10 +84,13 @@ static struct finding mounts(struct arena *arena)
 	AUTO_ERROR struct bprobe_error *error = require_mount("/proc") ?: require_mount("/sys");
 
 	if (!error)
-		return (struct finding){"mounts", true, "/proc and /sys are there"};
-	return (struct finding){"mounts", false, arena_strdup(arena, error->message),
-				"nothing can be attached, and the checks below are blind",
-				arena_strdup(arena, error->hint)};
+		return (struct finding){
+			.name = "mounts", .works = true, .detail = "/proc and /sys are there"};
+	return (struct finding){.name = "mounts",
+				.works = false,
+				.detail = arena_strdup(arena, error->message),
+				.cost = "nothing can be attached, and the checks below are blind",
+				.remedy = arena_strdup(arena, error->hint)};
 }
 
 static bool can_read_tracefs(void)
@@ -88,11 +105,13 @@ static struct finding kernel_addresses(void)
 {
 	bool works = sees_kernel_addresses();
 
-	return (struct finding){"kallsyms", works,
-				works ? "addresses are visible" : "addresses are hidden",
-				"no @symbol, no names in kernel stacks, no functions that share a "
-				"name, no kprobe_multi",
-				"give bprobe CAP_SYSLOG, with kernel.kptr_restrict below 2"};
+	return (struct finding){
+		.name = "kallsyms",
+		.works = works,
+		.detail = works ? "addresses are visible" : "addresses are hidden",
+		.cost = "no @symbol, no names in kernel stacks, no functions that share a "
+			"name, no kprobe_multi",
+		.remedy = "give bprobe CAP_SYSLOG, with kernel.kptr_restrict below 2"};
 }
 
 static struct finding lockdown(enum lockdown level)
@@ -122,7 +141,11 @@ static void lock_down(struct finding *finding)
 
 static struct finding simple(const char *name, bool works, const char *cost, const char *remedy)
 {
-	return (struct finding){name, works, works ? "available" : "not available", cost, remedy};
+	return (struct finding){.name = name,
+				.works = works,
+				.detail = works ? "available" : "not available",
+				.cost = cost,
+				.remedy = remedy};
 }
 
 finding_vec examine_system(struct arena *arena)
@@ -132,12 +155,13 @@ finding_vec examine_system(struct arena *arena)
 	enum lockdown level = kernel_lockdown();
 	struct finding all[] = {
 		mounts(arena),
-		{"privileges", is_admin || has_both,
-		 is_admin   ? "CAP_SYS_ADMIN"
-		 : has_both ? "CAP_BPF and CAP_PERFMON"
-			    : "neither CAP_SYS_ADMIN nor CAP_BPF with CAP_PERFMON",
-		 "nothing can be attached; explain and list still work",
-		 "run bprobe as root, or with CAP_BPF and CAP_PERFMON"},
+		{.name = "privileges",
+		 .works = is_admin || has_both,
+		 .detail = is_admin   ? "CAP_SYS_ADMIN"
+			   : has_both ? "CAP_BPF and CAP_PERFMON"
+				      : "neither CAP_SYS_ADMIN nor CAP_BPF with CAP_PERFMON",
+		 .cost = "nothing can be attached; explain and list still work",
+		 .remedy = "run bprobe as root, or with CAP_BPF and CAP_PERFMON"},
 		simple("processes",
 		       has_capability(CAP_SYS_PTRACE) && (has_capability(CAP_DAC_READ_SEARCH) ||
 							  has_capability(CAP_DAC_OVERRIDE)),
@@ -168,5 +192,7 @@ finding_vec examine_system(struct arena *arena)
 
 	for (size_t index = 0; level == LOCKDOWN_CONFIDENTIALITY && index < COUNT_OF(all); index++)
 		lock_down(&all[index]);
-	return (finding_vec){arena_copy(arena, all, sizeof(all)), COUNT_OF(all), COUNT_OF(all)};
+	return (finding_vec){.items = arena_copy(arena, all, sizeof(all)),
+			     .count = COUNT_OF(all),
+			     .capacity = COUNT_OF(all)};
 }

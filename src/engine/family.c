@@ -49,7 +49,7 @@ pid_vec traced_processes(const struct engine *engine, struct arena *arena)
 
 static FALLIBLE add_processes(struct engine *engine, const pid_vec *processes)
 {
-	struct traced_process process = {monotonic_time()};
+	struct traced_process process = {.started_by = monotonic_time()};
 
 	vec_each(pid, processes)
 		if (bpf_map_update_elem(engine->maps.traced, pid, &process, BPF_NOEXIST) &&
@@ -125,7 +125,7 @@ static int watch_lineage(struct engine *engine, struct relative *relative)
 	if (keep_event(engine, relative, event, NULL) ||
 	    !map_shared(&engine->arena, event, 0, getpagesize(), true))
 		return errno;
-	vec_push(&engine->arena, &family->lineages, {event});
+	vec_push(&engine->arena, &family->lineages, {.fd = event});
 	return 0;
 }
 
@@ -143,7 +143,8 @@ static int forbid_swaps(struct engine *engine, struct relative *relative)
 
 static FALLIBLE arm_founder(struct engine *engine, pid_t thread)
 {
-	struct relative *relative = vec_push(&engine->arena, &engine->family->founders, {thread});
+	struct relative *relative =
+		vec_push(&engine->arena, &engine->family->founders, {.thread = thread});
 	int code = watch_lineage(engine, relative)
 			   ?: forbid_swaps(engine, relative) ?: open_uprobes(engine, relative, true);
 

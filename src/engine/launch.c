@@ -51,7 +51,8 @@ static pending_vec find_misraised(struct arena *arena, const struct model *model
 static bool transfer(__typeof__(process_vm_readv) *call, pid_t pid, uint64_t address,
 		     uint16_t *value)
 {
-	struct iovec ours = {value, sizeof(*value)}, theirs = {(void *)address, sizeof(*value)};
+	struct iovec ours = {.iov_base = value, .iov_len = sizeof(*value)},
+		     theirs = {.iov_base = (void *)address, .iov_len = sizeof(*value)};
 
 	return call(pid, &ours, 1, &theirs, 1, 0) == sizeof(*value);
 }
@@ -116,7 +117,8 @@ static bool mend_at_stop(const struct model *model, struct launch *launch)
 	vec_each(mapping, &mappings)
 		if (!launch->linker.end && stop.instruction_pointer >= mapping->start &&
 		    stop.instruction_pointer < mapping->end)
-			launch->linker = (struct extent){mapping->start, mapping->end};
+			launch->linker =
+				(struct extent){.start = mapping->start, .end = mapping->end};
 	return extent_holds(launch->linker, stop.instruction_pointer);
 }
 

@@ -56,11 +56,11 @@ static void note_record(struct engine *engine, const struct side_record *record)
 	       sizeof(change.time));
 	if (record->header.type == PERF_RECORD_MMAP2) {
 		change.mapping = (struct mapping){
-			record->map.start,
-			record->map.start + record->map.length,
-			record->map.offset,
-			record->map.inode,
-			(const char *)record + offsetof(struct side_record, map.path),
+			.start = record->map.start,
+			.end = record->map.start + record->map.length,
+			.offset = record->map.offset,
+			.inode = record->map.inode,
+			.path = (const char *)record + offsetof(struct side_record, map.path),
 			.device = makedev(record->map.major, record->map.minor)};
 	} else if (record->header.type == PERF_RECORD_COMM &&
 		   record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {

@@ -45,7 +45,8 @@ static bool needs_watch(const struct engine *engine)
 static FALLIBLE want_symbol(const struct engine *engine, const struct wanted_symbol *wanted)
 {
 	uint64_t key = module_symbol_key(wanted->module, wanted->name);
-	struct module_symbol symbol = {wanted->address, wanted->fallback,
+	struct module_symbol symbol = {.address = wanted->address,
+				       .fallback = wanted->fallback,
 				       .module = module_key(wanted->module)};
 
 	if (bpf_map_update_elem(engine->maps.module_symbols, &key, &symbol, BPF_NOEXIST) &&
@@ -100,8 +101,8 @@ struct bprobe_error *watch_modules(struct engine *engine)
 		TRY(want_symbol(engine, wanted));
 	vec_each(site, &engine->model->sites)
 		if (is_needed && (*site)->is_deferred)
-			TRY(want_symbol(engine,
-					&(struct wanted_symbol){(*site)->module, (*site)->symbol}));
+			TRY(want_symbol(engine, &(struct wanted_symbol){.module = (*site)->module,
+									.name = (*site)->symbol}));
 	if (is_needed)
 		TRY(follow_builds(engine));
 	if (is_needed && !engine->maps.module_log)

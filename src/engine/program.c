@@ -140,7 +140,8 @@ struct bprobe_error *with_loader_log(struct engine *engine,
 
 struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool for_multi)
 {
-	struct loading loading = {engine, unit, .tables = unit->routines.items[0]->tables};
+	struct loading loading = {
+		.engine = engine, .unit = unit, .tables = unit->routines.items[0]->tables};
 	libbpf_print_fn_t earlier;
 	struct bprobe_error *error;
 
@@ -165,7 +166,7 @@ static void destroy_object(struct bprobe **object)
 struct bprobe_error *watch_forks(struct engine *engine)
 {
 	GUARD(destroy_object) struct bprobe *object = bprobe__open();
-	struct loading loading = {engine, .object = object};
+	struct loading loading = {.engine = engine, .object = object};
 	int link;
 
 	if (!object)

@@ -27,7 +27,7 @@ static bool is_first_in_module(const struct model *model, const struct site *sit
 static FALLIBLE follow_build(const struct engine *engine, const struct site *site, uint64_t build)
 {
 	uint64_t key = module_key(site->module);
-	struct module_symbol wanted = {build, build, .module = key};
+	struct module_symbol wanted = {.address = build, .fallback = build, .module = key};
 
 	if (bpf_map_update_elem(engine->maps.module_symbols, &key, &wanted,
 				is_first_in_module(engine->model, site) ? BPF_ANY : BPF_NOEXIST) &&

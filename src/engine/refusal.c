@@ -10,7 +10,7 @@
 
 bool has_capability(int capability)
 {
-	struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
 
 	return !syscall(SYS_capget, &header, sets) &&

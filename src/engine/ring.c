@@ -29,7 +29,7 @@ void *map_shared(struct arena *arena, int fd, size_t offset, size_t size, bool i
 
 	if (start == MAP_FAILED)
 		return NULL;
-	arena_defer(arena, unmap, NEW(arena, struct region, start, size));
+	arena_defer(arena, unmap, NEW(arena, struct region, .start = start, .size = size));
 	return start;
 }
 

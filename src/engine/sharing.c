@@ -52,7 +52,7 @@ struct bprobe_error *share(struct loading *loading, struct bpf_map *map, shared_
 			map,
 			table_flags(loading->engine,
 				    bpf_map__key_size(map) + bpf_map__value_size(map), entries));
-	vec_push(&loading->engine->arena, &loading->created, {map, shared});
+	vec_push(&loading->engine->arena, &loading->created, {.map = map, .keep = shared});
 	return NULL;
 }
 
@@ -145,7 +145,7 @@ static FALLIBLE share_entries(struct loading *loading)
 	vec_each(each, &maps->entries)
 		if (each->record_size == size)
 			table = each;
-	table = table ?: vec_push(&loading->engine->arena, &maps->entries, {size});
+	table = table ?: vec_push(&loading->engine->arena, &maps->entries, {.record_size = size});
 	return share_sized(loading, loading->object->maps.entries, &table->map, "bprobe_entries",
 			   ENTRY_KEY_SIZE, size, pending_call_room(loading->engine->model));
 }

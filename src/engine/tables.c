@@ -39,9 +39,11 @@ struct bprobe_error *dump_table(struct arena *arena, int map, bool and_clear,
 		keys.length += (size_t)count * info.key_size;
 		values.length += (size_t)count * info.value_size;
 	}
-	*dump = (struct table_dump){keys.length / info.key_size, info.key_size, info.value_size,
-				    arena_copy(arena, keys.bytes, keys.length),
-				    arena_copy(arena, values.bytes, values.length)};
+	*dump = (struct table_dump){.count = keys.length / info.key_size,
+				    .key_size = info.key_size,
+				    .value_size = info.value_size,
+				    .keys = arena_copy(arena, keys.bytes, keys.length),
+				    .values = arena_copy(arena, values.bytes, values.length)};
 	return NULL;
 }
 

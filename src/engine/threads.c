@@ -17,7 +17,7 @@ static void watch_thread(struct engine *engine, pid_t pid)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = true};
-	struct epoll_event interest = {EPOLLONESHOT, {.u32 = pid}};
+	struct epoll_event interest = {.events = EPOLLONESHOT, .data = {.u32 = pid}};
 	int event = open_perf_event(&attributes, process_live_thread(pid), -1);
 
 	if (event < 0 && errno != ESRCH) {

@@ -21,7 +21,10 @@ static FALLIBLE link_trampoline(struct engine *engine, const struct probe *probe
 		return error_system(errno, "fentry cannot probe %s", probe->site->label);
 	vec_push(&engine->arena, &engine->units, unit);
 	vec_push(&engine->arena, &engine->attachments,
-		 {link, MECHANISM_TRAMPOLINE, unit->probes, .program = unit->programs[0]});
+		 {.fd = link,
+		  .mechanism = MECHANISM_TRAMPOLINE,
+		  .probes = unit->probes,
+		  .program = unit->programs[0]});
 	return NULL;
 }
 

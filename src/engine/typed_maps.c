@@ -23,7 +23,7 @@ static void free_types(struct map_types *types)
 
 static struct map_types basic_types(void)
 {
-	struct map_types types = {btf__new_empty()};
+	struct map_types types = {.btf = btf__new_empty()};
 
 	types.index = btf__add_int(types.btf, "int", 4, BTF_INT_SIGNED);
 	types.word = btf__add_int(types.btf, "u64", 8, 0);

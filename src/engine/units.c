@@ -29,7 +29,7 @@ static uint64_t earlier_at_tracepoint(const struct engine *engine, const struct 
 
 static struct sharing sharing_of(const struct engine *engine, const struct probe *probe)
 {
-	struct sharing sharing = {probe->routine->hook, probe->routine->tables};
+	struct sharing sharing = {.hook = probe->routine->hook, .tables = probe->routine->tables};
 
 	if (sharing.hook == HOOK_TRACEPOINT)
 		sharing.repeat = earlier_at_tracepoint(engine, probe);

@@ -95,9 +95,9 @@ static void put_set(struct printer *printer, const struct row_set *set, bool nam
 		/* Stacks that differ only in their offsets become one line. */
 		line = (struct line **)table_slot(&arena, &known, frames.bytes, frames.length);
 		if (!*line || !adds_up)
-			*line = *vec_push(
-				&arena, &lines,
-				NEW(&arena, struct line, buffer_to_arena(&frames, &arena)));
+			*line = *vec_push(&arena, &lines,
+					  NEW(&arena, struct line,
+					      .frames = buffer_to_arena(&frames, &arena)));
 		(*line)->weight += figure_of(set->summary, row, weight).value;
 	}
 	vec_each(line, &lines)

@@ -184,7 +184,7 @@ static void take_record(struct printer *printer, const struct record *record)
 const struct format *graph_format(struct arena *arena, const struct format *plain,
 				  const struct graph_request *request, struct forest **forest)
 {
-	*forest = NEW(arena, struct forest, arena, request,
+	*forest = NEW(arena, struct forest, .arena = arena, .request = request,
 		      .print = plain == &text_format   ? put_text_tree
 			       : plain == &json_format ? put_json_tree
 						       : put_perfetto_tree);

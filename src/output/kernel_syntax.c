@@ -313,7 +313,7 @@ static FALLIBLE put_fields(struct buffer *out, struct arena *arena, const struct
 	struct bprobe_error *error = NULL;
 
 	vec_each(field, &site->recipe.fields) {
-		struct writer writer = {arena, site};
+		struct writer writer = {.arena = arena, .site = site};
 		const char *body = body_of(&writer, field);
 
 		if (strlen(body) > BODY_LENGTH_MAX || strlen(field->name) > NAME_LENGTH_MAX)

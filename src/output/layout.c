@@ -117,7 +117,8 @@ void layout_as_json(struct buffer *out, const struct type *type)
 	json_number_member(out, "size", type_size(type));
 	json_open_member(out, "members", '[');
 	if (type_is_composite(type) || type_is(type, TYPE_ENUM))
-		type_visit_members(type, put_json_member, &(struct json_members){out, type});
+		type_visit_members(type, put_json_member,
+				   &(struct json_members){.out = out, .type = type});
 	put_char(out, ']');
 	json_end_line(out);
 }

@@ -73,7 +73,8 @@ static void put_location(struct buffer *out, const struct site *site, const stru
 		put_term(out, site, value->term);
 	} else if (value->place == VALUE_IN_MEMORY) {
 		put_term(out, site,
-			 &(struct term){TERM_LOAD, .space = value->space, .left = value->term});
+			 &(struct term){
+				 .kind = TERM_LOAD, .space = value->space, .left = value->term});
 	} else {
 		for (size_t index = 0; index < value->piece_count; index++) {
 			put_text(out, index ? ", " : "{");

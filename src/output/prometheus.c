@@ -105,7 +105,8 @@ static void put_amount(const struct metric *metric, struct figure figure)
 
 static struct figure exactly(__int128 value)
 {
-	return (struct figure){true, true, value, (long double)value};
+	return (struct figure){
+		.is_known = true, .is_whole = true, .whole = value, .value = (long double)value};
 }
 
 /*
@@ -210,8 +211,10 @@ static void put_rows(struct printer *printer, const struct row_set *sets, size_t
 
 		vec_each(aggregate, &set->summary->aggregates) {
 			struct metric metric = {
-				printer, metric_name(&arena, set->summary, aggregate, &taken),
-				set->summary, aggregate};
+				.printer = printer,
+				.name = metric_name(&arena, set->summary, aggregate, &taken),
+				.summary = set->summary,
+				.aggregate = aggregate};
 
 			put_format(&printer->out, "# HELP %s ", metric.name);
 			put_help(&printer->out,

@@ -32,8 +32,11 @@ static void put_kernel_site(struct printer *printer, struct buffer *out,
 			    const struct record *record)
 {
 	const struct site *site = record->site;
-	struct frame frame = {site->address, site->symbol, site->symbol_offset, site->symbol_size,
-			      site->module};
+	struct frame frame = {.address = site->address,
+			      .function = site->symbol,
+			      .offset = site->symbol_offset,
+			      .size = site->symbol_size,
+			      .owner = site->module};
 
 	if (site->is_return)
 		frame = kernel_frame(printer->decoder, record->time, header_of(record)->caller);

@@ -23,12 +23,14 @@ static bool find_in_module(const struct emitter *emitter, const struct term *ter
 	const char *owner = symbol ? symbol->owner : NULL;
 
 	if (emitter->site->is_deferred && term->name) {
-		*wanted =
-			(struct wanted_symbol){emitter->site->module, term->name,
-					       owner ? 0 : term->number, owner ? 0 : term->number};
+		*wanted = (struct wanted_symbol){.module = emitter->site->module,
+						 .name = term->name,
+						 .address = owner ? 0 : term->number,
+						 .fallback = owner ? 0 : term->number};
 		return true;
 	}
-	*wanted = (struct wanted_symbol){owner, term->name, term->number};
+	*wanted = (struct wanted_symbol){
+		.module = owner, .name = term->name, .address = term->number};
 	return owner && symbol->address == term->number && !has_twin(kernel, symbol);
 }
 
@@ -41,10 +43,12 @@ void emit_symbol_address(struct emitter *emitter, const struct term *term, unsig
 	} else if (find_in_module(emitter, term, &wanted)) {
 		vec_push(emitter->arena, &emitter->compiled->module_symbols, wanted);
 		emit_op(emitter,
-			(struct op){OP_MODULE_SYMBOL, slot,
+			(struct op){.code = OP_MODULE_SYMBOL,
+				    .slot = slot,
 				    .operand = module_symbol_key(wanted.module, wanted.name)});
 	} else {
-		emit_op(emitter, (struct op){term->number ? OP_CONSTANT : OP_UNAVAILABLE, slot,
+		emit_op(emitter, (struct op){.code = term->number ? OP_CONSTANT : OP_UNAVAILABLE,
+					     .slot = slot,
 					     .operand = term->number});
 	}
 }

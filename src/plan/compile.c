@@ -89,7 +89,7 @@ static void emit_tests(struct emitter *emitter, const term_vec *tests, enum opco
 {
 	vec_each(test, tests) {
 		emit_term(emitter, *test, 0);
-		emit_op(emitter, (struct op){code});
+		emit_op(emitter, (struct op){.code = code});
 	}
 }
 
@@ -98,8 +98,9 @@ static void emit_build_test(struct emitter *emitter, const struct site *site)
 {
 	if (!emitter->compiled->kernel || !build_needed_by(emitter->compiled->kernel, site))
 		return;
-	emit_op(emitter, (struct op){OP_MODULE_SYMBOL, .operand = module_key(site->module)});
-	emit_op(emitter, (struct op){OP_FILTER});
+	emit_op(emitter,
+		(struct op){.code = OP_MODULE_SYMBOL, .operand = module_key(site->module)});
+	emit_op(emitter, (struct op){.code = OP_FILTER});
 }
 
 static void emit_into_slots(struct emitter *emitter, const term_vec *terms)
@@ -147,7 +148,7 @@ static void emit_waypoint(struct emitter *emitter)
 	}
 	if (waypoint && waypoint->is_taken) {
 		emit_term(emitter, waypoint->is_taken, 0);
-		emit_op(emitter, (struct op){OP_SCOPE});
+		emit_op(emitter, (struct op){.code = OP_SCOPE});
 	}
 	if (waypoint && waypoint->kind == WAYPOINT_OPEN_JUMP)
 		emit_term(emitter, waypoint->stays ?: term_constant(emitter->arena, 0), STAYS_SLOT);
@@ -237,19 +238,23 @@ static FALLIBLE add_probe(struct compiler *compiler, struct emitter *emitter, st
 				   arena_copy(compiler->arena, routine, sizeof(*routine)));
 	}
 	vec_push(compiler->arena, &compiler->compiled->probes,
-		 {site, *known, emitter->is_for_entry, (*known)->index, emitter->waypoint,
-		  is_stepped(emitter)});
+		 {.site = site,
+		  .routine = *known,
+		  .is_for_entry = emitter->is_for_entry,
+		  .route = (*known)->index,
+		  .waypoint = emitter->waypoint,
+		  .is_stepped = is_stepped(emitter)});
 	return NULL;
 }
 
 static struct emitter start_routine(struct compiler *compiler, const struct site *site,
 				    size_t entry_size)
 {
-	return (struct emitter){compiler->arena,
-				compiler->compiled,
-				&compiler->patterns,
-				site,
-				compiler->max_string,
+	return (struct emitter){.arena = compiler->arena,
+				.compiled = compiler->compiled,
+				.patterns = &compiler->patterns,
+				.site = site,
+				.max_string = compiler->max_string,
 				.routine = {.tables.entry_size = entry_size,
 					    .plan.any_task = site->recipe.since != NULL}};
 }
@@ -307,7 +312,8 @@ static void emit_action(struct emitter *emitter, const struct site *site)
 static struct op recall_op(const struct emitter *emitter, const struct entry_needs *needs)
 {
 	const struct waypoint *waypoint = emitter->waypoint;
-	struct op op = {OP_RECALL, .table = SAVED_AT_ENTRY,
+	struct op op = {.code = OP_RECALL,
+			.table = SAVED_AT_ENTRY,
 			.operand = waypoint ? WITHOUT_ENTRY_IGNORED : WITHOUT_ENTRY_LOST};
 
 	if (!waypoint || !waypoint->can_end_fork)
@@ -357,7 +363,7 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 		emitter.mark = layout_of(compiler->compiled, recipe->since->first_site);
 		emitter.routine.tables.taken = recipe->since;
 		emit_mark_key(&emitter, &recipe->since_key);
-		emit_op(&emitter, (struct op){OP_RECALL, .table = SAVED_BY_MARK});
+		emit_op(&emitter, (struct op){.code = OP_RECALL, .table = SAVED_BY_MARK});
 	}
 	emit_tests(&emitter, &recipe->conditions, OP_FILTER);
 	emit_cells(&emitter, layout, record_kind_of(site));
@@ -368,7 +374,7 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 
 static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 {
-	struct entry_needs needs = {compiler->arena, compiler->compiled};
+	struct entry_needs needs = {.arena = compiler->arena, .compiled = compiler->compiled};
 	size_t entry_size = 0;
 
 	if (compiler->compiled->is_pinned && site->is_return)
@@ -397,9 +403,9 @@ static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
 	/* The reader finds the values for its tallies after the keys. */
 	if (site->event->summary && !kernel_summary(site))
 		vec_each(value, &site->recipe.tally_values)
-			vec_push(
-				compiler->arena, &layout->cells,
-				{CELL_NUMBER, .term = *value ?: term_constant(compiler->arena, 0)});
+			vec_push(compiler->arena, &layout->cells,
+				 {.kind = CELL_NUMBER,
+				  .term = *value ?: term_constant(compiler->arena, 0)});
 	TRY(lay_out(compiler->arena, record_kind_of(site), compiler->max_string, layout));
 	/* One table holds a mark, whichever site placed it. */
 	if (mark) {
@@ -412,7 +418,7 @@ static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
 struct bprobe_error *compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_string,
 				   struct compiled *compiled)
 {
-	struct compiler compiler = {arena, compiled, max_string};
+	struct compiler compiler = {.arena = arena, .compiled = compiled, .max_string = max_string};
 
 	compiled->tested_text_max = MAX(max_string, STRING_SIZE_DEFAULT);
 	vec_each(site, sites) {
@@ -420,8 +426,9 @@ struct bprobe_error *compile_sites(struct arena *arena, const site_vec *sites, u
 		struct bprobe_error *error =
 			lay_out_site(&compiler, *site) ?: compile_site(&compiler, *site);
 
-		TRY(error_in_source(error_locate(error, (struct span){0, strlen(spec->text)}),
-				    spec->text, spec->origin));
+		TRY(error_in_source(
+			error_locate(error, (struct span){.start = 0, .end = strlen(spec->text)}),
+			spec->text, spec->origin));
 	}
 	return NULL;
 }

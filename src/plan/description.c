@@ -27,16 +27,20 @@ struct site_origin origin_of(struct arena *arena, const struct site *site)
 	const struct stat *file = site->binary ? &site->binary->status : NULL;
 
 	if (!file)
-		return (struct site_origin){absolute(arena, site->spec->place.target)};
-	return (struct site_origin){absolute(arena, site->binary->path), file->st_dev, file->st_ino,
-				    file->st_mtim.tv_sec * 1000000000ull + file->st_mtim.tv_nsec};
+		return (struct site_origin){.target = absolute(arena, site->spec->place.target)};
+	return (struct site_origin){.target = absolute(arena, site->binary->path),
+				    .device = file->st_dev,
+				    .inode = file->st_ino,
+				    .modified = file->st_mtim.tv_sec * 1000000000ull +
+						file->st_mtim.tv_nsec};
 }
 
 struct pinned_probe describe_probe(struct arena *arena, const struct compiled *compiled,
 				   const struct probe *probe)
 {
-	struct pinned_probe pinned = {probe->site->index, probe->is_for_entry,
-				      probe->routine->plan};
+	struct pinned_probe pinned = {.site = probe->site->index,
+				      .is_for_entry = probe->is_for_entry,
+				      .plan = probe->routine->plan};
 
 	vec_each(op, &probe->routine->ops) {
 		struct op *copy = vec_push(arena, &pinned.ops, *op);

@@ -30,7 +30,8 @@ static void emit_recalled(struct emitter *emitter, const struct cell *cell, enum
 	while (cell->time == CELL_AT_ENTRY && !cell_equal(&layout->cells.items[index], cell))
 		index++;
 	emit_op(emitter,
-		(struct op){code, slot,
+		(struct op){.code = code,
+			    .slot = slot,
 			    .table = cell->time == CELL_AT_MARK ? SAVED_BY_MARK : SAVED_AT_ENTRY,
 			    .offset = layout->offsets[index],
 			    .state_offset = layout->state_offset + index});
@@ -75,7 +76,7 @@ static uint64_t emit_address(struct emitter *emitter, const struct term *address
 	const struct term *base = term_split_offset(address, &offset);
 
 	if (emitter->is_blind)
-		emit_op(emitter, (struct op){OP_UNAVAILABLE, slot});
+		emit_op(emitter, (struct op){.code = OP_UNAVAILABLE, .slot = slot});
 	else
 		emit_term(emitter, base ?: address, slot);
 	return base ? offset : 0;
@@ -84,7 +85,7 @@ static uint64_t emit_address(struct emitter *emitter, const struct term *address
 static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t limit,
 		      unsigned slot)
 {
-	struct op op = {OP_TEXT, slot, cell->space, .size = limit};
+	struct op op = {.code = OP_TEXT, .slot = slot, .space = cell->space, .size = limit};
 
 	if (is_recalled(emitter, cell)) {
 		emit_recalled(emitter, cell, cell_is_span(cell) ? OP_SAVED_SPAN : OP_SAVED_ADDRESS,
@@ -92,7 +93,9 @@ static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t
 		op.code = cell_is_span(cell) ? OP_BYTES : OP_TEXT;
 		op.space = SPACE_KERNEL;
 	} else if (cell->kind == CELL_COMM) {
-		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_COMM_ADDRESS});
+		emit_op(emitter, (struct op){.code = OP_BUILTIN,
+					     .slot = slot,
+					     .builtin = BUILTIN_COMM_ADDRESS});
 		op.space = SPACE_KERNEL;
 	} else if (cell->kind == CELL_KERNEL_STACK) {
 		op.code = OP_KERNEL_STACK;
@@ -140,10 +143,11 @@ static void emit_text_test(struct emitter *emitter, const struct term *term, uns
 
 	if (term->other) {
 		size += emit_tested_text(emitter, term->other, slot + 1);
-		emit_op(emitter, (struct op){OP_SAME_TEXT, slot});
+		emit_op(emitter, (struct op){.code = OP_SAME_TEXT, .slot = slot});
 	} else {
-		emit_op(emitter,
-			(struct op){OP_MATCH, slot, .operand = pattern_index(emitter, term->name)});
+		emit_op(emitter, (struct op){.code = OP_MATCH,
+					     .slot = slot,
+					     .operand = pattern_index(emitter, term->name)});
 	}
 	emitter->passing_text = MAX(emitter->passing_text, size);
 }
@@ -152,12 +156,14 @@ static void emit_alu(struct emitter *emitter, const struct term *term, unsigned 
 {
 	emit_term(emitter, term->left, slot);
 	if (term->right->kind == TERM_CONSTANT) {
-		emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = term->alu,
+		emit_op(emitter, (struct op){.code = OP_COMPUTE_CONSTANT,
+					     .slot = slot,
+					     .alu = term->alu,
 					     .operand = term->right->number});
 		return;
 	}
 	emit_term(emitter, term->right, slot + 1);
-	emit_op(emitter, (struct op){OP_COMPUTE, slot, .alu = term->alu});
+	emit_op(emitter, (struct op){.code = OP_COMPUTE, .slot = slot, .alu = term->alu});
 }
 
 void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
@@ -180,9 +186,13 @@ void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
 		op.code = OP_CONTEXT;
 		/* A program that could read any word would not fit a tracepoint's few arguments. */
 		if (emitter->compiled->is_pinned) {
-			emit_op(emitter,
-				(struct op){OP_BUILTIN, slot, .builtin = BUILTIN_CONTEXT_ADDRESS});
-			op = (struct op){OP_LOAD, slot, SPACE_KERNEL, .size = WORD_SIZE,
+			emit_op(emitter, (struct op){.code = OP_BUILTIN,
+						     .slot = slot,
+						     .builtin = BUILTIN_CONTEXT_ADDRESS});
+			op = (struct op){.code = OP_LOAD,
+					 .slot = slot,
+					 .space = SPACE_KERNEL,
+					 .size = WORD_SIZE,
 					 .operand = term->number * WORD_SIZE};
 		}
 		break;
@@ -191,16 +201,23 @@ void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
 		op.builtin = term->builtin;
 		break;
 	case TERM_LOAD:
-		op = (struct op){OP_LOAD, slot, term->space, .size = term->bits / 8,
+		op = (struct op){.code = OP_LOAD,
+				 .slot = slot,
+				 .space = term->space,
+				 .size = term->bits / 8,
 				 .operand = emit_address(emitter, term->left, slot)};
 		break;
 	case TERM_BITS:
 		emit_term(emitter, term->left, slot);
-		op = (struct op){OP_BITS, slot, .size = term->bits, .offset = term->number,
+		op = (struct op){.code = OP_BITS,
+				 .slot = slot,
+				 .size = term->bits,
+				 .offset = term->number,
 				 .operand = term->is_signed};
 		break;
 	case TERM_SAVED_TIME:
-		op = (struct op){emitter->is_blind ? OP_UNAVAILABLE : OP_SAVED_VALUE, slot,
+		op = (struct op){.code = emitter->is_blind ? OP_UNAVAILABLE : OP_SAVED_VALUE,
+				 .slot = slot,
 				 .table = term->number};
 		break;
 	case TERM_ADDRESS:
@@ -264,7 +281,7 @@ static bool can_see_mappings(const struct site *site)
 static void emit_tagged_image(struct emitter *emitter, const struct layout *layout, size_t index)
 {
 	const struct cell *addresses = &layout->cells.items[index - 1];
-	struct op op = {OP_BUILTIN, .builtin = BUILTIN_IMAGE};
+	struct op op = {.code = OP_BUILTIN, .builtin = BUILTIN_IMAGE};
 
 	if (addresses->kind == CELL_USER_STACK) {
 		op.operand = TAG_FILES_OF_SPAN;
@@ -280,7 +297,8 @@ void emit_cells(struct emitter *emitter, const struct layout *layout, enum recor
 {
 	for (size_t index = 0; index < layout->cells.count; index++) {
 		const struct cell *cell = &layout->cells.items[index];
-		struct op store = {OP_STORE, .offset = layout->offsets[index],
+		struct op store = {.code = OP_STORE,
+				   .offset = layout->offsets[index],
 				   .state_offset = layout->state_offset + index};
 
 		if (index && kind != RECORD_EVENT && is_image(cell) &&

@@ -113,7 +113,11 @@ static bool site_is_sound(const struct site *site, const struct layout *layout)
 	vec_each(field, &site->recipe.fields) {
 		if (!field->name ||
 		    !shape_is_sound(&field->shape,
-				    (struct placing){layout, first_cell, field->cells.count, 0, 1}))
+				    (struct placing){.layout = layout,
+						     .first_cell = first_cell,
+						     .cell_count = field->cells.count,
+						     .last_bit_base = 0,
+						     .repeats = 1}))
 			return false;
 		first_cell += field->cells.count;
 	}

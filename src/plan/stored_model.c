@@ -8,12 +8,14 @@
 
 static const struct type *archive_enumeration(struct archive *archive, const struct type *known)
 {
-	struct type type = {TYPE_ENUM};
+	struct type type = {.kind = TYPE_ENUM};
 
 	if (!archive_number(archive, known != NULL))
 		return NULL;
 	if (known)
-		type = (struct type){TYPE_ENUM, known->name, known->size,
+		type = (struct type){.kind = TYPE_ENUM,
+				     .name = known->name,
+				     .size = known->size,
 				     .is_signed = known->is_signed,
 				     .members = *type_members(known)};
 	ARCHIVE_TEXT(archive, type.name);
@@ -28,7 +30,7 @@ static const struct type *archive_enumeration(struct archive *archive, const str
 
 static void archive_shape(struct archive *archive, struct shape *shape, unsigned depth)
 {
-	VEC(struct shape) children = {(struct shape *)shape->children};
+	VEC(struct shape) children = {.items = (struct shape *)shape->children};
 
 	ARCHIVE_NUMBER(archive, shape->kind);
 	ARCHIVE_NUMBER(archive, shape->style);
@@ -137,7 +139,8 @@ static void archive_spec(struct archive *archive, struct site *site)
 	if (!is_reading(archive))
 		return;
 	if (site->recipe.mark)
-		spec.mark = NEW(archive->arena, struct mark_syntax, site->recipe.mark->name);
+		spec.mark =
+			NEW(archive->arena, struct mark_syntax, .name = site->recipe.mark->name);
 	site->spec = arena_copy(archive->arena, &spec, sizeof(spec));
 }
 

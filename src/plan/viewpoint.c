@@ -29,11 +29,17 @@ void emit_user_address(struct emitter *emitter, uint64_t address, unsigned slot)
 				  : emitter->site->address + emitter->site->moved.bytes;
 
 	if (emitter->has_ended)
-		emit_op(emitter, (struct op){OP_SAVED_VALUE, slot, .table = SAVED_AT_ENTRY,
+		emit_op(emitter, (struct op){.code = OP_SAVED_VALUE,
+					     .slot = slot,
+					     .table = SAVED_AT_ENTRY,
 					     .offset = offsetof(struct record_header, address)});
 	else
-		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_SITE_ADDRESS});
-	emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD,
+		emit_op(emitter, (struct op){.code = OP_BUILTIN,
+					     .slot = slot,
+					     .builtin = BUILTIN_SITE_ADDRESS});
+	emit_op(emitter, (struct op){.code = OP_COMPUTE_CONSTANT,
+				     .slot = slot,
+				     .alu = ALU_ADD,
 				     .operand = address - probed});
 }
 
@@ -46,19 +52,25 @@ void emit_register(struct emitter *emitter, enum reg reg, unsigned slot)
 
 	if (reg == REGISTER_IP && is_before_return(emitter) &&
 	    emitter->site->return_method == RETURN_BY_WAYPOINTS) {
-		emit_op(emitter, (struct op){OP_BUILTIN, slot, .builtin = BUILTIN_CALLER});
+		emit_op(emitter,
+			(struct op){.code = OP_BUILTIN, .slot = slot, .builtin = BUILTIN_CALLER});
 		return;
 	}
 	if (reg == REGISTER_IP && is_before_return(emitter)) {
-		emit_op(emitter, (struct op){OP_CONTEXT, slot, .operand = REGISTER_SP});
-		emit_op(emitter, (struct op){OP_LOAD, slot, .size = WORD_SIZE});
+		emit_op(emitter,
+			(struct op){.code = OP_CONTEXT, .slot = slot, .operand = REGISTER_SP});
+		emit_op(emitter, (struct op){.code = OP_LOAD, .slot = slot, .size = WORD_SIZE});
 		return;
 	}
 	emit_op(emitter,
-		(struct op){emitter->is_blind && reg != REGISTER_SP ? OP_UNAVAILABLE : OP_CONTEXT,
-			    slot, .operand = reg});
+		(struct op){.code = emitter->is_blind && reg != REGISTER_SP ? OP_UNAVAILABLE
+									    : OP_CONTEXT,
+			    .slot = slot,
+			    .operand = reg});
 	if (difference)
-		emit_op(emitter, (struct op){OP_COMPUTE_CONSTANT, slot, .alu = ALU_ADD,
+		emit_op(emitter, (struct op){.code = OP_COMPUTE_CONSTANT,
+					     .slot = slot,
+					     .alu = ALU_ADD,
 					     .operand = difference});
 }
 

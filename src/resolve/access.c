@@ -135,7 +135,9 @@ struct result marked_result(struct arena *arena, const struct mark *mark, const 
 		index += earlier->cells.count;
 	vec_each(cell, &saved->cells)
 		add_cell(arena, field,
-			 (struct cell){cell->kind, CELL_AT_MARK, .size = cell->size,
+			 (struct cell){.kind = cell->kind,
+				       .time = CELL_AT_MARK,
+				       .size = cell->size,
 				       .mark_index = index++});
 	/* $func is the marking site's, which only the record knows. */
 	if (field->shape.style == STYLE_FUNCTION)

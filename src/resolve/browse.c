@@ -49,8 +49,9 @@ static void list_scope(struct arena *arena, const struct place *place, const lin
 		if (number > text->count && next < with_code->count)
 			number = with_code->items[next];
 		line = (struct listed_line){
-			number, number <= text->count ? text->items[number - 1] : NULL,
-			next < with_code->count && with_code->items[next] == number};
+			.number = number,
+			.text = number <= text->count ? text->items[number - 1] : NULL,
+			.has_code = next < with_code->count && with_code->items[next] == number};
 		if (is_shown(place, &line))
 			vec_push(arena, &listing->lines, line);
 	}
@@ -59,7 +60,7 @@ static void list_scope(struct arena *arena, const struct place *place, const lin
 struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place,
 				  listing_vec *listings)
 {
-	struct site_search search = {resolver, place, FORM_SHORT};
+	struct site_search search = {.resolver = resolver, .place = place, .form = FORM_SHORT};
 	source_scope_vec scopes;
 	struct binary *binary;
 
@@ -73,8 +74,9 @@ struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place
 	TRY(find_source_binary(resolver, place, &binary));
 	TRY(find_source_scopes(&search, binary, &scopes));
 	vec_each(scope, &scopes) {
-		struct listing listing = {scope->file, scope->function,
-					  scope->function ? scope->first_line : 0};
+		struct listing listing = {.file = scope->file,
+					  .function = scope->function,
+					  .first_line = scope->function ? scope->first_line : 0};
 		line_vec with_code = debug_scope_lines(binary->debug, scope);
 		string_vec text = {0};
 		AUTO_ERROR struct bprobe_error *missing = source_read(binary, scope->file, &text);
@@ -92,11 +94,11 @@ struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place
 struct bprobe_error *browse_variables(struct resolver *resolver, const struct place *place,
 				      site_scope_vec *scopes)
 {
-	struct site_search search = {resolver, place, FORM_SHORT};
+	struct site_search search = {.resolver = resolver, .place = place, .form = FORM_SHORT};
 
 	TRY(find_sites(&search));
 	vec_each(site, &search.found) {
-		struct site_scope scope = {*site, site_point(resolver, *site)};
+		struct site_scope scope = {.site = *site, .point = site_point(resolver, *site)};
 		variable_vec parameters = {0};
 
 		if (!site_variables(resolver, *site, &scope.variables))
@@ -145,7 +147,8 @@ static FALLIBLE site_in_target(struct resolver *resolver, const struct place *pl
 	struct debug *debug;
 
 	TRY(find_code_file(resolver, place, &binary));
-	*site = (struct site){SITE_KERNEL, .module = binary ? binary->module : place->target};
+	*site = (struct site){.kind = SITE_KERNEL,
+			      .module = binary ? binary->module : place->target};
 	if (!binary)
 		return NULL;
 	TRY(binary_require_elf(binary));
@@ -173,9 +176,9 @@ struct bprobe_error *browse_type(struct resolver *resolver, const char *text,
 						 strspn(at + strlen(tag->word), " ")};
 	struct place place = {
 		.target = at > start ? arena_strndup(resolver->arena, start, at - start - 1) : NULL,
-		.target_span = {start - text, at - text - (at > start)}};
-	struct span span = {suggestion.typed - text, strlen(text)};
-	struct site *site = NEW(resolver->arena, struct site, 0);
+		.target_span = {.start = start - text, .end = at - text - (at > start)}};
+	struct span span = {.start = suggestion.typed - text, .end = strlen(text)};
+	struct site *site = NEW(resolver->arena, struct site, .kind = 0);
 
 	TRY(site_in_target(resolver, &place, site));
 	*type = find_in_site(resolver, site, tag->kind, suggestion.typed);

@@ -23,7 +23,8 @@ static uint64_t loaded_build(const char *module)
 	size_t size = 0;
 	const uint8_t *note = (const uint8_t *)read_file_at(&arena, AT_FDCWD, path, &size);
 
-	return size > ID_OFFSET ? start_of((struct build_id){note + ID_OFFSET, size - ID_OFFSET})
+	return size > ID_OFFSET ? start_of((struct build_id){.bytes = note + ID_OFFSET,
+							     .size = size - ID_OFFSET})
 				: 0;
 }
 

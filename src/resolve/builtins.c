@@ -29,21 +29,26 @@ static FALLIBLE comm(struct evaluation *evaluation, struct span span, struct res
 	(void)span;
 	add_cell(evaluation->arena,
 		 shown_as(evaluation, "string",
-			  (struct shape){SHAPE_TEXT, STYLE_STRING, .bits = (uint64_t)COMM_SIZE * 8},
+			  (struct shape){.kind = SHAPE_TEXT,
+					 .style = STYLE_STRING,
+					 .bits = (uint64_t)COMM_SIZE * 8},
 			  result),
-		 (struct cell){CELL_COMM, .size = COMM_SIZE});
+		 (struct cell){.kind = CELL_COMM, .size = COMM_SIZE});
 	return NULL;
 }
 
 /* The site's number stands for the name, so that every match of a glob can run the same plan. */
 static FALLIBLE func(struct evaluation *evaluation, struct span span, struct result *result)
 {
-	struct shape shape = {SHAPE_NUMBER, STYLE_FUNCTION, .literal = evaluation->site->function,
+	struct shape shape = {.kind = SHAPE_NUMBER,
+			      .style = STYLE_FUNCTION,
+			      .literal = evaluation->site->function,
 			      .bits = 64};
 
 	(void)span;
 	add_cell(evaluation->arena, shown_as(evaluation, "string", shape, result),
-		 (struct cell){CELL_NUMBER, .term = term_builtin(evaluation->arena, BUILTIN_SITE)});
+		 (struct cell){.kind = CELL_NUMBER,
+			       .term = term_builtin(evaluation->arena, BUILTIN_SITE)});
 	return NULL;
 }
 
@@ -60,19 +65,21 @@ static FALLIBLE kstack(struct evaluation *evaluation, struct span span, struct r
 		return error_hint(error_at(span, "a probe in user space has no kernel stack"),
 				  "did you mean '$ustack'?");
 	add_cell(evaluation->arena,
-		 shown_as(evaluation, "stack", (struct shape){SHAPE_STACK}, result),
-		 (struct cell){CELL_KERNEL_STACK, .size = stack_depth()});
+		 shown_as(evaluation, "stack", (struct shape){.kind = SHAPE_STACK}, result),
+		 (struct cell){.kind = CELL_KERNEL_STACK, .size = stack_depth()});
 	return NULL;
 }
 
 static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct result *result)
 {
-	struct field *field = shown_as(evaluation, "stack", (struct shape){SHAPE_STACK}, result);
+	struct field *field =
+		shown_as(evaluation, "stack", (struct shape){.kind = SHAPE_STACK}, result);
 	const struct site *site = evaluation->site;
 	bool is_walked = evaluation->resolver->trusts_frame_pointers ||
 			 evaluation->resolver->is_pinned ||
 			 (site->binary && is_go_code(site->binary, site->address));
-	struct cell cell = {is_walked ? CELL_USER_STACK : CELL_STACK_COPY, .size = stack_depth()};
+	struct cell cell = {.kind = is_walked ? CELL_USER_STACK : CELL_STACK_COPY,
+			    .size = stack_depth()};
 	uint64_t offset = 0;
 
 	(void)span;
@@ -112,7 +119,8 @@ static FALLIBLE retval(struct evaluation *evaluation, struct span span, struct r
 	const struct site *site = evaluation->site;
 
 	if (site->tracepoint && starts_with(site->tracepoint->name, "sys_exit"))
-		return evaluate_name(evaluation, &(struct node){NODE_NAME, span, .name = "ret"},
+		return evaluate_name(evaluation,
+				     &(struct node){.kind = NODE_NAME, .span = span, .name = "ret"},
 				     result);
 	if (!site->is_return)
 		return error_hint(error_at(span, "only a return probe has a result"),
@@ -157,11 +165,11 @@ static FALLIBLE latency(struct evaluation *evaluation, struct span span, struct 
 	if (!site->is_return && !site->recipe.since)
 		return error_hint(error_at(span, "there is no start to measure from"),
 				  "use a return probe (r:), or `since` a mark");
-	*result =
-		result_of_number(term_alu(arena, ALU_SUBTRACT, term_builtin(arena, BUILTIN_TIME),
-					  NEW(arena, struct term, TERM_SAVED_TIME,
-					      site->recipe.since ? SAVED_BY_MARK : SAVED_AT_ENTRY)),
-				 type_integer(WORD_SIZE, true));
+	*result = result_of_number(
+		term_alu(arena, ALU_SUBTRACT, term_builtin(arena, BUILTIN_TIME),
+			 NEW(arena, struct term, .kind = TERM_SAVED_TIME,
+			     .number = site->recipe.since ? SAVED_BY_MARK : SAVED_AT_ENTRY)),
+		type_integer(WORD_SIZE, true));
 	result->is_time = true;
 	return NULL;
 }
@@ -201,7 +209,8 @@ static const struct {
 struct bprobe_error *evaluate_builtin(struct evaluation *evaluation, const struct node *node,
 				      struct result *result)
 {
-	struct suggestion suggestion = {arena_printf(evaluation->arena, "$%s", node->name)};
+	struct suggestion suggestion = {.typed =
+						arena_printf(evaluation->arena, "$%s", node->name)};
 
 	suggest_consider(&suggestion, "$arg1");
 	for (size_t index = 0; index < COUNT_OF(builtins); index++) {

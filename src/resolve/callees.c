@@ -24,7 +24,7 @@ static FALLIBLE read_kernel_code(struct arena *arena, const struct symbol *part,
 			  (off_t)(segment.p_offset + part->address - segment.p_vaddr)) !=
 		    (ssize_t)part->size)
 			break;
-		*code = (struct code){bytes, part->size};
+		*code = (struct code){.bytes = bytes, .size = part->size};
 		return NULL;
 	}
 	return error_hint(
@@ -89,10 +89,10 @@ static FALLIBLE scan_part(struct body *body, struct symbol part)
 struct bprobe_error *find_callees(struct resolver *resolver, const struct site *site,
 				  string_vec *names)
 {
-	struct body body = {resolver, site->binary, .callees = names};
+	struct body body = {.resolver = resolver, .binary = site->binary, .callees = names};
 
 	add_part(&body, &(struct symbol){
-				site->symbol,
+				.name = site->symbol,
 				.address = site->address ? site->address - site->symbol_offset : 0,
 				.size = site->symbol_size});
 	for (size_t index = 0; index < body.parts.count; index++)

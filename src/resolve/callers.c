@@ -104,7 +104,8 @@ static bool calls_setjmp(const struct disassembly *code, const struct transfer *
  */
 static bool add_bypasses(struct search *search, const struct disassembly *code, uint64_t resume)
 {
-	reference_vec far = binary_references_to(code->binary, (struct extent){resume, resume + 1});
+	reference_vec far = binary_references_to(
+		code->binary, (struct extent){.start = resume, .end = resume + 1});
 	bool are_probed = true;
 
 	vec_each(each, &code->transfers) {
@@ -181,7 +182,8 @@ static void follow_references(struct search *search, struct binary *binary, stru
 		else if (!binary_code(binary, reference->target).size && is_in_plt(binary, source))
 			add_lead(search,
 				 (struct lead){.binary = binary,
-					       .extent = {source - PLT_JUMP_OFFSET_MAX, source + 1},
+					       .extent = {.start = source - PLT_JUMP_OFFSET_MAX,
+							  .end = source + 1},
 					       .is_plt = true});
 		else if ((transfer = confirm(binary, reference, &code)))
 			add_transfer(search, code, transfer);
@@ -213,7 +215,8 @@ static void follow_neighbours(struct search *search, struct lead lead)
 
 static void follow_got(struct search *search, struct binary *binary, const struct slot *slot)
 {
-	follow_references(search, binary, (struct extent){slot->address, slot->address + 1});
+	follow_references(search, binary,
+			  (struct extent){.start = slot->address, .end = slot->address + 1});
 }
 
 static void follow_name(struct search *search, const char *name)
@@ -257,8 +260,9 @@ struct callers find_callers(struct resolver *resolver, const struct site *site, 
 				.most = most,
 				.found = &found};
 
-	add_lead(&search, (struct lead){.binary = site->binary,
-					.extent = {site->address, site->address + 1}});
+	add_lead(&search,
+		 (struct lead){.binary = site->binary,
+			       .extent = {.start = site->address, .end = site->address + 1}});
 	for (size_t index = 0; index < search.leads.count && !found.are_too_many; index++)
 		follow_lead(&search, search.leads.items[index]);
 	if (found.are_too_many)

@@ -89,7 +89,8 @@ static struct shape span_shape(const struct capturing *state, enum shape_kind ki
 {
 	if (state->suffix->in_user_memory)
 		cell.space = SPACE_USER;
-	return (struct shape){kind, state->suffix->style,
+	return (struct shape){.kind = kind,
+			      .style = state->suffix->style,
 			      .cell = add_cell(state->arena, state->field, cell)};
 }
 
@@ -100,10 +101,11 @@ static FALLIBLE capture_span(const struct capturing *state)
 	struct cell cell;
 
 	TRY(find_memory(state, &memory));
-	cell = (struct cell){style == STYLE_STRING  ? CELL_TEXT
-			     : style == STYLE_BYTES ? CELL_BYTES
-						    : CELL_TEXT_LIST,
-			     .space = memory.space, .term = memory.term};
+	cell = (struct cell){.kind = style == STYLE_STRING  ? CELL_TEXT
+				     : style == STYLE_BYTES ? CELL_BYTES
+							    : CELL_TEXT_LIST,
+			     .space = memory.space,
+			     .term = memory.term};
 	if (style != STYLE_ARGV)
 		TRY(find_length(state, &cell.length));
 	if (style != STYLE_ARGV && type_is_sequence(state->result->value.type) && !cell.length) {
@@ -128,13 +130,14 @@ static FALLIBLE capture_strings(const struct capturing *state)
 	for (size_t index = 0; index < state->suffix->count; index++)
 		elements[index] =
 			span_shape(state, SHAPE_TEXT,
-				   (struct cell){CELL_TEXT, .space = memory.space,
+				   (struct cell){.kind = CELL_TEXT,
+						 .space = memory.space,
 						 .term = term_load(arena,
 								   term_offset(arena, memory.term,
 									       index * WORD_SIZE),
 								   WORD_SIZE, memory.space)});
-	state->field->shape =
-		(struct shape){SHAPE_ARRAY, .count = state->suffix->count, .children = elements};
+	state->field->shape = (struct shape){
+		.kind = SHAPE_ARRAY, .count = state->suffix->count, .children = elements};
 	return NULL;
 }
 
@@ -168,8 +171,9 @@ static FALLIBLE capture_file_name(const struct capturing *state)
 				value_number(arena, &value));
 	for (size_t step = is_file ? 0 : 2; step < COUNT_OF(path); step++)
 		TRY(follow(arena, &value, path[step]));
-	state->field->shape = span_shape(
-		state, SHAPE_TEXT, (struct cell){CELL_TEXT, .term = value_number(arena, &value)});
+	state->field->shape =
+		span_shape(state, SHAPE_TEXT,
+			   (struct cell){.kind = CELL_TEXT, .term = value_number(arena, &value)});
 	return NULL;
 }
 
@@ -194,7 +198,8 @@ static FALLIBLE number_shape(const struct capturing *state, const struct type *o
 	const struct evaluation *evaluation = state->evaluation;
 	unsigned size = suffix->size ?: type_is_number(own) ? type_size(own) : WORD_SIZE;
 
-	*shape = (struct shape){SHAPE_NUMBER, suffix->style,
+	*shape = (struct shape){.kind = SHAPE_NUMBER,
+				.style = suffix->style,
 				.is_signed = suffix->style == STYLE_SIGNED,
 				.is_time = state->result->is_time && suffix->style <= STYLE_SIGNED,
 				.bits = (uint64_t)(size < WORD_SIZE ? size : WORD_SIZE) * 8};
@@ -230,20 +235,24 @@ static FALLIBLE capture_array(const struct capturing *state)
 				 : NULL,
 			 element));
 	if (suffix->style == STYLE_IP6)
-		*element =
-			(struct shape){SHAPE_BYTES, STYLE_IP6, .bits = (uint64_t)suffix->size * 8};
+		*element = (struct shape){.kind = SHAPE_BYTES,
+					  .style = STYLE_IP6,
+					  .bits = (uint64_t)suffix->size * 8};
 	stride = element->bits;
 	if (suffix->style == STYLE_BITFIELD) {
 		element->bit_offset = suffix->first_bit;
 		element->bits = suffix->bits;
 	}
 	add_cell(state->arena, state->field,
-		 (struct cell){CELL_MEMORY, .space = memory.space, .term = memory.term,
+		 (struct cell){.kind = CELL_MEMORY,
+			       .space = memory.space,
+			       .term = memory.term,
 			       .size = count * stride / 8});
-	state->field->shape = !suffix->count
-				      ? *element
-				      : (struct shape){SHAPE_ARRAY, .count = count,
-						       .stride_bits = stride, .children = element};
+	state->field->shape = !suffix->count ? *element
+					     : (struct shape){.kind = SHAPE_ARRAY,
+							      .count = count,
+							      .stride_bits = stride,
+							      .children = element};
 	return NULL;
 }
 
@@ -270,7 +279,7 @@ static FALLIBLE capture_number(const struct capturing *state)
 		term = term_alu_constant(arena, ALU_SWAP_BYTES, term, shape->bits);
 		shape->style = STYLE_UNSIGNED;
 	}
-	add_cell(arena, state->field, (struct cell){CELL_NUMBER, .term = term});
+	add_cell(arena, state->field, (struct cell){.kind = CELL_NUMBER, .term = term});
 	return NULL;
 }
 
@@ -307,7 +316,7 @@ static const struct suffix *implied_suffix(const struct capturing *state)
 {
 	const struct value *value = &state->result->value;
 	const struct type *type = value->type ? type_plain(value->type) : NULL;
-	struct suffix suffix = {STYLE_HEX, WORD_SIZE};
+	struct suffix suffix = {.style = STYLE_HEX, .size = WORD_SIZE};
 
 	if (type_is_text_array(type) && value->place == VALUE_IN_MEMORY &&
 	    !state->evaluation->as_kernel_does)
@@ -317,12 +326,14 @@ static const struct suffix *implied_suffix(const struct capturing *state)
 	else if (type && !state->evaluation->as_kernel_does)
 		return NULL;
 	else if (value->bits)
-		suffix = (struct suffix){STYLE_UNSIGNED, type_size(type), .bits = value->bits};
+		suffix = (struct suffix){
+			.style = STYLE_UNSIGNED, .size = type_size(type), .bits = value->bits};
 	else if (type_is(type, TYPE_ENUM))
-		suffix = (struct suffix){STYLE_SIGNED, type->size == WORD_SIZE ? WORD_SIZE : 4};
+		suffix = (struct suffix){.style = STYLE_SIGNED,
+					 .size = type->size == WORD_SIZE ? WORD_SIZE : 4};
 	else if (type_is(type, TYPE_INTEGER) && type->size <= WORD_SIZE)
-		suffix = (struct suffix){type->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
-					 type->size};
+		suffix = (struct suffix){.style = type->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
+					 .size = type->size};
 	return arena_copy(state->arena, &suffix, sizeof(suffix));
 }
 
@@ -377,7 +388,12 @@ struct bprobe_error *capture(struct evaluation *evaluation, const struct result 
 			     const struct suffix *suffix, struct span span, struct field *field)
 {
 	struct result result = as_shown(evaluation->arena, original, suffix);
-	struct capturing state = {evaluation, evaluation->arena, &result, suffix, span, field};
+	struct capturing state = {.evaluation = evaluation,
+				  .arena = evaluation->arena,
+				  .result = &result,
+				  .suffix = suffix,
+				  .span = span,
+				  .field = field};
 
 	if (result.field &&
 	    (!suffix || (!result.has_value && result.field->shape.style == STYLE_STRING &&

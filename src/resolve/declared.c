@@ -24,7 +24,7 @@ void add_image_cell(struct arena *arena, struct field *field)
 {
 	field->shape.has_image = true;
 	add_cell(arena, field,
-		 (struct cell){CELL_NUMBER, .term = term_builtin(arena, BUILTIN_IMAGE)});
+		 (struct cell){.kind = CELL_NUMBER, .term = term_builtin(arena, BUILTIN_IMAGE)});
 }
 
 static bool is_from_entry(const struct term *term)
@@ -36,11 +36,14 @@ static bool is_from_entry(const struct term *term)
 struct cell string_cell(struct arena *arena, const struct value *value)
 {
 	struct sequence sequence = sequence_of(arena, value);
-	struct cell cell = {CELL_TEXT, .term = value_number(arena, &sequence.start),
+	struct cell cell = {.kind = CELL_TEXT,
+			    .term = value_number(arena, &sequence.start),
 			    .length = value_number(arena, &sequence.length)};
 
 	if (is_from_entry(cell.term) && is_from_entry(cell.length))
-		return (struct cell){CELL_TEXT, CELL_AT_ENTRY, .term = cell.term->cell->term,
+		return (struct cell){.kind = CELL_TEXT,
+				     .time = CELL_AT_ENTRY,
+				     .term = cell.term->cell->term,
 				     .length = cell.length->cell->term};
 	return cell;
 }
@@ -48,8 +51,10 @@ struct cell string_cell(struct arena *arena, const struct value *value)
 static struct shape scalar_shape(const struct type *type)
 {
 	const struct type *plain = type_plain(type);
-	struct shape shape = {SHAPE_NUMBER, plain->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
-			      .is_signed = plain->is_signed, .bits = type_size(type) * 8};
+	struct shape shape = {.kind = SHAPE_NUMBER,
+			      .style = plain->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
+			      .is_signed = plain->is_signed,
+			      .bits = type_size(type) * 8};
 
 	if (plain->kind == TYPE_POINTER)
 		shape.style = STYLE_HEX;
@@ -107,7 +112,7 @@ static bool collect_member(const struct member *member, void *context)
 /* Those of anonymous members count as the struct's own, as they do in C. */
 static member_vec shown_members(struct arena *arena, const struct type *type)
 {
-	struct member_list list = {arena};
+	struct member_list list = {.arena = arena};
 
 	type_visit_members(type, collect_member, &list);
 	return list.members;
@@ -146,9 +151,10 @@ static FALLIBLE in_cell(struct builder *builder, const struct member *object, si
 	if (plain->has_odd_encoding)
 		return error_hint(error_input("this holds a %s, which cannot be read", plain->name),
 				  "name another member");
-	*shape = is_scalar(plain)
-			 ? scalar_shape(plain)
-			 : (struct shape){SHAPE_TEXT, STYLE_STRING, .bits = type_size(plain) * 8};
+	*shape = is_scalar(plain) ? scalar_shape(plain)
+				  : (struct shape){.kind = SHAPE_TEXT,
+						   .style = STYLE_STRING,
+						   .bits = type_size(plain) * 8};
 	shape->cell = cell;
 	shape->name = object->name;
 	shape->bit_offset = object->bit_offset;
@@ -190,11 +196,14 @@ static FALLIBLE part_by_part(struct builder *builder, const struct value *value,
 	for (uint64_t index = 0; plain->kind == TYPE_ARRAY && index < plain->count; index++) {
 		TRY(check_size(builder, depth));
 		vec_push(builder->arena, &members,
-			 {NULL, plain->target, index * type_size(plain->target) * 8});
+			 {.name = NULL,
+			  .type = plain->target,
+			  .bit_offset = index * type_size(plain->target) * 8});
 	}
 	children = NEW_ARRAY(builder->arena, struct shape, members.count);
-	*shape = (struct shape){plain->kind == TYPE_ARRAY ? SHAPE_ARRAY : SHAPE_STRUCT,
-				.count = members.count, .children = children};
+	*shape = (struct shape){.kind = plain->kind == TYPE_ARRAY ? SHAPE_ARRAY : SHAPE_STRUCT,
+				.count = members.count,
+				.children = children};
 	vec_each(member, &members) {
 		struct value part = value_part(builder->arena, value, member->type,
 					       member->bit_offset, member->bits);
@@ -218,7 +227,8 @@ static FALLIBLE word_by_word(struct builder *builder, const struct value *value,
 
 		TRY(check_size(builder, depth));
 		add_cell(builder->arena, builder->field,
-			 (struct cell){CELL_NUMBER, .term = value_number(builder->arena, &word)});
+			 (struct cell){.kind = CELL_NUMBER,
+				       .term = value_number(builder->arena, &word)});
 	}
 	return in_cell(builder, &(struct member){.type = value->type}, first, depth, shape);
 }
@@ -243,17 +253,19 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 	TRY(check_size(builder, depth));
 	if (type_is_string(value->type)) {
 		*shape = (struct shape){
-			SHAPE_TEXT, STYLE_STRING,
+			.kind = SHAPE_TEXT,
+			.style = STYLE_STRING,
 			.cell = add_cell(arena, builder->field, string_cell(arena, value))};
 		return NULL;
 	}
 	if (reason || (is_scalar(value->type) && size <= WORD_SIZE)) {
 		*shape = is_scalar(value->type) && size <= WORD_SIZE ? scalar_shape(value->type)
 								     : (struct shape){.bits = 64};
-		shape->cell = add_cell(
-			arena, builder->field,
-			(struct cell){CELL_NUMBER, .term = reason ? term_unavailable(arena, reason)
-								  : value_number(arena, value)});
+		shape->cell =
+			add_cell(arena, builder->field,
+				 (struct cell){.kind = CELL_NUMBER,
+					       .term = reason ? term_unavailable(arena, reason)
+							      : value_number(arena, value)});
 		return NULL;
 	}
 	if (size > FIXED_RECORD_MAX)
@@ -263,8 +275,10 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 	if (value->place == VALUE_IN_MEMORY && !needs_parts(value->type, 0))
 		return in_cell(builder, &(struct member){.type = value->type},
 			       add_cell(arena, builder->field,
-					(struct cell){CELL_MEMORY, .space = value->space,
-						      .term = value->term, .size = size}),
+					(struct cell){.kind = CELL_MEMORY,
+						      .space = value->space,
+						      .term = value->term,
+						      .size = size}),
 			       depth, shape);
 	if (is_scalar(value->type) || type_is_text_array(value->type))
 		return word_by_word(builder, value, depth, shape);
@@ -279,5 +293,5 @@ struct bprobe_error *capture_declared(struct arena *arena, const struct value *v
 	    (!type_is_composite(value->type) || type_plain(value->type)->is_incomplete))
 		return error_hint(error_input("the size of %s is not known", field->type_name),
 				  "give a type, such as :x64, or take its address with &");
-	return of_value(&(struct builder){arena, field}, value, 0, &field->shape);
+	return of_value(&(struct builder){.arena = arena, .field = field}, value, 0, &field->shape);
 }

@@ -194,8 +194,10 @@ struct evaluation entry_evaluation(const struct evaluation *evaluation)
 
 	entry->is_return = entry->is_raw = false;
 	entry->recipe.since = NULL;
-	return (struct evaluation){evaluation->resolver, evaluation->arena, evaluation->spec,
-				   entry};
+	return (struct evaluation){.resolver = evaluation->resolver,
+				   .arena = evaluation->arena,
+				   .spec = evaluation->spec,
+				   .site = entry};
 }
 
 static FALLIBLE evaluate_at_entry(struct evaluation *evaluation, const struct node *node,
@@ -220,8 +222,9 @@ static FALLIBLE evaluate_at_entry(struct evaluation *evaluation, const struct no
 static struct result literal_text(struct arena *arena, const char *text)
 {
 	return (struct result){
-		.field = NEW(arena, struct field, .type_name = "string",
-			     .shape = {SHAPE_LITERAL, STYLE_STRING, .literal = text})};
+		.field = NEW(
+			arena, struct field, .type_name = "string",
+			.shape = {.kind = SHAPE_LITERAL, .style = STYLE_STRING, .literal = text})};
 }
 
 static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *node,

@@ -278,7 +278,8 @@ static const struct term *is_bound_to(struct walk *walk, const struct open_jump 
 {
 	return binding->binary == jump->code->binary
 		       ? leads_into(walk->arena, entry,
-				    (struct extent){binding->address, binding->address + 1})
+				    (struct extent){.start = binding->address,
+						    .end = binding->address + 1})
 		       : leads_to_file(walk->arena, entry, binding->binary, binding->address);
 }
 
@@ -301,8 +302,8 @@ static void follow_bindings(struct walk *walk, struct open_jump *jump)
 		term_load(walk->arena, term_address(walk->arena, jump->slot->address, NULL),
 			  WORD_SIZE, SPACE_USER);
 	uint64_t unbound = binary_pointer_at(binary, jump->slot->address);
-	const struct term *stays =
-		leads_into(walk->arena, entry, (struct extent){unbound, unbound + 1});
+	const struct term *stays = leads_into(
+		walk->arena, entry, (struct extent){.start = unbound, .end = unbound + 1});
 
 	if (!bindings->count || bindings->count > BINDING_COUNT_MAX ||
 	    !may_follow(walk, bindings->items))

@@ -54,17 +54,18 @@ static FALLIBLE add_field(struct field_list *list, const struct field_syntax *sy
 	if (syntax->suffix)
 		show_as(&result, field);
 	vec_push(evaluation->arena, &evaluation->bindings,
-		 {field->name,
-		  syntax->name || (syntax->suffix &&
-				   (fetch->kind == NODE_NAME || fetch->kind == NODE_ARGUMENT)),
-		  result});
+		 {.name = field->name,
+		  .hides_variable = syntax->name ||
+				    (syntax->suffix &&
+				     (fetch->kind == NODE_NAME || fetch->kind == NODE_ARGUMENT)),
+		  .result = result});
 	return NULL;
 }
 
 static FALLIBLE expand_format(struct field_list *list, const struct field_syntax *syntax)
 {
 	vec_each(field, &list->evaluation->site->tracepoint->fields) {
-		struct node name = {NODE_NAME, syntax->span, .name = field->name};
+		struct node name = {.kind = NODE_NAME, .span = syntax->span, .name = field->name};
 		struct result result;
 
 		if (same(field->name, "__syscall_nr"))
@@ -171,7 +172,8 @@ static bool keeps_kernel_meaning(const struct field_list *list, const struct nod
 struct bprobe_error *resolve_fields(struct evaluation *evaluation, const field_syntax_vec *syntax,
 				    enum head_form naming, field_vec *fields)
 {
-	struct field_list list = {evaluation, syntax, naming, fields};
+	struct field_list list = {
+		.evaluation = evaluation, .syntax = syntax, .naming = naming, .fields = fields};
 
 	vec_each(each, syntax) {
 		evaluation->as_kernel_does = keeps_kernel_meaning(&list, each->fetch);

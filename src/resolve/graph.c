@@ -100,7 +100,8 @@ static FALLIBLE add_function(struct building *building, const struct site *site,
 
 static FALLIBLE search_for(struct resolver *resolver, const struct spec *spec, site_vec *found)
 {
-	struct site_search search = {resolver, &spec->place, FORM_SHORT, .spec = spec};
+	struct site_search search = {
+		.resolver = resolver, .place = &spec->place, .form = FORM_SHORT, .spec = spec};
 
 	TRY(error_in_source(find_sites(&search), spec->text, NULL));
 	vec_each(site, &search.found)
@@ -174,12 +175,14 @@ static FALLIBLE add_roots(struct building *building, struct graph_request *reque
 struct bprobe_error *resolve_graph(struct resolver *resolver, struct graph_request *request,
 				   struct model *model)
 {
-	struct building building = {resolver, model};
+	struct building building = {.resolver = resolver, .model = model};
 	string_vec callees = {0};
 
 	resolver->no_inlines = true;
-	vec_push(resolver->arena, &model->events, NEW(resolver->arena, struct event, 0, "entry"));
-	vec_push(resolver->arena, &model->events, NEW(resolver->arena, struct event, 1, "return"));
+	vec_push(resolver->arena, &model->events,
+		 NEW(resolver->arena, struct event, .index = 0, .name = "entry"));
+	vec_push(resolver->arena, &model->events,
+		 NEW(resolver->arena, struct event, .index = 1, .name = "return"));
 	TRY(add_roots(&building, request));
 	for (size_t index = 0; !request->calls.count && index < request->root_site_count;
 	     index += 2)

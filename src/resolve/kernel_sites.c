@@ -115,7 +115,8 @@ static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 					    "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
 		return no_such_target(search->resolver, place);
 	announce_wait(search->resolver, module, remark);
-	return add_kernel_site(search, &(struct symbol){place->name, module}, place->number, true);
+	return add_kernel_site(search, &(struct symbol){.name = place->name, .owner = module},
+			       place->number, true);
 }
 
 static FALLIBLE no_such_symbol(const struct site_search *search, const char *module)
@@ -155,7 +156,7 @@ void note_shared_names(struct site_search *search, const symbol_vec *symbols, bo
 	vec_each(site, &search->found) {
 		void **slot = table_name_slot(&arena, &by_name, (*site)->symbol);
 
-		twins = *slot = *slot ?: NEW(&arena, struct twins, 0);
+		twins = *slot = *slot ?: NEW(&arena, struct twins, .sites = 0);
 		vec_push(&arena, &twins->sites, *site);
 	}
 	vec_each(symbol, symbols) {

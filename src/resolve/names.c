@@ -20,8 +20,9 @@ static void list_syscall_arguments(struct evaluation *evaluation, variable_vec *
 {
 	struct arena *arena = evaluation->arena;
 	struct tracepoint described = {
-		"syscalls",
-		arena_printf(arena, "sys_enter%s", strstr(evaluation->site->symbol, "_sys_") + 4)};
+		.system = "syscalls",
+		.name = arena_printf(arena, "sys_enter%s",
+				     strstr(evaluation->site->symbol, "_sys_") + 4)};
 	bool is_described =
 		succeeded(tracepoint_read_format(&evaluation->resolver->kernel, &described)) &&
 		described.fields.count;
@@ -36,8 +37,9 @@ static void list_syscall_arguments(struct evaluation *evaluation, variable_vec *
 				    (uint64_t)syscall_argument_register(index) * WORD_SIZE));
 
 		vec_push(arena, arguments,
-			 {field ? field->name : NULL,
-			  evaluation->site->is_return ? value_at_entry(arena, &value) : value});
+			 {.name = field ? field->name : NULL,
+			  .value = evaluation->site->is_return ? value_at_entry(arena, &value)
+							       : value});
 	}
 }
 
@@ -50,9 +52,10 @@ static bool list_raw_arguments(struct evaluation *evaluation, variable_vec *argu
 		const struct member *parameter = &type_members(prototype)->items[index];
 
 		vec_push(evaluation->arena, arguments,
-			 {parameter->name,
-			  value_in_term(parameter->type,
-					NEW(evaluation->arena, struct term, TERM_CONTEXT, index))});
+			 {.name = parameter->name,
+			  .value = value_in_term(parameter->type,
+						 NEW(evaluation->arena, struct term,
+						     .kind = TERM_CONTEXT, .number = index))});
 	}
 	return prototype;
 }
@@ -84,12 +87,14 @@ bool list_arguments(struct evaluation *evaluation, variable_vec *arguments)
 	if (site->usdt) {
 		for (size_t index = 0; index < site->usdt->arguments.count; index++)
 			vec_push(evaluation->arena, arguments,
-				 {NULL, usdt_argument(site->binary, site->usdt, index)});
+				 {.name = NULL,
+				  .value = usdt_argument(site->binary, site->usdt, index)});
 	} else if (site->tracepoint && same(site->tracepoint->system, "syscalls")) {
 		vec_each(field, &site->tracepoint->fields)
 			if (!same(field->name, "__syscall_nr"))
 				vec_push(evaluation->arena, arguments,
-					 {field->name, format_field(evaluation, field).value});
+					 {.name = field->name,
+					  .value = format_field(evaluation, field).value});
 	} else if (site->tracepoint) {
 		evaluation->needs_raw_arguments = true;
 		return list_raw_arguments(evaluation, arguments);
@@ -256,12 +261,14 @@ static bool find_constant(struct evaluation *evaluation, const char *name, struc
 
 	for (int number = 1; number < ERRNO_MAX && name[0] == 'E'; number++)
 		if (same(strerrorname_np(number), name))
-			constant = (struct member){name, type_integer(4, true), .value = number};
+			constant = (struct member){
+				.name = name, .type = type_integer(4, true), .value = number};
 	if (same(name, "NULL") || same(name, "false") || same(name, "true"))
-		constant =
-			(struct member){name, type_integer(4, true), .value = same(name, "true")};
+		constant = (struct member){
+			.name = name, .type = type_integer(4, true), .value = same(name, "true")};
 	if (evaluation->enumeration && type_find_member(evaluation->enumeration, name, &own))
-		constant = (struct member){name, evaluation->enumeration, .value = own.value};
+		constant = (struct member){
+			.name = name, .type = evaluation->enumeration, .value = own.value};
 	if (!constant.name &&
 	    !site_find_enumerator(evaluation->resolver, evaluation->site, name, &constant))
 		return false;
@@ -304,8 +311,11 @@ static FALLIBLE unknown_name(struct evaluation *evaluation, const struct node *n
 static bool find_own_member(struct evaluation *evaluation, const struct node *node,
 			    struct result *result)
 {
-	struct node object = {NODE_NAME, node->span, .name = "this"};
-	struct node member = {NODE_MEMBER, node->span, .name = node->name, .through_pointer = true,
+	struct node object = {.kind = NODE_NAME, .span = node->span, .name = "this"};
+	struct node member = {.kind = NODE_MEMBER,
+			      .span = node->span,
+			      .name = node->name,
+			      .through_pointer = true,
 			      .left = &object};
 	const struct point *point = evaluation->site->binary
 					    ? site_point(evaluation->resolver, evaluation->site)
@@ -345,10 +355,11 @@ struct bprobe_error *evaluate_name(struct evaluation *evaluation, const struct n
 	    find_binding(evaluation, name, false, result))
 		return NULL;
 	if (evaluation->in_expression && common_field(name))
-		return evaluate_builtin(
-			evaluation,
-			&(struct node){NODE_BUILTIN, node->span, .name = common_field(name)},
-			result);
+		return evaluate_builtin(evaluation,
+					&(struct node){.kind = NODE_BUILTIN,
+						       .span = node->span,
+						       .name = common_field(name)},
+					result);
 	if (evaluation->in_expression &&
 	    (find_probe_field(evaluation, name, result) || find_constant(evaluation, name, result)))
 		return NULL;

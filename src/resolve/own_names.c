@@ -64,7 +64,7 @@ static void own_site(struct copying *copying, struct site *site)
 
 struct bprobe_error *own_names(struct arena *arena, const struct model *model)
 {
-	struct copying copying = {arena};
+	struct copying copying = {.arena = arena};
 	const struct binary *checked = NULL;
 
 	vec_each(event, &model->events) {

@@ -36,14 +36,19 @@ static FALLIBLE resolve_for_mark(struct resolver *resolver, const struct spec *s
 				 struct pending_summary *pending)
 {
 	const struct mark *mark = pending->mark;
-	struct evaluation evaluation = {resolver, resolver->arena, spec, &pending->site,
+	struct evaluation evaluation = {.resolver = resolver,
+					.arena = resolver->arena,
+					.spec = spec,
+					.site = &pending->site,
 					.has_no_hit = true};
 
 	pending->site = *mark->first_site;
 	pending->site.recipe = (struct recipe){.since = mark};
 	vec_each(field, &mark->first_site->recipe.fields)
 		vec_push(resolver->arena, &evaluation.bindings,
-			 {field->name, true, marked_result(resolver->arena, mark, field)});
+			 {.name = field->name,
+			  .hides_variable = true,
+			  .result = marked_result(resolver->arena, mark, field)});
 	TRY(resolve_summary(&evaluation, &spec->summary, &pending->summary));
 	vec_push(resolver->arena, &pending->summary.events, mark->first_site->event);
 	return check_recipe(&pending->site.recipe, mark);
@@ -52,7 +57,8 @@ static FALLIBLE resolve_for_mark(struct resolver *resolver, const struct spec *s
 struct bprobe_error *resolve_pending(struct resolver *resolver, const struct model *model,
 				     const char *text, pending_summary_vec *summaries)
 {
-	struct spec *spec = NEW(resolver->arena, struct spec, arena_strdup(resolver->arena, text));
+	struct spec *spec =
+		NEW(resolver->arena, struct spec, .text = arena_strdup(resolver->arena, text));
 	AUTO_ERROR struct bprobe_error *error = NULL;
 
 	if (!model->marks.count)
@@ -62,7 +68,7 @@ struct bprobe_error *resolve_pending(struct resolver *resolver, const struct mod
 		TRY(error_in_source(summary_parse_text(resolver->arena, spec->text, &spec->summary),
 				    text, "--pending"));
 	vec_each(mark, &model->marks) {
-		struct pending_summary pending = {*mark};
+		struct pending_summary pending = {.mark = *mark};
 
 		error_discard(error);
 		error = *text ? resolve_for_mark(resolver, spec, &pending) : NULL;

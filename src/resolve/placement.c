@@ -33,7 +33,9 @@ static bool may_jump_into(struct binary *binary, const struct instruction *jump,
 /* Whether control reaches the moved probe only straight from the entry. */
 static bool runs_once(const struct site *site, struct displacement moved)
 {
-	struct extent skipped = {site->address + 1, site->address + moved.bytes + 1}, own, other;
+	struct extent skipped = {.start = site->address + 1,
+				 .end = site->address + moved.bytes + 1},
+		      own, other;
 	struct binary *binary = site->binary;
 	struct instruction each;
 
@@ -77,14 +79,15 @@ void place_safely(struct site *site)
 
 	if (is_go_code(site->binary, site->address))
 		site->moved.bytes = go_stack_check_size(binary_code(site->binary, site->address));
-	else if (find_place(site, &(struct move){ALL_REGISTERS, true}, &moved))
+	else if (find_place(site, &(struct move){.kept = ALL_REGISTERS, .keeps_stack = true},
+			    &moved))
 		site->moved = moved;
 }
 
 /* Newer USDT sites have a second nop, which the kernel can probe faster. It may be padding too. */
 static void prefer_fast_nop(struct site *site)
 {
-	struct extent second = {site->address + 1, site->address + 2}, own;
+	struct extent second = {.start = site->address + 1, .end = site->address + 2}, own;
 	struct instruction each;
 
 	if (!is_fast_nop(binary_code(site->binary, second.start), second.start) ||
@@ -142,9 +145,10 @@ struct company {
 static bool passes_another(const struct table *companies, const struct site *site)
 {
 	for (unsigned distance = 0; distance <= site->moved.bytes; distance++) {
-		const struct company *company =
-			table_get(companies, &(struct spot){site->binary, site->address + distance},
-				  sizeof(struct spot));
+		const struct company *company = table_get(
+			companies,
+			&(struct spot){.binary = site->binary, .address = site->address + distance},
+			sizeof(struct spot));
 
 		if (company && (distance || company->disagrees))
 			return true;
@@ -160,10 +164,11 @@ void keep_sites_in_order(struct model *model)
 	vec_each(each, &model->sites) {
 		const struct site *site = *each;
 		struct company **company = (struct company **)table_slot(
-			&arena, &companies, &(struct spot){site->binary, site->address},
+			&arena, &companies,
+			&(struct spot){.binary = site->binary, .address = site->address},
 			sizeof(struct spot));
 
-		*company = *company ?: NEW(&arena, struct company, site->moved.bytes);
+		*company = *company ?: NEW(&arena, struct company, .distance = site->moved.bytes);
 		(*company)->disagrees |= (*company)->distance != site->moved.bytes;
 	}
 	vec_each(site, &model->sites)

@@ -53,7 +53,7 @@ static void examine_keys(struct needs *needs, const struct mark_syntax *mark)
 static bool should_wait(const struct spec *spec, const struct point *point)
 {
 	variable_vec parameters = point_parameters(point);
-	struct needs needs = {&parameters};
+	struct needs needs = {.parameters = &parameters};
 
 	examine_fields(&needs, &spec->fields);
 	examine_fields(&needs, &spec->summary.keys);

@@ -40,9 +40,10 @@ static FALLIBLE resolve_recipes(struct resolver *resolver, struct model *model,
 static FALLIBLE resolve_reading(struct resolver *resolver, struct model *model,
 				const struct spec *spec, struct reading *reading)
 {
-	struct site_search search = {resolver, &spec->place, spec->form, .spec = spec};
+	struct site_search search = {
+		.resolver = resolver, .place = &spec->place, .form = spec->form, .spec = spec};
 
-	*reading = (struct reading){spec};
+	*reading = (struct reading){.spec = spec};
 	TRY(find_sites(&search));
 	if (spec->maxactive && search.found.items[0]->kind != SITE_KERNEL)
 		return error_at(spec->kind_span,
@@ -63,7 +64,8 @@ static const char *leading_name(const struct spec *spec)
 static bool names_function(struct resolver *resolver, const struct spec *spec, bool *has_variable)
 {
 	const struct notices *notices = resolver->notices;
-	struct site_search search = {resolver, &spec->place, FORM_SHORT};
+	struct site_search search = {
+		.resolver = resolver, .place = &spec->place, .form = FORM_SHORT};
 	variable_vec variables = {0};
 	bool is_function;
 

@@ -24,13 +24,13 @@ static void add_scope(struct arena *arena, const struct task_scope *scope, term_
 		choices[1] = either(arena, choices[1], equals(arena, BUILTIN_UID, *uid));
 	vec_each(cgroup, &scope->cgroups)
 		choices[2] = either(arena, choices[2],
-				    NEW(arena, struct term, TERM_BUILTIN, *cgroup,
+				    NEW(arena, struct term, .kind = TERM_BUILTIN, .number = *cgroup,
 					.builtin = BUILTIN_UNDER_CGROUP));
 	vec_each(glob, &scope->comms)
-		choices[3] =
-			either(arena, choices[3],
-			       NEW(arena, struct term, TERM_MATCH, .name = *glob,
-				   .cell = NEW(arena, struct cell, CELL_COMM, .size = COMM_SIZE)));
+		choices[3] = either(
+			arena, choices[3],
+			NEW(arena, struct term, .kind = TERM_MATCH, .name = *glob,
+			    .cell = NEW(arena, struct cell, .kind = CELL_COMM, .size = COMM_SIZE)));
 	for (size_t index = 0; index < COUNT_OF(choices); index++)
 		if (choices[index])
 			vec_push(arena, tests, choices[index]);
@@ -136,13 +136,15 @@ static FALLIBLE resolve_once(struct evaluation *evaluation, const struct model *
 struct bprobe_error *resolve_recipe(struct resolver *resolver, struct model *model,
 				    struct site *site, struct summary *summary)
 {
-	struct evaluation evaluation = {resolver, resolver->arena, site->spec, site};
+	struct evaluation evaluation = {
+		.resolver = resolver, .arena = resolver->arena, .spec = site->spec, .site = site};
 
 	TRY(resolve_once(&evaluation, model, summary));
 	if (!evaluation.needs_raw_arguments)
 		return NULL;
 	/* That changes where the format's fields come from. */
 	site->is_raw = true;
-	evaluation = (struct evaluation){resolver, resolver->arena, site->spec, site};
+	evaluation = (struct evaluation){
+		.resolver = resolver, .arena = resolver->arena, .spec = site->spec, .site = site};
 	return resolve_once(&evaluation, model, summary);
 }

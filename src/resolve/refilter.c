@@ -41,7 +41,8 @@ struct bprobe_error *resolve_with_filter(struct resolver *resolver, struct model
 	site->recipe.mark = mark;
 	if (!error || error->span.start < start)
 		return error_in_source(error, original->text, NULL);
-	error->span = (struct span){error->span.start - start, error->span.end - start};
+	error->span =
+		(struct span){.start = error->span.start - start, .end = error->span.end - start};
 	return error_in_source(error, filter, NULL);
 }
 
@@ -49,7 +50,8 @@ struct bprobe_error *find_sites_again(struct resolver *resolver, const struct sp
 				      const char *target, site_vec *found)
 {
 	struct spec *spec = NEW_ARRAY(resolver->arena, struct spec, 1);
-	struct site_search search = {resolver, &spec->place, stored->form};
+	struct site_search search = {
+		.resolver = resolver, .place = &spec->place, .form = stored->form};
 	const struct notices *notices = resolver->notices;
 	struct bprobe_error *error;
 

@@ -22,7 +22,8 @@ struct assembly {
 static struct event *new_event(struct assembly *assembly, const char *name, const char *group)
 {
 	struct event *event =
-		NEW(assembly->arena, struct event, assembly->model->events.count, name, group);
+		NEW(assembly->arena, struct event, .index = assembly->model->events.count,
+		    .name = name, .group = group);
 
 	*table_name_slot(assembly->arena, &assembly->in_use, name) = event;
 	return *vec_push(assembly->arena, &assembly->model->events, event);
@@ -170,9 +171,10 @@ static FALLIBLE join_mark(struct assembly *assembly, struct site *site)
 			check_same_fields(&first->recipe.fields, &site->recipe.fields, true),
 			"mark", name, first, site);
 	}
-	site->recipe.mark = *vec_push(
-		assembly->arena, &assembly->model->marks,
-		NEW(assembly->arena, struct mark, name, site->recipe.mark_key.count, site));
+	site->recipe.mark =
+		*vec_push(assembly->arena, &assembly->model->marks,
+			  NEW(assembly->arena, struct mark, .name = name,
+			      .key_count = site->recipe.mark_key.count, .first_site = site));
 	return NULL;
 }
 
@@ -253,7 +255,7 @@ static bool is_ready(const struct model *model, const struct script_line *line)
 struct bprobe_error *resolve_script(struct resolver *resolver, const struct script *script,
 				    struct model *model)
 {
-	struct assembly assembly = {resolver, resolver->arena, model};
+	struct assembly assembly = {.resolver = resolver, .arena = resolver->arena, .model = model};
 	VEC(const struct script_line *) waiting = {0};
 
 	/* The model of a pinned set has events already. */

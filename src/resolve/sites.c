@@ -20,14 +20,17 @@ static const void *copy_of(const struct point *point)
 bool has_site_at(const struct site_search *search, const struct binary *binary,
 		 const struct point *point)
 {
-	return table_get(&search->seen, &(struct identity){binary, copy_of(point), point->address},
+	return table_get(&search->seen,
+			 &(struct identity){
+				 .file = binary, .copy = copy_of(point), .address = point->address},
 			 sizeof(struct identity));
 }
 
 bool remember_site(struct site_search *search, struct site *site)
 {
-	struct identity identity = {site->image ?: site->binary, copy_of(site->point),
-				    site->image ? site->image_address : site->address};
+	struct identity identity = {.file = site->image ?: site->binary,
+				    .copy = copy_of(site->point),
+				    .address = site->image ? site->image_address : site->address};
 	void **seen =
 		table_slot(search->resolver->arena, &search->seen, &identity, sizeof(identity));
 	bool is_new = !*seen || !identity.address;

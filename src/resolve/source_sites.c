@@ -58,7 +58,7 @@ static int in_order_of_code(const void *left_pointer, const void *right_pointer)
 static struct function_query query_for(const struct site_search *search, struct binary *binary)
 {
 	const struct place *place = search->place;
-	struct function_query query = {&search->pattern, place->source_file};
+	struct function_query query = {.name = &search->pattern, .file = place->source_file};
 
 	vec_each(symbol, binary_symbols(binary))
 		if (symbol->kind == SYMBOL_FUNCTION && names_symbol(search, symbol->name))

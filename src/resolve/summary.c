@@ -38,7 +38,12 @@ static FALLIBLE set_bounds(struct evaluation *evaluation, const struct aggregate
 		return error_hint(
 			error_at(syntax->span, "lhist() can have %d buckets", LINEAR_BUCKET_MAX),
 			"take a larger step, or hist()");
-	*tally = (struct tally){tally->kind, tally->is_signed, count, low, high, step};
+	*tally = (struct tally){.kind = tally->kind,
+				.is_signed = tally->is_signed,
+				.step_count = count,
+				.low = low,
+				.high = high,
+				.step = step};
 	return NULL;
 }
 
@@ -80,7 +85,7 @@ static FALLIBLE resolve_aggregate(struct evaluation *evaluation,
 				  const struct aggregate_syntax *syntax, struct summary *summary,
 				  struct aggregate *aggregate)
 {
-	struct tally tally = {tally_kind_of(syntax->kind)};
+	struct tally tally = {.kind = tally_kind_of(syntax->kind)};
 	struct number number = {0};
 	struct result result = {0};
 
@@ -94,9 +99,12 @@ static FALLIBLE resolve_aggregate(struct evaluation *evaluation,
 	}
 	if (syntax->kind == AGGREGATE_LHIST)
 		TRY(set_bounds(evaluation, syntax, &tally));
-	*aggregate =
-		(struct aggregate){syntax->name, syntax->kind, syntax->percentile, result.is_time,
-				   share_tally(evaluation, summary, tally, syntax, number.term)};
+	*aggregate = (struct aggregate){
+		.name = syntax->name,
+		.kind = syntax->kind,
+		.percentile = syntax->percentile,
+		.is_time = result.is_time,
+		.tally = share_tally(evaluation, summary, tally, syntax, number.term)};
 	return NULL;
 }
 
@@ -124,8 +132,9 @@ struct bprobe_error *resolve_summary(struct evaluation *evaluation,
 
 	TRY(check_names(syntax));
 	*summary = (struct summary){
-		.aggregates = {NEW_ARRAY(evaluation->arena, struct aggregate, count), count,
-			       count}};
+		.aggregates = {.items = NEW_ARRAY(evaluation->arena, struct aggregate, count),
+			       .count = count,
+			       .capacity = count}};
 	/* The tallies with buckets go first: BPF makes room for those before it adds anything. */
 	for (int with_buckets = 1; with_buckets >= 0; with_buckets--)
 		for (size_t index = 0; index < count; index++)

@@ -15,13 +15,13 @@ static FALLIBLE as_text(struct evaluation *evaluation, const struct result *resu
 	const struct field *field = result->field;
 
 	if (!field) {
-		TRY(capture(evaluation, result, &(struct suffix){STYLE_STRING, .span = span}, span,
-			    captured));
+		TRY(capture(evaluation, result,
+			    &(struct suffix){.style = STYLE_STRING, .span = span}, span, captured));
 		field = captured;
 	}
 	if (!field->shape.literal && field->shape.kind != SHAPE_TEXT)
 		return error_at(span, "this is %s, not text", field->type_name);
-	*text = (struct text){field->shape.literal, field->cells.items};
+	*text = (struct text){.literal = field->shape.literal, .cell = field->cells.items};
 	return NULL;
 }
 
@@ -90,7 +90,7 @@ struct bprobe_error *compare_text(struct evaluation *evaluation, const struct no
 		return test_symbol(evaluation, node, left, model.literal, test);
 	TRY(as_text(evaluation, left, node->left->span, &subject));
 	if (!subject.literal && !model.literal) {
-		*test = NEW(arena, struct term, TERM_SAME_TEXT, .cell = subject.cell,
+		*test = NEW(arena, struct term, .kind = TERM_SAME_TEXT, .cell = subject.cell,
 			    .other = model.cell);
 		return NULL;
 	}
@@ -106,6 +106,7 @@ struct bprobe_error *compare_text(struct evaluation *evaluation, const struct no
 		*test = term_constant(arena, is_match ? glob_matches(pattern, subject.literal)
 						      : same(model.literal, subject.literal));
 	else
-		*test = NEW(arena, struct term, TERM_MATCH, .name = pattern, .cell = subject.cell);
+		*test = NEW(arena, struct term, .kind = TERM_MATCH, .name = pattern,
+			    .cell = subject.cell);
 	return NULL;
 }

@@ -6,7 +6,7 @@
 static FALLIBLE no_such_tracepoint(struct arena *arena, const struct place *place)
 {
 	struct suggestion suggestion = {
-		arena_printf(arena, "%s:%s", place->family ?: "*", place->name)};
+		.typed = arena_printf(arena, "%s:%s", place->family ?: "*", place->name)};
 	tracepoint_vec all = {0};
 
 	TRY(tracepoints_find(arena, "*", "*", &all));
@@ -16,7 +16,7 @@ static FALLIBLE no_such_tracepoint(struct arena *arena, const struct place *plac
 		suggest_consider(&suggestion,
 				 place->family ? whole : arena_printf(arena, "*:%s", each->name));
 		if (same(each->name, place->name))
-			suggestion = (struct suggestion){suggestion.typed, whole};
+			suggestion = (struct suggestion){.typed = suggestion.typed, .best = whole};
 	}
 	return error_suggest(
 		error_hint(error_at(place->span, "there is no tracepoint %s", suggestion.typed),

@@ -45,7 +45,8 @@ struct usage usage_of(const struct site *site)
 	const term_vec *lists[] = {&recipe->conditions, &recipe->since_key, &recipe->mark_key,
 				   &recipe->tally_values};
 	struct usage usage = {0};
-	struct visit visit = {&usage, CELL_NOW, site->kind == SITE_USER};
+	struct visit visit = {
+		.usage = &usage, .time = CELL_NOW, .in_user_space = site->kind == SITE_USER};
 
 	for (size_t list = 0; list < COUNT_OF(lists); list++)
 		vec_each(term, lists[list])

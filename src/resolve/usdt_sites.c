@@ -66,7 +66,7 @@ static FALLIBLE no_such_probe(const struct site_search *search, const binary_vec
 	const struct place *place = search->place;
 	struct arena *arena = search->resolver->arena;
 	struct suggestion suggestion = {
-		arena_printf(arena, "%s:%s", place->family ?: "*", place->name)};
+		.typed = arena_printf(arena, "%s:%s", place->family ?: "*", place->name)};
 	bool has_any = false;
 
 	vec_each(binary, binaries) {

@@ -32,7 +32,7 @@ const struct point *site_point(struct resolver *resolver, const struct site *sit
 	if (!known)
 		return site->point;
 	if (!point) {
-		*known = point = NEW(resolver->arena, struct point, 0);
+		*known = point = NEW(resolver->arena, struct point, .debug = 0);
 		file = file_of(resolver, site, &address);
 		if (file && binary_debug(file) && debug_point_at(file->debug, address, point) &&
 		    site->symbol && !site->usdt)
@@ -86,10 +86,11 @@ static variable_vec conventional_parameters(struct arena *arena, const struct si
 
 	vec_each(each, type_members(prototype))
 		vec_push(arena, &parameters,
-			 {each->name,
-			  site->is_clone
-				  ? value_unavailable(arena, each->type, CLONE_REASON)
-				  : convention_argument(arena, prototype, parameters.count)});
+			 {.name = each->name,
+			  .value = site->is_clone
+					   ? value_unavailable(arena, each->type, CLONE_REASON)
+					   : convention_argument(arena, prototype,
+								 parameters.count)});
 	return parameters;
 }
 
@@ -98,8 +99,9 @@ static void add_variables(struct arena *arena, const struct site *site, variable
 {
 	vec_each(each, &from)
 		vec_push(arena, to,
-			 {each->name,
-			  site->is_return ? value_at_entry(arena, &each->value) : each->value});
+			 {.name = each->name,
+			  .value = site->is_return ? value_at_entry(arena, &each->value)
+						   : each->value});
 }
 
 bool site_parameters(struct resolver *resolver, const struct site *site, variable_vec *parameters)

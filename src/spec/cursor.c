@@ -129,7 +129,7 @@ struct bprobe_error *read_unsigned(struct cursor *cursor, uint64_t *value)
 	if (errno)
 		return error_at(span_from(cursor, start), "this number does not fit in 64 bits");
 	if (is_digit(*end))
-		return error_hint(error_at((struct span){start, cursor->at + 1},
+		return error_hint(error_at((struct span){.start = start, .end = cursor->at + 1},
 					   "a number that starts with 0 is octal"),
 				  "leave out the 0");
 	return NULL;
@@ -156,11 +156,12 @@ struct bprobe_error *expected(const struct cursor *cursor, const char *what)
 	while (is_name_character(found[length]))
 		length++;
 	if (!length && (length = utf8_sequence((const uint8_t *)found, strlen(found), &code_point)))
-		return error_hint(error_at((struct span){cursor->at, cursor->at + length},
-					   "expected %s, but found the character U+%04X", what,
-					   code_point),
-				  "retype it: editors swap in other spaces, dashes and quotes");
-	return error_at((struct span){cursor->at, cursor->at + (length ?: 1)}, "expected %s", what);
+		return error_hint(
+			error_at((struct span){.start = cursor->at, .end = cursor->at + length},
+				 "expected %s, but found the character U+%04X", what, code_point),
+			"retype it: editors swap in other spaces, dashes and quotes");
+	return error_at((struct span){.start = cursor->at, .end = cursor->at + (length ?: 1)},
+			"expected %s", what);
 }
 
 struct bprobe_error *open_bracket(struct cursor *cursor, char bracket)

@@ -18,7 +18,7 @@ static inline const char *rest(const struct cursor *cursor)
 
 static inline struct span span_from(const struct cursor *cursor, size_t start)
 {
-	return (struct span){start, cursor->at};
+	return (struct span){.start = start, .end = cursor->at};
 }
 
 bool is_digit(char character);

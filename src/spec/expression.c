@@ -27,7 +27,7 @@ static const struct binary {
 
 static FALLIBLE too_deep(const struct cursor *cursor)
 {
-	return error_at((struct span){cursor->at, cursor->at + 1},
+	return error_at((struct span){.start = cursor->at, .end = cursor->at + 1},
 			"this is nested more than %d deep", NESTING_MAX);
 }
 
@@ -217,11 +217,12 @@ static FALLIBLE parse_binary(struct cursor *cursor, int weakest, struct node **n
 		if (!binary || binary->precedence < weakest)
 			return NULL;
 		if (++*operators > CHAIN_MAX)
-			return error_at((struct span){ahead.at, ahead.at + 1},
+			return error_at((struct span){.start = ahead.at, .end = ahead.at + 1},
 					"an expression can have %d operators", CHAIN_MAX);
 		*cursor = ahead;
 		outer = new_node(cursor, NODE_BINARY, (*node)->span.start);
-		outer->name_span = (struct span){cursor->at, cursor->at + strlen(binary->spelling)};
+		outer->name_span = (struct span){.start = cursor->at,
+						 .end = cursor->at + strlen(binary->spelling)};
 		outer->name = binary->spelling;
 		outer->operation = binary->operation;
 		outer->left = *node;

@@ -53,7 +53,7 @@ static size_t find(const struct cursor *cursor, struct span span, char wanted, b
 static struct span take_last(const struct cursor *cursor, struct span *span, char separator)
 {
 	size_t at = find(cursor, *span, separator, true);
-	struct span taken = {at == SIZE_MAX ? span->start : at + 1, span->end};
+	struct span taken = {.start = at == SIZE_MAX ? span->start : at + 1, .end = span->end};
 
 	span->end = at == SIZE_MAX ? span->start : at;
 	return taken;
@@ -68,7 +68,7 @@ static const char *unquoted(const struct cursor *cursor, struct span span)
 {
 	if (span.end - span.start >= 2 && cursor->text[span.start] == '"' &&
 	    cursor->text[span.end - 1] == '"')
-		span = (struct span){span.start + 1, span.end - 1};
+		span = (struct span){.start = span.start + 1, .end = span.end - 1};
 	return span_text(cursor, span);
 }
 
@@ -111,7 +111,8 @@ static FALLIBLE set_name(const struct cursor *cursor, struct span span, struct p
 	place->name = unquoted(cursor, span);
 	place->is_glob = has_wildcards(place->name);
 	if (!*place->name)
-		return error_at((struct span){span.start, span.start + 1}, "expected a name here");
+		return error_at((struct span){.start = span.start, .end = span.start + 1},
+				"expected a name here");
 	return NULL;
 }
 
@@ -149,7 +150,8 @@ static FALLIBLE finish_numbered(struct cursor *cursor, size_t end, struct place 
 	}
 	if (cursor->at == end)
 		return NULL;
-	return error_hint(error_at((struct span){cursor->at, end}, "unexpected text in this place"),
+	return error_hint(error_at((struct span){.start = cursor->at, .end = end},
+				   "unexpected text in this place"),
 			  place->kind == PLACE_ADDRESS
 				  ? "the form is FILE:OFFSET[%%return][(SEMAPHORE)]"
 				  : "only %%return can follow here");
@@ -196,9 +198,11 @@ static FALLIBLE parse_function(struct cursor cursor, struct span span, struct pl
 		cursor.at = plus + 1;
 		TRY(read_unsigned(&cursor, &place->number));
 		place->has_offset = true;
-		TRY(set_function(&cursor, (struct span){span.start, plus}, place));
-	} else if (plus != SIZE_MAX && is_plain_name(&cursor, (struct span){span.start, plus})) {
-		return error_at((struct span){plus, span.end}, "expected an offset after the plus");
+		TRY(set_function(&cursor, (struct span){.start = span.start, .end = plus}, place));
+	} else if (plus != SIZE_MAX &&
+		   is_plain_name(&cursor, (struct span){.start = span.start, .end = plus})) {
+		return error_at((struct span){.start = plus, .end = span.end},
+				"expected an offset after the plus");
 	} else {
 		if (percent != SIZE_MAX && is_name_start(cursor.text[percent + 1]))
 			cursor.at = percent;
@@ -214,8 +218,10 @@ static FALLIBLE parse_code_place(const struct cursor *cursor, struct span span, 
 
 	if (semicolon != SIZE_MAX) {
 		place->kind = PLACE_PATTERN;
-		place->pattern = unquoted(cursor, (struct span){semicolon + 1, span.end});
-		return set_source_scope(cursor, (struct span){span.start, semicolon}, place);
+		place->pattern =
+			unquoted(cursor, (struct span){.start = semicolon + 1, .end = span.end});
+		return set_source_scope(
+			cursor, (struct span){.start = span.start, .end = semicolon}, place);
 	}
 	last = take_last(cursor, &span, ':');
 	if (!is_empty(last) && is_digit(cursor->text[last.start]))

@@ -43,9 +43,11 @@ static FALLIBLE parse_number(struct cursor *cursor, struct node *node)
 	static const struct {
 		const char *name;
 		uint64_t factor;
-	} units[] = {{"K", 1 << 10}, {"k", 1 << 10},	{"M", 1 << 20},
-		     {"G", 1 << 30}, {"T", 1ull << 40}, {"ns", 1},
-		     {"us", 1000},   {"ms", 1000000},	{"s", 1000000000}};
+	} units[] = {{.name = "K", .factor = 1 << 10},	  {.name = "k", .factor = 1 << 10},
+		     {.name = "M", .factor = 1 << 20},	  {.name = "G", .factor = 1 << 30},
+		     {.name = "T", .factor = 1ull << 40}, {.name = "ns", .factor = 1},
+		     {.name = "us", .factor = 1000},	  {.name = "ms", .factor = 1000000},
+		     {.name = "s", .factor = 1000000000}};
 	const char *unit;
 
 	TRY(read_unsigned(cursor, &node->number));
@@ -74,7 +76,7 @@ static FALLIBLE parse_string(struct cursor *cursor, struct node *node)
 	const char *end = strchr(rest(cursor) + 1, *rest(cursor));
 
 	if (!end)
-		return error_at((struct span){cursor->at, strlen(cursor->text)},
+		return error_at((struct span){.start = cursor->at, .end = strlen(cursor->text)},
 				"this string has no closing quote");
 	node->kind = NODE_STRING;
 	node->name = arena_strndup(cursor->arena, rest(cursor) + 1, end - rest(cursor) - 1);

@@ -21,14 +21,15 @@ static FALLIBLE parse_kind(struct cursor *cursor, struct spec *spec)
 		unsigned long long maxactive = strtoull(kind + 1, &end, 0);
 
 		if (*end || !maxactive || maxactive > MAXACTIVE_MAX)
-			return error_at((struct span){start + 1, cursor->at},
+			return error_at((struct span){.start = start + 1, .end = cursor->at},
 					"maxactive is a number from 1 to %d", MAXACTIVE_MAX);
 		spec->maxactive = maxactive;
 	} else if (spec->place.kind == PLACE_FUNCTION &&
 		   (strlen(kind) != 1 || !strchr("prf", *kind))) {
-		return error_hint(error_at((struct span){start, cursor->at + !*kind},
-					   "there is no kind of probe '%s'", kind),
-				  "a spec starts with p:, r:, t: or usdt:, as in 'p:vfs_read'");
+		return error_hint(
+			error_at((struct span){.start = start, .end = cursor->at + !*kind},
+				 "there is no kind of probe '%s'", kind),
+			"a spec starts with p:, r:, t: or usdt:, as in 'p:vfs_read'");
 	}
 	return NULL;
 }
@@ -162,7 +163,7 @@ static FALLIBLE expect_end(struct cursor *cursor)
 			expected(cursor, "an operator"),
 			"in an expression, a typed fetch goes in parentheses: ($arg1:s32)");
 	if (*rest(cursor) == '?')
-		return error_at((struct span){cursor->at, cursor->at + 1},
+		return error_at((struct span){.start = cursor->at, .end = cursor->at + 1},
 				"there is no ?: operator");
 	return error_hint(expected(cursor, "the end of the spec"),
 			  "the order is FIELDS since MARK if EXPR => AGGREGATES by KEYS");

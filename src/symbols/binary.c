@@ -33,8 +33,9 @@ static void read_segments(struct binary *binary)
 struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 				 struct binary **result)
 {
-	struct binary *binary = NEW(arena, struct binary, arena, arena_strdup(arena, path), "",
-				    arena_own_descriptor(arena, fd));
+	struct binary *binary =
+		NEW(arena, struct binary, .arena = arena, .path = arena_strdup(arena, path),
+		    .root = "", .fd = arena_own_descriptor(arena, fd));
 	Elf *elf;
 
 	if (fstat(fd, &binary->status))
@@ -169,8 +170,9 @@ struct code binary_code(const struct binary *binary, uint64_t address)
 	if (!segment || !file || !(segment->p_flags & PF_X))
 		return (struct code){0};
 	address -= segment->p_vaddr;
-	return (struct code){file + segment->p_offset + address, segment->p_filesz - address,
-			     binary->header.e_ident[EI_CLASS] == ELFCLASS32};
+	return (struct code){.bytes = file + segment->p_offset + address,
+			     .size = segment->p_filesz - address,
+			     .is_32_bit = binary->header.e_ident[EI_CLASS] == ELFCLASS32};
 }
 
 string_vec binary_dynamic_strings(const struct binary *binary, int64_t tag)
@@ -202,7 +204,7 @@ struct build_id binary_build_id(const struct binary *binary)
 	const void *bytes = NULL;
 	ssize_t size = binary->elf ? dwelf_elf_gnu_build_id(binary->elf, &bytes) : 0;
 
-	return (struct build_id){bytes, size > 0 ? size : 0};
+	return (struct build_id){.bytes = bytes, .size = size > 0 ? size : 0};
 }
 
 bool build_id_equal(struct build_id left, struct build_id right)

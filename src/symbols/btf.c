@@ -34,8 +34,8 @@ struct bprobe_error *btf_types_open(struct arena *arena, const char *path, struc
 	if (!btf)
 		return error_system(errno, "cannot read the BTF in %s", path);
 	arena_defer(arena, free_btf, btf);
-	*types = NEW(arena, struct btf_types, arena, btf, base, base ? base->end_id : 1,
-		     btf__type_cnt(btf));
+	*types = NEW(arena, struct btf_types, .arena = arena, .btf = btf, .base = base,
+		     .first_id = base ? base->end_id : 1, .end_id = btf__type_cnt(btf));
 	return NULL;
 }
 
@@ -55,9 +55,9 @@ static struct member enumerator(const struct btf_types *types, const struct btf_
 	const struct btf_enum64 *wide = btf_enum64(raw) + index;
 
 	if (btf_is_enum64(raw))
-		return (struct member){name_at(types, wide->name_off),
+		return (struct member){.name = name_at(types, wide->name_off),
 				       .value = btf_enum64_value(wide)};
-	return (struct member){name_at(types, narrow->name_off),
+	return (struct member){.name = name_at(types, narrow->name_off),
 			       .value = btf_kflag(raw) ? (uint64_t)narrow->val
 						       : (uint32_t)narrow->val};
 }
@@ -75,13 +75,14 @@ static void load_members(struct type *type)
 			vec_push(types->arena, &type->members, enumerator(types, raw, index));
 		else if (type->kind != TYPE_FUNCTION)
 			vec_push(types->arena, &type->members,
-				 {name_at(types, member->name_off), convert(types, member->type),
-				  btf_member_bit_offset(raw, index),
-				  btf_member_bitfield_size(raw, index)});
+				 {.name = name_at(types, member->name_off),
+				  .type = convert(types, member->type),
+				  .bit_offset = btf_member_bit_offset(raw, index),
+				  .bits = btf_member_bitfield_size(raw, index)});
 		else if (parameter->type)
 			vec_push(types->arena, &type->members,
-				 {name_at(types, parameter->name_off),
-				  convert(types, parameter->type)});
+				 {.name = name_at(types, parameter->name_off),
+				  .type = convert(types, parameter->type)});
 		else
 			type->is_variadic = true;
 	}

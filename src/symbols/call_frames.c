@@ -135,7 +135,8 @@ bool binary_function_extent(struct binary *binary, uint64_t address, struct exte
 	struct fde fde;
 
 	if (symbol && symbol->size) {
-		*extent = (struct extent){symbol->address, symbol->address + symbol->size};
+		*extent = (struct extent){.start = symbol->address,
+					  .end = symbol->address + symbol->size};
 		return true;
 	}
 	if (!binary_fde_at(binary, address, &fde))
@@ -197,7 +198,10 @@ static bool read_recovery(const Dwarf_Op *operation, size_t count, bool is_place
 		is_place = !is_place;
 		operation++;
 	}
-	*recovery = (struct recovery){recovery->number, base, is_place, (int32_t)offset};
+	*recovery = (struct recovery){.number = recovery->number,
+				      .base = base,
+				      .is_loaded = is_place,
+				      .offset = (int32_t)offset};
 	return operation == end && base <= FROM_FRAME_ADDRESS;
 }
 

@@ -23,7 +23,8 @@ static void add_scalar(struct abi_type *abi, const struct type *type, uint64_t o
 					  : SCALAR_FLOAT;
 
 	if (abi->scalar_count < ABI_SCALAR_MAX)
-		abi->scalars[abi->scalar_count++] = (struct abi_scalar){offset, size, class};
+		abi->scalars[abi->scalar_count++] =
+			(struct abi_scalar){.offset = offset, .size = size, .class = class};
 }
 
 static bool states_alignment(const struct type *type)
@@ -162,9 +163,11 @@ static struct value in_registers(struct arena *arena, const struct type *type,
 	pieces = NEW_ARRAY(arena, struct piece, 2);
 	for (size_t word = 0; word < 2; word++)
 		pieces[word] = (struct piece){
-			word * 64, 64,
-			value_in_term(NULL, term_register(arena, location->words[word]))};
-	return (struct value){type, VALUE_IN_PIECES, .pieces = pieces, .piece_count = 2};
+			.bit_offset = word * 64,
+			.bits = 64,
+			.value = value_in_term(NULL, term_register(arena, location->words[word]))};
+	return (struct value){
+		.type = type, .place = VALUE_IN_PIECES, .pieces = pieces, .piece_count = 2};
 }
 
 static struct value on_stack(struct arena *arena, const struct type *type, uint64_t offset)

@@ -162,8 +162,9 @@ const struct debug_search *binary_debug_search(struct binary *binary)
 
 	if (search)
 		return search;
-	binary->debug_search = search = NEW(binary->arena, struct debug_search, binary->arena,
-					    binary->paths, binary->root, binary_build_id(binary));
+	binary->debug_search = search = NEW(
+		binary->arena, struct debug_search, .arena = binary->arena, .paths = binary->paths,
+		.root = binary->root, .build_id = binary_build_id(binary));
 	if (binary_has_dwarf(binary))
 		search->found = binary;
 	search->is_in_root = search->found;
@@ -189,7 +190,8 @@ const struct debug_search *binary_debug_search(struct binary *binary)
 
 struct debug_search search_shared_file(struct binary *file, const char *name, struct build_id id)
 {
-	struct debug_search search = {file->arena, file->paths, file->root, id};
+	struct debug_search search = {
+		.arena = file->arena, .paths = file->paths, .root = file->root, .build_id = id};
 	AUTO_FREE char *real = realpath(file->path, NULL);
 	const char *path = starts_with(file->path, "/proc/") || !real ? file->path : real;
 	/* A debug file's path starts with the root if it lies there; a program's own never does. */

@@ -185,7 +185,7 @@ const struct disassembly *binary_disassemble_entry(struct binary *binary, uint64
 
 	if (binary_function_extent(binary, address, &extent) && extent.start == address)
 		return disassemble(binary, extent, true);
-	extent = (struct extent){address, address + UNBOUNDED_SIZE_MAX};
+	extent = (struct extent){.start = address, .end = address + UNBOUNDED_SIZE_MAX};
 	vec_each(symbol, binary_symbols(binary))
 		if (symbol->kind != SYMBOL_DATA && symbol->address > address)
 			extent.end = MIN(extent.end, symbol->address);
@@ -273,7 +273,7 @@ static enum boundary boundary_by(struct binary *binary, struct extent function, 
 		return BOUNDARY_UNKNOWN;
 	if (*kind_at(code, address) == BYTE_START)
 		return BOUNDARY_PROVEN;
-	*instruction = (struct extent){address, address};
+	*instruction = (struct extent){.start = address, .end = address};
 	while (*kind_at(code, instruction->start) == BYTE_INSIDE)
 		instruction->start--;
 	while (*kind_at(code, instruction->end) == BYTE_INSIDE)
@@ -289,9 +289,10 @@ enum boundary binary_boundary_at(struct binary *binary, uint64_t address,
 	struct fde fde;
 
 	if (symbol)
-		by_symbol = boundary_by(
-			binary, (struct extent){symbol->address, symbol->address + symbol->size},
-			address, instruction);
+		by_symbol = boundary_by(binary,
+					(struct extent){.start = symbol->address,
+							.end = symbol->address + symbol->size},
+					address, instruction);
 	/* The FDE of a signal's trampoline starts a byte early, on purpose. */
 	if (binary_fde_at(binary, address, &fde) &&
 	    (!symbol || fde.extent.start != symbol->address) &&

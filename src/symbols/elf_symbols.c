@@ -65,8 +65,8 @@ static struct version version_of(const struct versions *versions, int index)
 	if (!versions->indexes || !gelf_getversym(versions->indexes, index, &version) ||
 	    (version & VERSION_INDEX_MASK) >= versions->names.count)
 		return (struct version){0};
-	return (struct version){versions->names.items[version & VERSION_INDEX_MASK],
-				version > VERSION_INDEX_MASK};
+	return (struct version){.name = versions->names.items[version & VERSION_INDEX_MASK],
+				.is_old = version > VERSION_INDEX_MASK};
 }
 
 /* Of aliases, the one that people know: exported, and with the fewest underscores in front. */
@@ -87,16 +87,22 @@ static void add_symbol(struct binary *binary, symbol_vec *symbols, const GElf_Sy
 	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE))
 		return;
 	if (at) {
-		version = (struct version){at + strspn(at, "@"), at[1] != '@'};
+		version = (struct version){.name = at + strspn(at, "@"), .is_old = at[1] != '@'};
 		name = arena_strndup(binary->arena, name, at - name);
 	}
 	vec_push(binary->arena, symbols,
-		 {name, version.name, entry->st_value, entry->st_size, alias_order(entry, name),
-		  type == STT_FUNC	  ? SYMBOL_FUNCTION
-		  : type == STT_GNU_IFUNC ? SYMBOL_INDIRECT_FUNCTION
-					  : SYMBOL_DATA,
-		  GELF_ST_BIND(entry->st_info) != STB_LOCAL, is_dynamic, version.is_old,
-		  object_file});
+		 {.name = name,
+		  .owner = version.name,
+		  .address = entry->st_value,
+		  .size = entry->st_size,
+		  .order = alias_order(entry, name),
+		  .kind = type == STT_FUNC	  ? SYMBOL_FUNCTION
+			  : type == STT_GNU_IFUNC ? SYMBOL_INDIRECT_FUNCTION
+						  : SYMBOL_DATA,
+		  .is_global = GELF_ST_BIND(entry->st_info) != STB_LOCAL,
+		  .is_exported = is_dynamic,
+		  .is_old_version = version.is_old,
+		  .object_file = object_file});
 }
 
 /* A module's symbols count from the start of their sections. */

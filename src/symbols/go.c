@@ -76,8 +76,9 @@ static bool find_table(const struct binary *binary, struct function_table *table
 				     NULL);
 
 	for (size_t at = 0; data && data->d_buf && at < data->d_size; at += WORD_SIZE) {
-		*table = (struct function_table){(const char *)data->d_buf + at, data->d_size - at,
-						 header.sh_addr + at};
+		*table = (struct function_table){.bytes = (const char *)data->d_buf + at,
+						 .size = data->d_size - at,
+						 .address = header.sh_addr + at};
 		if (starts_table(table))
 			return true;
 	}
@@ -161,8 +162,10 @@ void add_go_functions(struct binary *binary)
 
 		if (name)
 			vec_push(binary->arena, &binary->symbols,
-				 {name, NULL, table.header.text + entry.start,
-				  entry_at(&table, index + 1).start - entry.start});
+				 {.name = name,
+				  .owner = NULL,
+				  .address = table.header.text + entry.start,
+				  .size = entry_at(&table, index + 1).start - entry.start});
 	}
 }
 

@@ -19,7 +19,8 @@ static struct build_id build_id_in_notes(struct arena *arena, const char *path)
 		at = content + ((note.n_descsz + 3ull) & ~3ull);
 		if (at <= size && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
 		    !memcmp(notes + name, "GNU", 4))
-			return (struct build_id){(const uint8_t *)notes + content, note.n_descsz};
+			return (struct build_id){.bytes = (const uint8_t *)notes + content,
+						 .size = note.n_descsz};
 	}
 	return (struct build_id){0};
 }
@@ -49,7 +50,8 @@ static void place_kernel(struct images *images, struct binary *image)
 	if (succeeded(kernel_load_symbols(images->kernel)))
 		running = address_of(&images->kernel->symbols, "_stext");
 	if (linked && running)
-		vec_push(image->arena, &image->placements, {half, half, half + running - linked});
+		vec_push(image->arena, &image->placements,
+			 {.linked = half, .size = half, .running = half + running - linked});
 }
 
 static void place_module(struct binary *image)
@@ -69,7 +71,9 @@ static void place_module(struct binary *image)
 		running = text ? strtoull(text, NULL, 16) : 0;
 		if (running)
 			vec_push(arena, &image->placements,
-				 {header.sh_addr, header.sh_size, running});
+				 {.linked = header.sh_addr,
+				  .size = header.sh_size,
+				  .running = running});
 	}
 }
 
@@ -82,7 +86,7 @@ static void note_foreign(struct images *images, struct binary *image)
 static FALLIBLE open_named_kernel(struct images *images)
 {
 	struct arena *arena = images->files->arena;
-	struct files own = {arena, .paths = images->files->paths};
+	struct files own = {.arena = arena, .paths = images->files->paths};
 	struct binary *image;
 
 	TRY(files_open_path(&own, images->vmlinux_path, &image));
@@ -115,7 +119,8 @@ static struct debug_search *new_search(struct images *images, struct build_id id
 {
 	struct arena *arena = images->files->arena;
 
-	return NEW(arena, struct debug_search, arena, &images->files->paths, "", id);
+	return NEW(arena, struct debug_search, .arena = arena, .paths = &images->files->paths,
+		   .root = "", .build_id = id);
 }
 
 static void search_kernel(struct images *images)
@@ -144,7 +149,7 @@ static void search_kernel(struct images *images)
 /* Ours, whatever root the traced process has. */
 static struct binary *open_own_file(struct images *images, const char *path)
 {
-	struct files own = {images->files->arena};
+	struct files own = {.arena = images->files->arena};
 	struct binary *file;
 
 	if (!succeeded(files_open_path(&own, path, &file)))

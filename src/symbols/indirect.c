@@ -172,7 +172,7 @@ static void add_candidates(struct picking *picking)
 struct implementations find_implementations(struct files *files, struct binary *binary,
 					    const struct symbol *resolver)
 {
-	struct picking picking = {files, binary, resolver};
+	struct picking picking = {.files = files, .binary = binary, .resolver = resolver};
 	bool is_known = true;
 
 	vec_each(pid, &files->pids)

@@ -47,12 +47,15 @@ static const struct jumps *jumps_into_segment(struct binary *binary, uint64_t ad
 		return jumps;
 	jumps = binary->jumps = NEW_ARRAY(binary->arena, struct jumps, 1);
 	vec_each(segment, &binary->segments) {
-		struct extent all = {segment->p_vaddr,
-				     segment->p_vaddr + binary_code(binary, segment->p_vaddr).size};
+		struct extent all = {.start = segment->p_vaddr,
+				     .end = segment->p_vaddr +
+					    binary_code(binary, segment->p_vaddr).size};
 
 		if (extent_holds(all, address))
 			*jumps = (struct jumps){
-				all, arena_alloc(binary->arena, (all.end - all.start) / 8 + 1)};
+				.code = all,
+				.targets =
+					arena_alloc(binary->arena, (all.end - all.start) / 8 + 1)};
 	}
 	vec_each(segment, &binary->segments)
 		read_code(jumps, binary_code(binary, segment->p_vaddr), segment->p_vaddr);

@@ -62,7 +62,8 @@ struct init_text init_text_of(const char *module)
 	if (!state)
 		return (struct init_text){0};
 	rest = strtoull(strchrnul(state, ' '), NULL, 16);
-	return (struct init_text){start, (rest > start ? rest : UINT64_MAX) - start};
+	return (struct init_text){.start = start,
+				  .size = (rest > start ? rest : UINT64_MAX) - start};
 }
 
 /* Without `keeps`, the text passes through in pieces: all of it takes several megabytes. */

@@ -60,7 +60,8 @@ cached_library_vec read_linker_cache(struct arena *arena, const char *root)
 		memcpy(&entry, cache + at, sizeof(entry));
 		if (entry.flags == NATIVE_LIBRARY && !entry.capabilities && entry.name < size &&
 		    entry.path < size)
-			vec_push(arena, &libraries, {cache + entry.name, cache + entry.path});
+			vec_push(arena, &libraries,
+				 {.name = cache + entry.name, .path = cache + entry.path});
 	}
 	return libraries;
 }

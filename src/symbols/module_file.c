@@ -24,7 +24,7 @@ static int unpack_zstd(int fd)
 	GUARD(end_stream) ZSTD_DStream *stream = ZSTD_createDStream();
 	AUTO_CLOSE int unpacked = memfd_create("module", MFD_CLOEXEC);
 	AUTO_ARENA struct arena arena = {0};
-	ZSTD_outBuffer out = {arena_alloc(&arena, CHUNK_SIZE), CHUNK_SIZE};
+	ZSTD_outBuffer out = {.dst = arena_alloc(&arena, CHUNK_SIZE), .size = CHUNK_SIZE};
 	ZSTD_inBuffer in = {0};
 	uint64_t total = 0;
 
@@ -98,8 +98,11 @@ static void take_sections_for_segments(struct binary *binary)
 		    header.sh_type != SHT_NOBITS && header.sh_offset <= size &&
 		    header.sh_size <= size - header.sh_offset)
 			vec_push(binary->arena, &binary->segments,
-				 {PT_LOAD, header.sh_flags & SHF_EXECINSTR ? PF_X : 0,
-				  header.sh_offset, header.sh_addr, .p_filesz = header.sh_size,
+				 {.p_type = PT_LOAD,
+				  .p_flags = header.sh_flags & SHF_EXECINSTR ? PF_X : 0,
+				  .p_offset = header.sh_offset,
+				  .p_vaddr = header.sh_addr,
+				  .p_filesz = header.sh_size,
 				  .p_memsz = header.sh_size});
 }
 

@@ -32,8 +32,8 @@ static void release_tables(void *names)
 
 void kernel_follow_modules(struct kernel *kernel, const volatile struct module_log *log)
 {
-	kernel->module_names = NEW(kernel->arena, struct module_names, log,
-				   .kallsyms = {log, .wants_only_modules = true});
+	kernel->module_names = NEW(kernel->arena, struct module_names, .log = log,
+				   .kallsyms = {.log = log, .wants_only_modules = true});
 	arena_defer(kernel->arena, release_tables, kernel->module_names);
 }
 
@@ -59,8 +59,9 @@ static struct owner *meet_owner(const struct module_names *names, struct module_
 {
 	enum module_stage stage = module_stage_in(&names->kallsyms, module);
 	const volatile struct module_change *change = latest_change(names->log, module_key(module));
-	struct owner *owner = NEW(&table->arena, struct owner, arena_strdup(&table->arena, module),
-				  stage != MODULE_CHANGING || (change && change->is_load));
+	struct owner *owner =
+		NEW(&table->arena, struct owner, .name = arena_strdup(&table->arena, module),
+		    .is_known = stage != MODULE_CHANGING || (change && change->is_load));
 
 	if (stage == MODULE_LIVE) {
 		*table_name_slot(&table->arena, &table->settled, module) = owner;

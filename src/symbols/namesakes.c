@@ -34,7 +34,7 @@ void add_namesake(struct arena *arena, namesake_vec *namesakes, const struct typ
 	vec_each(known, namesakes)
 		if (has_same_layout(known->type, type))
 			return;
-	vec_push(arena, namesakes, {type, where});
+	vec_push(arena, namesakes, {.type = type, .where = where});
 }
 
 const struct type *one_of_namesakes(struct arena *arena, const namesake_vec *namesakes)

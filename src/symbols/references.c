@@ -12,8 +12,8 @@ struct references {
 
 static void widen(struct extent *extent, uint64_t start, uint64_t end)
 {
-	*extent = (struct extent){extent->end ? MIN(extent->start, start) : start,
-				  MAX(extent->end, end)};
+	*extent = (struct extent){.start = extent->end ? MIN(extent->start, start) : start,
+				  .end = MAX(extent->end, end)};
 }
 
 static void add(struct references *all, uint64_t target, uint64_t source, bool is_transfer)

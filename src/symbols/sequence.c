@@ -102,8 +102,9 @@ struct sequence sequence_of(struct arena *arena, const struct value *value)
 	/* A Vec's own pointer can be to bytes. */
 	if (type_plain(value->type)->element)
 		start.type = type_pointer_to(arena, type_plain(value->type)->element);
-	sequence = (struct sequence){value_part(arena, value, start.type, start.bit_offset, 0),
-				     value_part(arena, value, length.type, length.bit_offset, 0)};
+	sequence = (struct sequence){
+		.start = value_part(arena, value, start.type, start.bit_offset, 0),
+		.length = value_part(arena, value, length.type, length.bit_offset, 0)};
 	if (type_is(length.type, TYPE_POINTER))
 		sequence.length = distance(arena, &sequence.start, &sequence.length);
 	return sequence;

@@ -21,7 +21,8 @@ static struct extent section_extent(const struct binary *binary, const char *nam
 	GElf_Shdr header;
 
 	return binary_section(binary, name, &header)
-		       ? (struct extent){header.sh_addr, header.sh_addr + header.sh_size}
+		       ? (struct extent){.start = header.sh_addr,
+					 .end = header.sh_addr + header.sh_size}
 		       : (struct extent){0};
 }
 
@@ -37,11 +38,14 @@ static void read_relocations(struct binary *binary, Elf_Scn *section, const GElf
 	gelf_getshdr(table, &table_header);
 	for (int index = 0; relocations && gelf_getrela(relocations, index, &relocation); index++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
-		struct slot slot = {relocation.r_offset, SLOT_OWN, NULL, relocation.r_addend};
+		struct slot slot = {.address = relocation.r_offset,
+				    .kind = SLOT_OWN,
+				    .name = NULL,
+				    .target = relocation.r_addend};
 
 		if (type == ARCH_RELOCATION_RELATIVE)
 			vec_push(binary->arena, &binary->slots->pointers,
-				 {slot.address, slot.target});
+				 {.address = slot.address, .target = slot.target});
 		if (symbols && GELF_R_SYM(relocation.r_info) &&
 		    gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
 			slot.name =
@@ -95,7 +99,7 @@ uint64_t binary_pointer_at(struct binary *binary, uint64_t address)
 		vec_sort(&slots->pointers, by_address);
 	slots->has_sorted_pointers = true;
 	if (slots->pointers.count)
-		pointer = bsearch(&(struct pointer){address}, slots->pointers.items,
+		pointer = bsearch(&(struct pointer){.address = address}, slots->pointers.items,
 				  slots->pointers.count, sizeof(*pointer), by_address);
 	return pointer ? pointer->target : 0;
 }

@@ -32,7 +32,7 @@ struct bprobe_error *source_read(struct binary *binary, const char *path, string
 {
 	void **known = table_name_slot(binary->arena, &binary->sources, path);
 	char *text = *known ? NULL : find_text(binary, path), *line;
-	string_vec *read = *known = *known ?: NEW(binary->arena, string_vec, 0);
+	string_vec *read = *known = *known ?: NEW(binary->arena, string_vec, .items = 0);
 
 	while ((line = strsep(&text, "\n")) && (text || *line)) {
 		line[strcspn(line, "\r")] = '\0';

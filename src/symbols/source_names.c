@@ -191,7 +191,7 @@ static const char *find_leaf(struct arena *arena, const char *name)
 struct name_pattern name_pattern(struct arena *arena, const char *text, bool is_glob)
 {
 	char *name = canonical(arena, text), *parameters = find_parameters(name);
-	struct name_pattern pattern = {text, name, .is_glob = is_glob};
+	struct name_pattern pattern = {.text = text, .name = name, .is_glob = is_glob};
 
 	if (parameters) {
 		pattern.parameters = arena_strdup(arena, parameters);

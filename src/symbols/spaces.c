@@ -108,7 +108,7 @@ static void note(struct address_spaces *spaces, pid_t pid, struct noted_change n
 
 void spaces_note(struct address_spaces *spaces, pid_t pid, const struct space_change *change)
 {
-	note(spaces, pid, (struct noted_change){*change, change->time});
+	note(spaces, pid, (struct noted_change){.change = *change, .seen_at = change->time});
 }
 
 /* How many of the block's changes came up to that time. */
@@ -215,12 +215,12 @@ void spaces_snapshot(struct address_spaces *spaces, pid_t pid, uint64_t since)
 		const struct noted_change *last =
 			since ? deciding_change(history_of(spaces, pid), UINT64_MAX, mapping->start)
 			      : NULL;
-		struct space_change change = {CHANGE_MAPPED,
-					      MAX(since, last ? last->change.time : 0),
+		struct space_change change = {.kind = CHANGE_MAPPED,
+					      .time = MAX(since, last ? last->change.time : 0),
 					      .mapping = *mapping};
 
 		if (!known || !maps_same_bytes(&known->change.mapping, mapping))
-			note(spaces, pid, (struct noted_change){change, now});
+			note(spaces, pid, (struct noted_change){.change = change, .seen_at = now});
 	}
 }
 
@@ -239,8 +239,11 @@ struct mapped_address spaces_find(struct address_spaces *spaces, pid_t pid, uint
 		if (found->binary)
 			binary_keep(found->binary);
 	}
-	return (struct mapped_address){mapping->path, address - mapping->start + mapping->offset,
-				       found->binary, mapping->start, mapping->end};
+	return (struct mapped_address){.path = mapping->path,
+				       .offset = address - mapping->start + mapping->offset,
+				       .binary = found->binary,
+				       .start = mapping->start,
+				       .end = mapping->end};
 }
 
 bool spaces_was_replaced(struct address_spaces *spaces, pid_t pid, uint64_t from, uint64_t until,

@@ -39,7 +39,7 @@ static void radix_sort(struct symbol *symbols, size_t count)
 	struct sort_key *spare = keys + count;
 
 	for (size_t index = 0; index < count; index++)
-		keys[index] = (struct sort_key){symbols[index].address, index};
+		keys[index] = (struct sort_key){.address = symbols[index].address, .index = index};
 	for (unsigned shift = 0; shift < 64; shift += 2 * RADIX_BITS) {
 		distribute(keys, spare, count, shift);
 		distribute(spare, keys, count, shift + RADIX_BITS);

@@ -7,19 +7,19 @@
 
 const struct term *term_constant(struct arena *arena, uint64_t number)
 {
-	return TERM(TERM_CONSTANT, number);
+	return TERM(.kind = TERM_CONSTANT, .number = number);
 }
 
 const struct term *term_unavailable(struct arena *arena, const char *reason)
 {
-	return TERM(TERM_UNAVAILABLE, .name = reason);
+	return TERM(.kind = TERM_UNAVAILABLE, .name = reason);
 }
 
 const struct term *term_register(struct arena *arena, enum reg reg)
 {
 	if (reg == REGISTER_NONE)
 		return term_unavailable(arena, "in a vector register");
-	return TERM(TERM_CONTEXT, reg);
+	return TERM(.kind = TERM_CONTEXT, .number = reg);
 }
 
 const struct term *term_register_part(struct arena *arena, struct register_part part)
@@ -29,12 +29,12 @@ const struct term *term_register_part(struct arena *arena, struct register_part 
 
 const struct term *term_builtin(struct arena *arena, enum builtin builtin)
 {
-	return TERM(TERM_BUILTIN, .builtin = builtin);
+	return TERM(.kind = TERM_BUILTIN, .builtin = builtin);
 }
 
 const struct term *term_address(struct arena *arena, uint64_t address, const char *symbol)
 {
-	return TERM(TERM_ADDRESS, address, .name = symbol);
+	return TERM(.kind = TERM_ADDRESS, .number = address, .name = symbol);
 }
 
 const struct term *term_load(struct arena *arena, const struct term *address, unsigned size,
@@ -42,7 +42,7 @@ const struct term *term_load(struct arena *arena, const struct term *address, un
 {
 	if (address->kind == TERM_UNAVAILABLE)
 		return address;
-	return TERM(TERM_LOAD, .bits = size * 8, .space = space, .left = address);
+	return TERM(.kind = TERM_LOAD, .bits = size * 8, .space = space, .left = address);
 }
 
 const struct term *term_bits(struct arena *arena, const struct term *term, unsigned first,
@@ -56,7 +56,8 @@ const struct term *term_bits(struct arena *arena, const struct term *term, unsig
 		return term_bits(arena, term->left, first + term->number, count, is_signed);
 	if (term->kind == TERM_LOAD && !first && count >= term->bits + is_signed)
 		return term;
-	return TERM(TERM_BITS, first, .bits = count, .is_signed = is_signed, .left = term);
+	return TERM(.kind = TERM_BITS, .number = first, .bits = count, .is_signed = is_signed,
+		    .left = term);
 }
 
 const struct term *term_split_offset(const struct term *term, uint64_t *offset)
@@ -81,7 +82,7 @@ const struct term *term_offset(struct arena *arena, const struct term *term, uin
 		return term_constant(arena, earlier + offset);
 	if (base->kind == TERM_UNAVAILABLE || earlier + offset == 0)
 		return base;
-	return TERM(TERM_ALU, .alu = ALU_ADD, .left = base,
+	return TERM(.kind = TERM_ALU, .alu = ALU_ADD, .left = base,
 		    .right = term_constant(arena, earlier + offset));
 }
 
@@ -107,7 +108,7 @@ const struct term *term_alu(struct arena *arena, enum alu alu, const struct term
 	}
 	if (left->kind == TERM_CONSTANT && alu == ALU_ADD)
 		return term_offset(arena, right, left->number);
-	return TERM(TERM_ALU, .alu = alu, .left = left, .right = right);
+	return TERM(.kind = TERM_ALU, .alu = alu, .left = left, .right = right);
 }
 
 const struct term *term_alu_constant(struct arena *arena, enum alu alu, const struct term *left,
@@ -118,7 +119,7 @@ const struct term *term_alu_constant(struct arena *arena, enum alu alu, const st
 
 const struct term *term_saved(struct arena *arena, const struct cell *cell)
 {
-	return TERM(TERM_SAVED, .cell = arena_copy(arena, cell, sizeof(*cell)));
+	return TERM(.kind = TERM_SAVED, .cell = arena_copy(arena, cell, sizeof(*cell)));
 }
 
 const struct term *term_at_entry(struct arena *arena, const struct term *term)
@@ -126,7 +127,8 @@ const struct term *term_at_entry(struct arena *arena, const struct term *term)
 	if (term->kind == TERM_CONSTANT || term->kind == TERM_UNAVAILABLE ||
 	    term->kind == TERM_ADDRESS)
 		return term;
-	return term_saved(arena, &(struct cell){CELL_NUMBER, CELL_AT_ENTRY, .term = term});
+	return term_saved(arena,
+			  &(struct cell){.kind = CELL_NUMBER, .time = CELL_AT_ENTRY, .term = term});
 }
 
 bool cell_equal(const struct cell *left, const struct cell *right)

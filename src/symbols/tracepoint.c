@@ -37,7 +37,8 @@ struct bprobe_error *tracepoints_find(struct arena *arena, const char *system, c
 
 		if (line && glob_matches(system, family) && glob_matches(name, line))
 			vec_push(arena, found,
-				 {arena_strdup(arena, family), arena_strdup(arena, line)});
+				 {.system = arena_strdup(arena, family),
+				  .name = arena_strdup(arena, line)});
 	}
 	vec_sort(found, by_name);
 	return NULL;

@@ -162,7 +162,9 @@ static bool visit_from(const struct type *type, uint64_t bit_offset, unsigned de
 bool type_visit_members(const struct type *type, bool (*visit)(const struct member *, void *),
 			void *context)
 {
-	return visit_from(type, 0, 0, &(struct member_walk){visit, context, 4096});
+	return visit_from(
+		type, 0, 0,
+		&(struct member_walk){.visit = visit, .context = context, .budget = 4096});
 }
 
 static bool take_if_named(const struct member *member, void *context)

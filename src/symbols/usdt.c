@@ -48,9 +48,11 @@ static void add_note(struct binary *binary, const char *bytes, size_t size, uint
 	/* Prelinking moves a file, and does not update its notes. */
 	shift = base && fixed.base ? base - fixed.base : 0;
 	vec_push(binary->arena, &binary->usdt->all,
-		 {texts[0], texts[1], fixed.address + shift,
-		  fixed.semaphore ? fixed.semaphore + shift : 0,
-		  split_arguments(binary->arena, texts[2])});
+		 {.provider = texts[0],
+		  .name = texts[1],
+		  .address = fixed.address + shift,
+		  .semaphore = fixed.semaphore ? fixed.semaphore + shift : 0,
+		  .arguments = split_arguments(binary->arena, texts[2])});
 }
 
 const struct usdt_notes *binary_usdt(struct binary *binary)

@@ -7,12 +7,13 @@
 
 struct value value_in_term(const struct type *type, const struct term *term)
 {
-	return (struct value){type, VALUE_IN_TERM, term};
+	return (struct value){.type = type, .place = VALUE_IN_TERM, .term = term};
 }
 
 struct value value_in_memory(const struct type *type, const struct term *address)
 {
-	return (struct value){type, VALUE_IN_MEMORY, address, SPACE_BY_ADDRESS};
+	return (struct value){
+		.type = type, .place = VALUE_IN_MEMORY, .term = address, .space = SPACE_BY_ADDRESS};
 }
 
 struct value value_unavailable(struct arena *arena, const struct type *type, const char *reason)
@@ -40,9 +41,10 @@ static struct value part_of_pieces(struct arena *arena, struct value part, uint6
 					  first - piece->bit_offset, part.bits);
 		if (first < last)
 			vec_push(arena, &kept,
-				 {first - bit_offset, last - first,
-				  value_part(arena, &piece->value, NULL, first - piece->bit_offset,
-					     0)});
+				 {.bit_offset = first - bit_offset,
+				  .bits = last - first,
+				  .value = value_part(arena, &piece->value, NULL,
+						      first - piece->bit_offset, 0)});
 	}
 	/* Never NULL, so that its end can be computed. */
 	part.pieces = kept.items ?: pieces;
@@ -147,7 +149,9 @@ static struct value pieces_at_entry(struct arena *arena, const struct value *val
 		piece.value = value_in_term(NULL, term_at_entry(arena, value_number(arena, &part)));
 		pieces[index] = piece;
 	}
-	return (struct value){value->type, VALUE_IN_PIECES, .pieces = pieces,
+	return (struct value){.type = value->type,
+			      .place = VALUE_IN_PIECES,
+			      .pieces = pieces,
 			      .piece_count = value->piece_count};
 }
 
@@ -168,10 +172,15 @@ struct value value_at_entry(struct arena *arena, const struct value *value)
 		struct value part = value_part(arena, value, NULL, word * 64, bits);
 
 		pieces[word] = (struct piece){
-			word * 64, bits,
-			value_in_term(NULL, term_at_entry(arena, value_number(arena, &part)))};
+			.bit_offset = word * 64,
+			.bits = bits,
+			.value = value_in_term(NULL,
+					       term_at_entry(arena, value_number(arena, &part)))};
 	}
-	return (struct value){value->type, VALUE_IN_PIECES, .pieces = pieces, .piece_count = count};
+	return (struct value){.type = value->type,
+			      .place = VALUE_IN_PIECES,
+			      .pieces = pieces,
+			      .piece_count = count};
 }
 
 const char *value_unavailable_reason(const struct value *value)

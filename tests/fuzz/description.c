@@ -20,10 +20,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct bprobe_session *for_symbols;
 	AUTO_ARENA struct arena arena = {0};
-	struct archive reading = {&arena, .at = data, .end = data + size}, storing = {0};
+	struct archive reading = {.arena = &arena, .at = data, .end = data + size}, storing = {0};
 	struct model model = {0};
 	struct compiled compiled = {0};
-	struct description description = {&model, &compiled};
+	struct description description = {.model = &model, .compiled = &compiled};
 
 	archive_description(&reading, &description);
 	if (reading.is_damaged)

@@ -107,7 +107,7 @@ static inline void print_record(struct decoder *decoder, const struct record *re
 						       &perfetto_format, &prometheus_format};
 
 	for (size_t index = 0; index < COUNT_OF(formats); index++) {
-		struct printer printer = {decoder};
+		struct printer printer = {.decoder = decoder};
 
 		if (rows && formats[index]->rows)
 			formats[index]->rows(&printer, rows, 1);
@@ -137,8 +137,12 @@ static inline void decode_at(struct decoder *decoder, const struct site *site, c
 	if (summary && !summary->is_gathered) {
 		((struct key_header *)bytes)->event = site->event->index;
 		add_dump(decoder, rows,
-			 &(struct summary_dump){{1, size, sizeof(struct row), bytes,
-						 arena_alloc(&arena, sizeof(struct row))}});
+			 &(struct summary_dump){
+				 .rows = {.count = 1,
+					  .key_size = size,
+					  .value_size = sizeof(struct row),
+					  .keys = bytes,
+					  .values = arena_alloc(&arena, sizeof(struct row))}});
 		for (size_t tally = 0; tally < summary->tallies.count; tally++)
 			add_value(rows, rows->rows.items[0], tally, value);
 	} else {

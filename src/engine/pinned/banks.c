@@ -30,9 +30,10 @@ struct room room_for_growth(const struct engine *engine)
 
 	vec_each(probe, &compiled->probes)
 		ops += 2 * probe->routine->ops.count;
-	return (struct room){engine->model->events.count + SPARE_EVENTS,
-			     BANK_COUNT * (compiled->probes.count + SPARE_PROBES), BANK_COUNT * ops,
-			     BANK_COUNT * (compiled->patterns.count + SPARE_PATTERNS)};
+	return (struct room){.events = engine->model->events.count + SPARE_EVENTS,
+			     .plans = BANK_COUNT * (compiled->probes.count + SPARE_PROBES),
+			     .ops = BANK_COUNT * ops,
+			     .patterns = BANK_COUNT * (compiled->patterns.count + SPARE_PATTERNS)};
 }
 
 static uint32_t count_of(const struct batch *batch)

@@ -11,8 +11,9 @@ static struct engine *engine_for_set(const char *name, struct description *descr
 {
 	struct engine *engine = engine_new(description->model, description->compiled, options);
 
-	engine->set = NEW(&engine->arena, struct pinned_set, arena_strdup(&engine->arena, name), -1,
-			  -1, description);
+	engine->set =
+		NEW(&engine->arena, struct pinned_set, .name = arena_strdup(&engine->arena, name),
+		    .directory = -1, .reader_lock = -1, .description = description);
 	arena_defer(&engine->arena, (void (*)(void *))close_descriptor, &engine->set->directory);
 	return engine;
 }

@@ -18,10 +18,13 @@ static void name_summary_maps(struct arena *arena, struct maps *maps, named_map_
 	for (size_t index = 0; index < maps->summary_count; index++) {
 		struct summary_maps *summary = &maps->summaries[index];
 
-		vec_push(arena, named, {arena_printf(arena, "rows_%zu", index), summary->rows});
 		vec_push(arena, named,
-			 {arena_printf(arena, "buckets_%zu", index), summary->buckets});
-		vec_push(arena, named, {arena_printf(arena, "texts_%zu", index), summary->links});
+			 {.name = arena_printf(arena, "rows_%zu", index), .map = summary->rows});
+		vec_push(arena, named,
+			 {.name = arena_printf(arena, "buckets_%zu", index),
+			  .map = summary->buckets});
+		vec_push(arena, named,
+			 {.name = arena_printf(arena, "texts_%zu", index), .map = summary->links});
 	}
 }
 
@@ -29,17 +32,17 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 {
 	struct maps *maps = &engine->maps;
 	const struct named_map common[] = {
-		{"control", &maps->control},
-		{"counters", &maps->counters},
-		{"traced", &maps->traced},
-		{"plans", &maps->plans},
-		{"ops", &maps->ops},
-		{"patterns", &maps->patterns},
-		{"ring", &maps->ring},
-		{"updating", &maps->updating},
-		{"module_symbols", &maps->module_symbols},
-		{"module_log", &maps->module_log},
-		{"delivered", &engine->set->delivered_map},
+		{.name = "control", .map = &maps->control},
+		{.name = "counters", .map = &maps->counters},
+		{.name = "traced", .map = &maps->traced},
+		{.name = "plans", .map = &maps->plans},
+		{.name = "ops", .map = &maps->ops},
+		{.name = "patterns", .map = &maps->patterns},
+		{.name = "ring", .map = &maps->ring},
+		{.name = "updating", .map = &maps->updating},
+		{.name = "module_symbols", .map = &maps->module_symbols},
+		{.name = "module_log", .map = &maps->module_log},
+		{.name = "delivered", .map = &engine->set->delivered_map},
 	};
 	named_map_vec named = {0};
 
@@ -48,10 +51,12 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 	name_summary_maps(arena, maps, &named);
 	for (size_t index = 0; index < maps->mark_count; index++)
 		vec_push(arena, &named,
-			 {arena_printf(arena, "marks_%zu", index), &maps->marks[index]});
+			 {.name = arena_printf(arena, "marks_%zu", index),
+			  .map = &maps->marks[index]});
 	vec_each(table, &maps->entries)
 		vec_push(arena, &named,
-			 {arena_printf(arena, "entries_%zu", table->record_size), &table->map});
+			 {.name = arena_printf(arena, "entries_%zu", table->record_size),
+			  .map = &table->map});
 	return named;
 }
 
@@ -127,12 +132,14 @@ struct bprobe_error *open_maps(struct engine *engine)
 
 	while (own->entries.count < set->description->entry_sizes.count)
 		vec_push(&engine->arena, &engine->maps.entries,
-			 {set->description->entry_sizes.items[own->entries.count]});
+			 {.record_size = set->description->entry_sizes.items[own->entries.count]});
 	maps = maps_of_set(&engine->arena, engine);
 	vec_each(each, &maps)
 		open_map(engine, each->name, each->map);
-	engine->room = (struct room){entries_of(own->counters), entries_of(own->plans),
-				     entries_of(own->ops), entries_of(own->patterns)};
+	engine->room = (struct room){.events = entries_of(own->counters),
+				     .plans = entries_of(own->plans),
+				     .ops = entries_of(own->ops),
+				     .patterns = entries_of(own->patterns)};
 	engine->ring.size = entries_of(own->ring);
 	set->delivered = set->delivered
 				 ?: map_shared(&engine->arena, set->delivered_map, 0,
@@ -203,8 +210,8 @@ struct bprobe_error *store_description(struct engine *engine, unsigned bank)
 
 	archive_description(&archive, engine->set->description);
 	envelope = (struct envelope){
-		archive.stored.length,
-		crc32_z(0, (const Bytef *)archive.stored.bytes, archive.stored.length)};
+		.size = archive.stored.length,
+		.checksum = crc32_z(0, (const Bytef *)archive.stored.bytes, archive.stored.length)};
 	put_bytes(&bytes, &envelope, sizeof(envelope));
 	put_bytes(&bytes, archive.stored.bytes, archive.stored.length);
 	buffer_release(&archive.stored);
@@ -218,7 +225,7 @@ struct bprobe_error *load_description(struct engine *engine)
 		open_pin(engine->set->directory, description_pin(engine->control->buffer));
 	size_t pages = map < 0 ? 0 : entries_of(map);
 	AUTO_FREE struct envelope *envelope = checked_realloc(NULL, (pages + 1) * PAGE_BYTES);
-	struct archive archive = {&engine->arena, .at = (const uint8_t *)(envelope + 1)};
+	struct archive archive = {.arena = &engine->arena, .at = (const uint8_t *)(envelope + 1)};
 
 	if (!pages)
 		return cannot_open(engine->set, errno);

@@ -58,7 +58,9 @@ static void rebuild_link(struct engine *view, const struct pinned_link *link, st
 	struct arena *arena = &view->arena;
 	struct unit **unit = (struct unit **)table_slot(arena, units, &link->program_id,
 							sizeof(link->program_id));
-	struct attachment attachment = {-1, link->mechanism, .definition = link->definition,
+	struct attachment attachment = {.fd = -1,
+					.mechanism = link->mechanism,
+					.definition = link->definition,
 					.missed_before = link->missed_before};
 	bool in_kernel = false;
 
@@ -66,8 +68,8 @@ static void rebuild_link(struct engine *view, const struct pinned_link *link, st
 	vec_each(index, &link->probes) {
 		const struct pinned_probe *pinned = &description->probes.items[*index];
 		struct site *site = view->model->sites.items[pinned->site];
-		const struct probe *probe =
-			NEW(arena, struct probe, site, .is_for_entry = pinned->is_for_entry);
+		const struct probe *probe = NEW(arena, struct probe, .site = site,
+						.is_for_entry = pinned->is_for_entry);
 
 		vec_push(arena, &attachment.probes, probe);
 		vec_push(arena, &(*unit)->probes, probe);

@@ -41,12 +41,13 @@ static void unpin(struct removal *removal, const char *name)
 	uint32_t id = id_of_pin(removal->directory, name);
 
 	if (starts_with(name, "link_"))
-		vec_push(&removal->arena, &removal->links, {bpf_link_get_next_id, id});
+		vec_push(&removal->arena, &removal->links,
+			 {.find = bpf_link_get_next_id, .id = id});
 	else
-		vec_push(
-			&removal->arena, &removal->others,
-			{starts_with(name, "program_") ? bpf_prog_get_next_id : bpf_map_get_next_id,
-			 id});
+		vec_push(&removal->arena, &removal->others,
+			 {.find = starts_with(name, "program_") ? bpf_prog_get_next_id
+								: bpf_map_get_next_id,
+			  .id = id});
 	if (unlinkat(removal->directory, name, 0))
 		unlinkat(removal->directory, name, AT_REMOVEDIR);
 }
@@ -166,11 +167,12 @@ static string_vec disarm_set(struct arena *arena, const char *name, int director
 {
 	struct model model = {0};
 	struct compiled compiled = {0};
-	struct description description = {&model, &compiled};
+	struct description description = {.model = &model, .compiled = &compiled};
 	struct engine *engine = engine_new(&model, NULL, NULL);
 	string_vec definitions = {0};
 
-	engine->set = &(struct pinned_set){name, directory, .description = &description};
+	engine->set = &(struct pinned_set){
+		.name = name, .directory = directory, .description = &description};
 	if (succeeded(open_control(engine))) {
 		engine->control->armed = false;
 		if (succeeded(load_description(engine)))

@@ -57,11 +57,14 @@ static bool note_using(struct name_search *search, Dwarf_Die *die)
 
 	if (target)
 		vec_push(arena, &aliases->usings,
-			 {aliases->holder ?: die_scopes(arena, *die, SCOPES_USUAL), target,
-			  die_file(search->debug, die),
-			  has_line ? die_number(die, DW_AT_decl_line, 0) : 0, is_directive,
-			  search->address && dwarf_tag(search->scope) == DW_TAG_lexical_block &&
-				  !die_has_code(search->scope)});
+			 {.holder = aliases->holder ?: die_scopes(arena, *die, SCOPES_USUAL),
+			  .target = target,
+			  .file = die_file(search->debug, die),
+			  .line = has_line ? die_number(die, DW_AT_decl_line, 0) : 0,
+			  .is_directive = is_directive,
+			  .is_in_blurred_block = search->address &&
+						 dwarf_tag(search->scope) == DW_TAG_lexical_block &&
+						 !die_has_code(search->scope)});
 	return false;
 }
 
@@ -124,9 +127,10 @@ static void add_nominated(struct alias_search *aliases, const struct using_entry
 			  const char *nominated)
 {
 	struct arena *arena = aliases->search.debug->arena;
-	struct alias alias = {arena_printf(arena, "%s%s", nominated, aliases->typed),
-			      common_scopes_length(directive->holder, nominated), ALIAS_NOMINATED,
-			      is_doubtful(aliases->near, directive)};
+	struct alias alias = {.name = arena_printf(arena, "%s%s", nominated, aliases->typed),
+			      .depth = common_scopes_length(directive->holder, nominated),
+			      .kind = ALIAS_NOMINATED,
+			      .is_doubtful = is_doubtful(aliases->near, directive)};
 
 	vec_each(known, &aliases->found)
 		if (same(known->name, alias.name) && known->depth == alias.depth &&
@@ -153,11 +157,12 @@ static void add_usings(struct alias_search *aliases)
 		if (each->is_directive)
 			add_nominated(aliases, each, each->target);
 		else
-			add_declared(aliases,
-				     (struct alias){.depth = strlen(each->holder),
-						    ALIAS_DECLARED,
-						    is_doubtful(aliases->near, each)},
-				     each->target);
+			add_declared(
+				aliases,
+				(struct alias){.depth = strlen(each->holder),
+					       .kind = ALIAS_DECLARED,
+					       .is_doubtful = is_doubtful(aliases->near, each)},
+				each->target);
 	}
 }
 
@@ -232,10 +237,12 @@ alias_vec aliases_at(const struct point *near, struct scope_chain *around, const
 {
 	struct arena *arena = near->debug->arena;
 	struct alias_search aliases = {
-		{near->debug, arena_strndup(arena, typed, strcspn(typed, ":")), .test = note_using},
-		near,
-		typed,
-		function};
+		.search = {.debug = near->debug,
+			   .name = arena_strndup(arena, typed, strcspn(typed, ":")),
+			   .test = note_using},
+		.near = near,
+		.typed = typed,
+		.function = function};
 
 	collect_in_namespaces(&aliases);
 	aliases.holder = function;

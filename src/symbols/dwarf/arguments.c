@@ -12,7 +12,7 @@ static struct table *functions_by_name(struct debug *debug, Dwarf_Die unit)
 
 	if (*slot)
 		return *slot;
-	*slot = NEW(debug->arena, struct table, 0);
+	*slot = NEW(debug->arena, struct table, .entries = 0);
 	each_child(child, &unit) {
 		const char *name =
 			dwarf_tag(&child) == DW_TAG_subprogram ? dwarf_diename(&child) : NULL;
@@ -20,7 +20,7 @@ static struct table *functions_by_name(struct debug *debug, Dwarf_Die unit)
 
 		if (!overloads)
 			continue;
-		*overloads = *overloads ?: NEW(debug->arena, die_vec, 0);
+		*overloads = *overloads ?: NEW(debug->arena, die_vec, .items = 0);
 		vec_push(debug->arena, (die_vec *)*overloads, child);
 	}
 	return *slot;

@@ -104,7 +104,7 @@ static bool is_constant(const struct type *type)
 /* A macro that the file defines can change a variable without being given it. */
 static bool is_changed_by_macro(const string_vec *lines, unsigned end, const char *name)
 {
-	struct scan scan = {name, .mentions = 1};
+	struct scan scan = {.name = name, .mentions = 1};
 	bool is_continued = false;
 
 	for (size_t index = 0; index < MIN(end, lines->count); index++) {
@@ -133,7 +133,7 @@ static unsigned first_change(const struct point *point, Dwarf_Die *parameter, bo
 {
 	AUTO_ARENA struct arena scratch = {0};
 	const char *file, *closer = NULL, *name = dwarf_diename(parameter);
-	struct scan scan = {name, is_wary && !is_rust(*parameter) ? point : NULL};
+	struct scan scan = {.name = name, .wary = is_wary && !is_rust(*parameter) ? point : NULL};
 	string_vec lines;
 	unsigned line;
 	int depth = 0;
@@ -182,7 +182,7 @@ line_vec assignments_before(const struct point *point, Dwarf_Die *variable, unsi
 {
 	AUTO_ARENA struct arena scratch = {0};
 	const char *closer = NULL, *file = die_file(point->debug, variable);
-	struct scan scan = {dwarf_diename(variable)};
+	struct scan scan = {.name = dwarf_diename(variable)};
 	unsigned line = die_number(variable, DW_AT_decl_line, 0);
 	line_vec found = {0};
 	string_vec lines;

@@ -22,7 +22,8 @@ static struct pointer_use use_by_instruction(struct debug *debug, const struct s
 		return use_by(debug, each->target, depth + 1);
 	if (each->base == REGISTER_NONE || each->base == REGISTER_SP || takes_address)
 		return (struct pointer_use){0};
-	return (struct pointer_use){each->loads, each->stores || !each->access_size};
+	return (struct pointer_use){.loads = each->loads,
+				    .stores = each->stores || !each->access_size};
 }
 
 static struct pointer_use use_by_code(struct debug *debug, uint64_t address, unsigned depth)

@@ -71,7 +71,10 @@ static bool is_wanted(const struct passed *wanted, Dwarf_Die *argument)
 static const struct term *passed_value(const struct call_search *search, Dwarf_Die *call,
 				       uint64_t return_address)
 {
-	struct point there = {search->point->debug, return_address - 1, VIEW_LAST, *search->caller,
+	struct point there = {.debug = search->point->debug,
+			      .address = return_address - 1,
+			      .view = VIEW_LAST,
+			      .function = *search->caller,
 			      .callee = search->point};
 	Dwarf_Attribute attribute;
 	Dwarf_Op *operations;
@@ -139,7 +142,9 @@ static void search_scope(struct call_search *search, Dwarf_Die *scope, unsigned 
 const struct term *passed_by_caller(const struct point *point, const struct passed *wanted)
 {
 	struct arena *arena = point->debug->arena;
-	struct call_search search = {point, wanted, .sum = term_constant(arena, 0),
+	struct call_search search = {.point = point,
+				     .wanted = wanted,
+				     .sum = term_constant(arena, 0),
 				     .matches = term_constant(arena, 0)};
 	Dwarf_Die unit;
 

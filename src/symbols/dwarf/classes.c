@@ -68,11 +68,13 @@ void complete_standard_class(struct debug *debug, struct type *class, Dwarf_Die 
 	if (!is_string && !(same(class->name, "_Alloc_hider") && is_within(die, 2, "__cxx11")))
 		return;
 	vec_push(debug->arena, &class->members,
-		 {is_string ? "_M_dataplus" : "_M_p",
-		  type_pointer_to(debug->arena, type_builtin("char"))});
+		 {.name = is_string ? "_M_dataplus" : "_M_p",
+		  .type = type_pointer_to(debug->arena, type_builtin("char"))});
 	if (is_string)
 		vec_push(debug->arena, &class->members,
-			 {"_M_string_length", type_integer(WORD_SIZE, false), WORD_SIZE * 8ull});
+			 {.name = "_M_string_length",
+			  .type = type_integer(WORD_SIZE, false),
+			  .bit_offset = WORD_SIZE * 8ull});
 	class->size = (is_string ? 4ull : 1ull) * WORD_SIZE;
 	class->is_incomplete = false;
 	class->is_passed_by_address = true;

@@ -328,5 +328,6 @@ struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug)
 {
 	const Elf_Data *data = section_data(dwarf, name_after_debug);
 
-	return data ? (struct bytes){data->d_buf, data->d_size} : (struct bytes){0};
+	return data ? (struct bytes){.start = data->d_buf, .size = data->d_size}
+		    : (struct bytes){0};
 }

@@ -36,8 +36,9 @@ static void note_calls(const struct point *point, Dwarf_Die *caller, uint64_t st
 		uint64_t after;
 
 		if (!may_start_long_jump(code.bytes[at]) ||
-		    possible_jump_target((struct code){code.bytes + at, code.size - at}, start + at,
-					 false) != point->address ||
+		    possible_jump_target(
+			    (struct code){.bytes = code.bytes + at, .size = code.size - at},
+			    start + at, false) != point->address ||
 		    !instruction_at(debug, start + at, &call))
 			continue;
 		after = start + at + call.length;

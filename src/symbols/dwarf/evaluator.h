@@ -43,7 +43,7 @@ static inline void push(struct evaluator *evaluator, struct item item)
 
 static inline void push_term(struct evaluator *evaluator, const struct term *term)
 {
-	push(evaluator, (struct item){term, NULL, 1});
+	push(evaluator, (struct item){.term = term, .type = NULL, .weight = 1});
 }
 
 static inline struct item peek(struct evaluator *evaluator, uint64_t below)
@@ -51,7 +51,7 @@ static inline struct item peek(struct evaluator *evaluator, uint64_t below)
 	if (below < evaluator->count)
 		return evaluator->stack[evaluator->count - 1 - below];
 	fail(evaluator, "its location is damaged");
-	return (struct item){term_constant(evaluator->arena, 0)};
+	return (struct item){.term = term_constant(evaluator->arena, 0)};
 }
 
 static inline struct item pop(struct evaluator *evaluator)

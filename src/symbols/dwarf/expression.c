@@ -152,8 +152,9 @@ static void combine(struct evaluator *evaluator, const struct binary_operation *
 	term = term_alu(evaluator->arena, alu, left.term, right.term);
 	if (operation->is_inverted)
 		term = term_alu_constant(evaluator->arena, ALU_XOR, term, 1);
-	push(evaluator, (struct item){term, alu >= ALU_EQUAL ? NULL : left.type,
-				      left.weight + right.weight + 1});
+	push(evaluator, (struct item){.term = term,
+				      .type = alu >= ALU_EQUAL ? NULL : left.type,
+				      .weight = left.weight + right.weight + 1});
 }
 
 static void step(struct evaluator *evaluator, const Dwarf_Op *operation)
@@ -199,8 +200,9 @@ static struct item run_both(struct evaluator *evaluator, const Dwarf_Op *branch,
 	passed = run(evaluator, branch + 1, end);
 	fail(evaluator, other.failure);
 	push(evaluator,
-	     (struct item){select_term(evaluator->arena, is_set, taken.term, passed.term), NULL,
-			   2 * condition.weight + taken.weight + passed.weight + 4});
+	     (struct item){.term = select_term(evaluator->arena, is_set, taken.term, passed.term),
+			   .type = NULL,
+			   .weight = 2 * condition.weight + taken.weight + passed.weight + 4});
 	return pop(evaluator);
 }
 
@@ -223,7 +225,11 @@ const struct term *compute(const struct point *point, Dwarf_Attribute *attribute
 			   const Dwarf_Op *operations, size_t count, unsigned depth)
 {
 	unsigned steps = 0;
-	struct evaluator evaluator = {point, point->debug->arena, attribute, depth, &steps};
+	struct evaluator evaluator = {.point = point,
+				      .arena = point->debug->arena,
+				      .attribute = attribute,
+				      .depth = depth,
+				      .steps = &steps};
 	struct item result = run(&evaluator, operations, operations + count);
 
 	return evaluator.failure ? term_unavailable(evaluator.arena, evaluator.failure)

@@ -56,7 +56,7 @@ static const die_vec *codeless_functions(struct debug *debug, Dwarf_Die *unit)
 				      arena_printf(debug->arena, "codeless %p", unit->addr));
 
 	if (!*slot) {
-		*slot = NEW(debug->arena, die_vec, 0);
+		*slot = NEW(debug->arena, die_vec, .items = 0);
 		if (is_by_gcc(*unit))
 			collect_codeless(debug, unit, 0, *slot);
 		if (((die_vec *)*slot)->count)
@@ -127,7 +127,7 @@ static void add_calls(struct debug *debug, struct extent range, uint64_t entry, 
 			continue;
 		row = row_covering(debug, at);
 		vec_push(debug->arena, calls,
-			 {callee_in_source(debug, row), row ? row->file : NULL});
+			 {.callee = callee_in_source(debug, row), .file = row ? row->file : NULL});
 	}
 }
 
@@ -140,7 +140,8 @@ static call_vec calls_of(struct debug *debug, Dwarf_Die *function, uint64_t entr
 
 	vec_each(caller, unit_functions(debug, &unit))
 		for (ptrdiff_t at = 0; (at = dwarf_ranges(caller, at, &base, &start, &end)) > 0;)
-			add_calls(debug, (struct extent){start, end}, entry, &calls);
+			add_calls(debug, (struct extent){.start = start, .end = end}, entry,
+				  &calls);
 	return calls;
 }
 

@@ -29,8 +29,8 @@ static bool rule_at(struct debug *debug, uint64_t address, struct frame_rule *ru
 	if (!frame || dwarf_frame_cfa(frame, &operations, &count) || count != 1 ||
 	    operations->atom != DW_OP_bregx)
 		return false;
-	*rule = (struct frame_rule){register_by_dwarf_number(operations->number),
-				    operations->number2};
+	*rule = (struct frame_rule){.reg = register_by_dwarf_number(operations->number),
+				    .offset = operations->number2};
 	return dwarf_frame_info(frame, NULL, &rule->end, NULL) >= 0 && rule->reg != REGISTER_NONE;
 }
 
@@ -101,7 +101,7 @@ const struct term *register_at_entry(const struct point *point, enum reg reg)
 	if (reg == REGISTER_NONE ||
 	    (!point->callee && follows_entry(point, &written) && !(written & 1u << reg)))
 		return term_register(point->debug->arena, reg);
-	return passed_by_caller(point, &(struct passed){reg})
+	return passed_by_caller(point, &(struct passed){.reg = reg})
 		       ?: term_unavailable(point->debug->arena,
 					   "overwritten since the function's entry");
 }
@@ -142,7 +142,8 @@ const struct term *frame_address(const struct point *point)
 {
 	struct arena *arena = point->debug->arena;
 	AUTO_FREE Dwarf_Frame *frame = frame_at(point->debug, point->address);
-	struct point frameless = {point->debug, point->address, .callee = point->callee};
+	struct point frameless = {
+		.debug = point->debug, .address = point->address, .callee = point->callee};
 	Dwarf_Op *operations;
 	size_t count;
 

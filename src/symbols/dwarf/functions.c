@@ -53,7 +53,7 @@ const die_vec *unit_definitions(struct debug *debug, Dwarf_Die *unit)
 	int language = dwarf_srclang(unit);
 
 	if (!*slot) {
-		*slot = NEW(debug->arena, die_vec, 0);
+		*slot = NEW(debug->arena, die_vec, .items = 0);
 		collect_definitions(debug, unit,
 				    language == DW_LANG_C89 || language == DW_LANG_C99 ||
 					    language == DW_LANG_C11,
@@ -68,7 +68,7 @@ const die_vec *unit_functions(struct debug *debug, Dwarf_Die *unit)
 		table_slot(debug->arena, &debug->functions_by_unit, &unit->addr, sizeof(void *));
 
 	if (!*slot) {
-		*slot = NEW(debug->arena, die_vec, 0);
+		*slot = NEW(debug->arena, die_vec, .items = 0);
 		vec_each(each, unit_definitions(debug, unit))
 			if (is_linked(debug, each))
 				vec_push(debug->arena, (die_vec *)*slot, *each);
@@ -131,8 +131,10 @@ static void list_copy(Dwarf_Die *die, Dwarf_Die *caller, void *context)
 	struct copy_list *list = context;
 
 	vec_push(list->debug->arena, &list->copies,
-		 {*die, die_file(list->debug, die), die_number(die, DW_AT_decl_line, 0),
-		  caller && is_split_part(die, caller)});
+		 {.die = *die,
+		  .file = die_file(list->debug, die),
+		  .line = die_number(die, DW_AT_decl_line, 0),
+		  .is_split_part = caller && is_split_part(die, caller)});
 }
 
 const copy_vec *function_copies(struct debug *debug, Dwarf_Die *function)
@@ -141,21 +143,22 @@ const copy_vec *function_copies(struct debug *debug, Dwarf_Die *function)
 	struct copy_list *list = *slot;
 
 	if (!list) {
-		*slot = list = NEW(debug->arena, struct copy_list, debug);
+		*slot = list = NEW(debug->arena, struct copy_list, .debug = debug);
 		list_copy(function, NULL, list);
-		walk_inlined(function, function, 0, &(struct copy_walk){list_copy, list});
+		walk_inlined(function, function, 0,
+			     &(struct copy_walk){.visit = list_copy, .context = list});
 	}
 	return &list->copies;
 }
 
 struct point point_in(struct debug *debug, Dwarf_Die *function, Dwarf_Die *copy, uint64_t address)
 {
-	return (struct point){debug,
-			      address,
-			      VIEW_LAST,
-			      *function,
-			      *copy,
-			      die_source_name(debug->arena, copy),
+	return (struct point){.debug = debug,
+			      .address = address,
+			      .view = VIEW_LAST,
+			      .function = *function,
+			      .copy = *copy,
+			      .name = die_source_name(debug->arena, copy),
 			      .is_inlined = copy->addr != function->addr};
 }
 
@@ -219,9 +222,9 @@ static void add_calls_at(struct debug *debug, Dwarf_Die *scope, Dwarf_Die *calle
 			continue;
 		if (is_call && !is_split_part(&child, caller))
 			vec_push(debug->arena, calls,
-				 {die_source_name(debug->arena, &child) ?: "?",
-				  die_file_by(debug, &child, DW_AT_call_file),
-				  die_number(&child, DW_AT_call_line, 0)});
+				 {.function = die_source_name(debug->arena, &child) ?: "?",
+				  .file = die_file_by(debug, &child, DW_AT_call_file),
+				  .line = die_number(&child, DW_AT_call_line, 0)});
 		add_calls_at(debug, &child, is_call ? &child : caller, address, depth + 1, calls);
 		if (is_call || calls->count > count)
 			return;
@@ -299,7 +302,8 @@ static bool search_unit(Dwarf_Die *unit, void *context)
 		if (is_sought(search, function) && die_entry(function, &entry))
 			vec_push(debug->arena, &search->found,
 				 start_of(debug, function, function, entry));
-		walk_inlined(function, function, 0, &(struct copy_walk){add_inlined, search});
+		walk_inlined(function, function, 0,
+			     &(struct copy_walk){.visit = add_inlined, .context = search});
 	}
 	return false;
 }
@@ -333,7 +337,7 @@ static void add_other_name(struct function_search *search, Dwarf_Die *function,
 
 point_vec debug_find_function(struct debug *debug, const struct function_query *query)
 {
-	struct function_search search = {debug, query};
+	struct function_search search = {.debug = debug, .query = query};
 	bool is_pattern = query->name->is_glob, is_confined = query->symbols.count && !is_pattern;
 	Dwarf_Die function;
 	die_vec units = {0};

@@ -22,8 +22,9 @@ static bool assign_scalar(struct assignment *state, const struct type *type, uin
 						: go_argument_register(state->integers++);
 
 	vec_push(state->arena, &state->pieces,
-		 {bit_offset, type->size * 8,
-		  value_in_term(NULL, term_register(state->arena, reg))});
+		 {.bit_offset = bit_offset,
+		  .bits = type->size * 8,
+		  .value = value_in_term(NULL, term_register(state->arena, reg))});
 	return state->integers <= GO_REGISTER_COUNT && state->vectors <= GO_VECTOR_COUNT;
 }
 
@@ -75,14 +76,19 @@ static uint64_t alignment_of(const struct type *type, unsigned depth)
 
 static struct value assign(struct assignment *state, const struct type *type)
 {
-	struct assignment tried = {state->arena, state->integers, state->vectors, state->stack};
+	struct assignment tried = {.arena = state->arena,
+				   .integers = state->integers,
+				   .vectors = state->vectors,
+				   .stack = state->stack};
 	uint64_t alignment = alignment_of(type, 0), offset = roundup(state->stack, alignment);
 
 	if (type_size(type) && assign_registers(&tried, type, 0, 0)) {
 		tried.spills = roundup(state->spills, alignment) + type_size(type);
 		*state = tried;
 		if (type_is_composite(type) || tried.pieces.count != 1)
-			return (struct value){type, VALUE_IN_PIECES, .pieces = tried.pieces.items,
+			return (struct value){.type = type,
+					      .place = VALUE_IN_PIECES,
+					      .pieces = tried.pieces.items,
 					      .piece_count = tried.pieces.count};
 		return value_in_term(type, tried.pieces.items[0].value.term);
 	}
@@ -112,7 +118,8 @@ static variable_vec assign_parameters(const struct point *point, struct assignme
 		    !same(dwarf_diename(each), ".dict"))
 			assign(state, &(struct type){.kind = TYPE_INTEGER, .size = WORD_SIZE});
 		vec_push(state->arena, &parameters,
-			 {dwarf_diename(each), assign(state, type_of(point->debug, each))});
+			 {.name = dwarf_diename(each),
+			  .value = assign(state, type_of(point->debug, each))});
 	}
 	return parameters;
 }
@@ -123,7 +130,8 @@ static variable_vec assign_results(const struct point *point, struct assignment 
 	variable_vec results = {0};
 	struct table seen = {0};
 
-	*state = (struct assignment){state->arena, .stack = roundup(state->stack, WORD_SIZE)};
+	*state = (struct assignment){.arena = state->arena,
+				     .stack = roundup(state->stack, WORD_SIZE)};
 	each_child(child, &copy) {
 		const char *name = dwarf_diename(&child) ?: "";
 		void **is_seen;
@@ -134,9 +142,10 @@ static variable_vec assign_results(const struct point *point, struct assignment 
 		/* Some versions list a result twice. */
 		is_seen = table_name_slot(state->arena, &seen, name);
 		if (!*is_seen || same(name, "_"))
-			*is_seen = vec_push(state->arena, &results,
-					    {name + (*name == '~'),
-					     assign(state, type_of(point->debug, &child))});
+			*is_seen =
+				vec_push(state->arena, &results,
+					 {.name = name + (*name == '~'),
+					  .value = assign(state, type_of(point->debug, &child))});
 	}
 	return results;
 }
@@ -144,7 +153,7 @@ static variable_vec assign_results(const struct point *point, struct assignment 
 /* Parameters without names can be left out, which shows in the room that the rest would take. */
 static bool lists_every_parameter(const struct point *point)
 {
-	struct assignment state = {point->debug->arena};
+	struct assignment state = {.arena = point->debug->arena};
 	uint64_t spills;
 
 	assign_parameters(point, &state);
@@ -168,7 +177,7 @@ static const struct term *first_register(const struct value *value)
 
 void place_go_parameters(const struct point *point, variable_vec *parameters)
 {
-	struct assignment state = {point->debug->arena, .stack = RETURN_ADDRESS_SIZE};
+	struct assignment state = {.arena = point->debug->arena, .stack = RETURN_ADDRESS_SIZE};
 	variable_vec assigned;
 
 	if (point->is_inlined || !has_go_registers(point->debug->binary, point->address) ||
@@ -188,7 +197,7 @@ void place_go_parameters(const struct point *point, variable_vec *parameters)
 variable_vec point_go_results(const struct point *point)
 {
 	/* The return has popped its address, so those on the stack start at 0. */
-	struct assignment state = {point->debug->arena};
+	struct assignment state = {.arena = point->debug->arena};
 	variable_vec results;
 
 	assign_parameters(point, &state);

@@ -49,8 +49,8 @@ static struct frame_place place_of(struct debug *debug, uint64_t address, enum r
 	int64_t slot;
 
 	if (slot_of(debug, address, base, offset, &slot))
-		return (struct frame_place){REGISTER_NONE, slot};
-	return (struct frame_place){base, offset};
+		return (struct frame_place){.base = REGISTER_NONE, .offset = slot};
+	return (struct frame_place){.base = base, .offset = offset};
 }
 
 static bool copies_register(const struct instruction *each)
@@ -72,8 +72,8 @@ static bool operand_of(const struct home *home, const struct instruction *each,
 	}
 	if (base >= REGISTER_BITS || !(home->holders >> base & 1))
 		return false;
-	*place =
-		(struct frame_place){home->held[base].base, home->held[base].offset + each->offset};
+	*place = (struct frame_place){.base = home->held[base].base,
+				      .offset = home->held[base].offset + each->offset};
 	return true;
 }
 
@@ -226,18 +226,21 @@ static struct value good_parts(const struct home *home, const struct value *valu
 			return *value;
 		if (end > start)
 			vec_push(arena, &pieces,
-				 {start * 8, (end - start) * 8,
-				  value_part(arena, value, NULL, start * 8, 0)});
+				 {.bit_offset = start * 8,
+				  .bits = (end - start) * 8,
+				  .value = value_part(arena, value, NULL, start * 8, 0)});
 	}
 	if (!pieces.count || !type_is_composite(value->type))
 		return value_unavailable(arena, value->type, NOT_STORED);
-	return (struct value){value->type, VALUE_IN_PIECES, .pieces = pieces.items,
+	return (struct value){.type = value->type,
+			      .place = VALUE_IN_PIECES,
+			      .pieces = pieces.items,
 			      .piece_count = pieces.count};
 }
 
 struct value stored_parts(const struct point *point, Dwarf_Die *variable, const struct value *value)
 {
-	struct home home = {point, .size = MIN(type_size(value->type), HOME_SIZE_MAX)};
+	struct home home = {.point = point, .size = MIN(type_size(value->type), HOME_SIZE_MAX)};
 	uint64_t offset;
 	const struct term *base =
 		value->place == VALUE_IN_MEMORY ? term_split_offset(value->term, &offset) : NULL;

@@ -284,7 +284,7 @@ static void keep_passed(const struct arrival *arrival, struct value *value)
 
 void place_passed(const struct point *point, variable_vec *parameters)
 {
-	struct arrival arrival = {point};
+	struct arrival arrival = {.point = point};
 	Dwarf_Die copy = point->copy, concrete;
 	size_t certain = count_conventional(point);
 	die_vec declared = point_declared(point);
@@ -318,7 +318,7 @@ void place_passed(const struct point *point, variable_vec *parameters)
 
 void drop_reassigned(const struct point *point, variable_vec *parameters)
 {
-	struct arrival arrival = {point};
+	struct arrival arrival = {.point = point};
 	die_vec declared = point_declared(point);
 
 	vec_each(each, parameters)

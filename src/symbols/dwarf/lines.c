@@ -102,14 +102,15 @@ static bool search_files(Dwarf_Die *unit, void *context)
 		path = source_path(search->debug, unit, path);
 		if (path_ends_with(path, search->file))
 			add_holder(search->debug, &search->scopes,
-				   (struct source_scope){path, .first_line = 1}, *unit);
+				   (struct source_scope){.file = path, .first_line = 1}, *unit);
 	}
 	return false;
 }
 
 source_scope_vec debug_file_scopes(struct debug *debug, const char *file)
 {
-	struct file_search search = {debug, file, file_filter(debug, file_name_of(file))};
+	struct file_search search = {
+		.debug = debug, .file = file, .filter = file_filter(debug, file_name_of(file))};
 
 	visit_line_tables(debug, search_files, &search);
 	return search.scopes;
@@ -226,7 +227,7 @@ static void find_in_function(struct debug *debug, const struct source_scope *sco
 		vec_each(each, &groups)
 			if (each->owner == owner)
 				group = each;
-		group = group ?: vec_push(debug->arena, &groups, {owner});
+		group = group ?: vec_push(debug->arena, &groups, {.owner = owner});
 		vec_push(debug->arena, &group->rows, *row);
 	}
 	vec_each(group, &groups) {

@@ -44,7 +44,7 @@ static struct bytes views_of(Dwarf_Die *variable)
 	section = section_bytes(dwarf_cu_getdwarf(attribute.cu), version < 5 ? "loc" : "loclists");
 	if (offset >= section.size)
 		return (struct bytes){0};
-	return (struct bytes){section.start + offset, section.size - offset};
+	return (struct bytes){.start = section.start + offset, .size = section.size - offset};
 }
 
 struct choice {
@@ -106,10 +106,13 @@ static struct value of_bytes(struct arena *arena, const struct type *type, const
 		uint64_t word = 0;
 
 		memcpy(&word, (const char *)bytes + at, length);
-		pieces[index] = (struct piece){at * 8, length * 8,
-					       value_in_term(NULL, term_constant(arena, word))};
+		pieces[index] =
+			(struct piece){.bit_offset = at * 8,
+				       .bits = length * 8,
+				       .value = value_in_term(NULL, term_constant(arena, word))};
 	}
-	return (struct value){type, VALUE_IN_PIECES, .pieces = pieces, .piece_count = count};
+	return (struct value){
+		.type = type, .place = VALUE_IN_PIECES, .pieces = pieces, .piece_count = count};
 }
 
 static struct value of_constant(struct debug *debug, const struct type *type,
@@ -199,20 +202,26 @@ static void add_piece(struct arena *arena, piece_vec *pieces, struct value part,
 {
 	if (part.place != VALUE_IN_PIECES) {
 		vec_push(arena, pieces,
-			 {at, part.place == VALUE_IN_TERM ? MIN(bits, 64) : bits, part});
+			 {.bit_offset = at,
+			  .bits = part.place == VALUE_IN_TERM ? MIN(bits, 64) : bits,
+			  .value = part});
 		return;
 	}
 	for (const struct piece *inner = part.pieces; inner < part.pieces + part.piece_count;
 	     inner++)
 		if (inner->bit_offset < bits)
 			vec_push(arena, pieces,
-				 {at + inner->bit_offset,
-				  MIN(inner->bits, bits - inner->bit_offset), inner->value});
+				 {.bit_offset = at + inner->bit_offset,
+				  .bits = MIN(inner->bits, bits - inner->bit_offset),
+				  .value = inner->value});
 }
 
 static struct value of_description(const struct description *whole, struct choice choice)
 {
-	struct description untyped = {whole->point, whole->attribute, NULL, whole->depth};
+	struct description untyped = {.point = whole->point,
+				      .attribute = whole->attribute,
+				      .type = NULL,
+				      .depth = whole->depth};
 	struct arena *arena = whole->point->debug->arena;
 	const Dwarf_Op *first = choice.operations;
 	piece_vec pieces = {0};
@@ -235,7 +244,9 @@ static struct value of_description(const struct description *whole, struct choic
 		return of_simple(whole, first, choice.count);
 	if (!pieces.count)
 		return value_unavailable(arena, whole->type, "optimised away");
-	return (struct value){whole->type, VALUE_IN_PIECES, .pieces = pieces.items,
+	return (struct value){.type = whole->type,
+			      .place = VALUE_IN_PIECES,
+			      .pieces = pieces.items,
 			      .piece_count = pieces.count};
 }
 
@@ -254,7 +265,10 @@ static struct value locate(const struct point *point, Dwarf_Die *variable, unsig
 		return value_unavailable(debug->arena, type, "optimised away");
 	if (!choose(point, &attribute, views_of(variable), or_later, &choice))
 		return value_unavailable(debug->arena, type, "not kept at this point");
-	return of_description(&(struct description){point, &attribute, type, depth}, choice);
+	return of_description(
+		&(struct description){
+			.point = point, .attribute = &attribute, .type = type, .depth = depth},
+		choice);
 }
 
 struct value variable_value(const struct point *point, Dwarf_Die *variable, unsigned depth)

@@ -73,8 +73,9 @@ static struct bytes offset_table(const struct mention_filter *filter, Dwarf_Die 
 	if (base < 8 || base > all.size)
 		return (struct bytes){0};
 	memcpy(&length, all.start + base - 8, sizeof(length));
-	return (struct bytes){all.start + base,
-			      length && length < all.size - base ? length : all.size - base};
+	return (struct bytes){.start = all.start + base,
+			      .size = length && length < all.size - base ? length
+									 : all.size - base};
 }
 
 /* One pass for any number of offsets: each position is checked against a small bitmap. */
@@ -116,9 +117,9 @@ bool may_mention(const struct mention_filter *filter, Dwarf_Die *unit, size_t st
 	if (filter->is_off || start > end || end > filter->section.size)
 		return true;
 	table = offset_table(filter, unit);
-	return passes(filter, table.size
-				      ? table
-				      : (struct bytes){filter->section.start + start, end - start});
+	return passes(filter, table.size ? table
+					 : (struct bytes){.start = filter->section.start + start,
+							  .size = end - start});
 }
 
 struct mention_filter file_filter(struct debug *debug, const char *name)
@@ -151,5 +152,6 @@ bool may_list_file(const struct mention_filter *filter, Dwarf_Die *unit)
 	memcpy(&header_length, table + (version < 5 ? 6 : 8), sizeof(header_length));
 	return length == UINT32_MAX ||
 	       header_length > filter->section.size - start - LINE_HEADER_START ||
-	       passes(filter, (struct bytes){table, header_length + LINE_HEADER_START});
+	       passes(filter,
+		      (struct bytes){.start = table, .size = header_length + LINE_HEADER_START});
 }

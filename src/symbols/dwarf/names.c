@@ -13,8 +13,12 @@ static struct name_search search_for(struct debug *debug, const char *qualified,
 {
 	const char *name = unqualified(qualified);
 
-	return (struct name_search){debug, name,      kind,
-				    test,  qualified, name == qualified ? NULL : qualified};
+	return (struct name_search){.debug = debug,
+				    .name = name,
+				    .kind = kind,
+				    .test = test,
+				    .qualified = qualified,
+				    .classes = name == qualified ? NULL : qualified};
 }
 
 /* NULL if the name is ambiguous, or a constant's. */
@@ -88,7 +92,7 @@ static bool collect_definition(struct name_search *search, Dwarf_Die *die)
 static const die_vec *definitions_of(const struct name_search *search)
 {
 	struct debug *debug = search->debug;
-	struct definitions all = {*search};
+	struct definitions all = {.search = *search};
 	void **slot = table_name_slot(debug->arena, &debug->lookups,
 				      arena_printf(debug->arena, "type %d %s", search->kind,
 						   search->qualified ?: search->name));
@@ -116,8 +120,11 @@ static namesake_vec namesakes_among(struct debug *debug, const die_vec *definiti
 bool find_type_definition(struct debug *debug, const struct type *declared, Dwarf_Die *die,
 			  namesake_vec *namesakes)
 {
-	struct name_search search = {debug, declared->name, declared->kind, is_type,
-				     die_qualified_name(debug->arena, *die)};
+	struct name_search search = {.debug = debug,
+				     .name = declared->name,
+				     .kind = declared->kind,
+				     .test = is_type,
+				     .qualified = die_qualified_name(debug->arena, *die)};
 	const die_vec *definitions;
 	namesake_vec different;
 
@@ -135,7 +142,7 @@ bool find_type_definition(struct debug *debug, const struct type *declared, Dwar
 const struct type *debug_find_type(struct debug *debug, const struct point *near,
 				   enum type_kind kind, const char *name)
 {
-	struct name_search search = {debug, name, kind, is_type};
+	struct name_search search = {.debug = debug, .name = name, .kind = kind, .test = is_type};
 	namesake_vec namesakes;
 
 	if (search_function(&search, near))
@@ -153,9 +160,12 @@ const struct type *debug_find_type(struct debug *debug, const struct point *near
 void point_suggest_type(const struct point *point, enum type_kind kind,
 			struct suggestion *suggestion)
 {
-	search_near(
-		&(struct name_search){point->debug, NULL, kind, is_type, .suggestion = suggestion},
-		point);
+	search_near(&(struct name_search){.debug = point->debug,
+					  .name = NULL,
+					  .kind = kind,
+					  .test = is_type,
+					  .suggestion = suggestion},
+		    point);
 }
 
 static bool find_enum_with(struct name_search *search, const struct point *near, const char *typed)
@@ -176,7 +186,10 @@ static bool find_enum_with(struct name_search *search, const struct point *near,
 bool debug_find_enumerator(struct debug *debug, const struct point *near, const char *name,
 			   struct member *found)
 {
-	struct name_search search = {debug, unqualified(name), TYPE_ENUM, has_enumerator};
+	struct name_search search = {.debug = debug,
+				     .name = unqualified(name),
+				     .kind = TYPE_ENUM,
+				     .test = has_enumerator};
 	const struct type *type;
 
 	if (!find_enum_with(&search, near, name))
@@ -227,7 +240,7 @@ static struct value value_of_global(struct debug *debug, Dwarf_Die *variable)
 	if (dwarf_tag(variable) == DW_TAG_member && !die_flag(variable, DW_AT_declaration))
 		return value_unavailable(debug->arena, type_of(debug, variable),
 					 "a member is read through its object");
-	return variable_value(&(struct point){debug}, variable, 0);
+	return variable_value(&(struct point){.debug = debug}, variable, 0);
 }
 
 /* A declaration with a whole type needs only the symbol table to be as good as the definition. */
@@ -308,7 +321,7 @@ static const char *unit_name(Dwarf_Die *variable)
 
 static const char *describe_choice(struct debug *debug, const char *name, Dwarf_Die *taken)
 {
-	struct definitions all = {search_for(debug, name, TYPE_VOID, collect_variable)};
+	struct definitions all = {.search = search_for(debug, name, TYPE_VOID, collect_variable)};
 	AUTO_BUFFER struct buffer others = {0};
 	size_t count = 0;
 
@@ -343,7 +356,8 @@ const char *debug_static_choice(struct debug *debug, const struct point *near, c
 
 void point_suggest_global(const struct point *point, struct suggestion *suggestion)
 {
-	search_near(&(struct name_search){point->debug, .test = defines_variable,
+	search_near(&(struct name_search){.debug = point->debug,
+					  .test = defines_variable,
 					  .suggestion = suggestion},
 		    point);
 }

@@ -27,8 +27,10 @@ static struct meaning meaning_of(const struct name_search *search, Dwarf_Die *di
 	struct arena *arena = search->debug->arena;
 	const char *owner = is_constant ? dwarf_diename(die) : NULL;
 	const char *own = owner ? arena_printf(arena, "%s::%s", owner, search->name) : search->name;
-	struct meaning meaning = {
-		.symbol = die_symbol(die), *die, is_constant, is_class(search->scope)};
+	struct meaning meaning = {.symbol = die_symbol(die),
+				  .die = *die,
+				  .is_constant = is_constant,
+				  .is_in_class = is_class(search->scope)};
 	struct scope_chain around;
 	const char *scopes;
 
@@ -71,8 +73,11 @@ static const meaning_vec *collect_everywhere(struct debug *debug, enum name_kind
 {
 	void **slot = table_name_slot(debug->arena, &debug->lookups,
 				      arena_printf(debug->arena, "meanings %d %s", kind, typed));
-	struct collector collector = {
-		{debug, unqualified(typed), .test = collect, .classes = typed}, kind};
+	struct collector collector = {.search = {.debug = debug,
+						 .name = unqualified(typed),
+						 .test = collect,
+						 .classes = typed},
+				      .kind = kind};
 
 	if (!*slot) {
 		search_units(&collector.search, collector.search.name);
@@ -209,7 +214,7 @@ static meaning_vec choose(struct arena *arena, const struct viewpoint *from, con
 static void add_unit_meanings(struct collector *collector, const struct point *near)
 {
 	struct arena *arena = near->debug->arena;
-	struct collector own = {collector->search, collector->kind};
+	struct collector own = {.search = collector->search, .kind = collector->kind};
 	void **slot = unit_lookup(
 		near, arena_printf(arena, "meanings %d %s", own.kind, own.search.classes));
 
@@ -241,12 +246,18 @@ static const char *look_from(const struct point *near, struct viewpoint *from)
 meaning_vec meanings_at(struct debug *debug, const struct point *near, enum name_kind kind,
 			const char *typed)
 {
-	struct collector collector = {
-		{debug, unqualified(typed), .test = collect, .classes = typed}, kind};
+	struct collector collector = {.search = {.debug = debug,
+						 .name = unqualified(typed),
+						 .test = collect,
+						 .classes = typed},
+				      .kind = kind};
 	bool is_absolute = starts_with(typed, "::");
-	struct viewpoint from = {
-		typed + (is_absolute ? 2 : 0),	kind, "", "", collector.search.name != typed,
-		near && is_rust(near->function)};
+	struct viewpoint from = {.typed = typed + (is_absolute ? 2 : 0),
+				 .kind = kind,
+				 .function = "",
+				 .all_scopes = "",
+				 .is_qualified = collector.search.name != typed,
+				 .is_rust = near && is_rust(near->function)};
 	const char *scopes;
 	ssize_t best;
 

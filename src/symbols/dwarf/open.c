@@ -61,7 +61,7 @@ static FALLIBLE open_shared_entries(struct binary *file, Dwarf *dwarf)
 		return size ? error_input("the debug information in %s is damaged: %s", file->path,
 					  dwarf_errmsg(-1))
 			    : NULL;
-	search = search_shared_file(file, name, (struct build_id){id, size});
+	search = search_shared_file(file, name, (struct build_id){.bytes = id, .size = size});
 	if (!search.found)
 		return debug_search_failure(
 			&search,
@@ -107,7 +107,8 @@ static FALLIBLE none_found(const struct binary *binary, const struct debug_searc
 static FALLIBLE open_debug(struct binary *binary)
 {
 	const struct debug_search *search = binary_debug_search(binary);
-	struct debug *debug = NEW(binary->arena, struct debug, binary->arena, binary);
+	struct debug *debug =
+		NEW(binary->arena, struct debug, .arena = binary->arena, .binary = binary);
 
 	if (!search->found)
 		return none_found(binary, search);

@@ -79,7 +79,7 @@ static const struct term *entry_value(struct evaluator *evaluator, const Dwarf_O
 
 static const struct term *dropped_parameter(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
-	struct passed wanted = {REGISTER_NONE};
+	struct passed wanted = {.reg = REGISTER_NONE};
 	const struct term *term = NULL;
 
 	if (evaluator->attribute &&
@@ -90,7 +90,9 @@ static const struct term *dropped_parameter(struct evaluator *evaluator, const D
 
 static void push_recovered(struct evaluator *evaluator, const struct term *term)
 {
-	push(evaluator, (struct item){term, NULL, term->kind == TERM_ALU ? WEIGHT_MAX / 3 : 1});
+	push(evaluator, (struct item){.term = term,
+				      .type = NULL,
+				      .weight = term->kind == TERM_ALU ? WEIGHT_MAX / 3 : 1});
 }
 
 /* An address, or a constant, that is kept in .debug_addr. */
@@ -120,7 +122,9 @@ static void push_typed_constant(struct evaluator *evaluator, const Dwarf_Op *ope
 	    dwarf_formblock(&found, &block))
 		return fail(evaluator, TOO_COMPLEX);
 	memcpy(&number, block.data, MIN(block.length, sizeof(number)));
-	push(evaluator, (struct item){term_constant(evaluator->arena, number), type, 1});
+	push(evaluator, (struct item){.term = term_constant(evaluator->arena, number),
+				      .type = type,
+				      .weight = 1});
 }
 
 bool run_operand(struct evaluator *evaluator, const Dwarf_Op *operation)
@@ -158,8 +162,9 @@ bool run_operand(struct evaluator *evaluator, const Dwarf_Op *operation)
 	else if (atom == DW_OP_const_type || atom == DW_OP_GNU_const_type)
 		push_typed_constant(evaluator, operation);
 	else if (atom == DW_OP_regval_type || atom == DW_OP_GNU_regval_type)
-		push(evaluator, (struct item){dwarf_register(evaluator, operation->number),
-					      operand_type(evaluator, operation), 1});
+		push(evaluator, (struct item){.term = dwarf_register(evaluator, operation->number),
+					      .type = operand_type(evaluator, operation),
+					      .weight = 1});
 	else
 		return false;
 	return true;

@@ -60,7 +60,8 @@ static struct bytes package_section(const struct package *package, const char *n
 	if (!section || (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
 		return (struct bytes){0};
 	data = elf_getdata(section, NULL);
-	return data && data->d_buf ? (struct bytes){data->d_buf, data->d_size} : (struct bytes){0};
+	return data && data->d_buf ? (struct bytes){.start = data->d_buf, .size = data->d_size}
+				   : (struct bytes){0};
 }
 
 static bool read_index(struct package *package, const char *name)
@@ -121,7 +122,8 @@ static struct bytes own_strings(struct arena *arena, const struct package *packa
 		memcpy(renumbered + at, &new, sizeof(new));
 	}
 	offsets->start = renumbered;
-	return (struct bytes){arena_copy(arena, own.bytes, own.length), own.length};
+	return (struct bytes){.start = arena_copy(arena, own.bytes, own.length),
+			      .size = own.length};
 }
 
 /* Empty if the index points outside the package. */
@@ -143,8 +145,9 @@ static section_vec sections_of(struct arena *arena, const struct package *packag
 			return (section_vec){0};
 		part.start = whole.start + offset;
 		if (id == STRING_OFFSETS_ID)
-			vec_push(arena, &sections, {"str", own_strings(arena, package, &part)});
-		vec_push(arena, &sections, {names[id], part});
+			vec_push(arena, &sections,
+				 {.name = "str", .contents = own_strings(arena, package, &part)});
+		vec_push(arena, &sections, {.name = names[id], .contents = part});
 	}
 	return sections;
 }
@@ -181,7 +184,8 @@ static bool write_dwo(int fd, const section_vec *sections)
 		header->e_machine = ARCH_ELF_MACHINE;
 		header->e_shstrndx = sections->count + 1;
 		is_written = add_section(elf, 0, SHT_STRTAB,
-					 (struct bytes){(uint8_t *)names.bytes, names.length}) &&
+					 (struct bytes){.start = (uint8_t *)names.bytes,
+							.size = names.length}) &&
 			     elf_update(elf, ELF_C_WRITE) > 0;
 	}
 	elf_end(elf);
@@ -205,7 +209,7 @@ static FALLIBLE open_package(struct binary *file, struct package *package)
 static void look_for_package(struct debug *debug)
 {
 	struct binary *file = search_package(debug->binary);
-	struct package *package = NEW(debug->arena, struct package, 0);
+	struct package *package = NEW(debug->arena, struct package, .file = 0);
 	AUTO_ERROR struct bprobe_error *error = file ? open_package(file, package) : NULL;
 
 	debug->has_sought_package = true;

@@ -50,7 +50,7 @@ static const struct type *of_this_variant(const struct point *point, const struc
 	variant->members = (member_vec){0};
 	vec_each(each, &declared)
 		vec_push(point->debug->arena, &variant->members,
-			 {dwarf_diename(each), type_of(point->debug, each)});
+			 {.name = dwarf_diename(each), .type = type_of(point->debug, each)});
 	return variant;
 }
 
@@ -223,11 +223,11 @@ variable_vec point_parameters(const struct point *point)
 
 	vec_each(each, &declared)
 		vec_push(debug->arena, &parameters,
-			 {dwarf_diename(each),
-			  concrete_child(&copy, each, &concrete)
-				  ? locate(point, &concrete, at_entry)
-				  : value_unavailable(debug->arena, type_of(debug, each),
-						      "optimised away")});
+			 {.name = dwarf_diename(each),
+			  .value = concrete_child(&copy, each, &concrete)
+					   ? locate(point, &concrete, at_entry)
+					   : value_unavailable(debug->arena, type_of(debug, each),
+							       "optimised away")});
 	/* Past the first statement, a parameter may have been assigned to without any instruction.
 	 */
 	if (point->starts_call && (at_entry || point->is_inlined) && is_c_or_cxx(copy))

@@ -34,7 +34,7 @@ static int by_address(const void *left, const void *right)
 
 static struct node *node_at(const struct graph *graph, uint64_t address)
 {
-	return graph->nodes.count ? bsearch(&(struct node){address}, graph->nodes.items,
+	return graph->nodes.count ? bsearch(&(struct node){.address = address}, graph->nodes.items,
 					    graph->nodes.count, sizeof(struct node), by_address)
 				  : NULL;
 }
@@ -49,8 +49,11 @@ static void decode_function(struct debug *debug, Dwarf_Die *function, struct gra
 		       instruction_at(debug, start, &each);
 		     start += each.length)
 			vec_push(debug->arena, &graph->nodes,
-				 {start, .target_address = each.target, .flow = each.flow,
-				  .length = each.length, .is_padding = each.is_padding});
+				 {.address = start,
+				  .target_address = each.target,
+				  .flow = each.flow,
+				  .length = each.length,
+				  .is_padding = each.is_padding});
 	vec_sort(&graph->nodes, by_address);
 }
 
@@ -80,7 +83,7 @@ static const struct graph *graph_of(struct debug *debug, Dwarf_Die *function)
 
 	if (graph)
 		return graph;
-	*slot = graph = NEW(debug->arena, struct graph, 0);
+	*slot = graph = NEW(debug->arena, struct graph, .nodes = 0);
 	decode_function(debug, function, graph);
 	die_entry(function, &entry);
 	if ((graph->entry = node_at(graph, entry)))
@@ -156,7 +159,7 @@ static void enter(struct passes *passes, const struct node *node, enum arrival s
 	if (!visited || *visited & state)
 		return;
 	*visited |= state;
-	vec_push(passes->arena, &passes->pending, {node, state});
+	vec_push(passes->arena, &passes->pending, {.node = node, .state = state});
 }
 
 static void start_walk(struct passes *passes)
@@ -278,7 +281,8 @@ static void choose(struct passes *passes)
 row_vec rows_starting_passes(struct debug *debug, Dwarf_Die *function, const row_vec *rows)
 {
 	AUTO_ARENA struct arena scratch = {0};
-	struct passes passes = {&scratch, debug, function, .rows = rows};
+	struct passes passes = {
+		.arena = &scratch, .debug = debug, .function = function, .rows = rows};
 	row_vec kept = {0};
 
 	if (rows->count < 2)

@@ -132,7 +132,7 @@ const struct line_table *line_table_of(struct debug *debug, Dwarf_Die die)
 	void **slot = table_slot(debug->arena, &debug->line_tables, &unit.addr, sizeof(void *));
 
 	if (!*slot) {
-		*slot = NEW(debug->arena, struct line_table, 0);
+		*slot = NEW(debug->arena, struct line_table, .rows = 0);
 		read_table(debug, &unit, *slot);
 	}
 	return *slot;
@@ -162,7 +162,7 @@ row_vec function_statements(struct debug *debug, Dwarf_Die *function)
 
 	if (rows)
 		return *rows;
-	*slot = rows = NEW(debug->arena, row_vec, 0);
+	*slot = rows = NEW(debug->arena, row_vec, .items = 0);
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0 &&
 			       rows->count < table->rows.count;) {
 		for (size_t index = index_from(table, start), last = index_from(table, end);

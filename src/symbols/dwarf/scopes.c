@@ -49,7 +49,8 @@ static struct variable *named(const variable_vec *variables, const char *name)
 
 static void add_local(struct locals *locals, Dwarf_Die *die)
 {
-	struct variable variable = {dwarf_diename(die), value_of_local(locals->point, die)};
+	struct variable variable = {.name = dwarf_diename(die),
+				    .value = value_of_local(locals->point, die)};
 	struct variable *hidden = named(&locals->found, variable.name);
 
 	if (!hidden)
@@ -68,7 +69,8 @@ static void add_stray(struct locals *locals, Dwarf_Die *die)
 
 	if (!has_location_list(die) || is_declared_later(locals->point, die, 0))
 		return;
-	variable = (struct variable){dwarf_diename(die), value_of_local(locals->point, die)};
+	variable = (struct variable){.name = dwarf_diename(die),
+				     .value = value_of_local(locals->point, die)};
 	if (!value_unavailable_reason(&variable.value))
 		vec_push(locals->point->debug->arena, &locals->strays, variable);
 }
@@ -123,7 +125,7 @@ struct value point_own_value(const struct point *point, struct value value)
 
 variable_vec point_variables(const struct point *point)
 {
-	struct locals locals = {point, point_parameters(point)};
+	struct locals locals = {.point = point, .found = point_parameters(point)};
 	Dwarf_Die copy = point->copy;
 
 	add_scope(&locals, &copy, true, 0);

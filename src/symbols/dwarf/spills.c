@@ -71,8 +71,9 @@ static void follow(struct prologue *prologue, const struct instruction *each)
 	if (each->stores &&
 	    slot_of(prologue->debug, each->address, each->base, each->offset, &slot))
 		vec_push(prologue->debug->arena, &prologue->stores,
-			 {slot, each->spilled_size ?: 1,
-			  each->spilled_size ? prologue->origins[each->spilled] : NULL});
+			 {.slot = slot,
+			  .size = each->spilled_size ?: 1,
+			  .origin = each->spilled_size ? prologue->origins[each->spilled] : NULL});
 	for (unsigned reg = 0; reg < REGISTER_BITS; reg++)
 		if (each->writes >> reg & 1)
 			prologue->origins[reg] = origin;
@@ -116,14 +117,18 @@ static bool gather(const struct prologue *prologue, int64_t home, struct value *
 			return false;
 		stored |= byte_mask(offset, store->size);
 		vec_push(prologue->debug->arena, &pieces,
-			 {offset * 8, store->size * 8ull, value_in_term(NULL, store->origin)});
+			 {.bit_offset = offset * 8,
+			  .bits = store->size * 8ull,
+			  .value = value_in_term(NULL, store->origin)});
 	}
 	if (!stored)
 		return false;
 	*value =
 		!type_is_composite(value->type) && stored == byte_mask(0, size) && pieces.count == 1
 			? value_in_term(value->type, pieces.items[0].value.term)
-			: (struct value){value->type, VALUE_IN_PIECES, .pieces = pieces.items,
+			: (struct value){.type = value->type,
+					 .place = VALUE_IN_PIECES,
+					 .pieces = pieces.items,
 					 .piece_count = pieces.count};
 	return true;
 }
@@ -154,7 +159,7 @@ static bool find_address(const struct point *point, struct prologue *prologue, D
 
 bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct value *value)
 {
-	struct prologue prologue = {point->debug,
+	struct prologue prologue = {.debug = point->debug,
 				    .follows_masks = same(type_plain(value->type)->name, "bool")};
 	struct value address;
 	int64_t home;

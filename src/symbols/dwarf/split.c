@@ -148,7 +148,7 @@ static void *open_split_unit(void *argument)
 
 static void open_by_name(const struct debug *debug, struct request *request)
 {
-	struct timespec deadline = {time(NULL) + PATIENCE_SECONDS};
+	struct timespec deadline = {.tv_sec = time(NULL) + PATIENCE_SECONDS};
 	pthread_t thread;
 
 	if (leads_to_special_file(debug, request->skeleton) ||
@@ -162,7 +162,7 @@ static void open_by_name(const struct debug *debug, struct request *request)
 
 static Dwarf_Die look_for(struct debug *debug, Dwarf_Die *skeleton)
 {
-	struct request request = {debug->root, skeleton};
+	struct request request = {.root = debug->root, .skeleton = skeleton};
 	const char *name;
 	const void *id;
 

@@ -84,7 +84,7 @@ static bool index_unit(Dwarf_Die *unit, void *context)
 		void **slot = table_name_slot(debug->arena, &debug->definitions_by_name,
 					      linkage_name(each) ?: "");
 
-		*slot = *slot ?: NEW(debug->arena, die_vec, 0);
+		*slot = *slot ?: NEW(debug->arena, die_vec, .items = 0);
 		vec_push(debug->arena, (die_vec *)*slot, *each);
 	}
 	return false;
@@ -109,7 +109,7 @@ static void search_other_units(struct twin_search *search)
 
 bool find_twin(struct debug *debug, Dwarf_Die *kept, const char *symbol, Dwarf_Die *twin)
 {
-	struct twin_search search = {debug, symbol, *kept};
+	struct twin_search search = {.debug = debug, .symbol = symbol, .kept = *kept};
 	struct arena *arena = debug->arena;
 	Dwarf_Die unit = die_unit(*kept);
 	void **slot;

@@ -75,7 +75,8 @@ static void mend_overlap(const struct type *type, struct member *member)
 
 static void add_member(struct debug *debug, struct type *type, Dwarf_Die *die)
 {
-	struct member member = {dwarf_diename(die), type_of(debug, die),
+	struct member member = {.name = dwarf_diename(die),
+				.type = type_of(debug, die),
 				.bits = die_number(die, DW_AT_bit_size, 0)};
 	uint64_t offset, alignment = die_number(die, DW_AT_alignment, 0);
 
@@ -147,7 +148,7 @@ static void load_enumerators(struct type *type)
 	each_child(child, &origin->die)
 		if (dwarf_tag(&child) == DW_TAG_enumerator && dwarf_diename(&child))
 			vec_push(origin->debug->arena, &type->members,
-				 {dwarf_diename(&child),
+				 {.name = dwarf_diename(&child),
 				  .value = die_number(&child, DW_AT_const_value, 0)});
 }
 
@@ -174,7 +175,8 @@ static void load_parameters(struct type *type)
 
 	vec_each(parameter, &parameters)
 		vec_push(origin->debug->arena, &type->members,
-			 {dwarf_diename(parameter), type_of(origin->debug, parameter)});
+			 {.name = dwarf_diename(parameter),
+			  .type = type_of(origin->debug, parameter)});
 	each_child(child, &origin->die)
 		type->is_variadic |= dwarf_tag(&child) == DW_TAG_unspecified_parameters;
 }
@@ -196,11 +198,11 @@ static void fill_base(struct debug *debug, struct type *type, Dwarf_Die *die)
 	type->kind = TYPE_ARRAY;
 	type->count = 2;
 	type->has_own_convention = type->size > 16;
-	type->target = NEW(debug->arena, struct type, TYPE_FLOAT,
-			   type->size > 16  ? "long double"
-			   : type->size > 8 ? "double"
-					    : "float",
-			   type->size / 2);
+	type->target = NEW(debug->arena, struct type, .kind = TYPE_FLOAT,
+			   .name = type->size > 16  ? "long double"
+				   : type->size > 8 ? "double"
+						    : "float",
+			   .size = type->size / 2);
 }
 
 /* 0 for a length that is not a constant. */
@@ -314,10 +316,10 @@ static const struct type *convert(struct debug *debug, Dwarf_Die *die, unsigned 
 	slot = table_slot(debug->arena, &debug->types, &die->addr, sizeof(void *));
 	if (*slot)
 		return *slot;
-	*slot = type =
-		NEW(debug->arena, struct type, TYPE_VOID, dwarf_diename(die),
-		    die_number(die, DW_AT_byte_size, 0), die_number(die, DW_AT_alignment, 0),
-		    .target = &type_void, .source = NEW(debug->arena, struct origin, debug, *die));
+	*slot = type = NEW(debug->arena, struct type, .kind = TYPE_VOID, .name = dwarf_diename(die),
+			   .size = die_number(die, DW_AT_byte_size, 0),
+			   .alignment = die_number(die, DW_AT_alignment, 0), .target = &type_void,
+			   .source = NEW(debug->arena, struct origin, .debug = debug, .die = *die));
 	fill(debug, type, die, depth);
 	type->language = is_go(*die) ? LANGUAGE_GO : is_rust(*die) ? LANGUAGE_RUST : LANGUAGE_C;
 	return type;

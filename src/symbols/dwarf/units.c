@@ -113,7 +113,9 @@ static bool add_own_ranges(Dwarf_Die *unit, void *context)
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
 		if (start && start < end)
 			vec_push(debug->arena, &debug->own_ranges.all,
-				 {start, end, dwarf_dieoffset(unit) - dwarf_cuoffset(unit)});
+				 {.start = start,
+				  .end = end,
+				  .unit = dwarf_dieoffset(unit) - dwarf_cuoffset(unit)});
 	return false;
 }
 
@@ -145,7 +147,9 @@ static void read_listed_ranges(struct debug *debug)
 			memcpy(range, table.start + at, sizeof(range));
 			if (range[0] && range[1])
 				vec_push(debug->arena, &debug->listed_ranges.all,
-					 {range[0], range[0] + range[1], header.unit});
+					 {.start = range[0],
+					  .end = range[0] + range[1],
+					  .unit = header.unit});
 		}
 	}
 }

@@ -6,7 +6,7 @@ static void await_row(struct delivery *delivery, uint64_t hits)
 {
 	const struct model *model = &delivery->session->model;
 	AUTO_ARENA struct arena arena = {0};
-	struct row_set set = {&arena, model->summaries.items[0]};
+	struct row_set set = {.arena = &arena, .summary = model->summaries.items[0]};
 
 	add_row(&set, model->events.items[0], &(struct record){0})->totals[0].count = hits;
 	delivery_await_rows(delivery, &set, false);

@@ -14,9 +14,24 @@
 static const struct abi_type word = SCALAR(8, SCALAR_INTEGER);
 static const struct abi_type real = SCALAR(8, SCALAR_FLOAT);
 static const struct abi_type long_double = SCALAR(16, SCALAR_EXTENDED_FLOAT);
-static const struct abi_type pair = {16, 8, false, 2, {{0, 8}, {8, 8}}};
-static const struct abi_type real_then_word = {16, 8, false, 2, {{0, 8, SCALAR_FLOAT}, {8, 8}}};
-static const struct abi_type triple = {24, 8, false, 3, {{0, 8}, {8, 8}, {16, 8}}};
+static const struct abi_type pair = {
+	.size = 16,
+	.alignment = 8,
+	.is_misaligned = false,
+	.scalar_count = 2,
+	.scalars = {{.offset = 0, .size = 8}, {.offset = 8, .size = 8}}};
+static const struct abi_type real_then_word = {
+	.size = 16,
+	.alignment = 8,
+	.is_misaligned = false,
+	.scalar_count = 2,
+	.scalars = {{.offset = 0, .size = 8, .class = SCALAR_FLOAT}, {.offset = 8, .size = 8}}};
+static const struct abi_type triple = {
+	.size = 24,
+	.alignment = 8,
+	.is_misaligned = false,
+	.scalar_count = 3,
+	.scalars = {{.offset = 0, .size = 8}, {.offset = 8, .size = 8}, {.offset = 16, .size = 8}}};
 
 static void assert_in_register(struct abi_call *call, const struct abi_type *type, enum reg reg)
 {

@@ -22,9 +22,12 @@ TEST(registers_name_their_part)
 	static const struct {
 		const char *text;
 		struct register_part part;
-	} cases[] = {{"%rdi", {REGISTER_DI, 0, 64}}, {"%esi", {REGISTER_SI, 0, 32}},
-		     {"%r8w", {REGISTER_R8, 0, 16}}, {"%r15b", {REGISTER_R15, 0, 8}},
-		     {"%sil", {REGISTER_SI, 0, 8}},  {"%ah", {REGISTER_AX, 8, 8}}};
+	} cases[] = {{.text = "%rdi", .part = {.reg = REGISTER_DI, .first_bit = 0, .bits = 64}},
+		     {.text = "%esi", .part = {.reg = REGISTER_SI, .first_bit = 0, .bits = 32}},
+		     {.text = "%r8w", .part = {.reg = REGISTER_R8, .first_bit = 0, .bits = 16}},
+		     {.text = "%r15b", .part = {.reg = REGISTER_R15, .first_bit = 0, .bits = 8}},
+		     {.text = "%sil", .part = {.reg = REGISTER_SI, .first_bit = 0, .bits = 8}},
+		     {.text = "%ah", .part = {.reg = REGISTER_AX, .first_bit = 8, .bits = 8}}};
 
 	for (size_t index = 0; index < COUNT_OF(cases); index++) {
 		struct register_part part = parsed(cases[index].text).base;

@@ -4,7 +4,7 @@
 static struct bprobe_error *suggested(const char *typed)
 {
 	static const char *const members[] = {"f_op", "f_mode", "f_mapping", "private_data"};
-	struct suggestion suggestion = {typed};
+	struct suggestion suggestion = {.typed = typed};
 
 	for (size_t index = 0; index < COUNT_OF(members); index++)
 		suggest_consider(&suggestion, members[index]);

@@ -17,12 +17,14 @@ struct sample {
 /* Returns whether the first `size` bytes are a whole description. */
 static bool read_sample(struct arena *arena, struct sample *sample, size_t size)
 {
-	struct archive archive = {arena, .at = (const uint8_t *)sample->bytes,
+	struct archive archive = {.arena = arena,
+				  .at = (const uint8_t *)sample->bytes,
 				  .end = (const uint8_t *)sample->bytes + size};
 
 	sample->model = (struct model){0};
 	sample->compiled = (struct compiled){0};
-	sample->description = (struct description){&sample->model, &sample->compiled};
+	sample->description =
+		(struct description){.model = &sample->model, .compiled = &sample->compiled};
 	archive_description(&archive, &sample->description);
 	return !archive.is_damaged && archive.at == archive.end;
 }
