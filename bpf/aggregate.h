@@ -79,9 +79,11 @@ static __always_inline void add_wide(struct tally_value *sum, __u64 value, bool 
 }
 
 #define IS_TALLY(name)                                                                             \
-	(BUILT(LEAN_TALLIES) & BIT(name) && settings.tallies & BIT(name) && tally->kind == (name))
+	(IN_SET(BUILT(LEAN_TALLIES) & settings.tallies, name) && tally->kind == (name))
 #define IS_BUCKETED()                                                                              \
-	(!IS_LEAN && settings.tallies >= BIT(TALLY_POWERS) && has_buckets(tally->kind))
+	(!IS_LEAN &&                                                                               \
+	 settings.tallies & (BIT(TALLY_POWERS) | BIT(TALLY_LINEAR) | BIT(TALLY_SKETCH)) &&         \
+	 has_buckets(tally->kind))
 
 static __always_inline bool add_to_tally(const struct run *run, struct row *row, __u32 index)
 {
@@ -97,7 +99,8 @@ static __always_inline bool add_to_tally(const struct run *run, struct row *row,
 		__sync_fetch_and_add(count, 1);
 	}
 	if (IS_TALLY(TALLY_MIN) || IS_TALLY(TALLY_MAX)) {
-		struct raise_loop loop = {&total->low, ordered(value, tally->is_signed)};
+		struct raise_loop loop = {.extreme = &total->low,
+					  .value = ordered(value, tally->is_signed)};
 
 		if (tally->kind == TALLY_MIN)
 			loop.value = ~loop.value;

@@ -5,19 +5,50 @@
 
 #include "plan.h"
 
-#define ALU_INLINE static inline __attribute__((always_inline))
-
-ALU_INLINE __u64 magnitude(__u64 value)
+ALWAYS_INLINE __u64 magnitude(__u64 value)
 {
 	return (__s64)value < 0 ? -value : value;
 }
 
-ALU_INLINE bool alu_divides(enum alu alu)
+ALWAYS_INLINE bool alu_divides(enum alu alu)
 {
-	return alu >= ALU_DIVIDE && alu <= ALU_REMAINDER_SIGNED;
+	return alu == ALU_DIVIDE || alu == ALU_DIVIDE_SIGNED || alu == ALU_REMAINDER ||
+	       alu == ALU_REMAINDER_SIGNED;
 }
 
-ALU_INLINE __u64 extract_bits(__u64 value, __u32 first, __u32 count, bool is_signed)
+/* Its result is 0 or 1. */
+ALWAYS_INLINE bool alu_gives_truth(enum alu alu)
+{
+	switch (alu) {
+	case ALU_EQUAL:
+	case ALU_NOT_EQUAL:
+	case ALU_LESS:
+	case ALU_LESS_SIGNED:
+	case ALU_GREATER:
+	case ALU_GREATER_SIGNED:
+	case ALU_BOTH:
+	case ALU_EITHER:
+		return true;
+	case ALU_ADD:
+	case ALU_SUBTRACT:
+	case ALU_MULTIPLY:
+	case ALU_DIVIDE:
+	case ALU_DIVIDE_SIGNED:
+	case ALU_REMAINDER:
+	case ALU_REMAINDER_SIGNED:
+	case ALU_AND:
+	case ALU_OR:
+	case ALU_XOR:
+	case ALU_SHIFT_LEFT:
+	case ALU_SHIFT_RIGHT:
+	case ALU_SHIFT_RIGHT_SIGNED:
+	case ALU_SWAP_BYTES:
+		break;
+	}
+	return false;
+}
+
+ALWAYS_INLINE __u64 extract_bits(__u64 value, __u32 first, __u32 count, bool is_signed)
 {
 	__u64 top = value << ((64 - first - count) & 63);
 	__u32 rest = (64 - count) & 63;
@@ -26,7 +57,7 @@ ALU_INLINE __u64 extract_bits(__u64 value, __u32 first, __u32 count, bool is_sig
 }
 
 /* The divisor must not be 0. BPF on 6.1 has no signed division. */
-ALU_INLINE __u64 alu_result(enum alu alu, __u64 left, __u64 right)
+ALWAYS_INLINE __u64 alu_result(enum alu alu, __u64 left, __u64 right)
 {
 	__u64 unsigned_result;
 

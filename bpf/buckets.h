@@ -6,18 +6,29 @@
 #define SIGN_BIT (1ull << 63)
 
 /* Makes unsigned comparison order values of either kind. */
-ALU_INLINE __u64 ordered(__u64 value, bool is_signed)
+ALWAYS_INLINE __u64 ordered(__u64 value, bool is_signed)
 {
 	return is_signed ? value ^ SIGN_BIT : value;
 }
 
-ALU_INLINE bool has_buckets(enum tally_kind kind)
+ALWAYS_INLINE bool has_buckets(enum tally_kind kind)
 {
-	return kind >= TALLY_POWERS;
+	switch (kind) {
+	case TALLY_POWERS:
+	case TALLY_LINEAR:
+	case TALLY_SKETCH:
+		return true;
+	case TALLY_COUNT:
+	case TALLY_SUM:
+	case TALLY_MIN:
+	case TALLY_MAX:
+		break;
+	}
+	return false;
 }
 
 /* Without branches, which would multiply the verifier's paths. BPF has no such instruction. */
-ALU_INLINE __u32 bit_length(__u64 value)
+ALWAYS_INLINE __u32 bit_length(__u64 value)
 {
 	value |= value >> 1;
 	value |= value >> 2;
@@ -29,14 +40,14 @@ ALU_INLINE __u32 bit_length(__u64 value)
 }
 
 /* A sketch splits each power of two into 32, so a bucket's middle is within 1/64 of its values. */
-ALU_INLINE __u32 sketch_bucket(__u64 size)
+ALWAYS_INLINE __u32 sketch_bucket(__u64 size)
 {
 	__u32 dropped = bit_length(size >> (SKETCH_BITS + 1));
 
 	return (dropped << SKETCH_BITS) + (__u32)(size >> dropped);
 }
 
-ALU_INLINE __u32 bucket_of(const volatile struct tally *tally, __u64 value)
+ALWAYS_INLINE __u32 bucket_of(const volatile struct tally *tally, __u64 value)
 {
 	bool is_signed = tally->is_signed, negative = is_signed && (__s64)value < 0;
 	__u64 size = negative ? -value : value;

@@ -19,7 +19,7 @@ GLOBAL_FUNCTION int is_under_cgroup(__u64 id)
 }
 
 #define IS_BUILTIN(name)                                                                           \
-	(BUILT(LEAN_BUILTINS) & BIT(name) && settings.builtins & BIT(name) && op->builtin == (name))
+	(IN_SET(BUILT(LEAN_BUILTINS) & settings.builtins, name) && op->builtin == (name))
 
 static __always_inline __u64 builtin_value(const struct run *run, op_ref op)
 {

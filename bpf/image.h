@@ -34,15 +34,6 @@ static __always_inline __u64 nanoseconds_of_last_write(const struct inode___any 
 	return bpf_core_field_exists(inode->i_mtime) ? inode->i_mtime.tv_nsec : 0;
 }
 
-/* Lies in the machine's `work`. */
-struct tagging {
-	__u32 first; /* where the record has the addresses */
-	__u32 has_failed;
-	__u64 hash;
-	__u64 start, end; /* of the mapping that was hashed last */
-	__u64 inode;
-};
-
 static __always_inline void mix(volatile struct tagging *tagging, __u64 word)
 {
 	tagging->hash = (tagging->hash ^ word) * HASH_MULTIPLIER;
@@ -51,7 +42,7 @@ static __always_inline void mix(volatile struct tagging *tagging, __u64 word)
 static long hash_mapping(struct task_struct *task, struct vm_area_struct *mapping,
 			 const struct run *run)
 {
-	volatile struct tagging *tagging = (void *)run->machine->work;
+	volatile struct tagging *tagging = &run->machine->loop.tagging;
 	struct file *file = mapping->vm_file;
 	const struct inode___any *inode = file ? (void *)file->f_inode : NULL;
 
@@ -73,7 +64,7 @@ static long hash_mapping(struct task_struct *task, struct vm_area_struct *mappin
 
 static long hash_address(__u32 index, const struct run *run)
 {
-	volatile struct tagging *tagging = (void *)run->machine->work;
+	volatile struct tagging *tagging = &run->machine->loop.tagging;
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 address = *(__u64 *)record_at(run, tagging->first + index * 8ull);
 	long error;
@@ -91,18 +82,17 @@ static long hash_address(__u32 index, const struct run *run)
 static __noinline __u64 tag_of_image(const struct run *run, op_ref op)
 {
 	struct machine *machine = run->machine;
-	volatile struct tagging *tagging = (void *)machine->work;
+	volatile struct tagging *tagging = &machine->loop.tagging;
 	__u64 execs = bpf_get_current_task_btf()->self_exec_id,
 	      span = machine->slot[slot_of(op, 0)];
-	bool is_span = op->operand == TAG_FILES_OF_SPAN;
+	bool is_span = op->tag == TAG_FILES_OF_SPAN;
 
-	_Static_assert(sizeof(struct tagging) <= sizeof(machine->work), "it lies there");
-	if (op->operand == TAG_EXEC_ONLY)
+	if (op->tag == TAG_EXEC_ONLY)
 		return execs << 32 & ~IMAGE_COVERS_FILES;
 	tagging->first = is_span ? (__u32)span : op->offset;
 	tagging->hash = execs * HASH_MULTIPLIER;
 	tagging->start = tagging->end = tagging->has_failed = 0;
-	bpf_loop(is_span ? (span >> 32) / 8 : op->size, hash_address, (void *)run, 0);
+	bpf_loop(is_span ? (span >> 32) / 8 : op->word_count, hash_address, (void *)run, 0);
 	return tagging->has_failed ? execs << 32 & ~IMAGE_COVERS_FILES
 				   : tagging->hash >> 33 << 32 | IMAGE_COVERS_FILES;
 }

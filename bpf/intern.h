@@ -50,11 +50,11 @@ struct intern_loop {
 	__u64 span;
 };
 
-/* The link in the key serves for each in turn. work[0] is how many there are after the first. */
+/* The link in the key serves for each in turn. */
 static long intern_link(__u32 done, const struct intern_loop *loop)
 {
 	const struct run *run = loop->run;
-	__u64 start = (run->machine->work[0] - done) * LINK_SIZE;
+	__u64 start = (run->machine->loop.last_link - done) * LINK_SIZE;
 	struct link *link = loop->link;
 
 	link->length = (loop->span >> 32) - start;
@@ -77,8 +77,8 @@ static __always_inline bool intern_span(const struct run *run, struct link *link
 
 	/* A failed bpf_probe_read_kernel zeroes its buffer: used as memset. */
 	bpf_probe_read_kernel(record_at(run, (__u32)span + length), LINK_SIZE, NULL);
-	run->machine->work[0] = length ? (length - 1) / LINK_SIZE : 0;
-	bpf_loop(run->machine->work[0] + 1, intern_link, &loop, 0);
+	run->machine->loop.last_link = length ? (length - 1) / LINK_SIZE : 0;
+	bpf_loop(run->machine->loop.last_link + 1, intern_link, &loop, 0);
 	return run->machine->outcome != OUTCOME_PASSED;
 }
 

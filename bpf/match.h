@@ -13,7 +13,7 @@ static long match_byte(__u32 index, const struct match_loop *loop)
 {
 	__u8 byte = *record_at(loop->run, loop->offset + index);
 	const __u64 *advances = loop->pattern->advances[byte];
-	__u64 *live = loop->run->machine->work;
+	__u64 *live = loop->run->machine->loop.live_tokens;
 	__u64 carry = 0, any = 0;
 
 #pragma unroll
@@ -35,7 +35,7 @@ static __noinline int match(const struct run *run, op_ref op)
 	struct match_loop loop = {.run = run,
 				  .pattern = bpf_map_lookup_elem(&bprobe_patterns, &index),
 				  .offset = (__u32)span};
-	__u64 *live = machine->work;
+	__u64 *live = machine->loop.live_tokens;
 	__u64 any = 0, accepted = 0, for_good = 0;
 
 	if (!loop.pattern || is_unknown(machine->state[slot]))
@@ -67,7 +67,7 @@ static long compare_byte(__u32 index, const struct compare_loop *loop)
 	bool differs = *record_at(loop->run, loop->left + index) !=
 		       *record_at(loop->run, loop->right + index);
 
-	loop->run->machine->work[0] = differs;
+	loop->run->machine->loop.text_differs = differs;
 	return differs;
 }
 
@@ -77,18 +77,17 @@ static __noinline int compare_text(const struct run *run, op_ref op)
 	__u64 slot = slot_of(op, 0), next = slot_of(op, 1);
 	__u64 left = machine->slot[slot], right = machine->slot[next];
 	struct compare_loop loop = {.run = run, .left = (__u32)left, .right = (__u32)right};
-	__u8 state = machine->state[slot] > machine->state[next] ? machine->state[slot]
-								 : machine->state[next];
+	__u8 state = worse_state(machine->state[slot], machine->state[next]);
 
 	if (!is_unknown(machine->state[next]))
 		machine->used = (__u32)right;
 	if (!is_unknown(machine->state[slot]))
 		machine->used = (__u32)left;
-	machine->work[0] = left >> 32 != right >> 32;
+	machine->loop.text_differs = left >> 32 != right >> 32;
 	if (!is_unknown(state) && left >> 32 == right >> 32)
 		bpf_loop(left >> 32, compare_byte, &loop, 0);
 	if (state == STATE_CUT)
-		state = machine->work[0] ? STATE_OK : STATE_UNAVAILABLE;
-	set_slot(machine, slot, !machine->work[0], state);
+		state = machine->loop.text_differs ? STATE_OK : STATE_UNAVAILABLE;
+	set_slot(machine, slot, !machine->loop.text_differs, state);
 	return 0;
 }

@@ -45,28 +45,25 @@ static __always_inline long read_string(__u8 *to, __u64 size, __u64 from, enum a
 	return without_nul(result);
 }
 
-/*
- * Appends up to work[1] bytes from address work[0], and leaves their number in work[2]. Text ends
- * at its NUL.
- */
+/* Appends what the append_state asks for, and leaves its length there. Text ends at its NUL. */
 static __noinline long append_pieces(const struct run *run, enum address_space space, bool is_text)
 {
-	volatile __u64 *work = run->machine->work;
+	volatile struct append_state *append = &run->machine->loop.append;
 
-	work[2] = 0;
+	append->length = 0;
 	for (__u32 piece = 0; piece < settings.piece_count; piece++) {
-		__u8 *to = record_at(run, run->machine->used + work[2]);
-		__u64 size = at_most(work[1] - work[2], PIECE_SIZE);
+		__u8 *to = record_at(run, run->machine->used + append->length);
+		__u64 size = at_most(append->room - append->length, PIECE_SIZE);
 		long got = size;
 
 		if (is_text)
-			got = read_string(to, size, work[0] + work[2], space);
-		else if (size && read_memory(to, size, work[0] + work[2], space))
+			got = read_string(to, size, append->from + append->length, space);
+		else if (size && read_memory(to, size, append->from + append->length, space))
 			got = -1;
 		if (got < 0)
 			return -1;
-		work[2] += got;
-		if (got < PIECE_SIZE || work[2] == work[1])
+		append->length += got;
+		if (got < PIECE_SIZE || append->length == append->room)
 			break;
 	}
 	return 0;
@@ -94,21 +91,20 @@ static __always_inline __u64 room_for(const struct run *run, __u64 size)
 static __noinline int append_data(const struct run *run, op_ref op)
 {
 	struct machine *machine = run->machine;
-	volatile __u64 *work = machine->work;
+	volatile struct append_state *append = &machine->loop.append;
 	__u64 slot = slot_of(op, 0), next = slot_of(op, 1);
 	__u64 limit = room_for(run, op->size);
 	__u64 bound = limit + 1;
 
 	if (op->code != OP_TEXT) {
-		if (machine->state[next] > machine->state[slot])
-			machine->state[slot] = machine->state[next];
+		machine->state[slot] = worse_state(machine->state[slot], machine->state[next]);
 		if (machine->slot[next] < bound)
 			bound = machine->slot[next];
 	}
 	if (is_unknown(machine->state[slot]))
 		return 0;
-	work[0] = machine->slot[slot];
-	work[1] = op->code == OP_BYTES && bound > limit ? limit : bound;
+	append->from = machine->slot[slot];
+	append->room = op->code == OP_BYTES && bound > limit ? limit : bound;
 
 	/* Bounded text can end with its mapping, and the string helpers look one byte further. */
 	if ((op->code == OP_BYTES || append_pieces(run, op->space, true)) &&
@@ -116,7 +112,7 @@ static __noinline int append_data(const struct run *run, op_ref op)
 		machine->state[slot] = STATE_FAULT;
 		return 0;
 	}
-	close_span(machine, slot, limit, op->code == OP_BYTES ? bound : work[2]);
+	close_span(machine, slot, limit, op->code == OP_BYTES ? bound : append->length);
 	return 0;
 }
 
@@ -125,26 +121,25 @@ struct list_loop {
 	op_ref op;
 };
 
-/* work[0] is the array, work[1] the room, and work[2] the bytes so far. */
 static long append_listed_text(__u32 index, const struct list_loop *loop)
 {
 	struct machine *machine = loop->run->machine;
-	volatile __u64 *work = machine->work;
+	volatile struct append_state *append = &machine->loop.append;
 	enum address_space space = loop->op->space;
-	__u64 size = at_most(work[1] - work[2], PIECE_SIZE);
+	__u64 size = at_most(append->room - append->length, PIECE_SIZE);
 	long length = -1;
 
-	if (!read_memory(&machine->work[3], 8, work[0] + index * 8ull, space)) {
-		if (!work[3])
+	if (!read_memory(&machine->loop.append.element, 8, append->from + index * 8ull, space)) {
+		if (!append->element)
 			return 1;
-		length = read_string(record_at(loop->run, machine->used + work[2]), size, work[3],
-				     space);
+		length = read_string(record_at(loop->run, machine->used + append->length), size,
+				     append->element, space);
 	}
 	if (length < 0) {
 		machine->state[slot_of(loop->op, 0)] = index ? STATE_CUT : STATE_FAULT;
 		return 1;
 	}
-	work[2] += length + 1;
+	append->length += length + 1;
 	if ((__u64)length < size)
 		return 0;
 	machine->state[slot_of(loop->op, 0)] = STATE_CUT;
@@ -159,10 +154,10 @@ static __noinline int append_text_list(const struct run *run, op_ref op)
 
 	if (is_unknown(machine->state[slot]))
 		return 0;
-	machine->work[0] = machine->slot[slot];
-	machine->work[1] = limit;
-	machine->work[2] = 0;
+	machine->loop.append.from = machine->slot[slot];
+	machine->loop.append.room = limit;
+	machine->loop.append.length = 0;
 	bpf_loop(limit + 1, append_listed_text, &loop, 0);
-	close_span(machine, slot, limit, machine->work[2]);
+	close_span(machine, slot, limit, machine->loop.append.length);
 	return 0;
 }

@@ -12,6 +12,7 @@
 #pragma once
 
 #include <linux/types.h>
+#include <stdbool.h>
 
 #define SLOT_COUNT 32
 #define FROZEN_OP_COUNT 64
@@ -28,74 +29,94 @@
 
 #define ONE_BYTE __attribute__((packed))
 
-/* In order of severity: a result takes the worst state of its operands. */
+/* One bit for each value of an enum. */
+typedef __u64 enum_set;
+#define BIT(value) ((enum_set)1 << (value))
+/* For a constant, which it proves to fit. */
+#define IN_SET(set, value)                                                                         \
+	({                                                                                         \
+		_Static_assert((value) < 8 * sizeof(enum_set),                                     \
+			       #value " does not fit an enum_set");                                \
+		((set)&BIT(value)) != 0;                                                           \
+	})
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Numbered by severity: a result takes the worst state of its operands. */
 enum ONE_BYTE value_state {
-	STATE_OK,
-	STATE_CUT,
-	STATE_UNAVAILABLE,
-	STATE_FAULT,
+	STATE_OK = 0,
+	STATE_CUT = 1,
+	STATE_UNAVAILABLE = 2,
+	STATE_FAULT = 3,
 };
+
+ALWAYS_INLINE __u8 worse_state(__u8 left, __u8 right)
+{
+	return left > right ? left : right;
+}
+
+/* Whether the value beside this state means nothing. */
+ALWAYS_INLINE bool is_unknown(__u8 state)
+{
+	return state >= (__u8)STATE_UNAVAILABLE;
+}
 
 /* "Span" is an offset (low half) and a length (high half) in the variable part of the record. */
 enum ONE_BYTE opcode {
-	OP_CONSTANT,	/* slot = operand */
-	OP_CONTEXT,	/* slot = word `operand` of the context: a register or a raw argument */
-	OP_BUILTIN,	/* slot = builtin */
-	OP_UNAVAILABLE, /* slot has no value */
-	OP_LOAD,	/* slot = `size` bytes at slot + operand */
-	OP_BITS,	/* slot = `size` bits of slot from bit `offset`; signed if operand is set */
-	OP_COMPUTE,	/* slot = slot OPERATOR next slot */
-	OP_COMPUTE_CONSTANT, /* slot = slot OPERATOR operand */
-	OP_TEXT,	     /* slot = span of the string at slot, cut after `size` bytes */
-	OP_BOUNDED_TEXT,     /* the same, ending after the number of bytes in the next slot */
-	OP_BYTES,	     /* slot = span of as many bytes at slot as the next slot says */
-	OP_TEXT_LIST,	 /* slot = span of the strings that the NULL-ended array at slot lists */
-	OP_KERNEL_STACK, /* slot = span of up to `size` frames */
-	/* The same. The direct caller is operand - 1 bytes up, if that is set. The probe is
-	 * `offset` bytes past its site, with `state_offset` bytes more on the stack. */
-	OP_USER_STACK,
-	OP_MATCH,     /* slot = whether the span in slot matches pattern `operand` */
-	OP_SAME_TEXT, /* slot = whether the spans in slot and the next are equal */
-	/* Takes the record whose key is in the first slots out of `table`. For an entry, `operand`
-	 * is an enum without_entry, and the entry's probe is `size` bytes before this one. */
-	OP_RECALL,
-	OP_SAVED_VALUE,	   /* slot = word at `offset` of the record recalled from `table` */
-	OP_SAVED_SPAN,	   /* slot, next slot = address and length of a span in that record */
-	OP_SAVED_ADDRESS,  /* slot = address of `offset` in that record */
-	OP_SCOPE,	   /* the hit is none of ours unless slot is true */
-	OP_FILTER,	   /* the hit is filtered unless slot is true */
-	OP_STORE,	   /* record[offset] = slot */
-	OP_STORE_MEMORY,   /* record[offset] = `size` bytes at slot + operand */
-	OP_STORE_COMM,	   /* record[offset] = the task's name */
-	OP_STORE_INTERNED, /* record[offset] = the head link of the span in slot */
-	OP_MODULE_SYMBOL,  /* slot = where the module's symbol with the key `operand` is now */
-	OP_STACK_COPY, /* slot = span of a stack_copy of up to `size` bytes; `operand` starts it */
-	/* Notes that a call passed a waypoint of kind `size`, with the flags in `offset`, and puts
-	 * the key of its entry into the first slots. `operand` is the distance to the return
-	 * address: in the caller from the probe, and elsewhere from the top of the stack. */
-	OP_WAYPOINT,
+	OP_CONSTANT = 0,    /* slot = operand */
+	OP_CONTEXT = 1,	    /* slot = word `operand` of the context: a register or a raw argument */
+	OP_BUILTIN = 2,	    /* slot = builtin */
+	OP_UNAVAILABLE = 3, /* slot has no value */
+	OP_LOAD = 4,	    /* slot = `size` bytes at slot + operand */
+	OP_BITS = 5, /* slot = `bits` bits of slot from `first_bit`, extended as `is_signed` says */
+	OP_COMPUTE = 6,		 /* slot = slot OPERATOR next slot */
+	OP_COMPUTE_CONSTANT = 7, /* slot = slot OPERATOR operand */
+	OP_TEXT = 8,		 /* slot = span of the string at slot, cut after `size` bytes */
+	OP_BOUNDED_TEXT = 9,	 /* the same, ending after the number of bytes in the next slot */
+	OP_BYTES = 10,		 /* slot = span of as many bytes at slot as the next slot says */
+	OP_TEXT_LIST = 11, /* slot = span of the strings that the NULL-ended array at slot lists */
+	OP_KERNEL_STACK = 12, /* slot = span of up to `depth` frames */
+	OP_USER_STACK = 13,   /* the same, by frame pointers */
+	OP_MATCH = 14,	      /* slot = whether the span in slot matches pattern `operand` */
+	OP_SAME_TEXT = 15,    /* slot = whether the spans in slot and the next are equal */
+	/* Takes the record whose key is in the first slots out of `table`. */
+	OP_RECALL = 16,
+	OP_SAVED_VALUE = 17,	/* slot = word at `offset` of the record recalled from `table` */
+	OP_SAVED_SPAN = 18,	/* slot, next slot = address and length of a span in that record */
+	OP_SAVED_ADDRESS = 19,	/* slot = address of `offset` in that record */
+	OP_SCOPE = 20,		/* the hit is none of ours unless slot is true */
+	OP_FILTER = 21,		/* the hit is filtered unless slot is true */
+	OP_STORE = 22,		/* record[offset] = slot */
+	OP_STORE_MEMORY = 23,	/* record[offset] = `size` bytes at slot + operand */
+	OP_STORE_COMM = 24,	/* record[offset] = the task's name */
+	OP_STORE_INTERNED = 25, /* record[offset] = the head link of the span in slot */
+	OP_MODULE_SYMBOL = 26,	/* slot = where the module's symbol with the key `operand` is now */
+	OP_STACK_COPY = 27,	/* slot = span of a stack_copy of up to `size` bytes */
+	/* Notes that a call passed `waypoint`, and puts the key of its entry into the first slots.
+	 */
+	OP_WAYPOINT = 28,
 };
 
 /* What becomes of a return that finds no entry. */
 enum without_entry {
-	WITHOUT_ENTRY_LOST,
-	WITHOUT_ENTRY_IGNORED,
+	WITHOUT_ENTRY_LOST = 0,
+	WITHOUT_ENTRY_IGNORED = 1,
 	/* Both ignore it too, unless a new child returns from a call that its parent made. */
-	WITHOUT_ENTRY_LOST_IN_CHILD,
-	WITHOUT_ENTRY_PASSED_IN_CHILD,
+	WITHOUT_ENTRY_LOST_IN_CHILD = 2,
+	WITHOUT_ENTRY_PASSED_IN_CHILD = 3,
 };
 
 /* The instructions that `ret` probes to follow a call without touching its return address. */
 enum ONE_BYTE waypoint_kind {
-	WAYPOINT_ENTRY,
-	WAYPOINT_RETURN,
-	WAYPOINT_JUMP,	    /* a tail call of a function whose returns are probed too */
-	WAYPOINT_ARRIVAL,   /* the start of such a function */
-	WAYPOINT_LOOP,	    /* a jump back to the entry, from the function itself */
-	WAYPOINT_OPEN_JUMP, /* one that stays in probed code only if slot STAYS_SLOT says so */
-	WAYPOINT_CALL,	    /* in a caller */
-	WAYPOINT_RESUME,    /* the instruction after that call */
-	WAYPOINT_BYPASS,    /* a jump to that instruction */
+	WAYPOINT_ENTRY = 0,
+	WAYPOINT_RETURN = 1,
+	WAYPOINT_JUMP = 2,	/* a tail call of a function whose returns are probed too */
+	WAYPOINT_ARRIVAL = 3,	/* the start of such a function */
+	WAYPOINT_LOOP = 4,	/* a jump back to the entry, from the function itself */
+	WAYPOINT_OPEN_JUMP = 5, /* one that stays in probed code only if slot STAYS_SLOT says so */
+	WAYPOINT_CALL = 6,	/* in a caller */
+	WAYPOINT_RESUME = 7,	/* the instruction after that call */
+	WAYPOINT_BYPASS = 8,	/* a jump to that instruction */
 };
 
 #define STAYS_SLOT 3
@@ -104,71 +125,84 @@ enum ONE_BYTE waypoint_kind {
 #define WAYPOINT_THROUGH_GOT 4 /* the dynamic linker may run on the way, and change the flags */
 
 enum ONE_BYTE address_space {
-	SPACE_BY_ADDRESS,
-	SPACE_USER,
-	SPACE_KERNEL,
+	SPACE_BY_ADDRESS = 0,
+	SPACE_USER = 1,
+	SPACE_KERNEL = 2,
 };
 
 enum ONE_BYTE builtin {
-	BUILTIN_PID,
-	BUILTIN_TID,
-	BUILTIN_PPID,
-	BUILTIN_UID,
-	BUILTIN_CPU,
-	BUILTIN_CGROUP,
-	BUILTIN_UNDER_CGROUP, /* whether the task is in cgroup `operand` or below it */
-	BUILTIN_TASK,
-	BUILTIN_COMM_ADDRESS,
-	BUILTIN_IMAGE, /* the pid, and above it a tag of its code; `operand` is an enum image_tag */
-	BUILTIN_TIME,
-	BUILTIN_SITE,
-	BUILTIN_SITE_ADDRESS,
-	BUILTIN_CONTEXT_ADDRESS,
-	BUILTIN_ADDRESS_SPACE, /* only in the programs of sets that the first release pinned */
-	BUILTIN_CALLER,
+	BUILTIN_PID = 0,
+	BUILTIN_TID = 1,
+	BUILTIN_PPID = 2,
+	BUILTIN_UID = 3,
+	BUILTIN_CPU = 4,
+	BUILTIN_CGROUP = 5,
+	BUILTIN_UNDER_CGROUP = 6, /* whether the task is in cgroup `operand` or below it */
+	BUILTIN_TASK = 7,
+	BUILTIN_COMM_ADDRESS = 8,
+	BUILTIN_IMAGE = 9, /* the pid, and above it a tag of its code; see `tag` */
+	BUILTIN_TIME = 10,
+	BUILTIN_SITE = 11,
+	BUILTIN_SITE_ADDRESS = 12,
+	BUILTIN_CONTEXT_ADDRESS = 13,
+	BUILTIN_ADDRESS_SPACE = 14, /* only in the programs of sets that the first release pinned */
+	BUILTIN_CALLER = 15,
 };
 
 /* What the tag covers, beside how often the process has called exec. */
 enum image_tag {
-	TAG_EXEC_ONLY,
-	TAG_FILES_OF_SPAN,  /* the files behind the addresses of the span that is in the slot */
-	TAG_FILES_OF_WORDS, /* those behind the `size` addresses at `offset` in the record */
+	TAG_EXEC_ONLY = 0,
+	TAG_FILES_OF_SPAN = 1, /* the files behind the addresses of the span that is in the slot */
+	TAG_FILES_OF_WORDS =
+		2, /* those behind the `word_count` addresses at `offset` in the record */
 };
 
 /* Set in an image whose tag covers the files, so that all hits of a row had the same ones. */
 #define IMAGE_COVERS_FILES (1ull << 63)
 
 enum ONE_BYTE alu {
-	ALU_ADD,
-	ALU_SUBTRACT,
-	ALU_MULTIPLY,
-	ALU_DIVIDE,
-	ALU_DIVIDE_SIGNED,
-	ALU_REMAINDER,
-	ALU_REMAINDER_SIGNED,
-	ALU_AND,
-	ALU_OR,
-	ALU_XOR,
-	ALU_SHIFT_LEFT,
-	ALU_SHIFT_RIGHT,
-	ALU_SHIFT_RIGHT_SIGNED,
-	ALU_SWAP_BYTES, /* of the low `right` bits */
-	ALU_EQUAL,
-	ALU_NOT_EQUAL,
-	ALU_LESS,
-	ALU_LESS_SIGNED,
-	ALU_GREATER,
-	ALU_GREATER_SIGNED,
-	ALU_BOTH,
-	ALU_EITHER,
+	ALU_ADD = 0,
+	ALU_SUBTRACT = 1,
+	ALU_MULTIPLY = 2,
+	ALU_DIVIDE = 3,
+	ALU_DIVIDE_SIGNED = 4,
+	ALU_REMAINDER = 5,
+	ALU_REMAINDER_SIGNED = 6,
+	ALU_AND = 7,
+	ALU_OR = 8,
+	ALU_XOR = 9,
+	ALU_SHIFT_LEFT = 10,
+	ALU_SHIFT_RIGHT = 11,
+	ALU_SHIFT_RIGHT_SIGNED = 12,
+	ALU_SWAP_BYTES = 13, /* of the low `right` bits */
+	ALU_EQUAL = 14,
+	ALU_NOT_EQUAL = 15,
+	ALU_LESS = 16,
+	ALU_LESS_SIGNED = 17,
+	ALU_GREATER = 18,
+	ALU_GREATER_SIGNED = 19,
+	ALU_BOTH = 20,
+	ALU_EITHER = 21,
 };
 
 enum ONE_BYTE saved_table {
-	SAVED_AT_ENTRY,
-	SAVED_BY_MARK,
+	SAVED_AT_ENTRY = 0,
+	SAVED_BY_MARK = 1,
 	SAVED_TABLE_COUNT,
 };
 
+enum stack_top {
+	TOP_UNKNOWN = 0,
+	TOP_AT_ENTRY = 1, /* a return address, as at a function's first instruction */
+	TOP_AT_EXIT = 2,  /* the same, and the function counts as having returned */
+};
+
+struct stack_copy_head {
+	__u32 moved; /* how far the probe is past its site */
+	__u32 top;   /* an enum stack_top */
+};
+
+/* The first member of each union is what most opcodes use. The others name their opcode. */
 struct op {
 	enum opcode code;
 	__u8 slot;
@@ -176,30 +210,90 @@ struct op {
 	enum alu alu;
 	enum builtin builtin;
 	enum saved_table table;
-	__u16 offset;
-	__u32 size;
-	__u32 state_offset; /* where the record keeps the state of the value at `offset` */
-	__u64 operand;
+	union {
+		__u16 offset;	      /* in a record */
+		__u16 first_bit;      /* OP_BITS */
+		__u16 moved_bytes;    /* OP_USER_STACK: how far the probe is past its site */
+		__u16 waypoint_flags; /* OP_WAYPOINT */
+	};
+	union {
+		__u32 size;	      /* in bytes */
+		__u32 bits;	      /* OP_BITS */
+		__u32 depth;	      /* OP_KERNEL_STACK, OP_USER_STACK */
+		__u32 word_count;     /* BUILTIN_IMAGE */
+		__s32 entry_distance; /* OP_RECALL: how far the entry's probe is before this one */
+		__u32 waypoint;	      /* OP_WAYPOINT: an enum waypoint_kind */
+	};
+	union {
+		__u32 state_offset; /* where the record keeps the state of the value at `offset` */
+		__u32 moved_stack;  /* OP_USER_STACK: how far the stack has grown since the site */
+	};
+	union {
+		__u64 operand;
+		__u64 is_signed;     /* OP_BITS */
+		__u64 tag;	     /* BUILTIN_IMAGE: an enum image_tag */
+		__u64 without_entry; /* OP_RECALL of an entry: an enum without_entry */
+		/* OP_USER_STACK: 1 + how far up the stack the direct caller is; 0 if unknown. */
+		__u64 caller_offset;
+		/* OP_WAYPOINT: to the return address, in a caller from the probe, and elsewhere
+		 * from the top of the stack. */
+		__u64 return_distance;
+		struct stack_copy_head copy_head; /* OP_STACK_COPY */
+	};
 };
 
 enum ONE_BYTE action {
-	ACTION_EMIT,
-	ACTION_AGGREGATE,
-	ACTION_MARK,	      /* the key is in the first slots */
-	ACTION_SAVE_ENTRY,    /* the same, for a return probe; such hits are not counted */
-	ACTION_WATCH_ENTRY,   /* only notes returns that the kernel is going to miss */
-	ACTION_SAVE_FOR_EXIT, /* saves an entry for the probes on the function's exits */
-	ACTION_FOLLOW,	      /* only notes a waypoint */
+	ACTION_EMIT = 0,
+	ACTION_AGGREGATE = 1,
+	ACTION_MARK = 2,	  /* the key is in the first slots */
+	ACTION_SAVE_ENTRY = 3,	  /* the same, for a return probe; such hits are not counted */
+	ACTION_WATCH_ENTRY = 4,	  /* only notes returns that the kernel is going to miss */
+	ACTION_SAVE_FOR_EXIT = 5, /* saves an entry for the probes on the function's exits */
+	ACTION_FOLLOW = 6,	  /* only notes a waypoint */
 };
 
+/* Such a hit is no event of its own. It runs before the start too, for the returns after it. */
+ALWAYS_INLINE bool prepares_return(enum action action)
+{
+	switch (action) {
+	case ACTION_SAVE_ENTRY:
+	case ACTION_WATCH_ENTRY:
+	case ACTION_SAVE_FOR_EXIT:
+	case ACTION_FOLLOW:
+		return true;
+	case ACTION_EMIT:
+	case ACTION_AGGREGATE:
+	case ACTION_MARK:
+		break;
+	}
+	return false;
+}
+
+/* The return is seen by probes on the function's exits, so the kernel counts no miss for it. */
+ALWAYS_INLINE bool serves_exit_probes(enum action action)
+{
+	switch (action) {
+	case ACTION_SAVE_FOR_EXIT:
+	case ACTION_FOLLOW:
+		return true;
+	case ACTION_EMIT:
+	case ACTION_AGGREGATE:
+	case ACTION_MARK:
+	case ACTION_SAVE_ENTRY:
+	case ACTION_WATCH_ENTRY:
+		break;
+	}
+	return false;
+}
+
 enum ONE_BYTE tally_kind {
-	TALLY_COUNT,
-	TALLY_SUM,
-	TALLY_MIN,
-	TALLY_MAX,
-	TALLY_POWERS, /* buckets by power of two */
-	TALLY_LINEAR, /* buckets of `step` from `low` */
-	TALLY_SKETCH, /* buckets narrow enough for percentiles */
+	TALLY_COUNT = 0,
+	TALLY_SUM = 1,
+	TALLY_MIN = 2,
+	TALLY_MAX = 3,
+	TALLY_POWERS = 4, /* buckets by power of two */
+	TALLY_LINEAR = 5, /* buckets of `step` from `low` */
+	TALLY_SKETCH = 6, /* buckets narrow enough for percentiles */
 };
 
 /* Tally N takes its value from slot N. */
@@ -235,17 +329,54 @@ struct plan {
 #define COOKIE_IS_STEPPED (1ull << 3 * COOKIE_BITS) /* the kernel single-steps the instruction */
 
 enum ONE_BYTE hook {
-	HOOK_KPROBE,
-	HOOK_KRETPROBE,
-	HOOK_UPROBE,
-	HOOK_URETPROBE,
-	HOOK_RESUME, /* a uprobe on the instruction that a call returns to */
-	HOOK_EXIT,   /* a uprobe on the last instruction of a call: the return address is on top */
-	HOOK_TRACEPOINT,
-	HOOK_RAW_TRACEPOINT,
+	HOOK_KPROBE = 0,
+	HOOK_KRETPROBE = 1,
+	HOOK_UPROBE = 2,
+	HOOK_URETPROBE = 3,
+	HOOK_RESUME = 4, /* a uprobe on the instruction that a call returns to */
+	HOOK_EXIT =
+		5, /* a uprobe on the last instruction of a call: the return address is on top */
+	HOOK_TRACEPOINT = 6,
+	HOOK_RAW_TRACEPOINT = 7,
+	HOOK_COUNT,
 };
 
-#define HOOK_COUNT (HOOK_RAW_TRACEPOINT + 1)
+ALWAYS_INLINE bool is_user_hook(enum hook hook)
+{
+	switch (hook) {
+	case HOOK_UPROBE:
+	case HOOK_URETPROBE:
+	case HOOK_RESUME:
+	case HOOK_EXIT:
+		return true;
+	case HOOK_KPROBE:
+	case HOOK_KRETPROBE:
+	case HOOK_TRACEPOINT:
+	case HOOK_RAW_TRACEPOINT:
+	case HOOK_COUNT:
+		break;
+	}
+	return false;
+}
+
+/* Its context is a record or raw arguments, and not the registers. */
+ALWAYS_INLINE bool is_tracepoint_hook(enum hook hook)
+{
+	switch (hook) {
+	case HOOK_TRACEPOINT:
+	case HOOK_RAW_TRACEPOINT:
+		return true;
+	case HOOK_KPROBE:
+	case HOOK_KRETPROBE:
+	case HOOK_UPROBE:
+	case HOOK_URETPROBE:
+	case HOOK_RESUME:
+	case HOOK_EXIT:
+	case HOOK_COUNT:
+		break;
+	}
+	return false;
+}
 
 /* What an event's probes cost, from one firing in 2^COST_SAMPLE_BITS. */
 #define COST_SAMPLE_BITS 4
@@ -272,11 +403,7 @@ struct settings {
 	__u8 checks_misses; /* the kernel can skip an entry, and run its return */
 	__u32 cpu_count;
 	__u64 load_time;
-	__u32 opcodes; /* bit sets of what the plans use */
-	__u32 builtins;
-	__u32 actions;
-	__u32 tables;
-	__u32 tallies;
+	enum_set opcodes, builtins, actions, tables, tallies; /* what the plans use */
 	__u32 tally_count;
 	__u32 word_count; /* of the context, up to the last that is read */
 	__u32 only_pid;	  /* the one traced process, for the lean build */
@@ -330,16 +457,9 @@ struct record_header {
 	char comm[COMM_SIZE];
 };
 
-enum stack_top {
-	TOP_UNKNOWN,
-	TOP_AT_ENTRY, /* a return address, as at a function's first instruction */
-	TOP_AT_EXIT,  /* the same, and the function counts as having returned */
-};
-
 /* What the reader needs to unwind a stack. The stack's bytes follow, from the stack pointer up. */
 struct stack_copy {
-	__u32 moved; /* how far the probe is past its site */
-	__u32 top;
+	struct stack_copy_head head;
 	__u64 registers[CONTEXT_WORD_COUNT];
 };
 
@@ -394,11 +514,54 @@ struct pattern {
 	__u64 accepts[PATTERN_WORDS];
 };
 
+struct append_state {
+	__u64 from, room, length;
+	__u64 element; /* of a list: the string that is being read */
+};
+
+struct frame_walk_state {
+	__u64 frame_pointer, length;
+	struct frame_record {
+		__u64 previous, return_address;
+	} frame;
+};
+
+struct stack_copy_state {
+	__u64 from, to, end; /* `to` is in the record, the others on the stack */
+	__u64 copied_end;    /* in the record, after the last page that was there */
+};
+
+/* Puts the true return addresses into a stack's copy. */
+struct restore_state {
+	__u64 pending; /* the next struct return_instance */
+	__u64 copy_start, stack_pointer, copied_end;
+};
+
+struct tagging {
+	__u32 first; /* where the record has the addresses */
+	__u32 has_failed;
+	__u64 hash;
+	__u64 start, end; /* of the mapping that was hashed last */
+	__u64 inode;
+};
+
+/* What a loop within one operation keeps between its rounds. */
+union loop_state {
+	struct append_state append;
+	struct frame_walk_state walk;
+	struct stack_copy_state copy;
+	struct restore_state restore;
+	struct tagging tagging;
+	__u64 live_tokens[PATTERN_WORDS];
+	__u64 text_differs;
+	__u64 last_link; /* counted from 0 */
+};
+
 struct machine {
 	__u64 slot[SLOT_COUNT];
 	__u8 state[SLOT_COUNT];
 	__u64 time;
-	__u64 work[PATTERN_WORDS + 1]; /* the state of a loop within one operation */
+	union loop_state loop;
 	__u32 used;
 	__u8 unknown;
 	__u8 outcome;
@@ -410,7 +573,6 @@ struct machine {
 };
 
 /* What the lean build can run. */
-#define BIT(n) (1u << (n))
 #define LEAN_OPCODES                                                                               \
 	(BIT(OP_CONTEXT) | BIT(OP_STORE) | BIT(OP_LOAD) | BIT(OP_BITS) |                           \
 	 BIT(OP_COMPUTE_CONSTANT) | BIT(OP_FILTER) | BIT(OP_TEXT) | BIT(OP_CONSTANT) |             \

@@ -29,8 +29,7 @@ static __always_inline void run_ops(const struct run *run)
 }
 
 #define IS_ACTION(name)                                                                            \
-	(BUILT(LEAN_ACTIONS) & BIT(name) && settings.actions & BIT(name) &&                        \
-	 run->plan->action == (name))
+	(IN_SET(BUILT(LEAN_ACTIONS) & settings.actions, name) && run->plan->action == (name))
 
 static __always_inline enum outcome act(const struct run *run)
 {
@@ -103,7 +102,7 @@ static __always_inline enum outcome run_plan(struct run *run)
 	if (settings.double_buffer)
 		machine->last_deferred = 0;
 	run_ops(run);
-	if (IS_PINNED && run->plan->is_off && run->plan->action < ACTION_SAVE_ENTRY)
+	if (IS_PINNED && run->plan->is_off && !prepares_return(run->plan->action))
 		return OUTCOME_OUT_OF_SCOPE;
 	if (machine->outcome != OUTCOME_PASSED)
 		return machine->outcome;
@@ -164,7 +163,7 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	if (!run.plan || !run.control)
 		return 0;
 	/* Entries are kept even before the start, for the returns that come after it. */
-	for_return = !IS_LEAN && run.plan->action >= ACTION_SAVE_ENTRY;
+	for_return = !IS_LEAN && prepares_return(run.plan->action);
 	if ((!run.control->armed && !for_return) || !in_scope(run.plan) || is_stopped(&run))
 		return 0;
 	if (IS_PINNED && run.plan->is_off && !run.plan->op_count)
@@ -180,9 +179,9 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	run.machine = claim_machine(run.cpu, &is_spare);
 	if (!run.machine) {
 		count(run.counts,
-		      run.plan->action >= ACTION_SAVE_FOR_EXIT ? entry_without_room(&run)
-		      : for_return			       ? OUTCOME_OUT_OF_SCOPE
-							       : OUTCOME_LOST_TABLE,
+		      serves_exit_probes(run.plan->action) ? entry_without_room(&run)
+		      : for_return			   ? OUTCOME_OUT_OF_SCOPE
+							   : OUTCOME_LOST_TABLE,
 		      false);
 		return 0;
 	}

@@ -34,7 +34,7 @@ const volatile struct op frozen_ops[FROZEN_OP_COUNT];
 #define GLOBAL_FUNCTION __noinline
 #endif
 
-#define BUILT(lean_set) (IS_LEAN ? (lean_set) : ~0u)
+#define BUILT(lean_set) (IS_LEAN ? (lean_set) : ~(enum_set)0)
 #define IS_FROZEN (IS_LEAN || settings.frozen)
 #define IS_PINNED (!IS_LEAN && settings.pinned)
 
@@ -104,7 +104,7 @@ struct run {
 
 static __always_inline bool in_user_space(void)
 {
-	return settings.hook >= HOOK_UPROBE && settings.hook <= HOOK_EXIT;
+	return is_user_hook(settings.hook);
 }
 
 static __always_inline __u64 slot_of(op_ref op, __u64 further)
@@ -116,11 +116,6 @@ static __always_inline void set_slot(struct machine *machine, __u64 slot, __u64 
 {
 	machine->slot[slot] = value;
 	machine->state[slot] = state;
-}
-
-static __always_inline bool is_unknown(__u8 state)
-{
-	return state >= STATE_UNAVAILABLE;
 }
 
 /* The loader keeps within the limits; this tells the verifier, where clang cannot undo it. */

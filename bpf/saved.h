@@ -53,12 +53,14 @@ static __always_inline enum outcome go_without_entry(const struct run *run, op_r
 {
 	struct record_header *header = (void *)saved_record(run, SAVED_AT_ENTRY);
 
-	if (op->operand == WITHOUT_ENTRY_LOST)
+	if (op->without_entry == WITHOUT_ENTRY_LOST)
 		return in_user_space() ? OUTCOME_LOST_TABLE : OUTCOME_MISSED;
-	if (settings.hook != HOOK_EXIT || op->operand == WITHOUT_ENTRY_IGNORED || !is_new_child())
+	if (settings.hook != HOOK_EXIT || op->without_entry == WITHOUT_ENTRY_IGNORED ||
+	    !is_new_child())
 		return OUTCOME_OUT_OF_SCOPE;
-	header->address = site_address(run) - (__s32)op->size;
-	return op->operand == WITHOUT_ENTRY_PASSED_IN_CHILD ? OUTCOME_PASSED : OUTCOME_LOST_TABLE;
+	header->address = site_address(run) - op->entry_distance;
+	return op->without_entry == WITHOUT_ENTRY_PASSED_IN_CHILD ? OUTCOME_PASSED
+								  : OUTCOME_LOST_TABLE;
 }
 
 /*

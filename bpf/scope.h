@@ -101,7 +101,7 @@ static __always_inline bool is_descendant(const volatile struct plan *plan,
 {
 	if (settings.hook == HOOK_URETPROBE)
 		return find_traced(task->real_parent);
-	if (in_user_space() && plan->action >= ACTION_SAVE_ENTRY)
+	if (in_user_space() && prepares_return(plan->action))
 		add_traced(pid_of(task));
 	return in_user_space();
 }

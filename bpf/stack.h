@@ -8,7 +8,7 @@ static __noinline int append_kernel_stack(const struct run *run, op_ref op)
 {
 	struct machine *machine = run->machine;
 	__u64 slot = slot_of(op, 0);
-	__u64 limit = at_most(room_for(run, op->size * 8), STACK_DEPTH_MAX * 8);
+	__u64 limit = at_most(room_for(run, op->depth * 8), STACK_DEPTH_MAX * 8);
 	long size = bpf_get_stack(run->context, record_at(run, machine->used), limit, 0);
 
 	machine->state[slot] = size < 0 ? STATE_FAULT : STATE_OK;
@@ -18,39 +18,33 @@ static __noinline int append_kernel_stack(const struct run *run, op_ref op)
 	return 0;
 }
 
-struct frame {
-	__u64 previous;
-	__u64 return_address;
-};
-
 struct walk {
 	const struct run *run;
 	__u64 trampoline;
 };
 
-/* work[0] is the frame pointer, work[1] the bytes appended so far. */
 static __always_inline void append_frame(const struct walk *walk, __u64 where, __u64 address)
 {
 	struct machine *machine = walk->run->machine;
 
 	if (address == walk->trampoline)
 		address = original_return_address(where, address);
-	*(__u64 *)record_at(walk->run, machine->used + machine->work[1]) = address;
-	machine->work[1] += 8;
+	*(__u64 *)record_at(walk->run, machine->used + machine->loop.walk.length) = address;
+	machine->loop.walk.length += 8;
 }
 
 static long follow_frame_pointer(__u32 depth, const struct walk *walk)
 {
-	__u64 *work = walk->run->machine->work;
-	struct frame *frame = (void *)&work[2];
-	__u64 pointer = work[0];
+	struct frame_walk_state *state = &walk->run->machine->loop.walk;
+	struct frame_record *frame = &state->frame;
+	__u64 pointer = state->frame_pointer;
 
 	(void)depth;
 	if (!pointer || pointer & 7 || read_memory(frame, sizeof(*frame), pointer, SPACE_USER) ||
 	    !frame->return_address)
 		return 1;
 	append_frame(walk, pointer + 8, frame->return_address);
-	work[0] = frame->previous;
+	state->frame_pointer = frame->previous;
 	return frame->previous <= pointer;
 }
 
@@ -71,23 +65,25 @@ static __noinline int append_user_stack(const struct run *run, op_ref op)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct machine *machine = run->machine;
 	struct walk walk = {.run = run, .trampoline = uretprobe_trampoline()};
-	__u64 slot = slot_of(op, 0), limit = room_for(run, op->size * 8);
-	__u64 *work = machine->work;
+	__u64 slot = slot_of(op, 0), limit = room_for(run, op->depth * 8);
+	struct frame_walk_state *state = &machine->loop.walk;
 
 	machine->state[slot] = STATE_OK;
-	work[1] = 0;
+	state->length = 0;
 	/* A kernel thread has no user stack. */
 	if (task->mm && user_register(run, REGISTER_IP)) {
-		__u64 top = user_register(run, REGISTER_SP) + op->state_offset;
+		__u64 top = user_register(run, REGISTER_SP) + op->moved_stack;
 
 		if (settings.hook != HOOK_EXIT)
-			append_frame(&walk, top - 8, user_register(run, REGISTER_IP) - op->offset);
-		top += op->operand - 1;
-		if (op->operand && !read_memory(&work[2], 8, top, SPACE_USER))
-			append_frame(&walk, top, work[2]);
-		work[0] = user_register(run, REGISTER_BP);
+			append_frame(&walk, top - 8,
+				     user_register(run, REGISTER_IP) - op->moved_bytes);
+		top += op->caller_offset - 1;
+		if (op->caller_offset &&
+		    !read_memory(&state->frame.return_address, 8, top, SPACE_USER))
+			append_frame(&walk, top, state->frame.return_address);
+		state->frame_pointer = user_register(run, REGISTER_BP);
 		bpf_loop(limit / 8, follow_frame_pointer, &walk, 0);
 	}
-	close_span(machine, slot, limit, work[1]);
+	close_span(machine, slot, limit, state->length);
 	return 0;
 }

@@ -31,7 +31,7 @@ static __always_inline void compute(struct machine *machine, op_ref op, __u64 ri
 {
 	__u64 slot = slot_of(op, 0), left = machine->slot[slot];
 	__u8 left_state = machine->state[slot];
-	__u8 state = left_state > right_state ? left_state : right_state;
+	__u8 state = worse_state(left_state, right_state);
 	enum alu alu = op->alu;
 
 	/* As in SQL, one known operand can decide && and ||. */
@@ -110,8 +110,7 @@ static __always_inline void locate_in_module(struct machine *machine, __u64 slot
 	set_slot(machine, slot, address, address ? STATE_OK : STATE_UNAVAILABLE);
 }
 
-#define IS_OP(name)                                                                                \
-	(BUILT(LEAN_OPCODES) & BIT(name) && settings.opcodes & BIT(name) && code == (name))
+#define IS_OP(name) (IN_SET(BUILT(LEAN_OPCODES) & settings.opcodes, name) && code == (name))
 
 /* Returns whether the hit ends here, with its outcome in the machine. */
 static __always_inline bool step(const struct run *run, op_ref op)
@@ -128,7 +127,7 @@ static __always_inline bool step(const struct run *run, op_ref op)
 		load(machine, op, slot);
 	else if (IS_OP(OP_BITS))
 		machine->slot[slot] =
-			extract_bits(machine->slot[slot], op->offset, op->size, op->operand);
+			extract_bits(machine->slot[slot], op->first_bit, op->bits, op->is_signed);
 	else if (IS_OP(OP_COMPUTE_CONSTANT))
 		compute(machine, op, op->operand, STATE_OK);
 	else if (IS_OP(OP_FILTER))

@@ -48,16 +48,16 @@ static __noinline int set_call_key(const struct run *run, op_ref op)
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	key[0] = task->group_leader->start_time << PID_BITS ^ task->tgid;
-	if (op->size == WAYPOINT_CALL || op->size == WAYPOINT_RESUME ||
-	    op->size == WAYPOINT_BYPASS) {
-		key[1] = CONTEXT_WORD(run->context, REGISTER_IP) + op->operand;
+	if (op->waypoint == WAYPOINT_CALL || op->waypoint == WAYPOINT_RESUME ||
+	    op->waypoint == WAYPOINT_BYPASS) {
+		key[1] = CONTEXT_WORD(run->context, REGISTER_IP) + op->return_distance;
 		key[2] = top - sizeof(top);
-	} else if (op->offset & WAYPOINT_IN_GOROUTINE) {
+	} else if (op->waypoint_flags & WAYPOINT_IN_GOROUTINE) {
 		key[2] = CONTEXT_WORD(run->context, REGISTER_GOROUTINE);
 		bpf_copy_from_user(&key[1], sizeof(top), (void *)key[2] + GOROUTINE_STACK_TOP);
-		key[1] -= top + op->operand;
+		key[1] -= top + op->return_distance;
 	} else {
-		key[2] = top + op->operand;
+		key[2] = top + op->return_distance;
 		key[1] = return_address_at(key[2]);
 	}
 	key[1] ^= (__u64)COOKIE_SITE(run->cookie) << USER_ADDRESS_BITS;
@@ -88,16 +88,16 @@ static __always_inline __u64 with_flags(void *context, __u64 hash)
 /* Go can grow its stack between a jump and the probe, which changes the registers. */
 static __always_inline __u64 token_for(const struct run *run, op_ref op)
 {
-	return op->offset & WAYPOINT_IN_GOROUTINE ? GOROUTINE_TOKEN
-						  : register_hash(run->context) | 1;
+	return op->waypoint_flags & WAYPOINT_IN_GOROUTINE ? GOROUTINE_TOKEN
+							  : register_hash(run->context) | 1;
 }
 
 static __always_inline void leave_token(const struct run *run, op_ref op, struct chain *chain)
 {
 	chain->token = token_for(run, op);
-	if (!(op->offset & (WAYPOINT_IN_GOROUTINE | WAYPOINT_THROUGH_GOT)))
+	if (!(op->waypoint_flags & (WAYPOINT_IN_GOROUTINE | WAYPOINT_THROUGH_GOT)))
 		chain->token = with_flags(run->context, chain->token);
-	chain->is_looping = op->size == WAYPOINT_LOOP;
+	chain->is_looping = op->waypoint == WAYPOINT_LOOP;
 }
 
 static __always_inline bool take_token(const struct run *run, op_ref op, struct chain *chain)
@@ -169,11 +169,11 @@ static __always_inline enum outcome pass_exit(const struct run *run, op_ref op, 
 {
 	const struct machine *machine = run->machine;
 
-	if (op->size == WAYPOINT_RETURN)
+	if (op->waypoint == WAYPOINT_RETURN)
 		return chain ? end_call(run, chain) : OUTCOME_PASSED;
 	if (!chain)
 		return OUTCOME_OUT_OF_SCOPE;
-	if (op->size == WAYPOINT_RESUME)
+	if (op->waypoint == WAYPOINT_RESUME)
 		return has_returned(run) ? end_call(run, chain) : OUTCOME_OUT_OF_SCOPE;
 	if (machine->slot[STAYS_SLOT] && !is_unknown(machine->state[STAYS_SLOT]))
 		leave_token(run, op, chain);
@@ -185,13 +185,13 @@ static __always_inline enum outcome pass_exit(const struct run *run, op_ref op, 
 static __always_inline enum outcome pass_on_the_way(const struct run *run, op_ref op,
 						    struct chain *chain)
 {
-	if (op->size == WAYPOINT_ENTRY)
+	if (op->waypoint == WAYPOINT_ENTRY)
 		return begin_call(run, op, chain);
-	if (op->size == WAYPOINT_CALL)
+	if (op->waypoint == WAYPOINT_CALL)
 		start_chain(run, true);
-	else if (chain && (op->size == WAYPOINT_JUMP || op->size == WAYPOINT_LOOP))
+	else if (chain && (op->waypoint == WAYPOINT_JUMP || op->waypoint == WAYPOINT_LOOP))
 		leave_token(run, op, chain);
-	else if (chain && (op->size == WAYPOINT_BYPASS ||
+	else if (chain && (op->waypoint == WAYPOINT_BYPASS ||
 			   (!take_token(run, op, chain) && !chain->is_awaited)))
 		bpf_map_delete_elem(&entries, run->machine->slot);
 	return OUTCOME_OUT_OF_SCOPE;
@@ -203,7 +203,7 @@ static __noinline bool pass_waypoint(const struct run *run, op_ref op)
 	struct chain *chain;
 
 	set_call_key(run, op);
-	if (!(op->offset & WAYPOINT_IS_CHAINED))
+	if (!(op->waypoint_flags & WAYPOINT_IS_CHAINED))
 		return false;
 	chain = bpf_map_lookup_elem(&entries, run->machine->slot);
 	run->machine->outcome = settings.hook == HOOK_UPROBE ? pass_on_the_way(run, op, chain)

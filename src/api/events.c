@@ -106,7 +106,7 @@ bool bprobe_event_number(const struct bprobe_event *event, const char *field, ui
 	struct datum datum = find_field(event, field, &item);
 
 	*number = datum.number;
-	return datum.kind >= DATUM_UNSIGNED && datum.kind <= DATUM_HEX;
+	return IS_ONE_OF(datum.kind, DATUM_UNSIGNED, DATUM_SIGNED, DATUM_HEX);
 }
 
 const char *bprobe_event_text(const struct bprobe_event *event, const char *field)

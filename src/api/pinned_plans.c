@@ -192,7 +192,7 @@ static enum waypoint_kind kind_of(const struct pinned_probe *old, bool is_return
 		const struct op *op = &old->ops.items[index];
 
 		if (op->code == OP_WAYPOINT)
-			return op->size;
+			return op->waypoint;
 		if (op->code == OP_CONTEXT && op->operand == REGISTER_IP)
 			return WAYPOINT_RESUME;
 	}

@@ -345,8 +345,9 @@ struct bprobe_error *write_buffer(int fd, struct buffer *buffer)
 
 struct bprobe_error *require_text_or_json(enum bprobe_format format)
 {
-	return format <= BPROBE_FORMAT_JSON ? NULL
-					    : error_input("this command prints text or json");
+	return IS_ONE_OF(format, BPROBE_FORMAT_TEXT, BPROBE_FORMAT_JSON)
+		       ? NULL
+		       : error_input("this command prints text or json");
 }
 
 struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_format format,

@@ -18,6 +18,9 @@
 #define REGISTER_RESULT REGISTER_AX
 #define REGISTER_SECOND_RESULT REGISTER_DX
 
+typedef uint64_t register_set;
+#define REGISTER_BIT(reg) ((register_set)1 << (reg))
+
 /* A register, or the part of one that a name such as %edi or %ah stands for. */
 struct register_part {
 	enum reg reg;
@@ -43,7 +46,7 @@ const char *syscall_name(uint64_t number, bool is_compat);
 #define COMPAT_CALL_BIT 1
 
 /* One bit for each register that the function graph tracer saves truly. */
-uint32_t graph_tracer_registers(bool at_return);
+register_set graph_tracer_registers(bool at_return);
 
 /* An assembler operand of a USDT note: constant + symbol + base + index * scale. */
 struct operand {

@@ -13,18 +13,14 @@ enum flow {
 
 #define NO_CONDITION (-1)
 
-/* The width of an instruction's sets of registers. */
-#define REGISTER_BITS 32
-
 struct instruction {
 	uint64_t address, target;
 	unsigned length;
 	unsigned kind; /* equal for instructions that do the same to other operands */
 	enum flow flow;
-	bool is_padding; /* a nop or a landing pad */
-	uint32_t reads,
-		writes; /* one bit for each enum reg; a call's own effects are not in them */
-	enum reg base;	/* its memory operand is at this + offset; or REGISTER_NONE */
+	bool is_padding;	    /* a nop or a landing pad */
+	register_set reads, writes; /* a call's own effects are not in them */
+	enum reg base;		    /* its memory operand is at this + offset; or REGISTER_NONE */
 	int64_t offset;
 	unsigned access_size; /* how many bytes it uses there; 0 if it only takes the address */
 	bool loads, stores;   /* `stores` to exactly there, with no index */

@@ -24,7 +24,7 @@ static bool classify(const struct abi_type *type, enum word_class words[2])
 			return false;
 		for (size_t word = scalar->offset / WORD_SIZE;
 		     word < 2 && word * WORD_SIZE < scalar->offset + size; word++)
-			if (class > words[word])
+			if (words[word] != WORD_INTEGER)
 				words[word] = class;
 	}
 	return true;

@@ -14,11 +14,11 @@ static enum reg whole_register(ZydisRegister part)
 	return register_by_dwarf_number(numbers[whole - ZYDIS_REGISTER_RAX]);
 }
 
-static uint32_t bit_of(ZydisRegister part)
+static register_set bit_of(ZydisRegister part)
 {
 	enum reg reg = whole_register(part);
 
-	return reg == REGISTER_NONE ? 0 : 1u << reg;
+	return reg == REGISTER_NONE ? 0 : REGISTER_BIT(reg);
 }
 
 static void note_operand(struct instruction *instruction, const ZydisDecodedOperand *operand)
@@ -57,7 +57,7 @@ static bool ignores_its_input(const ZydisDecodedInstruction *raw,
 
 static enum flow flow_of(const ZydisDecodedInstruction *raw)
 {
-	switch (raw->meta.category) {
+	switch ((int)raw->meta.category) {
 	case ZYDIS_CATEGORY_CALL:
 		return FLOW_CALL;
 	case ZYDIS_CATEGORY_COND_BR:
@@ -136,7 +136,7 @@ static bool is_emulated(const ZydisDecodedInstruction *raw)
 
 static bool only_computes(const ZydisDecodedInstruction *raw)
 {
-	switch (raw->meta.category) {
+	switch ((int)raw->meta.category) {
 	case ZYDIS_CATEGORY_BINARY:
 		return raw->mnemonic != ZYDIS_MNEMONIC_DIV && raw->mnemonic != ZYDIS_MNEMONIC_IDIV;
 	case ZYDIS_CATEGORY_DATAXFER:
@@ -171,7 +171,7 @@ static void note_harm(struct instruction *instruction, const ZydisDecodedInstruc
 		instruction->stack_growth = WORD_SIZE;
 	instruction->is_harmless = instruction->is_padding || instruction->stack_growth;
 	if (instruction->is_harmless || !only_computes(raw) ||
-	    instruction->writes & 1u << REGISTER_SP)
+	    instruction->writes & REGISTER_BIT(REGISTER_SP))
 		return;
 	instruction->is_harmless = true;
 	for (size_t index = 0; index < raw->operand_count; index++)

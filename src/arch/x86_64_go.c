@@ -15,7 +15,7 @@ enum reg go_argument_register(size_t index)
 
 size_t go_stack_check_size(struct code code)
 {
-	const uint32_t scratch = 1u << REGISTER_R12 | 1u << REGISTER_GOROUTINE;
+	const register_set scratch = REGISTER_BIT(REGISTER_R12) | REGISTER_BIT(REGISTER_GOROUTINE);
 	bool has_read_guard = false;
 	struct instruction each;
 	size_t at = 0;

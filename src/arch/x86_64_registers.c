@@ -83,14 +83,14 @@ bool is_syscall_wrapper(const char *name)
 
 /* The stack pointer at a return was wrong until "x86/fgraph: Fix return_to_handler regs.rsp value".
  */
-uint32_t graph_tracer_registers(bool at_return)
+register_set graph_tracer_registers(bool at_return)
 {
-	uint32_t saved =
-		1u << REGISTER_AX | 1u << REGISTER_DX | 1u << REGISTER_BP | 1u << REGISTER_IP;
+	register_set saved = REGISTER_BIT(REGISTER_AX) | REGISTER_BIT(REGISTER_DX) |
+			     REGISTER_BIT(REGISTER_BP) | REGISTER_BIT(REGISTER_IP);
 
 	if (at_return)
 		return saved;
 	for (size_t index = 0; index < ARGUMENT_REGISTER_COUNT; index++)
 		saved |= 1u << argument_register(index);
-	return saved | 1u << REGISTER_SP;
+	return saved | REGISTER_BIT(REGISTER_SP);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,7 +14,18 @@
 #define AUTO_CLOSEDIR GUARD(close_directory)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* For a fixed few of an enum's values. What every value has to answer takes a full switch. */
+#define IS_ONE_OF(value, ...)                                                                      \
+	is_listed(value, (const int[]){__VA_ARGS__}, COUNT_OF(((const int[]){__VA_ARGS__})))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+static inline bool is_listed(int value, const int *list, size_t count)
+{
+	for (size_t index = 0; index < count; index++)
+		if (list[index] == value)
+			return true;
+	return false;
+}
 
 static inline void free_pointer(void *pointer)
 {

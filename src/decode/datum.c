@@ -84,8 +84,8 @@ static enum value_state state_of(const struct item *item)
 	uint8_t state = STATE_OK;
 
 	for (size_t index = first; index < first + count; index++)
-		state = MAX(state, item->record->bytes[layout->state_offset + index]);
-	return MIN(state, STATE_FAULT);
+		state = worse_state(state, item->record->bytes[layout->state_offset + index]);
+	return is_unknown(state) && state != STATE_UNAVAILABLE ? STATE_FAULT : state;
 }
 
 static unsigned __int128 read_bits(const struct item *item)
@@ -208,9 +208,19 @@ static struct datum styled(struct decoder *decoder, const struct item *item, uin
 				       ? decoder->model->sites.items[value]->function
 				       : "?");
 		return rendered(decoder, DATUM_WORD);
-	default:
-		return integer(shape, value);
+	case STYLE_UNSIGNED:
+	case STYLE_SIGNED:
+	case STYLE_FLOAT:
+	case STYLE_BITFIELD:
+	case STYLE_IP6:
+	case STYLE_STRING:
+	case STYLE_BYTES:
+	case STYLE_ARGV:
+	case STYLE_DENTRY:
+	case STYLE_FILE:
+		break;
 	}
+	return integer(shape, value);
 }
 
 static struct datum read_number(struct decoder *decoder, const struct item *item)
@@ -274,7 +284,7 @@ static bool has_own_state(const struct item *item)
 
 	if (shape->kind == SHAPE_LITERAL)
 		return false;
-	return shape->kind < SHAPE_ARRAY || shape->stride_bits || shape->bits;
+	return !is_composite(shape->kind) || shape->stride_bits || shape->bits;
 }
 
 struct datum read_datum(struct decoder *decoder, const struct item *item)
@@ -294,7 +304,7 @@ struct datum read_datum(struct decoder *decoder, const struct item *item)
 		return (struct datum){.kind = DATUM_TEXT,
 				      .text = shape->literal,
 				      .length = strlen(shape->literal)};
-	if (shape->kind >= SHAPE_ARRAY)
+	if (is_composite(shape->kind))
 		return (struct datum){.kind = shape->kind == SHAPE_ARRAY ? DATUM_ARRAY
 									 : DATUM_STRUCT,
 				      .number = shape->count};

@@ -51,6 +51,28 @@ enum datum_kind {
 	DATUM_STRUCT,
 };
 
+/* Its parts are read with item_part. */
+static inline bool has_parts(enum datum_kind kind)
+{
+	switch (kind) {
+	case DATUM_ARRAY:
+	case DATUM_STRUCT:
+		return true;
+	case DATUM_UNKNOWN:
+	case DATUM_UNSIGNED:
+	case DATUM_SIGNED:
+	case DATUM_HEX:
+	case DATUM_DIGITS:
+	case DATUM_WORD:
+	case DATUM_CHARACTER:
+	case DATUM_TEXT:
+	case DATUM_TEXT_LIST:
+	case DATUM_STACK:
+		break;
+	}
+	return false;
+}
+
 struct datum {
 	enum datum_kind kind;
 	bool is_cut;

@@ -195,7 +195,7 @@ void gather(struct gathering *gathering, struct decoder *decoder, const struct r
 		uint64_t value;
 
 		memcpy(&value, record->bytes + layout->offsets[cell], sizeof(value));
-		if (record->bytes[layout->state_offset + cell] < STATE_UNAVAILABLE)
+		if (!is_unknown(record->bytes[layout->state_offset + cell]))
 			add_value(set, row, tally, value);
 	}
 }

@@ -25,7 +25,7 @@ static void put_identity(struct decoder *decoder, struct buffer *identity, const
 	} else if (datum.text) {
 		put_bytes(identity, datum.text, datum.length);
 	}
-	for (size_t index = 0; datum.kind >= DATUM_ARRAY && index < datum.number; index++) {
+	for (size_t index = 0; has_parts(datum.kind) && index < datum.number; index++) {
 		struct item part = item_part(item, index);
 
 		put_identity(decoder, identity, &part);

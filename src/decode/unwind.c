@@ -102,15 +102,16 @@ static bool walk_frames(struct unwinding *state, const struct stack_copy *copy, 
 	uint64_t *code = &state->registers[CODE_POINTER];
 	enum step step = STEP_TO_INTERRUPTED;
 
-	if (copy->top != TOP_AT_EXIT)
-		put_bytes(addresses, &(uint64_t){*code - copy->moved}, WORD_SIZE);
+	if (copy->head.top != TOP_AT_EXIT)
+		put_bytes(addresses, &(uint64_t){*code - copy->head.moved}, WORD_SIZE);
 	for (bool is_first = true;; is_first = false) {
 		/* A call can be the last instruction of its function. */
-		step = is_first && copy->top != TOP_UNKNOWN
+		step = is_first && copy->head.top != TOP_UNKNOWN
 			       ? pop_return_address(state)
 			       : follow_rule(state, locate_rule(&state->locator,
 								*code - (step == STEP_TO_CALLER)));
-		if (step >= STEP_OUTERMOST || !*code || addresses->length >= depth * WORD_SIZE)
+		if (IS_ONE_OF(step, STEP_OUTERMOST, STEP_LOST) || !*code ||
+		    addresses->length >= depth * WORD_SIZE)
 			return step == STEP_OUTERMOST;
 		put_bytes(addresses, code, WORD_SIZE);
 	}

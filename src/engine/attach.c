@@ -73,24 +73,26 @@ static FALLIBLE check_forced(const struct engine_options *options, bool in_user_
 
 struct bprobe_error *check_kernel_support(const struct engine *engine)
 {
-	bool needs[SITE_TRACEPOINT + 1] = {0};
+	bool needs_kprobes = false, needs_uprobes = false;
 
 	TRY(require_mount("/proc"));
 	TRY(require_mount("/sys"));
-	vec_each(site, &engine->model->sites)
-		needs[(*site)->kind] = true;
-	if (needs[SITE_KERNEL] && !has_pmu("kprobe"))
+	vec_each(site, &engine->model->sites) {
+		needs_kprobes |= (*site)->kind == SITE_KERNEL;
+		needs_uprobes |= (*site)->kind == SITE_USER;
+	}
+	if (needs_kprobes && !has_pmu("kprobe"))
 		return error_hint(
 			error_system(
 				0, "this kernel has no kprobes, so its functions cannot be probed"),
 			"that takes CONFIG_KPROBE_EVENTS; `bprobe doctor` shows what works here");
-	if (needs[SITE_USER] && !has_pmu("uprobe"))
+	if (needs_uprobes && !has_pmu("uprobe"))
 		return error_hint(
 			error_system(0, "this kernel has no uprobes, so programs cannot be probed"),
 			"that takes CONFIG_UPROBE_EVENTS; `bprobe doctor` shows what works here");
-	if (needs[SITE_KERNEL])
+	if (needs_kprobes)
 		TRY(check_forced(engine->options, false));
-	return needs[SITE_USER] ? check_forced(engine->options, true) : NULL;
+	return needs_uprobes ? check_forced(engine->options, true) : NULL;
 }
 
 static int open_event(struct engine *engine, const struct probe *probe, pid_t pid,
@@ -109,9 +111,16 @@ static int open_event(struct engine *engine, const struct probe *probe, pid_t pi
 		return open_defined_kprobe(engine, probe->site, is_return(probe), attachment);
 	case MECHANISM_TRACEPOINT:
 		return open_trace_event(probe->site->tracepoint->id, 0, false);
-	default:
+	case MECHANISM_KPROBE:
 		return open_kprobe(probe->site, is_return(probe));
+	case MECHANISM_KPROBE_MULTI:
+	case MECHANISM_UPROBE_MULTI:
+	case MECHANISM_RAW_TRACEPOINT:
+	case MECHANISM_TRAMPOLINE:
+		break;
 	}
+	errno = EINVAL; /* these have no perf event */
+	return -1;
 }
 
 /* Returns an errno. The link holds on to the perf event, so one descriptor a site is enough. */

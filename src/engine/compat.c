@@ -98,13 +98,13 @@ static bool saves_all_registers(struct kernel *kernel)
 
 bool multi_link_has_registers(const struct engine *engine, const struct probe *probe)
 {
-	uint32_t saved = graph_tracer_registers(probe->routine->hook == HOOK_KRETPROBE);
+	register_set saved = graph_tracer_registers(probe->routine->hook == HOOK_KRETPROBE);
 	/* A pinned set's filter can ask for any. */
-	uint32_t needed = engine->set ? ~0u : 0;
+	register_set needed = engine->set ? ~(register_set)0 : 0;
 
 	vec_each(op, &probe->routine->ops)
-		needed |= op->code == OP_CONTEXT	? BIT(op->operand)
-			  : op->code == OP_KERNEL_STACK ? BIT(REGISTER_SP)
+		needed |= op->code == OP_CONTEXT	? REGISTER_BIT(op->operand)
+			  : op->code == OP_KERNEL_STACK ? REGISTER_BIT(REGISTER_SP)
 							: 0;
 	return !(needed & ~saved) || saves_all_registers(engine->options->kernel);
 }
@@ -154,7 +154,8 @@ bool read_link_misses(const struct attachment *attachment, uint64_t *missed)
 	    size < offsetof(struct link_info, words[PERF_KPROBE_MISSED + 1]))
 		return false;
 	*missed = attachment->mechanism == MECHANISM_KPROBE_MULTI ? info.words[KPROBE_MULTI_MISSED]
-		  : attachment->mechanism <= MECHANISM_KPROBE_EVENT ? info.words[PERF_KPROBE_MISSED]
-								    : 0;
+		  : IS_ONE_OF(attachment->mechanism, MECHANISM_KPROBE, MECHANISM_KPROBE_EVENT)
+			  ? info.words[PERF_KPROBE_MISSED]
+			  : 0;
 	return true;
 }

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
+#include "plan/mechanism.h"
 #include "plan/plan.h"
 #include "resolve/resolver.h"
 #include "symbols/spaces.h"
@@ -13,18 +14,6 @@ enum driver {
 	DRIVER_CHOSEN,
 	DRIVER_FROZEN,
 	DRIVER_TABLE
-};
-
-enum mechanism {
-	MECHANISM_KPROBE,
-	MECHANISM_KPROBE_EVENT, /* defined in tracefs, for a maxactive or a module */
-	MECHANISM_KPROBE_MULTI,
-	MECHANISM_UPROBE,
-	MECHANISM_UPROBE_MULTI,
-	MECHANISM_TRACEPOINT,
-	MECHANISM_RAW_TRACEPOINT,
-	MECHANISM_UPROBE_EVENT, /* defined in tracefs, so that children can inherit it */
-	MECHANISM_TRAMPOLINE,
 };
 
 struct target {

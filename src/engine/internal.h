@@ -99,11 +99,6 @@ struct engine {
 	struct pinned_set *set; /* NULL unless the probes outlive this process */
 };
 
-static inline bool is_user_hook(enum hook hook)
-{
-	return hook >= HOOK_UPROBE && hook <= HOOK_EXIT;
-}
-
 static inline void show_progress(const struct engine *engine, const char *work, size_t done,
 				 size_t total)
 {

@@ -10,17 +10,18 @@
 
 static void note_routine(struct settings *settings, const struct routine *routine)
 {
-	settings->actions |= 1u << routine->plan.action;
+	settings->actions |= BIT(routine->plan.action);
 	settings->record_room = MAX(settings->record_room, routine->plan.capacity);
 	vec_each(op, &routine->ops) {
-		settings->opcodes |= 1u << op->code;
-		settings->builtins |= (op->code == OP_BUILTIN) << op->builtin;
-		settings->tables |= (op->code == OP_RECALL) << op->table;
+		settings->opcodes |= BIT(op->code);
+		settings->builtins |= op->code == OP_BUILTIN ? BIT(op->builtin) : 0;
+		settings->tables |= op->code == OP_RECALL ? BIT(op->table) : 0;
 		settings->ends_chains |= op->code == OP_WAYPOINT &&
-					 op->offset & WAYPOINT_IS_CHAINED && ends_call(op->size);
+					 op->waypoint_flags & WAYPOINT_IS_CHAINED &&
+					 ends_call(op->waypoint);
 		if (op->code == OP_CONTEXT)
 			settings->word_count = MAX(settings->word_count, op->operand + 1);
-		if (op->code >= OP_TEXT && op->code <= OP_BYTES)
+		if (IS_ONE_OF(op->code, OP_TEXT, OP_BOUNDED_TEXT, OP_BYTES))
 			settings->piece_count =
 				MAX(settings->piece_count, op->size / PIECE_SIZE + 1u);
 	}
@@ -36,9 +37,9 @@ static void allow_any_predicate(struct settings *settings)
 		OP_FILTER,   OP_MODULE_SYMBOL};
 
 	for (size_t index = 0; index < COUNT_OF(codes); index++)
-		settings->opcodes |= 1u << codes[index];
-	settings->opcodes |= (settings->hook < HOOK_TRACEPOINT) << OP_CONTEXT;
-	settings->builtins = ~(1u << BUILTIN_UNDER_CGROUP) | settings->builtins;
+		settings->opcodes |= BIT(codes[index]);
+	settings->opcodes |= is_tracepoint_hook(settings->hook) ? 0 : BIT(OP_CONTEXT);
+	settings->builtins = ~BIT(BUILTIN_UNDER_CGROUP) | settings->builtins;
 }
 
 uint32_t own_pid_namespace(void)
@@ -112,7 +113,7 @@ void fill_settings(struct loading *loading)
 			    loading->engine->compiled->tested_text_max / PIECE_SIZE + 1);
 	}
 	for (size_t index = 0; index < settings->tally_count; index++)
-		settings->tallies |= 1u << summary->tallies.items[index].kind;
+		settings->tallies |= BIT(summary->tallies.items[index].kind);
 }
 
 /* Until its exec, a command runs this process's code. */

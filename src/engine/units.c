@@ -77,7 +77,7 @@ static bool wants_multi(const struct engine *engine, const struct unit *group)
 	 * any. */
 	else if (!is_user_hook(hook) && count > most && kernel_is_preemptible())
 		return false;
-	return hook < HOOK_TRACEPOINT && count > most && has_multi_links(is_user_hook(hook));
+	return !is_tracepoint_hook(hook) && count > most && has_multi_links(is_user_hook(hook));
 }
 
 static void split_group(struct engine *engine, const struct unit *group)

@@ -28,29 +28,102 @@ static void put_memory(struct buffer *out, const struct site *site, const struct
 	}
 }
 
+static const char *alu_spelling(enum alu alu)
+{
+	switch (alu) {
+	case ALU_ADD:
+		return "+";
+	case ALU_SUBTRACT:
+		return "-";
+	case ALU_MULTIPLY:
+		return "*";
+	case ALU_DIVIDE:
+	case ALU_DIVIDE_SIGNED:
+		return "/";
+	case ALU_REMAINDER:
+	case ALU_REMAINDER_SIGNED:
+		return "%";
+	case ALU_AND:
+		return "&";
+	case ALU_OR:
+		return "|";
+	case ALU_XOR:
+		return "^";
+	case ALU_SHIFT_LEFT:
+		return "<<";
+	case ALU_SHIFT_RIGHT:
+	case ALU_SHIFT_RIGHT_SIGNED:
+		return ">>";
+	case ALU_SWAP_BYTES:
+		return "byte-swapped in";
+	case ALU_EQUAL:
+		return "==";
+	case ALU_NOT_EQUAL:
+		return "!=";
+	case ALU_LESS:
+	case ALU_LESS_SIGNED:
+		return "<";
+	case ALU_GREATER:
+	case ALU_GREATER_SIGNED:
+		return ">";
+	case ALU_BOTH:
+		return "&&";
+	case ALU_EITHER:
+		return "||";
+	}
+	return "?";
+}
+
+static const char *builtin_spelling(enum builtin builtin)
+{
+	switch (builtin) {
+	case BUILTIN_PID:
+		return "$pid";
+	case BUILTIN_TID:
+		return "$tid";
+	case BUILTIN_PPID:
+		return "$ppid";
+	case BUILTIN_UID:
+		return "$uid";
+	case BUILTIN_CPU:
+		return "$cpu";
+	case BUILTIN_CGROUP:
+		return "$cgroup";
+	case BUILTIN_UNDER_CGROUP:
+		return "--cgroup";
+	case BUILTIN_TASK:
+		return "$current";
+	case BUILTIN_COMM_ADDRESS:
+		return "$comm";
+	case BUILTIN_IMAGE:
+		return "$pid";
+	case BUILTIN_TIME:
+		return "now";
+	case BUILTIN_SITE:
+		return "$func";
+	case BUILTIN_SITE_ADDRESS:
+		return "%ip";
+	case BUILTIN_CONTEXT_ADDRESS:
+		return "record";
+	case BUILTIN_ADDRESS_SPACE:
+		return "mm";
+	case BUILTIN_CALLER:
+		return "caller";
+	}
+	return "?";
+}
+
 static void put_alu(struct buffer *out, const struct site *site, const struct term *term)
 {
-	static const char *const spellings[] = {
-		"+",  "-",  "*", "/",  "/",  "%",  "%",
-		"&",  "|",  "^", "<<", ">>", ">>", "byte-swapped in",
-		"==", "!=", "<", "<",  ">",  ">",  "&&",
-		"||"};
-
-	_Static_assert(COUNT_OF(spellings) == ALU_EITHER + 1, "one for each");
 	put_char(out, '(');
 	put_term(out, site, term->left);
-	put_format(out, " %s ", spellings[term->alu]);
+	put_format(out, " %s ", alu_spelling(term->alu));
 	put_term(out, site, term->right);
 	put_char(out, ')');
 }
 
 void put_term(struct buffer *out, const struct site *site, const struct term *term)
 {
-	static const char *const builtins[] = {"$pid",	  "$tid",     "$ppid",	  "$uid",   "$cpu",
-					       "$cgroup", "--cgroup", "$current", "$comm",  "$pid",
-					       "now",	  "$func",    "%ip",	  "record", "mm"};
-
-	_Static_assert(COUNT_OF(builtins) == BUILTIN_ADDRESS_SPACE + 1, "one for each");
 	switch (term->kind) {
 	case TERM_CONSTANT:
 		put_signed(out, (int64_t)term->number);
@@ -65,7 +138,7 @@ void put_term(struct buffer *out, const struct site *site, const struct term *te
 			put_format(out, "%%%s", register_name(term->number));
 		break;
 	case TERM_BUILTIN:
-		put_text(out, builtins[term->builtin]);
+		put_text(out, builtin_spelling(term->builtin));
 		break;
 	case TERM_ADDRESS:
 		put_char(out, '&');

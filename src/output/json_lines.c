@@ -29,7 +29,7 @@ static void put_composite(struct printer *printer, const struct item *item,
 		put_frame(&printer->scratch, frame);
 		json_bytes(out, printer->scratch.bytes, printer->scratch.length);
 	}
-	for (size_t index = 0; whole->kind >= DATUM_ARRAY && index < whole->number; index++) {
+	for (size_t index = 0; has_parts(whole->kind) && index < whole->number; index++) {
 		struct item part = item_part(item, index);
 
 		if (whole->kind == DATUM_STRUCT)
@@ -46,22 +46,36 @@ static void put_value(struct printer *printer, const struct item *item, struct f
 
 	flaws->has_cut |= datum.is_cut;
 	flaws->has_unknown |= datum.kind == DATUM_UNKNOWN;
-	if (datum.kind >= DATUM_TEXT_LIST) {
+	switch (datum.kind) {
+	case DATUM_TEXT_LIST:
+	case DATUM_STACK:
+	case DATUM_ARRAY:
+	case DATUM_STRUCT:
 		put_composite(printer, item, &datum, flaws);
-	} else if (datum.kind >= DATUM_WORD) {
+		break;
+	case DATUM_WORD:
+	case DATUM_CHARACTER:
+	case DATUM_TEXT:
 		json_bytes(out, datum.text, datum.length);
-	} else if (datum.kind == DATUM_HEX) {
+		break;
+	case DATUM_HEX:
 		json_open(out, '"');
 		put_hex(out, datum.number);
 		put_char(out, '"');
-	} else {
+		break;
+	case DATUM_UNSIGNED:
 		json_next(out);
-		if (datum.kind == DATUM_UNSIGNED)
-			put_unsigned(out, datum.number);
-		else if (datum.kind == DATUM_SIGNED)
-			put_signed(out, (int64_t)datum.number);
-		else
-			put_text(out, datum.kind == DATUM_DIGITS ? datum.text : "null");
+		put_unsigned(out, datum.number);
+		break;
+	case DATUM_SIGNED:
+		json_next(out);
+		put_signed(out, (int64_t)datum.number);
+		break;
+	case DATUM_DIGITS:
+	case DATUM_UNKNOWN:
+		json_next(out);
+		put_text(out, datum.kind == DATUM_DIGITS ? datum.text : "null");
+		break;
 	}
 }
 
@@ -73,7 +87,7 @@ static void put_errors(struct printer *printer, const struct item *item, struct 
 
 	if (datum.kind == DATUM_UNKNOWN)
 		json_text_member(&printer->out, buffer_text(path), datum.text);
-	for (size_t index = 0; datum.kind >= DATUM_ARRAY && index < datum.number; index++) {
+	for (size_t index = 0; has_parts(datum.kind) && index < datum.number; index++) {
 		struct item part = item_part(item, index);
 
 		if (datum.kind == DATUM_STRUCT)

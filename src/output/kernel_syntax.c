@@ -121,9 +121,14 @@ static const char *word_of(struct writer *writer, const struct term *term)
 		return refuse(writer, "it is kept from an earlier hit");
 	case TERM_BUILTIN:
 		return refuse(writer, "it is one of bprobe's own builtins");
-	default:
-		return refuse(writer, COMPUTED);
+	case TERM_ADDRESS:
+	case TERM_BITS:
+	case TERM_ALU:
+	case TERM_MATCH:
+	case TERM_SAME_TEXT:
+		break;
 	}
+	return refuse(writer, COMPUTED);
 }
 
 static const char *number_type(struct writer *writer, const struct shape *shape, uint64_t bits)
@@ -134,8 +139,9 @@ static const char *number_type(struct writer *writer, const struct shape *shape,
 
 	if (style < COUNT_OF(named) && named[style])
 		return named[style];
-	if ((style > STYLE_HEX && style != STYLE_ENUM && style != STYLE_BITFIELD) || bits > 64 ||
-	    bits < 8 || (bits & (bits - 1)))
+	if (!IS_ONE_OF(style, STYLE_UNSIGNED, STYLE_SIGNED, STYLE_HEX, STYLE_ENUM,
+		       STYLE_BITFIELD) ||
+	    bits > 64 || bits < 8 || (bits & (bits - 1)))
 		return refuse(writer, "tracefs has no such type");
 	return arena_printf(writer->arena, "%c%" PRIu64,
 			    style == STYLE_HEX ? 'x'

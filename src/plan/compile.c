@@ -5,6 +5,7 @@
 
 #include "arch/flow.h"
 #include "base/limits.h"
+#include "bpf/alu.h"
 #include "resolve/builds.h"
 #include "symbols/module_names.h"
 #include "symbols/value.h"
@@ -114,8 +115,7 @@ static bool can_fail(const struct term *term)
 {
 	return term->kind == TERM_LOAD || term->kind == TERM_UNAVAILABLE ||
 	       term->kind == TERM_ADDRESS || term->cell ||
-	       (term->kind == TERM_ALU && term->alu >= ALU_DIVIDE &&
-		term->alu <= ALU_REMAINDER_SIGNED);
+	       (term->kind == TERM_ALU && alu_divides(term->alu));
 }
 
 /* A key with a part that could not be read names no mark, so the hit is filtered. */
@@ -136,15 +136,15 @@ static void emit_waypoint(struct emitter *emitter)
 	const struct waypoint *waypoint = emitter->waypoint;
 	const struct site *site = emitter->site;
 	struct op op = {.code = OP_WAYPOINT,
-			.size = WAYPOINT_ENTRY,
-			.offset = site->in_goroutine * WAYPOINT_IN_GOROUTINE |
-				  is_chained(site) * WAYPOINT_IS_CHAINED,
-			.operand = site->moved.stack};
+			.waypoint = WAYPOINT_ENTRY,
+			.waypoint_flags = site->in_goroutine * WAYPOINT_IN_GOROUTINE |
+					  is_chained(site) * WAYPOINT_IS_CHAINED,
+			.return_distance = site->moved.stack};
 
 	if (waypoint) {
-		op.size = waypoint->kind;
-		op.offset |= waypoint->is_through_got * WAYPOINT_THROUGH_GOT;
-		op.operand = waypoint->resume ? waypoint->resume - waypoint->address : 0;
+		op.waypoint = waypoint->kind;
+		op.waypoint_flags |= waypoint->is_through_got * WAYPOINT_THROUGH_GOT;
+		op.return_distance = waypoint->resume ? waypoint->resume - waypoint->address : 0;
 	}
 	if (waypoint && waypoint->is_taken) {
 		emit_term(emitter, waypoint->is_taken, 0);
@@ -314,15 +314,16 @@ static struct op recall_op(const struct emitter *emitter, const struct entry_nee
 	const struct waypoint *waypoint = emitter->waypoint;
 	struct op op = {.code = OP_RECALL,
 			.table = SAVED_AT_ENTRY,
-			.operand = waypoint ? WITHOUT_ENTRY_IGNORED : WITHOUT_ENTRY_LOST};
+			.without_entry = waypoint ? WITHOUT_ENTRY_IGNORED : WITHOUT_ENTRY_LOST};
 
 	if (!waypoint || !waypoint->can_end_fork)
 		return op;
-	op.operand = WITHOUT_ENTRY_LOST_IN_CHILD;
+	op.without_entry = WITHOUT_ENTRY_LOST_IN_CHILD;
 	if (needs->time || needs->layout.cells.count)
 		return op;
-	op.operand = WITHOUT_ENTRY_PASSED_IN_CHILD;
-	op.size = waypoint->address - emitter->site->address - emitter->site->moved.bytes;
+	op.without_entry = WITHOUT_ENTRY_PASSED_IN_CHILD;
+	op.entry_distance =
+		(int32_t)(waypoint->address - emitter->site->address - emitter->site->moved.bytes);
 	return op;
 }
 

@@ -1,18 +1,6 @@
 #include "plan/description.h"
 
-/* These are stored as they are. If one fails, add to the end instead, or start a new version. */
-_Static_assert(sizeof(struct op) == 24 && sizeof(struct plan) == 536 &&
-		       sizeof(struct record_header) == 56 && sizeof(struct counters) == 48 &&
-		       sizeof(struct link) == 64 && sizeof(struct control) == 72,
-	       "layouts of version 1");
-_Static_assert(OP_WAYPOINT == 28 && BUILTIN_CALLER == 15 && WAYPOINT_BYPASS == 8 &&
-		       ALU_EITHER == 21 && ACTION_FOLLOW == 6 && TALLY_SKETCH == 6 &&
-		       STATE_FAULT == 3,
-	       "plans of version 1");
-_Static_assert(STYLE_FUNCTION == 20 && SHAPE_STRUCT == 7 && CELL_STACK_COPY == 8 &&
-		       AGGREGATE_PERCENTILE == 7 && SITE_TRACEPOINT == 2 &&
-		       RETURN_BY_WAYPOINTS == 2,
-	       "models of version 1");
+#include "plan/stored_codes.h"
 
 static const char *absolute(struct arena *arena, const char *path)
 {
@@ -79,7 +67,7 @@ static void archive_link(struct archive *archive, size_t probe_count, struct pin
 {
 	ARCHIVE_NUMBER(archive, link->id);
 	ARCHIVE_NUMBER(archive, link->program_id);
-	ARCHIVE_NUMBER(archive, link->mechanism);
+	archive_mechanism(archive, &link->mechanism);
 	ARCHIVE_TEXT(archive, link->definition);
 	ARCHIVE_NUMBER(archive, link->missed_before);
 	archive_each(archive, probe, &link->probes)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/archive.h"
+#include "plan/mechanism.h"
 #include "plan/plan.h"
 #include "resolve/resolver.h"
 
@@ -28,7 +29,7 @@ struct pinned_probe {
 
 struct pinned_link {
 	uint32_t id, program_id; /* the kernel's, which also name their pins */
-	unsigned mechanism;
+	enum mechanism mechanism;
 	const char *definition;
 	uint64_t missed_before;
 	VEC(size_t) probes;

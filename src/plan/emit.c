@@ -99,8 +99,8 @@ static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t
 		op.space = SPACE_KERNEL;
 	} else if (cell->kind == CELL_KERNEL_STACK) {
 		op.code = OP_KERNEL_STACK;
-		op.size = limit / WORD_SIZE;
-	} else if (cell->kind > CELL_KERNEL_STACK) {
+		op.depth = limit / WORD_SIZE;
+	} else if (IS_ONE_OF(cell->kind, CELL_USER_STACK, CELL_STACK_COPY)) {
 		op = user_stack_op(emitter, cell, op);
 	} else if (!cell_is_span(cell) || emitter->is_blind) {
 		op.code = OP_UNAVAILABLE;
@@ -211,9 +211,9 @@ void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
 		emit_term(emitter, term->left, slot);
 		op = (struct op){.code = OP_BITS,
 				 .slot = slot,
-				 .size = term->bits,
-				 .offset = term->number,
-				 .operand = term->is_signed};
+				 .bits = term->bits,
+				 .first_bit = term->number,
+				 .is_signed = term->is_signed};
 		break;
 	case TERM_SAVED_TIME:
 		op = (struct op){.code = emitter->is_blind ? OP_UNAVAILABLE : OP_SAVED_VALUE,
@@ -284,11 +284,11 @@ static void emit_tagged_image(struct emitter *emitter, const struct layout *layo
 	struct op op = {.code = OP_BUILTIN, .builtin = BUILTIN_IMAGE};
 
 	if (addresses->kind == CELL_USER_STACK) {
-		op.operand = TAG_FILES_OF_SPAN;
+		op.tag = TAG_FILES_OF_SPAN;
 	} else if (!cell_is_span(addresses)) {
-		op.operand = TAG_FILES_OF_WORDS;
+		op.tag = TAG_FILES_OF_WORDS;
 		op.offset = layout->offsets[index - 1];
-		op.size = (layout->offsets[index] - op.offset) / WORD_SIZE;
+		op.word_count = (layout->offsets[index] - op.offset) / WORD_SIZE;
 	}
 	emit_op(emitter, op);
 }

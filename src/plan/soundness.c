@@ -14,11 +14,21 @@ struct placing {
 
 static bool tally_is_sound(const struct tally *tally)
 {
-	if (tally->kind != TALLY_LINEAR)
-		return tally->kind <= TALLY_SKETCH;
-	return tally->step && tally->step_count <= LINEAR_BUCKET_MAX &&
-	       ordered(tally->low, tally->is_signed) < ordered(tally->high, tally->is_signed) &&
-	       (tally->high - tally->low - 1) / tally->step < tally->step_count;
+	switch (tally->kind) {
+	case TALLY_COUNT:
+	case TALLY_SUM:
+	case TALLY_MIN:
+	case TALLY_MAX:
+	case TALLY_POWERS:
+	case TALLY_SKETCH:
+		return true;
+	case TALLY_LINEAR:
+		return tally->step && tally->step_count <= LINEAR_BUCKET_MAX &&
+		       ordered(tally->low, tally->is_signed) <
+			       ordered(tally->high, tally->is_signed) &&
+		       (tally->high - tally->low - 1) / tally->step < tally->step_count;
+	}
+	return false;
 }
 
 static bool summary_is_sound(const struct summary *summary)
@@ -27,8 +37,7 @@ static bool summary_is_sound(const struct summary *summary)
 		if (!tally_is_sound(tally))
 			return false;
 	vec_each(aggregate, &summary->aggregates)
-		if (!aggregate->name || aggregate->kind > AGGREGATE_PERCENTILE ||
-		    aggregate->tally >= summary->tallies.count)
+		if (!aggregate->name || aggregate->tally >= summary->tallies.count)
 			return false;
 	return summary->aggregates.count && summary->tallies.count <= AGGREGATE_COUNT &&
 	       summary->events.count;
@@ -42,7 +51,7 @@ static bool layout_is_sound(const struct layout *layout, bool is_key)
 		const struct cell *cell = &layout->cells.items[index];
 		uint64_t size = is_key && cell_is_span(cell) ? sizeof(struct link) : WORD_SIZE;
 
-		if (cell->kind > CELL_USER_STACK || layout->offsets[index] % WORD_SIZE ||
+		if (cell->kind == CELL_STACK_COPY || layout->offsets[index] % WORD_SIZE ||
 		    layout->offsets[index] < header ||
 		    layout->offsets[index] + size > layout->fixed_size)
 			return false;
@@ -65,7 +74,7 @@ static bool value_is_sound(const struct shape *shape, const struct placing *plac
 	if (cell->kind == CELL_NUMBER &&
 	    (shape->bits + 63) / 64 > placing->cell_count - shape->cell)
 		return false;
-	if (shape->kind >= SHAPE_ARRAY)
+	if (is_composite(shape->kind))
 		return true;
 	return (shape->style != STYLE_ENUM || shape->enumeration) &&
 	       (shape->style != STYLE_BIG_ENDIAN || (shape->bits && shape->bits <= 64)) &&
@@ -79,14 +88,14 @@ static bool shape_is_sound(const struct shape *shape, struct placing placing)
 {
 	if (shape->kind == SHAPE_LITERAL)
 		return shape->literal;
-	if (shape->kind > SHAPE_STRUCT || shape->bits > RECORD_BITS ||
-	    shape->bit_offset > RECORD_BITS || shape->stride_bits > RECORD_BITS ||
-	    shape->count > RECORD_BITS || (shape->has_image && !placing.cell_count))
+	if (shape->bits > RECORD_BITS || shape->bit_offset > RECORD_BITS ||
+	    shape->stride_bits > RECORD_BITS || shape->count > RECORD_BITS ||
+	    (shape->has_image && !placing.cell_count))
 		return false;
-	if ((shape->kind < SHAPE_ARRAY || shape->stride_bits || shape->bits) &&
+	if ((!is_composite(shape->kind) || shape->stride_bits || shape->bits) &&
 	    !value_is_sound(shape, &placing))
 		return false;
-	if (shape->kind < SHAPE_ARRAY || !shape->count)
+	if (!is_composite(shape->kind) || !shape->count)
 		return true;
 	if (shape->stride_bits) {
 		placing.last_bit_base += (shape->count - 1) * shape->stride_bits;
@@ -105,8 +114,7 @@ static bool site_is_sound(const struct site *site, const struct layout *layout)
 {
 	size_t first_cell = 0;
 
-	if (site->kind > SITE_TRACEPOINT || site->return_method > RETURN_BY_WAYPOINTS ||
-	    !site->label || !site->function || !site->spec->text ||
+	if (!site->label || !site->function || !site->spec->text ||
 	    (site->kind == SITE_KERNEL && site->is_return && !site->symbol) ||
 	    !layout_is_sound(layout, site->event->summary))
 		return false;

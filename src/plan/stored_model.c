@@ -2,6 +2,7 @@
 #include "plan/description.h"
 
 #include "plan/soundness.h"
+#include "plan/stored_codes.h"
 
 /* Far more than the fields of any spec nest. */
 #define SHAPE_DEPTH_MAX 256
@@ -32,8 +33,8 @@ static void archive_shape(struct archive *archive, struct shape *shape, unsigned
 {
 	VEC(struct shape) children = {.items = (struct shape *)shape->children};
 
-	ARCHIVE_NUMBER(archive, shape->kind);
-	ARCHIVE_NUMBER(archive, shape->style);
+	archive_shape_kind(archive, &shape->kind);
+	archive_style(archive, &shape->style);
 	ARCHIVE_TEXT(archive, shape->name);
 	ARCHIVE_TEXT(archive, shape->literal);
 	shape->enumeration = archive_enumeration(archive, shape->enumeration);
@@ -61,7 +62,7 @@ static void archive_field(struct archive *archive, struct field *field)
 	ARCHIVE_TEXT(archive, field->source);
 	archive_shape(archive, &field->shape, 0);
 	archive_each(archive, cell, &field->cells) {
-		ARCHIVE_NUMBER(archive, cell->kind);
+		archive_cell_kind(archive, &cell->kind);
 		ARCHIVE_NUMBER(archive, cell->size);
 	}
 }
@@ -106,7 +107,7 @@ static void archive_summary(struct archive *archive, struct summary *summary)
 	ARCHIVE_NUMBER(archive, summary->index);
 	archive_each(archive, aggregate, &summary->aggregates) {
 		ARCHIVE_TEXT(archive, aggregate->name);
-		ARCHIVE_NUMBER(archive, aggregate->kind);
+		archive_aggregate_kind(archive, &aggregate->kind);
 		archive_bytes(archive, &aggregate->percentile, sizeof(aggregate->percentile));
 		ARCHIVE_NUMBER(archive, aggregate->is_time);
 		ARCHIVE_NUMBER(archive, aggregate->tally);
@@ -134,7 +135,7 @@ static void archive_spec(struct archive *archive, struct site *site)
 	struct spec spec = site->spec ? *site->spec : (struct spec){0};
 
 	ARCHIVE_TEXT(archive, spec.text);
-	ARCHIVE_NUMBER(archive, spec.form);
+	archive_head_form(archive, &spec.form);
 	ARCHIVE_TEXT(archive, spec.place.name);
 	if (!is_reading(archive))
 		return;
@@ -147,7 +148,7 @@ static void archive_spec(struct archive *archive, struct site *site)
 static void archive_place(struct archive *archive, struct site *site)
 {
 	ARCHIVE_NUMBER(archive, site->index);
-	ARCHIVE_NUMBER(archive, site->kind);
+	archive_site_kind(archive, &site->kind);
 	ARCHIVE_NUMBER(archive, site->is_return);
 	ARCHIVE_NUMBER(archive, site->is_raw);
 	ARCHIVE_NUMBER(archive, site->is_deferred);
@@ -162,7 +163,7 @@ static void archive_place(struct archive *archive, struct site *site)
 	ARCHIVE_NUMBER(archive, site->file_offset);
 	ARCHIVE_NUMBER(archive, site->moved.bytes);
 	ARCHIVE_NUMBER(archive, site->moved.stack);
-	ARCHIVE_NUMBER(archive, site->return_method);
+	archive_return_method(archive, &site->return_method);
 }
 
 static void archive_site(struct archive *archive, struct model *model, struct site *site)

@@ -81,16 +81,16 @@ struct op user_stack_op(const struct emitter *emitter, const struct cell *cell, 
 
 	if (cell->kind == CELL_STACK_COPY) {
 		op.code = OP_STACK_COPY;
-		op.operand = moved.bytes | (uint64_t)(is_before_return(emitter) ? TOP_AT_EXIT
-						      : has_caller_on_top	? TOP_AT_ENTRY
-										: TOP_UNKNOWN)
-						   << 32;
+		op.copy_head.moved = moved.bytes;
+		op.copy_head.top = is_before_return(emitter) ? TOP_AT_EXIT
+				   : has_caller_on_top	     ? TOP_AT_ENTRY
+							     : TOP_UNKNOWN;
 		return op;
 	}
 	op.code = OP_USER_STACK;
-	op.size /= WORD_SIZE;
-	op.operand = cell->term ? cell->term->number + 1 : is_before_return(emitter);
-	op.offset = moved.bytes;
-	op.state_offset = is_before_return(emitter) ? 0 : moved.stack;
+	op.depth = op.size / WORD_SIZE;
+	op.caller_offset = cell->term ? cell->term->number + 1 : is_before_return(emitter);
+	op.moved_bytes = moved.bytes;
+	op.moved_stack = is_before_return(emitter) ? 0 : moved.stack;
 	return op;
 }

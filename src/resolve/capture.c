@@ -201,7 +201,8 @@ static FALLIBLE number_shape(const struct capturing *state, const struct type *o
 	*shape = (struct shape){.kind = SHAPE_NUMBER,
 				.style = suffix->style,
 				.is_signed = suffix->style == STYLE_SIGNED,
-				.is_time = state->result->is_time && suffix->style <= STYLE_SIGNED,
+				.is_time = state->result->is_time &&
+					   IS_ONE_OF(suffix->style, STYLE_UNSIGNED, STYLE_SIGNED),
 				.bits = (uint64_t)(size < WORD_SIZE ? size : WORD_SIZE) * 8};
 	if (suffix->style == STYLE_ERRNO || suffix->style == STYLE_SYSCALL)
 		shape->is_signed = own && !type_is(own, TYPE_POINTER);
@@ -302,7 +303,7 @@ static FALLIBLE capture_typed(const struct capturing *state)
 			      suffix->span.end - suffix->span.start);
 	if (suffix->style == STYLE_DENTRY || suffix->style == STYLE_FILE)
 		return capture_file_name(state);
-	if (suffix->style >= STYLE_STRING)
+	if (!is_number_style(suffix->style))
 		return suffix->count ? capture_strings(state) : capture_span(state);
 	TRY(is_read_from_memory(state) ? capture_array(state) : capture_number(state));
 	if (suffix->style == STYLE_SYMBOL || suffix->style == STYLE_SYMBOL_STRING)
@@ -339,9 +340,13 @@ static const struct suffix *implied_suffix(const struct capturing *state)
 
 static const char *implied_name(struct arena *arena, const struct suffix *suffix)
 {
-	if (suffix->style >= STYLE_STRING)
+	if (!is_number_style(suffix->style))
 		return suffix->style == STYLE_STRING ? "string" : "bytes";
-	return arena_printf(arena, "%c%u", "usx"[suffix->style], suffix -> size * 8);
+	return arena_printf(arena, "%c%u",
+			    suffix->style == STYLE_HEX	    ? 'x'
+			    : suffix->style == STYLE_SIGNED ? 's'
+							    : 'u',
+			    suffix->size * 8);
 }
 
 /* A result that has only a field, such as $comm or a mark's, takes a type only as a number. */

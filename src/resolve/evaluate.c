@@ -275,8 +275,9 @@ static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *
 	case NODE_CAST:
 		return evaluate_cast(evaluation, node, result);
 	case NODE_UNARY:
-		return (node->operation >= OPERATION_POINTEE ? evaluate_access : evaluate_operator)(
-			evaluation, node, result);
+		return (IS_ONE_OF(node->operation, OPERATION_POINTEE, OPERATION_ADDRESS)
+				? evaluate_access
+				: evaluate_operator)(evaluation, node, result);
 	case NODE_BINARY:
 		return evaluate_operator(evaluation, node, result);
 	case NODE_GROUP:

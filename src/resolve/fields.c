@@ -117,7 +117,8 @@ static FALLIBLE add_argument(struct field_list *list, const struct field_syntax 
 	}
 	result = result_of(arguments.items[fetch->number - 1].value);
 	result.is_argument = true;
-	if (list->naming == FORM_SHORT || !syntax->suffix || syntax->suffix->style < STYLE_DENTRY)
+	if (list->naming == FORM_SHORT || !syntax->suffix ||
+	    !IS_ONE_OF(syntax->suffix->style, STYLE_DENTRY, STYLE_FILE))
 		name = arguments.items[fetch->number - 1].name ?: name;
 	return add_field(list, syntax, name, result);
 }
@@ -134,9 +135,29 @@ static bool is_kernel_fetch(const struct node *node)
 	case NODE_BUILTIN:
 		return is_builtin(node, "retval") || is_builtin(node, "arg*") ||
 		       is_builtin(node, "stack");
-	default:
-		return node->kind < NODE_INDEX;
+	case NODE_NUMBER:
+	case NODE_IMMEDIATE:
+	case NODE_STRING:
+	case NODE_NAME:
+	case NODE_REGISTER:
+	case NODE_ARGUMENT:
+	case NODE_STACK_WORD:
+	case NODE_AT_ADDRESS:
+	case NODE_AT_SYMBOL:
+	case NODE_AT_OFFSET:
+		return true;
+	case NODE_INDEX:
+	case NODE_UNARY:
+	case NODE_BINARY:
+	case NODE_CAST:
+	case NODE_GROUP:
+	case NODE_AT_ENTRY:
+	case NODE_PER_CPU_READ:
+	case NODE_PER_CPU_PTR:
+	case NODE_CPU_SET:
+		break;
 	}
+	return false;
 }
 
 static FALLIBLE resolve_field(struct field_list *list, const struct field_syntax *syntax)
@@ -166,7 +187,8 @@ static bool keeps_kernel_meaning(const struct field_list *list, const struct nod
 		return false;
 	if (site->kind == SITE_USER)
 		return place == PLACE_ADDRESS && site->is_return && is_builtin(fetch, "retval");
-	return site->kind == SITE_KERNEL && place <= PLACE_ADDRESS && is_kernel_fetch(fetch);
+	return site->kind == SITE_KERNEL && IS_ONE_OF(place, PLACE_FUNCTION, PLACE_ADDRESS) &&
+	       is_kernel_fetch(fetch);
 }
 
 struct bprobe_error *resolve_fields(struct evaluation *evaluation, const field_syntax_vec *syntax,

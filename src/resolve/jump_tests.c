@@ -77,7 +77,7 @@ bool is_table_jump(const struct disassembly *code, const struct instruction *jum
 		       extent_holds(code->extent,
 				    binary_pointer_at(code->binary, operand->constant));
 	for (int count = 0; count < LOOK_BACK && step_back(code, &earlier); count++)
-		if (earlier.writes & 1u << operand->base.reg)
+		if (earlier.writes & REGISTER_BIT(operand->base.reg))
 			return earlier.adds_registers;
 	return false;
 }

@@ -17,6 +17,24 @@ enum shape_kind {
 	SHAPE_STRUCT,
 };
 
+/* Its value is made up of those of its children. */
+static inline bool is_composite(enum shape_kind kind)
+{
+	switch (kind) {
+	case SHAPE_ARRAY:
+	case SHAPE_STRUCT:
+		return true;
+	case SHAPE_NUMBER:
+	case SHAPE_TEXT:
+	case SHAPE_BYTES:
+	case SHAPE_LITERAL:
+	case SHAPE_TEXT_LIST:
+	case SHAPE_STACK:
+		break;
+	}
+	return false;
+}
+
 /* How the cells of a field make up the value that is shown. */
 struct shape {
 	enum shape_kind kind;
@@ -110,7 +128,6 @@ struct waypoint {
 
 typedef VEC(struct waypoint) waypoint_vec;
 
-/* A pinned set stores this number. */
 enum return_method {
 	RETURN_BY_KERNEL,      /* a kretprobe or a uretprobe, if it is a return at all */
 	RETURN_BY_FIRST_EXITS, /* `ret` as the first release compiled it; see resolve/first_exits.h

@@ -66,7 +66,7 @@ static FALLIBLE check_sign_is_known(const struct node *node, const struct pair *
 	bool is_strict = node->operation == OPERATION_LESS || node->operation == OPERATION_GREATER;
 	bool looks_down =
 		node->operation == OPERATION_LESS || node->operation == OPERATION_LESS_EQUAL;
-	bool asks_if_negative = node->operation >= OPERATION_LESS &&
+	bool asks_if_negative = is_ordering(node->operation) &&
 				other->term->kind == TERM_CONSTANT && !other->term->number &&
 				(looks_down != side) == is_strict;
 
@@ -101,7 +101,7 @@ static bool order_depends_on_sign(const struct node *node, const struct pair *pa
 
 	while (operand->kind == NODE_GROUP)
 		operand = operand->left;
-	if (node->operation < OPERATION_LESS || !pair->results[side].is_untyped ||
+	if (!is_ordering(node->operation) || !pair->results[side].is_untyped ||
 	    pair->numbers[side].term->kind == TERM_CONSTANT ||
 	    (operand->kind == NODE_BINARY && operand->operation == OPERATION_BIT_AND))
 		return false;
@@ -127,17 +127,17 @@ static FALLIBLE compare(struct evaluation *evaluation, const struct node *node, 
 		if (order_depends_on_sign(node, pair, side))
 			warn_of_unknown_sign(evaluation, side ? node->right : node->left);
 		/* As in C, an unsigned int equals -1 when all of its bits are set. */
-		if (operation <= OPERATION_NOT_EQUAL && type_size(type) == 4 &&
+		if (is_equality(operation) && type_size(type) == 4 &&
 		    !type_plain(type)->is_signed && is_negative_constant(other) &&
 		    (int64_t)other->term->number >= INT32_MIN)
 			other->term = term_bits(arena, other->term, 0, 32, false);
 	}
-	if (operation <= OPERATION_NOT_EQUAL)
+	if (is_equality(operation))
 		alu = operation == OPERATION_EQUAL ? ALU_EQUAL : ALU_NOT_EQUAL;
 	else if (operation == OPERATION_LESS || operation == OPERATION_GREATER_EQUAL)
-		alu = ALU_LESS + is_signed;
+		alu = is_signed ? ALU_LESS_SIGNED : ALU_LESS;
 	else
-		alu = ALU_GREATER + is_signed;
+		alu = is_signed ? ALU_GREATER_SIGNED : ALU_GREATER;
 	test = term_alu(arena, alu, pair->numbers[0].term, pair->numbers[1].term);
 	*result = truth(operation == OPERATION_LESS_EQUAL || operation == OPERATION_GREATER_EQUAL
 				? is_false(arena, test)
@@ -194,7 +194,7 @@ static void calculate(struct arena *arena, enum operation operation, const struc
 	};
 	enum alu alu = alus[operation];
 	bool is_shift = alu == ALU_SHIFT_LEFT || alu == ALU_SHIFT_RIGHT;
-	bool is_signed = operation <= OPERATION_AND_ALSO ||
+	bool is_signed = IS_ONE_OF(operation, OPERATION_OR_ELSE, OPERATION_AND_ALSO) ||
 			 (!is_wide_unsigned(&pair->numbers[0]) &&
 			  (is_shift || !is_wide_unsigned(&pair->numbers[1])));
 
@@ -348,14 +348,12 @@ static void read_literal_as_number(struct evaluation *evaluation, struct result 
 static FALLIBLE evaluate_operands(struct evaluation *evaluation, const struct node *node,
 				  struct pair *pair, const struct term **test)
 {
-	bool is_equality =
-		node->operation == OPERATION_EQUAL || node->operation == OPERATION_NOT_EQUAL;
 	struct result *left = &pair->results[0], *right = &pair->results[1];
 
 	if (node->right->kind == NODE_CPU_SET &&
-	    (is_equality || node->operation == OPERATION_BIT_AND))
+	    (is_equality(node->operation) || node->operation == OPERATION_BIT_AND))
 		return test_cpu_set(evaluation, node, test);
-	if (is_equality && asks_for_function(evaluation, node->left))
+	if (is_equality(node->operation) && asks_for_function(evaluation, node->left))
 		return test_function(evaluation, node, test);
 	TRY(evaluate_both(evaluation, node, left, right));
 	if (node->operation != OPERATION_MATCH) {
@@ -363,7 +361,7 @@ static FALLIBLE evaluate_operands(struct evaluation *evaluation, const struct no
 		read_literal_as_number(evaluation, right, left);
 	}
 	if (node->operation == OPERATION_MATCH ||
-	    (is_equality && (is_text(left) || is_text(right))))
+	    (is_equality(node->operation) && (is_text(left) || is_text(right))))
 		return compare_text(evaluation, node, left, right, test);
 	TRY(result_number(evaluation, left, node->left->span, &pair->numbers[0]));
 	return result_number(evaluation, right, node->right->span, &pair->numbers[1]);
@@ -386,10 +384,11 @@ struct bprobe_error *evaluate_operator(struct evaluation *evaluation, const stru
 					: test);
 		return NULL;
 	}
-	if (node->operation >= OPERATION_EQUAL && node->operation <= OPERATION_GREATER_EQUAL)
+	if (is_equality(node->operation) || is_ordering(node->operation))
 		return compare(evaluation, node, pair, result);
-	if (node->operation >= OPERATION_DIVIDE && pair->numbers[1].term->kind == TERM_CONSTANT &&
-	    !pair->numbers[1].term->number && node->right->kind == NODE_NUMBER)
+	if (IS_ONE_OF(node->operation, OPERATION_DIVIDE, OPERATION_REMAINDER) &&
+	    pair->numbers[1].term->kind == TERM_CONSTANT && !pair->numbers[1].term->number &&
+	    node->right->kind == NODE_NUMBER)
 		return error_at(node->right->span, "division by zero");
 	calculate(evaluation->arena, node->operation, pair, result);
 	return NULL;

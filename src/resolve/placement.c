@@ -11,8 +11,8 @@
 #define ALL_REGISTERS UINT32_MAX
 
 struct move {
-	uint32_t kept;	  /* the registers that must not have changed, but for the stack pointer */
-	bool keeps_stack; /* and that one too */
+	register_set kept; /* the registers that must not have changed, but for the stack pointer */
+	bool keeps_stack;  /* and that one too */
 	bool needs_emulation;
 };
 
@@ -65,7 +65,7 @@ static bool find_place(const struct site *site, const struct move *move, struct 
 		if (!uprobe_obstacle(code) && (each.is_emulated || !move->needs_emulation))
 			return !moved->bytes || runs_once(site, *moved);
 		each.writes |= each.changes_flags << REGISTER_FLAGS;
-		if (!each.is_harmless || each.writes & move->kept & ~(1u << REGISTER_SP) ||
+		if (!each.is_harmless || each.writes & move->kept & ~REGISTER_BIT(REGISTER_SP) ||
 		    (each.stack_growth && move->keeps_stack))
 			return false;
 		moved->stack += each.stack_growth;

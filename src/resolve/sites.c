@@ -269,8 +269,7 @@ struct bprobe_error *find_sites(struct site_search *search)
 		return error_at(place->name_span, "this matches %zu sites; the limit is %d",
 				search->found.count, SITE_COUNT_MAX);
 	for (size_t index = 0;
-	     place->kind <= PLACE_PATTERN && !place->is_glob && index < search->found.count;
-	     index++)
+	     names_code(place->kind) && !place->is_glob && index < search->found.count; index++)
 		search->found.items[index]->sibling =
 			search->found.items[(index + 1) % search->found.count];
 	if (skipped->count)

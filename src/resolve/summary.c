@@ -56,7 +56,8 @@ static size_t share_tally(struct evaluation *evaluation, struct summary *summary
 	/* A value that is missing or constant at one site is not so at all of them. */
 	for (size_t index = 0; index < values->count && syntax->kind != AGGREGATE_LHIST; index++)
 		if (summary->tallies.items[index].kind == tally.kind && value &&
-		    value->kind > TERM_UNAVAILABLE && term_equal(values->items[index], value))
+		    !IS_ONE_OF(value->kind, TERM_CONSTANT, TERM_UNAVAILABLE) &&
+		    term_equal(values->items[index], value))
 			return index;
 	vec_push(evaluation->arena, &summary->tallies, tally);
 	vec_push(evaluation->arena, values, value);

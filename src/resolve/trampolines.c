@@ -11,17 +11,17 @@ static bool has_registers(const struct site *site, const struct type *prototype,
 			  const struct usage *usage)
 {
 	struct usage saved = {0};
-	uint8_t *at_entry = saved.bits[site->is_return ? CELL_AT_ENTRY : CELL_NOW];
+	uint8_t *at_entry = site->is_return ? saved.bits_at_entry : saved.bits;
 	size_t index = 0;
 
 	vec_each(parameter, type_members(prototype))
 		at_entry[argument_register(index++)] = type_size(parameter->type) * 8;
 	if (site->is_return && !type_is(prototype->target, TYPE_VOID))
-		saved.bits[CELL_NOW][REGISTER_RESULT] = 64;
-	for (unsigned time = 0; time < COUNT_OF(saved.bits); time++)
-		for (unsigned reg = 0; reg < CONTEXT_WORD_COUNT; reg++)
-			if (usage->bits[time][reg] > saved.bits[time][reg])
-				return false;
+		saved.bits[REGISTER_RESULT] = 64;
+	for (unsigned reg = 0; reg < CONTEXT_WORD_COUNT; reg++)
+		if (usage->bits[reg] > saved.bits[reg] ||
+		    usage->bits_at_entry[reg] > saved.bits_at_entry[reg])
+			return false;
 	return true;
 }
 

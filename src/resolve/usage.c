@@ -4,7 +4,7 @@
 
 struct visit {
 	struct usage *usage;
-	enum cell_time time;
+	bool at_entry;
 	bool in_user_space;
 };
 
@@ -12,14 +12,16 @@ static void note_term(struct visit visit, const struct term *term, unsigned bits
 
 static void note_register(struct visit visit, uint64_t reg, unsigned bits)
 {
-	visit.usage->bits[visit.time][reg] = MAX(visit.usage->bits[visit.time][reg], bits);
+	uint8_t *used = visit.at_entry ? visit.usage->bits_at_entry : visit.usage->bits;
+
+	used[reg] = MAX(used[reg], bits);
 }
 
 static void note_cell(struct visit visit, const struct cell *cell)
 {
 	if (!cell || cell->time == CELL_AT_MARK)
 		return;
-	visit.time = MAX(visit.time, cell->time);
+	visit.at_entry |= cell->time == CELL_AT_ENTRY;
 	visit.usage->has_kernel_stack |= cell->kind == CELL_KERNEL_STACK;
 	if (cell->kind == CELL_USER_STACK && visit.in_user_space)
 		note_register(visit, REGISTER_BP, 64);
@@ -45,8 +47,7 @@ struct usage usage_of(const struct site *site)
 	const term_vec *lists[] = {&recipe->conditions, &recipe->since_key, &recipe->mark_key,
 				   &recipe->tally_values};
 	struct usage usage = {0};
-	struct visit visit = {
-		.usage = &usage, .time = CELL_NOW, .in_user_space = site->kind == SITE_USER};
+	struct visit visit = {.usage = &usage, .in_user_space = site->kind == SITE_USER};
 
 	for (size_t list = 0; list < COUNT_OF(lists); list++)
 		vec_each(term, lists[list])
@@ -57,11 +58,11 @@ struct usage usage_of(const struct site *site)
 	return usage;
 }
 
-uint32_t registers_used(const struct usage *usage)
+register_set registers_used(const struct usage *usage)
 {
-	uint32_t registers = 0;
+	register_set registers = 0;
 
 	for (unsigned reg = 0; reg < CONTEXT_WORD_COUNT; reg++)
-		registers |= (usage->bits[CELL_NOW][reg] || usage->bits[CELL_AT_ENTRY][reg]) << reg;
+		registers |= usage->bits[reg] || usage->bits_at_entry[reg] ? REGISTER_BIT(reg) : 0;
 	return registers;
 }

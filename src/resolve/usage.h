@@ -5,10 +5,10 @@
 
 struct usage {
 	/* How many low bits of each register, at the hit and at the function's entry. */
-	uint8_t bits[CELL_AT_ENTRY + 1][CONTEXT_WORD_COUNT];
+	uint8_t bits[CONTEXT_WORD_COUNT], bits_at_entry[CONTEXT_WORD_COUNT];
 	bool has_kernel_stack;
 };
 
 struct usage usage_of(const struct site *site);
 /* One bit for each register that is read at all. */
-uint32_t registers_used(const struct usage *usage);
+register_set registers_used(const struct usage *usage);

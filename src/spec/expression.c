@@ -146,6 +146,9 @@ static struct cast *accept_cast(struct cursor *cursor)
 static FALLIBLE parse_prefixed(struct cursor *cursor, struct node **node)
 {
 	static const char prefixes[] = "-!~*&";
+	static const enum operation operations[] = {OPERATION_NEGATE, OPERATION_NOT,
+						    OPERATION_COMPLEMENT, OPERATION_POINTEE,
+						    OPERATION_ADDRESS};
 	size_t start = cursor->at;
 	const char *prefix = *rest(cursor) ? strchr(prefixes, *rest(cursor)) : NULL;
 	struct cast *cast = accept_cast(cursor);
@@ -155,7 +158,7 @@ static FALLIBLE parse_prefixed(struct cursor *cursor, struct node **node)
 	*node = new_node(cursor, cast ? NODE_CAST : NODE_UNARY, start);
 	(*node)->cast = cast;
 	if (!cast) {
-		(*node)->operation = OPERATION_NEGATE + (prefix - prefixes);
+		(*node)->operation = operations[prefix - prefixes];
 		cursor->at++;
 		skip_spaces_in_brackets(cursor);
 	}
@@ -192,7 +195,8 @@ static struct node *with_ftrace_negation(struct node *test)
 
 	if (constant->kind == NODE_UNARY && constant->operation == OPERATION_NEGATE)
 		constant = constant->left;
-	if (test->operation < OPERATION_BIT_AND || test->operation > OPERATION_GREATER_EQUAL ||
+	if (!(is_equality(test->operation) || is_ordering(test->operation) ||
+	      IS_ONE_OF(test->operation, OPERATION_BIT_AND, OPERATION_MATCH)) ||
 	    negation->kind != NODE_UNARY || negation->operation != OPERATION_NOT ||
 	    negation->left->kind != NODE_NAME ||
 	    (constant->kind != NODE_NUMBER && constant->kind != NODE_STRING))

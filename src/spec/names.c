@@ -78,9 +78,21 @@ static const char *variable_name(const struct node *node)
 	case NODE_GROUP:
 	case NODE_AT_ENTRY:
 		return variable_name(node->left);
-	default:
-		return NULL;
+	case NODE_NUMBER:
+	case NODE_IMMEDIATE:
+	case NODE_STRING:
+	case NODE_REGISTER:
+	case NODE_AT_ADDRESS:
+	case NODE_AT_SYMBOL:
+	case NODE_AT_OFFSET:
+	case NODE_DEREFERENCE:
+	case NODE_BINARY:
+	case NODE_PER_CPU_READ:
+	case NODE_PER_CPU_PTR:
+	case NODE_CPU_SET:
+		break;
 	}
+	return NULL;
 }
 
 const char *default_field_name(const struct field_syntax *field, enum head_form form)

@@ -111,9 +111,11 @@ static void discard_error(void *error)
 static FALLIBLE add_readings(struct script *script, const char *text, const char *origin,
 			     enum head_form form)
 {
+	static const enum head_form forms[] = {FORM_SHORT, FORM_KERNEL};
 	struct script_line line = {0};
 
-	for (enum head_form reading = FORM_SHORT; reading <= FORM_KERNEL; reading++) {
+	for (size_t index = 0; index < COUNT_OF(forms); index++) {
+		enum head_form reading = forms[index];
 		struct spec *spec;
 
 		if (form != reading && form != FORM_EITHER)

@@ -127,7 +127,7 @@ static FALLIBLE parse_count(struct cursor *cursor, struct suffix *suffix)
 	if (!count || count > ARRAY_LENGTH_MAX)
 		return error_at(span_from(cursor, start), "an array has 1 to %d elements",
 				ARRAY_LENGTH_MAX);
-	if (suffix->length || suffix->style >= STYLE_BYTES)
+	if (suffix->length || !(is_number_style(suffix->style) || suffix->style == STYLE_STRING))
 		return error_at(span_from(cursor, suffix->span.start), "this type makes no arrays");
 	suffix->count = count;
 	return close_bracket(cursor, ']');

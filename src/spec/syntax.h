@@ -59,6 +59,17 @@ enum operation {
 	OPERATION_ADDRESS,
 };
 
+static inline bool is_equality(enum operation operation)
+{
+	return IS_ONE_OF(operation, OPERATION_EQUAL, OPERATION_NOT_EQUAL);
+}
+
+static inline bool is_ordering(enum operation operation)
+{
+	return IS_ONE_OF(operation, OPERATION_LESS, OPERATION_LESS_EQUAL, OPERATION_GREATER,
+			 OPERATION_GREATER_EQUAL);
+}
+
 struct cast {
 	const char *name;   /* "struct sock", "unsigned long", or a bare "task_struct" */
 	const char *member; /* (STRUCT,MEMBER): the operand points at this member */
@@ -90,6 +101,37 @@ enum style {
 	STYLE_FILE,
 	STYLE_FUNCTION, /* $func */
 };
+
+/* It shows a fixed number of bits, and not data that they lead to. */
+static inline bool is_number_style(enum style style)
+{
+	switch (style) {
+	case STYLE_UNSIGNED:
+	case STYLE_SIGNED:
+	case STYLE_HEX:
+	case STYLE_CHAR:
+	case STYLE_FLOAT:
+	case STYLE_BITFIELD:
+	case STYLE_BIG_ENDIAN:
+	case STYLE_SYMBOL:
+	case STYLE_SYMBOL_STRING:
+	case STYLE_ERRNO:
+	case STYLE_SYSCALL:
+	case STYLE_DEVICE:
+	case STYLE_ENUM:
+	case STYLE_IP4:
+	case STYLE_IP6:
+		return true;
+	case STYLE_STRING:
+	case STYLE_BYTES:
+	case STYLE_ARGV:
+	case STYLE_DENTRY:
+	case STYLE_FILE:
+	case STYLE_FUNCTION:
+		break;
+	}
+	return false;
+}
 
 /* What follows the colon of a field. */
 struct suffix {
@@ -136,6 +178,22 @@ enum place_kind {
 	PLACE_USDT,
 	PLACE_TRACEPOINT,
 };
+
+/* The user chose the instruction, and not the program's author. */
+static inline bool names_code(enum place_kind kind)
+{
+	switch (kind) {
+	case PLACE_FUNCTION:
+	case PLACE_ADDRESS:
+	case PLACE_LINE:
+	case PLACE_PATTERN:
+		return true;
+	case PLACE_USDT:
+	case PLACE_TRACEPOINT:
+		break;
+	}
+	return false;
+}
 
 struct place {
 	enum place_kind kind;

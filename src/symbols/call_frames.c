@@ -266,7 +266,8 @@ bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *off
 {
 	const struct unwind_rule *rule = binary_unwind_rule(binary, address);
 
-	if (rule->kind < UNWIND_OUTERMOST || rule->frame_address.is_loaded ||
+	if (!IS_ONE_OF(rule->kind, UNWIND_OUTERMOST, UNWIND_BY_RULE) ||
+	    rule->frame_address.is_loaded ||
 	    register_by_dwarf_number(rule->frame_address.base) != REGISTER_SP)
 		return false;
 	*offset = rule->frame_address.offset - RETURN_ADDRESS_SIZE;

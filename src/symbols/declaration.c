@@ -76,8 +76,12 @@ static void declare(struct buffer *buffer, const struct type *type, const char *
 
 enum type_kind take_type_tag(const char **name)
 {
-	for (enum type_kind kind = TYPE_ENUM; kind <= TYPE_UNION; kind++) {
-		if (*type_tag(kind) && starts_with(*name, type_tag(kind))) {
+	static const enum type_kind tagged[] = {TYPE_ENUM, TYPE_STRUCT, TYPE_UNION};
+
+	for (size_t index = 0; index < COUNT_OF(tagged); index++) {
+		enum type_kind kind = tagged[index];
+
+		if (starts_with(*name, type_tag(kind))) {
 			*name += strlen(type_tag(kind));
 			return kind;
 		}

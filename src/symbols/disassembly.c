@@ -233,7 +233,8 @@ static bool exposes_frame(struct binary *binary, const struct instruction *each)
 	enum reg base;
 	int64_t slot;
 
-	if (each->flow != FLOW_NEXT || !(each->reads & (1u << REGISTER_SP | 1u << REGISTER_BP)))
+	if (each->flow != FLOW_NEXT ||
+	    !(each->reads & (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_BP))))
 		return false;
 	rule = binary_unwind_rule(binary, each->address);
 	if (rule->kind != UNWIND_BY_RULE || rule->frame_address.is_loaded)
@@ -244,9 +245,9 @@ static bool exposes_frame(struct binary *binary, const struct instruction *each)
 	if (each->base == base)
 		return each->offset < slot + RETURN_ADDRESS_SIZE &&
 		       each->offset >= (base == REGISTER_SP ? slot : slot - WORD_SIZE);
-	if (each->writes & 1u << REGISTER_SP)
-		return base == REGISTER_SP && !slot && each->writes != 1u << REGISTER_SP;
-	return each->reads & 1u << base && (base != REGISTER_SP || !slot);
+	if (each->writes & REGISTER_BIT(REGISTER_SP))
+		return base == REGISTER_SP && !slot && each->writes != REGISTER_BIT(REGISTER_SP);
+	return each->reads & REGISTER_BIT(base) && (base != REGISTER_SP || !slot);
 }
 
 bool reads_return_address(const struct disassembly *code)

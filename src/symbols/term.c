@@ -103,7 +103,8 @@ const struct term *term_alu(struct arena *arena, enum alu alu, const struct term
 					   alu == ALU_ADD ? right->number : -right->number);
 		if (right->number == 1
 			    ? alu == ALU_MULTIPLY
-			    : !right->number && alu >= ALU_OR && alu <= ALU_SHIFT_RIGHT_SIGNED)
+			    : !right->number && IS_ONE_OF(alu, ALU_OR, ALU_XOR, ALU_SHIFT_LEFT,
+							  ALU_SHIFT_RIGHT, ALU_SHIFT_RIGHT_SIGNED))
 			return left;
 	}
 	if (left->kind == TERM_CONSTANT && alu == ALU_ADD)

@@ -98,7 +98,21 @@ bool cell_equal(const struct cell *left, const struct cell *right);
 /* Whether `test` holds for the term or any that it is made of, through cells too. */
 bool term_contains(const struct term *term, bool (*test)(const struct term *));
 
+/* Its bytes are in the variable part of the record. */
 static inline bool cell_is_span(const struct cell *cell)
 {
-	return cell->kind >= CELL_TEXT;
+	switch (cell->kind) {
+	case CELL_TEXT:
+	case CELL_BYTES:
+	case CELL_TEXT_LIST:
+	case CELL_KERNEL_STACK:
+	case CELL_USER_STACK:
+	case CELL_STACK_COPY:
+		return true;
+	case CELL_NUMBER:
+	case CELL_MEMORY:
+	case CELL_COMM:
+		break;
+	}
+	return false;
 }

@@ -15,7 +15,7 @@ static bool returns_unchanged(struct debug *debug, uint64_t address, enum reg re
 	struct instruction each;
 
 	for (int count = 0; count < EPILOGUE_LENGTH_MAX && instruction_at(debug, address, &each) &&
-			    !(each.writes & 1u << reg) && each.flow != FLOW_CALL;
+			    !(each.writes & REGISTER_BIT(reg)) && each.flow != FLOW_CALL;
 	     count++) {
 		if (each.flow == FLOW_LEAVE)
 			return each.is_return;
@@ -67,7 +67,7 @@ static bool is_never_set(const struct point *point, enum reg reg)
 	struct instruction each;
 
 	for (uint64_t at = point->address;
-	     instruction_at(point->debug, at, &each) && !(each.writes & 1u << reg);
+	     instruction_at(point->debug, at, &each) && !(each.writes & REGISTER_BIT(reg));
 	     at += each.length)
 		if (each.flow != FLOW_NEXT)
 			return each.is_return;
@@ -88,10 +88,10 @@ static bool is_set_for_return(const struct point *point, enum reg reg)
 		if (each.is_return && is_set)
 			return true;
 		/* An address in the frame is for inline assembly, which reads it unseen. */
-		if (each.writes & 1u << reg)
+		if (each.writes & REGISTER_BIT(reg))
 			is_set =
 				each.is_harmless && !each.changes_flags && each.base != REGISTER_SP;
-		else if (each.reads & 1u << reg || each.flow != FLOW_NEXT)
+		else if (each.reads & REGISTER_BIT(reg) || each.flow != FLOW_NEXT)
 			is_set = false;
 	}
 	return false;

@@ -2,6 +2,7 @@
  * Runs a DWARF expression on terms instead of numbers, so that the result says how to compute the
  * location at a hit. What a probe cannot compute makes its piece unavailable.
  */
+#include "bpf/alu.h"
 #include "symbols/dwarf/evaluator.h"
 
 static bool run_shuffle(struct evaluator *evaluator, const Dwarf_Op *operation)
@@ -153,7 +154,7 @@ static void combine(struct evaluator *evaluator, const struct binary_operation *
 	if (operation->is_inverted)
 		term = term_alu_constant(evaluator->arena, ALU_XOR, term, 1);
 	push(evaluator, (struct item){.term = term,
-				      .type = alu >= ALU_EQUAL ? NULL : left.type,
+				      .type = alu_gives_truth(alu) ? NULL : left.type,
 				      .weight = left.weight + right.weight + 1});
 }
 

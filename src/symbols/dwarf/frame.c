@@ -62,7 +62,7 @@ uint64_t next_entry_address(const struct point *point)
 
 /* Whether control comes to the point only straight from the entry, and what it writes on the way.
  */
-static bool follows_entry(const struct point *point, uint32_t *written)
+static bool follows_entry(const struct point *point, register_set *written)
 {
 	Dwarf_Die function = point->function;
 	uint64_t address = entry_of(point);
@@ -77,7 +77,7 @@ static bool follows_entry(const struct point *point, uint32_t *written)
 			if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
 				return false;
 			/* The flags stand for every effect on other things than registers. */
-			*written |= instruction.writes | 1u << REGISTER_FLAGS;
+			*written |= instruction.writes | REGISTER_BIT(REGISTER_FLAGS);
 		}
 		address += instruction.length;
 		if (is_jump_target(point->debug, &function, address))
@@ -88,7 +88,7 @@ static bool follows_entry(const struct point *point, uint32_t *written)
 
 bool is_at_entry(const struct point *point)
 {
-	uint32_t written;
+	register_set written;
 
 	return point->address - entry_of(point) <= (uint64_t)2 * INSTRUCTION_SIZE_MAX &&
 	       follows_entry(point, &written) && !written;
@@ -96,10 +96,10 @@ bool is_at_entry(const struct point *point)
 
 const struct term *register_at_entry(const struct point *point, enum reg reg)
 {
-	uint32_t written;
+	register_set written;
 
 	if (reg == REGISTER_NONE ||
-	    (!point->callee && follows_entry(point, &written) && !(written & 1u << reg)))
+	    (!point->callee && follows_entry(point, &written) && !(written & REGISTER_BIT(reg))))
 		return term_register(point->debug->arena, reg);
 	return passed_by_caller(point, &(struct passed){.reg = reg})
 		       ?: term_unavailable(point->debug->arena,
@@ -290,7 +290,7 @@ bool point_skip_prologue(struct point *point)
 {
 	uint64_t body = prologue_end(point->debug, &point->function);
 	struct point moved = *point;
-	uint32_t written;
+	register_set written;
 
 	moved.address = body;
 	moved.view = 0;

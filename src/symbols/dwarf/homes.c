@@ -29,8 +29,8 @@ struct home {
 	struct frame_place place;
 	uint64_t size;
 	uint64_t scope_start; /* of an inlined copy; else 0 */
-	uint32_t holders;     /* the registers that hold an address in the frame */
-	struct frame_place held[REGISTER_BITS];
+	register_set holders; /* the registers that hold an address in the frame */
+	struct frame_place held[REGISTER_COUNT];
 	bool is_exposed;   /* its address has been taken, so that a call can read and write it */
 	line_vec unstored; /* the earlier lines that assign to it, until their stores are met */
 	uint8_t bytes[HOME_SIZE_MAX];
@@ -57,7 +57,7 @@ static bool copies_register(const struct instruction *each)
 {
 	return each->base == REGISTER_NONE && each->flow == FLOW_NEXT && !each->changes_flags &&
 	       __builtin_popcount(each->reads) == 1 && __builtin_popcount(each->writes) == 1 &&
-	       each->reads != each->writes && each->writes != 1u << REGISTER_SP;
+	       each->reads != each->writes && each->writes != REGISTER_BIT(REGISTER_SP);
 }
 
 /* The place in the frame that the instruction uses, or takes the address of. */
@@ -70,7 +70,7 @@ static bool operand_of(const struct home *home, const struct instruction *each,
 		*place = place_of(home->point->debug, each->address, base, each->offset);
 		return true;
 	}
-	if (base >= REGISTER_BITS || !(home->holders >> base & 1))
+	if (base >= REGISTER_COUNT || !(home->holders >> base & 1))
 		return false;
 	*place = (struct frame_place){.base = home->held[base].base,
 				      .offset = home->held[base].offset + each->offset};
@@ -247,7 +247,7 @@ struct value stored_parts(const struct point *point, Dwarf_Die *variable, const 
 
 	Dwarf_Die copy = point->copy;
 
-	if (!base || base->kind != TERM_CONTEXT || base->number >= REGISTER_BITS || !home.size)
+	if (!base || base->kind != TERM_CONTEXT || base->number >= REGISTER_COUNT || !home.size)
 		return *value;
 	if (!is_frame_register(point->debug, point->address, base->number))
 		visit_earlier(&home, follow_addresses);

@@ -154,9 +154,9 @@ bool reads_register(struct debug *debug, uint64_t address, enum reg reg)
 
 	for (int count = 0; count < USE_DISTANCE && instruction_at(debug, address, &each);
 	     count++) {
-		if (each.reads & 1u << reg)
+		if (each.reads & REGISTER_BIT(reg))
 			return true;
-		if (each.writes & 1u << reg || each.flow == FLOW_LEAVE ||
+		if (each.writes & REGISTER_BIT(reg) || each.flow == FLOW_LEAVE ||
 		    (each.flow == FLOW_CALL && preserved_register_number(reg) < 0))
 			break;
 		address = each.flow == FLOW_JUMP ? each.target : address + each.length;
@@ -179,13 +179,13 @@ static bool is_surely_passed(const struct point *point, const struct value *valu
 
 struct arrival {
 	const struct point *point;
-	unsigned line;	      /* of the code that is about to run */
-	unsigned assignment;  /* as first_assignment gives it, for the parameter in hand */
-	bool is_one_constant; /* that parameter is, by its description */
-	bool has_lost_struct; /* whose members can come in registers that nothing claims */
-	bool is_out_of_order; /* as it is once parameters have been exchanged */
-	int position;	      /* of the last argument register so far */
-	uint32_t seen, twice; /* the registers that the parameters are in */
+	unsigned line;		  /* of the code that is about to run */
+	unsigned assignment;	  /* as first_assignment gives it, for the parameter in hand */
+	bool is_one_constant;	  /* that parameter is, by its description */
+	bool has_lost_struct;	  /* whose members can come in registers that nothing claims */
+	bool is_out_of_order;	  /* as it is once parameters have been exchanged */
+	int position;		  /* of the last argument register so far */
+	register_set seen, twice; /* the registers that the parameters are in */
 };
 
 static const struct term *without_extension(const struct term *term)
@@ -193,13 +193,13 @@ static const struct term *without_extension(const struct term *term)
 	return term->kind == TERM_BITS && !term->number ? term->left : term;
 }
 
-static uint32_t register_bit(const struct value *value)
+static register_set register_bit(const struct value *value)
 {
 	const struct term *term =
 		value->place == VALUE_IN_TERM ? without_extension(value->term) : NULL;
 
-	return term && term->kind == TERM_CONTEXT && term->number < REGISTER_BITS
-		       ? 1u << term->number
+	return term && term->kind == TERM_CONTEXT && term->number < REGISTER_COUNT
+		       ? REGISTER_BIT(term->number)
 		       : 0;
 }
 
@@ -214,7 +214,7 @@ static void count_registers(struct arrival *arrival, const struct value *value)
 /* Whatever a compiler does to a signature, the parameters that are left keep their order. */
 static void note_parameter(struct arrival *arrival, const struct value *value)
 {
-	uint32_t bit = register_bit(value);
+	register_set bit = register_bit(value);
 	int position = bit ? argument_position(without_extension(value->term)) : -1;
 
 	if (position >= 0 && !(arrival->seen & bit) && !arrival->point->is_inlined) {

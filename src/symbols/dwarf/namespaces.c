@@ -327,8 +327,10 @@ static const char *spelled(struct arena *arena, const struct meaning *meaning)
 struct bprobe_error *debug_check_unambiguous(struct debug *debug, const struct point *near,
 					     const char *name)
 {
-	for (enum name_kind kind = NAME_OF_VALUE; kind <= NAME_OF_TYPE; kind++) {
-		meaning_vec meanings = meanings_at(debug, near, kind, name);
+	static const enum name_kind kinds[] = {NAME_OF_VALUE, NAME_OF_TYPE};
+
+	for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+		meaning_vec meanings = meanings_at(debug, near, kinds[kind], name);
 		AUTO_BUFFER struct buffer names = {0};
 
 		for (size_t index = 0; index < meanings.count && index <= MEANINGS_SHOWN; index++) {

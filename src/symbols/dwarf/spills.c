@@ -16,14 +16,14 @@ struct store {
 
 struct prologue {
 	struct debug *debug;
-	const struct term *origins[REGISTER_BITS];
+	const struct term *origins[REGISTER_COUNT];
 	VEC(struct store) stores;
 	VEC(struct instruction) code;
 	unsigned move_kind;
 	bool follows_masks; /* a bool is masked to its one bit on the way */
 };
 
-static bool is_one_register(uint32_t registers)
+static bool is_one_register(register_set registers)
 {
 	return __builtin_popcount(registers) == 1;
 }
@@ -74,7 +74,7 @@ static void follow(struct prologue *prologue, const struct instruction *each)
 			 {.slot = slot,
 			  .size = each->spilled_size ?: 1,
 			  .origin = each->spilled_size ? prologue->origins[each->spilled] : NULL});
-	for (unsigned reg = 0; reg < REGISTER_BITS; reg++)
+	for (unsigned reg = 0; reg < REGISTER_COUNT; reg++)
 		if (each->writes >> reg & 1)
 			prologue->origins[reg] = origin;
 }
@@ -148,7 +148,7 @@ static bool find_address(const struct point *point, struct prologue *prologue, D
 		if (value_unavailable_reason(&found))
 			continue;
 		if (found.place != VALUE_IN_MEMORY || found.term->kind != TERM_CONTEXT ||
-		    found.term->number >= REGISTER_BITS || !prologue->origins[found.term->number])
+		    found.term->number >= REGISTER_COUNT || !prologue->origins[found.term->number])
 			return false;
 		*value = found;
 		value->term = prologue->origins[found.term->number];

@@ -90,7 +90,8 @@ static bool runs_straight(const struct point *point, uint64_t end)
 	struct instruction each;
 
 	for (uint64_t at = point->address; at < end; at += each.length)
-		if (!instruction_at(point->debug, at, &each) || each.flow > FLOW_CALL)
+		if (!instruction_at(point->debug, at, &each) ||
+		    !IS_ONE_OF(each.flow, FLOW_NEXT, FLOW_CALL))
 			return false;
 	return true;
 }
