@@ -20,10 +20,11 @@ SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iinclude -Isrc -iquote . -isystem $(BU
 # These passes make loops that fall through into their head, which 6.1 refuses ("back-edge").
 BPF_LAYOUT := -mllvm -disable-block-placement -mllvm -enable-load-pre=false -mllvm -enable-pre=false
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 $(BPF_LAYOUT) -g -Wall -Wextra -Wswitch-enum $(WERROR) \
-	-Ivmlinux/$(ARCH) -idirafter /usr/include/$(ARCH)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
+	-iquote . -Ivmlinux/$(ARCH) -idirafter /usr/include/$(ARCH)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -lz -lzstd -lm -pthread
 
-LIB_SOURCES := $(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
+LIB_SOURCES := $(filter-out src/cli/% src/arch/%,$(wildcard src/*/*.c src/*/*/*.c)) \
+	$(wildcard src/arch/$(ARCH)/*.c)
 CLI_SOURCES := $(wildcard src/cli/*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o)
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
@@ -45,12 +46,12 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(addprefix $(BUILD)/src/engine/,program.o settings.o sharing.o): $(SKELETON)
-$(BUILD)/src/engine/program.o: $(BUILD)/generated/lean.skel.h
-$(BUILD)/src/engine/modules.o: $(BUILD)/generated/modules.skel.h
+$(addprefix $(BUILD)/src/engine/load/,program.o settings.o sharing.o): $(SKELETON)
+$(BUILD)/src/engine/load/program.o: $(BUILD)/generated/lean.skel.h
+$(BUILD)/src/engine/watch/modules.o: $(BUILD)/generated/modules.skel.h
 
 # The link step drops the DWARF, and keeps the BTF.
-$(BUILD)/generated/%.bpf.o: bpf/%.bpf.c Makefile $(wildcard bpf/* vmlinux/$(ARCH)/*.h)
+$(BUILD)/generated/%.bpf.o: bpf/%.bpf.c Makefile $(wildcard bpf/*.* bpf/*/*.h bpf/arch/$(ARCH)/*.h vmlinux/$(ARCH)/*.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full

@@ -6,7 +6,7 @@
 #include <linux/bpf.h>
 #include <stdbool.h>
 
-#include "module_watch.h"
+#include "bpf/abi/module_watch.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>

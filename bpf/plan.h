@@ -7,7 +7,7 @@
  * a later hit, or uses it as the key of an aggregate.
  *
  * Pinned sets keep plans, records and rows in the kernel from one release to the next, so a change
- * to a number or a layout here needs a new DESCRIPTION_VERSION (src/plan/description.h).
+ * to a number or a layout here needs a new DESCRIPTION_VERSION (src/pinned/format/manifest.h).
  */
 #pragma once
 

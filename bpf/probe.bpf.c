@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The entry points, and the two drivers that run a plan. The loader takes one program a load. */
-#include "aggregate.h"
-#include "cost.h"
-#include "emit.h"
-#include "step.h"
+#include "bpf/action/aggregate.h"
+#include "bpf/action/emit.h"
+#include "bpf/vm/cost.h"
+#include "bpf/vm/step.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "output/browsing.h"
 #include "output/json.h"
-#include "resolve/sites.h"
-#include "resolve/variables.h"
+#include "resolve/expr/variables.h"
+#include "resolve/sites/sites.h"
 
 struct entry {
 	const char *spec;

@@ -8,7 +8,7 @@
 #include "api/destination.h"
 #include "decode/pending.h"
 #include "output/graph.h"
-#include "resolve/pending.h"
+#include "resolve/fields/pending.h"
 
 #define WRITE_SIZE 65536
 #define FORGETTING_INTERVAL 5000000000

@@ -3,9 +3,9 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
-#include "engine/pinned/targets.h"
 #include "output/status.h"
-#include "resolve/syscall_abi.h"
+#include "pinned/targets.h"
+#include "resolve/fields/syscall_abi.h"
 
 /* Above every limit on process ids. */
 #define NO_PROCESS INT32_MAX

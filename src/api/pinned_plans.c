@@ -2,7 +2,7 @@
 #include "api/pinned.h"
 
 #include "base/text.h"
-#include "resolve/first_exits.h"
+#include "resolve/place/first_exits.h"
 #include "resolve/refilter.h"
 
 static bool is_same_place(const struct site *left, const struct site *right)

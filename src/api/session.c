@@ -10,14 +10,14 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "engine/launch.h"
+#include "engine/attach/launch.h"
 #include "output/explain.h"
 #include "output/kernel_syntax.h"
-#include "resolve/moved_code.h"
-#include "resolve/own_names.h"
-#include "resolve/trampolines.h"
-#include "resolve/usage.h"
-#include "symbols/process.h"
+#include "process/proc.h"
+#include "resolve/place/trampolines.h"
+#include "resolve/place/usage.h"
+#include "resolve/sites/moved_code.h"
+#include "resolve/sites/own_names.h"
 
 /* A trickle of events wakes nobody, so this is how long one can wait in the ring. */
 #define IDLE_MILLISECONDS 50

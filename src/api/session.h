@@ -3,9 +3,9 @@
 
 #include <bprobe/bprobe.h>
 
-#include "decode/gathering.h"
-#include "engine/pinned.h"
+#include "decode/user_aggregation.h"
 #include "output/printer.h"
+#include "pinned/pinned.h"
 #include "resolve/graph.h"
 
 struct bprobe_session {

@@ -10,7 +10,7 @@
 #include "api/pinned.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "symbols/mounts.h"
+#include "process/mounts.h"
 
 typedef struct bprobe_error *setter(struct bprobe_session *session, const char *value);
 

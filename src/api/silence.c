@@ -1,7 +1,7 @@
 #include "api/silence.h"
 
 #include "base/text.h"
-#include "resolve/reach.h"
+#include "resolve/sites/reach.h"
 
 #define PLACES_SHOWN 4
 #define TARGETS_WATCHED 4

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "bpf/registers.h"
+#include "bpf/arch/x86_64/registers.h"
 
 #define WORD_SIZE 8
 #define ARCH_ELF_MACHINE 62

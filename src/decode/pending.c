@@ -1,6 +1,6 @@
 #include "decode/pending.h"
 
-#include "bpf/alu.h"
+#include "bpf/abi/alu.h"
 
 static int by_time(const void *left, const void *right)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decode/rows.h"
-#include "resolve/pending.h"
+#include "resolve/fields/pending.h"
 
 typedef VEC(struct record) record_vec;
 

@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-#include "bpf/buckets.h"
-#include "decode/frames.h"
+#include "bpf/abi/buckets.h"
+#include "stack/frames.h"
 
 static void put_identity(struct decoder *decoder, struct buffer *identity, const struct item *item)
 {

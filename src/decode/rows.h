@@ -1,7 +1,7 @@
 /* The rows of a summary: read from the kernel's tables, merged, and reduced to their results. */
 #pragma once
 
-#include "decode/datum.h"
+#include "decode/value.h"
 #include "engine/engine.h"
 
 struct bucket {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "symbols/type.h"
+#include "ir/type.h"
 
 void put_wide(struct buffer *buffer, unsigned __int128 value, bool is_signed);
 /* With the fewest digits that read back the same. False for an infinity or a NaN. */

@@ -1,7 +1,7 @@
 /* Puts a graph's entries and returns together into each task's call tree. */
 #pragma once
 
-#include "decode/datum.h"
+#include "decode/value.h"
 #include "resolve/graph.h"
 
 struct call {

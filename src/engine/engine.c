@@ -7,8 +7,8 @@
 #include <sys/epoll.h>
 #include <sys/pidfd.h>
 
-#include "engine/rewrites.h"
-#include "symbols/tracefs.h"
+#include "engine/watch/rewrites.h"
+#include "kernel/tracefs.h"
 
 #define SLOW_DETACH_LINKS 32
 

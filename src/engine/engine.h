@@ -5,10 +5,10 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
-#include "plan/mechanism.h"
-#include "plan/plan.h"
+#include "compile/mechanism.h"
+#include "compile/plan.h"
+#include "process/address_space.h"
 #include "resolve/resolver.h"
-#include "symbols/spaces.h"
 
 enum driver {
 	DRIVER_CHOSEN,

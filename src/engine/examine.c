@@ -8,9 +8,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/lockdown.h"
-#include "symbols/mounts.h"
-#include "symbols/tracefs.h"
+#include "kernel/lockdown.h"
+#include "kernel/tracefs.h"
+#include "process/mounts.h"
 
 static struct finding bpf_programs(struct arena *arena)
 {

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "dwarf/line/source.h"
 #include "engine/engine.h"
 #include "output/json.h"
-#include "resolve/variables.h"
-#include "symbols/source.h"
+#include "resolve/expr/variables.h"
 
 static const char *mechanism_of(const struct site *site, unsigned via)
 {

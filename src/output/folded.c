@@ -2,7 +2,7 @@
 #include "output/printer.h"
 
 #include "base/text.h"
-#include "decode/frames.h"
+#include "stack/frames.h"
 
 struct line {
 	const char *frames;

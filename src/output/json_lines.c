@@ -1,9 +1,9 @@
 /* Events, aggregates and the summary, as one JSON object a line. */
 #include "output/printer.h"
 
-#include "decode/frames.h"
 #include "decode/styles.h"
 #include "output/json.h"
+#include "stack/frames.h"
 
 struct flaws {
 	bool has_unknown, has_cut;

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "resolve/hazards.h"
-#include "symbols/call_frames.h"
+#include "elf/cfi.h"
+#include "resolve/place/hazards.h"
 
 /* The limits of the kernel's parser. */
 #define BODY_LENGTH_MAX 63

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/printer.h"
-#include "plan/description.h"
+#include "pinned/format/manifest.h"
 
 void status_as_text(struct buffer *out, const char *name, const struct description *description,
 		    const struct account *accounts);

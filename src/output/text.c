@@ -2,7 +2,7 @@
 #include "output/printer.h"
 
 #include "base/text.h"
-#include "decode/frames.h"
+#include "stack/frames.h"
 
 #define COMM_WIDTH 16
 #define TID_WIDTH 7

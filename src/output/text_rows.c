@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "bpf/buckets.h"
+#include "bpf/abi/buckets.h"
 #include "decode/styles.h"
 
 #define BAR_WIDTH 40

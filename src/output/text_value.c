@@ -2,8 +2,8 @@
 #include "output/printer.h"
 
 #include "base/text.h"
-#include "decode/frames.h"
 #include "decode/styles.h"
+#include "stack/frames.h"
 
 static void put_quoted(struct buffer *out, const char *text, size_t length, char quote)
 {

@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "resolve/sites.h"
-#include "resolve/variables.h"
-#include "symbols/source.h"
+#include "dwarf/line/source.h"
+#include "resolve/expr/variables.h"
+#include "resolve/sites/sites.h"
 
 /* How far past its last code the brace that closes a function is looked for. */
 #define CLOSING_DISTANCE 12

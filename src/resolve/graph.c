@@ -2,9 +2,9 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "resolve/evaluate.h"
-#include "resolve/hazards.h"
-#include "resolve/variables.h"
+#include "resolve/expr/evaluate.h"
+#include "resolve/expr/variables.h"
+#include "resolve/place/hazards.h"
 
 struct building {
 	struct resolver *resolver;

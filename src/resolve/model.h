@@ -1,10 +1,10 @@
 /* What the specs of a run mean: their sites, and for each site what to compute at a hit. */
 #pragma once
 
+#include "dwarf/debug.h"
+#include "elf/usdt.h"
+#include "kernel/tracepoint.h"
 #include "spec/syntax.h"
-#include "symbols/dwarf/debug.h"
-#include "symbols/tracepoint.h"
-#include "symbols/usdt.h"
 
 enum shape_kind {
 	SHAPE_NUMBER,
@@ -113,7 +113,8 @@ struct displacement {
 	uint32_t stack;
 };
 
-/* An instruction that `ret` probes beside the entry. bpf/waypoint.h says how they work together. */
+/* An instruction that `ret` probes beside the entry. bpf/vm/waypoint.h says how they work together.
+ */
 struct waypoint {
 	enum waypoint_kind kind;
 	struct binary *binary;
@@ -130,7 +131,8 @@ typedef VEC(struct waypoint) waypoint_vec;
 
 enum return_method {
 	RETURN_BY_KERNEL,      /* a kretprobe or a uretprobe, if it is a return at all */
-	RETURN_BY_FIRST_EXITS, /* `ret` as the first release compiled it; see resolve/first_exits.h
+	RETURN_BY_FIRST_EXITS, /* `ret` as the first release compiled it; see
+				* resolve/place/first_exits.h
 				*/
 	RETURN_BY_WAYPOINTS,
 };
@@ -233,7 +235,7 @@ static inline bool shows_syscalls(const struct shape *shape)
 	return shape->kind == SHAPE_NUMBER && shape->style == STYLE_SYSCALL;
 }
 
-/* See resolve/syscall_abi.h. */
+/* See resolve/fields/syscall_abi.h. */
 static inline bool has_abi_cell(const struct field *field)
 {
 	return shows_syscalls(&field->shape) && field->cells.count > 1;

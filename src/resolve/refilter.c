@@ -1,7 +1,7 @@
 #include "resolve/refilter.h"
 
-#include "resolve/evaluate.h"
-#include "resolve/sites.h"
+#include "resolve/expr/evaluate.h"
+#include "resolve/sites/sites.h"
 #include "spec/cursor.h"
 
 static FALLIBLE parse_filter(struct arena *arena, size_t start, struct spec *spec)

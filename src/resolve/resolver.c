@@ -3,10 +3,10 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "resolve/evaluate.h"
-#include "resolve/hazards.h"
-#include "resolve/placement.h"
-#include "resolve/readings.h"
+#include "resolve/ambiguity.h"
+#include "resolve/expr/evaluate.h"
+#include "resolve/place/hazards.h"
+#include "resolve/place/placement.h"
 #include "spec/names.h"
 
 struct assembly {

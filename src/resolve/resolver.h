@@ -1,9 +1,9 @@
 /* From the syntax of specs to their model. Needs no privilege beyond reading the files. */
 #pragma once
 
+#include "kernel/images.h"
 #include "resolve/model.h"
 #include "spec/script.h"
-#include "symbols/images.h"
 
 /* Which tasks count, beyond the traced processes. Each list is empty or a choice. */
 struct task_scope {

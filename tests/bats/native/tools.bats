@@ -25,12 +25,12 @@ count() { run awk -f "$ROOT/tools/count-tests.awk" "$@"; }
 
 @test "includes that run the wrong way are found" {
 	mkdir -p src/{spec,cli,plan} bpf include
-	printf '#include "base/vec.h"\n#include "plan/plan.h"\n' >src/spec/a.c
+	printf '#include "base/vec.h"\n#include "compile/plan.h"\n' >src/spec/a.c
 	printf '#include <bprobe/bprobe.h>\n#include "base/vec.h"\n' >src/cli/a.c
-	printf '#include "spec/syntax.h"\n#include "probe.skel.h"\n' >src/plan/a.c
+	printf '#include "spec/syntax.h"\n#include "probe.skel.h"\n' >src/compile/a.c
 	run "$ROOT/tools/check-includes" .
 	assert_failure
-	assert_equal "$(cut -d: -f1,2 <<<"$output" | sort | xargs)" 'src/cli/a.c:2 src/plan/a.c:2 src/spec/a.c:2'
+	assert_equal "$(cut -d: -f1,2 <<<"$output" | sort | xargs)" 'src/cli/a.c:2 src/compile/a.c:2 src/spec/a.c:2'
 }
 
 @test "plain make installs nothing" {

@@ -1,0 +1,65 @@
+/* Which bucket a value falls in, and which values a bucket holds. The reader shares this. */
+#pragma once
+
+#include "bpf/abi/alu.h"
+
+#define SIGN_BIT (1ull << 63)
+
+/* Makes unsigned comparison order values of either kind. */
+ALWAYS_INLINE __u64 ordered(__u64 value, bool is_signed)
+{
+	return is_signed ? value ^ SIGN_BIT : value;
+}
+
+ALWAYS_INLINE bool has_buckets(enum tally_kind kind)
+{
+	switch (kind) {
+	case TALLY_POWERS:
+	case TALLY_LINEAR:
+	case TALLY_SKETCH:
+		return true;
+	case TALLY_COUNT:
+	case TALLY_SUM:
+	case TALLY_MIN:
+	case TALLY_MAX:
+		break;
+	}
+	return false;
+}
+
+/* Without branches, which would multiply the verifier's paths. BPF has no such instruction. */
+ALWAYS_INLINE __u32 bit_length(__u64 value)
+{
+	value |= value >> 1;
+	value |= value >> 2;
+	value |= value >> 4;
+	value |= value >> 8;
+	value |= value >> 16;
+	value |= value >> 32;
+	return (__u32)__builtin_popcountll(value);
+}
+
+/* A sketch splits each power of two into 32, so a bucket's middle is within 1/64 of its values. */
+ALWAYS_INLINE __u32 sketch_bucket(__u64 size)
+{
+	__u32 dropped = bit_length(size >> (SKETCH_BITS + 1));
+
+	return (dropped << SKETCH_BITS) + (__u32)(size >> dropped);
+}
+
+ALWAYS_INLINE __u32 bucket_of(const volatile struct tally *tally, __u64 value)
+{
+	bool is_signed = tally->is_signed, negative = is_signed && (__s64)value < 0;
+	__u64 size = negative ? -value : value;
+	__u32 distance;
+
+	if (tally->kind == TALLY_LINEAR) {
+		if (ordered(value, is_signed) < ordered(tally->low, is_signed))
+			return 0;
+		if (ordered(value, is_signed) >= ordered(tally->high, is_signed))
+			return tally->step_count + 1;
+		return (__u32)((value - tally->low) / tally->step) + 1;
+	}
+	distance = tally->kind == TALLY_POWERS ? bit_length(size) : sketch_bucket(size);
+	return negative ? BUCKET_ZERO - distance : BUCKET_ZERO + distance;
+}

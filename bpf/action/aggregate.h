@@ -1,0 +1,148 @@
+/*
+ * Adds the slots to the row whose key is the record. Rows are shared by all CPUs and updated
+ * atomically: memory then follows the keys in use, and a preempted uprobe loses nothing.
+ */
+#pragma once
+
+#include "bpf/abi/buckets.h"
+#include "bpf/vm/intern.h"
+
+#define BUFFER_SHARE(buffer) (1ull << 32 * (buffer))
+#define CONTENTION_TRIES (1 << 20)
+
+/*
+ * The reader switches buffers and waits until no CPU counts a user of the old one. Claiming both
+ * before looking leaves no moment in which a switch could be missed.
+ */
+static __always_inline __u64 claim_buffer(const struct control *control, __u64 *users)
+{
+	__sync_fetch_and_add(users, BUFFER_SHARE(0) + BUFFER_SHARE(1));
+	if (*(const volatile __u32 *)&control->buffer) {
+		__sync_fetch_and_add(users, -BUFFER_SHARE(0));
+		return 1;
+	}
+	__sync_fetch_and_add(users, -BUFFER_SHARE(1));
+	return 0;
+}
+
+static __always_inline struct row *find_row(const struct run *run)
+{
+	void *rows = IN_BUFFER(run, rows);
+	struct row *row = bpf_map_lookup_elem(rows, run->machine + 1);
+	struct row *fresh;
+
+	if (row)
+		return row;
+	fresh = (void *)record_at(run, run->plan->fixed_size);
+	__builtin_memset(fresh, 0, sizeof(*fresh));
+	fresh->id = new_id(run);
+	fresh->first_time = bpf_ktime_get_ns();
+	return insert_once(rows, run->machine + 1, fresh);
+}
+
+static __always_inline __u64 *find_bucket(const struct run *run, __u64 row, __u32 index)
+{
+	void *buckets = IN_BUFFER(run, bprobe_buckets);
+	__u32 bucket = bucket_of(&run->plan->tallies[index], run->machine->slot[index]);
+	struct bucket_key key = {.row = row, .tally = index, .group = bucket / BUCKET_GROUP_SIZE};
+	struct bucket_group *group = bpf_map_lookup_elem(buckets, &key);
+
+	if (!group) {
+		group = (void *)record_at(run, run->plan->fixed_size);
+		__builtin_memset(group, 0, sizeof(*group));
+		group = insert_once(buckets, &key, group);
+	}
+	return group ? &group->counts[bucket % BUCKET_GROUP_SIZE] : NULL;
+}
+
+struct raise_loop {
+	__u64 *extreme;
+	__u64 value;
+};
+
+static long try_to_raise(__u32 attempt, const struct raise_loop *loop)
+{
+	__u64 seen = *(volatile __u64 *)loop->extreme;
+
+	(void)attempt;
+	return seen >= loop->value ||
+	       __sync_val_compare_and_swap(loop->extreme, seen, loop->value) == seen;
+}
+
+static __always_inline void add_wide(struct tally_value *sum, __u64 value, bool is_signed)
+{
+	__u64 before = __sync_fetch_and_add(&sum->low, value);
+	__u64 carry = (before + value < before) - (is_signed && (__s64)value < 0);
+
+	if (carry)
+		__sync_fetch_and_add(&sum->high, carry);
+}
+
+#define IS_TALLY(name)                                                                             \
+	(IN_SET(BUILT(LEAN_TALLIES) & settings.tallies, name) && tally->kind == (name))
+#define IS_BUCKETED()                                                                              \
+	(!IS_LEAN &&                                                                               \
+	 settings.tallies & (BIT(TALLY_POWERS) | BIT(TALLY_LINEAR) | BIT(TALLY_SKETCH)) &&         \
+	 has_buckets(tally->kind))
+
+static __always_inline bool add_to_tally(const struct run *run, struct row *row, __u32 index)
+{
+	const volatile struct tally *tally = &run->plan->tallies[index];
+	struct tally_value *total = &row->tallies[index];
+	__u64 value = run->machine->slot[index];
+
+	if (IS_BUCKETED()) {
+		__u64 *count = find_bucket(run, row->id, index);
+
+		if (!count)
+			return false;
+		__sync_fetch_and_add(count, 1);
+	}
+	if (IS_TALLY(TALLY_MIN) || IS_TALLY(TALLY_MAX)) {
+		struct raise_loop loop = {.extreme = &total->low,
+					  .value = ordered(value, tally->is_signed)};
+
+		if (tally->kind == TALLY_MIN)
+			loop.value = ~loop.value;
+		if (loop.value > total->low)
+			bpf_loop(CONTENTION_TRIES, try_to_raise, &loop, 0);
+	} else if (IS_TALLY(TALLY_SUM) || IS_TALLY(TALLY_POWERS) || IS_TALLY(TALLY_LINEAR)) {
+		add_wide(total, value, tally->is_signed);
+	}
+	__sync_fetch_and_add(&total->count, 1);
+	return true;
+}
+
+static __always_inline bool has_value(const struct run *run, __u32 index)
+{
+	if (run->plan->tallies[index].kind == TALLY_COUNT ||
+	    !is_unknown(run->machine->state[index]))
+		return true;
+	run->machine->unknown = true;
+	return false;
+}
+
+/*
+ * A hit counts in all of its tallies or in none. The loader puts those with buckets first, and all
+ * buckets after the very first are made before anything is added.
+ */
+static __noinline enum outcome aggregate(const struct run *run)
+{
+	__u32 count = settings.tally_count;
+	struct row *row;
+
+	((struct key_header *)(run->machine + 1))->event = COOKIE_EVENT(run->cookie);
+	row = find_row(run);
+	if (!row)
+		return OUTCOME_LOST_TABLE;
+	for (__u32 index = 1; index < count; index++) {
+		const volatile struct tally *tally = &run->plan->tallies[index];
+
+		if (IS_BUCKETED() && has_value(run, index) && !find_bucket(run, row->id, index))
+			return OUTCOME_LOST_TABLE;
+	}
+	for (__u32 index = 0; index < count; index++)
+		if (has_value(run, index) && !add_to_tally(run, row, index))
+			return OUTCOME_LOST_TABLE;
+	return OUTCOME_PASSED;
+}

@@ -1,0 +1,69 @@
+/* The registers, or a raw tracepoint's arguments. */
+#pragma once
+
+#include "bpf/arch/x86_64/registers.h"
+#include "bpf/arch/x86_64/trampoline.h"
+#include "bpf/stack/return_address.h"
+
+/* Assembly, because clang would merge the cases into a variable offset, which is refused. */
+#define CONTEXT_WORD(context, index)                                                               \
+	({                                                                                         \
+		__u64 word;                                                                        \
+		asm volatile("%0 = *(u64 *)(%1 + %2)"                                              \
+			     : "=r"(word)                                                          \
+			     : "r"(context), "i"((index)*8));                                      \
+		word;                                                                              \
+	})
+
+#define WORD_CASE(index)                                                                           \
+	case index:                                                                                \
+		return CONTEXT_WORD(context, index);
+#define WORD_CASES(first) WORD_CASE(first) WORD_CASE((first) + 1) WORD_CASE((first) + 2)
+
+static __always_inline __u64 context_word(void *context, __u64 index)
+{
+	_Static_assert(CONTEXT_WORD_COUNT == 21, "one case a word");
+	if (settings.in_trampoline)
+		return trampoline_word(context, index);
+	/* The kernel refuses a program that could read more arguments than its tracepoint has. */
+	if (settings.hook == HOOK_RAW_TRACEPOINT && index >= settings.word_count)
+		return 0;
+	switch (index) {
+		WORD_CASES(0)
+		WORD_CASES(3)
+		WORD_CASES(6)
+		WORD_CASES(9)
+		WORD_CASES(12)
+		WORD_CASES(15)
+		WORD_CASES(18)
+	}
+	return 0;
+}
+
+static __always_inline __u64 caller_address(const struct run *run)
+{
+	if (!IS_LEAN && settings.hook == HOOK_EXIT)
+		return return_address_at(CONTEXT_WORD(run->context, REGISTER_SP));
+	if (settings.hook == HOOK_RESUME)
+		return CONTEXT_WORD(run->context, REGISTER_IP);
+	if (settings.hook != HOOK_KRETPROBE && settings.hook != HOOK_URETPROBE)
+		return 0;
+	return settings.in_trampoline ? trampoline_caller(run->context)
+				      : CONTEXT_WORD(run->context, REGISTER_IP);
+}
+
+/* Where a user-space probe is in this process. The loader knows it for the kernel's. */
+static __always_inline __u64 site_address(const struct run *run)
+{
+	struct uprobe_dispatch_data *dispatch;
+
+	if (settings.hook == HOOK_UPROBE || settings.hook == HOOK_RESUME ||
+	    settings.hook == HOOK_EXIT)
+		return CONTEXT_WORD(run->context, REGISTER_IP);
+	if (IS_LEAN || settings.hook != HOOK_URETPROBE)
+		return 0;
+	if (bpf_core_field_exists(struct bpf_trace_run_ctx, is_uprobe))
+		return bpf_get_func_ip(run->context);
+	dispatch = (void *)bpf_get_current_task_btf()->utask->vaddr;
+	return BPF_CORE_READ(dispatch, bp_addr);
+}

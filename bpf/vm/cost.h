@@ -1,0 +1,45 @@
+/* Samples what each event's probes cost, for the guard in the reader. A pinned set has no reader.
+ */
+#pragma once
+
+#include "bpf/vm/run.h"
+
+/* Of Knuth's linear congruential generator. A plain count would beat with the program's loops. */
+#define DICE_MULTIPLIER 6364136223846793005ull
+
+static __always_inline struct cost *cost_of(const struct run *run)
+{
+	__u32 event = COOKIE_EVENT(run->cookie);
+
+	return IS_PINNED ? NULL : bpf_map_lookup_elem(&bprobe_costs, &event);
+}
+
+static __always_inline bool is_stopped(const struct run *run)
+{
+	const struct cost *cost = settings.can_stop ? cost_of(run) : NULL;
+
+	return cost && cost->is_stopped;
+}
+
+static __always_inline void begin_cost(const struct run *run)
+{
+	struct machine *machine = run->machine;
+
+	machine->dice = machine->dice * DICE_MULTIPLIER + 1;
+	machine->sampled_at = machine->dice >> (64 - COST_SAMPLE_BITS) ? 0 : bpf_ktime_get_ns();
+}
+
+static __always_inline void end_cost(const struct run *run)
+{
+	__u64 began = *(volatile __u64 *)&run->machine->sampled_at;
+	struct cost *cost = began ? cost_of(run) : NULL;
+	__u64 took;
+
+	if (!cost)
+		return;
+	took = bpf_ktime_get_ns() - began;
+	__sync_fetch_and_add(&cost->nanoseconds, took < COST_SAMPLE_MAX ? took : COST_SAMPLE_MAX);
+	__sync_fetch_and_add(&cost->firings[at_most(settings.hook, HOOK_COUNT - 1)], 1);
+	if (run->cookie & COOKIE_IS_STEPPED)
+		__sync_fetch_and_add(&cost->stepped, 1);
+}

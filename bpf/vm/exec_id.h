@@ -1,0 +1,98 @@
+/*
+ * Two libraries can take turns at one address, so addresses alone cannot be the key of a row. The
+ * key also gets a tag: a hash of the files that are mapped at them.
+ */
+#pragma once
+
+#include "bpf/vm/memory.h"
+
+#define ENOENT 2
+/* 2^64 divided by the golden ratio. */
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ull
+
+struct timespec64___any {
+	long tv_nsec;
+} __attribute__((preserve_access_index));
+
+/*
+ * i_mtime was renamed in Linux 6.7, and split in 6.11. One type serves all three, since libbpf
+ * searches the kernel's BTF anew for each type, at every start.
+ */
+struct inode___any {
+	unsigned long i_ino;
+	unsigned int i_nlink;
+	struct timespec64___any i_mtime, __i_mtime;
+	__u32 i_mtime_nsec;
+} __attribute__((preserve_access_index));
+
+static __always_inline __u64 nanoseconds_of_last_write(const struct inode___any *inode)
+{
+	if (bpf_core_field_exists(inode->i_mtime_nsec))
+		return inode->i_mtime_nsec;
+	if (bpf_core_field_exists(inode->__i_mtime))
+		return inode->__i_mtime.tv_nsec;
+	return bpf_core_field_exists(inode->i_mtime) ? inode->i_mtime.tv_nsec : 0;
+}
+
+static __always_inline void mix(volatile struct tagging *tagging, __u64 word)
+{
+	tagging->hash = (tagging->hash ^ word) * HASH_MULTIPLIER;
+}
+
+static long hash_mapping(struct task_struct *task, struct vm_area_struct *mapping,
+			 const struct run *run)
+{
+	volatile struct tagging *tagging = &run->machine->loop.tagging;
+	struct file *file = mapping->vm_file;
+	const struct inode___any *inode = file ? (void *)file->f_inode : NULL;
+
+	(void)task;
+	tagging->start = mapping->vm_start;
+	tagging->end = mapping->vm_end;
+	if (!inode)
+		return 0;
+	/* The verifier allows no arithmetic on a pointer, until it has been through map memory. */
+	tagging->inode = (__u64)inode;
+	mix(tagging, tagging->inode);
+	mix(tagging, inode->i_ino);
+	mix(tagging, mapping->vm_start - mapping->vm_pgoff * PAGE_SIZE);
+	/* `cp` rewrites a library in place. A JIT writes to its nameless file all the time. */
+	if (inode->i_nlink)
+		mix(tagging, nanoseconds_of_last_write(inode));
+	return 0;
+}
+
+static long hash_address(__u32 index, const struct run *run)
+{
+	volatile struct tagging *tagging = &run->machine->loop.tagging;
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 address = *(__u64 *)record_at(run, tagging->first + index * 8ull);
+	long error;
+
+	/* The program's own code stays until the next exec. */
+	if (address - tagging->start < tagging->end - tagging->start ||
+	    address - task->mm->start_code < task->mm->end_code - task->mm->start_code)
+		return 0;
+	error = bpf_find_vma(task, address, hash_mapping, (void *)run, 0);
+	tagging->has_failed = error && error != -ENOENT;
+	return tagging->has_failed != 0;
+}
+
+/* For the upper half of a word. The look at the mappings fails while a thread changes them. */
+static __noinline __u64 tag_of_image(const struct run *run, op_ref op)
+{
+	struct machine *machine = run->machine;
+	volatile struct tagging *tagging = &machine->loop.tagging;
+	__u64 execs = bpf_get_current_task_btf()->self_exec_id,
+	      span = machine->slot[slot_of(op, 0)];
+	bool is_span = op->tag == TAG_FILES_OF_SPAN;
+
+	if (op->tag == TAG_EXEC_ONLY)
+		return execs << 32 & ~IMAGE_COVERS_FILES;
+	tagging->first = is_span ? (__u32)span : op->offset;
+	tagging->hash = execs * HASH_MULTIPLIER;
+	tagging->start = tagging->end = tagging->has_failed = 0;
+	bpf_loop(is_span ? (span >> 32) / 8 : op->word_count, hash_address, (void *)run, 0);
+	return tagging->has_failed ? execs << 32 & ~IMAGE_COVERS_FILES
+				   : tagging->hash >> 33 << 32 | IMAGE_COVERS_FILES;
+}

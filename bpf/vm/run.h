@@ -1,0 +1,136 @@
+/*
+ * What every part of the program shares: the maps, the settings, and one hit in progress.
+ *
+ * All that changes during a hit lives in the machine, which is map memory. The verifier does not
+ * track it, so its paths merge after each operation. It is also the only safe place: 6.1 checks a
+ * bpf_loop callback once, and would take a stack variable's first value for its only one.
+ */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include "bpf/abi/module_watch.h"
+#include "bpf/plan.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+const volatile struct settings settings;
+const volatile struct plan frozen_plan;
+const volatile struct op frozen_ops[FROZEN_OP_COUNT];
+
+/*
+ * The lean build has only what simple frozen plans need. It uses
+ * no type of the kernel's, so that it loads without a read of the kernel's BTF.
+ */
+#ifdef LEAN
+#define IS_LEAN true
+#define GLOBAL_FUNCTION static __noinline
+#else
+#define IS_LEAN false
+#define GLOBAL_FUNCTION __noinline
+#endif
+
+#define BUILT(lean_set) (IS_LEAN ? (lean_set) : ~(enum_set)0)
+#define IS_FROZEN (IS_LEAN || settings.frozen)
+#define IS_PINNED (!IS_LEAN && settings.pinned)
+
+#define MAP(name, kind, key_type, value_type, flags)                                               \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_##kind);                                                 \
+		__uint(map_flags, flags);                                                          \
+		__type(key, key_type);                                                             \
+		__type(value, value_type);                                                         \
+	} name SEC(".maps")
+
+/* How often the kernel has skipped a program, and when that number was first seen. */
+struct known_misses {
+	__u64 count, since;
+};
+
+/* The loader sets the sizes. It creates those with `char` here itself, to fit the plans. */
+MAP(bprobe_control, ARRAY, __u32, struct control, BPF_F_MMAPABLE);
+MAP(bprobe_counters, PERCPU_ARRAY, __u32, struct counters, 0);
+MAP(bprobe_costs, ARRAY, __u32, struct cost, BPF_F_MMAPABLE);
+MAP(bprobe_traced, HASH, __u32, struct traced_process, 0);
+MAP(bprobe_plans, ARRAY, __u32, struct plan, 0);
+MAP(bprobe_ops, ARRAY, __u32, struct op, 0);
+MAP(bprobe_patterns, ARRAY, __u32, struct pattern, 0);
+MAP(module_symbols, HASH, __u64, struct module_symbol, BPF_F_NO_PREALLOC);
+MAP(cpu_scratch, ARRAY, __u32, char, 0);
+MAP(spare_scratch, HASH, __u64, char, BPF_F_NO_PREALLOC);
+MAP(entries, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(own_misses, ARRAY, __u32, __u64, 0);
+MAP(known_misses, HASH, __u64, struct known_misses, BPF_F_NO_PREALLOC);
+MAP(taken_marks, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(placed_marks, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(bprobe_updating, PERCPU_ARRAY, __u32, __u64, 0);
+MAP(rows0, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(rows1, HASH, char, char, BPF_F_NO_PREALLOC);
+MAP(bprobe_buckets0, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
+MAP(bprobe_buckets1, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
+MAP(bprobe_links0, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
+MAP(bprobe_links1, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} bprobe_ring SEC(".maps");
+
+enum outcome {
+	OUTCOME_PASSED,
+	OUTCOME_FILTERED,
+	OUTCOME_LOST_RING,
+	OUTCOME_LOST_TABLE,
+	OUTCOME_OUT_OF_SCOPE,
+	OUTCOME_MISSED, /* a call that cannot be paired with its entry */
+};
+
+typedef const volatile struct op *op_ref;
+
+/* Set up once a hit, and constant from then on. */
+struct run {
+	void *context;
+	const volatile struct plan *plan;
+	struct machine *machine;
+	struct control *control;
+	struct counters *counts;
+	__u64 cookie;
+	__u64 buffer;
+	__u32 cpu;
+};
+
+static __always_inline bool in_user_space(void)
+{
+	return is_user_hook(settings.hook);
+}
+
+static __always_inline __u64 slot_of(op_ref op, __u64 further)
+{
+	return (op->slot + further) & (SLOT_COUNT - 1);
+}
+
+static __always_inline void set_slot(struct machine *machine, __u64 slot, __u64 value, __u8 state)
+{
+	machine->slot[slot] = value;
+	machine->state[slot] = state;
+}
+
+/* The loader keeps within the limits; this tells the verifier, where clang cannot undo it. */
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "r"(limit));
+	return value;
+}
+
+static __always_inline __u8 *record_at(const struct run *run, __u64 offset)
+{
+	return (__u8 *)(run->machine + 1) + at_most(offset, settings.record_room);
+}
+
+static __always_inline __u64 make_span(__u64 offset, __u64 length)
+{
+	return offset | length << 32;
+}

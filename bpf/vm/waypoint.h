@@ -1,0 +1,212 @@
+/*
+ * Follows a call from its entry to its end, with plain uprobes.
+ *
+ * A call is known by its process, its frame and its return address, since a fibre can go on in
+ * another thread. A tail call keeps all three, so several calls can share them, and end together:
+ * a chain. An exception or a longjmp ends a chain unseen, and a later call can get the same key. So
+ * a chain goes on only where there is evidence for that:
+ * - a jump leaves a token, which the place that it leads to must find. Without one, that place was
+ *   called afresh, and the chain is a dead one;
+ * - or the call instruction itself is probed, and starts each chain anew. Whatever code then runs,
+ *   the chain ends where the caller resumes.
+ */
+#pragma once
+
+#include "bpf/vm/context.h"
+#include "bpf/vm/scope.h"
+
+#define CHAIN_LENGTH_MAX ((1 << (64 - USER_ADDRESS_BITS)) - 1)
+#define PID_BITS 22
+#define ARITHMETIC_FLAGS 0x8d5
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ull
+#define GOROUTINE_TOKEN 1
+
+/* It is kept among the entries, under the key of call 0, and swept as they are. */
+struct chain {
+	__u64 token;
+	__u64 length;
+	__u32 is_looping; /* the token is from a loop, and not from a tail call */
+	__u32 is_awaited; /* the caller's side is probed */
+	__u32 site, cpu, pid;
+};
+
+_Static_assert(__builtin_offsetof(struct chain, site) ==
+			       __builtin_offsetof(struct record_header, site) &&
+		       __builtin_offsetof(struct chain, pid) ==
+			       __builtin_offsetof(struct record_header, pid),
+	       "what the sweep reads");
+
+static __always_inline enum outcome entry_without_room(const struct run *run)
+{
+	return run->control->armed && !run->plan->is_off ? OUTCOME_MISSED : OUTCOME_OUT_OF_SCOPE;
+}
+
+/* A goroutine's stack moves, but a frame keeps its distance from the end. */
+static __noinline int set_call_key(const struct run *run, op_ref op)
+{
+	__u64 *key = run->machine->slot, top = CONTEXT_WORD(run->context, REGISTER_SP);
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	key[0] = task->group_leader->start_time << PID_BITS ^ task->tgid;
+	if (op->waypoint == WAYPOINT_CALL || op->waypoint == WAYPOINT_RESUME ||
+	    op->waypoint == WAYPOINT_BYPASS) {
+		key[1] = CONTEXT_WORD(run->context, REGISTER_IP) + op->return_distance;
+		key[2] = top - sizeof(top);
+	} else if (op->waypoint_flags & WAYPOINT_IN_GOROUTINE) {
+		key[2] = CONTEXT_WORD(run->context, REGISTER_GOROUTINE);
+		bpf_copy_from_user(&key[1], sizeof(top), (void *)key[2] + GOROUTINE_STACK_TOP);
+		key[1] -= top + op->return_distance;
+	} else {
+		key[2] = top + op->return_distance;
+		key[1] = return_address_at(key[2]);
+	}
+	key[1] ^= (__u64)COOKIE_SITE(run->cookie) << USER_ADDRESS_BITS;
+	return 0;
+}
+
+#define HASHED(hash, reg) (((hash) ^ CONTEXT_WORD(context, reg)) * HASH_MULTIPLIER)
+
+/*
+ * A signal handler can abandon a call right after its jump. So a token is a hash of the registers,
+ * which a jump leaves alone. These are the ones that the dynamic linker keeps too.
+ */
+static __noinline __u64 register_hash(void *context)
+{
+	__u64 hash = HASHED(HASHED(HASHED(0, REGISTER_AX), REGISTER_BX), REGISTER_CX);
+
+	hash = HASHED(HASHED(HASHED(HASHED(hash, REGISTER_DX), REGISTER_SI), REGISTER_DI),
+		      REGISTER_BP);
+	hash = HASHED(HASHED(HASHED(hash, REGISTER_R8), REGISTER_R9), REGISTER_R12);
+	return HASHED(HASHED(HASHED(hash, REGISTER_R13), REGISTER_R14), REGISTER_R15);
+}
+
+static __always_inline __u64 with_flags(void *context, __u64 hash)
+{
+	return hash + ((CONTEXT_WORD(context, REGISTER_FLAGS) & ARITHMETIC_FLAGS) << 2 | 2);
+}
+
+/* Go can grow its stack between a jump and the probe, which changes the registers. */
+static __always_inline __u64 token_for(const struct run *run, op_ref op)
+{
+	return op->waypoint_flags & WAYPOINT_IN_GOROUTINE ? GOROUTINE_TOKEN
+							  : register_hash(run->context) | 1;
+}
+
+static __always_inline void leave_token(const struct run *run, op_ref op, struct chain *chain)
+{
+	chain->token = token_for(run, op);
+	if (!(op->waypoint_flags & (WAYPOINT_IN_GOROUTINE | WAYPOINT_THROUGH_GOT)))
+		chain->token = with_flags(run->context, chain->token);
+	chain->is_looping = op->waypoint == WAYPOINT_LOOP;
+}
+
+static __always_inline bool take_token(const struct run *run, op_ref op, struct chain *chain)
+{
+	__u64 found = chain->token, wanted = token_for(run, op);
+
+	chain->token = 0;
+	return found == wanted || found == with_flags(run->context, wanted);
+}
+
+/* The table takes a whole record, so this one is made where the entry's header is going to be. */
+static __noinline bool start_chain(const struct run *run, bool is_awaited)
+{
+	struct chain *chain = (void *)(run->machine + 1);
+
+	*chain = (struct chain){.length = !is_awaited,
+				.is_awaited = is_awaited,
+				.site = COOKIE_SITE(run->cookie),
+				.pid = current_pid()};
+	if (!bpf_map_update_elem(&entries, run->machine->slot, chain, BPF_ANY))
+		return true;
+	bpf_map_delete_elem(&entries, run->machine->slot);
+	return false;
+}
+
+static __always_inline enum outcome choose_call(const struct run *run, __u64 number)
+{
+	run->machine->slot[2] ^= number << USER_ADDRESS_BITS;
+	return OUTCOME_PASSED;
+}
+
+static __always_inline enum outcome begin_call(const struct run *run, op_ref op,
+					       struct chain *chain)
+{
+	bool has_jumped = chain && take_token(run, op, chain);
+
+	if (!chain || (!has_jumped && !chain->is_awaited))
+		return start_chain(run, false) ? choose_call(run, 1) : entry_without_room(run);
+	if (has_jumped && chain->is_looping)
+		return OUTCOME_OUT_OF_SCOPE;
+	if (chain->length == CHAIN_LENGTH_MAX)
+		return entry_without_room(run);
+	return choose_call(run, ++chain->length);
+}
+
+/* The innermost call first. */
+static __always_inline enum outcome end_call(const struct run *run, struct chain *chain)
+{
+	__u64 number = chain->length;
+
+	run->machine->repeats = number > 1;
+	if (number > 1)
+		chain->length--;
+	else
+		bpf_map_delete_elem(&entries, run->machine->slot);
+	return choose_call(run, number);
+}
+
+/* After a return, the word that it took is still beneath the stack. */
+static __always_inline bool has_returned(const struct run *run)
+{
+	__u64 address = return_address_at(run->machine->slot[2]);
+
+	return address == CONTEXT_WORD(run->context, REGISTER_IP) ||
+	       address == uretprobe_trampoline();
+}
+
+static __always_inline enum outcome pass_exit(const struct run *run, op_ref op, struct chain *chain)
+{
+	const struct machine *machine = run->machine;
+
+	if (op->waypoint == WAYPOINT_RETURN)
+		return chain ? end_call(run, chain) : OUTCOME_PASSED;
+	if (!chain)
+		return OUTCOME_OUT_OF_SCOPE;
+	if (op->waypoint == WAYPOINT_RESUME)
+		return has_returned(run) ? end_call(run, chain) : OUTCOME_OUT_OF_SCOPE;
+	if (machine->slot[STAYS_SLOT] && !is_unknown(machine->state[STAYS_SLOT]))
+		leave_token(run, op, chain);
+	else if (!chain->is_awaited)
+		return end_call(run, chain);
+	return OUTCOME_OUT_OF_SCOPE;
+}
+
+static __always_inline enum outcome pass_on_the_way(const struct run *run, op_ref op,
+						    struct chain *chain)
+{
+	if (op->waypoint == WAYPOINT_ENTRY)
+		return begin_call(run, op, chain);
+	if (op->waypoint == WAYPOINT_CALL)
+		start_chain(run, true);
+	else if (chain && (op->waypoint == WAYPOINT_JUMP || op->waypoint == WAYPOINT_LOOP))
+		leave_token(run, op, chain);
+	else if (chain && (op->waypoint == WAYPOINT_BYPASS ||
+			   (!take_token(run, op, chain) && !chain->is_awaited)))
+		bpf_map_delete_elem(&entries, run->machine->slot);
+	return OUTCOME_OUT_OF_SCOPE;
+}
+
+/* Returns whether the hit ends here. Otherwise the first slots hold the key of a call's entry. */
+static __noinline bool pass_waypoint(const struct run *run, op_ref op)
+{
+	struct chain *chain;
+
+	set_call_key(run, op);
+	if (!(op->waypoint_flags & WAYPOINT_IS_CHAINED))
+		return false;
+	chain = bpf_map_lookup_elem(&entries, run->machine->slot);
+	run->machine->outcome = settings.hook == HOOK_UPROBE ? pass_on_the_way(run, op, chain)
+							     : pass_exit(run, op, chain);
+	return run->machine->outcome != OUTCOME_PASSED;
+}

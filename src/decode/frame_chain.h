@@ -1,7 +1,0 @@
-/* Judges a stack that BPF has walked by its frame pointers. */
-#pragma once
-
-#include "decode/datum.h"
-
-/* Whether it skips no caller, and reaches the start of the program's own code. */
-bool is_whole_chain(struct decoder *decoder, const struct item *item, const struct datum *stack);

@@ -1,0 +1,238 @@
+/*
+ * Runs a DWARF expression on terms instead of numbers, so that the result says how to compute the
+ * location at a hit. What a probe cannot compute makes its piece unavailable.
+ */
+#include "bpf/abi/alu.h"
+#include "dwarf/location/evaluator.h"
+
+static bool run_shuffle(struct evaluator *evaluator, const Dwarf_Op *operation)
+{
+	struct item top, second, third;
+
+	switch (operation->atom) {
+	case DW_OP_dup:
+	case DW_OP_over:
+	case DW_OP_pick:
+		push(evaluator, peek(evaluator, operation->atom == DW_OP_pick
+							? operation->number
+							: operation->atom == DW_OP_over));
+		return true;
+	case DW_OP_drop:
+		pop(evaluator);
+		return true;
+	case DW_OP_swap:
+		top = pop(evaluator), second = pop(evaluator);
+		push(evaluator, top), push(evaluator, second);
+		return true;
+	case DW_OP_rot:
+		top = pop(evaluator), second = pop(evaluator), third = pop(evaluator);
+		push(evaluator, top), push(evaluator, third), push(evaluator, second);
+		return true;
+	default:
+		return operation->atom == DW_OP_nop;
+	}
+}
+
+/* Without a branch: all of `chosen` if the condition is 1, and all of `other` if it is 0. */
+static const struct term *select_term(struct arena *arena, const struct term *condition,
+				      const struct term *chosen, const struct term *other)
+{
+	const struct term *inverse = term_alu_constant(arena, ALU_XOR, condition, 1);
+
+	return term_alu(arena, ALU_OR, term_alu(arena, ALU_MULTIPLY, chosen, condition),
+			term_alu(arena, ALU_MULTIPLY, other, inverse));
+}
+
+static const struct term *loaded(struct evaluator *evaluator, const struct term *address,
+				 uint64_t size)
+{
+	if (!size || size > WORD_SIZE)
+		return term_unavailable(evaluator->arena, TOO_COMPLEX);
+	return term_load(evaluator->arena, address, size, SPACE_BY_ADDRESS);
+}
+
+/* LLVM gives the width of a type that is no whole bytes only in its name: DW_ATE_signed_5. */
+static const struct term *narrowed(struct arena *arena, const struct term *term,
+				   const struct type *type)
+{
+	unsigned long bits = type && starts_with(type->name ?: "", "DW_ATE_")
+				     ? strtoul(strrchr(type->name, '_') + 1, NULL, 10)
+				     : 0;
+
+	return bits && bits < 64 ? term_bits(arena, term, 0, bits, type->is_signed) : term;
+}
+
+static bool run_unary(struct evaluator *evaluator, const Dwarf_Op *operation)
+{
+	struct arena *arena = evaluator->arena;
+	struct item item = peek(evaluator, 0);
+	const struct term *negated =
+		term_alu(arena, ALU_SUBTRACT, term_constant(arena, 0), item.term);
+
+	switch (operation->atom) {
+	case DW_OP_deref:
+	case DW_OP_deref_size:
+		item.term = loaded(evaluator, item.term,
+				   operation->atom == DW_OP_deref ? WORD_SIZE : operation->number);
+		item.type = NULL;
+		break;
+	case DW_OP_deref_type:
+	case DW_OP_GNU_deref_type:
+		item.term = loaded(evaluator, item.term, operation->number);
+		item.type = operand_type(evaluator, operation);
+		break;
+	case DW_OP_convert:
+	case DW_OP_GNU_convert:
+	case DW_OP_reinterpret:
+	case DW_OP_GNU_reinterpret:
+		item.type = operation->number ? operand_type(evaluator, operation) : NULL;
+		item.term = narrowed(arena, item.term, item.type);
+		break;
+	case DW_OP_plus_uconst:
+		item.term = term_offset(arena, item.term, operation->number);
+		break;
+	case DW_OP_not:
+		item.term = term_alu_constant(arena, ALU_XOR, item.term, UINT64_MAX);
+		break;
+	case DW_OP_neg:
+		item.term = negated;
+		break;
+	case DW_OP_abs:
+		item.term =
+			select_term(arena, term_alu_constant(arena, ALU_LESS_SIGNED, item.term, 0),
+				    negated, item.term);
+		item.weight *= 4;
+		break;
+	default:
+		return false;
+	}
+	item.weight++;
+	pop(evaluator);
+	push(evaluator, item);
+	return true;
+}
+
+static const struct binary_operation {
+	uint8_t atom;
+	enum alu if_signed, if_unsigned;
+	bool is_inverted;
+} binary_operations[] = {
+	{DW_OP_plus, ALU_ADD, ALU_ADD},
+	{DW_OP_minus, ALU_SUBTRACT, ALU_SUBTRACT},
+	{DW_OP_mul, ALU_MULTIPLY, ALU_MULTIPLY},
+	{DW_OP_div, ALU_DIVIDE_SIGNED, ALU_DIVIDE},
+	{DW_OP_mod, ALU_REMAINDER_SIGNED, ALU_REMAINDER},
+	{DW_OP_and, ALU_AND, ALU_AND},
+	{DW_OP_or, ALU_OR, ALU_OR},
+	{DW_OP_xor, ALU_XOR, ALU_XOR},
+	{DW_OP_shl, ALU_SHIFT_LEFT, ALU_SHIFT_LEFT},
+	{DW_OP_shr, ALU_SHIFT_RIGHT, ALU_SHIFT_RIGHT},
+	{DW_OP_shra, ALU_SHIFT_RIGHT_SIGNED, ALU_SHIFT_RIGHT_SIGNED},
+	{DW_OP_eq, ALU_EQUAL, ALU_EQUAL},
+	{DW_OP_ne, ALU_NOT_EQUAL, ALU_NOT_EQUAL},
+	{DW_OP_lt, ALU_LESS_SIGNED, ALU_LESS},
+	{DW_OP_gt, ALU_GREATER_SIGNED, ALU_GREATER},
+	{DW_OP_ge, ALU_LESS_SIGNED, ALU_LESS, true},
+	{DW_OP_le, ALU_GREATER_SIGNED, ALU_GREATER, true},
+};
+
+static void combine(struct evaluator *evaluator, const struct binary_operation *operation)
+{
+	struct item right = pop(evaluator), left = pop(evaluator);
+	/* Untyped words count as signed, but for a remainder. */
+	bool is_signed = left.type ? left.type->is_signed : operation->atom != DW_OP_mod;
+	enum alu alu = is_signed ? operation->if_signed : operation->if_unsigned;
+	const struct term *term;
+
+	if ((alu == ALU_SHIFT_LEFT || alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED) &&
+	    right.term->kind == TERM_CONSTANT && right.term->number >= 64)
+		return fail(evaluator, "the compiler describes it by a shift that has no meaning");
+	if (left.type && (alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED))
+		left.term = term_bits(evaluator->arena, left.term, 0, left.type->size * 8,
+				      alu != ALU_SHIFT_RIGHT);
+	term = term_alu(evaluator->arena, alu, left.term, right.term);
+	if (operation->is_inverted)
+		term = term_alu_constant(evaluator->arena, ALU_XOR, term, 1);
+	push(evaluator, (struct item){.term = term,
+				      .type = alu_gives_truth(alu) ? NULL : left.type,
+				      .weight = left.weight + right.weight + 1});
+}
+
+static void step(struct evaluator *evaluator, const Dwarf_Op *operation)
+{
+	if (operation->atom == DW_OP_form_tls_address ||
+	    operation->atom == DW_OP_GNU_push_tls_address)
+		return fail(evaluator, "in thread-local storage");
+	if (run_operand(evaluator, operation) || run_shuffle(evaluator, operation))
+		return;
+	for (size_t index = 0; index < COUNT_OF(binary_operations); index++)
+		if (binary_operations[index].atom == operation->atom)
+			return combine(evaluator, &binary_operations[index]);
+	if (!evaluator->count || !run_unary(evaluator, operation))
+		fail(evaluator, TOO_COMPLEX);
+}
+
+/* Where a branch leads. Going back would be a loop, which a probe cannot run. */
+static const Dwarf_Op *branch_target(struct evaluator *evaluator, const Dwarf_Op *branch,
+				     const Dwarf_Op *end)
+{
+	uint64_t offset = branch->offset + 3 + (int16_t)branch->number;
+	const Dwarf_Op *target = branch + 1;
+
+	if ((int16_t)branch->number < 0)
+		fail(evaluator, TOO_COMPLEX);
+	while (target < end && target->offset < offset)
+		target++;
+	return target;
+}
+
+static struct item run(struct evaluator *evaluator, const Dwarf_Op *operation, const Dwarf_Op *end);
+
+/* Runs both ways to the end, and lets the condition choose between their results. */
+static struct item run_both(struct evaluator *evaluator, const Dwarf_Op *branch,
+			    const Dwarf_Op *end)
+{
+	struct item condition = pop(evaluator), taken, passed;
+	struct evaluator other = *evaluator;
+	const struct term *is_set =
+		term_alu_constant(evaluator->arena, ALU_NOT_EQUAL, condition.term, 0);
+
+	taken = run(&other, branch_target(&other, branch, end), end);
+	passed = run(evaluator, branch + 1, end);
+	fail(evaluator, other.failure);
+	push(evaluator,
+	     (struct item){.term = select_term(evaluator->arena, is_set, taken.term, passed.term),
+			   .type = NULL,
+			   .weight = 2 * condition.weight + taken.weight + passed.weight + 4});
+	return pop(evaluator);
+}
+
+static struct item run(struct evaluator *evaluator, const Dwarf_Op *operation, const Dwarf_Op *end)
+{
+	while (operation < end && !evaluator->failure) {
+		if (++*evaluator->steps > STEP_MAX)
+			fail(evaluator, TOO_COMPLEX);
+		else if (operation->atom == DW_OP_bra)
+			return run_both(evaluator, operation, end);
+		else if (operation->atom == DW_OP_skip)
+			operation = branch_target(evaluator, operation, end);
+		else
+			step(evaluator, operation++);
+	}
+	return pop(evaluator);
+}
+
+const struct term *compute(const struct point *point, Dwarf_Attribute *attribute,
+			   const Dwarf_Op *operations, size_t count, unsigned depth)
+{
+	unsigned steps = 0;
+	struct evaluator evaluator = {.point = point,
+				      .arena = point->debug->arena,
+				      .attribute = attribute,
+				      .depth = depth,
+				      .steps = &steps};
+	struct item result = run(&evaluator, operations, operations + count);
+
+	return evaluator.failure ? term_unavailable(evaluator.arena, evaluator.failure)
+				 : result.term;
+}

@@ -1,0 +1,184 @@
+/*
+ * Where a language has no stated convention, unoptimised code still shows one: its prologue moves
+ * each parameter from where it came in to its place in the frame, often by way of other places.
+ */
+#include "dwarf/reader.h"
+
+#include "base/text.h"
+
+#define SPILLED_SIZE_MAX 64
+
+struct store {
+	int64_t slot;
+	unsigned size;
+	const struct term *origin; /* as a term at the entry; NULL if it was computed */
+};
+
+struct prologue {
+	struct debug *debug;
+	const struct term *origins[REGISTER_COUNT];
+	VEC(struct store) stores;
+	VEC(struct instruction) code;
+	unsigned move_kind;
+	bool follows_masks; /* a bool is masked to its one bit on the way */
+};
+
+static bool is_one_register(register_set registers)
+{
+	return __builtin_popcount(registers) == 1;
+}
+
+static const struct term *origin_of_slot(const struct prologue *prologue, int64_t slot)
+{
+	struct arena *arena = prologue->debug->arena;
+
+	for (size_t index = prologue->stores.count; index--;) {
+		const struct store *store = &prologue->stores.items[index];
+
+		if (store->slot <= slot && slot < store->slot + store->size)
+			return store->slot == slot ? store->origin : NULL;
+	}
+	if (slot < 0)
+		return NULL;
+	return term_load(
+		arena,
+		term_offset(arena, term_register(arena, REGISTER_SP), slot + RETURN_ADDRESS_SIZE),
+		WORD_SIZE, SPACE_USER);
+}
+
+static const struct term *origin_of_result(const struct prologue *prologue,
+					   const struct instruction *each)
+{
+	int64_t slot;
+
+	if (!is_one_register(each->writes) || !is_one_register(each->reads) || each->stores)
+		return NULL;
+	if (each->kind != prologue->move_kind &&
+	    !(prologue->follows_masks && each->reads == each->writes && each->changes_flags))
+		return NULL;
+	if (each->base == REGISTER_NONE)
+		return prologue->origins[__builtin_ctz(each->reads)];
+	return slot_of(prologue->debug, each->address, each->base, each->offset, &slot)
+		       ? origin_of_slot(prologue, slot)
+		       : NULL;
+}
+
+static void follow(struct prologue *prologue, const struct instruction *each)
+{
+	const struct term *origin = origin_of_result(prologue, each);
+	int64_t slot;
+
+	if (each->stores &&
+	    slot_of(prologue->debug, each->address, each->base, each->offset, &slot))
+		vec_push(prologue->debug->arena, &prologue->stores,
+			 {.slot = slot,
+			  .size = each->spilled_size ?: 1,
+			  .origin = each->spilled_size ? prologue->origins[each->spilled] : NULL});
+	for (unsigned reg = 0; reg < REGISTER_COUNT; reg++)
+		if (each->writes >> reg & 1)
+			prologue->origins[reg] = origin;
+}
+
+static void read_prologue(const struct point *point, struct prologue *prologue)
+{
+	struct debug *debug = point->debug;
+	Dwarf_Die function = point->function;
+	uint64_t end = prologue_end(debug, &function);
+	struct instruction each;
+
+	for (uint64_t at = point->address;
+	     at < end && instruction_at(debug, at, &each) && each.flow == FLOW_NEXT;
+	     at += each.length) {
+		vec_push(debug->arena, &prologue->code, each);
+		if (each.spilled_size)
+			prologue->move_kind = each.kind;
+	}
+	for (size_t index = 0; index < ARGUMENT_REGISTER_COUNT; index++)
+		prologue->origins[argument_register(index)] =
+			term_register(debug->arena, argument_register(index));
+}
+
+static uint64_t byte_mask(uint64_t first, uint64_t count)
+{
+	return (count < SPILLED_SIZE_MAX ? (1ull << count) - 1 : UINT64_MAX) << first;
+}
+
+static bool gather(const struct prologue *prologue, int64_t home, struct value *value)
+{
+	uint64_t size = type_size(value->type), stored = 0;
+	VEC(struct piece) pieces = {0};
+
+	vec_each(store, &prologue->stores) {
+		uint64_t offset = store->slot - home;
+
+		if (offset >= size)
+			continue;
+		if (!store->origin || stored & byte_mask(offset, store->size))
+			return false;
+		stored |= byte_mask(offset, store->size);
+		vec_push(prologue->debug->arena, &pieces,
+			 {.bit_offset = offset * 8,
+			  .bits = store->size * 8ull,
+			  .value = value_in_term(NULL, store->origin)});
+	}
+	if (!stored)
+		return false;
+	*value =
+		!type_is_composite(value->type) && stored == byte_mask(0, size) && pieces.count == 1
+			? value_in_term(value->type, pieces.items[0].value.term)
+			: (struct value){.type = value->type,
+					 .place = VALUE_IN_PIECES,
+					 .pieces = pieces.items,
+					 .piece_count = pieces.count};
+	return true;
+}
+
+/* The description of a large value can start within the prologue, at its address in a register. */
+static bool find_address(const struct point *point, struct prologue *prologue, Dwarf_Die *parameter,
+			 struct value *value)
+{
+	struct point later = *point;
+
+	vec_each(each, &prologue->code) {
+		struct value found;
+
+		follow(prologue, each);
+		later.address = each->address + each->length;
+		found = variable_first_value(&later, parameter);
+		if (value_unavailable_reason(&found))
+			continue;
+		if (found.place != VALUE_IN_MEMORY || found.term->kind != TERM_CONTEXT ||
+		    found.term->number >= REGISTER_COUNT || !prologue->origins[found.term->number])
+			return false;
+		*value = found;
+		value->term = prologue->origins[found.term->number];
+		return true;
+	}
+	return false;
+}
+
+bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct value *value)
+{
+	struct prologue prologue = {.debug = point->debug,
+				    .follows_masks = same(type_plain(value->type)->name, "bool")};
+	struct value address;
+	int64_t home;
+
+	if (value->place != VALUE_IN_MEMORY && !value_unavailable_reason(value))
+		return false;
+	read_prologue(point, &prologue);
+	if (value->place != VALUE_IN_MEMORY)
+		return find_address(point, &prologue, parameter, value);
+	vec_each(each, &prologue.code)
+		follow(&prologue, each);
+	if (home_of(point, value, &home))
+		return type_size(value->type) <= SPILLED_SIZE_MAX && gather(&prologue, home, value);
+	/* Of a large value, the frame holds only the address. */
+	if (value->term->kind != TERM_LOAD)
+		return false;
+	address = value_in_memory(type_integer(WORD_SIZE, false), value->term->left);
+	if (!home_of(point, &address, &home) || !gather(&prologue, home, &address))
+		return false;
+	value->term = value_number(point->debug->arena, &address);
+	return true;
+}

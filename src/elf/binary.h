@@ -1,0 +1,124 @@
+/* A program, a library, a vmlinux or a kernel module, on disk. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "arch/arch.h"
+#include "base/error.h"
+#include "base/table.h"
+#include "elf/contents.h"
+#include "elf/symbol.h"
+#include "ir/expr.h"
+
+/* Where the user says that debug files and sources are. */
+struct search_paths {
+	string_vec debug_directories, source_directories;
+};
+
+struct build_id {
+	const uint8_t *bytes;
+	size_t size;
+};
+
+/* A part of the kernel or of a module, and where it runs. */
+struct placement {
+	uint64_t linked, size, running;
+};
+
+struct binary {
+	struct arena *arena;
+	const char *path; /* as its process sees it */
+	const char *root; /* what to put before such a path to open it from here */
+	int fd;		  /* probes go on this very file, whatever happens to the path */
+	struct stat status;
+	Elf *elf; /* NULL for a file that is not ELF */
+	struct contents *contents;
+	VEC(struct binary *) debug_files;   /* those that have been opened for it */
+	VEC(struct contents *) split_files; /* the .dwo files, which libdw opens */
+	GElf_Ehdr header;
+	VEC(GElf_Phdr) segments;
+	symbol_vec symbols;
+	bool has_symbols;
+	symbol_vec *exports;
+	struct usdt_notes *usdt;
+
+	bool in_container; /* that root is not ours, and nothing in the file may lead out of it */
+	const struct search_paths *paths; /* may be NULL */
+	uint64_t frame_index;		  /* the address of .eh_frame_hdr, or 0 */
+	const char *interpreter;	  /* the dynamic linker that it names, or NULL */
+	struct fde_index *fdes;		  /* where it has no .eh_frame_hdr */
+	Dwarf_CFI *frames;
+	struct table unwind_rules;
+	struct slots *slots;
+	struct jumps *jumps;
+	struct table disassemblies;
+	struct references *references;
+	uint64_t go_text; /* where Go's table of functions counts from, once that is known */
+	struct debug_search *debug_search;
+	struct debug *debug;
+	bool lacks_debug;
+	struct table sources; /* a path to its lines */
+	pid_t unreached_user; /* maps the original of this overlayfs copy, which was not found; or 0
+			       */
+
+	bool is_kernel;		/* a vmlinux or a module */
+	bool is_foreign;	/* and not of the build that runs */
+	const char *module;	/* the name of a module */
+	Dwfl_Module *relocated; /* a module, with addresses that libdwfl made up */
+	VEC(struct placement) placements;
+};
+
+/* Takes the descriptor over. */
+FALLIBLE binary_open(struct arena *arena, int fd, const char *path, struct binary **binary);
+/* Copies it and its debug files into memory, so that they can be read after a rewrite. */
+void binary_keep(struct binary *binary);
+/* False once it or one of its debug files reads differently than at the opening. */
+bool binary_is_intact(const struct binary *binary);
+/* An error unless it is an executable or shared object for this processor. */
+FALLIBLE binary_require_elf(const struct binary *binary);
+
+/* Sorted. Read on first use. A stripped file gets those of its debug file, or its MiniDebugInfo. */
+const symbol_vec *binary_symbols(struct binary *binary);
+/* What it offers to other files, and the names that it needs from them. No debug file is read. */
+const symbol_vec *binary_exports(struct binary *binary);
+string_vec binary_imports(struct binary *binary);
+/* Whether its code uses its own definition of an export, whoever else has one. */
+bool binary_binds_to_itself(struct binary *binary, const char *name);
+bool binary_has_symbol(struct binary *binary, const char *name);
+Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
+/* The section that is loaded at the address. */
+bool binary_section_at(const struct binary *binary, uint64_t address, GElf_Shdr *header);
+const char *binary_section_name(const struct binary *binary, const GElf_Shdr *header);
+
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
+bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
+/* What the file holds for these addresses. */
+bool binary_read(const struct binary *binary, uint64_t address, void *bytes, size_t size);
+/* From the address to the end of its segment; empty unless that is executable. */
+struct code binary_code(const struct binary *binary, uint64_t address);
+
+/* The strings of the dynamic section's entries with this tag, such as DT_NEEDED. */
+string_vec binary_dynamic_strings(const struct binary *binary, int64_t tag);
+bool binary_is_library(const struct binary *binary);
+
+/* Empty if it has none. An empty one equals nothing. */
+struct build_id binary_build_id(const struct binary *binary);
+bool build_id_equal(struct build_id left, struct build_id right);
+const char *build_id_text(struct arena *arena, struct build_id id);
+
+/* The line of source whose code is at the address; false without debug information. */
+bool binary_source_line(struct binary *binary, uint64_t address, const char **file, unsigned *line);
+
+/* For the kernel and its modules; false where that is not known. */
+bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running);
+bool binary_linked_address(const struct binary *binary, uint64_t running, uint64_t *address);
+const struct term *binary_address_term(struct binary *binary, uint64_t address);
+/* Of the global variable that the file's own code uses under this name; or NULL. */
+const struct term *binary_global_address(struct binary *binary, const char *name);
+
+/* Leaves a file that is no module as it was. */
+void binary_read_as_module(struct binary *binary);
+/* An entry of a module's .modinfo, or NULL. */
+const char *binary_module_info(const struct binary *binary, const char *key);

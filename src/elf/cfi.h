@@ -1,0 +1,59 @@
+/* What a file's .eh_frame says of its functions and the stack. A stripped file has it too. */
+#pragma once
+
+#include "elf/binary.h"
+
+struct extent {
+	uint64_t start, end;
+};
+
+static inline bool extent_holds(struct extent extent, uint64_t address)
+{
+	return address >= extent.start && address < extent.end;
+}
+
+/* One entry of .eh_frame. */
+struct fde {
+	struct extent extent;
+	bool has_landing_pads; /* an LSDA: exceptions can lead to code that no jump does */
+	uint64_t next;	       /* where the following entry is */
+};
+
+bool binary_fde_at(struct binary *binary, uint64_t address, struct fde *fde);
+/* The function, or the part of one, that holds the address: by its symbol, or else its frame. */
+bool binary_function_extent(struct binary *binary, uint64_t address, struct extent *extent);
+/* The cold part of the function that starts there, if it begins within that function's frame. */
+bool binary_cold_part(struct binary *binary, uint64_t function, struct extent *part);
+/* Whether the CFI says that the return address is not on top of the stack there. */
+bool binary_has_frame(struct binary *binary, uint64_t address);
+/* How far above the stack pointer the return address is; false where a frame pointer is set up. */
+bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *offset);
+
+#define FROM_FRAME_ADDRESS DWARF_REGISTER_COUNT
+
+/* Registers go by their DWARF numbers here. */
+struct recovery {
+	uint8_t number; /* the register that it gives */
+	uint8_t base;	/* a register, or FROM_FRAME_ADDRESS */
+	bool is_loaded; /* the value is at base + offset, and is not that sum itself */
+	int32_t offset;
+};
+
+/* How to get from a frame to its caller's. */
+struct unwind_rule {
+	enum {
+		UNWIND_UNDESCRIBED,
+		UNWIND_TOO_INVOLVED,
+		UNWIND_OUTERMOST,
+		UNWIND_BY_RULE
+	} kind;
+	bool is_signal_frame; /* the caller was interrupted, and made no call */
+	struct recovery frame_address;
+	size_t count;
+	struct recovery saved[];
+};
+
+/* Never NULL. Each address is looked up once. */
+const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address);
+/* The same for the reader. NULL if the file was rewritten before the rule was read. */
+const struct unwind_rule *binary_intact_unwind_rule(struct binary *binary, uint64_t address);

@@ -1,0 +1,140 @@
+#include "elf/got.h"
+
+#include "arch/flow.h"
+#include "elf/cfi.h"
+
+/* A word that the dynamic linker sets to an address in the file itself. */
+struct pointer {
+	uint64_t address, target;
+};
+
+struct slots {
+	slot_vec all;
+	struct table by_address;
+	VEC(struct pointer) pointers;
+	bool has_sorted_pointers;
+	struct table pointed_at; /* the names whose addresses are put into data */
+};
+
+static struct extent section_extent(const struct binary *binary, const char *name)
+{
+	GElf_Shdr header;
+
+	return binary_section(binary, name, &header)
+		       ? (struct extent){.start = header.sh_addr,
+					 .end = header.sh_addr + header.sh_size}
+		       : (struct extent){0};
+}
+
+static void read_relocations(struct binary *binary, Elf_Scn *section, const GElf_Shdr *header)
+{
+	Elf_Scn *table = elf_getscn(binary->elf, header->sh_link);
+	Elf_Data *relocations = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
+	struct extent own = section_extent(binary, ".got");
+	GElf_Shdr table_header = {0};
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	gelf_getshdr(table, &table_header);
+	for (int index = 0; relocations && gelf_getrela(relocations, index, &relocation); index++) {
+		uint64_t type = GELF_R_TYPE(relocation.r_info);
+		struct slot slot = {.address = relocation.r_offset,
+				    .kind = SLOT_OWN,
+				    .name = NULL,
+				    .target = relocation.r_addend};
+
+		if (type == ARCH_RELOCATION_RELATIVE)
+			vec_push(binary->arena, &binary->slots->pointers,
+				 {.address = slot.address, .target = slot.target});
+		if (symbols && GELF_R_SYM(relocation.r_info) &&
+		    gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
+			slot.name =
+				elf_strptr(binary->elf, table_header.sh_link, symbol.st_name) ?: "";
+		if (type == ARCH_RELOCATION_ABSOLUTE && slot.name)
+			*table_name_slot(binary->arena, &binary->slots->pointed_at, slot.name) =
+				binary;
+		if (type == ARCH_RELOCATION_INDIRECT)
+			slot.kind = SLOT_INDIRECT;
+		else if (slot.name &&
+			 (type == ARCH_RELOCATION_GLOBAL || type == ARCH_RELOCATION_CALL))
+			slot.kind = type == ARCH_RELOCATION_CALL ? SLOT_CALL : SLOT_GLOBAL;
+		else if (type != ARCH_RELOCATION_RELATIVE || !extent_holds(own, slot.address))
+			continue;
+		vec_push(binary->arena, &binary->slots->all, slot);
+	}
+}
+
+static int by_address(const void *left, const void *right)
+{
+	return COMPARE(((const struct pointer *)left)->address,
+		       ((const struct pointer *)right)->address);
+}
+
+const slot_vec *binary_slots(struct binary *binary)
+{
+	GElf_Shdr header;
+
+	if (binary->slots)
+		return &binary->slots->all;
+	binary->slots = NEW_ARRAY(binary->arena, struct slots, 1);
+	for (Elf_Scn *section = NULL;
+	     !binary->is_kernel && (section = elf_nextscn(binary->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		    header.sh_flags & SHF_ALLOC)
+			read_relocations(binary, section, &header);
+	return &binary->slots->all;
+}
+
+uint64_t binary_pointer_at(struct binary *binary, uint64_t address)
+{
+	const struct pointer *pointer = NULL;
+	struct slots *slots;
+	uint64_t word = 0;
+
+	if (!binary_read(binary, address, &word, sizeof(word)) || word)
+		return word;
+	binary_slots(binary);
+	slots = binary->slots;
+	if (!slots->has_sorted_pointers)
+		vec_sort(&slots->pointers, by_address);
+	slots->has_sorted_pointers = true;
+	if (slots->pointers.count)
+		pointer = bsearch(&(struct pointer){.address = address}, slots->pointers.items,
+				  slots->pointers.count, sizeof(*pointer), by_address);
+	return pointer ? pointer->target : 0;
+}
+
+bool binary_points_at(struct binary *binary, const char *name)
+{
+	binary_slots(binary);
+	return table_get_name(&binary->slots->pointed_at, name);
+}
+
+const struct slot *binary_slot_at(struct binary *binary, uint64_t address)
+{
+	const slot_vec *all = binary_slots(binary);
+
+	if (!binary->slots->by_address.entries)
+		vec_each(slot, all)
+			*table_slot(binary->arena, &binary->slots->by_address, &slot->address,
+				    sizeof(slot->address)) = slot;
+	return table_get(&binary->slots->by_address, &address, sizeof(address));
+}
+
+const struct slot *binary_slot_behind(struct binary *binary, uint64_t address)
+{
+	struct instruction first;
+
+	if (decode_instruction(binary_code(binary, address), address, &first) && first.is_padding)
+		address += first.length;
+	if (!decode_instruction(binary_code(binary, address), address, &first) ||
+	    !first.is_indirect || first.flow == FLOW_CALL)
+		return NULL;
+	return binary_slot_at(binary, first.mentions);
+}
+
+const struct slot *binary_slot_of(struct binary *binary, const struct instruction *transfer)
+{
+	return transfer->is_indirect ? binary_slot_at(binary, transfer->mentions)
+				     : binary_slot_behind(binary, transfer->target);
+}

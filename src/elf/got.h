@@ -1,0 +1,31 @@
+/* The words through which a file's code reaches what the dynamic linker binds. */
+#pragma once
+
+#include "arch/flow.h"
+#include "elf/binary.h"
+
+struct slot {
+	uint64_t address;
+	enum {
+		SLOT_GLOBAL,   /* the address of `name` */
+		SLOT_CALL,     /* the same, for calls; perhaps only after the first */
+		SLOT_OWN,      /* the file's own address `target` */
+		SLOT_INDIRECT, /* what the IFUNC resolver at `target` picks */
+	} kind;
+	const char *name;
+	uint64_t target;
+};
+
+typedef VEC(struct slot) slot_vec;
+
+/* Read on first use. */
+const slot_vec *binary_slots(struct binary *binary);
+const struct slot *binary_slot_at(struct binary *binary, uint64_t address);
+/* Where the code at the address only jumps on through a slot, as a PLT entry does; else NULL. */
+const struct slot *binary_slot_behind(struct binary *binary, uint64_t address);
+/* The slot that a call or a jump goes through, itself or by way of the PLT; or NULL. */
+const struct slot *binary_slot_of(struct binary *binary, const struct instruction *transfer);
+/* The address that a word of the file holds. lld leaves the word 0, and only relocates it. */
+uint64_t binary_pointer_at(struct binary *binary, uint64_t address);
+/* Whether the dynamic linker puts the symbol's address into the file's data. */
+bool binary_points_at(struct binary *binary, const char *name);

@@ -1,0 +1,216 @@
+#include "elf/pclntab.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "elf/got.h"
+
+#define MAGIC_FROM_1_18 0xfffffff0
+#define MAGIC_FROM_1_20 0xfffffff1
+
+struct table_header {
+	uint32_t magic;
+	uint8_t padding[2], instruction_size, pointer_size;
+	uint64_t function_count, file_count, text;
+	uint64_t names, units, files, programs, functions; /* offsets from the header */
+};
+
+struct table_entry {
+	uint32_t start, description;
+};
+
+struct description {
+	uint32_t start, name, argument_size;
+};
+
+/* Words of the runtime's moduledata, which starts with the address of the table. */
+enum {
+	MODULE_NAMES = 1,
+	MODULE_LOWEST_PC = 20,
+	MODULE_HIGHEST_PC,
+};
+
+struct function_table {
+	const char *bytes;
+	size_t size;
+	uint64_t address;
+	struct table_header header;
+};
+
+bool binary_is_go(const struct binary *binary)
+{
+	GElf_Shdr header;
+
+	return binary_section(binary, ".go.buildinfo", &header) ||
+	       binary_section(binary, ".gopclntab", &header) ||
+	       binary_section(binary, ".note.go.buildid", &header);
+}
+
+static bool read_part(const struct function_table *table, uint64_t offset, void *part, size_t size)
+{
+	if (offset > table->size || size > table->size - offset)
+		return false;
+	memcpy(part, table->bytes + offset, size);
+	return true;
+}
+
+static bool starts_table(struct function_table *table)
+{
+	const struct table_header *header = &table->header;
+
+	return read_part(table, 0, &table->header, sizeof(*header)) &&
+	       (header->magic == MAGIC_FROM_1_18 || header->magic == MAGIC_FROM_1_20) &&
+	       header->instruction_size == 1 && header->pointer_size == WORD_SIZE &&
+	       header->functions < table->size && header->names < header->functions &&
+	       header->function_count <
+		       (table->size - header->functions) / sizeof(struct table_entry);
+}
+
+/* A C linker merges the table of a position-independent program into a section of its own kind. */
+static bool find_table(const struct binary *binary, struct function_table *table)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_rawdata(binary_section(binary, ".gopclntab", &header)
+					     ?: binary_section(binary, ".data.rel.ro.gopclntab", &header)
+					     ?: binary_section(binary, ".data.rel.ro", &header),
+				     NULL);
+
+	for (size_t at = 0; data && data->d_buf && at < data->d_size; at += WORD_SIZE) {
+		*table = (struct function_table){.bytes = (const char *)data->d_buf + at,
+						 .size = data->d_size - at,
+						 .address = header.sh_addr + at};
+		if (starts_table(table))
+			return true;
+	}
+	return false;
+}
+
+/* One more entry than there are functions ends the last. */
+static struct table_entry entry_at(const struct function_table *table, uint64_t index)
+{
+	struct table_entry entry = {0};
+
+	read_part(table, table->header.functions + index * sizeof(entry), &entry, sizeof(entry));
+	return entry;
+}
+
+static const char *name_of(const struct function_table *table, struct table_entry entry)
+{
+	struct description description;
+	uint64_t offset;
+
+	if (!read_part(table, table->header.functions + entry.description, &description,
+		       sizeof(description)))
+		return NULL;
+	offset = table->header.names + description.name;
+	return offset < table->size && memchr(table->bytes + offset, 0, table->size - offset)
+		       ? table->bytes + offset
+		       : NULL;
+}
+
+static bool text_by_module(struct binary *binary, const struct function_table *table,
+			   uint64_t module, uint64_t *text)
+{
+	uint64_t end = entry_at(table, table->header.function_count).start;
+
+	if (binary_pointer_at(binary, module + MODULE_NAMES * WORD_SIZE) !=
+	    table->address + table->header.names)
+		return false;
+	*text = binary_pointer_at(binary, module + MODULE_LOWEST_PC * WORD_SIZE) -
+		entry_at(table, 0).start;
+	return binary_pointer_at(binary, module + MODULE_HIGHEST_PC * WORD_SIZE) == *text + end;
+}
+
+/*
+ * The table counts from runtime.text, and with cgo that is not where .text starts. The runtime
+ * takes it from its moduledata. Before Go 1.26 the table's header has it too, and must agree.
+ */
+static uint64_t find_text(struct binary *binary, const struct function_table *table)
+{
+	uint64_t stated =
+		binary_pointer_at(binary, table->address + offsetof(struct table_header, text));
+	uint64_t text;
+
+	vec_each(segment, &binary->segments)
+		for (uint64_t at = roundup(segment->p_vaddr, WORD_SIZE);
+		     segment->p_flags & PF_W && at < segment->p_vaddr + segment->p_filesz;
+		     at += WORD_SIZE)
+			if (binary_pointer_at(binary, at) == table->address &&
+			    text_by_module(binary, table, at, &text))
+				return !stated || stated == text ? text : 0;
+	return 0;
+}
+
+/* Its header's `text` is where the functions count from. */
+static bool find_placed_table(struct binary *binary, struct function_table *table)
+{
+	if (!binary_is_go(binary) || !find_table(binary, table))
+		return false;
+	table->header.text = binary->go_text = binary->go_text ?: find_text(binary, table);
+	return table->header.text;
+}
+
+void add_go_functions(struct binary *binary)
+{
+	struct function_table table;
+
+	if (!find_placed_table(binary, &table))
+		return;
+	for (uint64_t index = 0; index < table.header.function_count; index++) {
+		struct table_entry entry = entry_at(&table, index);
+		const char *name = name_of(&table, entry);
+
+		if (name)
+			vec_push(binary->arena, &binary->symbols,
+				 {.name = name,
+				  .owner = NULL,
+				  .address = table.header.text + entry.start,
+				  .size = entry_at(&table, index + 1).start - entry.start});
+	}
+}
+
+uint64_t go_argument_size(struct binary *binary, uint64_t address)
+{
+	struct description description;
+	struct function_table table;
+	uint64_t low = 0, high;
+
+	if (!find_placed_table(binary, &table))
+		return UINT64_MAX;
+	for (high = table.header.function_count; low + 1 < high;) {
+		uint64_t middle = (low + high) / 2;
+
+		*(table.header.text + entry_at(&table, middle).start <= address ? &low : &high) =
+			middle;
+	}
+	return read_part(&table, table.header.functions + entry_at(&table, low).description,
+			 &description, sizeof(description))
+		       ? description.argument_size
+		       : UINT64_MAX;
+}
+
+/* Every name of Go's has its package in front. A C compiler's suffixes are the only other dots. */
+static const char *go_name_at(struct binary *binary, uint64_t address)
+{
+	const struct symbol *symbol =
+		binary_is_go(binary) ? function_symbol_at(binary_symbols(binary), address) : NULL;
+
+	return symbol && memchr(symbol->name, '.', symbol_source_length(symbol->name)) &&
+			       !symbol_is_cold(symbol->name)
+		       ? symbol->name
+		       : NULL;
+}
+
+bool is_go_code(struct binary *binary, uint64_t address)
+{
+	return go_name_at(binary, address);
+}
+
+bool has_go_registers(struct binary *binary, uint64_t address)
+{
+	const char *name = go_name_at(binary, address);
+
+	return name && !ends_with(name, ".abi0") &&
+	       (find_table(binary, &(struct function_table){0}) ||
+		binary_has_symbol(binary, "runtime.morestack.abi0"));
+}

@@ -1,0 +1,165 @@
+#include "elf/usdt.h"
+
+#include "base/text.h"
+#include "dwarf/statics.h"
+
+#define NOTE_TYPE 3
+
+/* Operands are separated by spaces, but clang can also put one after a comma. */
+static string_vec split_arguments(struct arena *arena, const char *text)
+{
+	AUTO_BUFFER struct buffer word = {0};
+	string_vec arguments = {0};
+	bool in_brackets = false;
+
+	for (;; text++) {
+		in_brackets = *text == '(' || (in_brackets && *text != ')');
+		if (*text && *text != ' ') {
+			put_char(&word, *text);
+		} else if (word.length && (!*text || !in_brackets)) {
+			vec_push(arena, &arguments, buffer_to_arena(&word, arena));
+			word.length = 0;
+		}
+		if (!*text)
+			return arguments;
+	}
+}
+
+static void add_note(struct binary *binary, const char *bytes, size_t size, uint64_t base)
+{
+	struct {
+		uint64_t address, base, semaphore;
+	} fixed;
+	const char *texts[3], *at = bytes + sizeof(fixed), *end = bytes + size;
+	uint64_t shift;
+
+	if (size < sizeof(fixed))
+		return;
+	memcpy(&fixed, bytes, sizeof(fixed));
+	for (size_t index = 0; index < COUNT_OF(texts); index++) {
+		texts[index] = at;
+		at = memchr(at, '\0', end - at);
+		if (!at++)
+			return;
+	}
+	/* The linker leaves the note of a discarded function behind, with address 0. */
+	if (!fixed.address)
+		return;
+	/* Prelinking moves a file, and does not update its notes. */
+	shift = base && fixed.base ? base - fixed.base : 0;
+	vec_push(binary->arena, &binary->usdt->all,
+		 {.provider = texts[0],
+		  .name = texts[1],
+		  .address = fixed.address + shift,
+		  .semaphore = fixed.semaphore ? fixed.semaphore + shift : 0,
+		  .arguments = split_arguments(binary->arena, texts[2])});
+}
+
+const struct usdt_notes *binary_usdt(struct binary *binary)
+{
+	size_t at = 0, name, description;
+	GElf_Shdr header;
+	GElf_Nhdr note;
+	Elf_Data *data;
+	uint64_t base;
+
+	if (binary->usdt)
+		return binary->usdt;
+	binary->usdt = NEW_ARRAY(binary->arena, struct usdt_notes, 1);
+	if (!succeeded(binary_require_elf(binary)))
+		return binary->usdt;
+	base = binary_section(binary, ".stapsdt.base", &header) ? header.sh_addr : 0;
+	data = elf_getdata(binary_section(binary, ".note.stapsdt", &header), NULL);
+	while (data && (at = gelf_getnote(data, at, &note, &name, &description)))
+		if (note.n_type == NOTE_TYPE && note.n_namesz == sizeof("stapsdt") &&
+		    !memcmp((char *)data->d_buf + name, "stapsdt", sizeof("stapsdt")))
+			add_note(binary, (char *)data->d_buf + description, note.n_descsz, base);
+	return binary->usdt;
+}
+
+/* A library reaches its exports through the GOT. Once stripped, it has lost the namesake meant. */
+static bool hides_stripped_static(struct binary *binary, const struct symbol *symbol)
+{
+	vec_each(each, binary_symbols(binary))
+		if (!each->is_exported && same(each->name, symbol->name))
+			return false;
+	return binary_is_library(binary) && !binary_binds_to_itself(binary, symbol->name);
+}
+
+/* File statics can share a name, and the note does not say which it means. */
+static const struct term *symbol_term(struct binary *binary, const struct usdt_note *note,
+				      const struct operand *operand)
+{
+	struct arena *arena = binary->arena;
+	const char *name = arena_strndup(arena, operand->symbol, operand->symbol_length);
+	symbol_refs variables = variables_named(arena, binary, name);
+	const struct symbol *found = NULL;
+
+	if (variables.count > 1 && !(found = variable_seen_from(binary, note->address, &variables)))
+		return term_unavailable(
+			arena,
+			arena_printf(arena,
+				     "%zu variables are named '%s', and only debug information "
+				     "could tell which is meant",
+				     variables.count, name));
+	vec_each(symbol, binary_symbols(binary))
+		if (!found && same(symbol->name, name))
+			found = symbol;
+	if (!found || hides_stripped_static(binary, found))
+		return term_unavailable(
+			arena, arena_printf(arena, "the file has no symbol '%s' any more", name));
+	return term_address(arena, found->address, name);
+}
+
+static const struct term *operand_term(struct binary *binary, const struct usdt_note *note,
+				       const struct operand *operand)
+{
+	struct arena *arena = binary->arena;
+	const struct term *sum =
+		operand->symbol ? symbol_term(binary, note, operand) : term_constant(arena, 0);
+
+	if (operand->base.reg != REGISTER_NONE)
+		sum = term_alu(arena, ALU_ADD, sum, term_register_part(arena, operand->base));
+	if (operand->index.reg != REGISTER_NONE)
+		sum = term_alu(arena, ALU_ADD, sum,
+			       term_alu_constant(arena, ALU_MULTIPLY,
+						 term_register_part(arena, operand->index),
+						 operand->scale));
+	return term_offset(arena, sum, operand->constant);
+}
+
+/* "-4@" is a signed int, and "8f@" a double. Old notes have no such prefix. */
+static const struct type *parse_size(const char **text)
+{
+	char *end;
+	long size = strtol(*text, &end, 10);
+	bool is_float = *end == 'f';
+
+	if (end[is_float] != '@')
+		return type_integer(WORD_SIZE, false);
+	*text = end + is_float + 1;
+	if (size < -8 || size > 8 || __builtin_popcount(labs(size)) != 1 ||
+	    (is_float && labs(size) < 4))
+		return NULL;
+	if (is_float)
+		return type_builtin(labs(size) == 4 ? "float" : "double");
+	return type_integer(labs(size), size < 0);
+}
+
+struct value usdt_argument(struct binary *binary, const struct usdt_note *note, size_t index)
+{
+	const char *text = note->arguments.items[index];
+	const struct type *type = parse_size(&text);
+	struct operand operand;
+
+	if (!type || !parse_operand(text, &operand))
+		return value_in_term(
+			type, term_unavailable(binary->arena,
+					       arena_printf(binary->arena, "a probe cannot read %s",
+							    note->arguments.items[index])));
+	/* An operand names the register at whatever width the compiler liked. */
+	if (!operand.is_memory && operand.base.reg != REGISTER_NONE && !operand.base.first_bit)
+		operand.base.bits = 64;
+	return (operand.is_memory ? value_in_memory
+				  : value_in_term)(type, operand_term(binary, note, &operand));
+}

@@ -1,0 +1,70 @@
+/* Tries fentry and fexit for the sites that fit them. Those that the kernel refuses get kprobes. */
+#include "engine/internal.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "kernel/tracefs.h"
+
+static FALLIBLE link_trampoline(struct engine *engine, const struct probe *probe)
+{
+	struct unit *unit = NEW(&engine->arena, struct unit, .is_trampoline = true,
+				.is_frozen = engine->options->driver != DRIVER_TABLE &&
+					     probe->routine->ops.count <= FROZEN_OP_COUNT);
+	int link;
+
+	vec_push(&engine->arena, &unit->probes, probe);
+	vec_push(&engine->arena, &unit->routines, probe->routine);
+	TRY(load_program(engine, unit, false));
+	link = bpf_raw_tracepoint_open(NULL, unit->programs[0]);
+	if (link < 0)
+		return error_system(errno, "fentry cannot probe %s", probe->site->label);
+	vec_push(&engine->arena, &engine->units, unit);
+	vec_push(&engine->arena, &engine->attachments,
+		 {.fd = link,
+		  .mechanism = MECHANISM_TRAMPOLINE,
+		  .probes = unit->probes,
+		  .program = unit->programs[0]});
+	return NULL;
+}
+
+/* An entry and its return find each other by the trampoline's frame, so both get one or neither. */
+static FALLIBLE link_site(struct engine *engine, const struct site *site, const char **blacklist)
+{
+	/* fentry would not refuse them, but the kernel has its reasons. */
+	*blacklist = *blacklist ?: read_kprobe_blacklist(&engine->arena);
+	if (!*blacklist)
+		return error_hint(error_system(errno, "cannot tell whether %s is safe to probe",
+					       site->symbol),
+				  "the list is in debugfs, which takes root");
+	if (strstr(*blacklist, arena_printf(&engine->arena, "\t%s\n", site->symbol)))
+		return error_input("%s cannot be probed: the kernel forbids it", site->symbol);
+	for (int is_for_entry = true; is_for_entry >= false; is_for_entry--)
+		vec_each(probe, &engine->compiled->probes)
+			if (probe->site == site && probe->is_for_entry == is_for_entry)
+				TRY(link_trampoline(engine, probe));
+	return NULL;
+}
+
+struct bprobe_error *attach_trampolines(struct engine *engine)
+{
+	const char *blacklist = NULL;
+
+	vec_each(site, &engine->model->sites) {
+		size_t units = engine->units.count, links = engine->attachments.count;
+		struct bprobe_error *error =
+			(*site)->fits_trampoline ? link_site(engine, *site, &blacklist) : NULL;
+
+		if (!error)
+			continue;
+		if (engine->options->via & VIA_FENTRY)
+			return error;
+		error_discard(error);
+		(*site)->fits_trampoline = false;
+		engine->units.count = units;
+		while (engine->attachments.count > links)
+			close_descriptor(
+				&engine->attachments.items[--engine->attachments.count].fd);
+	}
+	return NULL;
+}

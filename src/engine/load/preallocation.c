@@ -1,0 +1,45 @@
+#include "engine/load/preallocation.h"
+
+#include <linux/bpf.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "engine/internal.h"
+
+/* The size of the kernel's struct htab_elem. */
+#define ENTRY_OVERHEAD 48
+
+static bool is_in_allocator(const struct site *site)
+{
+	static const char *const functions[] = {"*kmalloc*", "*kfree*",	     "*kmem_cache*",
+						"*slab*",    "*alloc*page*", "*memcg*",
+						"bpf_mem_*", "alloc_bulk*",  NULL};
+
+	if (site->tracepoint)
+		return same(site->tracepoint->system, "kmem");
+	return site->kind == SITE_KERNEL && site->symbol &&
+	       is_symbol_among(site->symbol, functions);
+}
+
+static bool watches_allocator(const struct model *model)
+{
+	vec_each(site, &model->sites)
+		if (is_in_allocator(*site))
+			return true;
+	return false;
+}
+
+uint32_t table_flags(struct engine *engine, size_t entry_size, size_t entries)
+{
+	if (!watches_allocator(engine->model))
+		return BPF_F_NO_PREALLOC;
+	if ((entry_size + ENTRY_OVERHEAD) * entries <= PREALLOCATED_SIZE_MAX)
+		return 0;
+	if (!engine->shows_own_allocations)
+		notify(engine->options->notices,
+		       "a table is too large to allocate up front, so the probes on the allocator "
+		       "also see it grow, under bpf_mem_refill; a smaller --max-keys may avoid "
+		       "that");
+	engine->shows_own_allocations = true;
+	return BPF_F_NO_PREALLOC;
+}

@@ -1,0 +1,187 @@
+/* Loads one copy of the BPF object for a unit, with its settings frozen and its maps plugged in. */
+#include "engine/load/loading.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "lean.skel.h"
+
+static _Thread_local const struct notices *loader_log;
+
+static int print_loader_log(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	AUTO_FREE char *text = NULL;
+
+	if (loader_log && level != LIBBPF_DEBUG && vasprintf(&text, format, arguments) >= 0)
+		notify(loader_log, "%s", text);
+	return 0;
+}
+
+/* Both builds have the same maps and programs, so one skeleton serves for either. */
+static struct bprobe *open_lean_object(void)
+{
+	struct bprobe *object = calloc(1, sizeof(*object));
+
+	if (object && !bprobe__create_skeleton(object)) {
+		object->skeleton->data = (void *)bprobe_lean__elf_bytes(&object->skeleton->data_sz);
+		if (!bpf_object__open_skeleton(object->skeleton, NULL))
+			return object;
+	}
+	bprobe__destroy(object);
+	return NULL;
+}
+
+static struct bprobe *open_object(const struct loading *loading)
+{
+	const struct routine *routine = loading->unit->routines.items[0];
+	struct bprobe *object = fits_lean_build(loading) ? open_lean_object() : bprobe__open();
+
+	if (object && loading->settings->frozen) {
+		object->rodata->frozen_plan = routine->plan;
+		for (size_t index = 0; index < routine->ops.count; index++)
+			object->rodata->frozen_ops[index] = routine->ops.items[index];
+	}
+	return object;
+}
+
+static void load_only(struct bprobe *object, const struct bpf_program *chosen)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object->obj)
+		bpf_program__set_autoload(program, program == chosen);
+}
+
+static struct bpf_program *choose_program(struct bprobe *object, enum hook hook, bool for_multi)
+{
+	struct bpf_program *const programs[] = {
+		[HOOK_KPROBE] = object->progs.bprobe_kprobe,
+		[HOOK_KRETPROBE] = object->progs.bprobe_kprobe,
+		[HOOK_UPROBE] = object->progs.bprobe_uprobe,
+		[HOOK_URETPROBE] = object->progs.bprobe_uprobe,
+		[HOOK_RESUME] = object->progs.bprobe_uprobe,
+		[HOOK_EXIT] = object->progs.bprobe_uprobe,
+		[HOOK_TRACEPOINT] = object->progs.bprobe_tp,
+		[HOOK_RAW_TRACEPOINT] = object->progs.bprobe_raw_tp,
+	};
+
+	load_only(object, programs[hook]);
+	if (for_multi)
+		bpf_program__set_expected_attach_type(
+			programs[hook],
+			multi_attach_type(programs[hook] == object->progs.bprobe_uprobe));
+	return programs[hook];
+}
+
+static struct bpf_program *aim_trampoline(struct bprobe *object, const struct probe *probe)
+{
+	struct bpf_program *program = probe->routine->hook == HOOK_KRETPROBE
+					      ? object->progs.bprobe_fexit
+					      : object->progs.bprobe_fentry;
+
+	load_only(object, program);
+	return bpf_program__set_attach_target(program, 0, probe->site->symbol) ? NULL : program;
+}
+
+static FALLIBLE keep(struct engine *engine, int fd, int *kept)
+{
+	*kept = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (*kept < 0)
+		return explain_load_failure(errno);
+	arena_own_descriptor(&engine->arena, *kept);
+	return NULL;
+}
+
+/* Only a program can see where the kernel counts the misses of another. */
+static int locate_misses(const struct bprobe *object, const struct bpf_program *program)
+{
+	uint64_t descriptor = bpf_program__fd(program);
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &descriptor,
+		    .ctx_size_in = sizeof(descriptor));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(object->progs.bprobe_locate), &run);
+}
+
+static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_multi)
+{
+	bool locates = loading->settings->checks_misses && saves_entries(loading);
+	struct bpf_program *program;
+
+	TRY(share_maps(loading));
+	loading->object->rodata->settings = *loading->settings;
+	program = loading->unit->is_trampoline
+			  ? aim_trampoline(loading->object, loading->unit->probes.items[0])
+			  : choose_program(loading->object, loading->settings->hook, for_multi);
+	bpf_program__set_autoload(loading->object->progs.bprobe_locate, locates);
+	if (!program || bprobe__load(loading->object) ||
+	    (locates && locate_misses(loading->object, program)))
+		return explain_load_failure(errno);
+	vec_each(created, &loading->created)
+		TRY(keep(loading->engine, bpf_map__fd(created->map), created->keep));
+	return keep(loading->engine, bpf_program__fd(program), program_fd);
+}
+
+static libbpf_print_fn_t take_loader_log(const struct engine *engine)
+{
+	loader_log = engine->options->shows_loader_log ? engine->options->notices : NULL;
+	return libbpf_set_print(print_loader_log);
+}
+
+struct bprobe_error *with_loader_log(struct engine *engine,
+				     struct bprobe_error *(*load)(struct engine *))
+{
+	libbpf_print_fn_t earlier = take_loader_log(engine);
+	struct bprobe_error *error = load(engine);
+
+	libbpf_set_print(earlier);
+	return error;
+}
+
+struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool for_multi)
+{
+	struct loading loading = {
+		.engine = engine, .unit = unit, .tables = unit->routines.items[0]->tables};
+	libbpf_print_fn_t earlier;
+	struct bprobe_error *error;
+
+	if (unit->programs[for_multi])
+		return NULL;
+	earlier = take_loader_log(engine);
+	loading.settings = NEW_ARRAY(&engine->arena, struct settings, 1);
+	fill_settings(&loading);
+	loading.object = open_object(&loading);
+	error = loading.object ? load_object(&loading, &unit->programs[for_multi], for_multi)
+			       : explain_load_failure(errno);
+	bprobe__destroy(loading.object);
+	libbpf_set_print(earlier);
+	return error;
+}
+
+static void destroy_object(struct bprobe **object)
+{
+	bprobe__destroy(*object);
+}
+
+struct bprobe_error *watch_forks(struct engine *engine)
+{
+	GUARD(destroy_object) struct bprobe *object = bprobe__open();
+	struct loading loading = {.engine = engine, .object = object};
+	int link;
+
+	if (!object)
+		return explain_load_failure(errno);
+	object->rodata->settings.pid_namespace = own_pid_namespace();
+	create_no_maps(object);
+	TRY(share(&loading, object->maps.bprobe_control, &engine->maps.control, 0));
+	TRY(share(&loading, object->maps.bprobe_traced, &engine->maps.traced, 0));
+	load_only(object, object->progs.bprobe_fork);
+	if (bprobe__load(object))
+		return explain_load_failure(errno);
+	link = bpf_raw_tracepoint_open("sched_process_fork",
+				       bpf_program__fd(object->progs.bprobe_fork));
+	if (link < 0)
+		return error_system(errno, "cannot watch for new processes");
+	arena_own_descriptor(&engine->arena, link);
+	return NULL;
+}

@@ -1,0 +1,215 @@
+/* Plugs the run's maps into a program that is about to be loaded, and makes those that are new. */
+#include "engine/load/loading.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "base/limits.h"
+#include "engine/load/preallocation.h"
+
+/* How many threads can be held up inside one uprobe program at once. */
+#define SPARE_SCRATCH_MAX 4096
+/* The programs whose entries one program can take. Past this many, returns are only lost sooner. */
+#define ENTRY_PROGRAM_MAX 256
+
+static bool uses(const struct settings *settings, enum opcode code)
+{
+	return settings->opcodes >> code & 1;
+}
+
+static size_t mark_size(const struct engine *engine, const struct mark *mark)
+{
+	return mark ? layout_of(engine->compiled, mark->first_site)->full_size : 0;
+}
+
+/* Returns the size of the whole scratch area. */
+static size_t place_records(struct loading *loading)
+{
+	struct settings *settings = loading->settings;
+	size_t size = sizeof(struct machine) + settings->record_room + PIECE_SLACK;
+
+	settings->saved_size[SAVED_AT_ENTRY] = loading->tables.entry_size;
+	settings->saved_size[SAVED_BY_MARK] = mark_size(loading->engine, loading->tables.taken);
+	for (unsigned table = 0; table < SAVED_TABLE_COUNT; table++) {
+		settings->saved_offset[table] = size;
+		size += settings->tables >> table & 1 ? settings->saved_size[table] : 0;
+	}
+	return size;
+}
+
+/* A map whose types the object declares: libbpf creates it once, with their BTF. */
+struct bprobe_error *share(struct loading *loading, struct bpf_map *map, shared_map *shared,
+			   size_t entries)
+{
+	bpf_map__set_autocreate(map, true);
+	if (*shared)
+		return bpf_map__reuse_fd(map, *shared)
+			       ? error_system(errno, "cannot share a BPF map")
+			       : NULL;
+	bpf_map__set_max_entries(map, entries);
+	if (bpf_map__map_flags(map) & BPF_F_NO_PREALLOC)
+		bpf_map__set_map_flags(
+			map,
+			table_flags(loading->engine,
+				    bpf_map__key_size(map) + bpf_map__value_size(map), entries));
+	vec_push(&loading->engine->arena, &loading->created, {.map = map, .keep = shared});
+	return NULL;
+}
+
+static FALLIBLE share_sized(struct loading *loading, struct bpf_map *map, shared_map *shared,
+			    const char *name, size_t key_size, size_t value_size, size_t entries)
+{
+	if (!*shared)
+		TRY(create_table(loading->engine, bpf_map__type(map), name, key_size, value_size,
+				 entries, shared));
+	return share(loading, map, shared, entries);
+}
+
+static FALLIBLE share_common_maps(struct loading *loading)
+{
+	const struct engine *engine = loading->engine;
+	struct maps *maps = &loading->engine->maps;
+	__auto_type own = &loading->object->maps;
+
+	TRY(share(loading, own->bprobe_control, &maps->control, 1));
+	TRY(share(loading, own->bprobe_counters, &maps->counters, engine->room.events));
+	TRY(share(loading, own->bprobe_ring, &maps->ring, engine->ring.size));
+	TRY(share(loading, own->bprobe_plans, &maps->plans, engine->room.plans));
+	TRY(share(loading, own->bprobe_ops, &maps->ops, engine->room.ops));
+	if (engine->options->targets.count)
+		TRY(share(loading, own->bprobe_traced, &maps->traced,
+			  engine->options->targets.count +
+				  (engine->options->follows ? FOLLOWED_PROCESS_MAX : 0)));
+	if (!engine->set)
+		TRY(share(loading, own->bprobe_costs, &maps->costs, engine->room.events));
+	if (maps->module_symbols)
+		TRY(share(loading, own->module_symbols, &maps->module_symbols, 0));
+	if (engine->room.patterns)
+		TRY(share(loading, own->bprobe_patterns, &maps->patterns, engine->room.patterns));
+	return loading->settings->double_buffer || engine->set
+		       ? share(loading, own->bprobe_updating, &maps->updating, 1)
+		       : NULL;
+}
+
+static FALLIBLE share_scratch(struct loading *loading)
+{
+	shared_map *own = NEW_ARRAY(&loading->engine->arena, shared_map, 2);
+	size_t size = place_records(loading);
+
+	if (is_user_hook(loading->settings->hook))
+		TRY(share_sized(loading, loading->object->maps.spare_scratch, &own[1],
+				"bprobe_spares", WORD_SIZE, size, SPARE_SCRATCH_MAX));
+	return share_sized(loading, loading->object->maps.cpu_scratch, &own[0], "bprobe_scratch", 4,
+			   size, libbpf_num_possible_cpus());
+}
+
+static FALLIBLE share_misses(struct loading *loading)
+{
+	shared_map *own = NEW_ARRAY(&loading->engine->arena, shared_map, 1);
+
+	if (!loading->settings->checks_misses)
+		return NULL;
+	return saves_entries(loading)
+		       ? share(loading, loading->object->maps.own_misses, own, 1)
+		       : share(loading, loading->object->maps.known_misses, own, ENTRY_PROGRAM_MAX);
+}
+
+static FALLIBLE share_mark(struct loading *loading, struct bpf_map *map, const struct mark *mark)
+{
+	struct engine *engine = loading->engine;
+
+	if (!mark)
+		return NULL;
+	return share_sized(loading, map, &engine->maps.marks[mark_index(engine->model, mark)],
+			   "bprobe_marks", mark->key_count * WORD_SIZE, mark_size(engine, mark),
+			   engine->options->max_keys);
+}
+
+/* The kernel limits a thread's uretprobes, but nothing limits how deep a goroutine goes. */
+static size_t pending_call_room(const struct model *model)
+{
+	vec_each(site, &model->sites)
+		if ((*site)->return_method)
+			return PENDING_EXIT_MAX;
+	return PENDING_CALL_MAX;
+}
+
+static FALLIBLE share_entries(struct loading *loading)
+{
+	struct maps *maps = &loading->engine->maps;
+	size_t size = loading->tables.entry_size;
+	struct entry_table *table = NULL;
+
+	if (!size)
+		return NULL;
+	vec_each(each, &maps->entries)
+		if (each->record_size == size)
+			table = each;
+	table = table ?: vec_push(&loading->engine->arena, &maps->entries, {.record_size = size});
+	return share_sized(loading, loading->object->maps.entries, &table->map, "bprobe_entries",
+			   ENTRY_KEY_SIZE, size, pending_call_room(loading->engine->model));
+}
+
+/* Only a hash table's index is allocated up front, so these can be generous. */
+static size_t bucket_groups_for_a_row(const struct summary *summary)
+{
+	size_t groups = 0;
+
+	vec_each(tally, &summary->tallies)
+		groups += tally->kind == TALLY_SKETCH	? 16
+			  : tally->kind == TALLY_POWERS ? 4
+			  : tally->kind == TALLY_LINEAR
+				  ? MIN(tally->step_count / BUCKET_GROUP_SIZE + 2, 16)
+				  : 0;
+	return groups;
+}
+
+static FALLIBLE share_summary(struct loading *loading, int buffer)
+{
+	const struct engine *engine = loading->engine;
+	const struct summary *summary = loading->tables.summary;
+	const struct layout *key =
+		layout_of(engine->compiled, loading->unit->probes.items[0]->site);
+	struct summary_maps *maps = &engine->maps.summaries[summary->index];
+	/* Without keys there is one row for each event. */
+	size_t rows = key->cells.count ? engine->options->max_keys : summary->events.count;
+	size_t groups = bucket_groups_for_a_row(summary), spare = 32768;
+	__auto_type own = &loading->object->maps;
+
+	if (!maps->rows[buffer])
+		TRY(create_rows(loading->engine, loading->unit->probes.items[0]->site, rows,
+				&maps->rows[buffer]));
+	TRY(share(loading, buffer ? own->rows1 : own->rows0, &maps->rows[buffer], rows));
+	if (groups)
+		TRY(share(loading, buffer ? own->bprobe_buckets1 : own->bprobe_buckets0,
+			  &maps->buckets[buffer],
+			  MIN(rows * groups + spare, (size_t)4 * KEY_COUNT_MAX)));
+	if (uses(loading->settings, OP_STORE_INTERNED))
+		TRY(share(loading, buffer ? own->bprobe_links1 : own->bprobe_links0,
+			  &maps->links[buffer], rows * 4 + spare));
+	return NULL;
+}
+
+/* A map that is not created is only mentioned by code that the verifier finds dead. */
+void create_no_maps(struct bprobe *object)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object->obj)
+		bpf_map__set_autocreate(map, bpf_map__is_internal(map));
+}
+
+struct bprobe_error *share_maps(struct loading *loading)
+{
+	create_no_maps(loading->object);
+	TRY(share_common_maps(loading));
+	TRY(share_scratch(loading));
+	TRY(share_entries(loading));
+	TRY(share_misses(loading));
+	TRY(share_mark(loading, loading->object->maps.taken_marks, loading->tables.taken));
+	TRY(share_mark(loading, loading->object->maps.placed_marks, loading->tables.placed));
+	for (int buffer = 0; loading->tables.summary && buffer <= loading->settings->double_buffer;
+	     buffer++)
+		TRY(share_summary(loading, buffer));
+	return NULL;
+}

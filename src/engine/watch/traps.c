@@ -1,0 +1,100 @@
+/* A single step takes 2 times a breakpoint on one machine and 12 on another, so it is measured. */
+#include "engine/watch/traps.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+#include "arch/specimens.h"
+#include "engine/internal.h"
+#include "process/identity.h"
+
+#define ROUNDS 5
+#define CALLS_IN_A_ROUND 32
+
+/* These are in null system calls. The kernel's hooks are rough, and small beside the program. */
+#define KERNEL_ENTRY_COST 1
+#define KERNEL_RETURN_COST 2
+#define UPROBE_COST_MAX 200
+#define STEP_COST_MAX 1000
+/* For a user who may not open perf events. */
+#define USUAL_UPROBE_COST 10
+
+static void null_system_call(void)
+{
+	syscall(SYS_getppid);
+}
+
+/* The fastest round is the one that nothing interrupted. */
+static double time_of(void (*function)(void))
+{
+	uint64_t best = UINT64_MAX;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t start = monotonic_time(), took;
+
+		for (int call = 0; call < CALLS_IN_A_ROUND; call++)
+			function();
+		took = monotonic_time() - start;
+		best = MIN(best, took);
+	}
+	return (double)best / CALLS_IN_A_ROUND;
+}
+
+static void set_uprobe_costs(struct trap_costs *costs, double breakpoint, double step)
+{
+	costs->by_hook[HOOK_UPROBE] = costs->by_hook[HOOK_RESUME] = costs->by_hook[HOOK_EXIT] =
+		breakpoint;
+	/* The trampoline of a uretprobe costs another trap, or less. */
+	costs->by_hook[HOOK_URETPROBE] = breakpoint;
+	costs->step = step;
+}
+
+struct trap_costs guess_trap_costs(void)
+{
+	double unit = time_of(null_system_call);
+	struct trap_costs costs = {.by_hook = {[HOOK_KPROBE] = KERNEL_ENTRY_COST * unit,
+					       [HOOK_KRETPROBE] = KERNEL_RETURN_COST * unit,
+					       [HOOK_TRACEPOINT] = KERNEL_ENTRY_COST * unit,
+					       [HOOK_RAW_TRACEPOINT] = KERNEL_ENTRY_COST * unit}};
+
+	set_uprobe_costs(&costs, UPROBE_COST_MAX * unit, STEP_COST_MAX * unit);
+	return costs;
+}
+
+/* 0 if it cannot be probed. */
+static double time_probed(struct arena *arena, void (*function)(void), descriptor_vec *events)
+{
+	mapping_vec mappings = process_mappings(arena, getpid());
+	uint64_t address = (uintptr_t)function;
+
+	vec_each(mapping, &mappings) {
+		AUTO_CLOSE int file = address >= mapping->start && address < mapping->end
+					      ? open(mapping->path, O_RDONLY | O_CLOEXEC)
+					      : -1;
+		struct stat status;
+		int event;
+
+		if (file < 0 || fstat(file, &status) || !is_mapping_of(mapping, file, &status))
+			continue;
+		event = open_uprobe(file, address - mapping->start + mapping->offset, 0, false,
+				    gettid());
+		if (event < 0)
+			break;
+		vec_push(arena, events, event);
+		return time_of(function);
+	}
+	return 0;
+}
+
+void measure_uprobe_costs(struct trap_costs *costs)
+{
+	AUTO_ARENA struct arena arena = {0};
+	descriptor_vec events = {0};
+	double usual = USUAL_UPROBE_COST * time_of(null_system_call);
+	double emulated = time_probed(&arena, specimen_emulated, &events) ?: usual;
+	double stepped = time_probed(&arena, specimen_stepped, &events) ?: 2 * usual;
+
+	set_uprobe_costs(costs, emulated, MAX(stepped - emulated, 0));
+	close_links(&events, NULL);
+}

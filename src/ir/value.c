@@ -1,0 +1,217 @@
+#include "ir/value.h"
+
+#include <sys/param.h>
+
+/* A struct that is passed on the stack is saved word by word, up to this size. */
+#define SAVED_WORD_MAX 64
+
+struct value value_in_term(const struct type *type, const struct term *term)
+{
+	return (struct value){.type = type, .place = VALUE_IN_TERM, .term = term};
+}
+
+struct value value_in_memory(const struct type *type, const struct term *address)
+{
+	return (struct value){
+		.type = type, .place = VALUE_IN_MEMORY, .term = address, .space = SPACE_BY_ADDRESS};
+}
+
+struct value value_unavailable(struct arena *arena, const struct type *type, const char *reason)
+{
+	return value_in_term(type, term_unavailable(arena, reason));
+}
+
+static uint64_t width_of(const struct value *value)
+{
+	return value->bits ?: value->type ? type_size(value->type) * 8 : 64;
+}
+
+static struct value part_of_pieces(struct arena *arena, struct value part, uint64_t bit_offset)
+{
+	const struct piece *pieces = part.pieces, *end = pieces + part.piece_count;
+	uint64_t width = width_of(&part);
+	VEC(struct piece) kept = {0};
+
+	for (const struct piece *piece = pieces; piece < end; piece++) {
+		uint64_t first = MAX(piece->bit_offset, bit_offset);
+		uint64_t last = MIN(piece->bit_offset + piece->bits, bit_offset + width);
+
+		if (first == bit_offset && last == bit_offset + width)
+			return value_part(arena, &piece->value, part.type,
+					  first - piece->bit_offset, part.bits);
+		if (first < last)
+			vec_push(arena, &kept,
+				 {.bit_offset = first - bit_offset,
+				  .bits = last - first,
+				  .value = value_part(arena, &piece->value, NULL,
+						      first - piece->bit_offset, 0)});
+	}
+	/* Never NULL, so that its end can be computed. */
+	part.pieces = kept.items ?: pieces;
+	part.piece_count = kept.count;
+	return part;
+}
+
+struct value value_part(struct arena *arena, const struct value *whole, const struct type *type,
+			uint64_t bit_offset, unsigned bits)
+{
+	struct value part = *whole;
+
+	part.type = type;
+	part.bits = MIN(bits, 64);
+	part.first_bit = 0;
+	bit_offset += whole->first_bit;
+	if (whole->place == VALUE_IN_PIECES)
+		return part_of_pieces(arena, part, bit_offset);
+	if (whole->place == VALUE_IN_MEMORY) {
+		part.term = term_offset(arena, whole->term, (uint64_t)((int64_t)bit_offset >> 3));
+		part.first_bit = bit_offset % 8;
+	} else if (bit_offset < 64) {
+		part.first_bit = bit_offset;
+	} else if (whole->term->kind != TERM_UNAVAILABLE) {
+		part.term = term_unavailable(arena, "outside its register");
+	}
+	return part;
+}
+
+/* Zero-extended. A packed 64-bit field can span nine bytes. */
+static const struct term *low_bits(struct arena *arena, const struct value *value, unsigned width)
+{
+	unsigned first = value->first_bit, size = (first + width + 7) / 8;
+	const struct term *word = value->term, *last;
+
+	if (value->place == VALUE_IN_MEMORY)
+		word = term_load(arena, value->term, MIN(size, 8), value->space);
+	if (size <= 8)
+		return term_bits(arena, word, first, width, false);
+	if (value->place != VALUE_IN_MEMORY)
+		return term_unavailable(arena, "outside its register");
+	last = term_load(arena, term_offset(arena, value->term, 8), 1, value->space);
+	word = term_alu(arena, ALU_OR, term_alu_constant(arena, ALU_SHIFT_RIGHT, word, first),
+			term_alu_constant(arena, ALU_SHIFT_LEFT, last, 64 - first));
+	return term_bits(arena, word, 0, width, false);
+}
+
+static const struct term *joined_pieces(struct arena *arena, const struct value *value,
+					unsigned width)
+{
+	const struct term *joined = NULL;
+	uint64_t covered = 0;
+
+	for (size_t index = 0; index < value->piece_count && covered < width; index++) {
+		const struct piece *piece = &value->pieces[index];
+		unsigned bits = MIN(piece->bits, width - covered);
+		const struct term *term;
+
+		if (piece->bit_offset != covered || !bits)
+			break;
+		term = term_alu_constant(arena, ALU_SHIFT_LEFT,
+					 low_bits(arena, &piece->value, bits), covered);
+		joined = joined ? term_alu(arena, ALU_OR, joined, term) : term;
+		covered += bits;
+	}
+	return covered == width ? joined : term_unavailable(arena, "optimised away");
+}
+
+const struct term *value_number(struct arena *arena, const struct value *value)
+{
+	unsigned width = MIN(width_of(value), 64) ?: 64;
+	const struct term *term = value->place == VALUE_IN_PIECES
+					  ? joined_pieces(arena, value, width)
+					  : low_bits(arena, value, width);
+
+	if (value->type && type_plain(value->type)->is_signed)
+		return term_bits(arena, term, 0, width, true);
+	return term;
+}
+
+static bool has_narrow_pieces(const struct value *value)
+{
+	bool has_narrow = false;
+
+	for (size_t index = 0; index < value->piece_count; index++) {
+		if (value->pieces[index].bits > 64)
+			return false;
+		has_narrow |= value->pieces[index].bits < 64;
+	}
+	return has_narrow && value->piece_count <= SAVED_WORD_MAX;
+}
+
+/* As whole words, the padding beside a narrow member would make that unavailable too. */
+static struct value pieces_at_entry(struct arena *arena, const struct value *value)
+{
+	struct piece *pieces = NEW_ARRAY(arena, struct piece, value->piece_count);
+
+	for (size_t index = 0; index < value->piece_count; index++) {
+		struct piece piece = value->pieces[index];
+		struct value part = value_part(arena, value, NULL, piece.bit_offset, piece.bits);
+
+		piece.value = value_in_term(NULL, term_at_entry(arena, value_number(arena, &part)));
+		pieces[index] = piece;
+	}
+	return (struct value){.type = value->type,
+			      .place = VALUE_IN_PIECES,
+			      .pieces = pieces,
+			      .piece_count = value->piece_count};
+}
+
+struct value value_at_entry(struct arena *arena, const struct value *value)
+{
+	uint64_t width = width_of(value);
+	size_t count = MIN((width + 63) / 64, SAVED_WORD_MAX);
+	struct piece *pieces;
+
+	if (type_is_composite(value->type) && value->place == VALUE_IN_PIECES &&
+	    has_narrow_pieces(value))
+		return pieces_at_entry(arena, value);
+	if (width <= 64)
+		return value_in_term(value->type, term_at_entry(arena, value_number(arena, value)));
+	pieces = NEW_ARRAY(arena, struct piece, count);
+	for (size_t word = 0; word < count; word++) {
+		unsigned bits = MIN(width - word * 64, 64);
+		struct value part = value_part(arena, value, NULL, word * 64, bits);
+
+		pieces[word] = (struct piece){
+			.bit_offset = word * 64,
+			.bits = bits,
+			.value = value_in_term(NULL,
+					       term_at_entry(arena, value_number(arena, &part)))};
+	}
+	return (struct value){.type = value->type,
+			      .place = VALUE_IN_PIECES,
+			      .pieces = pieces,
+			      .piece_count = count};
+}
+
+const char *value_unavailable_reason(const struct value *value)
+{
+	const char *reason = "optimised away";
+
+	if (value->place != VALUE_IN_PIECES)
+		return value->term->kind == TERM_UNAVAILABLE ? value->term->name : NULL;
+	for (size_t index = 0; reason && index < value->piece_count; index++)
+		reason = value_unavailable_reason(&value->pieces[index].value);
+	return reason;
+}
+
+bool value_is_whole(const struct value *value)
+{
+	uint64_t covered = 0;
+
+	if (value->place != VALUE_IN_PIECES)
+		return !value_unavailable_reason(value);
+	for (size_t index = 0; index < value->piece_count; index++)
+		if (!value_unavailable_reason(&value->pieces[index].value))
+			covered += value->pieces[index].bits;
+	return covered >= width_of(value);
+}
+
+static bool is_register(const struct term *term)
+{
+	return term->kind == TERM_CONTEXT;
+}
+
+bool value_is_static(const struct value *value)
+{
+	return value->place == VALUE_IN_MEMORY && !term_contains(value->term, is_register);
+}

@@ -1,0 +1,55 @@
+/* A typed location: where a C object is at a site, and how to get at its parts. */
+#pragma once
+
+#include "ir/expr.h"
+#include "ir/type.h"
+
+enum value_place {
+	VALUE_IN_TERM,	 /* the term is the object's bits; those above its size may be anything */
+	VALUE_IN_MEMORY, /* the term is its address */
+	VALUE_IN_PIECES,
+};
+
+struct value {
+	const struct type *type; /* NULL for a raw word */
+	enum value_place place;
+	const struct term *term;
+	enum address_space space;
+	unsigned first_bit, bits; /* of a bitfield; else both 0. In memory, first_bit < 8 */
+	const struct piece *pieces;
+	size_t piece_count;
+	const struct value *pointee; /* of a pointer that was optimised away, if that is known */
+};
+
+/* Bits of the object that no piece covers are unavailable. */
+struct piece {
+	uint64_t bit_offset, bits;
+	struct value value; /* untyped, and not in pieces itself */
+};
+
+struct value value_in_term(const struct type *type, const struct term *term);
+/* The space is that of the site: by address in the kernel, user memory in a program. */
+struct value value_in_memory(const struct type *type, const struct term *address);
+struct value value_unavailable(struct arena *arena, const struct type *type, const char *reason);
+/* The member or element at `bit_offset`. `bits` is a bitfield's width, or 0. */
+struct value value_part(struct arena *arena, const struct value *whole, const struct type *type,
+			uint64_t bit_offset, unsigned bits);
+/* Its first eight bytes at most, extended as the type says. */
+const struct term *value_number(struct arena *arena, const struct value *value);
+/* For a return probe: registers and the stack are read at the function's entry. */
+struct value value_at_entry(struct arena *arena, const struct value *value);
+/* Why no part of it can be read, or NULL. */
+const char *value_unavailable_reason(const struct value *value);
+bool value_is_whole(const struct value *value);
+/* In memory, at an address that does not depend on the frame. */
+bool value_is_static(const struct value *value);
+
+/* By the calling convention: at the entry of a function of this type, and at its return. */
+struct value convention_argument(struct arena *arena, const struct type *function, size_t index);
+/* Whether the caller passes the address of a copy, as C++ does for a class with a destructor. */
+bool convention_passes_address(const struct type *type);
+/* Whether compilers differ on how it is passed, or its description cannot tell. */
+bool convention_is_in_doubt(const struct type *type);
+struct value convention_result(struct arena *arena, const struct type *function);
+/* The same where nothing is known of the function, so that each argument is taken for a word. */
+struct value convention_word(struct arena *arena, size_t index);

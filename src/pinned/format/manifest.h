@@ -1,0 +1,67 @@
+/*
+ * All that a later command has to know of a pinned set. It refers to no file: records are decoded
+ * and plans rewritten from this alone. Sites and events keep their numbers for the set's life.
+ */
+#pragma once
+
+#include "base/archive.h"
+#include "compile/mechanism.h"
+#include "compile/plan.h"
+#include "resolve/resolver.h"
+
+/* Covers the description, the names of the pins, and the layouts of bpf/plan.h. */
+#define DESCRIPTION_VERSION 1
+
+/* How to find a site again for a new filter, and to tell that its file is still the same. */
+struct site_origin {
+	const char *target;
+	uint64_t device, inode, modified;
+};
+
+/* Its place in the list is its route. */
+struct pinned_probe {
+	size_t site;
+	bool is_for_entry;
+	struct plan plan;
+	VEC(struct op) ops;
+	string_vec globs; /* which the operands of OP_MATCH count */
+};
+
+struct pinned_link {
+	uint32_t id, program_id; /* the kernel's, which also name their pins */
+	enum mechanism mechanism;
+	const char *definition;
+	uint64_t missed_before;
+	VEC(size_t) probes;
+};
+
+struct pinned_setting {
+	const char *name, *value;
+};
+
+struct description {
+	struct model *model;
+	struct compiled *compiled;	 /* only its layouts are kept */
+	VEC(struct site_origin) origins; /* by site */
+	VEC(struct pinned_probe) probes;
+	VEC(struct pinned_link) links;
+	VEC(size_t) entry_sizes;
+	VEC(struct pinned_setting) settings; /* those that say where debug information is */
+	struct task_scope scope;
+	pid_vec targets;
+	uint32_t max_keys, max_string;
+};
+
+/* Stores it or reads it, as the archive does. */
+void archive_description(struct archive *archive, struct description *description);
+void archive_model(struct archive *archive, struct model *model, struct compiled *compiled);
+
+struct site_origin origin_of(struct arena *arena, const struct site *site);
+struct pinned_probe describe_probe(struct arena *arena, const struct compiled *compiled,
+				   const struct probe *probe);
+
+static inline struct event *event_of_probe(const struct description *description,
+					   const struct pinned_probe *probe)
+{
+	return description->model->sites.items[probe->site]->event;
+}

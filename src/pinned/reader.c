@@ -1,0 +1,119 @@
+/* Reads a set that others may be changing. A reader holds no link, so it never keeps a probe in. */
+#include "pinned/set.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+
+struct bprobe_error *pinned_start_reading(struct engine *engine)
+{
+	struct pinned_set *set = engine->set;
+
+	mkdirat(set->directory, "reader", 0700);
+	set->reader_lock = openat(set->directory, "reader", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (set->reader_lock < 0)
+		return error_system(errno, "cannot read the set '%s'", set->name);
+	arena_own_descriptor(&engine->arena, set->reader_lock);
+	flock(set->directory, LOCK_UN);
+	sweep_entries(engine);
+	return watch_ring(engine);
+}
+
+struct bprobe_error *pinned_refresh(struct engine *engine)
+{
+	struct description *description = engine->set->description;
+	struct bprobe_error *error = NULL;
+
+	if (engine->control->site_count > engine->model->sites.count &&
+	    !flock(engine->set->directory, LOCK_SH | LOCK_NB)) {
+		error = engine->control->armed ? load_description(engine) ?: open_maps(engine)
+					       : NULL;
+		/* An append that was killed can have announced sites that never came. */
+		engine->control->site_count = description->model->sites.count;
+		flock(engine->set->directory, LOCK_UN);
+	}
+	return error
+		       ?: engine->options->spaces && !engine->mappings ? watch_mappings(engine)
+								       : NULL;
+}
+
+uint64_t *pinned_delivered(const struct engine *engine)
+{
+	return engine->set->delivered;
+}
+
+bool pinned_take_ring(const struct engine *engine)
+{
+	return !flock(engine->set->reader_lock, LOCK_EX | LOCK_NB);
+}
+
+void pinned_yield_ring(const struct engine *engine)
+{
+	flock(engine->set->reader_lock, LOCK_UN);
+}
+
+static void rebuild_link(struct engine *view, const struct pinned_link *link, struct table *units)
+{
+	const struct description *description = view->set->description;
+	struct arena *arena = &view->arena;
+	struct unit **unit = (struct unit **)table_slot(arena, units, &link->program_id,
+							sizeof(link->program_id));
+	struct attachment attachment = {.fd = -1,
+					.mechanism = link->mechanism,
+					.definition = link->definition,
+					.missed_before = link->missed_before};
+	bool in_kernel = false;
+
+	*unit = *unit ?: *vec_push(arena, &view->units, NEW_ARRAY(arena, struct unit, 1));
+	vec_each(index, &link->probes) {
+		const struct pinned_probe *pinned = &description->probes.items[*index];
+		struct site *site = view->model->sites.items[pinned->site];
+		const struct probe *probe = NEW(arena, struct probe, .site = site,
+						.is_for_entry = pinned->is_for_entry);
+
+		vec_push(arena, &attachment.probes, probe);
+		vec_push(arena, &(*unit)->probes, probe);
+		in_kernel |= site->kind != SITE_USER;
+	}
+	if (in_kernel && !link->definition)
+		attachment.fd = open_pin(view->set->directory, link_pin(arena, link->id));
+	if (in_kernel && !(*unit)->programs[0])
+		(*unit)->programs[0] =
+			arena_own_descriptor(arena, open_pin(view->set->directory,
+							     program_pin(arena, link->program_id)));
+	arena_own_descriptor(arena, attachment.fd);
+	vec_push(arena, &view->attachments, attachment);
+}
+
+static void count_sites(const struct engine *view)
+{
+	AUTO_FREE bool *is_counted = calloc(view->model->sites.count + 1, sizeof(bool));
+
+	for (size_t index = 0; index < view->model->events.count; index++)
+		view->kernel_counts[index].sites = 0;
+	vec_each(attachment, &view->attachments) {
+		vec_each(probe, &attachment->probes) {
+			const struct site *site = (*probe)->site;
+
+			view->kernel_counts[site->event->index].sites +=
+				!is_counted[site->index] && !site->event->is_detached;
+			is_counted[site->index] = true;
+		}
+	}
+}
+
+/* Through a passing engine that holds the links just for this. */
+void collect_pinned_counts(struct engine *engine)
+{
+	struct engine view = {.model = engine->model,
+			      .options = engine->options,
+			      .kernel_counts = engine->kernel_counts,
+			      .set = engine->set};
+	struct table units = {0};
+
+	vec_each(link, &engine->set->description->links)
+		rebuild_link(&view, link, &units);
+	collect_kernel_counts(&view);
+	count_sites(&view);
+	arena_release(&view.arena);
+}

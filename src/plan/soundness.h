@@ -1,6 +1,0 @@
-#pragma once
-
-#include "plan/plan.h"
-
-/* Whether a model that was read back has all that decoding and printing rely on. */
-bool model_is_sound(const struct model *model, const struct compiled *compiled);

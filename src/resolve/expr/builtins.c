@@ -1,0 +1,229 @@
+/* $pid, $retval, $latency and the other names that start with a dollar. */
+#include "resolve/expr/evaluate.h"
+
+#include <sys/param.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "elf/cfi.h"
+#include "elf/pclntab.h"
+
+#define ERROR_POINTER_MIN ((uint64_t)-4095)
+#define STACK_DEPTH_USUAL 127
+
+typedef struct bprobe_error *builtin_function(struct evaluation *evaluation, struct span span,
+					      struct result *result);
+
+static struct field *shown_as(struct evaluation *evaluation, const char *type_name,
+			      struct shape shape, struct result *result)
+{
+	struct field *field =
+		NEW(evaluation->arena, struct field, .type_name = type_name, .shape = shape);
+
+	*result = (struct result){.field = field};
+	return field;
+}
+
+static FALLIBLE comm(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	(void)span;
+	add_cell(evaluation->arena,
+		 shown_as(evaluation, "string",
+			  (struct shape){.kind = SHAPE_TEXT,
+					 .style = STYLE_STRING,
+					 .bits = (uint64_t)COMM_SIZE * 8},
+			  result),
+		 (struct cell){.kind = CELL_COMM, .size = COMM_SIZE});
+	return NULL;
+}
+
+/* The site's number stands for the name, so that every match of a glob can run the same plan. */
+static FALLIBLE func(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	struct shape shape = {.kind = SHAPE_NUMBER,
+			      .style = STYLE_FUNCTION,
+			      .literal = evaluation->site->function,
+			      .bits = 64};
+
+	(void)span;
+	add_cell(evaluation->arena, shown_as(evaluation, "string", shape, result),
+		 (struct cell){.kind = CELL_NUMBER,
+			       .term = term_builtin(evaluation->arena, BUILTIN_SITE)});
+	return NULL;
+}
+
+static uint64_t stack_depth(void)
+{
+	long limit = read_number("/proc/sys/kernel/perf_event_max_stack");
+
+	return limit > 0 ? MIN(limit, STACK_DEPTH_MAX) : STACK_DEPTH_USUAL;
+}
+
+static FALLIBLE kstack(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	if (evaluation->site->kind == SITE_USER)
+		return error_hint(error_at(span, "a probe in user space has no kernel stack"),
+				  "did you mean '$ustack'?");
+	add_cell(evaluation->arena,
+		 shown_as(evaluation, "stack", (struct shape){.kind = SHAPE_STACK}, result),
+		 (struct cell){.kind = CELL_KERNEL_STACK, .size = stack_depth()});
+	return NULL;
+}
+
+static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	struct field *field =
+		shown_as(evaluation, "stack", (struct shape){.kind = SHAPE_STACK}, result);
+	const struct site *site = evaluation->site;
+	bool is_walked = evaluation->resolver->trusts_frame_pointers ||
+			 evaluation->resolver->is_pinned ||
+			 (site->binary && is_go_code(site->binary, site->address));
+	struct cell cell = {.kind = is_walked ? CELL_USER_STACK : CELL_STACK_COPY,
+			    .size = stack_depth()};
+	uint64_t offset = 0;
+
+	(void)span;
+	/* Where the function has no frame of its own, the frame pointer leads past its caller. */
+	if (site->binary && !site->is_return &&
+	    (binary_return_offset(site->binary, site->address, &offset) || site->at_entry))
+		cell.term = term_constant(evaluation->arena, offset);
+	add_cell(evaluation->arena, field, cell);
+	add_image_cell(evaluation->arena, field);
+	return NULL;
+}
+
+static FALLIBLE stack(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	(void)span;
+	*result = result_of_number(term_register(evaluation->arena, REGISTER_SP), NULL);
+	return NULL;
+}
+
+static FALLIBLE current(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	struct btf_types *types;
+
+	(void)span;
+	TRY(kernel_types(&evaluation->resolver->kernel, NULL, &types));
+	*result = result_of_number(
+		term_builtin(evaluation->arena, BUILTIN_TASK),
+		type_pointer_to(evaluation->arena,
+				btf_types_named(types, TYPE_STRUCT, "task_struct") ?: &type_void));
+	if (evaluation->site->kind == SITE_USER)
+		result->pointee_space = SPACE_KERNEL;
+	return NULL;
+}
+
+static FALLIBLE retval(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	const struct site *site = evaluation->site;
+
+	if (site->tracepoint && starts_with(site->tracepoint->name, "sys_exit"))
+		return evaluate_name(evaluation,
+				     &(struct node){.kind = NODE_NAME, .span = span, .name = "ret"},
+				     result);
+	if (!site->is_return)
+		return error_hint(error_at(span, "only a return probe has a result"),
+				  "start the spec with r:");
+	*result = result_of(site_result(evaluation->resolver, site));
+	if (type_is(result->value.type, TYPE_VOID))
+		return error_at(span, "%s returns nothing", site->function);
+	return NULL;
+}
+
+static const struct term *is_error_code(struct arena *arena, const struct term *term)
+{
+	return term_alu_constant(arena, ALU_GREATER, term, ERROR_POINTER_MIN - 1);
+}
+
+static FALLIBLE failed(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	struct arena *arena = evaluation->arena;
+	const struct term *test;
+	struct number number;
+
+	TRY(retval(evaluation, span, result));
+	TRY(result_number(evaluation, result, span, &number));
+	if (type_plain(number.type)->is_signed)
+		test = term_alu_constant(arena, ALU_LESS_SIGNED, number.term, 0);
+	else
+		test = is_error_code(arena, number.term);
+	/* Without a type, the result may as well be an int, which leaves the upper half clear. */
+	if (result->is_untyped)
+		test = term_alu(arena, ALU_EITHER, test,
+				is_error_code(arena, term_alu_constant(arena, ALU_XOR, number.term,
+								       ~(uint64_t)UINT32_MAX)));
+	*result = result_of_number(test, type_integer(WORD_SIZE, true));
+	return NULL;
+}
+
+static FALLIBLE latency(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	struct arena *arena = evaluation->arena;
+	const struct site *site = evaluation->site;
+
+	if (!site->is_return && !site->recipe.since)
+		return error_hint(error_at(span, "there is no start to measure from"),
+				  "use a return probe (r:), or `since` a mark");
+	*result = result_of_number(
+		term_alu(arena, ALU_SUBTRACT, term_builtin(arena, BUILTIN_TIME),
+			 NEW(arena, struct term, .kind = TERM_SAVED_TIME,
+			     .number = site->recipe.since ? SAVED_BY_MARK : SAVED_AT_ENTRY)),
+		type_integer(WORD_SIZE, true));
+	result->is_time = true;
+	return NULL;
+}
+
+static FALLIBLE several(struct evaluation *evaluation, struct span span, struct result *result)
+{
+	(void)evaluation, (void)result;
+	return error_at(span,
+			"this stands for several fields, so it takes no name, type or operator");
+}
+
+static const struct {
+	const char *name;
+	builtin_function *function;
+	enum builtin number; /* where there is no function */
+} builtins[] = {
+	{"$comm", comm},
+	{"$func", func},
+	{"$kstack", kstack},
+	{"$ustack", ustack},
+	{"$stack", stack},
+	{"$current", current},
+	{"$retval", retval},
+	{"$failed", failed},
+	{"$latency", latency},
+	{"$arg*", several},
+	{"$params", several},
+	{"$vars", several},
+	{"$pid", NULL, BUILTIN_PID},
+	{"$tid", NULL, BUILTIN_TID},
+	{"$ppid", NULL, BUILTIN_PPID},
+	{"$uid", NULL, BUILTIN_UID},
+	{"$cpu", NULL, BUILTIN_CPU},
+	{"$cgroup", NULL, BUILTIN_CGROUP},
+};
+
+struct bprobe_error *evaluate_builtin(struct evaluation *evaluation, const struct node *node,
+				      struct result *result)
+{
+	struct suggestion suggestion = {.typed =
+						arena_printf(evaluation->arena, "$%s", node->name)};
+
+	suggest_consider(&suggestion, "$arg1");
+	for (size_t index = 0; index < COUNT_OF(builtins); index++) {
+		suggest_consider(&suggestion, builtins[index].name);
+		if (!same(builtins[index].name, suggestion.typed))
+			continue;
+		if (builtins[index].function)
+			return builtins[index].function(evaluation, node->span, result);
+		*result = result_of_number(term_builtin(evaluation->arena, builtins[index].number),
+					   type_integer(WORD_SIZE, false));
+		return NULL;
+	}
+	if (same(node->name, "ret") || same(node->name, "return"))
+		suggestion.best = "$retval";
+	return error_suggest(error_at(node->span, "there is no %s", suggestion.typed), &suggestion);
+}

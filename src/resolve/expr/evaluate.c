@@ -1,0 +1,322 @@
+/* The dispatch over nodes, the kernel's raw fetch forms, and results as numbers. */
+#include "resolve/expr/evaluate.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "resolve/expr/globals.h"
+
+struct result result_of(struct value value)
+{
+	return (struct result){.has_value = true, .value = value, .is_untyped = !value.type};
+}
+
+struct result result_of_number(const struct term *term, const struct type *type)
+{
+	return result_of(value_in_term(type, term));
+}
+
+void show_as(struct result *result, const struct field *field)
+{
+	result->field = field;
+	/* errno shows an int's error and a long's alike, so it does not say which this is. */
+	result->is_untyped &= field->shape.style == STYLE_ERRNO;
+}
+
+struct value settled_value(struct arena *arena, const struct result *result)
+{
+	return result->is_from_entry ? value_at_entry(arena, &result->value) : result->value;
+}
+
+static bool field_number(struct arena *arena, const struct field *field, struct number *number)
+{
+	const struct cell *cell = field ? field->cells.items : NULL;
+
+	if (!cell || field->shape.kind != SHAPE_NUMBER || cell->kind != CELL_NUMBER ||
+	    field->shape.style == STYLE_FLOAT)
+		return false;
+	number->term = cell->time == CELL_NOW ? cell->term : term_saved(arena, cell);
+	number->type = field->shape.enumeration
+			       ?: type_integer(field->shape.bits / 8, field->shape.is_signed);
+	return true;
+}
+
+struct bprobe_error *result_number(struct evaluation *evaluation, const struct result *given,
+				   struct span span, struct number *number)
+{
+	struct arena *arena = evaluation->arena;
+	const struct result referred = through_reference(arena, given), *result = &referred;
+	const struct type *type = result->value.type;
+
+	if (field_number(arena, result->field, number))
+		return NULL;
+	if (type_is(type, TYPE_FLOAT) ||
+	    (result->field && result->field->shape.style == STYLE_FLOAT))
+		return error_at(span, "this is a float, and expressions have only integers");
+	if (result->field || !result->has_value)
+		return error_at(span, "this is %s, not a number",
+				result->field ? result->field->type_name : "text");
+	number->type = type ?: type_integer(WORD_SIZE, false);
+	if (type_is(type, TYPE_ARRAY) && result->value.place == VALUE_IN_MEMORY) {
+		number->type = type_pointer_to(arena, type_plain(type)->target);
+		number->term = result->value.term;
+	} else if (!type || (type_is_number(type) && type_size(type) <= WORD_SIZE)) {
+		number->term = value_number(arena, &result->value);
+	} else {
+		return error_at(span, "this is a %s, not a number", type_text(arena, type));
+	}
+	if (result->is_from_entry)
+		number->term = term_at_entry(arena, number->term);
+	return NULL;
+}
+
+struct bprobe_error *evaluate_number(struct evaluation *evaluation, const struct node *node,
+				     struct number *number)
+{
+	struct result result;
+
+	TRY(evaluate_expression(evaluation, node, &result));
+	return result_number(evaluation, &result, node->span, number);
+}
+
+static struct result raw_memory(struct evaluation *evaluation, const struct term *base,
+				uint64_t offset)
+{
+	return result_of(value_in_memory(NULL, term_offset(evaluation->arena, base, offset)));
+}
+
+static FALLIBLE evaluate_dereference(struct evaluation *evaluation, const struct node *node,
+				     struct result *result)
+{
+	struct number base;
+	struct result inner;
+
+	TRY(evaluate(evaluation, node->left, &inner));
+	/* tracefs takes the first word of a struct or an array for the address. */
+	if (evaluation->as_kernel_does && inner.has_value && !type_is_number(inner.value.type))
+		inner.value.type = NULL;
+	TRY(result_number(evaluation, &inner, node->left->span, &base));
+	*result = raw_memory(evaluation, base.term, node->number);
+	result->value.space = node->in_user_memory ? SPACE_USER : inner.pointee_space;
+	result->pointee_space = inner.pointee_space;
+	return NULL;
+}
+
+static FALLIBLE evaluate_stack_word(struct evaluation *evaluation, const struct node *node,
+				    struct result *result)
+{
+	struct arena *arena = evaluation->arena;
+	const struct term *top = term_register(arena, REGISTER_SP);
+
+	if (evaluation->site->kind == SITE_KERNEL && node->number > KERNEL_STACK_WORDS)
+		return error_at(node->span, "a kernel stack has only %d words", KERNEL_STACK_WORDS);
+	*result =
+		result_of_number(term_load(arena, term_offset(arena, top, node->number * WORD_SIZE),
+					   WORD_SIZE, SPACE_BY_ADDRESS),
+				 NULL);
+	return NULL;
+}
+
+static FALLIBLE evaluate_symbol(struct evaluation *evaluation, const struct node *node,
+				struct result *result)
+{
+	const struct site *site = evaluation->site;
+	const struct term *address =
+		site->binary ? site_global_address(evaluation->resolver, site, node->name) : NULL;
+
+	if (!address)
+		TRY(error_locate(site_symbol_address(evaluation->resolver, evaluation->site,
+						     node->name, &address),
+				 node->name_span));
+	*result = raw_memory(evaluation, address, node->number);
+	return NULL;
+}
+
+/* The kernel counts from where the probed page is mapped, as if the whole file lay like that. */
+static FALLIBLE evaluate_file_offset(struct evaluation *evaluation, const struct node *node,
+				     struct result *result)
+{
+	const struct site *site = evaluation->site;
+
+	if (site->kind != SITE_USER)
+		return error_at(node->span,
+				"@+OFFSET is an offset in a file, so it needs a uprobe");
+	*result = result_of(value_in_memory(
+		NULL, term_address(evaluation->arena,
+				   site->address - site->file_offset + node->number, NULL)));
+	return NULL;
+}
+
+static FALLIBLE evaluate_per_cpu(struct evaluation *evaluation, const struct node *node,
+				 struct result *result)
+{
+	struct arena *arena = evaluation->arena;
+	const struct term *offsets, *mine;
+	struct number pointer = {0};
+
+	if (evaluation->site->kind == SITE_USER)
+		return error_at(node->span, "only the kernel has per-CPU variables");
+	TRY(site_symbol_address(evaluation->resolver, evaluation->site, "__per_cpu_offset",
+				&offsets));
+	TRY(evaluate(evaluation, node->left, result));
+	if (node->left->kind == NODE_AT_SYMBOL)
+		pointer.term = result->value.term;
+	else
+		TRY(result_number(evaluation, result, node->left->span, &pointer));
+	mine = term_alu_constant(arena, ALU_MULTIPLY, term_builtin(arena, BUILTIN_CPU), WORD_SIZE);
+	mine = term_load(arena, term_alu(arena, ALU_ADD, offsets, mine), WORD_SIZE, SPACE_KERNEL);
+	mine = term_alu(arena, ALU_ADD, mine, pointer.term);
+	if (!type_is(pointer.type, TYPE_POINTER))
+		pointer.type = NULL;
+	if (node->kind == NODE_PER_CPU_PTR)
+		*result = result_of_number(mine, pointer.type);
+	else
+		*result = result_of(value_in_memory(
+			pointer.type ? type_plain(pointer.type)->target : NULL, mine));
+	return NULL;
+}
+
+static FALLIBLE evaluate_group(struct evaluation *evaluation, const struct node *node,
+			       struct result *result)
+{
+	struct field *field = NEW_ARRAY(evaluation->arena, struct field, 1);
+
+	TRY(evaluate_expression(evaluation, node->left, result));
+	if (!node->suffix)
+		return NULL;
+	TRY(capture(evaluation, result, node->suffix, node->left->span, field));
+	show_as(result, field);
+	return NULL;
+}
+
+struct evaluation entry_evaluation(const struct evaluation *evaluation)
+{
+	struct site *entry = arena_copy(evaluation->arena, evaluation->site, sizeof(*entry));
+
+	entry->is_return = entry->is_raw = false;
+	entry->recipe.since = NULL;
+	return (struct evaluation){.resolver = evaluation->resolver,
+				   .arena = evaluation->arena,
+				   .spec = evaluation->spec,
+				   .site = entry};
+}
+
+static FALLIBLE evaluate_at_entry(struct evaluation *evaluation, const struct node *node,
+				  struct result *result)
+{
+	struct evaluation earlier = entry_evaluation(evaluation);
+
+	if (!evaluation->site->is_return)
+		return error_at(node->span, "$entry() is for a return probe");
+	TRY(evaluate(&earlier, node->left, result));
+	result->is_from_entry = true;
+	if (result->field) {
+		struct field *field = arena_copy(evaluation->arena, result->field, sizeof(*field));
+
+		vec_each(cell, &field->cells)
+			cell->time = CELL_AT_ENTRY;
+		result->field = field;
+	}
+	return NULL;
+}
+
+static struct result literal_text(struct arena *arena, const char *text)
+{
+	return (struct result){
+		.field = NEW(
+			arena, struct field, .type_name = "string",
+			.shape = {.kind = SHAPE_LITERAL, .style = STYLE_STRING, .literal = text})};
+}
+
+static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *node,
+			      struct result *result)
+{
+	struct arena *arena = evaluation->arena;
+
+	if (evaluation->site->kind == SITE_TRACEPOINT &&
+	    (node->kind == NODE_REGISTER || node->kind == NODE_STACK_WORD ||
+	     is_builtin(node, "stack")))
+		return error_at(node->span,
+				"a tracepoint has fields and arguments, but no registers");
+	switch (node->kind) {
+	case NODE_NUMBER:
+		*result = result_of_number(term_constant(arena, node->number),
+					   type_integer(WORD_SIZE, node->number <= INT64_MAX));
+		result->is_time = node->is_time;
+		return NULL;
+	case NODE_IMMEDIATE:
+		*result = result_of_number(term_constant(arena, node->number), NULL);
+		return NULL;
+	case NODE_STRING:
+		*result = literal_text(arena, node->name);
+		return NULL;
+	case NODE_REGISTER:
+		*result = result_of_number(term_register_part(arena, node->reg), NULL);
+		return NULL;
+	case NODE_AT_ADDRESS:
+		*result = raw_memory(evaluation, term_constant(arena, node->number), 0);
+		return NULL;
+	case NODE_NAME:
+		return evaluate_name(evaluation, node, result);
+	case NODE_BUILTIN:
+		return evaluate_builtin(evaluation, node, result);
+	case NODE_ARGUMENT:
+		return evaluate_argument(evaluation, node, result);
+	case NODE_STACK_WORD:
+		return evaluate_stack_word(evaluation, node, result);
+	case NODE_AT_SYMBOL:
+		return evaluate_symbol(evaluation, node, result);
+	case NODE_AT_OFFSET:
+		return evaluate_file_offset(evaluation, node, result);
+	case NODE_DEREFERENCE:
+		return evaluate_dereference(evaluation, node, result);
+	case NODE_MEMBER:
+	case NODE_INDEX:
+		return evaluate_access(evaluation, node, result);
+	case NODE_CAST:
+		return evaluate_cast(evaluation, node, result);
+	case NODE_UNARY:
+		return (IS_ONE_OF(node->operation, OPERATION_POINTEE, OPERATION_ADDRESS)
+				? evaluate_access
+				: evaluate_operator)(evaluation, node, result);
+	case NODE_BINARY:
+		return evaluate_operator(evaluation, node, result);
+	case NODE_GROUP:
+		return evaluate_group(evaluation, node, result);
+	case NODE_AT_ENTRY:
+		return evaluate_at_entry(evaluation, node, result);
+	case NODE_PER_CPU_READ:
+	case NODE_PER_CPU_PTR:
+		return evaluate_per_cpu(evaluation, node, result);
+	case NODE_CPU_SET:
+		break;
+	}
+	return error_at(node->span, "CPUS{} goes on the right of ==, != or &");
+}
+
+/* A field that uses the one before it twice doubles in size, however short its text. */
+struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *node,
+			      struct result *result)
+{
+	size_t room = STEP_COUNT_MAX;
+
+	TRY(evaluate_node(evaluation, node, result));
+	if (result->has_value && !term_fits(result->value.term, &room))
+		return error_at(node->span, "this takes more than %d steps to compute",
+				STEP_COUNT_MAX);
+	return NULL;
+}
+
+struct bprobe_error *evaluate_expression(struct evaluation *evaluation, const struct node *node,
+					 struct result *result)
+{
+	bool was_in_expression = evaluation->in_expression,
+	     was_as_kernel = evaluation->as_kernel_does;
+	struct bprobe_error *error;
+
+	evaluation->in_expression = true;
+	evaluation->as_kernel_does = false;
+	error = evaluate(evaluation, node, result);
+	evaluation->in_expression = was_in_expression;
+	evaluation->as_kernel_does = was_as_kernel;
+	return error;
+}

@@ -1,0 +1,111 @@
+/* Gives the nodes of a spec their meaning at one site. */
+#pragma once
+
+#include "resolve/expr/variables.h"
+
+/* What a fetch or an expression stands for. It has a value, a field, or both. */
+struct result {
+	bool has_value;
+	struct value value;
+	const struct field *field; /* how it is shown, where that is already settled */
+	const struct term *length; /* of an array whose size only the hit knows */
+	enum address_space pointee_space;
+	bool is_from_entry; /* the value's terms are for the function's entry, not for this hit */
+	bool is_argument;   /* $argN, which :string may follow whatever its type */
+	bool is_untyped;    /* computed from a raw word, so that its sign is not known */
+	bool is_time;
+	bool is_buffer; /* the pointer within a slice */
+};
+
+struct binding {
+	const char *name;
+	bool hides_variable;
+	struct result result;
+};
+
+struct evaluation {
+	struct resolver *resolver;
+	struct arena *arena;
+	const struct spec *spec;
+	struct site *site;
+	VEC(struct binding) bindings;	/* the fields so far */
+	const struct type *enumeration; /* of the other operand, whose constants come first */
+	bool in_expression;
+	/* A fetch that tracefs would accept keeps the meaning that it has there. */
+	bool as_kernel_does;
+	bool needs_raw_arguments;
+	bool has_no_hit; /* it is for --pending, which has only what a mark saved */
+};
+
+FALLIBLE evaluate(struct evaluation *evaluation, const struct node *node, struct result *result);
+/* The same, where named fields come before variables. */
+FALLIBLE evaluate_expression(struct evaluation *evaluation, const struct node *node,
+			     struct result *result);
+/* For what is read at the entry of a return probe, which knows no fields and no mark. */
+struct evaluation entry_evaluation(const struct evaluation *evaluation);
+FALLIBLE evaluate_name(struct evaluation *evaluation, const struct node *node,
+		       struct result *result);
+FALLIBLE evaluate_builtin(struct evaluation *evaluation, const struct node *node,
+			  struct result *result);
+FALLIBLE evaluate_argument(struct evaluation *evaluation, const struct node *node,
+			   struct result *result);
+FALLIBLE evaluate_cast(struct evaluation *evaluation, const struct node *node,
+		       struct result *result);
+FALLIBLE find_member(struct arena *arena, const struct type *type, const char *name,
+		     struct span span, struct member *member);
+/* Members, elements, * and &. */
+FALLIBLE evaluate_access(struct evaluation *evaluation, const struct node *node,
+			 struct result *result);
+FALLIBLE evaluate_operator(struct evaluation *evaluation, const struct node *node,
+			   struct result *result);
+/* Says that a raw word is taken for unsigned. Once for a spec, however many its sites. */
+void warn_of_unknown_sign(struct evaluation *evaluation, const struct node *node);
+/* `left` and `right` are the operands of `node`, and at least one of them is text. */
+FALLIBLE compare_text(struct evaluation *evaluation, const struct node *node,
+		      const struct result *left, const struct result *right,
+		      const struct term **test);
+
+/* The arguments of a function, USDT probe or tracepoint, with their names. False if unknown. */
+bool list_arguments(struct evaluation *evaluation, variable_vec *arguments);
+
+struct number {
+	const struct term *term;
+	const struct type *type; /* never NULL; an array has become a pointer */
+};
+
+struct result result_of(struct value value);
+struct result result_of_number(const struct term *term, const struct type *type);
+/* One of a mark's fields, read from the record that the mark saved. */
+struct result marked_result(struct arena *arena, const struct mark *mark,
+			    const struct field *saved);
+/* Gives the result the type that was written after it. */
+void show_as(struct result *result, const struct field *field);
+/* What a reference to a number or a string stands for. Any other result stays as it is. */
+struct result through_reference(struct arena *arena, const struct result *result);
+/* The value as this hit can read it. */
+struct value settled_value(struct arena *arena, const struct result *result);
+FALLIBLE result_number(struct evaluation *evaluation, const struct result *result, struct span span,
+		       struct number *number);
+FALLIBLE evaluate_number(struct evaluation *evaluation, const struct node *node,
+			 struct number *number);
+
+/* Decides how a result is read and shown. `suffix` may be NULL. */
+FALLIBLE capture(struct evaluation *evaluation, const struct result *result,
+		 const struct suffix *suffix, struct span span, struct field *field);
+/* By its declared type alone. */
+FALLIBLE capture_declared(struct arena *arena, const struct value *value, struct field *field);
+/* The text of a Go, Rust or C++ string. */
+struct cell string_cell(struct arena *arena, const struct value *value);
+size_t add_cell(struct arena *arena, struct field *field, struct cell cell);
+void add_image_cell(struct arena *arena, struct field *field);
+
+/* Expands $arg*, $params and $vars, and names each field. */
+FALLIBLE resolve_fields(struct evaluation *evaluation, const field_syntax_vec *syntax,
+			enum head_form naming, field_vec *fields);
+FALLIBLE resolve_summary(struct evaluation *evaluation, const struct summary_syntax *syntax,
+			 struct summary *summary);
+/* Fills in the site's recipe. `summary` is only written to. */
+FALLIBLE resolve_recipe(struct resolver *resolver, struct model *model, struct site *site,
+			struct summary *summary);
+/* An error unless both would be shown and stored alike. */
+FALLIBLE check_same_fields(const field_vec *first, const field_vec *second, bool same_cells);

@@ -1,0 +1,125 @@
+#include "resolve/expr/globals.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "dwarf/statics.h"
+#include "elf/got.h"
+#include "resolve/sites/sites.h"
+
+/* The library's code may know the variable by an alias, as glibc knows environ as __environ. */
+static const struct slot *slot_for(struct binary *library, uint64_t address)
+{
+	vec_each(alias, binary_exports(library))
+		if (alias->address == address)
+			vec_each(slot, binary_slots(library))
+				if (slot->kind == SLOT_GLOBAL && same(slot->name, alias->name))
+					return slot;
+	return NULL;
+}
+
+static const struct symbol *export_holding(struct binary *library, uint64_t address)
+{
+	vec_each(symbol, binary_exports(library))
+		if (symbol->kind == SYMBOL_DATA && address - symbol->address < symbol->size)
+			return symbol;
+	return NULL;
+}
+
+/* By a copy relocation, or by a definition of its own. */
+static const struct binary *program_with_copy(struct files *files, struct binary *library,
+					      const char *name)
+{
+	vec_each(file, files_beside(files, library))
+		if (!binary_is_library(*file))
+			vec_each(symbol, binary_exports(*file))
+				if (symbol->kind == SYMBOL_DATA && same(symbol->name, name))
+					return *file;
+	return NULL;
+}
+
+/* Without an entry in the GOT, nothing in the library leads to the program's copy. */
+const struct term *address_in_use(struct resolver *resolver, const struct site *site,
+				  const struct term *address)
+{
+	struct arena *arena = resolver->arena;
+	struct binary *library = site->binary;
+	uint64_t offset;
+	const struct term *base = term_split_offset(address, &offset);
+	const struct binary *program;
+	const struct symbol *symbol;
+	const struct slot *slot;
+	const char *name;
+
+	if (!library || !base || base->kind != TERM_ADDRESS || !binary_is_library(library) ||
+	    !(symbol = export_holding(library, base->number + offset)))
+		return address;
+	if ((slot = slot_for(library, symbol->address)))
+		return term_offset(arena,
+				   term_load(arena, term_address(arena, slot->address, NULL),
+					     WORD_SIZE, SPACE_BY_ADDRESS),
+				   base->number + offset - symbol->address);
+	program = program_with_copy(&resolver->files, library, symbol->name);
+	name = source_name(arena, symbol->name);
+	if (!program) {
+		if (!holds_file(files_mapped(&resolver->files), library) &&
+		    !binary_binds_to_itself(library, symbol->name))
+			notify_once(
+				resolver,
+				"%s is read in %s, where it is stale if a program has a copy of "
+				"its own",
+				name, library->path);
+		return address;
+	}
+	if (binary_binds_to_itself(library, symbol->name)) {
+		notify_once(resolver,
+			    "%s is that of %s, whose code uses it; %s has a copy of its own, which "
+			    "can differ",
+			    name, library->path, program->path);
+		return address;
+	}
+	notify_once(
+		resolver,
+		"%s is unavailable in %s: the one in use is a copy in %s, so read it at a probe "
+		"there",
+		name, library->path, program->path);
+	return term_unavailable(arena, "the program has taken it over");
+}
+
+static void report_choice(struct resolver *resolver, const struct site *site,
+			  const symbol_refs *candidates, const struct symbol *taken)
+{
+	AUTO_BUFFER struct buffer others = {0};
+
+	vec_each(each, candidates) {
+		if (*each == taken)
+			continue;
+		put_separator(&others, ", ");
+		put_hex(&others, (*each)->address);
+	}
+	notify_once(resolver,
+		    "%s has %zu variables named %s; @%s is the one at 0x%" PRIx64 ", not at %s",
+		    site->binary->path, candidates->count, taken->name, taken->name, taken->address,
+		    buffer_text(&others));
+}
+
+const struct term *site_global_address(struct resolver *resolver, const struct site *site,
+				       const char *name)
+{
+	struct binary *binary = site->binary;
+	symbol_refs candidates = variables_named(resolver->arena, binary, name);
+	const struct symbol *taken = NULL;
+	const struct term *address;
+
+	if (candidates.count > 1) {
+		taken = variable_seen_from(binary, site->address, &candidates);
+		vec_each(each, &candidates)
+			taken = taken ?: (*each)->is_global ? *each : NULL;
+		taken = taken ?: candidates.items[0];
+		report_choice(resolver, site, &candidates, taken);
+	}
+	if (taken && !taken->is_global)
+		return term_address(resolver->arena, taken->address, taken->name);
+	address = binary_global_address(binary, name);
+	return address ? address_in_use(resolver, site, address) : NULL;
+}

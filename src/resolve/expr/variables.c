@@ -1,0 +1,401 @@
+/* DWARF answers where there is any. For the kernel, BTF knows the prototypes and the types. */
+#include "resolve/expr/variables.h"
+
+#include "base/text.h"
+#include "ir/namesakes.h"
+#include "resolve/expr/globals.h"
+#include "resolve/sites/sites.h"
+
+#define SIBLINGS_ASKED 64
+
+/* The file with the site's debug information, and the site's address in it. */
+static struct binary *file_of(struct resolver *resolver, const struct site *site, uint64_t *address)
+{
+	struct binary *image;
+
+	*address = site->image ? site->image_address : site->address;
+	if (site->binary || site->image || site->kind != SITE_KERNEL)
+		return site->binary ?: site->image;
+	image = images_find(&resolver->images, site->module);
+	return image && binary_linked_address(image, site->address, address) ? image : NULL;
+}
+
+const struct point *site_point(struct resolver *resolver, const struct site *site)
+{
+	void **known = site->point ? NULL
+				   : table_slot(resolver->arena, &resolver->points, (void *)&site,
+						sizeof(void *));
+	struct point *point = known ? *known : NULL;
+	struct binary *file;
+	uint64_t address;
+
+	if (!known)
+		return site->point;
+	if (!point) {
+		*known = point = NEW(resolver->arena, struct point, .debug = 0);
+		file = file_of(resolver, site, &address);
+		if (file && binary_debug(file) && debug_point_at(file->debug, address, point) &&
+		    site->symbol && !site->usdt)
+			point_follow_symbol(point, site->symbol);
+	}
+	return point->debug ? point : NULL;
+}
+
+static struct debug *debug_of(struct resolver *resolver, const struct site *site)
+{
+	struct binary *file = file_of(resolver, site, &(uint64_t){0});
+
+	return file ? binary_debug(file) : NULL;
+}
+
+static struct btf_types *btf_of(struct resolver *resolver, const struct site *site)
+{
+	struct btf_types *types;
+
+	if (site->kind == SITE_USER || (site->image && site->image->is_foreign && site->module) ||
+	    !succeeded(kernel_types(&resolver->kernel, site->module, &types)))
+		return NULL;
+	return types;
+}
+
+static const struct type *btf_prototype(struct resolver *resolver, const struct site *site)
+{
+	struct btf_types *types = site->point ? NULL : btf_of(resolver, site);
+
+	if (!types || site->is_shared_name || site->is_deferred)
+		return NULL;
+	return btf_types_function(types, site->function);
+}
+
+const struct type *site_prototype(struct resolver *resolver, const struct site *site)
+{
+	const struct type *prototype;
+	const struct point *point;
+
+	if (site->kind == SITE_TRACEPOINT)
+		return tracepoint_prototype(&resolver->kernel, site->tracepoint);
+	prototype = btf_prototype(resolver, site);
+	point = prototype ? NULL : site_point(resolver, site);
+	return point ? point_prototype(point) : prototype;
+}
+
+static variable_vec conventional_parameters(struct arena *arena, const struct site *site,
+					    const struct type *prototype)
+{
+	variable_vec parameters = {0};
+
+	vec_each(each, type_members(prototype))
+		vec_push(arena, &parameters,
+			 {.name = each->name,
+			  .value = site->is_clone
+					   ? value_unavailable(arena, each->type, CLONE_REASON)
+					   : convention_argument(arena, prototype,
+								 parameters.count)});
+	return parameters;
+}
+
+static void add_variables(struct arena *arena, const struct site *site, variable_vec from,
+			  variable_vec *to)
+{
+	vec_each(each, &from)
+		vec_push(arena, to,
+			 {.name = each->name,
+			  .value = site->is_return ? value_at_entry(arena, &each->value)
+						   : each->value});
+}
+
+bool site_parameters(struct resolver *resolver, const struct site *site, variable_vec *parameters)
+{
+	const struct type *prototype = site->at_entry ? btf_prototype(resolver, site) : NULL;
+	const struct point *point = prototype ? NULL : site_point(resolver, site);
+
+	if (prototype)
+		add_variables(resolver->arena, site,
+			      conventional_parameters(resolver->arena, site, prototype),
+			      parameters);
+	else if (point && (prototype = point_prototype(point)))
+		add_variables(resolver->arena, site, point_parameters(point), parameters);
+	if (point)
+		vec_each(each, parameters)
+			each->value = point_own_value(point, each->value);
+	return prototype;
+}
+
+bool site_variables(struct resolver *resolver, const struct site *site, variable_vec *variables)
+{
+	const struct point *point = site->is_return ? NULL : site_point(resolver, site);
+
+	if (!point)
+		return site_parameters(resolver, site, variables);
+	*variables = point_variables(point);
+	return variables->count || point_prototype(point);
+}
+
+static bool find_among(const variable_vec *variables, const char *name, struct value *value)
+{
+	vec_each(variable, variables) {
+		*value = variable->value;
+		if (same(variable->name, name))
+			return true;
+	}
+	return false;
+}
+
+/* At a return, only a static is still there. */
+static bool find_local(struct arena *arena, const struct site *site, const struct point *point,
+		       const char *name, struct value *value)
+{
+	if (!point || !point_find_local(point, name, value))
+		return false;
+	if (site->is_return && !value_is_static(value))
+		*value = value_unavailable(arena, value->type, "gone at the return");
+	return true;
+}
+
+/* Most of what a module declares is the kernel's own. */
+static bool find_global(struct resolver *resolver, const struct site *site, const char *name,
+			struct value *value)
+{
+	struct debug *debug = debug_of(resolver, site);
+	bool found = debug && debug_find_global(debug, site_point(resolver, site), name, value);
+	const char *choice =
+		found ? debug_static_choice(debug, site_point(resolver, site), name) : NULL;
+	struct binary *kernel;
+
+	if (choice)
+		notify_once(resolver, "%s", choice);
+	if (!site->module || (found && !value_unavailable_reason(value)) ||
+	    (site->image && site->image->is_foreign))
+		return found;
+	if (found &&
+	    !binary_has_symbol(site->image ?: images_find(&resolver->images, site->module), name)) {
+		const struct term *address;
+
+		if (succeeded(site_symbol_address(resolver, site, name, &address)))
+			*value = value_in_memory(value->type, address);
+	}
+	kernel = found ? NULL : images_find(&resolver->images, NULL);
+	return found || (kernel && binary_debug(kernel) &&
+			 debug_find_global(kernel->debug, NULL, name, value));
+}
+
+/* Functions of one name can differ, and so can the scopes of a pattern's lines. */
+static const struct type *type_at_siblings(struct resolver *resolver, const struct site *site,
+					   const char *name)
+{
+	const struct site *other = site->sibling;
+	struct value value;
+
+	for (int count = 0; other && other != site && count < SIBLINGS_ASKED;
+	     count++, other = other->sibling) {
+		const struct point *point = site_point(resolver, other);
+
+		if (point && point_find_local(point, name, &value))
+			return value.type;
+	}
+	return NULL;
+}
+
+static bool find_variable(struct resolver *resolver, const struct site *site, const char *name,
+			  struct value *value)
+{
+	variable_vec parameters = {0};
+	const struct point *point;
+	const struct type *type;
+
+	if ((site->is_return || !site->point) && site->at_entry &&
+	    site_parameters(resolver, site, &parameters) && find_among(&parameters, name, value))
+		return true;
+	point = site_point(resolver, site);
+	if (site->in_goroutine && site->is_return && point &&
+	    find_among((variable_vec[]){point_go_results(point)}, name, value))
+		return true;
+	if (find_local(resolver->arena, site, point, name, value))
+		return true;
+	type = point ? point_find_elsewhere(point, name) : NULL;
+	/* Optimised blocks have blurred edges, so a global of that name could be the wrong one. */
+	if (!(type && point_is_optimised(point)) && find_global(resolver, site, name, value))
+		return true;
+	type = type ?: type_at_siblings(resolver, site, name);
+	*value = value_unavailable(resolver->arena, type, "not in scope here");
+	return type;
+}
+
+bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name,
+			struct value *value)
+{
+	if (!find_variable(resolver, site, name, value))
+		return false;
+	if (value->place == VALUE_IN_MEMORY)
+		value->term = address_in_use(resolver, site, value->term);
+	return true;
+}
+
+struct value site_result(struct resolver *resolver, const struct site *site)
+{
+	const struct type *prototype = site_prototype(resolver, site);
+	const struct point *point =
+		btf_prototype(resolver, site) ? NULL : site_point(resolver, site);
+
+	if (site->in_goroutine && point) {
+		variable_vec results = point_go_results(point);
+
+		return results.count ? results.items[0].value : value_in_term(&type_void, NULL);
+	}
+	if (prototype && point)
+		return point_own_value(point, point_result(point));
+	if (site->is_clone && symbol_may_drop_result(site->symbol))
+		return value_unavailable(resolver->arena, prototype ? prototype->target : NULL,
+					 "the compiler may have dropped the result");
+	if (prototype)
+		return convention_result(resolver->arena, prototype);
+	return value_in_term(NULL, term_register(resolver->arena, REGISTER_RESULT));
+}
+
+struct bprobe_error *site_lacks_debug(struct resolver *resolver, const struct site *site)
+{
+	struct binary *file = site->binary ?: site->image;
+	struct debug *debug;
+
+	if (!file)
+		TRY(images_require(&resolver->images, site->module, &file));
+	TRY(binary_require_debug(file, &debug));
+	return debug_trouble(debug);
+}
+
+static FALLIBLE no_names_known(struct resolver *resolver, const struct site *site, const char *name,
+			       struct span span)
+{
+	AUTO_ERROR struct bprobe_error *reason = site_lacks_debug(resolver, site);
+
+	return error_hint(error_at(span, "'%s' is not known at %s: %s", name, site->label,
+				   reason ? reason->message
+					  : "the debug information describes no variables there"),
+			  "%s%sneeds none: $arg1, a register such as %%di, or @SYMBOL",
+			  reason && reason->hint ? reason->hint : "",
+			  reason && reason->hint ? "; what " : "what ");
+}
+
+struct bprobe_error *site_check_unambiguous(struct resolver *resolver, const struct site *site,
+					    const char *name, struct span span)
+{
+	struct debug *debug = site->binary ? binary_debug(site->binary) : NULL;
+
+	if (!debug)
+		return NULL;
+	return error_locate(debug_check_unambiguous(debug, site_point(resolver, site), name), span);
+}
+
+struct bprobe_error *site_unknown_variable(struct resolver *resolver, const struct site *site,
+					   const char *name, struct span span)
+{
+	const struct point *point = site_point(resolver, site);
+	struct suggestion suggestion = {.typed = name};
+	AUTO_BUFFER struct buffer known = {0};
+	variable_vec variables = {0};
+	const struct term *address;
+
+	TRY(site_check_unambiguous(resolver, site, name, span));
+	if (!site_variables(resolver, site, &variables))
+		return no_names_known(resolver, site, name, span);
+	if (succeeded(site_symbol_address(resolver, site, name, &address)))
+		return error_hint(error_at(span, "the type of the global '%s' is not known", name),
+				  "read it as @%s:u64", name);
+	vec_each(variable, &variables) {
+		if (!variable->name)
+			continue;
+		suggest_consider(&suggestion, variable->name);
+		put_separator(&known, ", ");
+		put_text(&known, variable->name);
+	}
+	if (point)
+		point_suggest_global(point, &suggestion);
+	return error_suggest(
+		error_hint(error_at(span, "%s has no variable '%s'", site->function, name),
+			   "it has %s%s", known.length ? buffer_text(&known) : "none",
+			   point ? "" : "; its locals take the kernel's debug information"),
+		&suggestion);
+}
+
+/* Of several symbols with one name, the site's own module's is meant. */
+static const struct symbol *find_symbol(const symbol_vec *symbols, const char *module,
+					const char *name)
+{
+	const struct symbol *found = NULL;
+
+	vec_each(symbol, symbols)
+		if (same(symbol->name, name) && (!found || same(symbol->owner, module)))
+			found = symbol;
+	return found;
+}
+
+struct bprobe_error *site_symbol_address(struct resolver *resolver, const struct site *site,
+					 const char *name, const struct term **address)
+{
+	struct binary *file = site->image && site->image->is_foreign ? site->image : site->binary;
+	const symbol_vec *symbols = file ? binary_symbols(file) : &resolver->kernel.symbols;
+	struct suggestion suggestion = {.typed = name};
+	const struct symbol *symbol;
+
+	if (!file)
+		TRY(kernel_load_symbols(&resolver->kernel));
+	symbol = find_symbol(symbols, site->module, name);
+	if (symbol)
+		*address = term_address(resolver->arena, symbol->address, symbol->name);
+	else if (site->is_deferred)
+		*address = term_address(resolver->arena, 0, name);
+	if (symbol || site->is_deferred)
+		return NULL;
+	vec_each(each, symbols)
+		suggest_consider(&suggestion, each->name);
+	return error_suggest(
+		error_input("%s has no symbol '%s'", file ? file->path : "the kernel", name),
+		&suggestion);
+}
+
+/* Where the site has a point, that tells which of several types of one name is meant. */
+const struct type *site_find_type(struct resolver *resolver, const struct site *site,
+				  enum type_kind kind, const char *name)
+{
+	struct btf_types *types = site->point ? NULL : btf_of(resolver, site);
+	const struct type *type = types ? btf_types_named(types, kind, name) : NULL;
+	struct debug *debug = types ? NULL : debug_of(resolver, site);
+
+	if (debug)
+		type = debug_find_type(debug, site_point(resolver, site), kind, name);
+	if (!type && !types && (types = btf_of(resolver, site)))
+		type = btf_types_named(types, kind, name);
+	return type;
+}
+
+void settle_type(struct resolver *resolver, const struct type **type, const char *member)
+{
+	const char *choice = choose_namesake(resolver->arena, type, member);
+
+	if (choice)
+		notify_once(resolver, "%s", choice);
+}
+
+void site_suggest_type(struct resolver *resolver, const struct site *site, enum type_kind kind,
+		       struct suggestion *suggestion)
+{
+	struct btf_types *types = btf_of(resolver, site);
+	const struct point *point = types ? NULL : site_point(resolver, site);
+
+	if (types)
+		btf_types_suggest(types, kind, suggestion);
+	else if (point)
+		point_suggest_type(point, kind, suggestion);
+}
+
+bool site_find_enumerator(struct resolver *resolver, const struct site *site, const char *name,
+			  struct member *found)
+{
+	struct btf_types *types = site->point ? NULL : btf_of(resolver, site);
+	struct debug *debug = types ? NULL : debug_of(resolver, site);
+
+	if (debug && debug_find_enumerator(debug, site_point(resolver, site), name, found))
+		return true;
+	types = btf_of(resolver, site);
+	return types && btf_types_enumerator(types, name, found);
+}

@@ -1,0 +1,426 @@
+/* A field with a type of its own: which cells that takes, and how they are shown. */
+#include "resolve/expr/evaluate.h"
+
+#include "base/text.h"
+#include "lang/sequence.h"
+#include "resolve/fields/syscall_abi.h"
+
+#define SHOWN_REFERENCE_MAX 1024
+
+struct capturing {
+	struct evaluation *evaluation;
+	struct arena *arena;
+	const struct result *result;
+	const struct suffix *suffix;
+	struct span span;
+	struct field *field;
+};
+
+static bool is_reinterpreted(const struct capturing *state)
+{
+	return state->result->value.place == VALUE_IN_MEMORY && !state->result->value.bits &&
+	       (!type_is_number(state->result->value.type) || state->evaluation->as_kernel_does);
+}
+
+/* The memory that text, bytes or an array is read from: the value itself, or what it points to. */
+static FALLIBLE find_memory(const struct capturing *state, struct value *memory)
+{
+	const struct result *result = state->result;
+	const struct type *type = result->value.type;
+	bool is_string = state->suffix->style == STYLE_STRING && !state->suffix->count;
+
+	*memory = result->value;
+	if (type_is_sequence(type)) {
+		struct sequence sequence = sequence_of(state->arena, memory);
+
+		*memory = value_in_memory(NULL, value_number(state->arena, &sequence.start));
+		return NULL;
+	}
+	if (memory->place == VALUE_IN_MEMORY && !memory->bits &&
+	    (!type || !type_is_number(type) ||
+	     (state->evaluation->as_kernel_does && state->suffix->count)))
+		return NULL;
+	if (value_unavailable_reason(memory) || (type && !type_is_number(type))) {
+		*memory = value_in_memory(
+			NULL, term_unavailable(state->arena, value_unavailable_reason(memory)
+								     ?: "it is not in memory"));
+		return NULL;
+	}
+	if (type && !type_is(type, TYPE_POINTER) && !result->is_untyped &&
+	    !(result->is_argument && type_size(type) == WORD_SIZE)) {
+		if (memory->place == VALUE_IN_MEMORY && !is_string)
+			return NULL;
+		return error_hint(error_at(state->span, "this is %s, not a pointer",
+					   type_text(state->arena, type)),
+				  "if it holds an address, cast it: (char *)NAME");
+	}
+	*memory = value_in_memory(NULL, value_number(state->arena, &result->value));
+	memory->space = result->pointee_space;
+	return NULL;
+}
+
+/* A negative length gives nothing. */
+static FALLIBLE find_length(const struct capturing *state, const struct term **length)
+{
+	struct arena *arena = state->arena;
+	const struct type *type = state->result->value.type;
+	struct evaluation evaluation = *state->evaluation;
+	struct number number;
+
+	*length = state->result->length;
+	if (!state->suffix->length) {
+		if (!*length && type_is(type, TYPE_ARRAY) && type_size(type) > 1 &&
+		    !evaluation.as_kernel_does)
+			*length = term_constant(arena, type_size(type));
+		return NULL;
+	}
+	/* What is read at the entry takes its length from there too. */
+	if (state->result->is_from_entry)
+		evaluation = entry_evaluation(&evaluation);
+	TRY(evaluate_number(&evaluation, state->suffix->length, &number));
+	state->evaluation->needs_raw_arguments |= evaluation.needs_raw_arguments;
+	*length = term_alu(arena, ALU_MULTIPLY, number.term,
+			   term_alu_constant(arena, ALU_GREATER_SIGNED, number.term, 0));
+	return NULL;
+}
+
+static struct shape span_shape(const struct capturing *state, enum shape_kind kind,
+			       struct cell cell)
+{
+	if (state->suffix->in_user_memory)
+		cell.space = SPACE_USER;
+	return (struct shape){.kind = kind,
+			      .style = state->suffix->style,
+			      .cell = add_cell(state->arena, state->field, cell)};
+}
+
+static FALLIBLE capture_span(const struct capturing *state)
+{
+	enum style style = state->suffix->style;
+	struct value memory;
+	struct cell cell;
+
+	TRY(find_memory(state, &memory));
+	cell = (struct cell){.kind = style == STYLE_STRING  ? CELL_TEXT
+				     : style == STYLE_BYTES ? CELL_BYTES
+							    : CELL_TEXT_LIST,
+			     .space = memory.space,
+			     .term = memory.term};
+	if (style != STYLE_ARGV)
+		TRY(find_length(state, &cell.length));
+	if (style != STYLE_ARGV && type_is_sequence(state->result->value.type) && !cell.length) {
+		cell = string_cell(state->arena, &state->result->value);
+		cell.kind = style == STYLE_STRING ? CELL_TEXT : CELL_BYTES;
+	}
+	state->field->shape = span_shape(state,
+					 style == STYLE_STRING	? SHAPE_TEXT
+					 : style == STYLE_BYTES ? SHAPE_BYTES
+								: SHAPE_TEXT_LIST,
+					 cell);
+	return NULL;
+}
+
+static FALLIBLE capture_strings(const struct capturing *state)
+{
+	struct arena *arena = state->arena;
+	struct shape *elements = NEW_ARRAY(arena, struct shape, state->suffix->count);
+	struct value memory;
+
+	TRY(find_memory(state, &memory));
+	for (size_t index = 0; index < state->suffix->count; index++)
+		elements[index] =
+			span_shape(state, SHAPE_TEXT,
+				   (struct cell){.kind = CELL_TEXT,
+						 .space = memory.space,
+						 .term = term_load(arena,
+								   term_offset(arena, memory.term,
+									       index * WORD_SIZE),
+								   WORD_SIZE, memory.space)});
+	state->field->shape = (struct shape){
+		.kind = SHAPE_ARRAY, .count = state->suffix->count, .children = elements};
+	return NULL;
+}
+
+static FALLIBLE follow(struct arena *arena, struct value *value, const char *name)
+{
+	struct member member;
+
+	if (type_is(value->type, TYPE_POINTER))
+		*value = value_in_memory(type_plain(value->type)->target,
+					 value_number(arena, value));
+	if (!value->type || !type_find_member(value->type, name, &member))
+		return error_system(0, "this kernel's BTF has no member %s where it was expected",
+				    name);
+	*value = value_part(arena, value, member.type, member.bit_offset, member.bits);
+	return NULL;
+}
+
+/* %pd and %pD: the last part of the path of a dentry or a file. */
+static FALLIBLE capture_file_name(const struct capturing *state)
+{
+	static const char *const path[] = {"f_path", "dentry", "d_name", "name"};
+	bool is_file = state->suffix->style == STYLE_FILE;
+	struct arena *arena = state->arena;
+	struct btf_types *types;
+	struct value value = state->result->value;
+
+	if (state->evaluation->site->kind == SITE_USER)
+		return error_at(state->suffix->span, "this type is for the kernel's own files");
+	TRY(kernel_types(&state->evaluation->resolver->kernel, NULL, &types));
+	value = value_in_memory(btf_types_named(types, TYPE_STRUCT, is_file ? "file" : "dentry"),
+				value_number(arena, &value));
+	for (size_t step = is_file ? 0 : 2; step < COUNT_OF(path); step++)
+		TRY(follow(arena, &value, path[step]));
+	state->field->shape =
+		span_shape(state, SHAPE_TEXT,
+			   (struct cell){.kind = CELL_TEXT, .term = value_number(arena, &value)});
+	return NULL;
+}
+
+/* By its tag or its typedef; or, since many have neither, by one of its constants. */
+static const struct type *find_enum(const struct evaluation *evaluation, const char *name)
+{
+	const struct type *type =
+		site_find_type(evaluation->resolver, evaluation->site, TYPE_ENUM, name);
+	struct member constant;
+
+	if (!type)
+		type = site_find_type(evaluation->resolver, evaluation->site, TYPE_TYPEDEF, name);
+	if (!type && site_find_enumerator(evaluation->resolver, evaluation->site, name, &constant))
+		return constant.type;
+	return type;
+}
+
+static FALLIBLE number_shape(const struct capturing *state, const struct type *own,
+			     struct shape *shape)
+{
+	const struct suffix *suffix = state->suffix;
+	const struct evaluation *evaluation = state->evaluation;
+	unsigned size = suffix->size ?: type_is_number(own) ? type_size(own) : WORD_SIZE;
+
+	*shape = (struct shape){.kind = SHAPE_NUMBER,
+				.style = suffix->style,
+				.is_signed = suffix->style == STYLE_SIGNED,
+				.is_time = state->result->is_time &&
+					   IS_ONE_OF(suffix->style, STYLE_UNSIGNED, STYLE_SIGNED),
+				.bits = (uint64_t)(size < WORD_SIZE ? size : WORD_SIZE) * 8};
+	if (suffix->style == STYLE_ERRNO || suffix->style == STYLE_SYSCALL)
+		shape->is_signed = own && !type_is(own, TYPE_POINTER);
+	if (suffix->style != STYLE_ENUM)
+		return NULL;
+	shape->enumeration = find_enum(evaluation, suffix->enum_name);
+	if (!shape->enumeration)
+		TRY(site_check_unambiguous(evaluation->resolver, evaluation->site,
+					   suffix->enum_name, suffix->span));
+	if (!type_is(shape->enumeration, TYPE_ENUM))
+		return error_at(suffix->span, "no enum '%s' is known here", suffix->enum_name);
+	shape->enumeration = type_plain(shape->enumeration);
+	shape->is_signed = shape->enumeration->is_signed;
+	if (!type_is_number(own))
+		shape->bits = shape->enumeration->size * 8;
+	return NULL;
+}
+
+static FALLIBLE capture_array(const struct capturing *state)
+{
+	const struct suffix *suffix = state->suffix;
+	const struct type *own = state->result->value.type;
+	struct shape *element = NEW_ARRAY(state->arena, struct shape, 1);
+	uint64_t count = suffix->count ?: 1, stride;
+	struct value memory;
+
+	TRY(find_memory(state, &memory));
+	TRY(number_shape(state,
+			 type_is(own, TYPE_ARRAY) || type_is(own, TYPE_POINTER)
+				 ? type_plain(own)->target
+				 : NULL,
+			 element));
+	if (suffix->style == STYLE_IP6)
+		*element = (struct shape){.kind = SHAPE_BYTES,
+					  .style = STYLE_IP6,
+					  .bits = (uint64_t)suffix->size * 8};
+	stride = element->bits;
+	if (suffix->style == STYLE_BITFIELD) {
+		element->bit_offset = suffix->first_bit;
+		element->bits = suffix->bits;
+	}
+	add_cell(state->arena, state->field,
+		 (struct cell){.kind = CELL_MEMORY,
+			       .space = memory.space,
+			       .term = memory.term,
+			       .size = count * stride / 8});
+	state->field->shape = !suffix->count ? *element
+					     : (struct shape){.kind = SHAPE_ARRAY,
+							      .count = count,
+							      .stride_bits = stride,
+							      .children = element};
+	return NULL;
+}
+
+static FALLIBLE capture_number(const struct capturing *state)
+{
+	const struct suffix *suffix = state->suffix;
+	struct shape *shape = &state->field->shape;
+	struct value value = state->result->value;
+	struct arena *arena = state->arena;
+	const struct term *term;
+
+	TRY(number_shape(state, value.type, shape));
+	if (suffix->style == STYLE_FLOAT && type_is(value.type, TYPE_FLOAT))
+		return capture_declared(arena, &value, state->field);
+	/* tracefs goes by the bits that are there; bprobe's own forms convert the declared value.
+	 */
+	if (is_reinterpreted(state))
+		value.type = type_integer(shape->bits / 8, false);
+	else if (state->evaluation->as_kernel_does && !value.bits)
+		value.type = NULL;
+	term = term_bits(arena, value_number(arena, &value), suffix->first_bit,
+			 suffix->bits ?: shape->bits, shape->is_signed);
+	if (suffix->style == STYLE_BIG_ENDIAN) {
+		term = term_alu_constant(arena, ALU_SWAP_BYTES, term, shape->bits);
+		shape->style = STYLE_UNSIGNED;
+	}
+	add_cell(arena, state->field, (struct cell){.kind = CELL_NUMBER, .term = term});
+	return NULL;
+}
+
+/* A pointer is never an address or a float itself, so those types mean what it points to. */
+static bool is_read_from_memory(const struct capturing *state)
+{
+	enum style style = state->suffix->style;
+
+	return state->suffix->count || style == STYLE_IP6 ||
+	       ((style == STYLE_IP4 || style == STYLE_FLOAT) &&
+		type_is(state->result->value.type, TYPE_POINTER));
+}
+
+static FALLIBLE capture_typed(const struct capturing *state)
+{
+	const struct suffix *suffix = state->suffix;
+
+	state->field->type_name =
+		arena_strndup(state->arena, state->evaluation->spec->text + suffix->span.start,
+			      suffix->span.end - suffix->span.start);
+	if (suffix->style == STYLE_DENTRY || suffix->style == STYLE_FILE)
+		return capture_file_name(state);
+	if (!is_number_style(suffix->style))
+		return suffix->count ? capture_strings(state) : capture_span(state);
+	TRY(is_read_from_memory(state) ? capture_array(state) : capture_number(state));
+	if (suffix->style == STYLE_SYMBOL || suffix->style == STYLE_SYMBOL_STRING)
+		if (state->evaluation->site->kind == SITE_USER)
+			add_image_cell(state->arena, state->field);
+	return NULL;
+}
+
+/* The type that a field without one gets; NULL where the declared type is shown in full. */
+static const struct suffix *implied_suffix(const struct capturing *state)
+{
+	const struct value *value = &state->result->value;
+	const struct type *type = value->type ? type_plain(value->type) : NULL;
+	struct suffix suffix = {.style = STYLE_HEX, .size = WORD_SIZE};
+
+	if (type_is_text_array(type) && value->place == VALUE_IN_MEMORY &&
+	    !state->evaluation->as_kernel_does)
+		suffix.style = STYLE_STRING;
+	else if (state->result->length)
+		suffix.style = STYLE_BYTES;
+	else if (type && !state->evaluation->as_kernel_does)
+		return NULL;
+	else if (value->bits)
+		suffix = (struct suffix){
+			.style = STYLE_UNSIGNED, .size = type_size(type), .bits = value->bits};
+	else if (type_is(type, TYPE_ENUM))
+		suffix = (struct suffix){.style = STYLE_SIGNED,
+					 .size = type->size == WORD_SIZE ? WORD_SIZE : 4};
+	else if (type_is(type, TYPE_INTEGER) && type->size <= WORD_SIZE)
+		suffix = (struct suffix){.style = type->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
+					 .size = type->size};
+	return arena_copy(state->arena, &suffix, sizeof(suffix));
+}
+
+static const char *implied_name(struct arena *arena, const struct suffix *suffix)
+{
+	if (!is_number_style(suffix->style))
+		return suffix->style == STYLE_STRING ? "string" : "bytes";
+	return arena_printf(arena, "%c%u",
+			    suffix->style == STYLE_HEX	    ? 'x'
+			    : suffix->style == STYLE_SIGNED ? 's'
+							    : 'u',
+			    suffix->size * 8);
+}
+
+/* A result that has only a field, such as $comm or a mark's, takes a type only as a number. */
+static FALLIBLE retype(const struct capturing *state, struct result *result)
+{
+	struct number number;
+
+	if (!succeeded(result_number(state->evaluation, result, state->span, &number)))
+		return error_at(state->suffix->span, "this is always shown as a %s",
+				result->field->type_name);
+	*result = result_of_number(number.term, number.type);
+	result->is_argument = true;
+	return NULL;
+}
+
+static bool shows_target(const struct type *type, const struct suffix *suffix)
+{
+	if (!type_is(type, TYPE_POINTER))
+		return false;
+	if (!suffix)
+		return type->is_reference && type_size(type->target) - 1 < SHOWN_REFERENCE_MAX;
+	return (type->is_reference || type->language != LANGUAGE_C) &&
+	       type_is_sequence(type->target) &&
+	       (suffix->count || suffix->style == STYLE_STRING || suffix->style == STYLE_BYTES);
+}
+
+/* A reference to a struct is shown as the struct, unless that is large or has to be an address. */
+static struct result as_shown(struct arena *arena, const struct result *original,
+			      const struct suffix *suffix)
+{
+	struct result result = through_reference(arena, original);
+	const struct type *type = result.value.type ? type_plain(result.value.type) : NULL;
+	struct value pointer;
+
+	if (result.field || !type || !shows_target(type, suffix))
+		return result;
+	pointer = settled_value(arena, &result);
+	return result_of(pointer.pointee
+				 ? value_part(arena, pointer.pointee, type->target, 0, 0)
+				 : value_in_memory(type->target, value_number(arena, &pointer)));
+}
+
+struct bprobe_error *capture(struct evaluation *evaluation, const struct result *original,
+			     const struct suffix *suffix, struct span span, struct field *field)
+{
+	struct result result = as_shown(evaluation->arena, original, suffix);
+	struct capturing state = {.evaluation = evaluation,
+				  .arena = evaluation->arena,
+				  .result = &result,
+				  .suffix = suffix,
+				  .span = span,
+				  .field = field};
+
+	if (result.field &&
+	    (!suffix || (!result.has_value && result.field->shape.style == STYLE_STRING &&
+			 suffix->style == STYLE_STRING && !suffix->count && !suffix->length))) {
+		*field = *result.field;
+		return NULL;
+	}
+	if (!result.has_value)
+		TRY(retype(&state, &result));
+	state.suffix = suffix ?: implied_suffix(&state);
+	if (!state.suffix && result.value.type)
+		settle_type(evaluation->resolver, &result.value.type, NULL);
+	TRY(error_locate(state.suffix ? capture_typed(&state)
+				      : capture_declared(state.arena, &result.value, field),
+			 span));
+	if (suffix && suffix->style == STYLE_SYSCALL)
+		add_abi_cell(evaluation, original, field);
+	if (!suffix && state.suffix)
+		field->type_name = implied_name(state.arena, state.suffix);
+	field->shape.is_time |= result.is_time && !suffix;
+	if (result.is_from_entry)
+		vec_each(cell, &field->cells)
+			cell->time = CELL_AT_ENTRY;
+	return NULL;
+}

@@ -1,0 +1,297 @@
+/* A field without a type of its own is shown as it was declared, a struct member by member. */
+#include "resolve/expr/evaluate.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "lang/sequence.h"
+
+#define SHAPE_COUNT_MAX 16384
+#define STRING_DEPTH_MAX 3
+
+struct builder {
+	struct arena *arena;
+	struct field *field;
+	size_t shapes;
+};
+
+size_t add_cell(struct arena *arena, struct field *field, struct cell cell)
+{
+	vec_push(arena, &field->cells, cell);
+	return field->cells.count - 1;
+}
+
+void add_image_cell(struct arena *arena, struct field *field)
+{
+	field->shape.has_image = true;
+	add_cell(arena, field,
+		 (struct cell){.kind = CELL_NUMBER, .term = term_builtin(arena, BUILTIN_IMAGE)});
+}
+
+static bool is_from_entry(const struct term *term)
+{
+	return term->kind == TERM_SAVED && term->cell->time == CELL_AT_ENTRY;
+}
+
+/* By the return, an argument's text can have been freed, or moved with its stack. */
+struct cell string_cell(struct arena *arena, const struct value *value)
+{
+	struct sequence sequence = sequence_of(arena, value);
+	struct cell cell = {.kind = CELL_TEXT,
+			    .term = value_number(arena, &sequence.start),
+			    .length = value_number(arena, &sequence.length)};
+
+	if (is_from_entry(cell.term) && is_from_entry(cell.length))
+		return (struct cell){.kind = CELL_TEXT,
+				     .time = CELL_AT_ENTRY,
+				     .term = cell.term->cell->term,
+				     .length = cell.length->cell->term};
+	return cell;
+}
+
+static struct shape scalar_shape(const struct type *type)
+{
+	const struct type *plain = type_plain(type);
+	struct shape shape = {.kind = SHAPE_NUMBER,
+			      .style = plain->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
+			      .is_signed = plain->is_signed,
+			      .bits = type_size(type) * 8};
+
+	if (plain->kind == TYPE_POINTER)
+		shape.style = STYLE_HEX;
+	else if (plain->kind == TYPE_FLOAT)
+		shape.style = STYLE_FLOAT;
+	else if (plain->kind == TYPE_ENUM)
+		shape.style = STYLE_ENUM;
+	shape.enumeration = plain->kind == TYPE_ENUM ? plain : NULL;
+	return shape;
+}
+
+static bool is_scalar(const struct type *type)
+{
+	return type_is_number(type) || type_is(type, TYPE_FLOAT);
+}
+
+struct member_list {
+	struct arena *arena;
+	member_vec members;
+};
+
+/* C++ gives one a byte, and in a std::unique_ptr its name would hide the pointer's. */
+static bool is_empty_class(const struct type *type)
+{
+	return type_is(type, TYPE_STRUCT) && type_plain(type)->language == LANGUAGE_C &&
+	       type_size(type) == 1 && !type_members(type)->count;
+}
+
+static bool has_member_named(const member_vec *members, const char *name)
+{
+	vec_each(member, members)
+		if (same(member->name, name))
+			return true;
+	return false;
+}
+
+static bool collect_member(const struct member *member, void *context)
+{
+	struct member_list *list = context;
+	struct member shown = *member;
+
+	if (!member->bits && (!type_size(member->type) || is_empty_class(member->type)))
+		return false;
+	/* A base class's member can be hidden, as all but one of a std::tuple's are. */
+	if (has_member_named(&list->members, member->name) && !same(member->name, "_"))
+		shown.name = arena_printf(list->arena, "%s::%s", member->owner->name ?: "",
+					  member->name);
+	if (shown.name != member->name && has_member_named(&list->members, shown.name))
+		shown.name =
+			arena_printf(list->arena, "%s#%zu", shown.name, list->members.count + 1);
+	vec_push(list->arena, &list->members, shown);
+	return false;
+}
+
+/* Those of anonymous members count as the struct's own, as they do in C. */
+static member_vec shown_members(struct arena *arena, const struct type *type)
+{
+	struct member_list list = {.arena = arena};
+
+	type_visit_members(type, collect_member, &list);
+	return list.members;
+}
+
+/* NULL if bprobe can show a value of the type. */
+static const char *why_unreadable(const struct type *type)
+{
+	const struct type *plain = type_plain(type);
+
+	for (unsigned depth = 0; plain->kind == TYPE_ARRAY && depth < NESTING_MAX; depth++)
+		plain = type_plain(plain->target);
+	if (plain->has_odd_encoding)
+		return "this kind of floating-point number cannot be read";
+	return type_is(type, TYPE_STRUCT) && !type_members(type)->count && plain->has_variants
+		       ? "an enum with data cannot be read"
+		       : NULL;
+}
+
+static FALLIBLE check_size(struct builder *builder, unsigned depth)
+{
+	if (depth > NESTING_MAX || ++builder->shapes > SHAPE_COUNT_MAX)
+		return error_hint(error_input("this has too many parts to show"), "name a member");
+	return NULL;
+}
+
+/* The shape of an object whose bytes are in a cell, from `bit_offset` on. */
+static FALLIBLE in_cell(struct builder *builder, const struct member *object, size_t cell,
+			unsigned depth, struct shape *shape)
+{
+	const struct type *plain = type_plain(object->type);
+	member_vec members = {0};
+	struct shape *children;
+
+	TRY(check_size(builder, depth));
+	if (plain->has_odd_encoding)
+		return error_hint(error_input("this holds a %s, which cannot be read", plain->name),
+				  "name another member");
+	*shape = is_scalar(plain) ? scalar_shape(plain)
+				  : (struct shape){.kind = SHAPE_TEXT,
+						   .style = STYLE_STRING,
+						   .bits = type_size(plain) * 8};
+	shape->cell = cell;
+	shape->name = object->name;
+	shape->bit_offset = object->bit_offset;
+	shape->bits = object->bits ?: shape->bits;
+	if (is_scalar(plain) || type_is_text_array(plain))
+		return NULL;
+	if (plain->kind == TYPE_ARRAY)
+		vec_push(builder->arena, &members, {.type = plain->target});
+	else
+		members = shown_members(builder->arena, plain);
+	shape->kind = plain->kind == TYPE_ARRAY ? SHAPE_ARRAY : SHAPE_STRUCT;
+	shape->count = plain->kind == TYPE_ARRAY ? plain->count : members.count;
+	shape->stride_bits = plain->kind == TYPE_ARRAY ? type_size(plain->target) * 8 : 0;
+	shape->children = children = NEW_ARRAY(builder->arena, struct shape, members.count);
+	vec_each(member, &members) {
+		/* Damaged debug information can put a member outside its struct. */
+		if (member->bit_offset + (member->bits ?: type_size(member->type) * 8) >
+			    type_size(plain) * 8 &&
+		    shape->count)
+			return error_input("the layout of %s makes no sense",
+					   type_text(builder->arena, plain));
+		member->bit_offset += object->bit_offset;
+		TRY(in_cell(builder, member, cell, depth + 1, children++));
+	}
+	return NULL;
+}
+
+static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
+			 struct shape *shape);
+
+/* An object that is not in memory as a whole: each part is read, and can fail, on its own. */
+static FALLIBLE part_by_part(struct builder *builder, const struct value *value, unsigned depth,
+			     struct shape *shape)
+{
+	const struct type *plain = type_plain(value->type);
+	member_vec members = shown_members(builder->arena, plain);
+	struct shape *children;
+
+	for (uint64_t index = 0; plain->kind == TYPE_ARRAY && index < plain->count; index++) {
+		TRY(check_size(builder, depth));
+		vec_push(builder->arena, &members,
+			 {.name = NULL,
+			  .type = plain->target,
+			  .bit_offset = index * type_size(plain->target) * 8});
+	}
+	children = NEW_ARRAY(builder->arena, struct shape, members.count);
+	*shape = (struct shape){.kind = plain->kind == TYPE_ARRAY ? SHAPE_ARRAY : SHAPE_STRUCT,
+				.count = members.count,
+				.children = children};
+	vec_each(member, &members) {
+		struct value part = value_part(builder->arena, value, member->type,
+					       member->bit_offset, member->bits);
+
+		TRY(of_value(builder, &part, depth + 1, children));
+		children++->name = member->name;
+	}
+	return NULL;
+}
+
+/* Text, or a number wider than a word, in registers: consecutive cells lie side by side. */
+static FALLIBLE word_by_word(struct builder *builder, const struct value *value, unsigned depth,
+			     struct shape *shape)
+{
+	size_t first = builder->field->cells.count;
+	uint64_t bits = type_size(value->type) * 8;
+
+	for (uint64_t at = 0; at < bits; at += 64) {
+		struct value word = value_part(builder->arena, value, NULL, at,
+					       bits - at < 64 ? bits - at : 64);
+
+		TRY(check_size(builder, depth));
+		add_cell(builder->arena, builder->field,
+			 (struct cell){.kind = CELL_NUMBER,
+				       .term = value_number(builder->arena, &word)});
+	}
+	return in_cell(builder, &(struct member){.type = value->type}, first, depth, shape);
+}
+
+static bool needs_parts(const struct type *type, unsigned depth)
+{
+	if (type_is(type, TYPE_STRUCT) && depth < STRING_DEPTH_MAX)
+		vec_each(member, type_members(type))
+			if (type_is_string(member->type) || why_unreadable(member->type) ||
+			    needs_parts(member->type, depth + 1))
+				return true;
+	return false;
+}
+
+static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
+			 struct shape *shape)
+{
+	const char *reason = why_unreadable(value->type) ?: value_unavailable_reason(value);
+	uint64_t size = type_size(value->type);
+	struct arena *arena = builder->arena;
+
+	TRY(check_size(builder, depth));
+	if (type_is_string(value->type)) {
+		*shape = (struct shape){
+			.kind = SHAPE_TEXT,
+			.style = STYLE_STRING,
+			.cell = add_cell(arena, builder->field, string_cell(arena, value))};
+		return NULL;
+	}
+	if (reason || (is_scalar(value->type) && size <= WORD_SIZE)) {
+		*shape = is_scalar(value->type) && size <= WORD_SIZE ? scalar_shape(value->type)
+								     : (struct shape){.bits = 64};
+		shape->cell =
+			add_cell(arena, builder->field,
+				 (struct cell){.kind = CELL_NUMBER,
+					       .term = reason ? term_unavailable(arena, reason)
+							      : value_number(arena, value)});
+		return NULL;
+	}
+	if (size > FIXED_RECORD_MAX)
+		return error_hint(error_input("%s is larger than a record's %d bytes",
+					      type_text(arena, value->type), FIXED_RECORD_MAX),
+				  "name a member, or give a type such as u32[16]");
+	if (value->place == VALUE_IN_MEMORY && !needs_parts(value->type, 0))
+		return in_cell(builder, &(struct member){.type = value->type},
+			       add_cell(arena, builder->field,
+					(struct cell){.kind = CELL_MEMORY,
+						      .space = value->space,
+						      .term = value->term,
+						      .size = size}),
+			       depth, shape);
+	if (is_scalar(value->type) || type_is_text_array(value->type))
+		return word_by_word(builder, value, depth, shape);
+	return part_by_part(builder, value, depth, shape);
+}
+
+struct bprobe_error *capture_declared(struct arena *arena, const struct value *value,
+				      struct field *field)
+{
+	field->type_name = type_text(arena, value->type);
+	if (!type_size(value->type) && !value_unavailable_reason(value) &&
+	    (!type_is_composite(value->type) || type_plain(value->type)->is_incomplete))
+		return error_hint(error_input("the size of %s is not known", field->type_name),
+				  "give a type, such as :x64, or take its address with &");
+	return of_value(&(struct builder){.arena = arena, .field = field}, value, 0, &field->shape);
+}

@@ -1,0 +1,257 @@
+/* A spec's list of fields: expansions, names, and agreement between the sites of an event. */
+#include "resolve/expr/evaluate.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "spec/names.h"
+
+struct field_list {
+	struct evaluation *evaluation;
+	const field_syntax_vec *syntax;
+	enum head_form naming;
+	field_vec *fields;
+	bool has_expanded;
+};
+
+static bool is_taken(const struct field_list *list, const char *name, bool by_later_ones)
+{
+	vec_each(field, list->fields)
+		if (same(field->name, name))
+			return true;
+	vec_each(syntax, list->syntax)
+		if (by_later_ones && same(syntax->name, name))
+			return true;
+	return false;
+}
+
+static const char *free_name(const struct field_list *list, const char *wanted)
+{
+	struct arena *arena = list->evaluation->arena;
+	const char *stem = wanted ?: arena_printf(arena, "arg%zu", list->fields->count + 1),
+		   *name = stem;
+
+	for (unsigned number = 1; is_taken(list, name, true); number++)
+		name = arena_printf(arena, "%s_%u", stem, number);
+	return name;
+}
+
+static FALLIBLE add_field(struct field_list *list, const struct field_syntax *syntax,
+			  const char *default_name, struct result result)
+{
+	struct evaluation *evaluation = list->evaluation;
+	const struct node *fetch = syntax->fetch;
+	struct field *field = NEW_ARRAY(evaluation->arena, struct field, 1);
+
+	if (list->fields->count == FIELD_COUNT_MAX)
+		return error_at(syntax->span, "an event can have %d fields", FIELD_COUNT_MAX);
+	if (syntax->name && is_taken(list, syntax->name, false))
+		return error_at(syntax->span, "two fields are named '%s'", syntax->name);
+	TRY(capture(evaluation, &result, syntax->suffix, fetch->span, field));
+	field->name = syntax->name ?: free_name(list, default_name);
+	field->source = arena_strndup(evaluation->arena, evaluation->spec->text + fetch->span.start,
+				      fetch->span.end - fetch->span.start);
+	vec_push(evaluation->arena, list->fields, *field);
+	if (syntax->suffix)
+		show_as(&result, field);
+	vec_push(evaluation->arena, &evaluation->bindings,
+		 {.name = field->name,
+		  .hides_variable = syntax->name ||
+				    (syntax->suffix &&
+				     (fetch->kind == NODE_NAME || fetch->kind == NODE_ARGUMENT)),
+		  .result = result});
+	return NULL;
+}
+
+static FALLIBLE expand_format(struct field_list *list, const struct field_syntax *syntax)
+{
+	vec_each(field, &list->evaluation->site->tracepoint->fields) {
+		struct node name = {.kind = NODE_NAME, .span = syntax->span, .name = field->name};
+		struct result result;
+
+		if (same(field->name, "__syscall_nr"))
+			continue;
+		TRY(evaluate(list->evaluation, &name, &result));
+		TRY(add_field(list, syntax, field->name, result));
+	}
+	return NULL;
+}
+
+static FALLIBLE expand(struct field_list *list, const struct field_syntax *syntax)
+{
+	struct evaluation *evaluation = list->evaluation;
+	const struct site *site = evaluation->site;
+	variable_vec variables = {0};
+
+	if (list->has_expanded)
+		return error_at(syntax->span, "the arguments are already among the fields");
+	list->has_expanded = true;
+	if (site->tracepoint && !is_builtin(syntax->fetch, "arg*"))
+		return expand_format(list, syntax);
+	if (!(is_builtin(syntax->fetch, "vars")
+		      ? site_variables(evaluation->resolver, site, &variables)
+		      : list_arguments(evaluation, &variables)))
+		return error_hint(error_at(syntax->span, "the parameters of %s are not known",
+					   site->function),
+				  "list them by position: $arg1 $arg2");
+	vec_each(variable, &variables)
+		TRY(add_field(list, syntax,
+			      variable->name
+				      ?: arena_printf(evaluation->arena, "arg%td",
+						      variable - variables.items + 1),
+			      result_of(variable->value)));
+	return NULL;
+}
+
+/* An $argN that stands alone is the parameter itself, with its name and type. */
+static FALLIBLE add_argument(struct field_list *list, const struct field_syntax *syntax)
+{
+	struct evaluation *evaluation = list->evaluation;
+	const struct node *fetch = syntax->fetch;
+	const char *name = default_field_name(syntax, list->naming);
+	variable_vec arguments = {0};
+	struct result result;
+
+	if (!list_arguments(evaluation, &arguments) || fetch->number > arguments.count) {
+		TRY(evaluate_expression(evaluation, fetch, &result));
+		return add_field(list, syntax, name, result);
+	}
+	result = result_of(arguments.items[fetch->number - 1].value);
+	result.is_argument = true;
+	if (list->naming == FORM_SHORT || !syntax->suffix ||
+	    !IS_ONE_OF(syntax->suffix->style, STYLE_DENTRY, STYLE_FILE))
+		name = arguments.items[fetch->number - 1].name ?: name;
+	return add_field(list, syntax, name, result);
+}
+
+/* Whether tracefs could have been given this fetch. If not, it has no meaning there to keep. */
+static bool is_kernel_fetch(const struct node *node)
+{
+	switch (node->kind) {
+	case NODE_MEMBER:
+		return node->left->kind != NODE_ARGUMENT && is_kernel_fetch(node->left) &&
+		       (node->through_pointer || node->left->kind == NODE_MEMBER);
+	case NODE_DEREFERENCE:
+		return is_kernel_fetch(node->left);
+	case NODE_BUILTIN:
+		return is_builtin(node, "retval") || is_builtin(node, "arg*") ||
+		       is_builtin(node, "stack");
+	case NODE_NUMBER:
+	case NODE_IMMEDIATE:
+	case NODE_STRING:
+	case NODE_NAME:
+	case NODE_REGISTER:
+	case NODE_ARGUMENT:
+	case NODE_STACK_WORD:
+	case NODE_AT_ADDRESS:
+	case NODE_AT_SYMBOL:
+	case NODE_AT_OFFSET:
+		return true;
+	case NODE_INDEX:
+	case NODE_UNARY:
+	case NODE_BINARY:
+	case NODE_CAST:
+	case NODE_GROUP:
+	case NODE_AT_ENTRY:
+	case NODE_PER_CPU_READ:
+	case NODE_PER_CPU_PTR:
+	case NODE_CPU_SET:
+		break;
+	}
+	return false;
+}
+
+static FALLIBLE resolve_field(struct field_list *list, const struct field_syntax *syntax)
+{
+	struct evaluation *evaluation = list->evaluation;
+	const struct node *fetch = syntax->fetch;
+	struct result result;
+
+	if (!syntax->name && !syntax->suffix &&
+	    (is_builtin(fetch, "arg*") || is_builtin(fetch, "params") || is_builtin(fetch, "vars")))
+		return expand(list, syntax);
+	if (!syntax->name && fetch->kind == NODE_ARGUMENT)
+		return add_argument(list, syntax);
+	TRY(evaluate(evaluation, fetch, &result));
+	/* A uprobe's $retval is a raw word to tracefs, whatever debug information there is. */
+	if (evaluation->as_kernel_does && evaluation->site->kind == SITE_USER)
+		result = result_of_number(term_register(evaluation->arena, REGISTER_RESULT), NULL);
+	return add_field(list, syntax, default_field_name(syntax, list->naming), result);
+}
+
+static bool keeps_kernel_meaning(const struct field_list *list, const struct node *fetch)
+{
+	const struct site *site = list->evaluation->site;
+	enum place_kind place = site->spec->place.kind;
+
+	if (list->naming != FORM_KERNEL)
+		return false;
+	if (site->kind == SITE_USER)
+		return place == PLACE_ADDRESS && site->is_return && is_builtin(fetch, "retval");
+	return site->kind == SITE_KERNEL && IS_ONE_OF(place, PLACE_FUNCTION, PLACE_ADDRESS) &&
+	       is_kernel_fetch(fetch);
+}
+
+struct bprobe_error *resolve_fields(struct evaluation *evaluation, const field_syntax_vec *syntax,
+				    enum head_form naming, field_vec *fields)
+{
+	struct field_list list = {
+		.evaluation = evaluation, .syntax = syntax, .naming = naming, .fields = fields};
+
+	vec_each(each, syntax) {
+		evaluation->as_kernel_does = keeps_kernel_meaning(&list, each->fetch);
+		TRY(resolve_field(&list, each));
+	}
+	evaluation->as_kernel_does = false;
+	return NULL;
+}
+
+static bool same_storage(const struct field *first, const struct field *second)
+{
+	if (first->cells.count != second->cells.count)
+		return false;
+	for (size_t index = 0; index < first->cells.count; index++)
+		if (first->cells.items[index].kind != second->cells.items[index].kind ||
+		    first->cells.items[index].size != second->cells.items[index].size)
+			return false;
+	return true;
+}
+
+static bool same_shape(const struct shape *first, const struct shape *second)
+{
+	return first->kind == second->kind && first->style == second->style &&
+	       first->bits == second->bits && first->count == second->count &&
+	       (!first->stride_bits || !second->stride_bits ||
+		same_shape(first->children, second->children));
+}
+
+/* One string is as good as another, wherever it comes from. */
+static bool is_any_text(const struct field *field)
+{
+	return field->shape.kind == SHAPE_TEXT || field->shape.kind == SHAPE_LITERAL;
+}
+
+struct bprobe_error *check_same_fields(const field_vec *first, const field_vec *second,
+				       bool same_cells)
+{
+	if (first->count != second->count)
+		return error_input("it has %zu field%s there, and %zu here", first->count,
+				   plural(first->count), second->count);
+	for (size_t index = 0; index < first->count; index++) {
+		const struct field *there = &first->items[index], *here = &second->items[index];
+
+		if (!same(there->name, here->name))
+			return error_input("field %zu is '%s' there, and '%s' here", index + 1,
+					   there->name, here->name);
+		if (same_cells ? !same_shape(&there->shape, &here->shape) ||
+					 !same_storage(there, here) ||
+					 (there->shape.kind == SHAPE_LITERAL &&
+					  !same(there->shape.literal, here->shape.literal))
+			       : !same_shape(&there->shape, &here->shape) &&
+					 !(is_any_text(there) && is_any_text(here)))
+			return error_input(
+				"'%s' is %s there, and %s here", here->name, there->type_name,
+				same(there->type_name, here->type_name) ? "another kind of it"
+									: here->type_name);
+	}
+	return NULL;
+}

@@ -1,0 +1,177 @@
+#include "resolve/place/placement.h"
+
+#include "arch/flow.h"
+#include "elf/cfi.h"
+#include "elf/got.h"
+#include "elf/jumps.h"
+#include "elf/pclntab.h"
+#include "resolve/place/usage.h"
+
+#define DISTANCE_MAX 64
+#define ALL_REGISTERS UINT32_MAX
+
+struct move {
+	register_set kept; /* the registers that must not have changed, but for the stack pointer */
+	bool keeps_stack;  /* and that one too */
+	bool needs_emulation;
+};
+
+/* A table of a switch holds only places that have the same frame as its jump. */
+static bool may_jump_into(struct binary *binary, const struct instruction *jump,
+			  struct displacement moved)
+{
+	const struct slot *slot = binary_slot_at(binary, jump->mentions);
+	uint64_t frame;
+
+	if (jump->flow == FLOW_CALL || (slot && slot->name))
+		return false;
+	if (!binary_return_offset(binary, jump->address, &frame))
+		return binary_unwind_rule(binary, jump->address)->kind == UNWIND_UNDESCRIBED;
+	return frame <= moved.stack;
+}
+
+/* Whether control reaches the moved probe only straight from the entry. */
+static bool runs_once(const struct site *site, struct displacement moved)
+{
+	struct extent skipped = {.start = site->address + 1,
+				 .end = site->address + moved.bytes + 1},
+		      own, other;
+	struct binary *binary = site->binary;
+	struct instruction each;
+
+	if (!binary_function_extent(binary, site->address, &own) || own.start != site->address ||
+	    !binary_function_extent(binary, skipped.end - 1, &other) || other.start != own.start)
+		return false;
+	for (uint64_t at = own.start; at < own.end; at += each.length) {
+		if (!decode_instruction(binary_code(binary, at), at, &each) ||
+		    extent_holds(skipped, each.target) ||
+		    (each.is_indirect && may_jump_into(binary, &each, moved)))
+			return false;
+	}
+	return !binary_may_jump_into(binary, own, skipped);
+}
+
+static bool find_place(const struct site *site, const struct move *move, struct displacement *moved)
+{
+	struct instruction each;
+
+	for (*moved = (struct displacement){0}; moved->bytes < DISTANCE_MAX;
+	     moved->bytes += each.length) {
+		uint64_t address = site->address + moved->bytes;
+		struct code code = binary_code(site->binary, address);
+
+		if (!decode_instruction(code, address, &each))
+			return false;
+		if (!uprobe_obstacle(code) && (each.is_emulated || !move->needs_emulation))
+			return !moved->bytes || runs_once(site, *moved);
+		each.writes |= each.changes_flags << REGISTER_FLAGS;
+		if (!each.is_harmless || each.writes & move->kept & ~REGISTER_BIT(REGISTER_SP) ||
+		    (each.stack_growth && move->keeps_stack))
+			return false;
+		moved->stack += each.stack_growth;
+	}
+	return false;
+}
+
+void place_safely(struct site *site)
+{
+	struct displacement moved;
+
+	if (is_go_code(site->binary, site->address))
+		site->moved.bytes = go_stack_check_size(binary_code(site->binary, site->address));
+	else if (find_place(site, &(struct move){.kept = ALL_REGISTERS, .keeps_stack = true},
+			    &moved))
+		site->moved = moved;
+}
+
+/* Newer USDT sites have a second nop, which the kernel can probe faster. It may be padding too. */
+static void prefer_fast_nop(struct site *site)
+{
+	struct extent second = {.start = site->address + 1, .end = site->address + 2}, own;
+	struct instruction each;
+
+	if (!is_fast_nop(binary_code(site->binary, second.start), second.start) ||
+	    !decode_instruction(binary_code(site->binary, site->address), site->address, &each) ||
+	    !each.is_padding || each.length != 1 ||
+	    !binary_function_extent(site->binary, site->address, &own))
+		return;
+	for (uint64_t at = own.start; at < own.end; at += each.length)
+		if (!decode_instruction(binary_code(site->binary, at), at, &each) ||
+		    each.target == second.start)
+			return;
+	site->moved.bytes = 1;
+}
+
+void place_cheaply(struct resolver *resolver, struct site *site)
+{
+	const struct place *place = &site->spec->place;
+	struct move move = {.keeps_stack = site->is_return && !site->return_method,
+			    .needs_emulation = true};
+	struct usage usage;
+	struct displacement moved;
+
+	/* What is added to a pinned set later can need anything that a move gives up. */
+	if (resolver->is_exact || resolver->is_pinned || !site->binary)
+		return;
+	if (site->usdt)
+		prefer_fast_nop(site);
+	/* A jump back to the entry is known there by the registers. */
+	if (!site->at_entry || is_chained(site) || place->has_offset ||
+	    place->kind != PLACE_FUNCTION || is_go_code(site->binary, site->address))
+		return;
+	usage = usage_of(site);
+	move.kept = registers_used(&usage);
+	/* Only unwind rules tell where the caller is once the stack has grown. */
+	move.keeps_stack |=
+		binary_unwind_rule(site->binary, site->address)->kind == UNWIND_UNDESCRIBED;
+	if (!find_place(site, &move, &moved))
+		return;
+	site->needed_move = site->moved;
+	site->moved = moved;
+	site->is_moved_for_speed = true;
+}
+
+struct spot {
+	const struct binary *binary;
+	uint64_t address;
+};
+
+/* Of the sites at one address. */
+struct company {
+	uint16_t distance;
+	bool disagrees;
+};
+
+static bool passes_another(const struct table *companies, const struct site *site)
+{
+	for (unsigned distance = 0; distance <= site->moved.bytes; distance++) {
+		const struct company *company = table_get(
+			companies,
+			&(struct spot){.binary = site->binary, .address = site->address + distance},
+			sizeof(struct spot));
+
+		if (company && (distance || company->disagrees))
+			return true;
+	}
+	return false;
+}
+
+void keep_sites_in_order(struct model *model)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct table companies = {0};
+
+	vec_each(each, &model->sites) {
+		const struct site *site = *each;
+		struct company **company = (struct company **)table_slot(
+			&arena, &companies,
+			&(struct spot){.binary = site->binary, .address = site->address},
+			sizeof(struct spot));
+
+		*company = *company ?: NEW(&arena, struct company, .distance = site->moved.bytes);
+		(*company)->disagrees |= (*company)->distance != site->moved.bytes;
+	}
+	vec_each(site, &model->sites)
+		if ((*site)->is_moved_for_speed && passes_another(&companies, *site))
+			(*site)->moved = (*site)->needed_move;
+}

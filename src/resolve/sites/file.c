@@ -1,0 +1,284 @@
+/* Sites by the symbols of a file: a program, a library, a vmlinux or a module. */
+#include "resolve/sites/sites.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+#define SYMBOL_NAME_MAX 4096
+#define SUGGESTED_AMONG_MAX 200000
+
+bool means_every_copy(const struct site_search *search)
+{
+	const struct place *place = search->place;
+
+	return place->kind != PLACE_FUNCTION ||
+	       (search->form != FORM_KERNEL && !place->has_offset && !search->is_listing &&
+		!strchr(place->name, '@'));
+}
+
+bool needs_debug_search(const struct site_search *search)
+{
+	return means_every_copy(search) || search->place->source_file || !search->found.count;
+}
+
+/* Whether it is the name in the source that matches, without the suffix of a clone. */
+static bool names_source_of(const struct site_search *search, const char *symbol)
+{
+	size_t length = symbol_source_length(symbol);
+	char name[SYMBOL_NAME_MAX];
+
+	if (!symbol[length] || length >= sizeof(name) || symbol_is_cold(symbol) ||
+	    !means_every_copy(search))
+		return false;
+	*(char *)mempcpy(name, symbol, length) = '\0';
+	return is_wanted(search, name);
+}
+
+bool names_symbol(const struct site_search *search, const char *symbol)
+{
+	const char *name = search->place->name;
+
+	/* This runs for each of the kernel's symbols, and most fail here. */
+	if (*name != *symbol && !search->place->is_glob && !is_mangled(symbol))
+		return false;
+	return is_wanted(search, symbol) || names_source_of(search, symbol);
+}
+
+void warn_of_clones(const struct site_search *search, const symbol_vec *symbols)
+{
+	const struct place *place = search->place;
+	struct site_search short_form = *search;
+
+	if (search->form != FORM_KERNEL || !search->found.count || place->is_glob)
+		return;
+	short_form.form = FORM_SHORT;
+	vec_each(symbol, symbols)
+		if (symbol->kind != SYMBOL_DATA && strchr(symbol->name, '.') &&
+		    names_source_of(&short_form, symbol->name) && symbol_is_clone(symbol->name) &&
+		    !symbol_is_part(symbol->name))
+			notify_once(search->resolver,
+				    "the calls that go to %s are left out, since a place after an "
+				    "event's name means one symbol; without the name, it covers "
+				    "clones and inlined copies",
+				    symbol->name);
+}
+
+void name_function(const struct site_search *search, struct site *site)
+{
+	struct arena *arena = search->resolver->arena;
+
+	if (names_source_of(search, site->symbol)) {
+		site->function =
+			arena_strndup(arena, site->symbol, symbol_source_length(site->symbol));
+		site->is_clone = symbol_is_clone(site->symbol);
+	}
+	site->function = source_name(arena, site->function);
+}
+
+bool has_namespaces(struct binary *binary)
+{
+	vec_each(symbol, binary_symbols(binary))
+		if (is_mangled(symbol->name))
+			return true;
+	return false;
+}
+
+void drop_later_halves(struct site_search *search)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct table has_first_half = {0};
+	size_t kept = 0;
+
+	vec_each(site, &search->found)
+		if (!symbol_is_part((*site)->symbol))
+			*table_slot(&arena, &has_first_half, (*site)->symbol,
+				    symbol_source_length((*site)->symbol)) = *site;
+	vec_each(site, &search->found)
+		if (!symbol_is_part((*site)->symbol) ||
+		    !table_get(&has_first_half, (*site)->symbol,
+			       symbol_source_length((*site)->symbol)))
+			search->found.items[kept++] = *site;
+	search->found.count = kept;
+}
+
+struct bprobe_error *locate_file_site(struct site_search *search, struct binary *binary,
+				      struct site *site)
+{
+	if (binary->is_kernel) {
+		site->image = binary;
+		return locate_image_site(search, site);
+	}
+	site->binary = binary;
+	return locate_user_site(search, site);
+}
+
+static FALLIBLE add_function(struct site_search *search, struct binary *binary,
+			     const struct symbol *symbol)
+{
+	uint64_t offset = search->place->number;
+	struct site site = {
+		.function = symbol->name,
+		.symbol = symbol->name,
+		.symbol_offset = offset,
+		.symbol_size = symbol->size,
+		.address = symbol->address + offset,
+	};
+
+	if (symbol->kind == SYMBOL_INDIRECT_FUNCTION)
+		return add_indirect_function(search, binary, symbol);
+	if (offset && offset >= symbol->size)
+		return error_input("%s is only %" PRIu64 " bytes long", symbol->name, symbol->size);
+	name_function(search, &site);
+	TRY(locate_file_site(search, binary, &site));
+	add_site(search, &site);
+	return NULL;
+}
+
+static const char *why_names_lack(struct binary *binary)
+{
+	const struct debug_search *search = binary_debug_search(binary);
+	GElf_Shdr header;
+
+	if (search->found || binary_section(binary, ".symtab", &header))
+		return "";
+	return arena_printf(binary->arena, "; the file is stripped, and %s%s%s",
+			    search->met_other_build
+				    ? "the debug information that was found does not match it"
+				    : "has no debug information",
+			    search->tried ? "; tried:" : "", search->tried ?: "");
+}
+
+static bool is_of_the_c_library(const struct site_search *search, const struct binary *binary)
+{
+	struct binary *library =
+		binary->is_kernel ? NULL : files_find(&search->resolver->files, "libc");
+
+	if (library && library != binary)
+		vec_each(symbol, binary_symbols(library))
+			if (symbol->is_global && symbol->kind != SYMBOL_DATA &&
+			    same(symbol->name, search->place->name))
+				return true;
+	return false;
+}
+
+/* As the user would have had to type it. */
+static const char *spelled_as(const struct site_search *search, struct binary *binary,
+			      const char *symbol)
+{
+	if (is_mangled(search->place->name) || binary_symbols(binary)->count > SUGGESTED_AMONG_MAX)
+		return symbol;
+	return (search->pattern.parameters ? source_signature : source_name)(binary->arena, symbol);
+}
+
+struct bprobe_error *no_such_function(const struct site_search *search, struct binary *binary)
+{
+	const struct place *place = search->place;
+	struct suggestion suggestion = {.typed = place->name};
+	const char *lack = why_names_lack(binary);
+	struct bprobe_error *error;
+	struct debug *debug;
+
+	if (binary_debug_search(binary)->found) {
+		TRY(error_locate(binary_require_debug(binary, &debug), place->span));
+		TRY(error_locate(debug_trouble(debug), place->span));
+		TRY(check_not_folded(search, debug));
+	}
+	vec_each(symbol, binary_symbols(binary)) {
+		if (symbol->kind == SYMBOL_DATA && same(symbol->name, place->name))
+			return error_at(place->name_span, "'%s' is data, not a function",
+					place->name);
+		if (symbol->kind != SYMBOL_DATA && !same(symbol->name, place->name))
+			suggest_consider(&suggestion, spelled_as(search, binary, symbol->name));
+	}
+	error = error_at(place->name_span, "%s has no function '%s'%s%s%s", binary->path,
+			 place->name, place->source_file ? " in " : "", place->source_file ?: "",
+			 lack);
+	if (is_of_the_c_library(search, binary))
+		return error_hint(error, "did you mean 'libc:%s'?", place->name);
+	if (*lack)
+		error = error_hint(error, "install its -dbgsym or -debuginfo package, give "
+					  "--debug-dir, or set DEBUGINFOD_URLS");
+	return error_suggest(error, &suggestion);
+}
+
+static bool is_named(const struct site_search *search, const struct symbol *symbol, const char *at)
+{
+	const char *name = search->place->name;
+
+	if (symbol->kind == SYMBOL_DATA)
+		return false;
+	if (!at)
+		return names_symbol(search, symbol->name) &&
+		       !(search->place->is_glob &&
+			 (symbol_is_cold(symbol->name) || symbol_is_padding(symbol->name)));
+	return same(symbol->owner, at + strspn(at, "@")) &&
+	       strlen(symbol->name) == (size_t)(at - name) && starts_with(name, symbol->name);
+}
+
+static FALLIBLE add_symbols(struct site_search *search, struct binary *binary)
+{
+	const char *version = strchr(search->place->name, '@');
+	const struct symbol *previous = NULL;
+
+	vec_each(symbol, binary_symbols(binary)) {
+		struct bprobe_error *error;
+
+		if (!is_named(search, symbol, version) ||
+		    (previous && previous->address == symbol->address &&
+		     same(previous->name, symbol->name)))
+			continue;
+		previous = symbol;
+		if (!version && !search->place->has_offset && !search->is_listing &&
+		    !is_mangled(search->place->name) && forwards_to_variant(binary, symbol)) {
+			remember_site(search, NEW(search->resolver->arena, struct site,
+						  .binary = binary, .address = symbol->address));
+			continue;
+		}
+		error = add_function(search, binary, symbol);
+		if (error)
+			TRY(skip_site(search, symbol->name, error));
+	}
+	drop_later_halves(search);
+	return NULL;
+}
+
+static FALLIBLE find_image_address(struct site_search *search, struct binary *image)
+{
+	struct site site = {.address = search->place->number};
+
+	if (image->module)
+		return error_input("in a module, a place is a function, not an address");
+	TRY(locate_file_site(search, image, &site));
+	add_site(search, &site);
+	return NULL;
+}
+
+static FALLIBLE add_functions(struct site_search *search, struct binary *binary)
+{
+	TRY(add_symbols(search, binary));
+	warn_of_clones(search, binary_symbols(binary));
+	return needs_debug_search(search) ? add_copies(search, binary) : NULL;
+}
+
+static bool is_fruitless(const struct site_search *search)
+{
+	return !search->found.count && !search->skipped.count && !search->place->is_glob;
+}
+
+struct bprobe_error *find_file_sites(struct site_search *search, struct binary *binary)
+{
+	const struct place *place = search->place;
+
+	if (place->kind == PLACE_ADDRESS)
+		return error_locate(
+			(binary->is_kernel ? find_image_address : find_offset_site)(search, binary),
+			place->name_span);
+	TRY(error_locate(binary_require_elf(binary), place->target_span));
+	TRY(add_functions(search, binary));
+	if (is_fruitless(search) && has_namespaces(binary)) {
+		search->pattern.is_loose = true;
+		TRY(add_functions(search, binary));
+	}
+	return is_fruitless(search) ? no_such_function(search, binary) : NULL;
+}

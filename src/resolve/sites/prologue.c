@@ -1,0 +1,83 @@
+/*
+ * A probe cannot read the vector registers, but unoptimised code stores every parameter in its
+ * frame. So a probe that asks for such a one waits for the prologue, unless it reads the machine.
+ */
+#include "resolve/sites/sites.h"
+
+#include "base/text.h"
+
+struct needs {
+	const variable_vec *parameters;
+	bool lacks_parameter, reads_machine;
+};
+
+static bool asks_for(const struct node *node, const struct variable *parameter, size_t position)
+{
+	return (node->kind == NODE_NAME && same(node->name, parameter->name)) ||
+	       (node->kind == NODE_ARGUMENT && node->number == position) ||
+	       is_builtin(node, "params") || is_builtin(node, "vars") || is_builtin(node, "arg*");
+}
+
+static void examine(struct needs *needs, const struct node *node)
+{
+	if (!node)
+		return;
+	needs->reads_machine |=
+		node->kind == NODE_REGISTER || node->kind == NODE_STACK_WORD ||
+		is_builtin(node, "stack") ||
+		(node->kind == NODE_ARGUMENT && node->number > needs->parameters->count);
+	vec_each(parameter, needs->parameters)
+		needs->lacks_parameter |=
+			!value_is_whole(&parameter->value) &&
+			asks_for(node, parameter, parameter - needs->parameters->items + 1);
+	examine(needs, node->left);
+	examine(needs, node->right);
+	examine(needs, node->suffix ? node->suffix->length : NULL);
+}
+
+static void examine_fields(struct needs *needs, const field_syntax_vec *fields)
+{
+	vec_each(field, fields) {
+		examine(needs, field->fetch);
+		examine(needs, field->suffix ? field->suffix->length : NULL);
+	}
+}
+
+static void examine_keys(struct needs *needs, const struct mark_syntax *mark)
+{
+	if (mark)
+		vec_each(key, &mark->keys)
+			examine(needs, *key);
+}
+
+static bool should_wait(const struct spec *spec, const struct point *point)
+{
+	variable_vec parameters = point_parameters(point);
+	struct needs needs = {.parameters = &parameters};
+
+	examine_fields(&needs, &spec->fields);
+	examine_fields(&needs, &spec->summary.keys);
+	examine_keys(&needs, spec->since);
+	examine_keys(&needs, spec->mark);
+	examine(&needs, spec->predicate);
+	vec_each(aggregate, &spec->summary.aggregates)
+		examine(&needs, aggregate->value);
+	return needs.lacks_parameter && !needs.reads_machine;
+}
+
+void wait_for_prologue(struct site_search *search, struct site *site)
+{
+	struct site moved = {.binary = site->binary, .function = site->function};
+	struct point point;
+
+	if (!search->spec || !site->binary || !site->point || !site->at_entry || site->is_return ||
+	    site->point->is_inlined || search->place->has_offset)
+		return;
+	point = *site->point;
+	if (!should_wait(search->spec, &point) || !point_skip_prologue(&point))
+		return;
+	moved.address = point.address;
+	moved.point = arena_copy(search->resolver->arena, &point, sizeof(point));
+	if (succeeded(locate_user_site(search, &moved)))
+		*site = moved;
+}

@@ -1,0 +1,118 @@
+/* A target that names several files, as "libssl" does libssl.so.1.1 and libssl.so.3. */
+#include "resolve/sites/sites.h"
+
+#include "base/text.h"
+
+bool defines_place(const struct site_search *search, struct binary *binary)
+{
+	/* A hint is not worth the search for a stripped file's debug file, which can be a download.
+	 */
+	bool has_own = binary->has_symbols || binary_section(binary, ".symtab", &(GElf_Shdr){0});
+	const symbol_vec *symbols = has_own ? binary_symbols(binary) : binary_exports(binary);
+
+	vec_each(symbol, symbols)
+		if (symbol->kind != SYMBOL_DATA && is_wanted(search, symbol->name))
+			return true;
+	return false;
+}
+
+binary_vec target_files(struct resolver *resolver, const struct place *place, struct binary *first)
+{
+	struct files *files = &resolver->files;
+	binary_vec named = {0}, all = {0};
+
+	if (strchr(place->target, '/'))
+		add_file_once(files, &named, first);
+	else
+		named = files_find_all(files, place->target);
+	add_file_once(files, &all, first);
+	vec_each(each, &named) {
+		add_file_once(files, &all, *each);
+		files_add_versions(files, *each, &all);
+	}
+	return all;
+}
+
+/* A static program is its own C library. A glob would match the program's other functions too. */
+static void add_static_programs(const struct site_search *search, binary_vec *list)
+{
+	const struct place *place = search->place;
+	struct files *files = &search->resolver->files;
+
+	if (place->kind != PLACE_FUNCTION || place->is_glob ||
+	    !is_short_for(place->target, "libc.so.6"))
+		return;
+	vec_each(program, files_programs(files)) {
+		if (!(*program)->elf || (*program)->interpreter || holds_file(list, *program) ||
+		    !binary_symbols(*program)->count || !defines_place(search, *program))
+			continue;
+		add_file_once(files, list, *program);
+		if (search->spec)
+			notify_once(search->resolver,
+				    "%s is linked statically, so its own %s is probed too",
+				    (*program)->path, place->name);
+	}
+}
+
+/* `absence` keeps the first error of a file that does not have the place. */
+static void add_file(struct site_search *search, struct binary *binary, file_finder *find,
+		     struct bprobe_error **absence)
+{
+	struct site_search part = {.resolver = search->resolver,
+				   .place = search->place,
+				   .form = search->form,
+				   .is_listing = search->is_listing,
+				   .spec = search->spec,
+				   .skipped = search->skipped};
+	struct bprobe_error *error;
+
+	prepare_pattern(&part);
+	error = find(&part, binary);
+	search->skipped = part.skipped;
+	if (!error)
+		vec_each(site, &part.found)
+			vec_push(search->resolver->arena, &search->found, *site);
+	else if (search->place->name && defines_place(search, binary))
+		note_skipped(search, binary->path, error);
+	else if (*absence)
+		error_discard(error);
+	else
+		*absence = error;
+}
+
+/* A number means something only in the file that it was taken from. */
+static void report_files_left(const struct site_search *search, const binary_vec *all)
+{
+	for (size_t index = 1; search->spec && index < all->count; index++)
+		notify_once(search->resolver,
+			    "an offset fits one file, so '%s' is taken as %s; %s%s is left out",
+			    search->place->target, all->items[0]->path,
+			    same(all->items[0]->path, all->items[index]->path)
+				    ? "another version of "
+				    : "",
+			    all->items[index]->path);
+}
+
+struct bprobe_error *search_target_files(struct site_search *search, struct binary *first,
+					 file_finder *find)
+{
+	const struct place *place = search->place;
+	binary_vec all = target_files(search->resolver, place, first);
+	AUTO_ERROR struct bprobe_error *absence = NULL;
+	const site_vec *found = &search->found;
+
+	if (place->kind == PLACE_ADDRESS || place->has_offset) {
+		report_files_left(search, &all);
+		return find(search, first);
+	}
+	add_static_programs(search, &all);
+	if (all.count == 1)
+		return find(search, first);
+	vec_each(binary, &all)
+		add_file(search, *binary, find, &absence);
+	/* One file can lack the debug information that the fields need. */
+	vec_each(site, found)
+		(*site)->is_optional |=
+			found->items[0]->binary != found->items[found->count - 1]->binary;
+	return found->count || search->skipped.count ? NULL : take_error(&absence);
+}

@@ -1,0 +1,52 @@
+/* The sites of tracepoints. */
+#include "resolve/sites/sites.h"
+
+#include "base/text.h"
+
+static FALLIBLE no_such_tracepoint(struct arena *arena, const struct place *place)
+{
+	struct suggestion suggestion = {
+		.typed = arena_printf(arena, "%s:%s", place->family ?: "*", place->name)};
+	tracepoint_vec all = {0};
+
+	TRY(tracepoints_find(arena, "*", "*", &all));
+	vec_each(each, &all) {
+		const char *whole = arena_printf(arena, "%s:%s", each->system, each->name);
+
+		suggest_consider(&suggestion,
+				 place->family ? whole : arena_printf(arena, "*:%s", each->name));
+		if (same(each->name, place->name))
+			suggestion = (struct suggestion){.typed = suggestion.typed, .best = whole};
+	}
+	return error_suggest(
+		error_hint(error_at(place->span, "there is no tracepoint %s", suggestion.typed),
+			   "`bprobe list 't:*'` shows them all"),
+		&suggestion);
+}
+
+struct bprobe_error *find_tracepoint_sites(struct site_search *search)
+{
+	const struct place *place = search->place;
+	struct resolver *resolver = search->resolver;
+	tracepoint_vec matches = {0};
+
+	TRY(tracepoints_find(resolver->arena, place->family ?: "*", place->name, &matches));
+	if (!matches.count && !search->is_listing)
+		return no_such_tracepoint(resolver->arena, place);
+	vec_each(tracepoint, &matches) {
+		if (!is_wanted(search, tracepoint->name))
+			continue;
+		add_site(search,
+			 &(struct site){
+				 .kind = SITE_TRACEPOINT,
+				 .is_optional = place->is_glob,
+				 .function = tracepoint->name,
+				 .label = arena_printf(resolver->arena, "%s:%s", tracepoint->system,
+						       tracepoint->name),
+				 .tracepoint = tracepoint,
+			 });
+		if (!search->is_listing)
+			TRY(tracepoint_read_format(&resolver->kernel, tracepoint));
+	}
+	return NULL;
+}

@@ -1,0 +1,71 @@
+/*
+ * A function without a frame pointer makes the walk skip its caller, or end. BPF cannot tell, but
+ * the function's unwind rule does.
+ */
+#include "stack/frame_chain.h"
+
+#include "base/text.h"
+#include "stack/frames.h"
+#include "stack/locator.h"
+#include "stack/unwind.h"
+
+/* Code without rules, such as Go's and a JIT's, is taken to have one. */
+static bool has_frame_pointer(const struct unwind_rule *rule)
+{
+	if (rule->kind != UNWIND_BY_RULE)
+		return rule->kind == UNWIND_UNDESCRIBED;
+	return rule->frame_address.base == FRAME_POINTER && !rule->is_signal_frame;
+}
+
+/* The C library has no frame pointers on most systems, and its start-up code is no loss. */
+static bool is_first_function(const char *symbol)
+{
+	static const char *const globs[] = {"main",
+					    "libc_start_*main",
+					    "start_thread",
+					    "runtime.goexit*",
+					    "runtime.mstart*",
+					    "runtime.rt0_go*",
+					    NULL};
+
+	return symbol && is_symbol_among(symbol, globs);
+}
+
+/* At a probe in a function, BPF reads the direct caller from the stack itself. */
+static bool has_direct_caller(const struct item *item)
+{
+	const struct cell *cell = &item->field->cells.items[item->shape->cell];
+	const struct site *site = item->record->site;
+
+	/* A pinned set does not store the term. */
+	return cell->term ||
+	       (cell->time == CELL_NOW && site->kind == SITE_USER && !site->is_return);
+}
+
+static uint64_t address_at(const struct datum *stack, size_t index)
+{
+	uint64_t address;
+
+	memcpy(&address, stack->text + index * sizeof(address), sizeof(address));
+	/* A return address can lie past the end of the function that called. */
+	return address - (index > 0);
+}
+
+bool is_whole_chain(struct decoder *decoder, const struct item *item, const struct datum *stack)
+{
+	struct locator locator = locator_for(decoder, item);
+
+	for (size_t index = 0; index < stack->number; index++) {
+		uint64_t address = address_at(stack, index);
+		const struct unwind_rule *rule = locate_rule(&locator, address);
+
+		if (rule->kind == UNWIND_OUTERMOST ||
+		    is_first_function(
+			    frame_of_symbol(decoder, locate_address(&locator, address)).symbol))
+			return true;
+		if (!has_frame_pointer(rule) && (index || !has_direct_caller(item)))
+			return false;
+	}
+	/* A kernel thread has no user stack. */
+	return !stack->number;
+}

@@ -1,0 +1,43 @@
+#include "stack/locator.h"
+
+struct locator locator_for(const struct decoder *decoder, const struct item *item)
+{
+	uint64_t image = item_image(item);
+
+	return (struct locator){
+		.spaces = decoder->spaces,
+		.pid = (pid_t)image,
+		.time = item->record->time,
+		.doubtful_until = image & IMAGE_COVERS_FILES ? 0 : item->record->last_time,
+	};
+}
+
+/* Most callers are in the file of their callee. */
+const struct mapped_address *locate_address(struct locator *locator, uint64_t address)
+{
+	struct mapped_address *last = &locator->last;
+
+	if (address >= last->start && address < last->end)
+		last->offset += address - locator->last_address;
+	else
+		*last = spaces_find(locator->spaces, locator->pid, locator->time, address);
+	locator->last_address = address;
+	if (locator->doubtful_until &&
+	    spaces_was_replaced(locator->spaces, locator->pid, locator->time,
+				locator->doubtful_until, address))
+		*last = (struct mapped_address){0};
+	return last;
+}
+
+const struct unwind_rule *locate_rule(struct locator *locator, uint64_t address)
+{
+	static const struct unwind_rule none = {.kind = UNWIND_UNDESCRIBED},
+					lost = {.kind = UNWIND_TOO_INVOLVED};
+	const struct mapped_address *found = locate_address(locator, address);
+	uint64_t linked;
+
+	if (!found->binary || !found->binary->elf ||
+	    !binary_address_of(found->binary, found->offset, &linked))
+		return &none;
+	return binary_intact_unwind_rule(found->binary, linked) ?: &lost;
+}

@@ -1,0 +1,20 @@
+/* Finds the files behind the user addresses of one value, as they were mapped at its hit. */
+#pragma once
+
+#include "decode/value.h"
+#include "elf/cfi.h"
+
+struct locator {
+	struct address_spaces *spaces;
+	pid_t pid;
+	uint64_t time;
+	uint64_t doubtful_until; /* for a row whose hits may have had different files; else 0 */
+	struct mapped_address last;
+	uint64_t last_address;
+};
+
+struct locator locator_for(const struct decoder *decoder, const struct item *item);
+/* Valid until the next call. It has no path if the file is not known. */
+const struct mapped_address *locate_address(struct locator *locator, uint64_t address);
+/* Never NULL. */
+const struct unwind_rule *locate_rule(struct locator *locator, uint64_t address);
