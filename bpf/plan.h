@@ -1,21 +1,21 @@
 /*
  * What the loader and the BPF programs agree on.
  *
- * A plan is a straight list of operations on a few 64-bit slots, and one final action. Each slot
+ * A plan is a straight list of instructions on a few 64-bit vregs, and one final action. Each vreg
  * has a state beside its value, so a failed read travels to the output instead of turning into 0.
- * The operations build one record in a scratch area; the action sends it to the ring, saves it for
- * a later hit, or uses it as the key of an aggregate.
+ * The instructions build one record in a scratch area; the action sends it to the ring, saves it
+ * for a later hit, or uses it as the key of an aggregate.
  *
  * Pinned sets keep plans, records and rows in the kernel from one release to the next, so a change
- * to a number or a layout here needs a new DESCRIPTION_VERSION (src/pinned/format/manifest.h).
+ * to a number or a layout here needs a new MANIFEST_VERSION (src/pinned/format/manifest.h).
  */
 #pragma once
 
 #include <linux/types.h>
 #include <stdbool.h>
 
-#define SLOT_COUNT 32
-#define FROZEN_OP_COUNT 64
+#define VREG_COUNT 32
+#define SPECIALISED_INSN_COUNT 64
 #define AGGREGATE_COUNT 16
 #define CONTEXT_WORD_COUNT 21
 #define COMM_SIZE 16
@@ -63,36 +63,36 @@ ALWAYS_INLINE bool is_unknown(__u8 state)
 
 /* "Span" is an offset (low half) and a length (high half) in the variable part of the record. */
 enum ONE_BYTE opcode {
-	OP_CONSTANT = 0,    /* slot = operand */
-	OP_CONTEXT = 1,	    /* slot = word `operand` of the context: a register or a raw argument */
-	OP_BUILTIN = 2,	    /* slot = builtin */
-	OP_UNAVAILABLE = 3, /* slot has no value */
-	OP_LOAD = 4,	    /* slot = `size` bytes at slot + operand */
-	OP_BITS = 5, /* slot = `bits` bits of slot from `first_bit`, extended as `is_signed` says */
-	OP_COMPUTE = 6,		 /* slot = slot OPERATOR next slot */
-	OP_COMPUTE_CONSTANT = 7, /* slot = slot OPERATOR operand */
-	OP_TEXT = 8,		 /* slot = span of the string at slot, cut after `size` bytes */
-	OP_BOUNDED_TEXT = 9,	 /* the same, ending after the number of bytes in the next slot */
-	OP_BYTES = 10,		 /* slot = span of as many bytes at slot as the next slot says */
-	OP_TEXT_LIST = 11, /* slot = span of the strings that the NULL-ended array at slot lists */
-	OP_KERNEL_STACK = 12, /* slot = span of up to `depth` frames */
+	OP_CONSTANT = 0,    /* vreg = operand */
+	OP_CONTEXT = 1,	    /* vreg = word `operand` of the context: a register or a raw argument */
+	OP_BUILTIN = 2,	    /* vreg = builtin */
+	OP_UNAVAILABLE = 3, /* vreg has no value */
+	OP_LOAD = 4,	    /* vreg = `size` bytes at vreg + operand */
+	OP_BITS = 5, /* vreg = `bits` bits of vreg from `first_bit`, extended as `is_signed` says */
+	OP_COMPUTE = 6,		 /* vreg = vreg OPERATOR next vreg */
+	OP_COMPUTE_CONSTANT = 7, /* vreg = vreg OPERATOR operand */
+	OP_TEXT = 8,		 /* vreg = span of the string at vreg, cut after `size` bytes */
+	OP_BOUNDED_TEXT = 9,	 /* the same, ending after the number of bytes in the next vreg */
+	OP_BYTES = 10,		 /* vreg = span of as many bytes at vreg as the next vreg says */
+	OP_TEXT_LIST = 11, /* vreg = span of the strings that the NULL-ended array at vreg lists */
+	OP_KERNEL_STACK = 12, /* vreg = span of up to `depth` frames */
 	OP_USER_STACK = 13,   /* the same, by frame pointers */
-	OP_MATCH = 14,	      /* slot = whether the span in slot matches pattern `operand` */
-	OP_SAME_TEXT = 15,    /* slot = whether the spans in slot and the next are equal */
-	/* Takes the record whose key is in the first slots out of `table`. */
+	OP_MATCH = 14,	      /* vreg = whether the span in vreg matches pattern `operand` */
+	OP_SAME_TEXT = 15,    /* vreg = whether the spans in vreg and the next are equal */
+	/* Takes the record whose key is in the first vregs out of `saved`. */
 	OP_RECALL = 16,
-	OP_SAVED_VALUE = 17,	/* slot = word at `offset` of the record recalled from `table` */
-	OP_SAVED_SPAN = 18,	/* slot, next slot = address and length of a span in that record */
-	OP_SAVED_ADDRESS = 19,	/* slot = address of `offset` in that record */
-	OP_SCOPE = 20,		/* the hit is none of ours unless slot is true */
-	OP_FILTER = 21,		/* the hit is filtered unless slot is true */
-	OP_STORE = 22,		/* record[offset] = slot */
-	OP_STORE_MEMORY = 23,	/* record[offset] = `size` bytes at slot + operand */
+	OP_SAVED_VALUE = 17,	/* vreg = word at `offset` of the record recalled from `saved` */
+	OP_SAVED_SPAN = 18,	/* vreg, next vreg = address and length of a span in that record */
+	OP_SAVED_ADDRESS = 19,	/* vreg = address of `offset` in that record */
+	OP_SCOPE = 20,		/* the hit is none of ours unless vreg is true */
+	OP_FILTER = 21,		/* the hit is filtered unless vreg is true */
+	OP_STORE = 22,		/* record[offset] = vreg */
+	OP_STORE_MEMORY = 23,	/* record[offset] = `size` bytes at vreg + operand */
 	OP_STORE_COMM = 24,	/* record[offset] = the task's name */
-	OP_STORE_INTERNED = 25, /* record[offset] = the head link of the span in slot */
-	OP_MODULE_SYMBOL = 26,	/* slot = where the module's symbol with the key `operand` is now */
-	OP_STACK_COPY = 27,	/* slot = span of a stack_copy of up to `size` bytes */
-	/* Notes that a call passed `waypoint`, and puts the key of its entry into the first slots.
+	OP_STORE_INTERNED = 25, /* record[offset] = the head chunk of the span in vreg */
+	OP_MODULE_SYMBOL = 26,	/* vreg = where the module's symbol with the key `operand` is now */
+	OP_STACK_COPY = 27,	/* vreg = span of a stack_copy of up to `size` bytes */
+	/* Notes that a call passed `waypoint`, and puts the key of its entry into the first vregs.
 	 */
 	OP_WAYPOINT = 28,
 };
@@ -113,13 +113,13 @@ enum ONE_BYTE waypoint_kind {
 	WAYPOINT_JUMP = 2,	/* a tail call of a function whose returns are probed too */
 	WAYPOINT_ARRIVAL = 3,	/* the start of such a function */
 	WAYPOINT_LOOP = 4,	/* a jump back to the entry, from the function itself */
-	WAYPOINT_OPEN_JUMP = 5, /* one that stays in probed code only if slot STAYS_SLOT says so */
+	WAYPOINT_OPEN_JUMP = 5, /* one that stays in probed code only if vreg STAYS_VREG says so */
 	WAYPOINT_CALL = 6,	/* in a caller */
 	WAYPOINT_RESUME = 7,	/* the instruction after that call */
 	WAYPOINT_BYPASS = 8,	/* a jump to that instruction */
 };
 
-#define STAYS_SLOT 3
+#define STAYS_VREG 3
 #define WAYPOINT_IN_GOROUTINE 1
 #define WAYPOINT_IS_CHAINED 2  /* the site has waypoints other than its entry and returns */
 #define WAYPOINT_THROUGH_GOT 4 /* the dynamic linker may run on the way, and change the flags */
@@ -140,7 +140,7 @@ enum ONE_BYTE builtin {
 	BUILTIN_UNDER_CGROUP = 6, /* whether the task is in cgroup `operand` or below it */
 	BUILTIN_TASK = 7,
 	BUILTIN_COMM_ADDRESS = 8,
-	BUILTIN_IMAGE = 9, /* the pid, and above it a tag of its code; see `tag` */
+	BUILTIN_EXEC_ID = 9, /* the pid, and above it a tag of its code; see `tag` */
 	BUILTIN_TIME = 10,
 	BUILTIN_SITE = 11,
 	BUILTIN_SITE_ADDRESS = 12,
@@ -150,15 +150,15 @@ enum ONE_BYTE builtin {
 };
 
 /* What the tag covers, beside how often the process has called exec. */
-enum image_tag {
+enum exec_tag {
 	TAG_EXEC_ONLY = 0,
-	TAG_FILES_OF_SPAN = 1, /* the files behind the addresses of the span that is in the slot */
+	TAG_FILES_OF_SPAN = 1, /* the files behind the addresses of the span that is in the vreg */
 	TAG_FILES_OF_WORDS =
 		2, /* those behind the `word_count` addresses at `offset` in the record */
 };
 
-/* Set in an image whose tag covers the files, so that all hits of a row had the same ones. */
-#define IMAGE_COVERS_FILES (1ull << 63)
+/* Set in an exec id whose tag covers the files, so that all hits of a row had the same ones. */
+#define EXEC_ID_COVERS_FILES (1ull << 63)
 
 enum ONE_BYTE alu {
 	ALU_ADD = 0,
@@ -185,10 +185,10 @@ enum ONE_BYTE alu {
 	ALU_EITHER = 21,
 };
 
-enum ONE_BYTE saved_table {
+enum ONE_BYTE saved_map {
 	SAVED_AT_ENTRY = 0,
 	SAVED_BY_MARK = 1,
-	SAVED_TABLE_COUNT,
+	SAVED_MAP_COUNT,
 };
 
 enum stack_top {
@@ -203,13 +203,13 @@ struct stack_copy_head {
 };
 
 /* The first member of each union is what most opcodes use. The others name their opcode. */
-struct op {
+struct insn {
 	enum opcode code;
-	__u8 slot;
+	__u8 vreg;
 	enum address_space space;
 	enum alu alu;
 	enum builtin builtin;
-	enum saved_table table;
+	enum saved_map saved;
 	union {
 		__u16 offset;	      /* in a record */
 		__u16 first_bit;      /* OP_BITS */
@@ -220,7 +220,7 @@ struct op {
 		__u32 size;	      /* in bytes */
 		__u32 bits;	      /* OP_BITS */
 		__u32 depth;	      /* OP_KERNEL_STACK, OP_USER_STACK */
-		__u32 word_count;     /* BUILTIN_IMAGE */
+		__u32 word_count;     /* BUILTIN_EXEC_ID */
 		__s32 entry_distance; /* OP_RECALL: how far the entry's probe is before this one */
 		__u32 waypoint;	      /* OP_WAYPOINT: an enum waypoint_kind */
 	};
@@ -231,7 +231,7 @@ struct op {
 	union {
 		__u64 operand;
 		__u64 is_signed;     /* OP_BITS */
-		__u64 tag;	     /* BUILTIN_IMAGE: an enum image_tag */
+		__u64 tag;	     /* BUILTIN_EXEC_ID: an enum exec_tag */
 		__u64 without_entry; /* OP_RECALL of an entry: an enum without_entry */
 		/* OP_USER_STACK: 1 + how far up the stack the direct caller is; 0 if unknown. */
 		__u64 caller_offset;
@@ -245,7 +245,7 @@ struct op {
 enum ONE_BYTE action {
 	ACTION_EMIT = 0,
 	ACTION_AGGREGATE = 1,
-	ACTION_MARK = 2,	  /* the key is in the first slots */
+	ACTION_MARK = 2,	  /* the key is in the first vregs */
 	ACTION_SAVE_ENTRY = 3,	  /* the same, for a return probe; such hits are not counted */
 	ACTION_WATCH_ENTRY = 4,	  /* only notes returns that the kernel is going to miss */
 	ACTION_SAVE_FOR_EXIT = 5, /* saves an entry for the probes on the function's exits */
@@ -286,19 +286,19 @@ ALWAYS_INLINE bool serves_exit_probes(enum action action)
 	return false;
 }
 
-enum ONE_BYTE tally_kind {
-	TALLY_COUNT = 0,
-	TALLY_SUM = 1,
-	TALLY_MIN = 2,
-	TALLY_MAX = 3,
-	TALLY_POWERS = 4, /* buckets by power of two */
-	TALLY_LINEAR = 5, /* buckets of `step` from `low` */
-	TALLY_SKETCH = 6, /* buckets narrow enough for percentiles */
+enum ONE_BYTE accumulator_kind {
+	ACCUMULATOR_COUNT = 0,
+	ACCUMULATOR_SUM = 1,
+	ACCUMULATOR_MIN = 2,
+	ACCUMULATOR_MAX = 3,
+	ACCUMULATOR_POWERS = 4, /* buckets by power of two */
+	ACCUMULATOR_LINEAR = 5, /* buckets of `step` from `low` */
+	ACCUMULATOR_SKETCH = 6, /* buckets narrow enough for percentiles */
 };
 
-/* Tally N takes its value from slot N. */
-struct tally {
-	enum tally_kind kind;
+/* Accumulator N takes its value from vreg N. */
+struct accumulator {
+	enum accumulator_kind kind;
 	__u8 is_signed;
 	__u32 step_count;
 	__u64 low;
@@ -307,15 +307,15 @@ struct tally {
 };
 
 struct plan {
-	__u32 first_op;
-	__u32 op_count;
+	__u32 first_insn;
+	__u32 insn_count;
 	__u32 fixed_size; /* the record without its variable part */
 	__u32 capacity;
 	enum action action;
 	__u8 any_task; /* the scope does not apply */
 	__u8 needs_time;
 	__u8 is_off; /* in a pinned set: hits do not count, but entries are still kept and taken */
-	struct tally tallies[AGGREGATE_COUNT];
+	struct accumulator accumulators[AGGREGATE_COUNT];
 };
 
 /* The attach cookie tells a program which site fired. */
@@ -391,20 +391,20 @@ struct cost {
 /* Frozen before the load, so that the verifier drops whatever a program does not use. */
 struct settings {
 	enum hook hook;
-	__u8 frozen;	    /* the one plan is in read-only data */
+	__u8 specialised;   /* the one plan is in read-only data */
 	__u8 in_trampoline; /* fentry or fexit stands in for the kprobe */
 	__u8 has_one_probe; /* whose cookie is here */
 	__u8 double_buffer; /* aggregates are read while they are updated */
 	__u8 by_process;    /* only the processes in the `traced` map */
 	__u8 follows;	    /* and their descendants */
-	__u8 pinned;	    /* there are two banks of plans, and `buffer` chooses one */
+	__u8 pinned;	    /* there are two generations of plans, and `buffer` chooses one */
 	__u8 ends_chains;   /* one hit can end several calls */
 	__u8 can_stop;	    /* --max-overhead can switch an event off */
 	__u8 checks_misses; /* the kernel can skip an entry, and run its return */
 	__u32 cpu_count;
 	__u64 load_time;
-	enum_set opcodes, builtins, actions, tables, tallies; /* what the plans use */
-	__u32 tally_count;
+	enum_set opcodes, builtins, actions, saved_maps, accumulators; /* what the plans use */
+	__u32 accumulator_count;
 	__u32 word_count; /* of the context, up to the last that is read */
 	__u32 only_pid;	  /* the one traced process, for the lean build */
 	__u32 self_pid;
@@ -412,15 +412,16 @@ struct settings {
 	__u32 ring_size;
 	__u32 piece_count;
 	__u32 record_room; /* the largest capacity; PIECE_SLACK follows it */
-	__u32 saved_offset[SAVED_TABLE_COUNT];
-	__u32 saved_size[SAVED_TABLE_COUNT];
+	__u32 saved_offset[SAVED_MAP_COUNT];
+	__u32 saved_size[SAVED_MAP_COUNT];
 	__u64 per_cpu_offsets, preempt_count; /* their addresses, or 0 */
 	__u64 cookie;			      /* for a raw tracepoint, whose link carries none */
 };
 
 struct control {
 	__u32 armed;
-	__u32 buffer; /* which set of aggregate tables takes updates, or which bank of plans runs */
+	__u32 buffer;	  /* which set of aggregate maps takes updates, or which generation of plans
+			     runs */
 	__u64 site_count; /* of a pinned set, for its readers */
 	__u64 unfollowed; /* descendants for which `traced` had no room */
 	__u64 own_cache_line[5];
@@ -469,25 +470,25 @@ struct key_header {
 };
 
 /* Text in a key is a chain of these, so short text is cheap and equal text is the same chain. */
-#define LINK_SIZE 48
-struct link {
-	char bytes[LINK_SIZE];
+#define TEXT_CHUNK_SIZE 48
+struct chunk {
+	char bytes[TEXT_CHUNK_SIZE];
 	__u64 length; /* from here to the end of the chain */
 	__u64 next;
 };
 
 /* A sum is 128 bits wide. A minimum or maximum is kept so that 0 means none yet. */
-struct tally_value {
+struct accumulator_value {
 	__u64 count;
 	__u64 low;
 	__u64 high;
 };
 
-/* The map's value ends after the last tally in use. */
+/* The map's value ends after the last accumulator in use. */
 struct row {
 	__u64 id;
 	__u64 first_time;
-	struct tally_value tallies[AGGREGATE_COUNT];
+	struct accumulator_value accumulators[AGGREGATE_COUNT];
 };
 
 #define BUCKET_GROUP_SIZE 16
@@ -497,7 +498,7 @@ struct row {
 
 struct bucket_key {
 	__u64 row;
-	__u32 tally;
+	__u32 accumulator;
 	__u32 group;
 };
 
@@ -545,7 +546,7 @@ struct tagging {
 	__u64 inode;
 };
 
-/* What a loop within one operation keeps between its rounds. */
+/* What a loop within one instruction keeps between its rounds. */
 union loop_state {
 	struct append_state append;
 	struct frame_walk_state walk;
@@ -554,12 +555,12 @@ union loop_state {
 	struct tagging tagging;
 	__u64 live_tokens[PATTERN_WORDS];
 	__u64 text_differs;
-	__u64 last_link; /* counted from 0 */
+	__u64 last_chunk; /* counted from 0 */
 };
 
-struct machine {
-	__u64 slot[SLOT_COUNT];
-	__u8 state[SLOT_COUNT];
+struct vm_state {
+	__u64 vreg[VREG_COUNT];
+	__u8 state[VREG_COUNT];
 	__u64 time;
 	union loop_state loop;
 	__u32 used;
@@ -578,6 +579,6 @@ struct machine {
 	 BIT(OP_COMPUTE_CONSTANT) | BIT(OP_FILTER) | BIT(OP_TEXT) | BIT(OP_CONSTANT) |             \
 	 BIT(OP_BUILTIN) | BIT(OP_COMPUTE) | BIT(OP_STORE_COMM) | BIT(OP_STORE_MEMORY))
 #define LEAN_BUILTINS (BIT(BUILTIN_PID) | BIT(BUILTIN_TID) | BIT(BUILTIN_SITE) | BIT(BUILTIN_CPU))
-#define LEAN_TALLIES (BIT(TALLY_COUNT) | BIT(TALLY_SUM))
+#define LEAN_ACCUMULATORS (BIT(ACCUMULATOR_COUNT) | BIT(ACCUMULATOR_SUM))
 #define LEAN_HOOKS (~(BIT(HOOK_URETPROBE) | BIT(HOOK_RESUME) | BIT(HOOK_EXIT)))
 #define LEAN_ACTIONS (BIT(ACTION_EMIT) | BIT(ACTION_AGGREGATE))

@@ -7,24 +7,25 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-static long step_from_table(__u32 done, const struct run *run)
+static long interpret_insn(__u32 done, const struct run *run)
 {
-	__u32 index = run->plan->first_op + done;
-	const struct op *op = bpf_map_lookup_elem(&bprobe_ops, &index);
+	__u32 index = run->plan->first_insn + done;
+	const struct insn *insn = bpf_map_lookup_elem(&bprobe_ops, &index);
 
-	return op && step(run, op);
+	return insn && step(run, insn);
 }
 
-/* On a frozen plan the verifier sees each operation as constants, and keeps only their code. */
-static __always_inline void run_ops(const struct run *run)
+/* On a specialised plan the verifier sees each instruction as constants, and keeps only their code.
+ */
+static __always_inline void run_insns(const struct run *run)
 {
-	if (!IS_FROZEN) {
-		bpf_loop(run->plan->op_count, step_from_table, (void *)run, 0);
+	if (!IS_SPECIALISED) {
+		bpf_loop(run->plan->insn_count, interpret_insn, (void *)run, 0);
 		return;
 	}
 #pragma nounroll
-	for (__u32 index = 0; index < frozen_plan.op_count; index++)
-		if (step(run, &frozen_ops[index]))
+	for (__u32 index = 0; index < specialised_plan.insn_count; index++)
+		if (step(run, &specialised_insns[index]))
 			return;
 }
 
@@ -52,24 +53,24 @@ static __always_inline enum outcome act(const struct run *run)
  * itself. A uprobe can sleep or be preempted, so it claims the area, and allocates a spare if
  * another task has it. Task storage will not do: newer kernels cannot allocate more than 8 KiB.
  */
-static __always_inline struct machine *claim_machine(__u32 cpu, bool *is_spare)
+static __always_inline struct vm_state *claim_vm(__u32 cpu, bool *is_spare)
 {
-	struct machine *machine = bpf_map_lookup_elem(&cpu_scratch, &cpu);
+	struct vm_state *vm = bpf_map_lookup_elem(&cpu_scratch, &cpu);
 	__u64 task;
 
-	if (!machine || !in_user_space() || !__sync_lock_test_and_set(&machine->is_taken, 1))
-		return machine;
+	if (!vm || !in_user_space() || !__sync_lock_test_and_set(&vm->is_taken, 1))
+		return vm;
 	*is_spare = true;
 	task = bpf_get_current_task();
-	return insert_once(&spare_scratch, &task, machine);
+	return insert_once(&spare_scratch, &task, vm);
 }
 
-static __always_inline void release_machine(struct machine *machine, bool is_spare)
+static __always_inline void release_vm(struct vm_state *vm, bool is_spare)
 {
 	__u64 task;
 
 	if (!is_spare) {
-		*(volatile __u64 *)&machine->is_taken = 0;
+		*(volatile __u64 *)&vm->is_taken = 0;
 		return;
 	}
 	task = bpf_get_current_task();
@@ -92,20 +93,20 @@ static __always_inline enum outcome aggregate_in_buffer(struct run *run)
 
 static __always_inline enum outcome run_plan(struct run *run)
 {
-	struct machine *machine = run->machine;
+	struct vm_state *vm = run->vm;
 
 	if (run->plan->needs_time)
-		machine->time = bpf_ktime_get_ns();
-	machine->used = run->plan->fixed_size;
-	machine->unknown = machine->repeats = false;
-	machine->outcome = OUTCOME_PASSED;
+		vm->time = bpf_ktime_get_ns();
+	vm->used = run->plan->fixed_size;
+	vm->unknown = vm->repeats = false;
+	vm->outcome = OUTCOME_PASSED;
 	if (settings.double_buffer)
-		machine->last_deferred = 0;
-	run_ops(run);
+		vm->last_deferred = 0;
+	run_insns(run);
 	if (IS_PINNED && run->plan->is_off && !prepares_return(run->plan->action))
 		return OUTCOME_OUT_OF_SCOPE;
-	if (machine->outcome != OUTCOME_PASSED)
-		return machine->outcome;
+	if (vm->outcome != OUTCOME_PASSED)
+		return vm->outcome;
 	return settings.double_buffer ? aggregate_in_buffer(run) : act(run);
 }
 
@@ -131,14 +132,14 @@ static __always_inline void run_and_count(struct run *run)
 {
 	enum outcome outcome = run_plan(run);
 
-	count(run->counts, outcome, run->machine->unknown);
+	count(run->counts, outcome, run->vm->unknown);
 }
 
 static long end_chained_call(__u32 done, struct run *run)
 {
 	(void)done;
 	run_and_count(run);
-	return !run->machine->repeats;
+	return !run->vm->repeats;
 }
 
 static __always_inline void run_calls(struct run *run)
@@ -154,7 +155,8 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	__u32 zero = 0, event = COOKIE_EVENT(cookie);
 	struct run run = {
 		.context = context,
-		.plan = IS_FROZEN ? &frozen_plan : bpf_map_lookup_elem(&bprobe_plans, &plan),
+		.plan = IS_SPECIALISED ? &specialised_plan
+				       : bpf_map_lookup_elem(&bprobe_plans, &plan),
 		.control = bpf_map_lookup_elem(&bprobe_control, &zero),
 		.cookie = cookie,
 	};
@@ -166,7 +168,7 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	for_return = !IS_LEAN && prepares_return(run.plan->action);
 	if ((!run.control->armed && !for_return) || !in_scope(run.plan) || is_stopped(&run))
 		return 0;
-	if (IS_PINNED && run.plan->is_off && !run.plan->op_count)
+	if (IS_PINNED && run.plan->is_off && !run.plan->insn_count)
 		return 0;
 	run.counts = bpf_map_lookup_elem(&bprobe_counters, &event);
 	if (!run.counts)
@@ -176,8 +178,8 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 		return 0;
 	}
 	run.cpu = bpf_get_smp_processor_id();
-	run.machine = claim_machine(run.cpu, &is_spare);
-	if (!run.machine) {
+	run.vm = claim_vm(run.cpu, &is_spare);
+	if (!run.vm) {
 		count(run.counts,
 		      serves_exit_probes(run.plan->action) ? entry_without_room(&run)
 		      : for_return			   ? OUTCOME_OUT_OF_SCOPE
@@ -188,15 +190,16 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	begin_cost(&run);
 	run_calls(&run);
 	end_cost(&run);
-	release_machine(run.machine, is_spare);
+	release_vm(run.vm, is_spare);
 	return 0;
 }
 
-/* A hit runs wholly in one bank of a pinned set, which is not rewritten while anyone is in it. */
+/* A hit runs wholly in one generation of a pinned set, which is not rewritten while anyone is in
+ * it. */
 static __always_inline int hit(void *context, __u64 cookie)
 {
 	const struct control *control;
-	__u64 *users, bank;
+	__u64 *users, generation;
 	__u32 zero = 0;
 
 	if (!IS_PINNED)
@@ -205,10 +208,10 @@ static __always_inline int hit(void *context, __u64 cookie)
 	users = bpf_map_lookup_elem(&bprobe_updating, &zero);
 	if (!control || !users)
 		return 0;
-	bank = claim_buffer(control, users);
-	barrier_var(bank);
-	run_hit(context, cookie, 2 * COOKIE_PLAN(cookie) + bank);
-	__sync_fetch_and_add(users, -BUFFER_SHARE(bank));
+	generation = claim_buffer(control, users);
+	barrier_var(generation);
+	run_hit(context, cookie, 2 * COOKIE_PLAN(cookie) + generation);
+	__sync_fetch_and_add(users, -BUFFER_SHARE(generation));
 	return 0;
 }
 
@@ -255,7 +258,8 @@ int bprobe_raw_tp(void *context)
 	return hit(context, settings.cookie);
 }
 
-/* On sched_process_fork, for the probes that the kernel does not confine to a family by itself. */
+/* On sched_process_fork, for the probes that the kernel does not confine to the followed tasks by
+ * itself. */
 SEC("raw_tracepoint")
 int bprobe_fork(struct bpf_raw_tracepoint_args *context)
 {

@@ -1,4 +1,4 @@
-/* Arithmetic on slots. The loader folds constants with this same code. */
+/* Arithmetic on vregs. The loader folds constants with this same code. */
 #pragma once
 
 #include <stdbool.h>

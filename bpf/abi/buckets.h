@@ -11,17 +11,17 @@ ALWAYS_INLINE __u64 ordered(__u64 value, bool is_signed)
 	return is_signed ? value ^ SIGN_BIT : value;
 }
 
-ALWAYS_INLINE bool has_buckets(enum tally_kind kind)
+ALWAYS_INLINE bool has_buckets(enum accumulator_kind kind)
 {
 	switch (kind) {
-	case TALLY_POWERS:
-	case TALLY_LINEAR:
-	case TALLY_SKETCH:
+	case ACCUMULATOR_POWERS:
+	case ACCUMULATOR_LINEAR:
+	case ACCUMULATOR_SKETCH:
 		return true;
-	case TALLY_COUNT:
-	case TALLY_SUM:
-	case TALLY_MIN:
-	case TALLY_MAX:
+	case ACCUMULATOR_COUNT:
+	case ACCUMULATOR_SUM:
+	case ACCUMULATOR_MIN:
+	case ACCUMULATOR_MAX:
 		break;
 	}
 	return false;
@@ -47,19 +47,19 @@ ALWAYS_INLINE __u32 sketch_bucket(__u64 size)
 	return (dropped << SKETCH_BITS) + (__u32)(size >> dropped);
 }
 
-ALWAYS_INLINE __u32 bucket_of(const volatile struct tally *tally, __u64 value)
+ALWAYS_INLINE __u32 bucket_of(const volatile struct accumulator *accumulator, __u64 value)
 {
-	bool is_signed = tally->is_signed, negative = is_signed && (__s64)value < 0;
+	bool is_signed = accumulator->is_signed, negative = is_signed && (__s64)value < 0;
 	__u64 size = negative ? -value : value;
 	__u32 distance;
 
-	if (tally->kind == TALLY_LINEAR) {
-		if (ordered(value, is_signed) < ordered(tally->low, is_signed))
+	if (accumulator->kind == ACCUMULATOR_LINEAR) {
+		if (ordered(value, is_signed) < ordered(accumulator->low, is_signed))
 			return 0;
-		if (ordered(value, is_signed) >= ordered(tally->high, is_signed))
-			return tally->step_count + 1;
-		return (__u32)((value - tally->low) / tally->step) + 1;
+		if (ordered(value, is_signed) >= ordered(accumulator->high, is_signed))
+			return accumulator->step_count + 1;
+		return (__u32)((value - accumulator->low) / accumulator->step) + 1;
 	}
-	distance = tally->kind == TALLY_POWERS ? bit_length(size) : sketch_bucket(size);
+	distance = accumulator->kind == ACCUMULATOR_POWERS ? bit_length(size) : sketch_bucket(size);
 	return negative ? BUCKET_ZERO - distance : BUCKET_ZERO + distance;
 }

@@ -1,5 +1,5 @@
 /*
- * Adds the slots to the row whose key is the record. Rows are shared by all CPUs and updated
+ * Adds the vregs to the row whose key is the record. Rows are shared by all CPUs and updated
  * atomically: memory then follows the keys in use, and a preempted uprobe loses nothing.
  */
 #pragma once
@@ -28,7 +28,7 @@ static __always_inline __u64 claim_buffer(const struct control *control, __u64 *
 static __always_inline struct row *find_row(const struct run *run)
 {
 	void *rows = IN_BUFFER(run, rows);
-	struct row *row = bpf_map_lookup_elem(rows, run->machine + 1);
+	struct row *row = bpf_map_lookup_elem(rows, run->vm + 1);
 	struct row *fresh;
 
 	if (row)
@@ -37,14 +37,15 @@ static __always_inline struct row *find_row(const struct run *run)
 	__builtin_memset(fresh, 0, sizeof(*fresh));
 	fresh->id = new_id(run);
 	fresh->first_time = bpf_ktime_get_ns();
-	return insert_once(rows, run->machine + 1, fresh);
+	return insert_once(rows, run->vm + 1, fresh);
 }
 
 static __always_inline __u64 *find_bucket(const struct run *run, __u64 row, __u32 index)
 {
 	void *buckets = IN_BUFFER(run, bprobe_buckets);
-	__u32 bucket = bucket_of(&run->plan->tallies[index], run->machine->slot[index]);
-	struct bucket_key key = {.row = row, .tally = index, .group = bucket / BUCKET_GROUP_SIZE};
+	__u32 bucket = bucket_of(&run->plan->accumulators[index], run->vm->vreg[index]);
+	struct bucket_key key = {
+		.row = row, .accumulator = index, .group = bucket / BUCKET_GROUP_SIZE};
 	struct bucket_group *group = bpf_map_lookup_elem(buckets, &key);
 
 	if (!group) {
@@ -69,7 +70,7 @@ static long try_to_raise(__u32 attempt, const struct raise_loop *loop)
 	       __sync_val_compare_and_swap(loop->extreme, seen, loop->value) == seen;
 }
 
-static __always_inline void add_wide(struct tally_value *sum, __u64 value, bool is_signed)
+static __always_inline void add_wide(struct accumulator_value *sum, __u64 value, bool is_signed)
 {
 	__u64 before = __sync_fetch_and_add(&sum->low, value);
 	__u64 carry = (before + value < before) - (is_signed && (__s64)value < 0);
@@ -78,18 +79,20 @@ static __always_inline void add_wide(struct tally_value *sum, __u64 value, bool 
 		__sync_fetch_and_add(&sum->high, carry);
 }
 
-#define IS_TALLY(name)                                                                             \
-	(IN_SET(BUILT(LEAN_TALLIES) & settings.tallies, name) && tally->kind == (name))
+#define IS_ACCUMULATOR(name)                                                                       \
+	(IN_SET(BUILT(LEAN_ACCUMULATORS) & settings.accumulators, name) &&                         \
+	 accumulator->kind == (name))
 #define IS_BUCKETED()                                                                              \
 	(!IS_LEAN &&                                                                               \
-	 settings.tallies & (BIT(TALLY_POWERS) | BIT(TALLY_LINEAR) | BIT(TALLY_SKETCH)) &&         \
-	 has_buckets(tally->kind))
+	 settings.accumulators &                                                                   \
+		 (BIT(ACCUMULATOR_POWERS) | BIT(ACCUMULATOR_LINEAR) | BIT(ACCUMULATOR_SKETCH)) &&  \
+	 has_buckets(accumulator->kind))
 
-static __always_inline bool add_to_tally(const struct run *run, struct row *row, __u32 index)
+static __always_inline bool add_to_accumulator(const struct run *run, struct row *row, __u32 index)
 {
-	const volatile struct tally *tally = &run->plan->tallies[index];
-	struct tally_value *total = &row->tallies[index];
-	__u64 value = run->machine->slot[index];
+	const volatile struct accumulator *accumulator = &run->plan->accumulators[index];
+	struct accumulator_value *total = &row->accumulators[index];
+	__u64 value = run->vm->vreg[index];
 
 	if (IS_BUCKETED()) {
 		__u64 *count = find_bucket(run, row->id, index);
@@ -98,16 +101,17 @@ static __always_inline bool add_to_tally(const struct run *run, struct row *row,
 			return false;
 		__sync_fetch_and_add(count, 1);
 	}
-	if (IS_TALLY(TALLY_MIN) || IS_TALLY(TALLY_MAX)) {
+	if (IS_ACCUMULATOR(ACCUMULATOR_MIN) || IS_ACCUMULATOR(ACCUMULATOR_MAX)) {
 		struct raise_loop loop = {.extreme = &total->low,
-					  .value = ordered(value, tally->is_signed)};
+					  .value = ordered(value, accumulator->is_signed)};
 
-		if (tally->kind == TALLY_MIN)
+		if (accumulator->kind == ACCUMULATOR_MIN)
 			loop.value = ~loop.value;
 		if (loop.value > total->low)
 			bpf_loop(CONTENTION_TRIES, try_to_raise, &loop, 0);
-	} else if (IS_TALLY(TALLY_SUM) || IS_TALLY(TALLY_POWERS) || IS_TALLY(TALLY_LINEAR)) {
-		add_wide(total, value, tally->is_signed);
+	} else if (IS_ACCUMULATOR(ACCUMULATOR_SUM) || IS_ACCUMULATOR(ACCUMULATOR_POWERS) ||
+		   IS_ACCUMULATOR(ACCUMULATOR_LINEAR)) {
+		add_wide(total, value, accumulator->is_signed);
 	}
 	__sync_fetch_and_add(&total->count, 1);
 	return true;
@@ -115,34 +119,34 @@ static __always_inline bool add_to_tally(const struct run *run, struct row *row,
 
 static __always_inline bool has_value(const struct run *run, __u32 index)
 {
-	if (run->plan->tallies[index].kind == TALLY_COUNT ||
-	    !is_unknown(run->machine->state[index]))
+	if (run->plan->accumulators[index].kind == ACCUMULATOR_COUNT ||
+	    !is_unknown(run->vm->state[index]))
 		return true;
-	run->machine->unknown = true;
+	run->vm->unknown = true;
 	return false;
 }
 
 /*
- * A hit counts in all of its tallies or in none. The loader puts those with buckets first, and all
- * buckets after the very first are made before anything is added.
+ * A hit counts in all of its accumulators or in none. The loader puts those with buckets first, and
+ * all buckets after the very first are made before anything is added.
  */
 static __noinline enum outcome aggregate(const struct run *run)
 {
-	__u32 count = settings.tally_count;
+	__u32 count = settings.accumulator_count;
 	struct row *row;
 
-	((struct key_header *)(run->machine + 1))->event = COOKIE_EVENT(run->cookie);
+	((struct key_header *)(run->vm + 1))->event = COOKIE_EVENT(run->cookie);
 	row = find_row(run);
 	if (!row)
 		return OUTCOME_LOST_TABLE;
 	for (__u32 index = 1; index < count; index++) {
-		const volatile struct tally *tally = &run->plan->tallies[index];
+		const volatile struct accumulator *accumulator = &run->plan->accumulators[index];
 
 		if (IS_BUCKETED() && has_value(run, index) && !find_bucket(run, row->id, index))
 			return OUTCOME_LOST_TABLE;
 	}
 	for (__u32 index = 0; index < count; index++)
-		if (has_value(run, index) && !add_to_tally(run, row, index))
+		if (has_value(run, index) && !add_to_accumulator(run, row, index))
 			return OUTCOME_LOST_TABLE;
 	return OUTCOME_PASSED;
 }

@@ -24,12 +24,12 @@ static __always_inline void fill_task(struct record_header *header)
 
 static __always_inline void fill_header(const struct run *run)
 {
-	struct record_header *header = (void *)(run->machine + 1);
+	struct record_header *header = (void *)(run->vm + 1);
 
-	header->time = run->machine->time;
+	header->time = run->vm->time;
 	/* An exit is not where its function starts, but the entry was. */
 	header->address =
-		in_user_space() && settings.tables & BIT(SAVED_AT_ENTRY)
+		in_user_space() && settings.saved_maps & BIT(SAVED_AT_ENTRY)
 			? ((struct record_header *)saved_record(run, SAVED_AT_ENTRY))->address
 			: site_address(run);
 	header->caller = caller_address(run);
@@ -46,12 +46,12 @@ static __always_inline void fill_header(const struct run *run)
  */
 static __always_inline enum outcome emit(const struct run *run)
 {
-	__u64 size = at_most(run->machine->used, settings.record_room);
+	__u64 size = at_most(run->vm->used, settings.record_room);
 	__u64 waiting = bpf_ringbuf_query(&bprobe_ring, BPF_RB_AVAIL_DATA);
 	__u64 mark = settings.ring_size / 8;
 	bool passes_mark = mark - waiting <= 2 * (size + BPF_RINGBUF_HDR_SZ);
 
-	if (bpf_ringbuf_output(&bprobe_ring, run->machine + 1, size,
+	if (bpf_ringbuf_output(&bprobe_ring, run->vm + 1, size,
 			       passes_mark ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		return OUTCOME_LOST_RING;
 	return OUTCOME_PASSED;

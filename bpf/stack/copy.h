@@ -5,7 +5,7 @@
 
 static long copy_page(__u32 index, const struct walk *walk)
 {
-	volatile struct stack_copy_state *pages = &walk->run->machine->loop.copy;
+	volatile struct stack_copy_state *pages = &walk->run->vm->loop.copy;
 	__u64 size = PAGE_SIZE - pages->from % PAGE_SIZE, left = pages->end - pages->from;
 
 	(void)index;
@@ -20,7 +20,7 @@ static long copy_page(__u32 index, const struct walk *walk)
 
 static long restore_return_address(__u32 depth, const struct walk *walk)
 {
-	volatile struct restore_state *restore = &walk->run->machine->loop.restore;
+	volatile struct restore_state *restore = &walk->run->vm->loop.restore;
 	struct return_instance *pending = (void *)restore->pending;
 	__u64 offset = BPF_CORE_READ(pending, stack) - restore->stack_pointer;
 	__u64 *word = (__u64 *)record_at(walk->run, restore->copy_start + offset);
@@ -41,36 +41,36 @@ static __always_inline __u64 bytes_in_use(struct task_struct *task, __u64 top, _
 	return to_arguments < most ? to_arguments : to_thread < most ? to_thread : most;
 }
 
-static __noinline int append_stack_copy(const struct run *run, op_ref op)
+static __noinline int append_stack_copy(const struct run *run, insn_ref insn)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct machine *machine = run->machine;
+	struct vm_state *vm = run->vm;
 	struct walk walk = {.run = run, .trampoline = uretprobe_trampoline()};
-	struct stack_copy *copy = (void *)record_at(run, machine->used);
-	__u64 slot = slot_of(op, 0), limit = room_for(run, op->size);
-	volatile struct stack_copy_state *pages = &machine->loop.copy;
-	volatile struct restore_state *restore = &machine->loop.restore;
+	struct stack_copy *copy = (void *)record_at(run, vm->used);
+	__u64 vreg = vreg_of(insn, 0), limit = room_for(run, insn->size);
+	volatile struct stack_copy_state *pages = &vm->loop.copy;
+	volatile struct restore_state *restore = &vm->loop.restore;
 
-	machine->state[slot] = STATE_OK;
+	vm->state[vreg] = STATE_OK;
 	/* A kernel thread has no user stack. */
 	if (!task->mm || limit < sizeof(*copy)) {
-		close_span(machine, slot, 0, task->mm != NULL);
+		close_span(vm, vreg, 0, task->mm != NULL);
 		return 0;
 	}
-	copy->head.moved = op->copy_head.moved;
-	copy->head.top = op->copy_head.top;
+	copy->head.moved = insn->copy_head.moved;
+	copy->head.top = insn->copy_head.top;
 	bpf_probe_read_kernel(copy->registers, sizeof(copy->registers),
 			      (void *)bpf_task_pt_regs(task));
 	pages->from = copy->registers[REGISTER_SP];
-	pages->to = pages->copied_end = machine->used + sizeof(*copy);
+	pages->to = pages->copied_end = vm->used + sizeof(*copy);
 	pages->end = pages->from + bytes_in_use(task, pages->from, limit - sizeof(*copy));
 	bpf_loop(limit / PAGE_SIZE + 2, copy_page, &walk, 0);
 	restore->copied_end = pages->copied_end;
 	restore->pending = (__u64)BPF_CORE_READ(task, utask, return_instances);
-	restore->copy_start = machine->used + sizeof(*copy);
+	restore->copy_start = vm->used + sizeof(*copy);
 	restore->stack_pointer = copy->registers[REGISTER_SP];
 	if (restore->pending)
 		bpf_loop(URETPROBE_DEPTH, restore_return_address, &walk, 0);
-	close_span(machine, slot, limit, restore->copied_end - machine->used);
+	close_span(vm, vreg, limit, restore->copied_end - vm->used);
 	return 0;
 }

@@ -4,17 +4,17 @@
 #include "bpf/vm/context.h"
 #include "bpf/vm/memory.h"
 
-static __noinline int append_kernel_stack(const struct run *run, op_ref op)
+static __noinline int append_kernel_stack(const struct run *run, insn_ref insn)
 {
-	struct machine *machine = run->machine;
-	__u64 slot = slot_of(op, 0);
-	__u64 limit = at_most(room_for(run, op->depth * 8), STACK_DEPTH_MAX * 8);
-	long size = bpf_get_stack(run->context, record_at(run, machine->used), limit, 0);
+	struct vm_state *vm = run->vm;
+	__u64 vreg = vreg_of(insn, 0);
+	__u64 limit = at_most(room_for(run, insn->depth * 8), STACK_DEPTH_MAX * 8);
+	long size = bpf_get_stack(run->context, record_at(run, vm->used), limit, 0);
 
-	machine->state[slot] = size < 0 ? STATE_FAULT : STATE_OK;
+	vm->state[vreg] = size < 0 ? STATE_FAULT : STATE_OK;
 	/* A stack that fills its room may go on. */
 	if (size >= 0)
-		close_span(machine, slot, limit, size + ((__u64)size == limit));
+		close_span(vm, vreg, limit, size + ((__u64)size == limit));
 	return 0;
 }
 
@@ -25,17 +25,17 @@ struct walk {
 
 static __always_inline void append_frame(const struct walk *walk, __u64 where, __u64 address)
 {
-	struct machine *machine = walk->run->machine;
+	struct vm_state *vm = walk->run->vm;
 
 	if (address == walk->trampoline)
 		address = original_return_address(where, address);
-	*(__u64 *)record_at(walk->run, machine->used + machine->loop.walk.length) = address;
-	machine->loop.walk.length += 8;
+	*(__u64 *)record_at(walk->run, vm->used + vm->loop.walk.length) = address;
+	vm->loop.walk.length += 8;
 }
 
 static long follow_frame_pointer(__u32 depth, const struct walk *walk)
 {
-	struct frame_walk_state *state = &walk->run->machine->loop.walk;
+	struct frame_walk_state *state = &walk->run->vm->loop.walk;
 	struct frame_record *frame = &state->frame;
 	__u64 pointer = state->frame_pointer;
 
@@ -60,30 +60,30 @@ static __always_inline __u64 user_register(const struct run *run, enum reg reg)
 }
 
 /* Walked here: the kernel's walker skips the caller at an entry, and shows trampolines. */
-static __noinline int append_user_stack(const struct run *run, op_ref op)
+static __noinline int append_user_stack(const struct run *run, insn_ref insn)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct machine *machine = run->machine;
+	struct vm_state *vm = run->vm;
 	struct walk walk = {.run = run, .trampoline = uretprobe_trampoline()};
-	__u64 slot = slot_of(op, 0), limit = room_for(run, op->depth * 8);
-	struct frame_walk_state *state = &machine->loop.walk;
+	__u64 vreg = vreg_of(insn, 0), limit = room_for(run, insn->depth * 8);
+	struct frame_walk_state *state = &vm->loop.walk;
 
-	machine->state[slot] = STATE_OK;
+	vm->state[vreg] = STATE_OK;
 	state->length = 0;
 	/* A kernel thread has no user stack. */
 	if (task->mm && user_register(run, REGISTER_IP)) {
-		__u64 top = user_register(run, REGISTER_SP) + op->moved_stack;
+		__u64 top = user_register(run, REGISTER_SP) + insn->moved_stack;
 
 		if (settings.hook != HOOK_EXIT)
 			append_frame(&walk, top - 8,
-				     user_register(run, REGISTER_IP) - op->moved_bytes);
-		top += op->caller_offset - 1;
-		if (op->caller_offset &&
+				     user_register(run, REGISTER_IP) - insn->moved_bytes);
+		top += insn->caller_offset - 1;
+		if (insn->caller_offset &&
 		    !read_memory(&state->frame.return_address, 8, top, SPACE_USER))
 			append_frame(&walk, top, state->frame.return_address);
 		state->frame_pointer = user_register(run, REGISTER_BP);
 		bpf_loop(limit / 8, follow_frame_pointer, &walk, 0);
 	}
-	close_span(machine, slot, limit, state->length);
+	close_span(vm, vreg, limit, state->length);
 	return 0;
 }

@@ -19,14 +19,14 @@ GLOBAL_FUNCTION int is_under_cgroup(__u64 id)
 }
 
 #define IS_BUILTIN(name)                                                                           \
-	(IN_SET(BUILT(LEAN_BUILTINS) & settings.builtins, name) && op->builtin == (name))
+	(IN_SET(BUILT(LEAN_BUILTINS) & settings.builtins, name) && insn->builtin == (name))
 
-static __always_inline __u64 builtin_value(const struct run *run, op_ref op)
+static __always_inline __u64 builtin_value(const struct run *run, insn_ref insn)
 {
 	struct task_struct *task;
 
 	if (IS_BUILTIN(BUILTIN_TIME))
-		return run->machine->time;
+		return run->vm->time;
 	if (IS_BUILTIN(BUILTIN_SITE))
 		return COOKIE_SITE(run->cookie);
 	if (IS_BUILTIN(BUILTIN_SITE_ADDRESS))
@@ -40,7 +40,7 @@ static __always_inline __u64 builtin_value(const struct run *run, op_ref op)
 	if (IS_BUILTIN(BUILTIN_CGROUP))
 		return bpf_get_current_cgroup_id();
 	if (IS_BUILTIN(BUILTIN_UNDER_CGROUP))
-		return is_under_cgroup(op->operand);
+		return is_under_cgroup(insn->operand);
 	if (IS_BUILTIN(BUILTIN_PID))
 		return current_pid();
 	if (IS_LEAN)
@@ -51,8 +51,8 @@ static __always_inline __u64 builtin_value(const struct run *run, op_ref op)
 		return tid_of(task);
 	if (IS_BUILTIN(BUILTIN_PPID))
 		return pid_of(task->real_parent);
-	if (IS_BUILTIN(BUILTIN_IMAGE))
-		return pid_of(task) | tag_of_image(run, op);
+	if (IS_BUILTIN(BUILTIN_EXEC_ID))
+		return pid_of(task) | exec_tag_of(run, insn);
 	if (IS_BUILTIN(BUILTIN_CALLER) && settings.hook == HOOK_EXIT)
 		return caller_address(run);
 	if (IS_BUILTIN(BUILTIN_COMM_ADDRESS))

@@ -23,15 +23,15 @@ static __always_inline bool is_stopped(const struct run *run)
 
 static __always_inline void begin_cost(const struct run *run)
 {
-	struct machine *machine = run->machine;
+	struct vm_state *vm = run->vm;
 
-	machine->dice = machine->dice * DICE_MULTIPLIER + 1;
-	machine->sampled_at = machine->dice >> (64 - COST_SAMPLE_BITS) ? 0 : bpf_ktime_get_ns();
+	vm->dice = vm->dice * DICE_MULTIPLIER + 1;
+	vm->sampled_at = vm->dice >> (64 - COST_SAMPLE_BITS) ? 0 : bpf_ktime_get_ns();
 }
 
 static __always_inline void end_cost(const struct run *run)
 {
-	__u64 began = *(volatile __u64 *)&run->machine->sampled_at;
+	__u64 began = *(volatile __u64 *)&run->vm->sampled_at;
 	struct cost *cost = began ? cost_of(run) : NULL;
 	__u64 took;
 

@@ -42,7 +42,7 @@ static __always_inline void mix(volatile struct tagging *tagging, __u64 word)
 static long hash_mapping(struct task_struct *task, struct vm_area_struct *mapping,
 			 const struct run *run)
 {
-	volatile struct tagging *tagging = &run->machine->loop.tagging;
+	volatile struct tagging *tagging = &run->vm->loop.tagging;
 	struct file *file = mapping->vm_file;
 	const struct inode___any *inode = file ? (void *)file->f_inode : NULL;
 
@@ -64,7 +64,7 @@ static long hash_mapping(struct task_struct *task, struct vm_area_struct *mappin
 
 static long hash_address(__u32 index, const struct run *run)
 {
-	volatile struct tagging *tagging = &run->machine->loop.tagging;
+	volatile struct tagging *tagging = &run->vm->loop.tagging;
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 address = *(__u64 *)record_at(run, tagging->first + index * 8ull);
 	long error;
@@ -79,20 +79,19 @@ static long hash_address(__u32 index, const struct run *run)
 }
 
 /* For the upper half of a word. The look at the mappings fails while a thread changes them. */
-static __noinline __u64 tag_of_image(const struct run *run, op_ref op)
+static __noinline __u64 exec_tag_of(const struct run *run, insn_ref insn)
 {
-	struct machine *machine = run->machine;
-	volatile struct tagging *tagging = &machine->loop.tagging;
-	__u64 execs = bpf_get_current_task_btf()->self_exec_id,
-	      span = machine->slot[slot_of(op, 0)];
-	bool is_span = op->tag == TAG_FILES_OF_SPAN;
+	struct vm_state *vm = run->vm;
+	volatile struct tagging *tagging = &vm->loop.tagging;
+	__u64 execs = bpf_get_current_task_btf()->self_exec_id, span = vm->vreg[vreg_of(insn, 0)];
+	bool is_span = insn->tag == TAG_FILES_OF_SPAN;
 
-	if (op->tag == TAG_EXEC_ONLY)
-		return execs << 32 & ~IMAGE_COVERS_FILES;
-	tagging->first = is_span ? (__u32)span : op->offset;
+	if (insn->tag == TAG_EXEC_ONLY)
+		return execs << 32 & ~EXEC_ID_COVERS_FILES;
+	tagging->first = is_span ? (__u32)span : insn->offset;
 	tagging->hash = execs * HASH_MULTIPLIER;
 	tagging->start = tagging->end = tagging->has_failed = 0;
-	bpf_loop(is_span ? (span >> 32) / 8 : op->word_count, hash_address, (void *)run, 0);
-	return tagging->has_failed ? execs << 32 & ~IMAGE_COVERS_FILES
-				   : tagging->hash >> 33 << 32 | IMAGE_COVERS_FILES;
+	bpf_loop(is_span ? (span >> 32) / 8 : insn->word_count, hash_address, (void *)run, 0);
+	return tagging->has_failed ? execs << 32 & ~EXEC_ID_COVERS_FILES
+				   : tagging->hash >> 33 << 32 | EXEC_ID_COVERS_FILES;
 }

@@ -1,6 +1,6 @@
 /*
- * Turns text or a stack into a key of fixed size. From the end backwards, each link gets the id
- * that the table has for it, and the link before it holds that id. Nothing is hashed away, so
+ * Turns text or a stack into a key of fixed size. From the end backwards, each chunk gets the id
+ * that the map has for it, and the chunk before it holds that id. Nothing is hashed away, so
  * different text is never merged.
  */
 #pragma once
@@ -32,90 +32,90 @@ static __always_inline void *insert_once(void *map, const void *key, const void 
 	return bpf_map_lookup_elem(map, key);
 }
 
-static __always_inline __u64 link_id(const struct run *run, void *map, const struct link *link)
+static __always_inline __u64 chunk_id(const struct run *run, void *map, const struct chunk *chunk)
 {
-	__u64 *id = bpf_map_lookup_elem(map, link);
+	__u64 *id = bpf_map_lookup_elem(map, chunk);
 
 	if (!id) {
 		__u64 fresh = new_id(run);
 
-		id = insert_once(map, link, &fresh);
+		id = insert_once(map, chunk, &fresh);
 	}
 	return id ? *id : 0;
 }
 
 struct intern_loop {
 	const struct run *run;
-	struct link *link;
+	struct chunk *chunk;
 	__u64 span;
 };
 
-/* The link in the key serves for each in turn. */
-static long intern_link(__u32 done, const struct intern_loop *loop)
+/* The chunk in the key serves for each in turn. */
+static long intern_chunk(__u32 done, const struct intern_loop *loop)
 {
 	const struct run *run = loop->run;
-	__u64 start = (run->machine->loop.last_link - done) * LINK_SIZE;
-	struct link *link = loop->link;
+	__u64 start = (run->vm->loop.last_chunk - done) * TEXT_CHUNK_SIZE;
+	struct chunk *chunk = loop->chunk;
 
-	link->length = (loop->span >> 32) - start;
-	__builtin_memcpy(link->bytes,
+	chunk->length = (loop->span >> 32) - start;
+	__builtin_memcpy(chunk->bytes,
 			 __builtin_assume_aligned(record_at(run, (__u32)loop->span + start), 8),
-			 LINK_SIZE);
+			 TEXT_CHUNK_SIZE);
 	if (!start)
 		return 1;
-	link->next = link_id(run, IN_BUFFER(run, bprobe_links), link);
-	if (!link->next)
-		run->machine->outcome = OUTCOME_LOST_TABLE;
-	return !link->next;
+	chunk->next = chunk_id(run, IN_BUFFER(run, bprobe_links), chunk);
+	if (!chunk->next)
+		run->vm->outcome = OUTCOME_LOST_TABLE;
+	return !chunk->next;
 }
 
 /* Overwrites what follows the text. Returns whether the hit ends for want of room. */
-static __always_inline bool intern_span(const struct run *run, struct link *link, __u64 span)
+static __always_inline bool intern_span(const struct run *run, struct chunk *chunk, __u64 span)
 {
-	struct intern_loop loop = {.run = run, .link = link, .span = span};
+	struct intern_loop loop = {.run = run, .chunk = chunk, .span = span};
 	__u64 length = span >> 32;
 
 	/* A failed bpf_probe_read_kernel zeroes its buffer: used as memset. */
-	bpf_probe_read_kernel(record_at(run, (__u32)span + length), LINK_SIZE, NULL);
-	run->machine->loop.last_link = length ? (length - 1) / LINK_SIZE : 0;
-	bpf_loop(run->machine->loop.last_link + 1, intern_link, &loop, 0);
-	return run->machine->outcome != OUTCOME_PASSED;
+	bpf_probe_read_kernel(record_at(run, (__u32)span + length), TEXT_CHUNK_SIZE, NULL);
+	run->vm->loop.last_chunk = length ? (length - 1) / TEXT_CHUNK_SIZE : 0;
+	bpf_loop(run->vm->loop.last_chunk + 1, intern_chunk, &loop, 0);
+	return run->vm->outcome != OUTCOME_PASSED;
 }
 
 /*
- * With two buffers, the text stays in the record until the hit has chosen one. Meanwhile its link
- * in the key holds its span, and the place of the link that was deferred before it.
+ * With two buffers, the text stays in the record until the hit has chosen one. Meanwhile its chunk
+ * in the key holds its span, and the place of the chunk that was deferred before it.
  */
-static __noinline bool store_interned(const struct run *run, op_ref op)
+static __noinline bool store_interned(const struct run *run, insn_ref insn)
 {
-	struct machine *machine = run->machine;
-	struct link *link = (void *)record_at(run, op->offset);
-	__u64 slot = slot_of(op, 0), span = machine->slot[slot];
+	struct vm_state *vm = run->vm;
+	struct chunk *chunk = (void *)record_at(run, insn->offset);
+	__u64 vreg = vreg_of(insn, 0), span = vm->vreg[vreg];
 
-	__builtin_memset(link, 0, sizeof(*link));
-	if (is_unknown(machine->state[slot]))
+	__builtin_memset(chunk, 0, sizeof(*chunk));
+	if (is_unknown(vm->state[vreg]))
 		return false;
 	if (!settings.double_buffer) {
-		machine->used = (__u32)span;
-		return intern_span(run, link, span);
+		vm->used = (__u32)span;
+		return intern_span(run, chunk, span);
 	}
-	link->length = span;
-	link->next = machine->last_deferred;
-	machine->last_deferred = op->offset;
+	chunk->length = span;
+	chunk->next = vm->last_deferred;
+	vm->last_deferred = insn->offset;
 	return false;
 }
 
 static long intern_last_deferred(__u32 done, const struct run *run)
 {
-	struct machine *machine = run->machine;
-	struct link *link = (void *)record_at(run, machine->last_deferred);
+	struct vm_state *vm = run->vm;
+	struct chunk *chunk = (void *)record_at(run, vm->last_deferred);
 
 	(void)done;
-	if (!machine->last_deferred)
+	if (!vm->last_deferred)
 		return 1;
-	machine->last_deferred = link->next;
-	link->next = 0;
-	return intern_span(run, link, link->length);
+	vm->last_deferred = chunk->next;
+	chunk->next = 0;
+	return intern_span(run, chunk, chunk->length);
 }
 
 /* Returns whether the hit ends for want of room. */
@@ -123,6 +123,7 @@ static __always_inline bool intern_deferred(const struct run *run)
 {
 	if (IS_LEAN || !(settings.opcodes & BIT(OP_STORE_INTERNED)))
 		return false;
-	bpf_loop(run->plan->fixed_size / sizeof(struct link), intern_last_deferred, (void *)run, 0);
-	return run->machine->outcome != OUTCOME_PASSED;
+	bpf_loop(run->plan->fixed_size / sizeof(struct chunk), intern_last_deferred, (void *)run,
+		 0);
+	return run->vm->outcome != OUTCOME_PASSED;
 }

@@ -13,7 +13,7 @@ static long match_byte(__u32 index, const struct match_loop *loop)
 {
 	__u8 byte = *record_at(loop->run, loop->offset + index);
 	const __u64 *advances = loop->pattern->advances[byte];
-	__u64 *live = loop->run->machine->loop.live_tokens;
+	__u64 *live = loop->run->vm->loop.live_tokens;
 	__u64 carry = 0, any = 0;
 
 #pragma unroll
@@ -27,18 +27,18 @@ static long match_byte(__u32 index, const struct match_loop *loop)
 	return !any;
 }
 
-static __noinline int match(const struct run *run, op_ref op)
+static __noinline int match(const struct run *run, insn_ref insn)
 {
-	struct machine *machine = run->machine;
-	__u64 slot = slot_of(op, 0), span = machine->slot[slot];
-	__u32 index = op->operand;
+	struct vm_state *vm = run->vm;
+	__u64 vreg = vreg_of(insn, 0), span = vm->vreg[vreg];
+	__u32 index = insn->operand;
 	struct match_loop loop = {.run = run,
 				  .pattern = bpf_map_lookup_elem(&bprobe_patterns, &index),
 				  .offset = (__u32)span};
-	__u64 *live = machine->loop.live_tokens;
+	__u64 *live = vm->loop.live_tokens;
 	__u64 any = 0, accepted = 0, for_good = 0;
 
-	if (!loop.pattern || is_unknown(machine->state[slot]))
+	if (!loop.pattern || is_unknown(vm->state[vreg]))
 		return 0;
 	__builtin_memset(live, 0, PATTERN_WORDS * sizeof(*live));
 	live[0] = 1;
@@ -49,11 +49,10 @@ static __noinline int match(const struct run *run, op_ref op)
 		accepted |= live[word] & loop.pattern->accepts[word];
 		for_good |= live[word] & loop.pattern->accepts[word] & loop.pattern->stays[word];
 	}
-	machine->used = (__u32)span;
+	vm->used = (__u32)span;
 	/* The part that was cut off may still decide. */
-	set_slot(machine, slot, accepted != 0,
-		 machine->state[slot] == STATE_CUT && any && !for_good ? STATE_UNAVAILABLE
-								       : STATE_OK);
+	set_vreg(vm, vreg, accepted != 0,
+		 vm->state[vreg] == STATE_CUT && any && !for_good ? STATE_UNAVAILABLE : STATE_OK);
 	return 0;
 }
 
@@ -67,27 +66,27 @@ static long compare_byte(__u32 index, const struct compare_loop *loop)
 	bool differs = *record_at(loop->run, loop->left + index) !=
 		       *record_at(loop->run, loop->right + index);
 
-	loop->run->machine->loop.text_differs = differs;
+	loop->run->vm->loop.text_differs = differs;
 	return differs;
 }
 
-static __noinline int compare_text(const struct run *run, op_ref op)
+static __noinline int compare_text(const struct run *run, insn_ref insn)
 {
-	struct machine *machine = run->machine;
-	__u64 slot = slot_of(op, 0), next = slot_of(op, 1);
-	__u64 left = machine->slot[slot], right = machine->slot[next];
+	struct vm_state *vm = run->vm;
+	__u64 vreg = vreg_of(insn, 0), next = vreg_of(insn, 1);
+	__u64 left = vm->vreg[vreg], right = vm->vreg[next];
 	struct compare_loop loop = {.run = run, .left = (__u32)left, .right = (__u32)right};
-	__u8 state = worse_state(machine->state[slot], machine->state[next]);
+	__u8 state = worse_state(vm->state[vreg], vm->state[next]);
 
-	if (!is_unknown(machine->state[next]))
-		machine->used = (__u32)right;
-	if (!is_unknown(machine->state[slot]))
-		machine->used = (__u32)left;
-	machine->loop.text_differs = left >> 32 != right >> 32;
+	if (!is_unknown(vm->state[next]))
+		vm->used = (__u32)right;
+	if (!is_unknown(vm->state[vreg]))
+		vm->used = (__u32)left;
+	vm->loop.text_differs = left >> 32 != right >> 32;
 	if (!is_unknown(state) && left >> 32 == right >> 32)
 		bpf_loop(left >> 32, compare_byte, &loop, 0);
 	if (state == STATE_CUT)
-		state = machine->loop.text_differs ? STATE_OK : STATE_UNAVAILABLE;
-	set_slot(machine, slot, !machine->loop.text_differs, state);
+		state = vm->loop.text_differs ? STATE_OK : STATE_UNAVAILABLE;
+	set_vreg(vm, vreg, !vm->loop.text_differs, state);
 	return 0;
 }

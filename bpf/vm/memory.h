@@ -48,11 +48,11 @@ static __always_inline long read_string(__u8 *to, __u64 size, __u64 from, enum a
 /* Appends what the append_state asks for, and leaves its length there. Text ends at its NUL. */
 static __noinline long append_pieces(const struct run *run, enum address_space space, bool is_text)
 {
-	volatile struct append_state *append = &run->machine->loop.append;
+	volatile struct append_state *append = &run->vm->loop.append;
 
 	append->length = 0;
 	for (__u32 piece = 0; piece < settings.piece_count; piece++) {
-		__u8 *to = record_at(run, run->machine->used + append->length);
+		__u8 *to = record_at(run, run->vm->used + append->length);
 		__u64 size = at_most(append->room - append->length, PIECE_SIZE);
 		long got = size;
 
@@ -69,95 +69,94 @@ static __noinline long append_pieces(const struct run *run, enum address_space s
 	return 0;
 }
 
-/* Turns what was appended into the slot's span. `wanted` is more than `limit` if it was cut. */
-static __always_inline void close_span(struct machine *machine, __u64 slot, __u64 limit,
-				       __u64 wanted)
+/* Turns what was appended into the vreg's span. `wanted` is more than `limit` if it was cut. */
+static __always_inline void close_span(struct vm_state *vm, __u64 vreg, __u64 limit, __u64 wanted)
 {
 	__u64 length = wanted < limit ? wanted : limit;
 
-	machine->slot[slot] = make_span(machine->used, length);
-	machine->used = (machine->used + length + 7) & ~7;
+	vm->vreg[vreg] = make_span(vm->used, length);
+	vm->used = (vm->used + length + 7) & ~7;
 	if (wanted > limit)
-		machine->state[slot] = STATE_CUT;
+		vm->state[vreg] = STATE_CUT;
 }
 
 static __always_inline __u64 room_for(const struct run *run, __u64 size)
 {
-	__u64 room = run->plan->capacity - run->machine->used;
+	__u64 room = run->plan->capacity - run->vm->used;
 
 	return size < room ? size : room;
 }
 
-static __noinline int append_data(const struct run *run, op_ref op)
+static __noinline int append_data(const struct run *run, insn_ref insn)
 {
-	struct machine *machine = run->machine;
-	volatile struct append_state *append = &machine->loop.append;
-	__u64 slot = slot_of(op, 0), next = slot_of(op, 1);
-	__u64 limit = room_for(run, op->size);
+	struct vm_state *vm = run->vm;
+	volatile struct append_state *append = &vm->loop.append;
+	__u64 vreg = vreg_of(insn, 0), next = vreg_of(insn, 1);
+	__u64 limit = room_for(run, insn->size);
 	__u64 bound = limit + 1;
 
-	if (op->code != OP_TEXT) {
-		machine->state[slot] = worse_state(machine->state[slot], machine->state[next]);
-		if (machine->slot[next] < bound)
-			bound = machine->slot[next];
+	if (insn->code != OP_TEXT) {
+		vm->state[vreg] = worse_state(vm->state[vreg], vm->state[next]);
+		if (vm->vreg[next] < bound)
+			bound = vm->vreg[next];
 	}
-	if (is_unknown(machine->state[slot]))
+	if (is_unknown(vm->state[vreg]))
 		return 0;
-	append->from = machine->slot[slot];
-	append->room = op->code == OP_BYTES && bound > limit ? limit : bound;
+	append->from = vm->vreg[vreg];
+	append->room = insn->code == OP_BYTES && bound > limit ? limit : bound;
 
 	/* Bounded text can end with its mapping, and the string helpers look one byte further. */
-	if ((op->code == OP_BYTES || append_pieces(run, op->space, true)) &&
-	    (op->code == OP_TEXT || append_pieces(run, op->space, false))) {
-		machine->state[slot] = STATE_FAULT;
+	if ((insn->code == OP_BYTES || append_pieces(run, insn->space, true)) &&
+	    (insn->code == OP_TEXT || append_pieces(run, insn->space, false))) {
+		vm->state[vreg] = STATE_FAULT;
 		return 0;
 	}
-	close_span(machine, slot, limit, op->code == OP_BYTES ? bound : append->length);
+	close_span(vm, vreg, limit, insn->code == OP_BYTES ? bound : append->length);
 	return 0;
 }
 
 struct list_loop {
 	const struct run *run;
-	op_ref op;
+	insn_ref insn;
 };
 
 static long append_listed_text(__u32 index, const struct list_loop *loop)
 {
-	struct machine *machine = loop->run->machine;
-	volatile struct append_state *append = &machine->loop.append;
-	enum address_space space = loop->op->space;
+	struct vm_state *vm = loop->run->vm;
+	volatile struct append_state *append = &vm->loop.append;
+	enum address_space space = loop->insn->space;
 	__u64 size = at_most(append->room - append->length, PIECE_SIZE);
 	long length = -1;
 
-	if (!read_memory(&machine->loop.append.element, 8, append->from + index * 8ull, space)) {
+	if (!read_memory(&vm->loop.append.element, 8, append->from + index * 8ull, space)) {
 		if (!append->element)
 			return 1;
-		length = read_string(record_at(loop->run, machine->used + append->length), size,
+		length = read_string(record_at(loop->run, vm->used + append->length), size,
 				     append->element, space);
 	}
 	if (length < 0) {
-		machine->state[slot_of(loop->op, 0)] = index ? STATE_CUT : STATE_FAULT;
+		vm->state[vreg_of(loop->insn, 0)] = index ? STATE_CUT : STATE_FAULT;
 		return 1;
 	}
 	append->length += length + 1;
 	if ((__u64)length < size)
 		return 0;
-	machine->state[slot_of(loop->op, 0)] = STATE_CUT;
+	vm->state[vreg_of(loop->insn, 0)] = STATE_CUT;
 	return 1;
 }
 
-static __noinline int append_text_list(const struct run *run, op_ref op)
+static __noinline int append_text_list(const struct run *run, insn_ref insn)
 {
-	struct machine *machine = run->machine;
-	__u64 slot = slot_of(op, 0), limit = room_for(run, op->size);
-	struct list_loop loop = {.run = run, .op = op};
+	struct vm_state *vm = run->vm;
+	__u64 vreg = vreg_of(insn, 0), limit = room_for(run, insn->size);
+	struct list_loop loop = {.run = run, .insn = insn};
 
-	if (is_unknown(machine->state[slot]))
+	if (is_unknown(vm->state[vreg]))
 		return 0;
-	machine->loop.append.from = machine->slot[slot];
-	machine->loop.append.room = limit;
-	machine->loop.append.length = 0;
+	vm->loop.append.from = vm->vreg[vreg];
+	vm->loop.append.room = limit;
+	vm->loop.append.length = 0;
 	bpf_loop(limit + 1, append_listed_text, &loop, 0);
-	close_span(machine, slot, limit, machine->loop.append.length);
+	close_span(vm, vreg, limit, vm->loop.append.length);
 	return 0;
 }

@@ -46,27 +46,27 @@ static __always_inline void note_misses(const struct run *run, struct record_hea
 	entry->caller = local_state(run, entry->address);
 }
 
-/* The key has served, so slot 0 is free for the counter and slot 1 for the sum. */
-static long add_misses(__u32 cpu, struct machine *const *machine)
+/* The key has served, so vreg 0 is free for the counter and vreg 1 for the sum. */
+static long add_misses(__u32 cpu, struct vm_state *const *vm)
 {
-	(*machine)->slot[1] += misses_on((*machine)->slot[0], cpu);
+	(*vm)->vreg[1] += misses_on((*vm)->vreg[0], cpu);
 	return 0;
 }
 
-static __always_inline bool has_no_miss_since(struct machine *machine,
+static __always_inline bool has_no_miss_since(struct vm_state *vm,
 					      const struct record_header *entry)
 {
 	const struct known_misses *known = bpf_map_lookup_elem(&known_misses, &entry->address);
 	struct known_misses now;
 
-	machine->slot[0] = entry->address;
-	machine->slot[1] = 0;
-	bpf_loop(settings.cpu_count, add_misses, &machine, 0);
-	if (!machine->slot[1])
+	vm->vreg[0] = entry->address;
+	vm->vreg[1] = 0;
+	bpf_loop(settings.cpu_count, add_misses, &vm, 0);
+	if (!vm->vreg[1])
 		return true;
-	if (known && known->count == machine->slot[1])
+	if (known && known->count == vm->vreg[1])
 		return known->since < entry->time;
-	now = (struct known_misses){.count = machine->slot[1], .since = bpf_ktime_get_ns()};
+	now = (struct known_misses){.count = vm->vreg[1], .since = bpf_ktime_get_ns()};
 	bpf_map_update_elem(&known_misses, &entry->address, &now, BPF_ANY);
 	return false;
 }
@@ -78,5 +78,5 @@ static __always_inline bool is_own_entry(const struct run *run, const struct rec
 	if (!entry->address)
 		return true;
 	changes = local_state(run, entry->address) ^ entry->caller;
-	return changes >> 32 ? has_no_miss_since(run->machine, entry) : !changes;
+	return changes >> 32 ? has_no_miss_since(run->vm, entry) : !changes;
 }

@@ -1,8 +1,8 @@
 /*
  * What every part of the program shares: the maps, the settings, and one hit in progress.
  *
- * All that changes during a hit lives in the machine, which is map memory. The verifier does not
- * track it, so its paths merge after each operation. It is also the only safe place: 6.1 checks a
+ * All that changes during a hit lives in the VM state, which is map memory. The verifier does not
+ * track it, so its paths merge after each instruction. It is also the only safe place: 6.1 checks a
  * bpf_loop callback once, and would take a stack variable's first value for its only one.
  */
 #pragma once
@@ -19,11 +19,11 @@
 #include <bpf/bpf_helpers.h>
 
 const volatile struct settings settings;
-const volatile struct plan frozen_plan;
-const volatile struct op frozen_ops[FROZEN_OP_COUNT];
+const volatile struct plan specialised_plan;
+const volatile struct insn specialised_insns[SPECIALISED_INSN_COUNT];
 
 /*
- * The lean build has only what simple frozen plans need. It uses
+ * The lean build has only what simple specialised plans need. It uses
  * no type of the kernel's, so that it loads without a read of the kernel's BTF.
  */
 #ifdef LEAN
@@ -35,7 +35,7 @@ const volatile struct op frozen_ops[FROZEN_OP_COUNT];
 #endif
 
 #define BUILT(lean_set) (IS_LEAN ? (lean_set) : ~(enum_set)0)
-#define IS_FROZEN (IS_LEAN || settings.frozen)
+#define IS_SPECIALISED (IS_LEAN || settings.specialised)
 #define IS_PINNED (!IS_LEAN && settings.pinned)
 
 #define MAP(name, kind, key_type, value_type, flags)                                               \
@@ -57,7 +57,7 @@ MAP(bprobe_counters, PERCPU_ARRAY, __u32, struct counters, 0);
 MAP(bprobe_costs, ARRAY, __u32, struct cost, BPF_F_MMAPABLE);
 MAP(bprobe_traced, HASH, __u32, struct traced_process, 0);
 MAP(bprobe_plans, ARRAY, __u32, struct plan, 0);
-MAP(bprobe_ops, ARRAY, __u32, struct op, 0);
+MAP(bprobe_ops, ARRAY, __u32, struct insn, 0);
 MAP(bprobe_patterns, ARRAY, __u32, struct pattern, 0);
 MAP(module_symbols, HASH, __u64, struct module_symbol, BPF_F_NO_PREALLOC);
 MAP(cpu_scratch, ARRAY, __u32, char, 0);
@@ -72,8 +72,8 @@ MAP(rows0, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(rows1, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(bprobe_buckets0, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
 MAP(bprobe_buckets1, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
-MAP(bprobe_links0, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
-MAP(bprobe_links1, HASH, struct link, __u64, BPF_F_NO_PREALLOC);
+MAP(bprobe_links0, HASH, struct chunk, __u64, BPF_F_NO_PREALLOC);
+MAP(bprobe_links1, HASH, struct chunk, __u64, BPF_F_NO_PREALLOC);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -88,13 +88,13 @@ enum outcome {
 	OUTCOME_MISSED, /* a call that cannot be paired with its entry */
 };
 
-typedef const volatile struct op *op_ref;
+typedef const volatile struct insn *insn_ref;
 
 /* Set up once a hit, and constant from then on. */
 struct run {
 	void *context;
 	const volatile struct plan *plan;
-	struct machine *machine;
+	struct vm_state *vm;
 	struct control *control;
 	struct counters *counts;
 	__u64 cookie;
@@ -107,15 +107,15 @@ static __always_inline bool in_user_space(void)
 	return is_user_hook(settings.hook);
 }
 
-static __always_inline __u64 slot_of(op_ref op, __u64 further)
+static __always_inline __u64 vreg_of(insn_ref insn, __u64 further)
 {
-	return (op->slot + further) & (SLOT_COUNT - 1);
+	return (insn->vreg + further) & (VREG_COUNT - 1);
 }
 
-static __always_inline void set_slot(struct machine *machine, __u64 slot, __u64 value, __u8 state)
+static __always_inline void set_vreg(struct vm_state *vm, __u64 vreg, __u64 value, __u8 state)
 {
-	machine->slot[slot] = value;
-	machine->state[slot] = state;
+	vm->vreg[vreg] = value;
+	vm->state[vreg] = state;
 }
 
 /* The loader keeps within the limits; this tells the verifier, where clang cannot undo it. */
@@ -127,7 +127,7 @@ static __always_inline __u64 at_most(__u64 value, __u64 limit)
 
 static __always_inline __u8 *record_at(const struct run *run, __u64 offset)
 {
-	return (__u8 *)(run->machine + 1) + at_most(offset, settings.record_room);
+	return (__u8 *)(run->vm + 1) + at_most(offset, settings.record_room);
 }
 
 static __always_inline __u64 make_span(__u64 offset, __u64 length)

@@ -15,28 +15,28 @@ static __always_inline bool return_will_be_missed(const struct run *run)
 	       bpf_get_current_task_btf()->utask->depth >= URETPROBE_DEPTH;
 }
 
-static __always_inline __u8 *saved_record(const struct run *run, enum saved_table table)
+static __always_inline __u8 *saved_record(const struct run *run, enum saved_map saved)
 {
-	return (__u8 *)run->machine + settings.saved_offset[table];
+	return (__u8 *)run->vm + settings.saved_offset[saved];
 }
 
-static __always_inline void copy_saved(const struct run *run, enum saved_table table,
+static __always_inline void copy_saved(const struct run *run, enum saved_map saved,
 				       const struct record_header *record)
 {
-	bpf_probe_read_kernel(saved_record(run, table), settings.saved_size[table], record);
+	bpf_probe_read_kernel(saved_record(run, saved), settings.saved_size[saved], record);
 }
 
 /* Only the call that saved an entry has its key, so nothing else can touch it meanwhile. */
 static __always_inline bool take_entry(const struct run *run)
 {
-	struct record_header *record = bpf_map_lookup_elem(&entries, run->machine->slot);
+	struct record_header *record = bpf_map_lookup_elem(&entries, run->vm->vreg);
 
 	if (!record || record->time == TIME_TAKEN)
 		return false;
 	copy_saved(run, SAVED_AT_ENTRY, record);
-	/* A deletion can fail, when it interrupts another in the same part of the table. */
+	/* A deletion can fail, when it interrupts another in the same part of the map. */
 	record->time = TIME_TAKEN;
-	bpf_map_delete_elem(&entries, run->machine->slot);
+	bpf_map_delete_elem(&entries, run->vm->vreg);
 	return !settings.checks_misses ||
 	       is_own_entry(run, (void *)saved_record(run, SAVED_AT_ENTRY));
 }
@@ -49,29 +49,29 @@ static __always_inline bool is_new_child(void)
 	       task->start_time > settings.load_time;
 }
 
-static __always_inline enum outcome go_without_entry(const struct run *run, op_ref op)
+static __always_inline enum outcome go_without_entry(const struct run *run, insn_ref insn)
 {
 	struct record_header *header = (void *)saved_record(run, SAVED_AT_ENTRY);
 
-	if (op->without_entry == WITHOUT_ENTRY_LOST)
+	if (insn->without_entry == WITHOUT_ENTRY_LOST)
 		return in_user_space() ? OUTCOME_LOST_TABLE : OUTCOME_MISSED;
-	if (settings.hook != HOOK_EXIT || op->without_entry == WITHOUT_ENTRY_IGNORED ||
+	if (settings.hook != HOOK_EXIT || insn->without_entry == WITHOUT_ENTRY_IGNORED ||
 	    !is_new_child())
 		return OUTCOME_OUT_OF_SCOPE;
-	header->address = site_address(run) - op->entry_distance;
-	return op->without_entry == WITHOUT_ENTRY_PASSED_IN_CHILD ? OUTCOME_PASSED
-								  : OUTCOME_LOST_TABLE;
+	header->address = site_address(run) - insn->entry_distance;
+	return insn->without_entry == WITHOUT_ENTRY_PASSED_IN_CHILD ? OUTCOME_PASSED
+								    : OUTCOME_LOST_TABLE;
 }
 
 /*
- * Any CPU can replace or take the mark meanwhile, and the table gives a freed element to the next
+ * Any CPU can replace or take the mark meanwhile, and the map gives a freed element to the next
  * key at once. The time tells one use of an element from the next. So the copy is this key's, and
  * whole, if the key leads to the element before and after it, and the time is the same throughout.
  * Swapping the time decides between two hits that go for the same mark.
  */
 static __always_inline enum outcome take_mark(const struct run *run)
 {
-	const void *key = run->machine->slot;
+	const void *key = run->vm->vreg;
 
 #pragma nounroll
 	for (int attempt = 0; attempt < TAKE_ATTEMPTS; attempt++) {
@@ -96,48 +96,48 @@ static __always_inline enum outcome take_mark(const struct run *run)
 	return OUTCOME_MISSED;
 }
 
-/* The key is in the first slots. Returns whether the hit ends for want of a record. */
-static __noinline bool recall(const struct run *run, op_ref op)
+/* The key is in the first vregs. Returns whether the hit ends for want of a record. */
+static __noinline bool recall(const struct run *run, insn_ref insn)
 {
-	struct machine *machine = run->machine;
+	struct vm_state *vm = run->vm;
 
-	if (settings.tables & BIT(SAVED_AT_ENTRY) && op->table == SAVED_AT_ENTRY) {
+	if (settings.saved_maps & BIT(SAVED_AT_ENTRY) && insn->saved == SAVED_AT_ENTRY) {
 		if (!take_entry(run))
-			machine->outcome = go_without_entry(run, op);
-	} else if (settings.tables & BIT(SAVED_BY_MARK)) {
-		machine->outcome = take_mark(run);
+			vm->outcome = go_without_entry(run, insn);
+	} else if (settings.saved_maps & BIT(SAVED_BY_MARK)) {
+		vm->outcome = take_mark(run);
 		/* A mark can be taken in any task, bprobe too, but its other hits are its own
 		 * activity. */
-		if (machine->outcome != OUTCOME_PASSED && current_pid() == settings.self_pid)
-			machine->outcome = OUTCOME_OUT_OF_SCOPE;
+		if (vm->outcome != OUTCOME_PASSED && current_pid() == settings.self_pid)
+			vm->outcome = OUTCOME_OUT_OF_SCOPE;
 	}
-	return machine->outcome != OUTCOME_PASSED;
+	return vm->outcome != OUTCOME_PASSED;
 }
 
-static __always_inline void read_from_table(const struct run *run, op_ref op,
-					    enum saved_table table)
+static __always_inline void read_from_map(const struct run *run, insn_ref insn,
+					  enum saved_map saved)
 {
-	struct machine *machine = run->machine;
-	__u8 *record = saved_record(run, table);
-	__u8 state = record[at_most(op->state_offset, settings.saved_size[table] - 1)];
-	__u64 *word = (__u64 *)(record + at_most(op->offset, settings.saved_size[table] - 8));
+	struct vm_state *vm = run->vm;
+	__u8 *record = saved_record(run, saved);
+	__u8 state = record[at_most(insn->state_offset, settings.saved_size[saved] - 1)];
+	__u64 *word = (__u64 *)(record + at_most(insn->offset, settings.saved_size[saved] - 8));
 
 	/* The header's time has no state of its own. */
-	set_slot(machine, slot_of(op, 0), *word, op->state_offset ? state : STATE_OK);
-	if (op->code == OP_SAVED_ADDRESS) {
-		machine->slot[slot_of(op, 0)] = (__u64)word;
-	} else if (op->code == OP_SAVED_SPAN) {
-		machine->slot[slot_of(op, 0)] = (__u64)record + (__u32)*word;
-		set_slot(machine, slot_of(op, 1), *word >> 32, STATE_OK);
+	set_vreg(vm, vreg_of(insn, 0), *word, insn->state_offset ? state : STATE_OK);
+	if (insn->code == OP_SAVED_ADDRESS) {
+		vm->vreg[vreg_of(insn, 0)] = (__u64)word;
+	} else if (insn->code == OP_SAVED_SPAN) {
+		vm->vreg[vreg_of(insn, 0)] = (__u64)record + (__u32)*word;
+		set_vreg(vm, vreg_of(insn, 1), *word >> 32, STATE_OK);
 	}
 }
 
-static __noinline int read_saved(const struct run *run, op_ref op)
+static __noinline int read_saved(const struct run *run, insn_ref insn)
 {
-	if (settings.tables & BIT(SAVED_AT_ENTRY) && op->table == SAVED_AT_ENTRY)
-		read_from_table(run, op, SAVED_AT_ENTRY);
-	else if (settings.tables & BIT(SAVED_BY_MARK))
-		read_from_table(run, op, SAVED_BY_MARK);
+	if (settings.saved_maps & BIT(SAVED_AT_ENTRY) && insn->saved == SAVED_AT_ENTRY)
+		read_from_map(run, insn, SAVED_AT_ENTRY);
+	else if (settings.saved_maps & BIT(SAVED_BY_MARK))
+		read_from_map(run, insn, SAVED_BY_MARK);
 	return 0;
 }
 
@@ -145,12 +145,12 @@ static __always_inline enum outcome save(const struct run *run, void *map)
 {
 	struct record_header *older;
 
-	if (!bpf_map_update_elem(map, run->machine->slot, run->machine + 1, BPF_ANY))
+	if (!bpf_map_update_elem(map, run->vm->vreg, run->vm + 1, BPF_ANY))
 		return OUTCOME_PASSED;
 	/* An older record under this key must not pass for the one that did not fit. */
-	older = map == (void *)&entries ? bpf_map_lookup_elem(map, run->machine->slot) : NULL;
+	older = map == (void *)&entries ? bpf_map_lookup_elem(map, run->vm->vreg) : NULL;
 	if (older)
 		older->time = TIME_TAKEN;
-	bpf_map_delete_elem(map, run->machine->slot);
+	bpf_map_delete_elem(map, run->vm->vreg);
 	return OUTCOME_LOST_TABLE;
 }

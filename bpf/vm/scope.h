@@ -93,7 +93,7 @@ static __always_inline void add_traced(__u32 pid)
 }
 
 /*
- * The kernel runs a family's uprobes in its members alone. Before 6.13 that does not hold for
+ * The kernel runs inherited uprobes in the followed tasks alone. Before 6.13 that does not hold for
  * uretprobes, so the entry vouches for those; or the parent's does, when a child returns from fork.
  */
 static __always_inline bool is_descendant(const volatile struct plan *plan,

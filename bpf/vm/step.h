@@ -1,4 +1,4 @@
-/* One operation of a plan. Both drivers run this same code. */
+/* One instruction of a plan. Both drivers run this same code. */
 #pragma once
 
 #include "bpf/abi/alu.h"
@@ -10,14 +10,14 @@
 #include "bpf/vm/saved.h"
 #include "bpf/vm/waypoint.h"
 
-static __always_inline void load(struct machine *machine, op_ref op, __u64 slot)
+static __always_inline void load(struct vm_state *vm, insn_ref insn, __u64 vreg)
 {
-	__u64 address = machine->slot[slot] + op->operand;
+	__u64 address = vm->vreg[vreg] + insn->operand;
 
-	machine->slot[slot] = 0;
-	if (!is_unknown(machine->state[slot]) &&
-	    read_memory(&machine->slot[slot], at_most(op->size, 8), address, op->space))
-		machine->state[slot] = STATE_FAULT;
+	vm->vreg[vreg] = 0;
+	if (!is_unknown(vm->state[vreg]) &&
+	    read_memory(&vm->vreg[vreg], at_most(insn->size, 8), address, insn->space))
+		vm->state[vreg] = STATE_FAULT;
 }
 
 /* Global, so that its many branches are verified once. */
@@ -26,13 +26,13 @@ GLOBAL_FUNCTION __u64 calculate(__u32 alu, __u64 left, __u64 right)
 	return alu_result(alu, left, right);
 }
 
-static __always_inline void compute(struct machine *machine, op_ref op, __u64 right,
+static __always_inline void compute(struct vm_state *vm, insn_ref insn, __u64 right,
 				    __u8 right_state)
 {
-	__u64 slot = slot_of(op, 0), left = machine->slot[slot];
-	__u8 left_state = machine->state[slot];
+	__u64 vreg = vreg_of(insn, 0), left = vm->vreg[vreg];
+	__u8 left_state = vm->state[vreg];
 	__u8 state = worse_state(left_state, right_state);
-	enum alu alu = op->alu;
+	enum alu alu = insn->alu;
 
 	/* As in SQL, one known operand can decide && and ||. */
 	if (alu == ALU_BOTH || alu == ALU_EITHER) {
@@ -40,137 +40,137 @@ static __always_inline void compute(struct machine *machine, op_ref op, __u64 ri
 
 		if ((!is_unknown(left_state) && !!left == decisive) ||
 		    (!is_unknown(right_state) && !!right == decisive))
-			set_slot(machine, slot, decisive, STATE_OK);
+			set_vreg(vm, vreg, decisive, STATE_OK);
 		else
-			set_slot(machine, slot, !decisive, state);
+			set_vreg(vm, vreg, !decisive, state);
 		return;
 	}
 	if (alu_divides(alu) && !right && !is_unknown(state))
 		state = STATE_UNAVAILABLE;
-	set_slot(machine, slot,
-		 IS_FROZEN ? alu_result(alu, left, right) : calculate(alu, left, right), state);
+	set_vreg(vm, vreg,
+		 IS_SPECIALISED ? alu_result(alu, left, right) : calculate(alu, left, right),
+		 state);
 }
 
-static __always_inline void store_state(const struct run *run, op_ref op, __u8 state)
+static __always_inline void store_state(const struct run *run, insn_ref insn, __u8 state)
 {
-	*record_at(run, op->state_offset) = state;
+	*record_at(run, insn->state_offset) = state;
 	if (is_unknown(state))
-		run->machine->unknown = true;
+		run->vm->unknown = true;
 }
 
-static __always_inline void store(const struct run *run, op_ref op, __u64 slot)
+static __always_inline void store(const struct run *run, insn_ref insn, __u64 vreg)
 {
-	__u8 state = run->machine->state[slot];
+	__u8 state = run->vm->state[vreg];
 
-	*(__u64 *)record_at(run, op->offset) = is_unknown(state) ? 0 : run->machine->slot[slot];
-	store_state(run, op, state);
+	*(__u64 *)record_at(run, insn->offset) = is_unknown(state) ? 0 : run->vm->vreg[vreg];
+	store_state(run, insn, state);
 }
 
 /* The loader splits a larger object into pieces; a fault in any of them spoils the whole. */
-static __always_inline void store_memory(const struct run *run, op_ref op, __u64 slot)
+static __always_inline void store_memory(const struct run *run, insn_ref insn, __u64 vreg)
 {
-	struct machine *machine = run->machine;
-	__u64 address = machine->slot[slot] + op->operand;
+	struct vm_state *vm = run->vm;
+	__u64 address = vm->vreg[vreg] + insn->operand;
 
 	/* A failed read clears its buffer, which a key relies on. */
-	if (is_unknown(machine->state[slot]))
+	if (is_unknown(vm->state[vreg]))
 		address = 0;
-	if (read_memory(record_at(run, op->offset), at_most(op->size, PIECE_SIZE), address,
-			op->space) &&
-	    !is_unknown(machine->state[slot]))
-		machine->state[slot] = STATE_FAULT;
-	store_state(run, op, machine->state[slot]);
+	if (read_memory(record_at(run, insn->offset), at_most(insn->size, PIECE_SIZE), address,
+			insn->space) &&
+	    !is_unknown(vm->state[vreg]))
+		vm->state[vreg] = STATE_FAULT;
+	store_state(run, insn, vm->state[vreg]);
 }
 
-static __always_inline void store_comm(const struct run *run, op_ref op)
+static __always_inline void store_comm(const struct run *run, insn_ref insn)
 {
-	__u64 *to = (__u64 *)record_at(run, op->offset);
+	__u64 *to = (__u64 *)record_at(run, insn->offset);
 
 	to[0] = to[1] = 0;
 	bpf_get_current_comm(to, COMM_SIZE);
-	store_state(run, op, STATE_OK);
+	store_state(run, insn, STATE_OK);
 }
 
-static __always_inline bool stop_unless_true(struct machine *machine, __u64 slot,
-					     enum outcome outcome)
+static __always_inline bool stop_unless_true(struct vm_state *vm, __u64 vreg, enum outcome outcome)
 {
-	if (is_unknown(machine->state[slot]))
-		machine->unknown = true;
-	else if (machine->slot[slot])
+	if (is_unknown(vm->state[vreg]))
+		vm->unknown = true;
+	else if (vm->vreg[vreg])
 		return false;
-	machine->outcome = outcome;
+	vm->outcome = outcome;
 	return true;
 }
 
-static __always_inline void locate_in_module(struct machine *machine, __u64 slot, __u64 key)
+static __always_inline void locate_in_module(struct vm_state *vm, __u64 vreg, __u64 key)
 {
 	const struct module_symbol *symbol = bpf_map_lookup_elem(&module_symbols, &key);
 	__u64 address = symbol ? symbol->address : 0;
 
-	set_slot(machine, slot, address, address ? STATE_OK : STATE_UNAVAILABLE);
+	set_vreg(vm, vreg, address, address ? STATE_OK : STATE_UNAVAILABLE);
 }
 
 #define IS_OP(name) (IN_SET(BUILT(LEAN_OPCODES) & settings.opcodes, name) && code == (name))
 
-/* Returns whether the hit ends here, with its outcome in the machine. */
-static __always_inline bool step(const struct run *run, op_ref op)
+/* Returns whether the hit ends here, with its outcome in the VM state. */
+static __always_inline bool step(const struct run *run, insn_ref insn)
 {
-	struct machine *machine = run->machine;
-	enum opcode code = op->code;
-	__u64 slot = slot_of(op, 0);
+	struct vm_state *vm = run->vm;
+	enum opcode code = insn->code;
+	__u64 vreg = vreg_of(insn, 0);
 
 	if (IS_OP(OP_CONTEXT))
-		set_slot(machine, slot, context_word(run->context, op->operand), STATE_OK);
+		set_vreg(vm, vreg, context_word(run->context, insn->operand), STATE_OK);
 	else if (IS_OP(OP_STORE))
-		store(run, op, slot);
+		store(run, insn, vreg);
 	else if (IS_OP(OP_LOAD))
-		load(machine, op, slot);
+		load(vm, insn, vreg);
 	else if (IS_OP(OP_BITS))
-		machine->slot[slot] =
-			extract_bits(machine->slot[slot], op->first_bit, op->bits, op->is_signed);
+		vm->vreg[vreg] =
+			extract_bits(vm->vreg[vreg], insn->first_bit, insn->bits, insn->is_signed);
 	else if (IS_OP(OP_COMPUTE_CONSTANT))
-		compute(machine, op, op->operand, STATE_OK);
+		compute(vm, insn, insn->operand, STATE_OK);
 	else if (IS_OP(OP_FILTER))
-		return stop_unless_true(machine, slot, OUTCOME_FILTERED);
+		return stop_unless_true(vm, vreg, OUTCOME_FILTERED);
 	else if (IS_OP(OP_TEXT) || IS_OP(OP_BOUNDED_TEXT) || IS_OP(OP_BYTES))
-		append_data(run, op);
+		append_data(run, insn);
 	else if (IS_OP(OP_CONSTANT))
-		set_slot(machine, slot, op->operand, STATE_OK);
+		set_vreg(vm, vreg, insn->operand, STATE_OK);
 	else if (IS_OP(OP_BUILTIN))
-		set_slot(machine, slot, builtin_value(run, op), STATE_OK);
+		set_vreg(vm, vreg, builtin_value(run, insn), STATE_OK);
 	else if (IS_OP(OP_COMPUTE))
-		compute(machine, op, machine->slot[slot_of(op, 1)], machine->state[slot_of(op, 1)]);
+		compute(vm, insn, vm->vreg[vreg_of(insn, 1)], vm->state[vreg_of(insn, 1)]);
 	else if (IS_OP(OP_UNAVAILABLE))
-		set_slot(machine, slot, 0, STATE_UNAVAILABLE);
+		set_vreg(vm, vreg, 0, STATE_UNAVAILABLE);
 	else if (IS_OP(OP_STORE_MEMORY))
-		store_memory(run, op, slot);
+		store_memory(run, insn, vreg);
 	else if (IS_OP(OP_STORE_COMM))
-		store_comm(run, op);
+		store_comm(run, insn);
 	else if (IS_OP(OP_SCOPE))
-		return stop_unless_true(machine, slot, OUTCOME_OUT_OF_SCOPE);
+		return stop_unless_true(vm, vreg, OUTCOME_OUT_OF_SCOPE);
 	else if (IS_OP(OP_WAYPOINT))
-		return pass_waypoint(run, op);
+		return pass_waypoint(run, insn);
 	else if (IS_OP(OP_RECALL))
-		return recall(run, op);
+		return recall(run, insn);
 	else if (IS_OP(OP_SAVED_VALUE) || IS_OP(OP_SAVED_SPAN) || IS_OP(OP_SAVED_ADDRESS))
-		read_saved(run, op);
+		read_saved(run, insn);
 	else if (IS_OP(OP_MODULE_SYMBOL))
-		locate_in_module(machine, slot, op->operand);
+		locate_in_module(vm, vreg, insn->operand);
 	else if (IS_OP(OP_MATCH))
-		match(run, op);
+		match(run, insn);
 	else if (IS_OP(OP_SAME_TEXT))
-		compare_text(run, op);
+		compare_text(run, insn);
 	else if (IS_OP(OP_TEXT_LIST))
-		append_text_list(run, op);
+		append_text_list(run, insn);
 	else if (IS_OP(OP_KERNEL_STACK))
-		append_kernel_stack(run, op);
+		append_kernel_stack(run, insn);
 	else if (IS_OP(OP_USER_STACK))
-		append_user_stack(run, op);
+		append_user_stack(run, insn);
 	else if (IS_OP(OP_STACK_COPY))
-		append_stack_copy(run, op);
+		append_stack_copy(run, insn);
 	else if (IS_OP(OP_STORE_INTERNED)) {
-		store_state(run, op, machine->state[slot]);
-		return store_interned(run, op);
+		store_state(run, insn, vm->state[vreg]);
+		return store_interned(run, insn);
 	}
 	return false;
 }

@@ -42,22 +42,22 @@ static __always_inline enum outcome entry_without_room(const struct run *run)
 }
 
 /* A goroutine's stack moves, but a frame keeps its distance from the end. */
-static __noinline int set_call_key(const struct run *run, op_ref op)
+static __noinline int set_call_key(const struct run *run, insn_ref insn)
 {
-	__u64 *key = run->machine->slot, top = CONTEXT_WORD(run->context, REGISTER_SP);
+	__u64 *key = run->vm->vreg, top = CONTEXT_WORD(run->context, REGISTER_SP);
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	key[0] = task->group_leader->start_time << PID_BITS ^ task->tgid;
-	if (op->waypoint == WAYPOINT_CALL || op->waypoint == WAYPOINT_RESUME ||
-	    op->waypoint == WAYPOINT_BYPASS) {
-		key[1] = CONTEXT_WORD(run->context, REGISTER_IP) + op->return_distance;
+	if (insn->waypoint == WAYPOINT_CALL || insn->waypoint == WAYPOINT_RESUME ||
+	    insn->waypoint == WAYPOINT_BYPASS) {
+		key[1] = CONTEXT_WORD(run->context, REGISTER_IP) + insn->return_distance;
 		key[2] = top - sizeof(top);
-	} else if (op->waypoint_flags & WAYPOINT_IN_GOROUTINE) {
+	} else if (insn->waypoint_flags & WAYPOINT_IN_GOROUTINE) {
 		key[2] = CONTEXT_WORD(run->context, REGISTER_GOROUTINE);
 		bpf_copy_from_user(&key[1], sizeof(top), (void *)key[2] + GOROUTINE_STACK_TOP);
-		key[1] -= top + op->return_distance;
+		key[1] -= top + insn->return_distance;
 	} else {
-		key[2] = top + op->return_distance;
+		key[2] = top + insn->return_distance;
 		key[1] = return_address_at(key[2]);
 	}
 	key[1] ^= (__u64)COOKIE_SITE(run->cookie) << USER_ADDRESS_BITS;
@@ -86,53 +86,53 @@ static __always_inline __u64 with_flags(void *context, __u64 hash)
 }
 
 /* Go can grow its stack between a jump and the probe, which changes the registers. */
-static __always_inline __u64 token_for(const struct run *run, op_ref op)
+static __always_inline __u64 token_for(const struct run *run, insn_ref insn)
 {
-	return op->waypoint_flags & WAYPOINT_IN_GOROUTINE ? GOROUTINE_TOKEN
-							  : register_hash(run->context) | 1;
+	return insn->waypoint_flags & WAYPOINT_IN_GOROUTINE ? GOROUTINE_TOKEN
+							    : register_hash(run->context) | 1;
 }
 
-static __always_inline void leave_token(const struct run *run, op_ref op, struct chain *chain)
+static __always_inline void leave_token(const struct run *run, insn_ref insn, struct chain *chain)
 {
-	chain->token = token_for(run, op);
-	if (!(op->waypoint_flags & (WAYPOINT_IN_GOROUTINE | WAYPOINT_THROUGH_GOT)))
+	chain->token = token_for(run, insn);
+	if (!(insn->waypoint_flags & (WAYPOINT_IN_GOROUTINE | WAYPOINT_THROUGH_GOT)))
 		chain->token = with_flags(run->context, chain->token);
-	chain->is_looping = op->waypoint == WAYPOINT_LOOP;
+	chain->is_looping = insn->waypoint == WAYPOINT_LOOP;
 }
 
-static __always_inline bool take_token(const struct run *run, op_ref op, struct chain *chain)
+static __always_inline bool take_token(const struct run *run, insn_ref insn, struct chain *chain)
 {
-	__u64 found = chain->token, wanted = token_for(run, op);
+	__u64 found = chain->token, wanted = token_for(run, insn);
 
 	chain->token = 0;
 	return found == wanted || found == with_flags(run->context, wanted);
 }
 
-/* The table takes a whole record, so this one is made where the entry's header is going to be. */
+/* The map takes a whole record, so this one is made where the entry's header is going to be. */
 static __noinline bool start_chain(const struct run *run, bool is_awaited)
 {
-	struct chain *chain = (void *)(run->machine + 1);
+	struct chain *chain = (void *)(run->vm + 1);
 
 	*chain = (struct chain){.length = !is_awaited,
 				.is_awaited = is_awaited,
 				.site = COOKIE_SITE(run->cookie),
 				.pid = current_pid()};
-	if (!bpf_map_update_elem(&entries, run->machine->slot, chain, BPF_ANY))
+	if (!bpf_map_update_elem(&entries, run->vm->vreg, chain, BPF_ANY))
 		return true;
-	bpf_map_delete_elem(&entries, run->machine->slot);
+	bpf_map_delete_elem(&entries, run->vm->vreg);
 	return false;
 }
 
 static __always_inline enum outcome choose_call(const struct run *run, __u64 number)
 {
-	run->machine->slot[2] ^= number << USER_ADDRESS_BITS;
+	run->vm->vreg[2] ^= number << USER_ADDRESS_BITS;
 	return OUTCOME_PASSED;
 }
 
-static __always_inline enum outcome begin_call(const struct run *run, op_ref op,
+static __always_inline enum outcome begin_call(const struct run *run, insn_ref insn,
 					       struct chain *chain)
 {
-	bool has_jumped = chain && take_token(run, op, chain);
+	bool has_jumped = chain && take_token(run, insn, chain);
 
 	if (!chain || (!has_jumped && !chain->is_awaited))
 		return start_chain(run, false) ? choose_call(run, 1) : entry_without_room(run);
@@ -148,65 +148,66 @@ static __always_inline enum outcome end_call(const struct run *run, struct chain
 {
 	__u64 number = chain->length;
 
-	run->machine->repeats = number > 1;
+	run->vm->repeats = number > 1;
 	if (number > 1)
 		chain->length--;
 	else
-		bpf_map_delete_elem(&entries, run->machine->slot);
+		bpf_map_delete_elem(&entries, run->vm->vreg);
 	return choose_call(run, number);
 }
 
 /* After a return, the word that it took is still beneath the stack. */
 static __always_inline bool has_returned(const struct run *run)
 {
-	__u64 address = return_address_at(run->machine->slot[2]);
+	__u64 address = return_address_at(run->vm->vreg[2]);
 
 	return address == CONTEXT_WORD(run->context, REGISTER_IP) ||
 	       address == uretprobe_trampoline();
 }
 
-static __always_inline enum outcome pass_exit(const struct run *run, op_ref op, struct chain *chain)
+static __always_inline enum outcome pass_exit(const struct run *run, insn_ref insn,
+					      struct chain *chain)
 {
-	const struct machine *machine = run->machine;
+	const struct vm_state *vm = run->vm;
 
-	if (op->waypoint == WAYPOINT_RETURN)
+	if (insn->waypoint == WAYPOINT_RETURN)
 		return chain ? end_call(run, chain) : OUTCOME_PASSED;
 	if (!chain)
 		return OUTCOME_OUT_OF_SCOPE;
-	if (op->waypoint == WAYPOINT_RESUME)
+	if (insn->waypoint == WAYPOINT_RESUME)
 		return has_returned(run) ? end_call(run, chain) : OUTCOME_OUT_OF_SCOPE;
-	if (machine->slot[STAYS_SLOT] && !is_unknown(machine->state[STAYS_SLOT]))
-		leave_token(run, op, chain);
+	if (vm->vreg[STAYS_VREG] && !is_unknown(vm->state[STAYS_VREG]))
+		leave_token(run, insn, chain);
 	else if (!chain->is_awaited)
 		return end_call(run, chain);
 	return OUTCOME_OUT_OF_SCOPE;
 }
 
-static __always_inline enum outcome pass_on_the_way(const struct run *run, op_ref op,
+static __always_inline enum outcome pass_on_the_way(const struct run *run, insn_ref insn,
 						    struct chain *chain)
 {
-	if (op->waypoint == WAYPOINT_ENTRY)
-		return begin_call(run, op, chain);
-	if (op->waypoint == WAYPOINT_CALL)
+	if (insn->waypoint == WAYPOINT_ENTRY)
+		return begin_call(run, insn, chain);
+	if (insn->waypoint == WAYPOINT_CALL)
 		start_chain(run, true);
-	else if (chain && (op->waypoint == WAYPOINT_JUMP || op->waypoint == WAYPOINT_LOOP))
-		leave_token(run, op, chain);
-	else if (chain && (op->waypoint == WAYPOINT_BYPASS ||
-			   (!take_token(run, op, chain) && !chain->is_awaited)))
-		bpf_map_delete_elem(&entries, run->machine->slot);
+	else if (chain && (insn->waypoint == WAYPOINT_JUMP || insn->waypoint == WAYPOINT_LOOP))
+		leave_token(run, insn, chain);
+	else if (chain && (insn->waypoint == WAYPOINT_BYPASS ||
+			   (!take_token(run, insn, chain) && !chain->is_awaited)))
+		bpf_map_delete_elem(&entries, run->vm->vreg);
 	return OUTCOME_OUT_OF_SCOPE;
 }
 
-/* Returns whether the hit ends here. Otherwise the first slots hold the key of a call's entry. */
-static __noinline bool pass_waypoint(const struct run *run, op_ref op)
+/* Returns whether the hit ends here. Otherwise the first vregs hold the key of a call's entry. */
+static __noinline bool pass_waypoint(const struct run *run, insn_ref insn)
 {
 	struct chain *chain;
 
-	set_call_key(run, op);
-	if (!(op->waypoint_flags & WAYPOINT_IS_CHAINED))
+	set_call_key(run, insn);
+	if (!(insn->waypoint_flags & WAYPOINT_IS_CHAINED))
 		return false;
-	chain = bpf_map_lookup_elem(&entries, run->machine->slot);
-	run->machine->outcome = settings.hook == HOOK_UPROBE ? pass_on_the_way(run, op, chain)
-							     : pass_exit(run, op, chain);
-	return run->machine->outcome != OUTCOME_PASSED;
+	chain = bpf_map_lookup_elem(&entries, run->vm->vreg);
+	run->vm->outcome = settings.hook == HOOK_UPROBE ? pass_on_the_way(run, insn, chain)
+							: pass_exit(run, insn, chain);
+	return run->vm->outcome != OUTCOME_PASSED;
 }

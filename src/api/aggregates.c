@@ -5,31 +5,31 @@
 
 struct bprobe_row {
 	struct bprobe_event key;
-	const struct summary_row *row;
+	const struct aggregation_row *row;
 };
 
 struct row_set *new_row_sets(struct arena *arena, const struct model *model)
 {
-	struct row_set *sets = NEW_ARRAY(arena, struct row_set, model->summaries.count);
+	struct row_set *sets = NEW_ARRAY(arena, struct row_set, model->aggregations.count);
 
-	for (size_t index = 0; index < model->summaries.count; index++)
-		sets[index] =
-			(struct row_set){.arena = arena, .summary = model->summaries.items[index]};
+	for (size_t index = 0; index < model->aggregations.count; index++)
+		sets[index] = (struct row_set){.arena = arena,
+					       .aggregation = model->aggregations.items[index]};
 	return sets;
 }
 
 struct bprobe_error *take_rows(struct bprobe_session *session, struct row_set *sets)
 {
-	size_t count = session->model.summaries.count;
+	size_t count = session->model.aggregations.count;
 	AUTO_ARENA struct arena arena = {0};
-	struct summary_dump *dumps = NEW_ARRAY(&arena, struct summary_dump, count);
+	struct aggregation_dump *dumps = NEW_ARRAY(&arena, struct aggregation_dump, count);
 
 	if (!session->engine)
 		return error_input("the session is not attached");
 	if (count)
 		TRY(engine_take_aggregates(session->engine, &arena, dumps));
-	if (session->gathering)
-		take_gathered(session->gathering, &session->decoder, sets);
+	if (session->user_aggregation)
+		take_user_aggregation(session->user_aggregation, &session->decoder, sets);
 	for (size_t index = 0; index < count; index++) {
 		add_dump(&session->decoder, &sets[index], &dumps[index]);
 		sort_rows(&sets[index]);
@@ -44,7 +44,7 @@ struct bprobe_error *bprobe_read_aggregates(struct bprobe_session *session,
 	struct row_set *sets = new_row_sets(&arena, &session->model);
 
 	TRY(take_rows(session, sets));
-	for (size_t index = 0; index < session->model.summaries.count; index++)
+	for (size_t index = 0; index < session->model.aggregations.count; index++)
 		vec_each(row, &sets[index].rows)
 			handler(context, &(struct bprobe_row){
 						 .key = {.session = session, .record = (*row)->key},
@@ -69,7 +69,7 @@ const char *bprobe_row_key_text(const struct bprobe_row *row, const char *key)
 
 static const struct aggregate *find_aggregate(const struct bprobe_row *row, const char *name)
 {
-	vec_each(aggregate, &row->row->event->summary->aggregates)
+	vec_each(aggregate, &row->row->event->aggregation->aggregates)
 		if (same(aggregate->name, name))
 			return aggregate;
 	return NULL;
@@ -78,25 +78,28 @@ static const struct aggregate *find_aggregate(const struct bprobe_row *row, cons
 bool bprobe_row_value(const struct bprobe_row *row, const char *name, long double *value)
 {
 	const struct aggregate *aggregate = find_aggregate(row, name);
-	struct figure figure = aggregate ? figure_of(row->row->event->summary, row->row, aggregate)
-					 : (struct figure){0};
+	struct aggregate_result result =
+		aggregate ? aggregate_result(row->row->event->aggregation, row->row, aggregate)
+			  : (struct aggregate_result){0};
 
-	*value = figure.value;
-	return figure.is_known;
+	*value = result.value;
+	return result.is_known;
 }
 
 uint64_t bprobe_row_bucket(const struct bprobe_row *row, const char *name, size_t index,
 			   long double *min, long double *max)
 {
 	const struct aggregate *aggregate = find_aggregate(row, name);
-	const struct total *total = aggregate ? &row->row->totals[aggregate->tally] : NULL;
+	const struct merged_accumulator *merged =
+		aggregate ? &row->row->merged[aggregate->accumulator] : NULL;
 	struct bucket_range range;
 
-	if (!total || !is_histogram(aggregate) || index >= total->buckets.count)
+	if (!merged || !is_histogram(aggregate) || index >= merged->buckets.count)
 		return 0;
-	range = range_of_bucket(&row->row->event->summary->tallies.items[aggregate->tally],
-				total->buckets.items[index].index);
+	range = range_of_bucket(
+		&row->row->event->aggregation->accumulators.items[aggregate->accumulator],
+		merged->buckets.items[index].index);
 	*min = range.has_min ? (long double)range.min : -__builtin_infl();
 	*max = range.has_max ? (long double)range.max : __builtin_infl();
-	return total->buckets.items[index].count;
+	return merged->buckets.items[index].count;
 }

@@ -36,10 +36,10 @@ void delivery_await_rows(struct delivery *delivery, const struct row_set *sets, 
 		return;
 	if (are_totals)
 		memset(delivery->printed_in_rows, 0, model->events.count * sizeof(uint64_t));
-	for (const struct row_set *set = sets; set < sets + model->summaries.count; set++)
+	for (const struct row_set *set = sets; set < sets + model->aggregations.count; set++)
 		vec_each(row, &set->rows)
 			delivery->printed_in_rows[(*row)->event->index] +=
-				hits_in_row(set->summary, *row);
+				hits_in_row(set->aggregation, *row);
 	delivery->has_unwritten_rows = true;
 }
 

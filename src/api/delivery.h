@@ -15,7 +15,7 @@ struct delivery {
 struct delivery *new_delivery(struct bprobe_session *session);
 /* The event's text ends at that offset in what will be written next. */
 void delivery_await_event(struct delivery *delivery, uint32_t event, size_t end);
-/* One set for each summary. */
+/* One set for each aggregation. */
 void delivery_await_rows(struct delivery *delivery, const struct row_set *sets, bool are_totals);
 /* All that was awaited has been written. */
 void delivery_confirm(struct delivery *delivery);

@@ -1,4 +1,4 @@
-/* Reading events, and the accounts of all hits. */
+/* Reading events, and the stats of all hits. */
 #include "api/session.h"
 
 #include <sys/param.h>
@@ -21,11 +21,12 @@ static bool hand_over(void *context, const void *bytes, size_t size)
 	if (event->session->pin_name &&
 	    ((const struct record_header *)bytes)->site >= event->session->model.sites.count)
 		return false;
-	/* Such a record stays in the accounts as unread. */
+	/* Such a record stays in the stats as unread. */
 	if (!decode_record(&event->session->decoder, bytes, size, &event->record))
 		return true;
-	if (event->record.site->event->summary)
-		gather(event->session->gathering, &event->session->decoder, &event->record);
+	if (event->record.site->event->aggregation)
+		aggregate_record(event->session->user_aggregation, &event->session->decoder,
+				 &event->record);
 	else if (!handover->handler(handover->context, event))
 		return false;
 	event->session->delivered[event->record.site->event->index] += !handover->is_peeking;
@@ -91,22 +92,22 @@ pid_t bprobe_event_tid(const struct bprobe_event *event)
 	return (pid_t)header_of(&event->record)->tid;
 }
 
-static struct datum find_field(const struct bprobe_event *event, const char *name,
-			       struct item *item)
+static struct decoded_value find_field(const struct bprobe_event *event, const char *name,
+				       struct item *item)
 {
 	for (*item = (struct item){0}; next_field(&event->record, item);)
 		if (same(item->field->name, name))
-			return read_datum(&event->session->decoder, item);
-	return (struct datum){.kind = DATUM_UNKNOWN};
+			return decode_value(&event->session->decoder, item);
+	return (struct decoded_value){.kind = DECODED_UNKNOWN};
 }
 
 bool bprobe_event_number(const struct bprobe_event *event, const char *field, uint64_t *number)
 {
 	struct item item;
-	struct datum datum = find_field(event, field, &item);
+	struct decoded_value decoded = find_field(event, field, &item);
 
-	*number = datum.number;
-	return IS_ONE_OF(datum.kind, DATUM_UNSIGNED, DATUM_SIGNED, DATUM_HEX);
+	*number = decoded.number;
+	return IS_ONE_OF(decoded.kind, DECODED_UNSIGNED, DECODED_SIGNED, DECODED_HEX);
 }
 
 const char *bprobe_event_text(const struct bprobe_event *event, const char *field)
@@ -114,7 +115,7 @@ const char *bprobe_event_text(const struct bprobe_event *event, const char *fiel
 	struct buffer *text = &event->session->field_text;
 	struct item item;
 
-	if (find_field(event, field, &item).kind == DATUM_UNKNOWN)
+	if (find_field(event, field, &item).kind == DECODED_UNKNOWN)
 		return NULL;
 	text->length = 0;
 	put_plain_value(&event->session->decoder, text, &item);
@@ -130,7 +131,7 @@ const char *bprobe_stop_reason(const struct bprobe_session *session, size_t even
 		       : NULL;
 }
 
-struct bprobe_error *read_accounts(struct bprobe_session *session, struct account *accounts)
+struct bprobe_error *read_stats(struct bprobe_session *session, struct event_stats *stats)
 {
 	size_t count = session->model.events.count;
 	AUTO_FREE struct event_counts *counts = checked_realloc(NULL, count * sizeof(*counts));
@@ -141,17 +142,17 @@ struct bprobe_error *read_accounts(struct bprobe_session *session, struct accoun
 	for (size_t index = 0; index < count; index++) {
 		const struct event *event = session->model.events.items[index];
 		const struct counters *kernel = &counts[index].counters;
-		bool stays_in_kernel = event->summary ? !event->summary->is_gathered
-						      : event->sites.items[0]->recipe.mark != NULL;
-		uint64_t without_row = gathering_lost(session->gathering, event);
+		bool stays_in_kernel = event->aggregation ? !event->aggregation->in_user_space
+							  : event->sites.items[0]->ir.mark != NULL;
+		uint64_t without_row = user_aggregation_lost(session->user_aggregation, event);
 		/* A hit is counted just after its record is sent, which a reader can be ahead of.
 		 */
 		uint64_t passed = MAX(kernel->passed, session->delivered[index]);
 		uint64_t delivered = stays_in_kernel ? passed : session->delivered[index];
 
-		if (event->summary && session->written_in_rows)
+		if (event->aggregation && session->written_in_rows)
 			delivered = MIN(delivered, session->written_in_rows[index] + without_row);
-		accounts[index] = (struct account){
+		stats[index] = (struct event_stats){
 			.event = event,
 			.sites = counts[index].sites,
 			.hits = passed + kernel->filtered + kernel->lost_ring + kernel->lost_table,
@@ -173,23 +174,23 @@ struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
 					struct bprobe_counts *counts)
 {
 	size_t count = session->model.events.count, size = counts->size;
-	AUTO_FREE struct account *accounts = checked_realloc(NULL, count * sizeof(*accounts));
+	AUTO_FREE struct event_stats *stats = checked_realloc(NULL, count * sizeof(*stats));
 
-	TRY(read_accounts(session, accounts));
+	TRY(read_stats(session, stats));
 	for (size_t index = 0; index < count; index++) {
-		const struct account *account = &accounts[index];
+		const struct event_stats *event_stats = &stats[index];
 		struct bprobe_counts own = {
 			.size = size,
-			.event = account->event->name,
-			.sites = account->sites,
-			.hits = account->hits,
-			.filtered = account->filtered,
-			.delivered = account->delivered,
-			.unread = account->unread,
-			.unknown = account->unknown,
-			.lost_ring = account->lost_ring,
-			.lost_table = account->lost_table,
-			.missed = account->knows_missed ? (int64_t)account->missed : -1};
+			.event = event_stats->event->name,
+			.sites = event_stats->sites,
+			.hits = event_stats->hits,
+			.filtered = event_stats->filtered,
+			.delivered = event_stats->delivered,
+			.unread = event_stats->unread,
+			.unknown = event_stats->unknown,
+			.lost_ring = event_stats->lost_ring,
+			.lost_table = event_stats->lost_table,
+			.missed = event_stats->knows_missed ? (int64_t)event_stats->missed : -1};
 
 		memcpy((char *)counts + index * size, &own, MIN(size, sizeof(own)));
 	}

@@ -1,4 +1,4 @@
-/* Prints a session's events, aggregates and accounts. */
+/* Prints a session's events, aggregates and stats. */
 #include "api/session.h"
 
 #include <sys/ioctl.h>
@@ -23,7 +23,7 @@ struct bprobe_output {
 	bool refreshes, has_reached_limit;
 	struct row_set *totals; /* for a cumulative format */
 	bool lists_pending;
-	pending_summary_vec pending;
+	pending_aggregation_vec pending;
 	uint64_t forgotten_until;
 };
 
@@ -35,7 +35,7 @@ static void release(void *output)
 static bool has_only_aggregates(const struct model *model)
 {
 	vec_each(event, &model->events)
-		if (!(*event)->summary && !(*event)->sites.items[0]->recipe.mark)
+		if (!(*event)->aggregation && !(*event)->sites.items[0]->ir.mark)
 			return false;
 	return true;
 }
@@ -71,7 +71,7 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 		return error_input("a graph is printed as text, json or perfetto");
 	/* A pinned set's events stay in its ring, for a reader that can show them. */
 	if (opened->format->check && !(session->engine && session->pin_name &&
-				       session->model.summaries.count && opened->format->rows))
+				       session->model.aggregations.count && opened->format->rows))
 		TRY(opened->format->check(&session->model));
 	if (own.pending)
 		TRY(resolve_pending(&session->resolver, &session->model, own.pending,
@@ -212,11 +212,11 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 
 	if (output->format->event && output->session->pin_name && output->session->engine)
 		print_pinned_events(&printing);
-	else if (output->format->event || output->session->gathering)
+	else if (output->format->event || output->session->user_aggregation)
 		taken = bprobe_read_events(output->session, print_event, &printing);
 	*limit = printing.limit;
 	output->has_reached_limit = !*limit;
-	if (!output->session->model.summaries.count && *limit)
+	if (!output->session->model.aggregations.count && *limit)
 		forget_processes(output, start);
 	return printing.error ?: taken && output->format->event ? flush(output) : NULL;
 }
@@ -224,7 +224,7 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 static FALLIBLE print_aggregates(struct bprobe_output *output)
 {
 	struct bprobe_session *session = output->session;
-	size_t count = session->model.summaries.count;
+	size_t count = session->model.aggregations.count;
 	AUTO_ARENA struct arena arena = {0};
 	struct row_set *sets = output->totals ?: new_row_sets(&arena, &session->model);
 
@@ -240,14 +240,14 @@ static FALLIBLE print_aggregates(struct bprobe_output *output)
 	return NULL;
 }
 
-static FALLIBLE print_accounts(struct bprobe_output *output)
+static FALLIBLE print_stats(struct bprobe_output *output)
 {
 	size_t count = output->session->model.events.count;
-	AUTO_FREE struct account *accounts = checked_realloc(NULL, count * sizeof(*accounts));
+	AUTO_FREE struct event_stats *stats = checked_realloc(NULL, count * sizeof(*stats));
 
-	TRY(read_accounts(output->session, accounts));
+	TRY(read_stats(output->session, stats));
 	if (output->format->end)
-		output->format->end(&output->printer, accounts, count);
+		output->format->end(&output->printer, stats, count);
 	return NULL;
 }
 
@@ -278,16 +278,17 @@ struct bprobe_error *bprobe_output_interval(struct bprobe_output *output)
 	if (output->refreshes)
 		fit_to_screen(output);
 	if (output->format->is_cumulative)
-		TRY(print_accounts(output));
+		TRY(print_stats(output));
 	return flush(output);
 }
 
-static FALLIBLE print_pending(struct bprobe_output *output, const struct pending_summary *pending)
+static FALLIBLE print_pending(struct bprobe_output *output,
+			      const struct pending_aggregation *pending)
 {
 	struct bprobe_session *session = output->session;
 	AUTO_ARENA struct arena arena = {0};
-	struct row_set set = {.arena = &arena, .summary = &pending->summary};
-	struct table_dump dump;
+	struct row_set set = {.arena = &arena, .aggregation = &pending->aggregation};
+	struct map_dump dump;
 	record_vec records;
 
 	TRY(engine_read_marks(session->engine, &arena, pending->mark, &dump));
@@ -313,6 +314,6 @@ struct bprobe_error *bprobe_output_finish(struct bprobe_output *output)
 	finish_trees(output);
 	vec_each(pending, &output->pending)
 		TRY(print_pending(output, pending));
-	TRY(print_accounts(output));
+	TRY(print_stats(output));
 	return flush(output);
 }

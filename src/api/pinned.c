@@ -17,22 +17,21 @@ void remember_setting(struct bprobe_session *session, const char *name, const ch
 	if (!same(name, "vmlinux") && !same(name, "debug-dir") && !same(name, "source-dir"))
 		return;
 	path = realpath(value, NULL);
-	vec_push(&session->arena, &session->description.settings,
+	vec_push(&session->arena, &session->manifest.settings,
 		 {.name = arena_strdup(&session->arena, name),
 		  .value = arena_strdup(&session->arena, path ?: value)});
 }
 
 struct bprobe_error *create_pinned(struct bprobe_session *session)
 {
-	struct description *description = &session->description;
+	struct manifest *manifest = &session->manifest;
 
-	description->scope = session->resolver.scope;
-	description->max_keys = session->engine_options.max_keys;
-	description->max_string = session->max_string;
+	manifest->scope = session->resolver.scope;
+	manifest->max_keys = session->engine_options.max_keys;
+	manifest->max_string = session->max_string;
 	vec_each(target, &session->engine_options.targets)
-		vec_push(&session->arena, &description->targets, target->pid);
-	TRY(pinned_create(session->pin_name, description, &session->engine_options,
-			  &session->engine));
+		vec_push(&session->arena, &manifest->targets, target->pid);
+	TRY(pinned_create(session->pin_name, manifest, &session->engine_options, &session->engine));
 	session->delivered = pinned_delivered(session->engine);
 	return NULL;
 }
@@ -40,23 +39,23 @@ struct bprobe_error *create_pinned(struct bprobe_session *session)
 /* A debug file that has gone since is missed only by a spec that needs it. */
 static void take_over_settings(struct bprobe_session *session)
 {
-	struct description *description = &session->description;
-	__auto_type settings = description->settings;
+	struct manifest *manifest = &session->manifest;
+	__auto_type settings = manifest->settings;
 
-	description->settings = (__typeof__(settings)){0};
+	manifest->settings = (__typeof__(settings)){0};
 	vec_each(setting, &settings)
 		if (!access(setting->value, F_OK))
 			error_discard(bprobe_set(session, setting->name, setting->value));
-	description->settings = settings;
-	session->resolver.scope = description->scope;
-	session->engine_options.max_keys = description->max_keys;
-	session->max_string = description->max_string;
+	manifest->settings = settings;
+	session->resolver.scope = manifest->scope;
+	session->engine_options.max_keys = manifest->max_keys;
+	session->max_string = manifest->max_string;
 }
 
 /* One that has ended still keeps the set scoped. Its number's heir must get no breakpoint. */
 static void take_over_targets(struct bprobe_session *session, bool for_change)
 {
-	vec_each(pid, &session->description.targets) {
+	vec_each(pid, &session->manifest.targets) {
 		bool lives = pinned_target_lives(session->engine, *pid);
 
 		vec_push(&session->arena, &session->engine_options.targets,
@@ -64,7 +63,7 @@ static void take_over_targets(struct bprobe_session *session, bool for_change)
 		if (lives)
 			vec_push(&session->arena, &session->resolver.files.pids, *pid);
 	}
-	if (for_change && session->description.targets.count && !session->resolver.files.pids.count)
+	if (for_change && session->manifest.targets.count && !session->resolver.files.pids.count)
 		notify(&session->notices, "the processes that the set '%s' is for have ended",
 		       session->pin_name);
 }
@@ -76,11 +75,11 @@ struct bprobe_error *open_pinned(struct bprobe_session *session, const char *nam
 			"a pinned set is opened in a new session, and has its own scope");
 	session->pin_name = arena_strdup(&session->arena, name);
 	session->compiled.is_pinned = session->resolver.is_pinned = true;
-	TRY(pinned_open(name, &session->description, &session->engine_options, for_change,
+	TRY(pinned_open(name, &session->manifest, &session->engine_options, for_change,
 			&session->engine));
 	take_over_settings(session);
 	take_over_targets(session, for_change);
-	session->resolver.omits_abi_cells = lacks_abi_cells(&session->model);
+	session->resolver.omits_abi_fetches = lacks_abi_fetches(&session->model);
 	session->is_resolved = true;
 	session->delivered = pinned_delivered(session->engine);
 	return NULL;
@@ -143,7 +142,7 @@ struct bprobe_error *bprobe_pinned_read(struct bprobe_session *session, const ch
 bool bprobe_has_events(const struct bprobe_session *session)
 {
 	vec_each(event, &session->model.events)
-		if (!(*event)->summary && !(*event)->sites.items[0]->recipe.mark &&
+		if (!(*event)->aggregation && !(*event)->sites.items[0]->ir.mark &&
 		    !(*event)->is_detached)
 			return true;
 	return false;
@@ -176,13 +175,13 @@ struct bprobe_error *bprobe_pinned_detach(struct bprobe_session *session, const 
 static FALLIBLE put_set(struct bprobe_session *session, const char *name, enum bprobe_format format,
 			struct buffer *out)
 {
-	struct account *accounts;
+	struct event_stats *stats;
 
 	TRY(open_pinned(session, name, false));
-	accounts = NEW_ARRAY(&session->arena, struct account, session->model.events.count);
-	TRY(read_accounts(session, accounts));
-	(format == BPROBE_FORMAT_JSON ? status_as_json
-				      : status_as_text)(out, name, &session->description, accounts);
+	stats = NEW_ARRAY(&session->arena, struct event_stats, session->model.events.count);
+	TRY(read_stats(session, stats));
+	(format == BPROBE_FORMAT_JSON ? status_as_json : status_as_text)(out, name,
+									 &session->manifest, stats);
 	return NULL;
 }
 

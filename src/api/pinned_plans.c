@@ -31,14 +31,14 @@ static const char *text_after_place(struct arena *arena, const struct spec *stor
 
 static FALLIBLE refuse_duplicate(struct bprobe_session *session, const struct site *site)
 {
-	const struct description *description = &session->description;
+	const struct manifest *manifest = &session->manifest;
 	struct site_origin origin = origin_of(&session->arena, site);
 
 	vec_each(each, &site->event->sites) {
 		const struct site *old = *each;
 
-		if (old->index < description->origins.count && is_same_place(old, site) &&
-		    is_same_file(&description->origins.items[old->index], &origin) &&
+		if (old->index < manifest->origins.count && is_same_place(old, site) &&
+		    is_same_file(&manifest->origins.items[old->index], &origin) &&
 		    same(text_after_place(&session->arena, old->spec),
 			 text_after_place(&session->arena, site->spec)))
 			return error_in_source(error_at(site->spec->place.span,
@@ -93,7 +93,7 @@ NEVER_NULL static FALLIBLE has_changed(const struct site *site)
 static FALLIBLE find_again(struct bprobe_session *session, struct table *searches,
 			   const struct site *stored, struct site **fresh)
 {
-	const struct site_origin *origin = &session->description.origins.items[stored->index];
+	const struct site_origin *origin = &session->manifest.origins.items[stored->index];
 	struct arena *arena = &session->arena;
 	const char *key = arena_printf(arena, "%s\n%s", origin->target ?: "", stored->spec->text);
 	site_vec **found = (site_vec **)table_name_slot(arena, searches, key);
@@ -137,7 +137,7 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 	site->moved = stored->moved;
 	site->return_method = stored->return_method;
 	add_stand_ins(&session->arena, site);
-	site->recipe.mark = stored->recipe.mark;
+	site->ir.mark = stored->ir.mark;
 	TRY(resolve_with_filter(&session->resolver, &session->model, site, stored->event->filter));
 	if (site->is_raw != stored->is_raw)
 		return error_hint(
@@ -149,24 +149,25 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 	return NULL;
 }
 
-/* How many of its first operations it takes to reach the last of this kind. */
-static size_t count_through(const struct pinned_probe *probe, bool (*test)(const struct op *))
+/* How many of its first instructions it takes to reach the last of this kind. */
+static size_t count_through(const struct pinned_probe *probe, bool (*test)(const struct insn *))
 {
-	size_t count = probe->ops.count;
+	size_t count = probe->insns.count;
 
-	while (count && !test(&probe->ops.items[count - 1]))
+	while (count && !test(&probe->insns.items[count - 1]))
 		count--;
 	return count;
 }
 
-static bool stores(const struct op *op)
+static bool stores(const struct insn *insn)
 {
-	return op->code == OP_STORE || op->code == OP_STORE_MEMORY || op->code == OP_STORE_COMM;
+	return insn->code == OP_STORE || insn->code == OP_STORE_MEMORY ||
+	       insn->code == OP_STORE_COMM;
 }
 
-static bool recalls_entry(const struct op *op)
+static bool recalls_entry(const struct insn *insn)
 {
-	return op->code == OP_RECALL && op->table == SAVED_AT_ENTRY;
+	return insn->code == OP_RECALL && insn->saved == SAVED_AT_ENTRY;
 }
 
 /* Calls that are under way have saved their entries already, so what an entry saves must stay. */
@@ -176,7 +177,7 @@ static FALLIBLE check_entry(const struct site *site, const struct pinned_probe *
 	size_t count = count_through(old, stores);
 
 	if (count == count_through(fresh, stores) &&
-	    (!count || !memcmp(old->ops.items, fresh->ops.items, count * sizeof(struct op))))
+	    (!count || !memcmp(old->insns.items, fresh->insns.items, count * sizeof(struct insn))))
 		return NULL;
 	return error_hint(
 		error_input(
@@ -189,11 +190,11 @@ static FALLIBLE check_entry(const struct site *site, const struct pinned_probe *
 static enum waypoint_kind kind_of(const struct pinned_probe *old, bool is_return_instruction)
 {
 	for (size_t index = 0; index < count_through(old, recalls_entry); index++) {
-		const struct op *op = &old->ops.items[index];
+		const struct insn *insn = &old->insns.items[index];
 
-		if (op->code == OP_WAYPOINT)
-			return op->waypoint;
-		if (op->code == OP_CONTEXT && op->operand == REGISTER_IP)
+		if (insn->code == OP_WAYPOINT)
+			return insn->waypoint;
+		if (insn->code == OP_CONTEXT && insn->operand == REGISTER_IP)
 			return WAYPOINT_RESUME;
 	}
 	return is_return_instruction ? WAYPOINT_RETURN : WAYPOINT_OPEN_JUMP;
@@ -207,11 +208,12 @@ static FALLIBLE replace_ending(struct arena *arena, const struct site *site,
 
 	if (old->plan.fixed_size != fresh->plan.fixed_size)
 		return has_changed(site);
-	joined.ops = old->ops;
-	joined.ops.count = joined.ops.capacity = count_through(old, recalls_entry);
-	for (size_t index = count_through(fresh, recalls_entry); index < fresh->ops.count; index++)
-		vec_push(arena, &joined.ops, fresh->ops.items[index]);
-	joined.plan.op_count = joined.ops.count;
+	joined.insns = old->insns;
+	joined.insns.count = joined.insns.capacity = count_through(old, recalls_entry);
+	for (size_t index = count_through(fresh, recalls_entry); index < fresh->insns.count;
+	     index++)
+		vec_push(arena, &joined.insns, fresh->insns.items[index]);
+	joined.plan.insn_count = joined.insns.count;
 	joined.plan.capacity = old->plan.capacity;
 	*old = joined;
 	return NULL;
@@ -226,7 +228,7 @@ static FALLIBLE replace_plans(struct bprobe_session *session, const struct probe
 		is_of_first ? list_first_exits(&session->arena, site) : (flag_vec){0};
 	size_t count = 0;
 
-	vec_each(old, &session->description.probes) {
+	vec_each(old, &session->manifest.probes) {
 		if (old->site != fresh.site || old->is_for_entry != fresh.is_for_entry ||
 		    old->plan.action == ACTION_FOLLOW)
 			continue;

@@ -88,7 +88,7 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 				   .kernel = &made->resolver.kernel},
 		.spaces = {.files = &made->resolver.files},
 		.compiled.kernel = &made->resolver.kernel,
-		.description = {.model = &made->model, .compiled = &made->compiled},
+		.manifest = {.model = &made->model, .compiled = &made->compiled},
 		.decoder = {.model = &made->model,
 			    .compiled = &made->compiled,
 			    .kernel = &made->resolver.kernel,
@@ -154,8 +154,8 @@ struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const 
 bool needs_user_symbols(const struct model *model)
 {
 	vec_each(site, &model->sites)
-		vec_each(field, &(*site)->recipe.fields)
-			if (field->shape.has_image)
+		vec_each(field, &(*site)->ir.fields)
+			if (field->display.has_exec_id)
 				return true;
 	return false;
 }
@@ -174,7 +174,7 @@ static FALLIBLE prepare_to_follow(struct bprobe_session *session)
 				    "process to hold their probes"),
 			"use --cgroup");
 	files->has_children = true;
-	files->pids = process_family(&session->arena, &files->pids);
+	files->pids = process_tree(&session->arena, &files->pids);
 	return NULL;
 }
 
@@ -186,7 +186,7 @@ static void prepare_for_stacks(struct bprobe_session *session)
 	vec_each(site, &session->model.sites) {
 		if ((*site)->binary)
 			binary_keep((*site)->binary);
-		if (copies_stack(&(*site)->recipe.fields) && !session->has_ring_size)
+		if (copies_stack(&(*site)->ir.fields) && !session->has_ring_size)
 			session->engine_options.ring_size = RING_SIZE_FOR_STACKS;
 	}
 }
@@ -224,8 +224,8 @@ static FALLIBLE resolve(struct bprobe_session *session)
 	TRY(own_names(&session->arena, &session->model));
 	if (needs_user_symbols(&session->model))
 		prepare_for_stacks(session);
-	session->gathering =
-		gathering_for(&session->arena, &session->model, session->engine_options.max_keys);
+	session->user_aggregation = user_aggregation_for(&session->arena, &session->model,
+							 session->engine_options.max_keys);
 	session->delivered = NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
 	return NULL;
 }

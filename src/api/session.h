@@ -24,14 +24,14 @@ struct bprobe_session {
 	struct engine *engine;
 	struct address_spaces spaces;
 	struct decoder decoder;
-	struct gathering *gathering; /* NULL unless some aggregates are made here */
+	struct user_aggregation *user_aggregation; /* NULL unless some aggregates are made here */
 	struct buffer field_text;
 	VEC(int) waiting_files; /* of outputs that were opened before the attach */
 	uint64_t *delivered;	/* by event, of those that went through the ring */
 	/* By event, once an output has failed: the hits in the rows that it had written whole. */
 	const uint64_t *written_in_rows;
 	const char *pin_name; /* of the pinned set that it makes or has opened, or NULL */
-	struct description description;
+	struct manifest manifest;
 	struct graph_request graph; /* its root is NULL unless the session draws one */
 };
 
@@ -44,13 +44,13 @@ struct bprobe_event {
 FALLIBLE copy_sized(void *ours, size_t size, const void *theirs);
 bool needs_user_symbols(const struct model *model);
 FALLIBLE require_running_kernel(const struct bprobe_session *session);
-FALLIBLE read_accounts(struct bprobe_session *session, struct account *accounts);
+FALLIBLE read_stats(struct bprobe_session *session, struct event_stats *stats);
 /* For a pinned set whose ring is taken: events stay in it until they are known to have arrived. */
 size_t peek_events(struct bprobe_session *session, bprobe_event_handler *handler, void *context);
 void take_events(struct bprobe_session *session, size_t count);
 /* Empties the files that were to be written, which a run that fails to attach leaves alone. */
 void start_outputs(struct bprobe_session *session);
-/* One for each summary. */
+/* One for each aggregation. */
 struct row_set *new_row_sets(struct arena *arena, const struct model *model);
 /* Adds what was aggregated since the last call, and sorts. */
 FALLIBLE take_rows(struct bprobe_session *session, struct row_set *sets);

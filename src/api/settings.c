@@ -247,7 +247,8 @@ static FALLIBLE set_driver(struct bprobe_session *session, const char *value)
 {
 	if (!same(value, "frozen") && !same(value, "table"))
 		return error_input("--driver is frozen or table, not '%s'", value);
-	session->engine_options.driver = same(value, "frozen") ? DRIVER_FROZEN : DRIVER_TABLE;
+	session->engine_options.driver =
+		same(value, "frozen") ? DRIVER_SPECIALISED : DRIVER_INTERPRETED;
 	return NULL;
 }
 

@@ -37,12 +37,12 @@ static bool is_silent(struct bprobe_session *session)
 {
 	AUTO_ARENA struct arena arena = {0};
 	size_t count = session->model.events.count;
-	struct account *accounts = NEW_ARRAY(&arena, struct account, count);
+	struct event_stats *stats = NEW_ARRAY(&arena, struct event_stats, count);
 
-	if (!succeeded(read_accounts(session, accounts)))
+	if (!succeeded(read_stats(session, stats)))
 		return false;
 	for (size_t index = 0; index < count; index++)
-		if (accounts[index].hits || accounts[index].missed)
+		if (stats[index].hits || stats[index].missed)
 			return false;
 	return true;
 }

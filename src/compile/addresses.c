@@ -14,41 +14,42 @@ static bool has_twin(const struct kernel *kernel, const struct symbol *symbol)
 }
 
 /* In a module that is yet to come, its own symbol wins over the kernel's of that name. */
-static bool find_in_module(const struct emitter *emitter, const struct term *term,
+static bool find_in_module(const struct emitter *emitter, const struct expr *expr,
 			   struct wanted_symbol *wanted)
 {
 	struct kernel *kernel = emitter->compiled->kernel;
 	const struct symbol *symbol =
-		kernel && term->name ? kernel_symbol_at(kernel, term->number) : NULL;
+		kernel && expr->name ? kernel_symbol_at(kernel, expr->number) : NULL;
 	const char *owner = symbol ? symbol->owner : NULL;
 
-	if (emitter->site->is_deferred && term->name) {
+	if (emitter->site->is_deferred && expr->name) {
 		*wanted = (struct wanted_symbol){.module = emitter->site->module,
-						 .name = term->name,
-						 .address = owner ? 0 : term->number,
-						 .fallback = owner ? 0 : term->number};
+						 .name = expr->name,
+						 .address = owner ? 0 : expr->number,
+						 .fallback = owner ? 0 : expr->number};
 		return true;
 	}
 	*wanted = (struct wanted_symbol){
-		.module = owner, .name = term->name, .address = term->number};
-	return owner && symbol->address == term->number && !has_twin(kernel, symbol);
+		.module = owner, .name = expr->name, .address = expr->number};
+	return owner && symbol->address == expr->number && !has_twin(kernel, symbol);
 }
 
-void emit_symbol_address(struct emitter *emitter, const struct term *term, unsigned slot)
+void emit_symbol_address(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 {
 	struct wanted_symbol wanted;
 
 	if (emitter->site->kind == SITE_USER) {
-		emit_user_address(emitter, term->number, slot);
-	} else if (find_in_module(emitter, term, &wanted)) {
+		emit_user_address(emitter, expr->number, vreg);
+	} else if (find_in_module(emitter, expr, &wanted)) {
 		vec_push(emitter->arena, &emitter->compiled->module_symbols, wanted);
-		emit_op(emitter,
-			(struct op){.code = OP_MODULE_SYMBOL,
-				    .slot = slot,
-				    .operand = module_symbol_key(wanted.module, wanted.name)});
+		emit_insn(emitter,
+			  (struct insn){.code = OP_MODULE_SYMBOL,
+					.vreg = vreg,
+					.operand = module_symbol_key(wanted.module, wanted.name)});
 	} else {
-		emit_op(emitter, (struct op){.code = term->number ? OP_CONSTANT : OP_UNAVAILABLE,
-					     .slot = slot,
-					     .operand = term->number});
+		emit_insn(emitter,
+			  (struct insn){.code = expr->number ? OP_CONSTANT : OP_UNAVAILABLE,
+					.vreg = vreg,
+					.operand = expr->number});
 	}
 }

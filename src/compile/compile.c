@@ -1,4 +1,4 @@
-/* One site's recipe into its routines. The cheapest ways for a hit to end come first. */
+/* One site's probe IR into its routines. The cheapest ways for a hit to end come first. */
 #include "compile/emitter.h"
 
 #include <sys/param.h>
@@ -27,36 +27,36 @@ struct entry_needs {
 	bool time;
 };
 
-static void gather_from_term(struct entry_needs *needs, const struct term *term);
+static void gather_from_expr(struct entry_needs *needs, const struct expr *expr);
 
-static void gather_from_cell(struct entry_needs *needs, const struct cell *cell)
+static void gather_from_fetch(struct entry_needs *needs, const struct fetch *fetch)
 {
-	const struct term *part =
-		cell ? part_of_saved_register(needs->arena, needs->compiled, cell) : NULL;
+	const struct expr *part =
+		fetch ? part_of_saved_register(needs->arena, needs->compiled, fetch) : NULL;
 
-	gather_from_term(needs, part);
-	if (!cell || part || cell->time == CELL_AT_MARK)
+	gather_from_expr(needs, part);
+	if (!fetch || part || fetch->time == FETCH_AT_MARK)
 		return;
-	if (cell->time == CELL_NOW) {
-		gather_from_term(needs, cell->term);
-		gather_from_term(needs, cell->length);
+	if (fetch->time == FETCH_NOW) {
+		gather_from_expr(needs, fetch->expr);
+		gather_from_expr(needs, fetch->length);
 		return;
 	}
-	vec_each(known, &needs->layout.cells)
-		if (cell_equal(known, cell))
+	vec_each(known, &needs->layout.fetches)
+		if (fetch_equal(known, fetch))
 			return;
-	vec_push(needs->arena, &needs->layout.cells, *cell);
+	vec_push(needs->arena, &needs->layout.fetches, *fetch);
 }
 
-static void gather_from_term(struct entry_needs *needs, const struct term *term)
+static void gather_from_expr(struct entry_needs *needs, const struct expr *expr)
 {
-	if (!term)
+	if (!expr)
 		return;
-	needs->time |= term->kind == TERM_SAVED_TIME && term->number == SAVED_AT_ENTRY;
-	gather_from_term(needs, term->left);
-	gather_from_term(needs, term->right);
-	gather_from_cell(needs, term->cell);
-	gather_from_cell(needs, term->other);
+	needs->time |= expr->kind == EXPR_SAVED_TIME && expr->number == SAVED_AT_ENTRY;
+	gather_from_expr(needs, expr->left);
+	gather_from_expr(needs, expr->right);
+	gather_from_fetch(needs, expr->fetch);
+	gather_from_fetch(needs, expr->other);
 }
 
 /* Calls are under way when a filter changes, so their entries hold what it is likely to ask for. */
@@ -66,31 +66,31 @@ static void gather_reserve(const struct site *site, struct entry_needs *needs)
 		struct value word = convention_word(needs->arena, index);
 
 		word = value_at_entry(needs->arena, &word);
-		gather_from_term(needs, word.term);
+		gather_from_expr(needs, word.expr);
 	}
 	needs->time = true;
-	vec_each(term, &site->recipe.replaced_conditions)
-		gather_from_term(needs, *term);
+	vec_each(expr, &site->ir.replaced_conditions)
+		gather_from_expr(needs, *expr);
 }
 
-static void gather_needs(const struct recipe *recipe, const struct layout *layout,
+static void gather_needs(const struct probe_ir *ir, const struct layout *layout,
 			 struct entry_needs *needs)
 {
-	const term_vec *lists[] = {&recipe->conditions, &recipe->since_key, &recipe->mark_key,
-				   &recipe->tally_values};
+	const expr_vec *lists[] = {&ir->conditions, &ir->since_key, &ir->mark_key,
+				   &ir->accumulator_values};
 
 	for (size_t list = 0; list < COUNT_OF(lists); list++)
-		vec_each(term, lists[list])
-			gather_from_term(needs, *term);
-	vec_each(cell, &layout->cells)
-		gather_from_cell(needs, cell);
+		vec_each(expr, lists[list])
+			gather_from_expr(needs, *expr);
+	vec_each(fetch, &layout->fetches)
+		gather_from_fetch(needs, fetch);
 }
 
-static void emit_tests(struct emitter *emitter, const term_vec *tests, enum opcode code)
+static void emit_tests(struct emitter *emitter, const expr_vec *tests, enum opcode code)
 {
 	vec_each(test, tests) {
-		emit_term(emitter, *test, 0);
-		emit_op(emitter, (struct op){.code = code});
+		emit_expr(emitter, *test, 0);
+		emit_insn(emitter, (struct insn){.code = code});
 	}
 }
 
@@ -99,76 +99,76 @@ static void emit_build_test(struct emitter *emitter, const struct site *site)
 {
 	if (!emitter->compiled->kernel || !build_needed_by(emitter->compiled->kernel, site))
 		return;
-	emit_op(emitter,
-		(struct op){.code = OP_MODULE_SYMBOL, .operand = module_key(site->module)});
-	emit_op(emitter, (struct op){.code = OP_FILTER});
+	emit_insn(emitter,
+		  (struct insn){.code = OP_MODULE_SYMBOL, .operand = module_key(site->module)});
+	emit_insn(emitter, (struct insn){.code = OP_FILTER});
 }
 
-static void emit_into_slots(struct emitter *emitter, const term_vec *terms)
+static void emit_into_vregs(struct emitter *emitter, const expr_vec *exprs)
 {
-	for (size_t slot = 0; slot < terms->count; slot++)
-		if (terms->items[slot])
-			emit_term(emitter, terms->items[slot], slot);
+	for (size_t vreg = 0; vreg < exprs->count; vreg++)
+		if (exprs->items[vreg])
+			emit_expr(emitter, exprs->items[vreg], vreg);
 }
 
-static bool can_fail(const struct term *term)
+static bool can_fail(const struct expr *expr)
 {
-	return term->kind == TERM_LOAD || term->kind == TERM_UNAVAILABLE ||
-	       term->kind == TERM_ADDRESS || term->cell ||
-	       (term->kind == TERM_ALU && alu_divides(term->alu));
+	return expr->kind == EXPR_LOAD || expr->kind == EXPR_UNAVAILABLE ||
+	       expr->kind == EXPR_ADDRESS || expr->fetch ||
+	       (expr->kind == EXPR_ALU && alu_divides(expr->alu));
 }
 
 /* A key with a part that could not be read names no mark, so the hit is filtered. */
-static void emit_mark_key(struct emitter *emitter, const term_vec *key)
+static void emit_mark_key(struct emitter *emitter, const expr_vec *key)
 {
-	term_vec known = {0};
+	expr_vec known = {0};
 
 	vec_each(part, key)
-		if (term_contains(*part, can_fail))
+		if (expr_contains(*part, can_fail))
 			vec_push(emitter->arena, &known,
-				 term_alu_constant(emitter->arena, ALU_OR, *part, 1));
+				 expr_alu_constant(emitter->arena, ALU_OR, *part, 1));
 	emit_tests(emitter, &known, OP_FILTER);
-	emit_into_slots(emitter, key);
+	emit_into_vregs(emitter, key);
 }
 
 static void emit_waypoint(struct emitter *emitter)
 {
 	const struct waypoint *waypoint = emitter->waypoint;
 	const struct site *site = emitter->site;
-	struct op op = {.code = OP_WAYPOINT,
-			.waypoint = WAYPOINT_ENTRY,
-			.waypoint_flags = site->in_goroutine * WAYPOINT_IN_GOROUTINE |
-					  is_chained(site) * WAYPOINT_IS_CHAINED,
-			.return_distance = site->moved.stack};
+	struct insn insn = {.code = OP_WAYPOINT,
+			    .waypoint = WAYPOINT_ENTRY,
+			    .waypoint_flags = site->in_goroutine * WAYPOINT_IN_GOROUTINE |
+					      is_chained(site) * WAYPOINT_IS_CHAINED,
+			    .return_distance = site->moved.stack};
 
 	if (waypoint) {
-		op.waypoint = waypoint->kind;
-		op.waypoint_flags |= waypoint->is_through_got * WAYPOINT_THROUGH_GOT;
-		op.return_distance = waypoint->resume ? waypoint->resume - waypoint->address : 0;
+		insn.waypoint = waypoint->kind;
+		insn.waypoint_flags |= waypoint->is_through_got * WAYPOINT_THROUGH_GOT;
+		insn.return_distance = waypoint->resume ? waypoint->resume - waypoint->address : 0;
 	}
 	if (waypoint && waypoint->is_taken) {
-		emit_term(emitter, waypoint->is_taken, 0);
-		emit_op(emitter, (struct op){.code = OP_SCOPE});
+		emit_expr(emitter, waypoint->is_taken, 0);
+		emit_insn(emitter, (struct insn){.code = OP_SCOPE});
 	}
 	if (waypoint && waypoint->kind == WAYPOINT_OPEN_JUMP)
-		emit_term(emitter, waypoint->stays ?: term_constant(emitter->arena, 0), STAYS_SLOT);
-	emit_op(emitter, op);
+		emit_expr(emitter, waypoint->stays ?: expr_constant(emitter->arena, 0), STAYS_VREG);
+	emit_insn(emitter, insn);
 }
 
 /* The stack pointer tells recursive calls apart. A return has popped one word. */
 static void emit_entry_key(struct emitter *emitter)
 {
 	struct arena *arena = emitter->arena;
-	const struct term *frame = term_offset(arena, term_register(arena, REGISTER_SP),
+	const struct expr *frame = expr_offset(arena, expr_register(arena, REGISTER_SP),
 					       emitter->is_for_entry ? WORD_SIZE : 0);
 
 	if (has_waypoints(emitter->site)) {
 		emit_waypoint(emitter);
 		return;
 	}
-	emit_term(emitter, term_builtin(arena, BUILTIN_TASK), 0);
-	emit_term(emitter, term_builtin(arena, BUILTIN_SITE), 1);
-	emit_term(emitter, emitter->site->tracepoint ? term_builtin(arena, BUILTIN_CPU) : frame, 2);
+	emit_expr(emitter, expr_builtin(arena, BUILTIN_TASK), 0);
+	emit_expr(emitter, expr_builtin(arena, BUILTIN_SITE), 1);
+	emit_expr(emitter, emitter->site->tracepoint ? expr_builtin(arena, BUILTIN_CPU) : frame, 2);
 }
 
 static enum hook hook_of(const struct emitter *emitter)
@@ -188,8 +188,8 @@ static enum hook hook_of(const struct emitter *emitter)
 static void set_capacity(struct emitter *emitter, const struct layout *layout)
 {
 	struct plan *plan = &emitter->routine.plan;
-	uint32_t available = SCRATCH_SIZE_MAX - sizeof(struct machine) - PIECE_SLACK -
-			     emitter->routine.tables.entry_size -
+	uint32_t available = SCRATCH_SIZE_MAX - sizeof(struct vm_state) - PIECE_SLACK -
+			     emitter->routine.plan_maps.entry_size -
 			     (emitter->mark ? emitter->mark->full_size : 0);
 
 	if (emitter->compiled->is_pinned && !emitter->is_for_entry)
@@ -213,7 +213,7 @@ static bool is_stepped(const struct emitter *emitter)
 	       !instruction.is_emulated;
 }
 
-/* Sites with the same routine share it, and so can share one frozen program. */
+/* Sites with the same routine share it, and so can share one specialised program. */
 static FALLIBLE add_probe(struct compiler *compiler, struct emitter *emitter, struct site *site)
 {
 	struct routine *routine = &emitter->routine;
@@ -223,13 +223,13 @@ static FALLIBLE add_probe(struct compiler *compiler, struct emitter *emitter, st
 	if (emitter->is_too_deep)
 		return error_input("an expression here is nested too deeply");
 	routine->hook = hook_of(emitter);
-	routine->plan.op_count = routine->ops.count;
+	routine->plan.insn_count = routine->insns.count;
 	put_format(&identity, "%d %d %d %d %u %u", routine->hook, routine->plan.action,
 		   routine->plan.any_task, routine->plan.needs_time, routine->plan.fixed_size,
 		   routine->plan.capacity);
-	put_bytes(&identity, &routine->tables, sizeof(routine->tables));
-	vec_each(op, &routine->ops)
-		put_bytes(&identity, op, sizeof(*op));
+	put_bytes(&identity, &routine->plan_maps, sizeof(routine->plan_maps));
+	vec_each(insn, &routine->insns)
+		put_bytes(&identity, insn, sizeof(*insn));
 	known = (struct routine **)table_slot(compiler->arena, &compiler->routines, identity.bytes,
 					      identity.length);
 	if (!*known) {
@@ -255,8 +255,8 @@ static struct emitter start_routine(struct compiler *compiler, const struct site
 				.patterns = &compiler->patterns,
 				.site = site,
 				.max_string = compiler->max_string,
-				.routine = {.tables.entry_size = entry_size,
-					    .plan.any_task = site->recipe.since != NULL}};
+				.routine = {.plan_maps.entry_size = entry_size,
+					    .plan.any_task = site->ir.since != NULL}};
 }
 
 static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
@@ -271,60 +271,60 @@ static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
 	/* In the kernel, the time also tells whether a miss came after the entry. */
 	emitter.routine.plan.needs_time = needs->time || site->kind != SITE_USER;
 	if (entry_size) {
-		emit_cells(&emitter, &needs->layout, RECORD_SAVED);
+		emit_fetches(&emitter, &needs->layout, RECORD_SAVED);
 		emit_entry_key(&emitter);
 	}
 	set_capacity(&emitter, &needs->layout);
 	return add_probe(compiler, &emitter, site);
 }
 
-static const struct summary *kernel_summary(const struct site *site)
+static const struct aggregation *kernel_aggregation(const struct site *site)
 {
-	const struct summary *summary = site->event->summary;
+	const struct aggregation *aggregation = site->event->aggregation;
 
-	return summary && !summary->is_gathered ? summary : NULL;
+	return aggregation && !aggregation->in_user_space ? aggregation : NULL;
 }
 
 static enum record_kind record_kind_of(const struct site *site)
 {
-	return kernel_summary(site) ? RECORD_KEY : site->recipe.mark ? RECORD_SAVED : RECORD_EVENT;
+	return kernel_aggregation(site) ? RECORD_KEY : site->ir.mark ? RECORD_SAVED : RECORD_EVENT;
 }
 
 static void emit_action(struct emitter *emitter, const struct site *site)
 {
-	const struct summary *summary = kernel_summary(site);
+	const struct aggregation *aggregation = kernel_aggregation(site);
 	struct routine *routine = &emitter->routine;
 
-	routine->tables.summary = summary;
-	routine->tables.placed = site->recipe.mark;
-	routine->plan.action = summary		   ? ACTION_AGGREGATE
-			       : site->recipe.mark ? ACTION_MARK
-						   : ACTION_EMIT;
-	routine->plan.needs_time |= !summary;
-	emit_mark_key(emitter, &site->recipe.mark_key);
-	if (!summary)
+	routine->plan_maps.aggregation = aggregation;
+	routine->plan_maps.placed = site->ir.mark;
+	routine->plan.action = aggregation     ? ACTION_AGGREGATE
+			       : site->ir.mark ? ACTION_MARK
+					       : ACTION_EMIT;
+	routine->plan.needs_time |= !aggregation;
+	emit_mark_key(emitter, &site->ir.mark_key);
+	if (!aggregation)
 		return;
-	emit_into_slots(emitter, &site->recipe.tally_values);
-	memcpy(routine->plan.tallies, summary->tallies.items,
-	       summary->tallies.count * sizeof(struct tally));
+	emit_into_vregs(emitter, &site->ir.accumulator_values);
+	memcpy(routine->plan.accumulators, aggregation->accumulators.items,
+	       aggregation->accumulators.count * sizeof(struct accumulator));
 }
 
-static struct op recall_op(const struct emitter *emitter, const struct entry_needs *needs)
+static struct insn recall_insn(const struct emitter *emitter, const struct entry_needs *needs)
 {
 	const struct waypoint *waypoint = emitter->waypoint;
-	struct op op = {.code = OP_RECALL,
-			.table = SAVED_AT_ENTRY,
-			.without_entry = waypoint ? WITHOUT_ENTRY_IGNORED : WITHOUT_ENTRY_LOST};
+	struct insn insn = {.code = OP_RECALL,
+			    .saved = SAVED_AT_ENTRY,
+			    .without_entry = waypoint ? WITHOUT_ENTRY_IGNORED : WITHOUT_ENTRY_LOST};
 
 	if (!waypoint || !waypoint->can_end_fork)
-		return op;
-	op.without_entry = WITHOUT_ENTRY_LOST_IN_CHILD;
-	if (needs->time || needs->layout.cells.count)
-		return op;
-	op.without_entry = WITHOUT_ENTRY_PASSED_IN_CHILD;
-	op.entry_distance =
+		return insn;
+	insn.without_entry = WITHOUT_ENTRY_LOST_IN_CHILD;
+	if (needs->time || needs->layout.fetches.count)
+		return insn;
+	insn.without_entry = WITHOUT_ENTRY_PASSED_IN_CHILD;
+	insn.entry_distance =
 		(int32_t)(waypoint->address - emitter->site->address - emitter->site->moved.bytes);
-	return op;
+	return insn;
 }
 
 static FALLIBLE compile_passage(struct compiler *compiler, struct site *site,
@@ -347,7 +347,7 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 {
 	const struct layout *layout = layout_of(compiler->compiled, site);
 	struct emitter emitter = start_routine(compiler, site, entry_size);
-	const struct recipe *recipe = &site->recipe;
+	const struct probe_ir *ir = &site->ir;
 
 	emitter.entry = &needs->layout;
 	emitter.waypoint = waypoint;
@@ -355,19 +355,19 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 	if (entry_size)
 		emit_entry_key(&emitter);
 	if (entry_size && (site->is_return || site->tracepoint))
-		emit_op(&emitter, recall_op(&emitter, needs));
+		emit_insn(&emitter, recall_insn(&emitter, needs));
 	emitter.has_ended = waypoint;
 	emitter.is_blind = waypoint && waypoint->kind == WAYPOINT_OPEN_JUMP;
-	emit_tests(&emitter, &recipe->scope, OP_SCOPE);
+	emit_tests(&emitter, &ir->scope, OP_SCOPE);
 	emit_build_test(&emitter, site);
-	if (recipe->since) {
-		emitter.mark = layout_of(compiler->compiled, recipe->since->first_site);
-		emitter.routine.tables.taken = recipe->since;
-		emit_mark_key(&emitter, &recipe->since_key);
-		emit_op(&emitter, (struct op){.code = OP_RECALL, .table = SAVED_BY_MARK});
+	if (ir->since) {
+		emitter.mark = layout_of(compiler->compiled, ir->since->first_site);
+		emitter.routine.plan_maps.taken = ir->since;
+		emit_mark_key(&emitter, &ir->since_key);
+		emit_insn(&emitter, (struct insn){.code = OP_RECALL, .saved = SAVED_BY_MARK});
 	}
-	emit_tests(&emitter, &recipe->conditions, OP_FILTER);
-	emit_cells(&emitter, layout, record_kind_of(site));
+	emit_tests(&emitter, &ir->conditions, OP_FILTER);
+	emit_fetches(&emitter, layout, record_kind_of(site));
 	emit_action(&emitter, site);
 	set_capacity(&emitter, layout);
 	return add_probe(compiler, &emitter, site);
@@ -380,9 +380,9 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 
 	if (compiler->compiled->is_pinned && site->is_return)
 		gather_reserve(site, &needs);
-	gather_needs(&site->recipe, layout_of(compiler->compiled, site), &needs);
+	gather_needs(&site->ir, layout_of(compiler->compiled, site), &needs);
 	TRY(lay_out(compiler->arena, RECORD_SAVED, compiler->max_string, &needs.layout));
-	if (needs.time || needs.layout.cells.count || has_waypoints(site))
+	if (needs.time || needs.layout.fetches.count || has_waypoints(site))
 		entry_size = roundup(needs.layout.full_size, 128);
 	if (site->kind == SITE_USER ? site->is_return : entry_size)
 		TRY(compile_entry(compiler, site, &needs, entry_size));
@@ -395,20 +395,20 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
 {
 	struct layout *layout = &compiler->compiled->layouts[site->index];
-	const struct mark *mark = site->recipe.mark;
+	const struct mark *mark = site->ir.mark;
 
 	*layout = (struct layout){0};
-	vec_each(field, &site->recipe.fields)
-		vec_each(cell, &field->cells)
-			vec_push(compiler->arena, &layout->cells, *cell);
-	/* The reader finds the values for its tallies after the keys. */
-	if (site->event->summary && !kernel_summary(site))
-		vec_each(value, &site->recipe.tally_values)
-			vec_push(compiler->arena, &layout->cells,
-				 {.kind = CELL_NUMBER,
-				  .term = *value ?: term_constant(compiler->arena, 0)});
+	vec_each(field, &site->ir.fields)
+		vec_each(fetch, &field->fetches)
+			vec_push(compiler->arena, &layout->fetches, *fetch);
+	/* The reader finds the values for its accumulators after the keys. */
+	if (site->event->aggregation && !kernel_aggregation(site))
+		vec_each(value, &site->ir.accumulator_values)
+			vec_push(compiler->arena, &layout->fetches,
+				 {.kind = FETCH_NUMBER,
+				  .expr = *value ?: expr_constant(compiler->arena, 0)});
 	TRY(lay_out(compiler->arena, record_kind_of(site), compiler->max_string, layout));
-	/* One table holds a mark, whichever site placed it. */
+	/* One map holds a mark, whichever site placed it. */
 	if (mark) {
 		layout->limits = layout_of(compiler->compiled, mark->first_site)->limits;
 		layout->full_size = layout_of(compiler->compiled, mark->first_site)->full_size;

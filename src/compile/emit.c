@@ -1,127 +1,127 @@
-/* Terms and cells into operations. The slots are used as a stack. */
+/* Expressions and fetches into instructions. The vregs are used as a stack. */
 #include "compile/emitter.h"
 
 #include <sys/param.h>
 
 #include "base/text.h"
 
-void emit_op(struct emitter *emitter, struct op op)
+void emit_insn(struct emitter *emitter, struct insn insn)
 {
-	struct op *added = vec_push(emitter->arena, &emitter->routine.ops, op);
+	struct insn *added = vec_push(emitter->arena, &emitter->routine.insns, insn);
 
 	/* A program's pointer must never make bprobe show the kernel's memory. */
 	if (emitter->site->kind == SITE_USER && added->space == SPACE_BY_ADDRESS)
 		added->space = SPACE_USER;
-	emitter->routine.plan.needs_time |= op.code == OP_BUILTIN && op.builtin == BUILTIN_TIME;
+	emitter->routine.plan.needs_time |= insn.code == OP_BUILTIN && insn.builtin == BUILTIN_TIME;
 }
 
-static bool is_recalled(const struct emitter *emitter, const struct cell *cell)
+static bool is_recalled(const struct emitter *emitter, const struct fetch *fetch)
 {
-	return cell->time == CELL_AT_MARK ||
-	       (cell->time == CELL_AT_ENTRY && !emitter->is_for_entry);
+	return fetch->time == FETCH_AT_MARK ||
+	       (fetch->time == FETCH_AT_ENTRY && !emitter->is_for_entry);
 }
 
-static void emit_recalled(struct emitter *emitter, const struct cell *cell, enum opcode code,
-			  unsigned slot)
+static void emit_recalled(struct emitter *emitter, const struct fetch *fetch, enum opcode code,
+			  unsigned vreg)
 {
-	const struct layout *layout = cell->time == CELL_AT_MARK ? emitter->mark : emitter->entry;
-	size_t index = cell->mark_index;
+	const struct layout *layout = fetch->time == FETCH_AT_MARK ? emitter->mark : emitter->entry;
+	size_t index = fetch->mark_index;
 
-	while (cell->time == CELL_AT_ENTRY && !cell_equal(&layout->cells.items[index], cell))
+	while (fetch->time == FETCH_AT_ENTRY && !fetch_equal(&layout->fetches.items[index], fetch))
 		index++;
-	emit_op(emitter,
-		(struct op){.code = code,
-			    .slot = slot,
-			    .table = cell->time == CELL_AT_MARK ? SAVED_BY_MARK : SAVED_AT_ENTRY,
-			    .offset = layout->offsets[index],
-			    .state_offset = layout->state_offset + index});
+	emit_insn(emitter, (struct insn){.code = code,
+					 .vreg = vreg,
+					 .saved = fetch->time == FETCH_AT_MARK ? SAVED_BY_MARK
+									       : SAVED_AT_ENTRY,
+					 .offset = layout->offsets[index],
+					 .state_offset = layout->state_offset + index});
 }
 
-static const struct term *with_saved_register(struct arena *arena, const struct term *term)
+static const struct expr *with_saved_register(struct arena *arena, const struct expr *expr)
 {
-	struct term *copy;
+	struct expr *copy;
 
-	if (term->kind != TERM_BITS)
-		return term->kind == TERM_CONTEXT ? term_at_entry(arena, term) : NULL;
-	copy = arena_copy(arena, term, sizeof(*term));
-	copy->left = with_saved_register(arena, term->left);
+	if (expr->kind != EXPR_BITS)
+		return expr->kind == EXPR_CONTEXT ? expr_at_entry(arena, expr) : NULL;
+	copy = arena_copy(arena, expr, sizeof(*expr));
+	copy->left = with_saved_register(arena, expr->left);
 	return copy->left ? copy : NULL;
 }
 
-const struct term *part_of_saved_register(struct arena *arena, const struct compiled *compiled,
-					  const struct cell *cell)
+const struct expr *part_of_saved_register(struct arena *arena, const struct compiled *compiled,
+					  const struct fetch *fetch)
 {
-	if (!compiled->is_pinned || cell->time != CELL_AT_ENTRY || cell->kind != CELL_NUMBER ||
-	    cell->term->kind != TERM_BITS)
+	if (!compiled->is_pinned || fetch->time != FETCH_AT_ENTRY || fetch->kind != FETCH_NUMBER ||
+	    fetch->expr->kind != EXPR_BITS)
 		return NULL;
-	return with_saved_register(arena, cell->term);
+	return with_saved_register(arena, fetch->expr);
 }
 
-static void emit_number(struct emitter *emitter, const struct cell *cell, unsigned slot)
+static void emit_number(struct emitter *emitter, const struct fetch *fetch, unsigned vreg)
 {
-	const struct term *part = part_of_saved_register(emitter->arena, emitter->compiled, cell);
+	const struct expr *part = part_of_saved_register(emitter->arena, emitter->compiled, fetch);
 
 	if (part && !emitter->is_for_entry)
-		emit_term(emitter, part, slot);
-	else if (is_recalled(emitter, cell))
-		emit_recalled(emitter, cell, OP_SAVED_VALUE, slot);
+		emit_expr(emitter, part, vreg);
+	else if (is_recalled(emitter, fetch))
+		emit_recalled(emitter, fetch, OP_SAVED_VALUE, vreg);
 	else
-		emit_term(emitter, cell->term, slot);
+		emit_expr(emitter, fetch->expr, vreg);
 }
 
-/* Leaves an address in the slot, and returns the offset that the next operation adds to it. */
-static uint64_t emit_address(struct emitter *emitter, const struct term *address, unsigned slot)
+/* Leaves an address in the vreg, and returns the offset that the next instruction adds to it. */
+static uint64_t emit_address(struct emitter *emitter, const struct expr *address, unsigned vreg)
 {
 	uint64_t offset;
-	const struct term *base = term_split_offset(address, &offset);
+	const struct expr *base = expr_split_offset(address, &offset);
 
 	if (emitter->is_blind)
-		emit_op(emitter, (struct op){.code = OP_UNAVAILABLE, .slot = slot});
+		emit_insn(emitter, (struct insn){.code = OP_UNAVAILABLE, .vreg = vreg});
 	else
-		emit_term(emitter, base ?: address, slot);
+		emit_expr(emitter, base ?: address, vreg);
 	return base ? offset : 0;
 }
 
-static void emit_span(struct emitter *emitter, const struct cell *cell, uint32_t limit,
-		      unsigned slot)
+static void emit_span(struct emitter *emitter, const struct fetch *fetch, uint32_t limit,
+		      unsigned vreg)
 {
-	struct op op = {.code = OP_TEXT, .slot = slot, .space = cell->space, .size = limit};
+	struct insn insn = {.code = OP_TEXT, .vreg = vreg, .space = fetch->space, .size = limit};
 
-	if (is_recalled(emitter, cell)) {
-		emit_recalled(emitter, cell, cell_is_span(cell) ? OP_SAVED_SPAN : OP_SAVED_ADDRESS,
-			      slot);
-		op.code = cell_is_span(cell) ? OP_BYTES : OP_TEXT;
-		op.space = SPACE_KERNEL;
-	} else if (cell->kind == CELL_COMM) {
-		emit_op(emitter, (struct op){.code = OP_BUILTIN,
-					     .slot = slot,
-					     .builtin = BUILTIN_COMM_ADDRESS});
-		op.space = SPACE_KERNEL;
-	} else if (cell->kind == CELL_KERNEL_STACK) {
-		op.code = OP_KERNEL_STACK;
-		op.depth = limit / WORD_SIZE;
-	} else if (IS_ONE_OF(cell->kind, CELL_USER_STACK, CELL_STACK_COPY)) {
-		op = user_stack_op(emitter, cell, op);
-	} else if (!cell_is_span(cell) || emitter->is_blind) {
-		op.code = OP_UNAVAILABLE;
+	if (is_recalled(emitter, fetch)) {
+		emit_recalled(emitter, fetch,
+			      fetch_is_span(fetch) ? OP_SAVED_SPAN : OP_SAVED_ADDRESS, vreg);
+		insn.code = fetch_is_span(fetch) ? OP_BYTES : OP_TEXT;
+		insn.space = SPACE_KERNEL;
+	} else if (fetch->kind == FETCH_COMM) {
+		emit_insn(emitter, (struct insn){.code = OP_BUILTIN,
+						 .vreg = vreg,
+						 .builtin = BUILTIN_COMM_ADDRESS});
+		insn.space = SPACE_KERNEL;
+	} else if (fetch->kind == FETCH_KERNEL_STACK) {
+		insn.code = OP_KERNEL_STACK;
+		insn.depth = limit / WORD_SIZE;
+	} else if (IS_ONE_OF(fetch->kind, FETCH_USER_STACK, FETCH_STACK_COPY)) {
+		insn = user_stack_insn(emitter, fetch, insn);
+	} else if (!fetch_is_span(fetch) || emitter->is_blind) {
+		insn.code = OP_UNAVAILABLE;
 	} else {
-		emit_term(emitter, cell->term, slot);
-		if (cell->length)
-			emit_term(emitter, cell->length, slot + 1);
-		op.code = cell->kind == CELL_TEXT_LIST ? OP_TEXT_LIST
-			  : cell->kind == CELL_BYTES   ? OP_BYTES
-			  : cell->length	       ? OP_BOUNDED_TEXT
-						       : OP_TEXT;
+		emit_expr(emitter, fetch->expr, vreg);
+		if (fetch->length)
+			emit_expr(emitter, fetch->length, vreg + 1);
+		insn.code = fetch->kind == FETCH_TEXT_LIST ? OP_TEXT_LIST
+			    : fetch->kind == FETCH_BYTES   ? OP_BYTES
+			    : fetch->length		   ? OP_BOUNDED_TEXT
+							   : OP_TEXT;
 	}
-	emit_op(emitter, op);
+	emit_insn(emitter, insn);
 }
 
 /* A small --max-string shortens what is shown, not what is tested. */
-static uint32_t emit_tested_text(struct emitter *emitter, const struct cell *cell, unsigned slot)
+static uint32_t emit_tested_text(struct emitter *emitter, const struct fetch *fetch, unsigned vreg)
 {
-	uint32_t limit = cell->kind == CELL_COMM ? COMM_SIZE : emitter->compiled->tested_text_max;
+	uint32_t limit = fetch->kind == FETCH_COMM ? COMM_SIZE : emitter->compiled->tested_text_max;
 
-	emit_span(emitter, cell, limit, slot);
+	emit_span(emitter, fetch, limit, vreg);
 	return roundup(limit, 8);
 }
 
@@ -137,123 +137,123 @@ static uint64_t pattern_index(struct emitter *emitter, const char *glob)
 	return **index;
 }
 
-static void emit_text_test(struct emitter *emitter, const struct term *term, unsigned slot)
+static void emit_text_test(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 {
-	uint32_t size = emit_tested_text(emitter, term->cell, slot);
+	uint32_t size = emit_tested_text(emitter, expr->fetch, vreg);
 
-	if (term->other) {
-		size += emit_tested_text(emitter, term->other, slot + 1);
-		emit_op(emitter, (struct op){.code = OP_SAME_TEXT, .slot = slot});
+	if (expr->other) {
+		size += emit_tested_text(emitter, expr->other, vreg + 1);
+		emit_insn(emitter, (struct insn){.code = OP_SAME_TEXT, .vreg = vreg});
 	} else {
-		emit_op(emitter, (struct op){.code = OP_MATCH,
-					     .slot = slot,
-					     .operand = pattern_index(emitter, term->name)});
+		emit_insn(emitter, (struct insn){.code = OP_MATCH,
+						 .vreg = vreg,
+						 .operand = pattern_index(emitter, expr->name)});
 	}
 	emitter->passing_text = MAX(emitter->passing_text, size);
 }
 
-static void emit_alu(struct emitter *emitter, const struct term *term, unsigned slot)
+static void emit_alu(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 {
-	emit_term(emitter, term->left, slot);
-	if (term->right->kind == TERM_CONSTANT) {
-		emit_op(emitter, (struct op){.code = OP_COMPUTE_CONSTANT,
-					     .slot = slot,
-					     .alu = term->alu,
-					     .operand = term->right->number});
+	emit_expr(emitter, expr->left, vreg);
+	if (expr->right->kind == EXPR_CONSTANT) {
+		emit_insn(emitter, (struct insn){.code = OP_COMPUTE_CONSTANT,
+						 .vreg = vreg,
+						 .alu = expr->alu,
+						 .operand = expr->right->number});
 		return;
 	}
-	emit_term(emitter, term->right, slot + 1);
-	emit_op(emitter, (struct op){.code = OP_COMPUTE, .slot = slot, .alu = term->alu});
+	emit_expr(emitter, expr->right, vreg + 1);
+	emit_insn(emitter, (struct insn){.code = OP_COMPUTE, .vreg = vreg, .alu = expr->alu});
 }
 
-void emit_term(struct emitter *emitter, const struct term *term, unsigned slot)
+void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 {
-	struct op op = {.slot = slot, .operand = term->number};
+	struct insn insn = {.vreg = vreg, .operand = expr->number};
 
-	emitter->is_too_deep |= slot + 1 >= SLOT_COUNT;
-	switch (term->kind) {
-	case TERM_CONSTANT:
-		op.code = OP_CONSTANT;
+	emitter->is_too_deep |= vreg + 1 >= VREG_COUNT;
+	switch (expr->kind) {
+	case EXPR_CONSTANT:
+		insn.code = OP_CONSTANT;
 		break;
-	case TERM_UNAVAILABLE:
-		op.code = OP_UNAVAILABLE;
+	case EXPR_UNAVAILABLE:
+		insn.code = OP_UNAVAILABLE;
 		break;
-	case TERM_CONTEXT:
+	case EXPR_CONTEXT:
 		if (!emitter->site->tracepoint) {
-			emit_register(emitter, term->number, slot);
+			emit_register(emitter, expr->number, vreg);
 			return;
 		}
-		op.code = OP_CONTEXT;
+		insn.code = OP_CONTEXT;
 		/* A program that could read any word would not fit a tracepoint's few arguments. */
 		if (emitter->compiled->is_pinned) {
-			emit_op(emitter, (struct op){.code = OP_BUILTIN,
-						     .slot = slot,
-						     .builtin = BUILTIN_CONTEXT_ADDRESS});
-			op = (struct op){.code = OP_LOAD,
-					 .slot = slot,
-					 .space = SPACE_KERNEL,
-					 .size = WORD_SIZE,
-					 .operand = term->number * WORD_SIZE};
+			emit_insn(emitter, (struct insn){.code = OP_BUILTIN,
+							 .vreg = vreg,
+							 .builtin = BUILTIN_CONTEXT_ADDRESS});
+			insn = (struct insn){.code = OP_LOAD,
+					     .vreg = vreg,
+					     .space = SPACE_KERNEL,
+					     .size = WORD_SIZE,
+					     .operand = expr->number * WORD_SIZE};
 		}
 		break;
-	case TERM_BUILTIN:
-		op.code = OP_BUILTIN;
-		op.builtin = term->builtin;
+	case EXPR_BUILTIN:
+		insn.code = OP_BUILTIN;
+		insn.builtin = expr->builtin;
 		break;
-	case TERM_LOAD:
-		op = (struct op){.code = OP_LOAD,
-				 .slot = slot,
-				 .space = term->space,
-				 .size = term->bits / 8,
-				 .operand = emit_address(emitter, term->left, slot)};
+	case EXPR_LOAD:
+		insn = (struct insn){.code = OP_LOAD,
+				     .vreg = vreg,
+				     .space = expr->space,
+				     .size = expr->bits / 8,
+				     .operand = emit_address(emitter, expr->left, vreg)};
 		break;
-	case TERM_BITS:
-		emit_term(emitter, term->left, slot);
-		op = (struct op){.code = OP_BITS,
-				 .slot = slot,
-				 .bits = term->bits,
-				 .first_bit = term->number,
-				 .is_signed = term->is_signed};
+	case EXPR_BITS:
+		emit_expr(emitter, expr->left, vreg);
+		insn = (struct insn){.code = OP_BITS,
+				     .vreg = vreg,
+				     .bits = expr->bits,
+				     .first_bit = expr->number,
+				     .is_signed = expr->is_signed};
 		break;
-	case TERM_SAVED_TIME:
-		op = (struct op){.code = emitter->is_blind ? OP_UNAVAILABLE : OP_SAVED_VALUE,
-				 .slot = slot,
-				 .table = term->number};
+	case EXPR_SAVED_TIME:
+		insn = (struct insn){.code = emitter->is_blind ? OP_UNAVAILABLE : OP_SAVED_VALUE,
+				     .vreg = vreg,
+				     .saved = expr->number};
 		break;
-	case TERM_ADDRESS:
-		emit_symbol_address(emitter, term, slot);
+	case EXPR_ADDRESS:
+		emit_symbol_address(emitter, expr, vreg);
 		return;
-	case TERM_ALU:
-		emit_alu(emitter, term, slot);
+	case EXPR_ALU:
+		emit_alu(emitter, expr, vreg);
 		return;
-	case TERM_SAVED:
-		emit_number(emitter, term->cell, slot);
+	case EXPR_SAVED:
+		emit_number(emitter, expr->fetch, vreg);
 		return;
-	case TERM_MATCH:
-	case TERM_SAME_TEXT:
-		emit_text_test(emitter, term, slot);
+	case EXPR_MATCH:
+	case EXPR_SAME_TEXT:
+		emit_text_test(emitter, expr, vreg);
 		return;
 	}
-	emit_op(emitter, op);
+	emit_insn(emitter, insn);
 }
 
-static void emit_memory(struct emitter *emitter, const struct cell *cell, struct op store)
+static void emit_memory(struct emitter *emitter, const struct fetch *fetch, struct insn store)
 {
 	store.code = OP_STORE_MEMORY;
-	store.space = is_recalled(emitter, cell) ? SPACE_KERNEL : cell->space;
-	if (is_recalled(emitter, cell))
-		emit_recalled(emitter, cell, OP_SAVED_ADDRESS, 0);
+	store.space = is_recalled(emitter, fetch) ? SPACE_KERNEL : fetch->space;
+	if (is_recalled(emitter, fetch))
+		emit_recalled(emitter, fetch, OP_SAVED_ADDRESS, 0);
 	else
-		store.operand = emit_address(emitter, cell->term, 0);
-	for (uint64_t left = cell->size; left; left -= store.size) {
+		store.operand = emit_address(emitter, fetch->expr, 0);
+	for (uint64_t left = fetch->size; left; left -= store.size) {
 		store.size = MIN(left, PIECE_SIZE);
-		emit_op(emitter, store);
+		emit_insn(emitter, store);
 		store.offset += store.size;
 		store.operand += store.size;
 	}
 }
 
-/* A pinned set has one buffer of tables, and so interns each text at once. */
+/* A pinned set has one buffer of maps, and so interns each text at once. */
 static void reserve_key_text(struct emitter *emitter, uint32_t size)
 {
 	if (emitter->compiled->is_pinned)
@@ -262,10 +262,10 @@ static void reserve_key_text(struct emitter *emitter, uint32_t size)
 		emitter->held_text += size;
 }
 
-static bool is_image(const struct cell *cell)
+static bool is_exec_id(const struct fetch *fetch)
 {
-	return cell->kind == CELL_NUMBER && cell->term && cell->term->kind == TERM_BUILTIN &&
-	       cell->term->builtin == BUILTIN_IMAGE;
+	return fetch->kind == FETCH_NUMBER && fetch->expr && fetch->expr->kind == EXPR_BUILTIN &&
+	       fetch->expr->builtin == BUILTIN_EXEC_ID;
 }
 
 /*
@@ -277,46 +277,46 @@ static bool can_see_mappings(const struct site *site)
 	return !site->tracepoint || ends_with(site->tracepoint->system, "syscalls");
 }
 
-/* Follows the cell with the addresses. An event needs no tag, since it has a time of its own. */
-static void emit_tagged_image(struct emitter *emitter, const struct layout *layout, size_t index)
+/* Follows the fetch with the addresses. An event needs no tag, since it has a time of its own. */
+static void emit_tagged_exec_id(struct emitter *emitter, const struct layout *layout, size_t index)
 {
-	const struct cell *addresses = &layout->cells.items[index - 1];
-	struct op op = {.code = OP_BUILTIN, .builtin = BUILTIN_IMAGE};
+	const struct fetch *addresses = &layout->fetches.items[index - 1];
+	struct insn insn = {.code = OP_BUILTIN, .builtin = BUILTIN_EXEC_ID};
 
-	if (addresses->kind == CELL_USER_STACK) {
-		op.tag = TAG_FILES_OF_SPAN;
-	} else if (!cell_is_span(addresses)) {
-		op.tag = TAG_FILES_OF_WORDS;
-		op.offset = layout->offsets[index - 1];
-		op.word_count = (layout->offsets[index] - op.offset) / WORD_SIZE;
+	if (addresses->kind == FETCH_USER_STACK) {
+		insn.tag = TAG_FILES_OF_SPAN;
+	} else if (!fetch_is_span(addresses)) {
+		insn.tag = TAG_FILES_OF_WORDS;
+		insn.offset = layout->offsets[index - 1];
+		insn.word_count = (layout->offsets[index] - insn.offset) / WORD_SIZE;
 	}
-	emit_op(emitter, op);
+	emit_insn(emitter, insn);
 }
 
-void emit_cells(struct emitter *emitter, const struct layout *layout, enum record_kind kind)
+void emit_fetches(struct emitter *emitter, const struct layout *layout, enum record_kind kind)
 {
-	for (size_t index = 0; index < layout->cells.count; index++) {
-		const struct cell *cell = &layout->cells.items[index];
-		struct op store = {.code = OP_STORE,
-				   .offset = layout->offsets[index],
-				   .state_offset = layout->state_offset + index};
+	for (size_t index = 0; index < layout->fetches.count; index++) {
+		const struct fetch *fetch = &layout->fetches.items[index];
+		struct insn store = {.code = OP_STORE,
+				     .offset = layout->offsets[index],
+				     .state_offset = layout->state_offset + index};
 
-		if (index && kind != RECORD_EVENT && is_image(cell) &&
-		    !is_recalled(emitter, cell) && can_see_mappings(emitter->site)) {
-			emit_tagged_image(emitter, layout, index);
-		} else if (cell->kind == CELL_NUMBER) {
-			emit_number(emitter, cell, 0);
-		} else if (cell_is_span(cell)) {
-			emit_span(emitter, cell, layout->limits[index], 0);
+		if (index && kind != RECORD_EVENT && is_exec_id(fetch) &&
+		    !is_recalled(emitter, fetch) && can_see_mappings(emitter->site)) {
+			emit_tagged_exec_id(emitter, layout, index);
+		} else if (fetch->kind == FETCH_NUMBER) {
+			emit_number(emitter, fetch, 0);
+		} else if (fetch_is_span(fetch)) {
+			emit_span(emitter, fetch, layout->limits[index], 0);
 			store.code = kind == RECORD_KEY ? OP_STORE_INTERNED : OP_STORE;
 			if (kind == RECORD_KEY)
 				reserve_key_text(emitter, roundup(layout->limits[index], 8));
-		} else if (cell->kind == CELL_COMM && !is_recalled(emitter, cell)) {
+		} else if (fetch->kind == FETCH_COMM && !is_recalled(emitter, fetch)) {
 			store.code = OP_STORE_COMM;
 		} else {
-			emit_memory(emitter, cell, store);
+			emit_memory(emitter, fetch, store);
 			continue;
 		}
-		emit_op(emitter, store);
+		emit_insn(emitter, store);
 	}
 }

@@ -20,7 +20,7 @@ struct emitter {
 	uint32_t max_string;
 	bool is_for_entry;
 	const struct waypoint *waypoint;
-	bool has_ended; /* terms speak of the return now, no longer of the waypoint itself */
+	bool has_ended; /* expressions speak of the return now, no longer of the waypoint itself */
 	bool is_blind;	/* the function has yet to compute what it returns */
 	const struct layout *entry, *mark; /* of the records that the plan recalls */
 	struct routine routine;
@@ -30,17 +30,18 @@ struct emitter {
 };
 
 /*
- * A pinned set saves whole registers at an entry. If the cell is a part of one, this gives it in
- * terms of that; else NULL.
+ * A pinned set saves whole registers at an entry. If the fetch is a part of one, this gives it in
+ * expressions of that; else NULL.
  */
-const struct term *part_of_saved_register(struct arena *arena, const struct compiled *compiled,
-					  const struct cell *cell);
-void emit_op(struct emitter *emitter, struct op op);
-/* Slots above `slot` are overwritten. */
-void emit_term(struct emitter *emitter, const struct term *term, unsigned slot);
-void emit_register(struct emitter *emitter, enum reg reg, unsigned slot);
-struct op user_stack_op(const struct emitter *emitter, const struct cell *cell, struct op op);
+const struct expr *part_of_saved_register(struct arena *arena, const struct compiled *compiled,
+					  const struct fetch *fetch);
+void emit_insn(struct emitter *emitter, struct insn insn);
+/* Vregs above `vreg` are overwritten. */
+void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg);
+void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg);
+struct insn user_stack_insn(const struct emitter *emitter, const struct fetch *fetch,
+			    struct insn insn);
 /* Of an address in a program's file, as that was linked. */
-void emit_user_address(struct emitter *emitter, uint64_t address, unsigned slot);
-void emit_symbol_address(struct emitter *emitter, const struct term *term, unsigned slot);
-void emit_cells(struct emitter *emitter, const struct layout *layout, enum record_kind kind);
+void emit_user_address(struct emitter *emitter, uint64_t address, unsigned vreg);
+void emit_symbol_address(struct emitter *emitter, const struct expr *expr, unsigned vreg);
+void emit_fetches(struct emitter *emitter, const struct layout *layout, enum record_kind kind);

@@ -4,27 +4,27 @@
 #include "resolve/model.h"
 
 struct layout {
-	cell_vec cells;
+	fetch_vec fetches;
 	uint32_t *offsets;
-	uint32_t *limits; /* of the cells that are spans */
+	uint32_t *limits; /* of the fetches that are spans */
 	uint32_t state_offset;
 	uint32_t fixed_size;
 	uint32_t full_size; /* with every span at its limit */
 };
 
-/* The tables that a plan works on. Plans can share a loaded program only if these agree. */
-struct tables {
+/* The maps that a plan works on. Plans can share a loaded program only if these agree. */
+struct plan_maps {
 	size_t entry_size; /* of the records that returns get from their entries; or 0 */
 	const struct mark *taken, *placed;
-	const struct summary *summary;
+	const struct aggregation *aggregation;
 };
 
 struct routine {
 	size_t index;
 	enum hook hook;
-	struct tables tables;
+	struct plan_maps plan_maps;
 	struct plan plan;
-	VEC(struct op) ops;
+	VEC(struct insn) insns;
 };
 
 /* A routine at a site. A return probe's site has one for the entry too, and one a waypoint. */

@@ -8,6 +8,6 @@ typedef VEC(struct record) record_vec;
 
 /* Oldest first. */
 record_vec pending_records(const struct decoder *decoder, struct arena *arena,
-			   const struct table_dump *dump);
+			   const struct map_dump *dump);
 void add_pending(struct decoder *decoder, struct row_set *set,
-		 const struct pending_summary *pending, const struct record *mark);
+		 const struct pending_aggregation *pending, const struct record *mark);

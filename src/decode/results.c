@@ -1,4 +1,4 @@
-/* What an aggregate comes to, from its tally. */
+/* What an aggregate comes to, from its accumulator. */
 #include "decode/rows.h"
 
 #include "bpf/abi/buckets.h"
@@ -8,28 +8,28 @@ static __int128 widened(uint64_t value, bool is_signed)
 	return is_signed ? (__int128)(int64_t)value : (__int128)value;
 }
 
-static struct bucket_range linear_range(const struct tally *tally, uint32_t index)
+static struct bucket_range linear_range(const struct accumulator *accumulator, uint32_t index)
 {
-	__int128 low = widened(tally->low, tally->is_signed),
-		 high = widened(tally->high, tally->is_signed);
-	__int128 end = low + (__int128)index * tally->step;
+	__int128 low = widened(accumulator->low, accumulator->is_signed),
+		 high = widened(accumulator->high, accumulator->is_signed);
+	__int128 end = low + (__int128)index * accumulator->step;
 
-	if (index > tally->step_count)
+	if (index > accumulator->step_count)
 		return (struct bucket_range){.min = high, .has_min = true};
-	return (struct bucket_range){.min = end - tally->step,
+	return (struct bucket_range){.min = end - accumulator->step,
 				     .max = (end < high ? end : high) - 1,
 				     .has_min = index > 0,
 				     .has_max = true};
 }
 
-struct bucket_range range_of_bucket(const struct tally *tally, uint32_t index)
+struct bucket_range range_of_bucket(const struct accumulator *accumulator, uint32_t index)
 {
 	uint32_t distance = index < BUCKET_ZERO ? BUCKET_ZERO - index : index - BUCKET_ZERO;
 	__int128 first = distance, width = 1;
 
-	if (tally->kind == TALLY_LINEAR)
-		return linear_range(tally, index);
-	if (tally->kind == TALLY_POWERS && distance) {
+	if (accumulator->kind == ACCUMULATOR_LINEAR)
+		return linear_range(accumulator, index);
+	if (accumulator->kind == ACCUMULATOR_POWERS && distance) {
 		first = width = (__int128)1 << (distance - 1);
 	} else if (distance >> (SKETCH_BITS + 1)) {
 		uint32_t dropped = (distance >> SKETCH_BITS) - 1;
@@ -46,23 +46,23 @@ struct bucket_range range_of_bucket(const struct tally *tally, uint32_t index)
 		.min = first, .max = first + width - 1, .has_min = true, .has_max = true};
 }
 
-static struct figure whole(__int128 value)
+static struct aggregate_result whole(__int128 value)
 {
-	return (struct figure){
+	return (struct aggregate_result){
 		.is_known = true, .is_whole = true, .whole = value, .value = (long double)value};
 }
 
 /* The smallest value that at least this share of all values does not exceed. */
-static struct figure percentile(const struct tally *tally, const struct total *total,
-				double percent)
+static struct aggregate_result percentile(const struct accumulator *accumulator,
+					  const struct merged_accumulator *merged, double percent)
 {
 	/* 99.9 is a hair more in binary, which must not move the rank on by one. */
-	long double wanted = (long double)total->count * percent / 100 * (1 - 1e-15L);
+	long double wanted = (long double)merged->count * percent / 100 * (1 - 1e-15L);
 	struct bucket_range range = {0};
 	uint64_t seen = 0;
 
-	vec_each(bucket, &total->buckets) {
-		range = range_of_bucket(tally, bucket->index);
+	vec_each(bucket, &merged->buckets) {
+		range = range_of_bucket(accumulator, bucket->index);
 		seen += bucket->count;
 		if (seen >= wanted)
 			break;
@@ -70,25 +70,28 @@ static struct figure percentile(const struct tally *tally, const struct total *t
 	return whole((range.min + range.max) / 2);
 }
 
-struct figure figure_of(const struct summary *summary, const struct summary_row *row,
-			const struct aggregate *aggregate)
+struct aggregate_result aggregate_result(const struct aggregation *aggregation,
+					 const struct aggregation_row *row,
+					 const struct aggregate *aggregate)
 {
-	const struct tally *tally = &summary->tallies.items[aggregate->tally];
-	const struct total *total = &row->totals[aggregate->tally];
+	const struct accumulator *accumulator =
+		&aggregation->accumulators.items[aggregate->accumulator];
+	const struct merged_accumulator *merged = &row->merged[aggregate->accumulator];
 
 	if (aggregate->kind == AGGREGATE_COUNT_HITS || is_histogram(aggregate))
-		return whole(total->count);
-	if (!total->count)
-		return (struct figure){0};
+		return whole(merged->count);
+	if (!merged->count)
+		return (struct aggregate_result){0};
 	if (aggregate->kind == AGGREGATE_SUM)
-		return whole((__int128)total->sum);
+		return whole((__int128)merged->sum);
 	if (aggregate->kind == AGGREGATE_AVG)
-		return (struct figure){.is_known = true,
-				       .value = (long double)(__int128)total->sum / total->count};
+		return (struct aggregate_result){.is_known = true,
+						 .value = (long double)(__int128)merged->sum /
+							  merged->count};
 	if (aggregate->kind == AGGREGATE_PERCENTILE)
-		return percentile(tally, total, aggregate->percentile);
-	return whole(
-		widened(ordered(aggregate->kind == AGGREGATE_MIN ? ~total->extreme : total->extreme,
-				tally->is_signed),
-			tally->is_signed));
+		return percentile(accumulator, merged, aggregate->percentile);
+	return whole(widened(
+		ordered(aggregate->kind == AGGREGATE_MIN ? ~merged->extreme : merged->extreme,
+			accumulator->is_signed),
+		accumulator->is_signed));
 }

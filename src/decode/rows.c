@@ -7,126 +7,130 @@
 
 static void put_identity(struct decoder *decoder, struct buffer *identity, const struct item *item)
 {
-	struct datum datum = read_datum(decoder, item);
-	frame_vec frames =
-		datum.kind == DATUM_STACK ? stack_frames(decoder, item, &datum) : (frame_vec){0};
+	struct decoded_value decoded = decode_value(decoder, item);
+	frame_vec frames = decoded.kind == DECODED_STACK ? stack_frames(decoder, item, &decoded)
+							 : (frame_vec){0};
 
-	put_format(identity, "%d %d %llu ", datum.kind, datum.is_cut,
-		   (unsigned long long)(datum.kind == DATUM_STACK ? frames.count
-					: datum.text		  ? datum.length
-								  : datum.number));
-	if (datum.kind == DATUM_STACK) {
+	put_format(identity, "%d %d %llu ", decoded.kind, decoded.is_cut,
+		   (unsigned long long)(decoded.kind == DECODED_STACK ? frames.count
+					: decoded.text		      ? decoded.length
+								      : decoded.number));
+	if (decoded.kind == DECODED_STACK) {
 		/* The symbol tells overloads apart. */
 		vec_each(frame, &frames) {
 			put_frame(identity, frame);
 			put_text(identity, frame->symbol ?: "");
 			put_char(identity, '\0');
 		}
-	} else if (datum.text) {
-		put_bytes(identity, datum.text, datum.length);
+	} else if (decoded.text) {
+		put_bytes(identity, decoded.text, decoded.length);
 	}
-	for (size_t index = 0; has_parts(datum.kind) && index < datum.number; index++) {
+	for (size_t index = 0; has_parts(decoded.kind) && index < decoded.number; index++) {
 		struct item part = item_part(item, index);
 
 		put_identity(decoder, identity, &part);
 	}
 }
 
-struct summary_row *add_row(struct row_set *set, const struct event *event,
-			    const struct record *key)
+struct aggregation_row *add_row(struct row_set *set, const struct event *event,
+				const struct record *key)
 {
-	struct summary_row *row =
-		NEW(set->arena, struct summary_row, .event = event, .key = *key,
-		    .totals = NEW_ARRAY(set->arena, struct total, set->summary->tallies.count));
+	struct aggregation_row *row =
+		NEW(set->arena, struct aggregation_row, .event = event, .key = *key,
+		    .merged = NEW_ARRAY(set->arena, struct merged_accumulator,
+					set->aggregation->accumulators.count));
 
 	row->key.bytes = arena_copy(set->arena, key->bytes, key->size);
 	return *vec_push(set->arena, &set->rows, row);
 }
 
-struct summary_row *row_for(struct decoder *decoder, struct row_set *set, const struct event *event,
-			    const struct record *key)
+struct aggregation_row *row_for(struct decoder *decoder, struct row_set *set,
+				const struct event *event, const struct record *key)
 {
 	AUTO_BUFFER struct buffer identity = {0};
-	struct summary_row **row;
+	struct aggregation_row **row;
 
 	put_unsigned(&identity, event->index);
 	for (struct item item = {0}; next_field(key, &item);) {
 		put_char(&identity, ' ');
 		put_identity(decoder, &identity, &item);
 	}
-	row = (struct summary_row **)table_slot(set->arena, &set->by_key, identity.bytes,
-						identity.length);
+	row = (struct aggregation_row **)table_slot(set->arena, &set->by_key, identity.bytes,
+						    identity.length);
 	return *row = *row ?: add_row(set, event, key);
 }
 
-static void add_to_bucket(struct arena *arena, struct total *total, uint32_t index, uint64_t count)
+static void add_to_bucket(struct arena *arena, struct merged_accumulator *merged, uint32_t index,
+			  uint64_t count)
 {
-	size_t at = total->buckets.count;
+	size_t at = merged->buckets.count;
 
-	while (at && total->buckets.items[at - 1].index >= index)
+	while (at && merged->buckets.items[at - 1].index >= index)
 		at--;
-	if (at == total->buckets.count || total->buckets.items[at].index != index) {
-		vec_push(arena, &total->buckets, {0});
-		memmove(&total->buckets.items[at + 1], &total->buckets.items[at],
-			(total->buckets.count - 1 - at) * sizeof(struct bucket));
-		total->buckets.items[at] = (struct bucket){.index = index};
+	if (at == merged->buckets.count || merged->buckets.items[at].index != index) {
+		vec_push(arena, &merged->buckets, {0});
+		memmove(&merged->buckets.items[at + 1], &merged->buckets.items[at],
+			(merged->buckets.count - 1 - at) * sizeof(struct bucket));
+		merged->buckets.items[at] = (struct bucket){.index = index};
 	}
-	total->buckets.items[at].count += count;
+	merged->buckets.items[at].count += count;
 }
 
-static void add_tally(struct total *total, const struct tally_value *value)
+static void add_accumulator(struct merged_accumulator *merged,
+			    const struct accumulator_value *value)
 {
-	total->count += value->count;
-	total->sum += (unsigned __int128)value->high << 64 | value->low;
-	total->extreme = MAX(total->extreme, value->low);
+	merged->count += value->count;
+	merged->sum += (unsigned __int128)value->high << 64 | value->low;
+	merged->extreme = MAX(merged->extreme, value->low);
 }
 
-void add_value(struct row_set *set, struct summary_row *row, size_t index, uint64_t value)
+void add_value(struct row_set *set, struct aggregation_row *row, size_t index, uint64_t value)
 {
-	const struct tally *tally = &set->summary->tallies.items[index];
-	struct tally_value one = {.count = 1,
-				  .low = value,
-				  .high = tally->is_signed && (int64_t)value < 0 ? UINT64_MAX : 0};
+	const struct accumulator *accumulator = &set->aggregation->accumulators.items[index];
+	struct accumulator_value one = {
+		.count = 1,
+		.low = value,
+		.high = accumulator->is_signed && (int64_t)value < 0 ? UINT64_MAX : 0};
 
-	if (tally->kind == TALLY_MIN || tally->kind == TALLY_MAX)
-		one.low = ordered(value, tally->is_signed) ^
-			  (tally->kind == TALLY_MIN ? UINT64_MAX : 0);
-	add_tally(&row->totals[index], &one);
-	if (has_buckets(tally->kind))
-		add_to_bucket(set->arena, &row->totals[index], bucket_of(tally, value), 1);
+	if (accumulator->kind == ACCUMULATOR_MIN || accumulator->kind == ACCUMULATOR_MAX)
+		one.low = ordered(value, accumulator->is_signed) ^
+			  (accumulator->kind == ACCUMULATOR_MIN ? UINT64_MAX : 0);
+	add_accumulator(&row->merged[index], &one);
+	if (has_buckets(accumulator->kind))
+		add_to_bucket(set->arena, &row->merged[index], bucket_of(accumulator, value), 1);
 }
 
-void merge_row(struct decoder *decoder, struct row_set *set, const struct summary_row *from)
+void merge_row(struct decoder *decoder, struct row_set *set, const struct aggregation_row *from)
 {
-	struct summary_row *row = row_for(decoder, set, from->event, &from->key);
+	struct aggregation_row *row = row_for(decoder, set, from->event, &from->key);
 
-	for (size_t index = 0; index < set->summary->tallies.count; index++) {
-		const struct total *more = &from->totals[index];
-		struct total *total = &row->totals[index];
+	for (size_t index = 0; index < set->aggregation->accumulators.count; index++) {
+		const struct merged_accumulator *more = &from->merged[index];
+		struct merged_accumulator *merged = &row->merged[index];
 
-		total->count += more->count;
-		total->sum += more->sum;
-		total->extreme = MAX(total->extreme, more->extreme);
+		merged->count += more->count;
+		merged->sum += more->sum;
+		merged->extreme = MAX(merged->extreme, more->extreme);
 		vec_each(bucket, &more->buckets)
-			add_to_bucket(set->arena, total, bucket->index, bucket->count);
+			add_to_bucket(set->arena, merged, bucket->index, bucket->count);
 	}
 }
 
-static void put_chain(struct buffer *bytes, struct link link, const struct table *links)
+static void put_chain(struct buffer *bytes, struct chunk chunk, const struct table *chunks)
 {
 	for (;;) {
-		const struct link *next = table_get(links, &link.next, sizeof(link.next));
+		const struct chunk *next = table_get(chunks, &chunk.next, sizeof(chunk.next));
 
-		put_bytes(bytes, link.bytes, MIN(link.length, LINK_SIZE));
-		if (!next || next->length >= link.length)
+		put_bytes(bytes, chunk.bytes, MIN(chunk.length, TEXT_CHUNK_SIZE));
+		if (!next || next->length >= chunk.length)
 			return;
-		link = *next;
+		chunk = *next;
 	}
 }
 
-/* Makes a key look like an event's record, with its chains of links turned back into spans. */
+/* Makes a key look like an event's record, with its chains of chunks turned back into spans. */
 static struct record expand_key(const struct decoder *decoder, const uint8_t *key,
-				const struct table *links, struct buffer *bytes)
+				const struct table *chunks, struct buffer *bytes)
 {
 	const struct site *site =
 		decoder->model->events.items[((const struct key_header *)key)->event]
@@ -135,12 +139,12 @@ static struct record expand_key(const struct decoder *decoder, const uint8_t *ke
 
 	bytes->length = 0;
 	put_bytes(bytes, key, layout->fixed_size);
-	for (size_t index = 0; index < layout->cells.count; index++) {
+	for (size_t index = 0; index < layout->fetches.count; index++) {
 		uint64_t start = bytes->length, span;
 
-		if (!cell_is_span(&layout->cells.items[index]))
+		if (!fetch_is_span(&layout->fetches.items[index]))
 			continue;
-		put_chain(bytes, *(const struct link *)(key + layout->offsets[index]), links);
+		put_chain(bytes, *(const struct chunk *)(key + layout->offsets[index]), chunks);
 		span = start | (bytes->length - start) << 32;
 		memcpy(bytes->bytes + layout->offsets[index], &span, sizeof(span));
 	}
@@ -150,65 +154,66 @@ static struct record expand_key(const struct decoder *decoder, const uint8_t *ke
 			       .layout = layout};
 }
 
-static void add_buckets(struct row_set *set, const struct table_dump *dump,
-			const struct table *rows)
+static void add_buckets(struct row_set *set, const struct map_dump *dump, const struct table *rows)
 {
 	for (size_t index = 0; index < dump->count; index++) {
 		const struct bucket_key *key = (const struct bucket_key *)dump->keys + index;
 		const struct bucket_group *group =
 			(const struct bucket_group *)dump->values + index;
-		struct summary_row *row = table_get(rows, &key->row, sizeof(key->row));
+		struct aggregation_row *row = table_get(rows, &key->row, sizeof(key->row));
 
 		for (uint32_t within = 0; row && within < BUCKET_GROUP_SIZE; within++)
 			if (group->counts[within])
-				add_to_bucket(set->arena, &row->totals[key->tally],
+				add_to_bucket(set->arena, &row->merged[key->accumulator],
 					      key->group * BUCKET_GROUP_SIZE + within,
 					      group->counts[within]);
 	}
 }
 
-void add_dump(struct decoder *decoder, struct row_set *set, const struct summary_dump *dump)
+void add_dump(struct decoder *decoder, struct row_set *set, const struct aggregation_dump *dump)
 {
 	AUTO_ARENA struct arena scratch = {0};
 	AUTO_BUFFER struct buffer bytes = {0};
-	struct table links = {0}, rows = {0};
+	struct table chunks = {0}, rows = {0};
 	uint64_t now = monotonic_time();
 
-	for (size_t index = 0; index < dump->links.count; index++)
-		*table_slot(&scratch, &links, (const uint64_t *)dump->links.values + index,
+	for (size_t index = 0; index < dump->chunks.count; index++)
+		*table_slot(&scratch, &chunks, (const uint64_t *)dump->chunks.values + index,
 			    sizeof(uint64_t)) =
-			(void *)((const struct link *)dump->links.keys + index);
+			(void *)((const struct chunk *)dump->chunks.keys + index);
 	for (size_t index = 0; index < dump->rows.count; index++) {
 		struct record key = expand_key(
-			decoder, dump->rows.keys + index * dump->rows.key_size, &links, &bytes);
+			decoder, dump->rows.keys + index * dump->rows.key_size, &chunks, &bytes);
 		struct row value;
-		struct summary_row *row;
+		struct aggregation_row *row;
 
 		memcpy(&value, dump->rows.values + index * dump->rows.value_size,
 		       dump->rows.value_size);
 		key.time = value.first_time;
 		key.last_time = now;
 		row = row_for(decoder, set, key.site->event, &key);
-		for (size_t tally = 0; tally < set->summary->tallies.count; tally++)
-			add_tally(&row->totals[tally], &value.tallies[tally]);
+		for (size_t accumulator = 0; accumulator < set->aggregation->accumulators.count;
+		     accumulator++)
+			add_accumulator(&row->merged[accumulator],
+					&value.accumulators[accumulator]);
 		*table_slot(&scratch, &rows, &value.id, sizeof(value.id)) = row;
 	}
 	add_buckets(set, &dump->buckets, &rows);
 }
 
-uint64_t hits_in_row(const struct summary *summary, const struct summary_row *row)
+uint64_t hits_in_row(const struct aggregation *aggregation, const struct aggregation_row *row)
 {
 	uint64_t hits = 0;
 
-	for (size_t index = 0; index < summary->tallies.count; index++)
-		hits = MAX(hits, row->totals[index].count);
+	for (size_t index = 0; index < aggregation->accumulators.count; index++)
+		hits = MAX(hits, row->merged[index].count);
 	return hits;
 }
 
 static int by_rank(const void *left_pointer, const void *right_pointer)
 {
-	const struct summary_row *left = *(struct summary_row *const *)left_pointer,
-				 *right = *(struct summary_row *const *)right_pointer;
+	const struct aggregation_row *left = *(struct aggregation_row *const *)left_pointer,
+				     *right = *(struct aggregation_row *const *)right_pointer;
 
 	return COMPARE(right->rank, left->rank) ?: COMPARE(left->event->index, right->event->index)
 					     ?: memcmp(left->key.bytes, right->key.bytes, MIN(left->key.size, right->key.size));
@@ -217,8 +222,8 @@ static int by_rank(const void *left_pointer, const void *right_pointer)
 void sort_rows(struct row_set *set)
 {
 	vec_each(row, &set->rows) {
-		struct figure first =
-			figure_of(set->summary, *row, &set->summary->aggregates.items[0]);
+		struct aggregate_result first = aggregate_result(
+			set->aggregation, *row, &set->aggregation->aggregates.items[0]);
 
 		(*row)->rank = first.is_known ? first.value : -__builtin_infl();
 	}

@@ -1,4 +1,4 @@
-/* The rows of a summary: read from the kernel's tables, merged, and reduced to their results. */
+/* The rows of an aggregation: read from the kernel's maps, merged, and reduced to their results. */
 #pragma once
 
 #include "decode/value.h"
@@ -9,40 +9,40 @@ struct bucket {
 	uint64_t count;
 };
 
-struct total {
+struct merged_accumulator {
 	uint64_t count;
 	unsigned __int128 sum;
 	uint64_t extreme;	    /* as BPF keeps it: larger is further out */
 	VEC(struct bucket) buckets; /* in order */
 };
 
-struct summary_row {
+struct aggregation_row {
 	const struct event *event;
 	struct record key;
-	struct total *totals; /* one for each tally */
+	struct merged_accumulator *merged; /* one for each accumulator */
 	long double rank;
 };
 
 /* Rows whose keys read the same are one, as equal stacks of different processes are. */
 struct row_set {
 	struct arena *arena;
-	const struct summary *summary;
-	VEC(struct summary_row *) rows;
+	const struct aggregation *aggregation;
+	VEC(struct aggregation_row *) rows;
 	struct table by_key;
 };
 
 /* The key is copied. */
-struct summary_row *add_row(struct row_set *set, const struct event *event,
-			    const struct record *key);
-void merge_row(struct decoder *decoder, struct row_set *set, const struct summary_row *from);
+struct aggregation_row *add_row(struct row_set *set, const struct event *event,
+				const struct record *key);
+void merge_row(struct decoder *decoder, struct row_set *set, const struct aggregation_row *from);
 /* Finds or adds the row. */
-struct summary_row *row_for(struct decoder *decoder, struct row_set *set, const struct event *event,
-			    const struct record *key);
-void add_dump(struct decoder *decoder, struct row_set *set, const struct summary_dump *dump);
+struct aggregation_row *row_for(struct decoder *decoder, struct row_set *set,
+				const struct event *event, const struct record *key);
+void add_dump(struct decoder *decoder, struct row_set *set, const struct aggregation_dump *dump);
 /* What BPF does with one value, for rows that are made here. */
-void add_value(struct row_set *set, struct summary_row *row, size_t index, uint64_t value);
+void add_value(struct row_set *set, struct aggregation_row *row, size_t index, uint64_t value);
 /* Too few if each of its aggregates has skipped a value that could not be read. */
-uint64_t hits_in_row(const struct summary *summary, const struct summary_row *row);
+uint64_t hits_in_row(const struct aggregation *aggregation, const struct aggregation_row *row);
 /* By the first aggregate, largest first. */
 void sort_rows(struct row_set *set);
 
@@ -51,9 +51,9 @@ struct bucket_range {
 	bool has_min, has_max;
 };
 
-struct bucket_range range_of_bucket(const struct tally *tally, uint32_t index);
+struct bucket_range range_of_bucket(const struct accumulator *accumulator, uint32_t index);
 
-struct figure {
+struct aggregate_result {
 	bool is_known;
 	bool is_whole;
 	__int128 whole;
@@ -61,8 +61,9 @@ struct figure {
 };
 
 /* For a histogram, how many values it holds. */
-struct figure figure_of(const struct summary *summary, const struct summary_row *row,
-			const struct aggregate *aggregate);
+struct aggregate_result aggregate_result(const struct aggregation *aggregation,
+					 const struct aggregation_row *row,
+					 const struct aggregate *aggregate);
 
 static inline bool is_histogram(const struct aggregate *aggregate)
 {

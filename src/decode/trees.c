@@ -25,10 +25,11 @@ bool find_item(const struct record *record, const char *name, struct item *item)
 static uint64_t number_in(struct decoder *decoder, const struct record *record, const char *name)
 {
 	struct item item;
-	struct datum datum = find_item(record, name, &item) ? read_datum(decoder, &item)
-							    : (struct datum){.kind = DATUM_UNKNOWN};
+	struct decoded_value decoded = find_item(record, name, &item)
+					       ? decode_value(decoder, &item)
+					       : (struct decoded_value){.kind = DECODED_UNKNOWN};
 
-	return datum.kind == DATUM_UNKNOWN ? 0 : datum.number;
+	return decoded.kind == DECODED_UNKNOWN ? 0 : decoded.number;
 }
 
 /* A kprobe that traps counts as an NMI, and that as a hard interrupt too. */
@@ -217,7 +218,7 @@ static void leave(struct forest *forest, struct decoder *decoder, struct tree *t
 	call->has_ended = true;
 	/* Without that, the call has only jumped to code in which its return cannot be seen. */
 	if (!find_item(record, "returned", &item) ||
-	    read_datum(decoder, &item).kind != DATUM_UNKNOWN) {
+	    decode_value(decoder, &item).kind != DECODED_UNKNOWN) {
 		call->returned = *record;
 		call->returned.bytes = arena_copy(&tree->arena, record->bytes, record->size);
 	}

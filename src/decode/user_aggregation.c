@@ -5,91 +5,93 @@
 
 #include "stack/locator.h"
 
-struct gathering {
+struct user_aggregation {
 	struct arena *arena;
 	const struct model *model;
 	size_t max_keys;
 	struct arena rows_arena;
-	struct row_set *sets;	 /* by summary */
+	struct row_set *sets;	 /* by aggregation */
 	struct layout **layouts; /* by site: of a key, whose stacks are lists of addresses */
 	uint64_t *lost;		 /* by event */
 	struct buffer key, files;
 };
 
-static void release_gathering(void *argument)
+static void release_user_aggregation(void *argument)
 {
-	struct gathering *gathering = argument;
+	struct user_aggregation *user_aggregation = argument;
 
-	arena_release(&gathering->rows_arena);
-	buffer_release(&gathering->key);
-	buffer_release(&gathering->files);
+	arena_release(&user_aggregation->rows_arena);
+	buffer_release(&user_aggregation->key);
+	buffer_release(&user_aggregation->files);
 }
 
-static void clear_rows(struct gathering *gathering)
+static void clear_rows(struct user_aggregation *user_aggregation)
 {
-	arena_release(&gathering->rows_arena);
-	vec_each(summary, &gathering->model->summaries)
-		gathering->sets[(*summary)->index] =
-			(struct row_set){.arena = &gathering->rows_arena, .summary = *summary};
+	arena_release(&user_aggregation->rows_arena);
+	vec_each(aggregation, &user_aggregation->model->aggregations)
+		user_aggregation->sets[(*aggregation)->index] = (struct row_set){
+			.arena = &user_aggregation->rows_arena, .aggregation = *aggregation};
 }
 
-struct gathering *gathering_for(struct arena *arena, const struct model *model, size_t max_keys)
+struct user_aggregation *user_aggregation_for(struct arena *arena, const struct model *model,
+					      size_t max_keys)
 {
-	struct gathering *gathering;
+	struct user_aggregation *user_aggregation;
 	bool is_needed = false;
 
-	vec_each(summary, &model->summaries)
-		is_needed |= (*summary)->is_gathered;
+	vec_each(aggregation, &model->aggregations)
+		is_needed |= (*aggregation)->in_user_space;
 	if (!is_needed)
 		return NULL;
-	gathering =
-		NEW(arena, struct gathering, .arena = arena, .model = model, .max_keys = max_keys,
-		    .sets = NEW_ARRAY(arena, struct row_set, model->summaries.count),
-		    .layouts = NEW_ARRAY(arena, struct layout *, model->sites.count),
-		    .lost = NEW_ARRAY(arena, uint64_t, model->events.count));
-	arena_defer(arena, release_gathering, gathering);
-	clear_rows(gathering);
-	return gathering;
+	user_aggregation = NEW(arena, struct user_aggregation, .arena = arena, .model = model,
+			       .max_keys = max_keys,
+			       .sets = NEW_ARRAY(arena, struct row_set, model->aggregations.count),
+			       .layouts = NEW_ARRAY(arena, struct layout *, model->sites.count),
+			       .lost = NEW_ARRAY(arena, uint64_t, model->events.count));
+	arena_defer(arena, release_user_aggregation, user_aggregation);
+	clear_rows(user_aggregation);
+	return user_aggregation;
 }
 
-static const struct layout *key_layout(struct gathering *gathering, const struct record *record)
+static const struct layout *key_layout(struct user_aggregation *user_aggregation,
+				       const struct record *record)
 {
-	struct layout **known = &gathering->layouts[record->site->index];
+	struct layout **known = &user_aggregation->layouts[record->site->index];
 
 	if (*known)
 		return *known;
-	*known = arena_copy(gathering->arena, record->layout, sizeof(**known));
-	(*known)->cells.count -= record->site->recipe.tally_values.count;
-	(*known)->cells.items = arena_copy(gathering->arena, record->layout->cells.items,
-					   (*known)->cells.count * sizeof(struct cell));
-	vec_each(cell, &(*known)->cells)
-		if (cell->kind == CELL_STACK_COPY)
-			cell->kind = CELL_USER_STACK;
+	*known = arena_copy(user_aggregation->arena, record->layout, sizeof(**known));
+	(*known)->fetches.count -= record->site->ir.accumulator_values.count;
+	(*known)->fetches.items = arena_copy(user_aggregation->arena, record->layout->fetches.items,
+					     (*known)->fetches.count * sizeof(struct fetch));
+	vec_each(fetch, &(*known)->fetches)
+		if (fetch->kind == FETCH_STACK_COPY)
+			fetch->kind = FETCH_USER_STACK;
 	return *known;
 }
 
-static void put_span(struct buffer *key, const struct layout *layout, size_t cell,
+static void put_span(struct buffer *key, const struct layout *layout, size_t fetch,
 		     const void *bytes, size_t length)
 {
 	uint64_t span = key->length | (uint64_t)length << 32;
 
-	memcpy(key->bytes + layout->offsets[cell], &span, sizeof(span));
+	memcpy(key->bytes + layout->offsets[fetch], &span, sizeof(span));
 	put_bytes(key, bytes, length);
 }
 
-static void put_cell(struct buffer *key, const struct record *record, size_t index)
+static void put_fetch(struct buffer *key, const struct record *record, size_t index)
 {
 	const struct layout *layout = record->layout;
-	const struct cell *cell = &layout->cells.items[index];
+	const struct fetch *fetch = &layout->fetches.items[index];
 	const uint8_t *bytes = record->bytes + layout->offsets[index];
 	uint64_t span, start;
 
 	key->bytes[layout->state_offset + index] =
 		(char)record->bytes[layout->state_offset + index];
-	if (!cell_is_span(cell)) {
+	if (!fetch_is_span(fetch)) {
 		memcpy(key->bytes + layout->offsets[index], bytes,
-		       cell->kind == CELL_NUMBER ? WORD_SIZE : cell->size);
-	} else if (cell->kind != CELL_STACK_COPY) {
+		       fetch->kind == FETCH_NUMBER ? WORD_SIZE : fetch->size);
+	} else if (fetch->kind != FETCH_STACK_COPY) {
 		memcpy(&span, bytes, sizeof(span));
 		start = MIN((uint32_t)span, record->size);
 		put_span(key, layout, index, record->bytes + start,
@@ -104,19 +106,20 @@ static void make_key(struct buffer *key, struct decoder *decoder, const struct r
 	key->length = 0;
 	put_repeated(key, 0, layout->fixed_size);
 	((struct record_header *)key->bytes)->site = record->site->index;
-	for (size_t index = 0; index < layout->cells.count; index++)
-		put_cell(key, record, index);
+	for (size_t index = 0; index < layout->fetches.count; index++)
+		put_fetch(key, record, index);
 	for (struct item item = {0}; next_field(record, &item);) {
-		struct datum stack;
+		struct decoded_value stack;
 
-		if (!item.field->cells.count || item.field->cells.items[0].kind != CELL_STACK_COPY)
+		if (!item.field->fetches.count ||
+		    item.field->fetches.items[0].kind != FETCH_STACK_COPY)
 			continue;
-		stack = read_datum(decoder, &item);
-		if (stack.kind != DATUM_STACK)
+		stack = decode_value(decoder, &item);
+		if (stack.kind != DECODED_STACK)
 			continue;
-		key->bytes[layout->state_offset + item.first_cell] =
+		key->bytes[layout->state_offset + item.first_fetch] =
 			stack.is_cut ? STATE_CUT : STATE_OK;
-		put_span(key, layout, item.first_cell, stack.text, stack.length);
+		put_span(key, layout, item.first_fetch, stack.text, stack.length);
 	}
 }
 
@@ -136,12 +139,12 @@ static void put_file(struct buffer *files, struct locator *locator, uint64_t add
 static void put_files(struct buffer *files, struct decoder *decoder, const struct item *item)
 {
 	const struct record *key = item->record;
-	const struct cell *cell = &key->layout->cells.items[item->first_cell];
+	const struct fetch *fetch = &key->layout->fetches.items[item->first_fetch];
 	struct locator locator = locator_for(decoder, item);
-	uint64_t start = key->layout->offsets[item->first_cell], word;
-	uint64_t end = key->layout->offsets[item->first_cell + item->field->cells.count - 1];
+	uint64_t start = key->layout->offsets[item->first_fetch], word;
+	uint64_t end = key->layout->offsets[item->first_fetch + item->field->fetches.count - 1];
 
-	if (cell_is_span(cell)) {
+	if (fetch_is_span(fetch)) {
 		memcpy(&word, key->bytes + start, sizeof(word));
 		start = (uint32_t)word;
 		end = start + (word >> 32);
@@ -152,34 +155,36 @@ static void put_files(struct buffer *files, struct decoder *decoder, const struc
 	}
 }
 
-static void add_files_to_key(struct gathering *gathering, struct decoder *decoder,
+static void add_files_to_key(struct user_aggregation *user_aggregation, struct decoder *decoder,
 			     const struct record *key)
 {
-	gathering->files.length = 0;
+	user_aggregation->files.length = 0;
 	for (struct item item = {0}; next_field(key, &item);)
-		if (item.shape->has_image)
-			put_files(&gathering->files, decoder, &item);
-	put_bytes(&gathering->key, buffer_text(&gathering->files), gathering->files.length);
+		if (item.display->has_exec_id)
+			put_files(&user_aggregation->files, decoder, &item);
+	put_bytes(&user_aggregation->key, buffer_text(&user_aggregation->files),
+		  user_aggregation->files.length);
 }
 
-void gather(struct gathering *gathering, struct decoder *decoder, const struct record *record)
+void aggregate_record(struct user_aggregation *user_aggregation, struct decoder *decoder,
+		      const struct record *record)
 {
 	const struct event *event = record->site->event;
-	struct row_set *set = &gathering->sets[event->summary->index];
-	const struct layout *layout = key_layout(gathering, record);
-	struct buffer *key = &gathering->key;
-	struct summary_row *row;
+	struct row_set *set = &user_aggregation->sets[event->aggregation->index];
+	const struct layout *layout = key_layout(user_aggregation, record);
+	struct buffer *key = &user_aggregation->key;
+	struct aggregation_row *row;
 
 	make_key(key, decoder, record, layout);
-	add_files_to_key(gathering, decoder,
+	add_files_to_key(user_aggregation, decoder,
 			 &(struct record){.bytes = (const uint8_t *)key->bytes,
 					  .size = key->length,
 					  .site = record->site,
 					  .layout = layout,
 					  .time = record->time});
 	row = table_get(&set->by_key, key->bytes, key->length);
-	if (!row && set->rows.count >= gathering->max_keys) {
-		gathering->lost[event->index]++;
+	if (!row && set->rows.count >= user_aggregation->max_keys) {
+		user_aggregation->lost[event->index]++;
 		return;
 	}
 	if (!row)
@@ -190,25 +195,28 @@ void gather(struct gathering *gathering, struct decoder *decoder, const struct r
 						 .site = record->site,
 						 .layout = layout,
 						 .time = record->time});
-	for (size_t tally = 0; tally < set->summary->tallies.count; tally++) {
-		size_t cell = layout->cells.count + tally;
+	for (size_t accumulator = 0; accumulator < set->aggregation->accumulators.count;
+	     accumulator++) {
+		size_t fetch = layout->fetches.count + accumulator;
 		uint64_t value;
 
-		memcpy(&value, record->bytes + layout->offsets[cell], sizeof(value));
-		if (!is_unknown(record->bytes[layout->state_offset + cell]))
-			add_value(set, row, tally, value);
+		memcpy(&value, record->bytes + layout->offsets[fetch], sizeof(value));
+		if (!is_unknown(record->bytes[layout->state_offset + fetch]))
+			add_value(set, row, accumulator, value);
 	}
 }
 
-uint64_t gathering_lost(const struct gathering *gathering, const struct event *event)
+uint64_t user_aggregation_lost(const struct user_aggregation *user_aggregation,
+			       const struct event *event)
 {
-	return gathering ? gathering->lost[event->index] : 0;
+	return user_aggregation ? user_aggregation->lost[event->index] : 0;
 }
 
-void take_gathered(struct gathering *gathering, struct decoder *decoder, struct row_set *sets)
+void take_user_aggregation(struct user_aggregation *user_aggregation, struct decoder *decoder,
+			   struct row_set *sets)
 {
-	for (size_t index = 0; index < gathering->model->summaries.count; index++)
-		vec_each(row, &gathering->sets[index].rows)
+	for (size_t index = 0; index < user_aggregation->model->aggregations.count; index++)
+		vec_each(row, &user_aggregation->sets[index].rows)
 			merge_row(decoder, &sets[index], *row);
-	clear_rows(gathering);
+	clear_rows(user_aggregation);
 }

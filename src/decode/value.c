@@ -34,7 +34,7 @@ bool decode_record(const struct decoder *decoder, const void *bytes, size_t size
 
 bool next_field(const struct record *record, struct item *item)
 {
-	const field_vec *fields = &record->site->recipe.fields;
+	const field_vec *fields = &record->site->ir.fields;
 	size_t index = item->field ? item->field - fields->items + 1 : 0;
 
 	if (index == fields->count)
@@ -42,8 +42,8 @@ bool next_field(const struct record *record, struct item *item)
 	*item = (struct item){
 		.record = record,
 		.field = &fields->items[index],
-		.shape = &fields->items[index].shape,
-		.first_cell = item->field ? item->first_cell + item->field->cells.count : 0};
+		.display = &fields->items[index].display,
+		.first_fetch = item->field ? item->first_fetch + item->field->fetches.count : 0};
 	return true;
 }
 
@@ -51,14 +51,14 @@ struct item item_part(const struct item *whole, size_t index)
 {
 	struct item part = *whole;
 
-	part.shape = &whole->shape->children[whole->shape->stride_bits ? 0 : index];
-	part.bit_base += whole->shape->stride_bits * index;
+	part.display = &whole->display->children[whole->display->stride_bits ? 0 : index];
+	part.bit_base += whole->display->stride_bits * index;
 	return part;
 }
 
-static const uint8_t *cell_bytes(const struct item *item, size_t cell)
+static const uint8_t *fetch_bytes(const struct item *item, size_t fetch)
 {
-	return item->record->bytes + item->record->layout->offsets[item->first_cell + cell];
+	return item->record->bytes + item->record->layout->offsets[item->first_fetch + fetch];
 }
 
 static uint64_t word_at(const uint8_t *bytes)
@@ -69,18 +69,19 @@ static uint64_t word_at(const uint8_t *bytes)
 	return word;
 }
 
-uint64_t item_image(const struct item *item)
+uint64_t item_exec_id(const struct item *item)
 {
-	return word_at(cell_bytes(item, item->field->cells.count - 1));
+	return word_at(fetch_bytes(item, item->field->fetches.count - 1));
 }
 
 /* A value that takes several words of its own is only as good as the worst of them. */
 static enum value_state state_of(const struct item *item)
 {
 	const struct layout *layout = item->record->layout;
-	size_t first = item->first_cell + item->shape->cell;
-	size_t count =
-		layout->cells.items[first].kind == CELL_NUMBER ? (item->shape->bits + 63) / 64 : 1;
+	size_t first = item->first_fetch + item->display->fetch;
+	size_t count = layout->fetches.items[first].kind == FETCH_NUMBER
+			       ? (item->display->bits + 63) / 64
+			       : 1;
 	uint8_t state = STATE_OK;
 
 	for (size_t index = first; index < first + count; index++)
@@ -90,30 +91,30 @@ static enum value_state state_of(const struct item *item)
 
 static unsigned __int128 read_bits(const struct item *item)
 {
-	const struct shape *shape = item->shape;
-	uint64_t first = item->bit_base + shape->bit_offset;
-	unsigned bits = MIN(shape->bits, 128 - first % 8) ?: 1, rest = 128 - bits;
+	const struct display_type *display = item->display;
+	uint64_t first = item->bit_base + display->bit_offset;
+	unsigned bits = MIN(display->bits, 128 - first % 8) ?: 1, rest = 128 - bits;
 	unsigned __int128 value = 0;
 
-	memcpy(&value, cell_bytes(item, shape->cell) + first / 8, (first % 8 + bits + 7) / 8);
+	memcpy(&value, fetch_bytes(item, display->fetch) + first / 8, (first % 8 + bits + 7) / 8);
 	value = value >> first % 8 << rest;
-	return shape->is_signed ? (unsigned __int128)((__int128)value >> rest) : value >> rest;
+	return display->is_signed ? (unsigned __int128)((__int128)value >> rest) : value >> rest;
 }
 
-static struct datum rendered(struct decoder *decoder, enum datum_kind kind)
+static struct decoded_value rendered(struct decoder *decoder, enum decoded_kind kind)
 {
-	return (struct datum){
+	return (struct decoded_value){
 		.kind = kind, .text = buffer_text(&decoder->text), .length = decoder->text.length};
 }
 
-static struct datum integer(const struct shape *shape, uint64_t value)
+static struct decoded_value integer(const struct display_type *display, uint64_t value)
 {
-	return (struct datum){.kind = shape->is_signed ? DATUM_SIGNED : DATUM_UNSIGNED,
-			      .number = value};
+	return (struct decoded_value){
+		.kind = display->is_signed ? DECODED_SIGNED : DECODED_UNSIGNED, .number = value};
 }
 
-static struct datum floating(struct decoder *decoder, const struct item *item,
-			     unsigned __int128 bits)
+static struct decoded_value floating(struct decoder *decoder, const struct item *item,
+				     unsigned __int128 bits)
 {
 	union {
 		unsigned __int128 bits;
@@ -121,93 +122,97 @@ static struct datum floating(struct decoder *decoder, const struct item *item,
 		double twice;
 		long double extended;
 	} value = {.bits = bits};
-	uint64_t width = item->shape->bits;
+	uint64_t width = item->display->bits;
 
 	if (width != 32 && width != 64 && width != 128)
-		return (struct datum){.kind = DATUM_HEX, .number = (uint64_t)bits};
+		return (struct decoded_value){.kind = DECODED_HEX, .number = (uint64_t)bits};
 	return rendered(decoder, put_float(&decoder->text,
 					   width == 32	 ? value.single
 					   : width == 64 ? value.twice
 							 : value.extended,
 					   width)
-					 ? DATUM_DIGITS
-					 : DATUM_WORD);
+					 ? DECODED_DIGITS
+					 : DECODED_WORD);
 }
 
 /* Without a type, an int's error leaves the upper half of its register clear. */
-static struct datum error_code(struct decoder *decoder, const struct shape *shape, uint64_t value)
+static struct decoded_value error_code(struct decoder *decoder, const struct display_type *display,
+				       uint64_t value)
 {
-	if (put_errno(&decoder->text, value) ||
-	    (!shape->is_signed && value <= UINT32_MAX && put_errno(&decoder->text, (int32_t)value)))
-		return rendered(decoder, DATUM_WORD);
-	if (shape->is_signed || value <= UINT32_MAX)
+	if (put_errno(&decoder->text, value) || (!display->is_signed && value <= UINT32_MAX &&
+						 put_errno(&decoder->text, (int32_t)value)))
+		return rendered(decoder, DECODED_WORD);
+	if (display->is_signed || value <= UINT32_MAX)
 		put_signed(&decoder->text, (int64_t)value);
 	else
 		put_hex(&decoder->text, value);
-	return rendered(decoder, DATUM_WORD);
+	return rendered(decoder, DECODED_WORD);
 }
 
-static struct datum symbolic(struct decoder *decoder, const struct item *item, uint64_t address)
+static struct decoded_value symbolic(struct decoder *decoder, const struct item *item,
+				     uint64_t address)
 {
-	struct frame frame = item->field->shape.has_image
+	struct frame frame = item->field->display.has_exec_id
 				     ? user_frame(decoder, item, address)
 				     : kernel_frame(decoder, item->record->time, address);
 
 	put_symbol(&decoder->text, &frame);
-	return rendered(decoder, item->shape->style == STYLE_SYMBOL ? DATUM_WORD : DATUM_TEXT);
+	return rendered(decoder,
+			item->display->style == STYLE_SYMBOL ? DECODED_WORD : DECODED_TEXT);
 }
 
 /* Where the caller's ABI could not be read, any name would be a guess. */
-static struct datum system_call(struct decoder *decoder, const struct item *item, uint64_t number)
+static struct decoded_value system_call(struct decoder *decoder, const struct item *item,
+					uint64_t number)
 {
 	const struct record *record = item->record;
-	size_t cell = item->field->cells.count - 1;
-	bool has_abi = has_abi_cell(item->field);
-	const char *name = syscall_name(number, has_abi && word_at(cell_bytes(item, cell)));
+	size_t fetch = item->field->fetches.count - 1;
+	bool has_abi = has_abi_fetch(item->field);
+	const char *name = syscall_name(number, has_abi && word_at(fetch_bytes(item, fetch)));
 
 	if (!name ||
 	    (has_abi &&
-	     record->bytes[record->layout->state_offset + item->first_cell + cell] != STATE_OK))
-		return integer(item->shape, number);
+	     record->bytes[record->layout->state_offset + item->first_fetch + fetch] != STATE_OK))
+		return integer(item->display, number);
 	put_text(&decoder->text, name);
-	return rendered(decoder, DATUM_WORD);
+	return rendered(decoder, DECODED_WORD);
 }
 
-static struct datum styled(struct decoder *decoder, const struct item *item, uint64_t value)
+static struct decoded_value styled(struct decoder *decoder, const struct item *item, uint64_t value)
 {
-	const struct shape *shape = item->shape;
+	const struct display_type *display = item->display;
 	struct buffer *text = &decoder->text;
 
-	switch (shape->style) {
+	switch (display->style) {
 	case STYLE_HEX:
-		return (struct datum){.kind = DATUM_HEX, .number = value};
+		return (struct decoded_value){.kind = DECODED_HEX, .number = value};
 	case STYLE_CHAR:
 		put_char(text, (char)value);
-		return rendered(decoder, DATUM_CHARACTER);
+		return rendered(decoder, DECODED_CHARACTER);
 	case STYLE_BIG_ENDIAN:
-		return integer(shape, __builtin_bswap64(value) >> (64 - shape->bits));
+		return integer(display, __builtin_bswap64(value) >> (64 - display->bits));
 	case STYLE_SYMBOL:
 	case STYLE_SYMBOL_STRING:
 		return symbolic(decoder, item, value);
 	case STYLE_ERRNO:
-		return error_code(decoder, shape, value);
+		return error_code(decoder, display, value);
 	case STYLE_SYSCALL:
 		return system_call(decoder, item, value);
 	case STYLE_ENUM:
-		return put_enumerator(text, shape->enumeration, value)
-			       ? rendered(decoder, DATUM_WORD)
-			       : integer(shape, value);
+		return put_enumerator(text, display->enumeration, value)
+			       ? rendered(decoder, DECODED_WORD)
+			       : integer(display, value);
 	case STYLE_DEVICE:
 		put_device(text, value);
-		return rendered(decoder, DATUM_WORD);
+		return rendered(decoder, DECODED_WORD);
 	case STYLE_IP4:
 		put_address(text, &value, 4);
-		return rendered(decoder, DATUM_WORD);
+		return rendered(decoder, DECODED_WORD);
 	case STYLE_FUNCTION:
 		put_text(text, value < decoder->model->sites.count
 				       ? decoder->model->sites.items[value]->function
 				       : "?");
-		return rendered(decoder, DATUM_WORD);
+		return rendered(decoder, DECODED_WORD);
 	case STYLE_UNSIGNED:
 	case STYLE_SIGNED:
 	case STYLE_FLOAT:
@@ -220,104 +225,105 @@ static struct datum styled(struct decoder *decoder, const struct item *item, uin
 	case STYLE_FILE:
 		break;
 	}
-	return integer(shape, value);
+	return integer(display, value);
 }
 
-static struct datum read_number(struct decoder *decoder, const struct item *item)
+static struct decoded_value read_number(struct decoder *decoder, const struct item *item)
 {
-	const struct shape *shape = item->shape;
+	const struct display_type *display = item->display;
 	unsigned __int128 value;
 
 	/* Nearly every number is a whole word. */
-	if (shape->bits == 64 && !item->bit_base && !shape->bit_offset &&
-	    shape->style != STYLE_FLOAT)
-		return styled(decoder, item, word_at(cell_bytes(item, shape->cell)));
+	if (display->bits == 64 && !item->bit_base && !display->bit_offset &&
+	    display->style != STYLE_FLOAT)
+		return styled(decoder, item, word_at(fetch_bytes(item, display->fetch)));
 	value = read_bits(item);
-	if (item->shape->style == STYLE_FLOAT)
+	if (item->display->style == STYLE_FLOAT)
 		return floating(decoder, item, value);
-	if (item->shape->bits <= 64)
+	if (item->display->bits <= 64)
 		return styled(decoder, item, (uint64_t)value);
-	put_wide(&decoder->text, value, item->shape->is_signed);
-	return rendered(decoder, DATUM_DIGITS);
+	put_wide(&decoder->text, value, item->display->is_signed);
+	return rendered(decoder, DECODED_DIGITS);
 }
 
-/* The bytes of a span, or those that lie in the cell itself. */
-static struct datum read_bytes(const struct item *item, enum datum_kind kind)
+/* The bytes of a span, or those that lie in the fetch itself. */
+static struct decoded_value read_bytes(const struct item *item, enum decoded_kind kind)
 {
-	const struct shape *shape = item->shape;
+	const struct display_type *display = item->display;
 	const struct record *record = item->record;
-	const uint8_t *cell = cell_bytes(item, shape->cell);
+	const uint8_t *fetch = fetch_bytes(item, display->fetch);
 	uint64_t offset, length;
 
-	if (!cell_is_span(&record->layout->cells.items[item->first_cell + shape->cell])) {
-		const char *text = (const char *)cell + (item->bit_base + shape->bit_offset) / 8;
+	if (!fetch_is_span(&record->layout->fetches.items[item->first_fetch + display->fetch])) {
+		const char *text = (const char *)fetch + (item->bit_base + display->bit_offset) / 8;
 
-		return (struct datum){.kind = kind,
-				      .text = text,
-				      .length = kind == DATUM_TEXT ? strnlen(text, shape->bits / 8)
-								   : shape->bits / 8};
+		return (struct decoded_value){.kind = kind,
+					      .text = text,
+					      .length = kind == DECODED_TEXT
+								? strnlen(text, display->bits / 8)
+								: display->bits / 8};
 	}
-	offset = MIN((uint32_t)word_at(cell), record->size);
-	length = MIN(word_at(cell) >> 32, record->size - offset);
-	return (struct datum){.kind = kind,
-			      .number = length / WORD_SIZE,
-			      .text = (const char *)record->bytes + offset,
-			      .length = length};
+	offset = MIN((uint32_t)word_at(fetch), record->size);
+	length = MIN(word_at(fetch) >> 32, record->size - offset);
+	return (struct decoded_value){.kind = kind,
+				      .number = length / WORD_SIZE,
+				      .text = (const char *)record->bytes + offset,
+				      .length = length};
 }
 
-static struct datum read_binary(struct decoder *decoder, const struct item *item)
+static struct decoded_value read_binary(struct decoder *decoder, const struct item *item)
 {
-	struct datum bytes = read_bytes(item, DATUM_WORD);
+	struct decoded_value bytes = read_bytes(item, DECODED_WORD);
 
-	if (item->shape->style == STYLE_IP6)
+	if (item->display->style == STYLE_IP6)
 		put_address(&decoder->text, bytes.text, bytes.length);
 	else
 		for (size_t index = 0; index < bytes.length; index++)
 			put_hex_byte(&decoder->text, bytes.text[index]);
-	return rendered(decoder, DATUM_WORD);
+	return rendered(decoder, DECODED_WORD);
 }
 
 /* A struct or an array that was read in one piece fails as a whole. */
 static bool has_own_state(const struct item *item)
 {
-	const struct shape *shape = item->shape;
+	const struct display_type *display = item->display;
 
-	if (shape->kind == SHAPE_LITERAL)
+	if (display->kind == DISPLAY_LITERAL)
 		return false;
-	return !is_composite(shape->kind) || shape->stride_bits || shape->bits;
+	return !is_composite(display->kind) || display->stride_bits || display->bits;
 }
 
-struct datum read_datum(struct decoder *decoder, const struct item *item)
+struct decoded_value decode_value(struct decoder *decoder, const struct item *item)
 {
-	const struct shape *shape = item->shape;
+	const struct display_type *display = item->display;
 	enum value_state state = has_own_state(item) ? state_of(item) : STATE_OK;
-	struct datum datum;
+	struct decoded_value decoded;
 
 	decoder->text.length = 0;
 	if (state == STATE_FAULT || state == STATE_UNAVAILABLE) {
 		put_text(&decoder->text, state == STATE_FAULT ? "fault" : "unavailable");
-		return rendered(decoder, DATUM_UNKNOWN);
+		return rendered(decoder, DECODED_UNKNOWN);
 	}
-	if (shape->kind == SHAPE_NUMBER)
+	if (display->kind == DISPLAY_NUMBER)
 		return read_number(decoder, item);
-	if (shape->kind == SHAPE_LITERAL)
-		return (struct datum){.kind = DATUM_TEXT,
-				      .text = shape->literal,
-				      .length = strlen(shape->literal)};
-	if (is_composite(shape->kind))
-		return (struct datum){.kind = shape->kind == SHAPE_ARRAY ? DATUM_ARRAY
-									 : DATUM_STRUCT,
-				      .number = shape->count};
-	datum = shape->kind == SHAPE_BYTES
-			? read_binary(decoder, item)
-			: read_bytes(item, shape->kind == SHAPE_TEXT	? DATUM_TEXT
-					   : shape->kind == SHAPE_STACK ? DATUM_STACK
-									: DATUM_TEXT_LIST);
-	datum.is_cut = state == STATE_CUT;
-	if (item->record->layout->cells.items[item->first_cell + shape->cell].kind ==
-	    CELL_STACK_COPY)
-		unwind_stack(decoder, item, &datum);
-	else if (item->field->cells.items[shape->cell].kind == CELL_USER_STACK)
-		datum.is_cut = datum.is_cut || !is_whole_chain(decoder, item, &datum);
-	return datum;
+	if (display->kind == DISPLAY_LITERAL)
+		return (struct decoded_value){.kind = DECODED_TEXT,
+					      .text = display->literal,
+					      .length = strlen(display->literal)};
+	if (is_composite(display->kind))
+		return (struct decoded_value){
+			.kind = display->kind == DISPLAY_ARRAY ? DECODED_ARRAY : DECODED_STRUCT,
+			.number = display->count};
+	decoded = display->kind == DISPLAY_BYTES
+			  ? read_binary(decoder, item)
+			  : read_bytes(item, display->kind == DISPLAY_TEXT    ? DECODED_TEXT
+					     : display->kind == DISPLAY_STACK ? DECODED_STACK
+									      : DECODED_TEXT_LIST);
+	decoded.is_cut = state == STATE_CUT;
+	if (item->record->layout->fetches.items[item->first_fetch + display->fetch].kind ==
+	    FETCH_STACK_COPY)
+		unwind_stack(decoder, item, &decoded);
+	else if (item->field->fetches.items[display->fetch].kind == FETCH_USER_STACK)
+		decoded.is_cut = decoded.is_cut || !is_whole_chain(decoder, item, &decoded);
+	return decoded;
 }

@@ -11,7 +11,7 @@ struct decoder {
 	struct kernel *kernel;
 	struct images *images;
 	struct address_spaces *spaces;
-	struct buffer text;		 /* holds the text of the datum that was read last */
+	struct buffer text; /* holds the text of the decoded value that was read last */
 	struct buffer addresses, frames; /* of the stack that was unwound, and named, last */
 	struct table named_code, names;
 };
@@ -31,50 +31,50 @@ struct record {
 struct item {
 	const struct record *record;
 	const struct field *field;
-	const struct shape *shape;
-	size_t first_cell;
+	const struct display_type *display;
+	size_t first_fetch;
 	uint64_t bit_base;
 };
 
-enum datum_kind {
-	DATUM_UNKNOWN, /* its text is "fault" or "unavailable" */
-	DATUM_UNSIGNED,
-	DATUM_SIGNED,
-	DATUM_HEX,
-	DATUM_DIGITS, /* a number that is already text: a float, or one wider than 64 bits */
-	DATUM_WORD,   /* text that needs no quotes: a symbol, an enum's constant, an address */
-	DATUM_CHARACTER,
-	DATUM_TEXT,
-	DATUM_TEXT_LIST, /* strings, each ended by a NUL */
-	DATUM_STACK,	 /* its text is the frames' addresses */
-	DATUM_ARRAY,
-	DATUM_STRUCT,
+enum decoded_kind {
+	DECODED_UNKNOWN, /* its text is "fault" or "unavailable" */
+	DECODED_UNSIGNED,
+	DECODED_SIGNED,
+	DECODED_HEX,
+	DECODED_DIGITS, /* a number that is already text: a float, or one wider than 64 bits */
+	DECODED_WORD,	/* text that needs no quotes: a symbol, an enum's constant, an address */
+	DECODED_CHARACTER,
+	DECODED_TEXT,
+	DECODED_TEXT_LIST, /* strings, each ended by a NUL */
+	DECODED_STACK,	   /* its text is the frames' addresses */
+	DECODED_ARRAY,
+	DECODED_STRUCT,
 };
 
 /* Its parts are read with item_part. */
-static inline bool has_parts(enum datum_kind kind)
+static inline bool has_parts(enum decoded_kind kind)
 {
 	switch (kind) {
-	case DATUM_ARRAY:
-	case DATUM_STRUCT:
+	case DECODED_ARRAY:
+	case DECODED_STRUCT:
 		return true;
-	case DATUM_UNKNOWN:
-	case DATUM_UNSIGNED:
-	case DATUM_SIGNED:
-	case DATUM_HEX:
-	case DATUM_DIGITS:
-	case DATUM_WORD:
-	case DATUM_CHARACTER:
-	case DATUM_TEXT:
-	case DATUM_TEXT_LIST:
-	case DATUM_STACK:
+	case DECODED_UNKNOWN:
+	case DECODED_UNSIGNED:
+	case DECODED_SIGNED:
+	case DECODED_HEX:
+	case DECODED_DIGITS:
+	case DECODED_WORD:
+	case DECODED_CHARACTER:
+	case DECODED_TEXT:
+	case DECODED_TEXT_LIST:
+	case DECODED_STACK:
 		break;
 	}
 	return false;
 }
 
-struct datum {
-	enum datum_kind kind;
+struct decoded_value {
+	enum decoded_kind kind;
 	bool is_cut;
 	uint64_t number; /* or how many parts there are */
 	const char *text;
@@ -87,9 +87,9 @@ bool decode_record(const struct decoder *decoder, const void *bytes, size_t size
 /* Steps through the record's fields, starting from an item that is all zero. */
 bool next_field(const struct record *record, struct item *item);
 struct item item_part(const struct item *whole, size_t index);
-struct datum read_datum(struct decoder *decoder, const struct item *item);
-/* The BUILTIN_IMAGE of the process whose addresses the item holds. */
-uint64_t item_image(const struct item *item);
+struct decoded_value decode_value(struct decoder *decoder, const struct item *item);
+/* The BUILTIN_EXEC_ID of the process whose addresses the item holds. */
+uint64_t item_exec_id(const struct item *item);
 
 static inline const struct record_header *header_of(const struct record *record)
 {

@@ -127,18 +127,18 @@ int packaged_unit(struct debug *debug, uint64_t id);
 bool split_unit(struct debug *debug, Dwarf_Die *skeleton, Dwarf_Die *split);
 
 /* mentions.c: a search of the raw bytes of a unit for a name. */
-struct mention_filter {
+struct unit_filter {
 	VEC(uint32_t) offsets; /* of the name, among the shared strings */
 	const char *inline_name;
 	struct bytes section, string_offsets;
 	bool is_off;
 };
 
-struct mention_filter mention_filter(struct debug *debug, const char *name);
-bool may_mention(const struct mention_filter *filter, Dwarf_Die *unit, size_t start, size_t end);
+struct unit_filter unit_filter(struct debug *debug, const char *name);
+bool unit_may_have(const struct unit_filter *filter, Dwarf_Die *unit, size_t start, size_t end);
 /* The same for the name of a file, in the header of a unit's line table. */
-struct mention_filter file_filter(struct debug *debug, const char *name);
-bool may_list_file(const struct mention_filter *filter, Dwarf_Die *unit);
+struct unit_filter file_filter(struct debug *debug, const char *name);
+bool may_list_file(const struct unit_filter *filter, Dwarf_Die *unit);
 
 /* functions.c */
 struct copy {
@@ -224,12 +224,12 @@ bool find_type_definition(struct debug *debug, const struct type *declared, Dwar
 			  namesake_vec *namesakes);
 
 /* frame.c */
-const struct term *frame_address(const struct point *point);
-const struct term *point_register(const struct point *point, enum reg reg);
+const struct expr *cfa_at(const struct point *point);
+const struct expr *point_register(const struct point *point, enum reg reg);
 /* What a register holds in the body of the function, wherever the point is. */
-const struct term *frame_register(const struct point *point, enum reg reg);
+const struct expr *frame_register(const struct point *point, enum reg reg);
 /* What the register held when the function was entered. */
-const struct term *register_at_entry(const struct point *point, enum reg reg);
+const struct expr *register_at_entry(const struct point *point, enum reg reg);
 /* Whether the point is at the entry, or only instructions without effect lie between. */
 bool is_at_entry(const struct point *point);
 /* The address after the instruction at the point, if the entry is as good as there; else 0. */
@@ -256,13 +256,13 @@ struct passed {
 };
 
 /* NULL if no caller says. */
-const struct term *passed_by_caller(const struct point *point, const struct passed *wanted);
+const struct expr *passed_by_caller(const struct point *point, const struct passed *wanted);
 
 /* expression.c */
 #define REFERENCE_DEPTH_MAX 4
 
 /* `depth` counts the expressions that led to this one. */
-const struct term *compute(const struct point *point, Dwarf_Attribute *attribute,
+const struct expr *compute(const struct point *point, Dwarf_Attribute *attribute,
 			   const Dwarf_Op *operations, size_t count, unsigned depth);
 bool names_register(const Dwarf_Op *operation, enum reg *reg);
 
@@ -328,7 +328,7 @@ struct value stored_parts(const struct point *point, Dwarf_Die *variable,
 #define MAY_BE_ASSIGNED "its description may be of a value that is assigned later"
 
 bool point_has_views(const struct point *point);
-int argument_position(const struct term *term);
+int argument_position(const struct expr *expr);
 const struct symbol *symbol_of(const struct point *point);
 bool has_known_passing(const struct type *type);
 bool has_usual_convention(const struct point *point);

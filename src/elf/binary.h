@@ -114,9 +114,9 @@ bool binary_source_line(struct binary *binary, uint64_t address, const char **fi
 /* For the kernel and its modules; false where that is not known. */
 bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running);
 bool binary_linked_address(const struct binary *binary, uint64_t running, uint64_t *address);
-const struct term *binary_address_term(struct binary *binary, uint64_t address);
+const struct expr *binary_address_expr(struct binary *binary, uint64_t address);
 /* Of the global variable that the file's own code uses under this name; or NULL. */
-const struct term *binary_global_address(struct binary *binary, const char *name);
+const struct expr *binary_global_address(struct binary *binary, const char *name);
 
 /* Leaves a file that is no module as it was. */
 void binary_read_as_module(struct binary *binary);

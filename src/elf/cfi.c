@@ -12,17 +12,17 @@ struct frame_index {
 };
 
 struct index_entry {
-	int32_t function, description;
+	int32_t function, fde_address;
 };
 
-struct description_start {
-	uint32_t length, common;
+struct fde_header {
+	uint32_t length, cie_distance;
 	int32_t function;
 	uint32_t size;
 };
 
-static bool find_description(struct binary *binary, uint64_t address, uint64_t *description,
-			     uint64_t *function)
+static bool find_fde(struct binary *binary, uint64_t address, uint64_t *fde_address,
+		     uint64_t *function)
 {
 	uint64_t base = binary->frame_index;
 	struct frame_index index;
@@ -45,21 +45,22 @@ static bool find_description(struct binary *binary, uint64_t address, uint64_t *
 		}
 		low = middle + 1;
 		*function = base + entry.function;
-		*description = base + entry.description;
+		*fde_address = base + entry.fde_address;
 	}
 	return low;
 }
 
 /* libdw tells the range of a rule, but not that of its function. */
-static bool read_description(struct binary *binary, uint64_t address, struct fde *fde)
+static bool read_fde(struct binary *binary, uint64_t address, struct fde *fde)
 {
-	struct description_start start;
+	struct fde_header start;
 	uint8_t augmentation_size;
 
 	if (!binary_read(binary, address, &start, sizeof(start)) || !start.length ||
-	    !start.common || !binary_read(binary, address + sizeof(start), &augmentation_size, 1))
+	    !start.cie_distance ||
+	    !binary_read(binary, address + sizeof(start), &augmentation_size, 1))
 		return false;
-	fde->extent.start = address + offsetof(struct description_start, function) + start.function;
+	fde->extent.start = address + offsetof(struct fde_header, function) + start.function;
 	fde->extent.end = fde->extent.start + start.size;
 	fde->has_landing_pads = augmentation_size;
 	fde->next = address + sizeof(start.length) + start.length;
@@ -85,7 +86,7 @@ static int by_extent(const void *address, const void *fde)
 		       : COMPARE(*(const uint64_t *)address, extent.start);
 }
 
-static struct fde_index *index_descriptions(struct binary *binary)
+static struct fde_index *index_fdes(struct binary *binary)
 {
 	struct fde_index *index = NEW_ARRAY(binary->arena, struct fde_index, 1);
 	GElf_Shdr header;
@@ -97,7 +98,7 @@ static struct fde_index *index_descriptions(struct binary *binary)
 	for (uint64_t at = header.sh_addr; at - header.sh_addr < header.sh_size &&
 					   binary_read(binary, at, &length, sizeof(length));
 	     at += sizeof(length) + length)
-		if (read_description(binary, at, &fde) && fde.extent.end > fde.extent.start)
+		if (read_fde(binary, at, &fde) && fde.extent.end > fde.extent.start)
 			vec_push(binary->arena, &index->all, fde);
 	vec_sort(&index->all, by_start);
 	return index;
@@ -106,7 +107,7 @@ static struct fde_index *index_descriptions(struct binary *binary)
 /* `gcc -static` writes no index. libdw confirms the entry, whose encoding is taken on trust. */
 static bool find_without_index(struct binary *binary, uint64_t address, struct fde *fde)
 {
-	const struct fde_index *index = binary->fdes = binary->fdes ?: index_descriptions(binary);
+	const struct fde_index *index = binary->fdes = binary->fdes ?: index_fdes(binary);
 	const struct fde *found = index->all.count
 					  ? bsearch(&address, index->all.items, index->all.count,
 						    sizeof(*fde), by_extent)
@@ -120,12 +121,12 @@ static bool find_without_index(struct binary *binary, uint64_t address, struct f
 
 bool binary_fde_at(struct binary *binary, uint64_t address, struct fde *fde)
 {
-	uint64_t description = 0, function = 0;
+	uint64_t fde_address = 0, function = 0;
 
 	if (!binary->frame_index)
 		return find_without_index(binary, address, fde);
-	return find_description(binary, address, &description, &function) &&
-	       read_description(binary, description, fde) && fde->extent.start == function &&
+	return find_fde(binary, address, &fde_address, &function) &&
+	       read_fde(binary, fde_address, fde) && fde->extent.start == function &&
 	       extent_holds(fde->extent, address);
 }
 
@@ -150,7 +151,7 @@ bool binary_cold_part(struct binary *binary, uint64_t function, struct extent *p
 {
 	struct fde own, next, indexed;
 
-	if (!binary_fde_at(binary, function, &own) || !read_description(binary, own.next, &next) ||
+	if (!binary_fde_at(binary, function, &own) || !read_fde(binary, own.next, &next) ||
 	    !binary_fde_at(binary, next.extent.start, &indexed) || indexed.next != next.next ||
 	    next.extent.start > function)
 		return false;
@@ -173,11 +174,11 @@ static Dwarf_Frame *frame_at(struct binary *binary, uint64_t address)
 }
 
 /* A register or the frame's address, plus a constant, and perhaps what is there. */
-static bool read_recovery(const Dwarf_Op *operation, size_t count, bool is_place,
-			  struct recovery *recovery)
+static bool read_cfi_rule(const Dwarf_Op *operation, size_t count, bool is_place,
+			  struct cfi_rule *cfi_rule)
 {
 	const Dwarf_Op *end = operation + count;
-	uint64_t base = FROM_FRAME_ADDRESS, offset = 0;
+	uint64_t base = FROM_CFA, offset = 0;
 
 	/* libdw puts the frame's address before every expression. */
 	operation += count && operation->atom == DW_OP_call_frame_cfa;
@@ -198,11 +199,11 @@ static bool read_recovery(const Dwarf_Op *operation, size_t count, bool is_place
 		is_place = !is_place;
 		operation++;
 	}
-	*recovery = (struct recovery){.number = recovery->number,
+	*cfi_rule = (struct cfi_rule){.number = cfi_rule->number,
 				      .base = base,
 				      .is_loaded = is_place,
 				      .offset = (int32_t)offset};
-	return operation == end && base <= FROM_FRAME_ADDRESS;
+	return operation == end && base <= FROM_CFA;
 }
 
 static void read_rule(Dwarf_Frame *frame, struct unwind_rule *rule)
@@ -213,15 +214,14 @@ static void read_rule(Dwarf_Frame *frame, struct unwind_rule *rule)
 	rule->kind = UNWIND_TOO_INVOLVED;
 	dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
 	if (dwarf_frame_cfa(frame, &operations, &count) ||
-	    !read_recovery(operations, count, false, &rule->frame_address) ||
-	    rule->frame_address.base == FROM_FRAME_ADDRESS)
+	    !read_cfi_rule(operations, count, false, &rule->cfa) || rule->cfa.base == FROM_CFA)
 		return;
 	for (uint8_t number = 0; number < DWARF_REGISTER_COUNT; number++) {
-		struct recovery *saved = &rule->saved[rule->count];
+		struct cfi_rule *saved = &rule->saved[rule->count];
 
 		saved->number = number;
 		if (dwarf_frame_register(frame, number, room, &operations, &count) ||
-		    (count && !read_recovery(operations, count, true, saved)))
+		    (count && !read_cfi_rule(operations, count, true, saved)))
 			return;
 		rule->count += count > 0;
 	}
@@ -236,7 +236,7 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t add
 	union {
 		struct unwind_rule rule;
 		char room[sizeof(struct unwind_rule) +
-			  DWARF_REGISTER_COUNT * sizeof(struct recovery)];
+			  DWARF_REGISTER_COUNT * sizeof(struct cfi_rule)];
 	} read;
 
 	if (*known)
@@ -245,7 +245,7 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t add
 	if (frame)
 		read_rule(frame, &read.rule);
 	return *known = arena_copy(binary->arena, &read,
-				   sizeof(read.rule) + read.rule.count * sizeof(struct recovery));
+				   sizeof(read.rule) + read.rule.count * sizeof(struct cfi_rule));
 }
 
 const struct unwind_rule *binary_intact_unwind_rule(struct binary *binary, uint64_t address)
@@ -266,11 +266,10 @@ bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *off
 {
 	const struct unwind_rule *rule = binary_unwind_rule(binary, address);
 
-	if (!IS_ONE_OF(rule->kind, UNWIND_OUTERMOST, UNWIND_BY_RULE) ||
-	    rule->frame_address.is_loaded ||
-	    register_by_dwarf_number(rule->frame_address.base) != REGISTER_SP)
+	if (!IS_ONE_OF(rule->kind, UNWIND_OUTERMOST, UNWIND_BY_RULE) || rule->cfa.is_loaded ||
+	    register_by_dwarf_number(rule->cfa.base) != REGISTER_SP)
 		return false;
-	*offset = rule->frame_address.offset - RETURN_ADDRESS_SIZE;
+	*offset = rule->cfa.offset - RETURN_ADDRESS_SIZE;
 	return true;
 }
 

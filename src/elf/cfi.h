@@ -29,12 +29,12 @@ bool binary_has_frame(struct binary *binary, uint64_t address);
 /* How far above the stack pointer the return address is; false where a frame pointer is set up. */
 bool binary_return_offset(struct binary *binary, uint64_t address, uint64_t *offset);
 
-#define FROM_FRAME_ADDRESS DWARF_REGISTER_COUNT
+#define FROM_CFA DWARF_REGISTER_COUNT
 
 /* Registers go by their DWARF numbers here. */
-struct recovery {
+struct cfi_rule {
 	uint8_t number; /* the register that it gives */
-	uint8_t base;	/* a register, or FROM_FRAME_ADDRESS */
+	uint8_t base;	/* a register, or FROM_CFA */
 	bool is_loaded; /* the value is at base + offset, and is not that sum itself */
 	int32_t offset;
 };
@@ -48,9 +48,9 @@ struct unwind_rule {
 		UNWIND_BY_RULE
 	} kind;
 	bool is_signal_frame; /* the caller was interrupted, and made no call */
-	struct recovery frame_address;
+	struct cfi_rule cfa;
 	size_t count;
-	struct recovery saved[];
+	struct cfi_rule saved[];
 };
 
 /* Never NULL. Each address is looked up once. */

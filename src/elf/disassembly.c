@@ -89,8 +89,8 @@ static void follow_jumps(struct disassembly *code)
 
 static bool same_frame(struct binary *binary, uint64_t left, uint64_t right)
 {
-	struct recovery one = binary_unwind_rule(binary, left)->frame_address;
-	struct recovery other = binary_unwind_rule(binary, right)->frame_address;
+	struct cfi_rule one = binary_unwind_rule(binary, left)->cfa;
+	struct cfi_rule other = binary_unwind_rule(binary, right)->cfa;
 
 	return one.base == other.base && one.offset == other.offset &&
 	       one.is_loaded == other.is_loaded;
@@ -237,10 +237,10 @@ static bool exposes_frame(struct binary *binary, const struct instruction *each)
 	    !(each->reads & (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_BP))))
 		return false;
 	rule = binary_unwind_rule(binary, each->address);
-	if (rule->kind != UNWIND_BY_RULE || rule->frame_address.is_loaded)
+	if (rule->kind != UNWIND_BY_RULE || rule->cfa.is_loaded)
 		return true;
-	base = register_by_dwarf_number(rule->frame_address.base);
-	slot = rule->frame_address.offset - RETURN_ADDRESS_SIZE;
+	base = register_by_dwarf_number(rule->cfa.base);
+	slot = rule->cfa.offset - RETURN_ADDRESS_SIZE;
 	/* The saved frame pointer is the word beneath. */
 	if (each->base == base)
 		return each->offset < slot + RETURN_ADDRESS_SIZE &&

@@ -9,7 +9,7 @@ struct pointer {
 };
 
 struct slots {
-	slot_vec all;
+	got_entry_vec all;
 	struct table by_address;
 	VEC(struct pointer) pointers;
 	bool has_sorted_pointers;
@@ -38,10 +38,10 @@ static void read_relocations(struct binary *binary, Elf_Scn *section, const GElf
 	gelf_getshdr(table, &table_header);
 	for (int index = 0; relocations && gelf_getrela(relocations, index, &relocation); index++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
-		struct slot slot = {.address = relocation.r_offset,
-				    .kind = SLOT_OWN,
-				    .name = NULL,
-				    .target = relocation.r_addend};
+		struct got_entry slot = {.address = relocation.r_offset,
+					 .kind = GOT_OWN,
+					 .name = NULL,
+					 .target = relocation.r_addend};
 
 		if (type == ARCH_RELOCATION_RELATIVE)
 			vec_push(binary->arena, &binary->slots->pointers,
@@ -53,11 +53,11 @@ static void read_relocations(struct binary *binary, Elf_Scn *section, const GElf
 		if (type == ARCH_RELOCATION_ABSOLUTE && slot.name)
 			*table_name_slot(binary->arena, &binary->slots->pointed_at, slot.name) =
 				binary;
-		if (type == ARCH_RELOCATION_INDIRECT)
-			slot.kind = SLOT_INDIRECT;
+		if (type == ARCH_RELOCATION_IFUNC)
+			slot.kind = GOT_IFUNC;
 		else if (slot.name &&
 			 (type == ARCH_RELOCATION_GLOBAL || type == ARCH_RELOCATION_CALL))
-			slot.kind = type == ARCH_RELOCATION_CALL ? SLOT_CALL : SLOT_GLOBAL;
+			slot.kind = type == ARCH_RELOCATION_CALL ? GOT_CALL : GOT_GLOBAL;
 		else if (type != ARCH_RELOCATION_RELATIVE || !extent_holds(own, slot.address))
 			continue;
 		vec_push(binary->arena, &binary->slots->all, slot);
@@ -70,7 +70,7 @@ static int by_address(const void *left, const void *right)
 		       ((const struct pointer *)right)->address);
 }
 
-const slot_vec *binary_slots(struct binary *binary)
+const got_entry_vec *binary_got(struct binary *binary)
 {
 	GElf_Shdr header;
 
@@ -93,7 +93,7 @@ uint64_t binary_pointer_at(struct binary *binary, uint64_t address)
 
 	if (!binary_read(binary, address, &word, sizeof(word)) || word)
 		return word;
-	binary_slots(binary);
+	binary_got(binary);
 	slots = binary->slots;
 	if (!slots->has_sorted_pointers)
 		vec_sort(&slots->pointers, by_address);
@@ -106,13 +106,13 @@ uint64_t binary_pointer_at(struct binary *binary, uint64_t address)
 
 bool binary_points_at(struct binary *binary, const char *name)
 {
-	binary_slots(binary);
+	binary_got(binary);
 	return table_get_name(&binary->slots->pointed_at, name);
 }
 
-const struct slot *binary_slot_at(struct binary *binary, uint64_t address)
+const struct got_entry *binary_got_entry_at(struct binary *binary, uint64_t address)
 {
-	const slot_vec *all = binary_slots(binary);
+	const got_entry_vec *all = binary_got(binary);
 
 	if (!binary->slots->by_address.entries)
 		vec_each(slot, all)
@@ -121,7 +121,7 @@ const struct slot *binary_slot_at(struct binary *binary, uint64_t address)
 	return table_get(&binary->slots->by_address, &address, sizeof(address));
 }
 
-const struct slot *binary_slot_behind(struct binary *binary, uint64_t address)
+const struct got_entry *binary_got_entry_behind(struct binary *binary, uint64_t address)
 {
 	struct instruction first;
 
@@ -130,11 +130,12 @@ const struct slot *binary_slot_behind(struct binary *binary, uint64_t address)
 	if (!decode_instruction(binary_code(binary, address), address, &first) ||
 	    !first.is_indirect || first.flow == FLOW_CALL)
 		return NULL;
-	return binary_slot_at(binary, first.mentions);
+	return binary_got_entry_at(binary, first.mentions);
 }
 
-const struct slot *binary_slot_of(struct binary *binary, const struct instruction *transfer)
+const struct got_entry *binary_got_entry_of(struct binary *binary,
+					    const struct instruction *transfer)
 {
-	return transfer->is_indirect ? binary_slot_at(binary, transfer->mentions)
-				     : binary_slot_behind(binary, transfer->target);
+	return transfer->is_indirect ? binary_got_entry_at(binary, transfer->mentions)
+				     : binary_got_entry_behind(binary, transfer->target);
 }

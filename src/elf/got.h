@@ -4,27 +4,28 @@
 #include "arch/flow.h"
 #include "elf/binary.h"
 
-struct slot {
+struct got_entry {
 	uint64_t address;
 	enum {
-		SLOT_GLOBAL,   /* the address of `name` */
-		SLOT_CALL,     /* the same, for calls; perhaps only after the first */
-		SLOT_OWN,      /* the file's own address `target` */
-		SLOT_INDIRECT, /* what the IFUNC resolver at `target` picks */
+		GOT_GLOBAL, /* the address of `name` */
+		GOT_CALL,   /* the same, for calls; perhaps only after the first */
+		GOT_OWN,    /* the file's own address `target` */
+		GOT_IFUNC,  /* what the IFUNC resolver at `target` picks */
 	} kind;
 	const char *name;
 	uint64_t target;
 };
 
-typedef VEC(struct slot) slot_vec;
+typedef VEC(struct got_entry) got_entry_vec;
 
 /* Read on first use. */
-const slot_vec *binary_slots(struct binary *binary);
-const struct slot *binary_slot_at(struct binary *binary, uint64_t address);
+const got_entry_vec *binary_got(struct binary *binary);
+const struct got_entry *binary_got_entry_at(struct binary *binary, uint64_t address);
 /* Where the code at the address only jumps on through a slot, as a PLT entry does; else NULL. */
-const struct slot *binary_slot_behind(struct binary *binary, uint64_t address);
+const struct got_entry *binary_got_entry_behind(struct binary *binary, uint64_t address);
 /* The slot that a call or a jump goes through, itself or by way of the PLT; or NULL. */
-const struct slot *binary_slot_of(struct binary *binary, const struct instruction *transfer);
+const struct got_entry *binary_got_entry_of(struct binary *binary,
+					    const struct instruction *transfer);
 /* The address that a word of the file holds. lld leaves the word 0, and only relocates it. */
 uint64_t binary_pointer_at(struct binary *binary, uint64_t address);
 /* Whether the dynamic linker puts the symbol's address into the file's data. */

@@ -76,7 +76,7 @@ static const struct references *read_references(struct binary *binary)
 	vec_each(segment, &binary->segments)
 		if (segment->p_flags & PF_X)
 			widen(&all->code, segment->p_vaddr, segment->p_vaddr + segment->p_filesz);
-	vec_each(slot, binary_slots(binary))
+	vec_each(slot, binary_got(binary))
 		widen(&all->got, slot->address, slot->address + WORD_SIZE);
 	vec_each(segment, &binary->segments) {
 		read_code(all, binary_code(binary, segment->p_vaddr), segment->p_vaddr,

@@ -97,7 +97,7 @@ static void add_symbol(struct binary *binary, symbol_vec *symbols, const GElf_Sy
 		  .size = entry->st_size,
 		  .order = alias_order(entry, name),
 		  .kind = type == STT_FUNC	  ? SYMBOL_FUNCTION
-			  : type == STT_GNU_IFUNC ? SYMBOL_INDIRECT_FUNCTION
+			  : type == STT_GNU_IFUNC ? SYMBOL_IFUNC
 						  : SYMBOL_DATA,
 		  .is_global = GELF_ST_BIND(entry->st_info) != STB_LOCAL,
 		  .is_exported = is_dynamic,

@@ -87,7 +87,7 @@ static bool hides_stripped_static(struct binary *binary, const struct symbol *sy
 }
 
 /* File statics can share a name, and the note does not say which it means. */
-static const struct term *symbol_term(struct binary *binary, const struct usdt_note *note,
+static const struct expr *symbol_expr(struct binary *binary, const struct usdt_note *note,
 				      const struct operand *operand)
 {
 	struct arena *arena = binary->arena;
@@ -96,7 +96,7 @@ static const struct term *symbol_term(struct binary *binary, const struct usdt_n
 	const struct symbol *found = NULL;
 
 	if (variables.count > 1 && !(found = variable_seen_from(binary, note->address, &variables)))
-		return term_unavailable(
+		return expr_unavailable(
 			arena,
 			arena_printf(arena,
 				     "%zu variables are named '%s', and only debug information "
@@ -106,26 +106,26 @@ static const struct term *symbol_term(struct binary *binary, const struct usdt_n
 		if (!found && same(symbol->name, name))
 			found = symbol;
 	if (!found || hides_stripped_static(binary, found))
-		return term_unavailable(
+		return expr_unavailable(
 			arena, arena_printf(arena, "the file has no symbol '%s' any more", name));
-	return term_address(arena, found->address, name);
+	return expr_address(arena, found->address, name);
 }
 
-static const struct term *operand_term(struct binary *binary, const struct usdt_note *note,
+static const struct expr *operand_expr(struct binary *binary, const struct usdt_note *note,
 				       const struct operand *operand)
 {
 	struct arena *arena = binary->arena;
-	const struct term *sum =
-		operand->symbol ? symbol_term(binary, note, operand) : term_constant(arena, 0);
+	const struct expr *sum =
+		operand->symbol ? symbol_expr(binary, note, operand) : expr_constant(arena, 0);
 
 	if (operand->base.reg != REGISTER_NONE)
-		sum = term_alu(arena, ALU_ADD, sum, term_register_part(arena, operand->base));
+		sum = expr_alu(arena, ALU_ADD, sum, expr_register_part(arena, operand->base));
 	if (operand->index.reg != REGISTER_NONE)
-		sum = term_alu(arena, ALU_ADD, sum,
-			       term_alu_constant(arena, ALU_MULTIPLY,
-						 term_register_part(arena, operand->index),
+		sum = expr_alu(arena, ALU_ADD, sum,
+			       expr_alu_constant(arena, ALU_MULTIPLY,
+						 expr_register_part(arena, operand->index),
 						 operand->scale));
-	return term_offset(arena, sum, operand->constant);
+	return expr_offset(arena, sum, operand->constant);
 }
 
 /* "-4@" is a signed int, and "8f@" a double. Old notes have no such prefix. */
@@ -153,13 +153,13 @@ struct value usdt_argument(struct binary *binary, const struct usdt_note *note, 
 	struct operand operand;
 
 	if (!type || !parse_operand(text, &operand))
-		return value_in_term(
-			type, term_unavailable(binary->arena,
+		return value_in_expr(
+			type, expr_unavailable(binary->arena,
 					       arena_printf(binary->arena, "a probe cannot read %s",
 							    note->arguments.items[index])));
 	/* An operand names the register at whatever width the compiler liked. */
 	if (!operand.is_memory && operand.base.reg != REGISTER_NONE && !operand.base.first_bit)
 		operand.base.bits = 64;
 	return (operand.is_memory ? value_in_memory
-				  : value_in_term)(type, operand_term(binary, note, &operand));
+				  : value_in_expr)(type, operand_expr(binary, note, &operand));
 }

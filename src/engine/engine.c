@@ -60,16 +60,16 @@ static int fill_array(int map, uint32_t index, const void *value)
 static FALLIBLE store_plans(const struct engine *engine)
 {
 	const struct compiled *compiled = engine->compiled;
-	uint32_t next_op = 0;
+	uint32_t next_insn = 0;
 	int failed = 0;
 
 	vec_each(routine, &compiled->routines) {
 		struct plan plan = (*routine)->plan;
 
-		plan.first_op = next_op;
+		plan.first_insn = next_insn;
 		failed |= fill_array(engine->maps.plans, (*routine)->index, &plan);
-		vec_each(op, &(*routine)->ops)
-			failed |= fill_array(engine->maps.ops, next_op++, op);
+		vec_each(insn, &(*routine)->insns)
+			failed |= fill_array(engine->maps.insns, next_insn++, insn);
 	}
 	for (size_t index = 0; index < compiled->patterns.count; index++)
 		failed |=
@@ -90,11 +90,11 @@ static struct room needed_room(const struct engine *engine)
 	const struct compiled *compiled = engine->compiled;
 	struct room room = {.events = engine->model->events.count,
 			    .plans = compiled->routines.count,
-			    .ops = 1,
+			    .insns = 1,
 			    .patterns = compiled->patterns.count};
 
 	vec_each(routine, &compiled->routines)
-		room.ops += (*routine)->ops.count;
+		room.insns += (*routine)->insns.count;
 	return room;
 }
 
@@ -113,16 +113,16 @@ struct bprobe_error *watch_ring(struct engine *engine)
 	return wake_on(engine, engine->maps.ring, WAKE_RING);
 }
 
-struct bprobe_error *load_units(struct engine *engine)
+struct bprobe_error *load_groups(struct engine *engine)
 {
 	TRY(check_kernel_support(engine));
 	TRY(kernel_require_btf());
 
 	TRY(watch_modules(engine));
 	TRY(attach_trampolines(engine));
-	form_units(engine);
-	vec_each(unit, &engine->units)
-		TRY(load_program(engine, *unit, (*unit)->wants_multi));
+	form_groups(engine);
+	vec_each(group, &engine->groups)
+		TRY(load_program(engine, *group, (*group)->wants_multi));
 	return map_control(engine);
 }
 
@@ -131,21 +131,21 @@ static FALLIBLE start(struct engine *engine)
 	engine->ring.size = needed_ring_size(engine);
 	engine->room = needed_room(engine);
 	watch_rewrites(engine);
-	TRY(load_units(engine));
+	TRY(load_groups(engine));
 	TRY(store_plans(engine));
 	TRY(watch_ring(engine));
 	TRY(watch_targets(engine));
 	if (engine->options->follows)
-		TRY(find_family(engine));
+		TRY(find_followed(engine));
 	else
 		watch_threads(engine);
 	if (engine->threads)
 		TRY(wake_on_news(engine, engine->threads));
 	if (engine->options->spaces)
 		TRY(watch_mappings(engine));
-	TRY(attach_units(engine));
-	if (engine->family)
-		TRY(arm_family(engine));
+	TRY(attach_groups(engine));
+	if (engine->followed)
+		TRY(arm_followed(engine));
 	TRY(start_guard(engine));
 	/* Every site starts to count at this one instant. */
 	engine->control->armed = !engine->options->is_cancelled;
@@ -164,11 +164,11 @@ void fit_to_model(struct engine *engine)
 	const struct model *model = engine->model;
 	struct maps *maps = &engine->maps;
 
-	maps->summaries = grown(&engine->arena, maps->summaries, maps->summary_count,
-				model->summaries.count, sizeof(*maps->summaries));
+	maps->aggregations = grown(&engine->arena, maps->aggregations, maps->aggregation_count,
+				   model->aggregations.count, sizeof(*maps->aggregations));
 	maps->marks = grown(&engine->arena, maps->marks, maps->mark_count, model->marks.count,
 			    sizeof(*maps->marks));
-	maps->summary_count = model->summaries.count;
+	maps->aggregation_count = model->aggregations.count;
 	maps->mark_count = model->marks.count;
 	engine->kernel_counts = NEW_ARRAY(&engine->arena, struct event_counts, model->events.count);
 }
@@ -218,8 +218,8 @@ void engine_wait(struct engine *engine, int milliseconds)
 	/* Aggregates in the kernel leave the ring alone, whose reader would do this. */
 	read_mappings(engine);
 	hear_guard(engine);
-	if (engine->family)
-		tend_family(engine);
+	if (engine->followed)
+		tend_followed(engine);
 }
 
 bool engine_targets_have_ended(const struct engine *engine)
@@ -229,7 +229,7 @@ bool engine_targets_have_ended(const struct engine *engine)
 	if (guard_has_stopped_all(engine))
 		return true;
 	return engine->options->targets.count && !engine->live_targets &&
-	       (!engine->family || family_has_ended(engine));
+	       (!engine->followed || followed_have_ended(engine));
 }
 
 void engine_disarm(struct engine *engine)
@@ -264,14 +264,14 @@ void engine_detach(struct engine *engine)
 		notify(engine->options->notices,
 		       "removing %zu probes one by one, which takes the kernel a while",
 		       engine->attachments.count);
-	if (engine->family)
-		release_family(engine);
+	if (engine->followed)
+		release_followed(engine);
 	close_all_links(engine);
 	vec_each(site, &engine->model->sites)
 		probes_kernel |= (*site)->kind != SITE_USER;
 	/* A private mount takes longer to undo than a whole run with uprobes takes. */
-	if ((probes_kernel || engine->family || tracefs_is_mounted()) && engine->control)
-		sweep_definitions(engine);
+	if ((probes_kernel || engine->followed || tracefs_is_mounted()) && engine->control)
+		sweep_dynamic_events(engine);
 }
 
 void engine_destroy(struct engine *engine)

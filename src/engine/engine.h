@@ -12,8 +12,8 @@
 
 enum driver {
 	DRIVER_CHOSEN,
-	DRIVER_FROZEN,
-	DRIVER_TABLE
+	DRIVER_SPECIALISED,
+	DRIVER_INTERPRETED
 };
 
 struct target {
@@ -54,7 +54,7 @@ FALLIBLE engine_start(const struct model *model, const struct compiled *compiled
 		      const struct engine_options *options, struct engine **engine);
 /* No hit counts from now on. Safe in a signal handler. */
 void engine_disarm(struct engine *engine);
-/* Removes the probes. The ring and the tables can still be read. */
+/* Removes the probes. The ring and the maps can still be read. */
 void engine_detach(struct engine *engine);
 void engine_destroy(struct engine *engine);
 
@@ -76,21 +76,21 @@ size_t engine_site_count(const struct engine *engine);
 /* One for each event. */
 FALLIBLE engine_read_counts(struct engine *engine, struct event_counts *counts);
 
-/* A copy of a hash table. */
-struct table_dump {
+/* A copy of a hash map. */
+struct map_dump {
 	size_t count, key_size, value_size;
 	const uint8_t *keys, *values;
 };
 
-struct summary_dump {
-	struct table_dump rows, buckets, links;
+struct aggregation_dump {
+	struct map_dump rows, buckets, chunks;
 };
 
-/* Takes what was aggregated since the last call: one dump for each summary. */
+/* Takes what was aggregated since the last call: one dump for each aggregation. */
 FALLIBLE engine_take_aggregates(struct engine *engine, struct arena *arena,
-				struct summary_dump *dumps);
+				struct aggregation_dump *dumps);
 FALLIBLE engine_read_marks(struct engine *engine, struct arena *arena, const struct mark *mark,
-			   struct table_dump *dump);
+			   struct map_dump *dump);
 
 /* One thing that bprobe can use, as this kernel and these privileges have it. */
 struct finding {

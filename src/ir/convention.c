@@ -159,20 +159,20 @@ static struct value in_registers(struct arena *arena, const struct type *type,
 	struct piece *pieces;
 
 	if (type_size(type) <= WORD_SIZE)
-		return value_in_term(type, term_register(arena, location->words[0]));
+		return value_in_expr(type, expr_register(arena, location->words[0]));
 	pieces = NEW_ARRAY(arena, struct piece, 2);
 	for (size_t word = 0; word < 2; word++)
 		pieces[word] = (struct piece){
 			.bit_offset = word * 64,
 			.bits = 64,
-			.value = value_in_term(NULL, term_register(arena, location->words[word]))};
+			.value = value_in_expr(NULL, expr_register(arena, location->words[word]))};
 	return (struct value){
 		.type = type, .place = VALUE_IN_PIECES, .pieces = pieces, .piece_count = 2};
 }
 
 static struct value on_stack(struct arena *arena, const struct type *type, uint64_t offset)
 {
-	return value_in_memory(type, term_offset(arena, term_register(arena, REGISTER_SP), offset));
+	return value_in_memory(type, expr_offset(arena, expr_register(arena, REGISTER_SP), offset));
 }
 
 struct value convention_argument(struct arena *arena, const struct type *function, size_t index)
@@ -202,13 +202,13 @@ struct value convention_result(struct arena *arena, const struct type *function)
 	struct abi_location location = place_result(&(struct abi_call){0}, function->target);
 
 	if (location.in_memory)
-		return value_in_memory(function->target, term_register(arena, REGISTER_RESULT));
+		return value_in_memory(function->target, expr_register(arena, REGISTER_RESULT));
 	return in_registers(arena, function->target, &location);
 }
 
 struct value convention_word(struct arena *arena, size_t index)
 {
 	if (index < ARGUMENT_REGISTER_COUNT)
-		return value_in_term(NULL, term_register(arena, argument_register(index)));
+		return value_in_expr(NULL, expr_register(arena, argument_register(index)));
 	return on_stack(arena, NULL, (index - ARGUMENT_REGISTER_COUNT + 1) * WORD_SIZE);
 }

@@ -3,103 +3,103 @@
 #include "base/text.h"
 #include "bpf/abi/alu.h"
 
-#define TERM(...) NEW(arena, struct term, __VA_ARGS__)
+#define EXPR(...) NEW(arena, struct expr, __VA_ARGS__)
 
-const struct term *term_constant(struct arena *arena, uint64_t number)
+const struct expr *expr_constant(struct arena *arena, uint64_t number)
 {
-	return TERM(.kind = TERM_CONSTANT, .number = number);
+	return EXPR(.kind = EXPR_CONSTANT, .number = number);
 }
 
-const struct term *term_unavailable(struct arena *arena, const char *reason)
+const struct expr *expr_unavailable(struct arena *arena, const char *reason)
 {
-	return TERM(.kind = TERM_UNAVAILABLE, .name = reason);
+	return EXPR(.kind = EXPR_UNAVAILABLE, .name = reason);
 }
 
-const struct term *term_register(struct arena *arena, enum reg reg)
+const struct expr *expr_register(struct arena *arena, enum reg reg)
 {
 	if (reg == REGISTER_NONE)
-		return term_unavailable(arena, "in a vector register");
-	return TERM(.kind = TERM_CONTEXT, .number = reg);
+		return expr_unavailable(arena, "in a vector register");
+	return EXPR(.kind = EXPR_CONTEXT, .number = reg);
 }
 
-const struct term *term_register_part(struct arena *arena, struct register_part part)
+const struct expr *expr_register_part(struct arena *arena, struct register_part part)
 {
-	return term_bits(arena, term_register(arena, part.reg), part.first_bit, part.bits, false);
+	return expr_bits(arena, expr_register(arena, part.reg), part.first_bit, part.bits, false);
 }
 
-const struct term *term_builtin(struct arena *arena, enum builtin builtin)
+const struct expr *expr_builtin(struct arena *arena, enum builtin builtin)
 {
-	return TERM(.kind = TERM_BUILTIN, .builtin = builtin);
+	return EXPR(.kind = EXPR_BUILTIN, .builtin = builtin);
 }
 
-const struct term *term_address(struct arena *arena, uint64_t address, const char *symbol)
+const struct expr *expr_address(struct arena *arena, uint64_t address, const char *symbol)
 {
-	return TERM(.kind = TERM_ADDRESS, .number = address, .name = symbol);
+	return EXPR(.kind = EXPR_ADDRESS, .number = address, .name = symbol);
 }
 
-const struct term *term_load(struct arena *arena, const struct term *address, unsigned size,
+const struct expr *expr_load(struct arena *arena, const struct expr *address, unsigned size,
 			     enum address_space space)
 {
-	if (address->kind == TERM_UNAVAILABLE)
+	if (address->kind == EXPR_UNAVAILABLE)
 		return address;
-	return TERM(.kind = TERM_LOAD, .bits = size * 8, .space = space, .left = address);
+	return EXPR(.kind = EXPR_LOAD, .bits = size * 8, .space = space, .left = address);
 }
 
-const struct term *term_bits(struct arena *arena, const struct term *term, unsigned first,
+const struct expr *expr_bits(struct arena *arena, const struct expr *expr, unsigned first,
 			     unsigned count, bool is_signed)
 {
-	if (term->kind == TERM_UNAVAILABLE || count >= 64)
-		return term;
-	if (term->kind == TERM_CONSTANT)
-		return term_constant(arena, extract_bits(term->number, first, count, is_signed));
-	if (term->kind == TERM_BITS && first + count <= term->bits)
-		return term_bits(arena, term->left, first + term->number, count, is_signed);
-	if (term->kind == TERM_LOAD && !first && count >= term->bits + is_signed)
-		return term;
-	return TERM(.kind = TERM_BITS, .number = first, .bits = count, .is_signed = is_signed,
-		    .left = term);
+	if (expr->kind == EXPR_UNAVAILABLE || count >= 64)
+		return expr;
+	if (expr->kind == EXPR_CONSTANT)
+		return expr_constant(arena, extract_bits(expr->number, first, count, is_signed));
+	if (expr->kind == EXPR_BITS && first + count <= expr->bits)
+		return expr_bits(arena, expr->left, first + expr->number, count, is_signed);
+	if (expr->kind == EXPR_LOAD && !first && count >= expr->bits + is_signed)
+		return expr;
+	return EXPR(.kind = EXPR_BITS, .number = first, .bits = count, .is_signed = is_signed,
+		    .left = expr);
 }
 
-const struct term *term_split_offset(const struct term *term, uint64_t *offset)
+const struct expr *expr_split_offset(const struct expr *expr, uint64_t *offset)
 {
 	*offset = 0;
-	if (term->kind == TERM_CONSTANT) {
-		*offset = term->number;
+	if (expr->kind == EXPR_CONSTANT) {
+		*offset = expr->number;
 		return NULL;
 	}
-	if (term->kind != TERM_ALU || term->alu != ALU_ADD || term->right->kind != TERM_CONSTANT)
-		return term;
-	*offset = term->right->number;
-	return term->left;
+	if (expr->kind != EXPR_ALU || expr->alu != ALU_ADD || expr->right->kind != EXPR_CONSTANT)
+		return expr;
+	*offset = expr->right->number;
+	return expr->left;
 }
 
-const struct term *term_offset(struct arena *arena, const struct term *term, uint64_t offset)
+const struct expr *expr_offset(struct arena *arena, const struct expr *expr, uint64_t offset)
 {
 	uint64_t earlier;
-	const struct term *base = term_split_offset(term, &earlier);
+	const struct expr *base = expr_split_offset(expr, &earlier);
 
 	if (!base)
-		return term_constant(arena, earlier + offset);
-	if (base->kind == TERM_UNAVAILABLE || earlier + offset == 0)
+		return expr_constant(arena, earlier + offset);
+	if (base->kind == EXPR_UNAVAILABLE || earlier + offset == 0)
 		return base;
-	return TERM(.kind = TERM_ALU, .alu = ALU_ADD, .left = base,
-		    .right = term_constant(arena, earlier + offset));
+	return EXPR(.kind = EXPR_ALU, .alu = ALU_ADD, .left = base,
+		    .right = expr_constant(arena, earlier + offset));
 }
 
-const struct term *term_alu(struct arena *arena, enum alu alu, const struct term *left,
-			    const struct term *right)
+const struct expr *expr_alu(struct arena *arena, enum alu alu, const struct expr *left,
+			    const struct expr *right)
 {
 	bool is_logical = alu == ALU_BOTH || alu == ALU_EITHER;
 
-	if (!is_logical && (left->kind == TERM_UNAVAILABLE || right->kind == TERM_UNAVAILABLE))
-		return left->kind == TERM_UNAVAILABLE ? left : right;
-	if (right->kind == TERM_CONSTANT) {
+	if (!is_logical && (left->kind == EXPR_UNAVAILABLE || right->kind == EXPR_UNAVAILABLE))
+		return left->kind == EXPR_UNAVAILABLE ? left : right;
+	if (right->kind == EXPR_CONSTANT) {
 		if (alu_divides(alu) && !right->number)
-			return term_unavailable(arena, "divided by zero");
-		if (left->kind == TERM_CONSTANT)
-			return term_constant(arena, alu_result(alu, left->number, right->number));
+			return expr_unavailable(arena, "divided by zero");
+		if (left->kind == EXPR_CONSTANT)
+			return expr_constant(arena, alu_result(alu, left->number, right->number));
 		if (alu == ALU_ADD || alu == ALU_SUBTRACT)
-			return term_offset(arena, left,
+			return expr_offset(arena, left,
 					   alu == ALU_ADD ? right->number : -right->number);
 		if (right->number == 1
 			    ? alu == ALU_MULTIPLY
@@ -107,42 +107,42 @@ const struct term *term_alu(struct arena *arena, enum alu alu, const struct term
 							  ALU_SHIFT_RIGHT, ALU_SHIFT_RIGHT_SIGNED))
 			return left;
 	}
-	if (left->kind == TERM_CONSTANT && alu == ALU_ADD)
-		return term_offset(arena, right, left->number);
-	return TERM(.kind = TERM_ALU, .alu = alu, .left = left, .right = right);
+	if (left->kind == EXPR_CONSTANT && alu == ALU_ADD)
+		return expr_offset(arena, right, left->number);
+	return EXPR(.kind = EXPR_ALU, .alu = alu, .left = left, .right = right);
 }
 
-const struct term *term_alu_constant(struct arena *arena, enum alu alu, const struct term *left,
+const struct expr *expr_alu_constant(struct arena *arena, enum alu alu, const struct expr *left,
 				     uint64_t right)
 {
-	return term_alu(arena, alu, left, term_constant(arena, right));
+	return expr_alu(arena, alu, left, expr_constant(arena, right));
 }
 
-const struct term *term_saved(struct arena *arena, const struct cell *cell)
+const struct expr *expr_saved(struct arena *arena, const struct fetch *fetch)
 {
-	return TERM(.kind = TERM_SAVED, .cell = arena_copy(arena, cell, sizeof(*cell)));
+	return EXPR(.kind = EXPR_SAVED, .fetch = arena_copy(arena, fetch, sizeof(*fetch)));
 }
 
-const struct term *term_at_entry(struct arena *arena, const struct term *term)
+const struct expr *expr_at_entry(struct arena *arena, const struct expr *expr)
 {
-	if (term->kind == TERM_CONSTANT || term->kind == TERM_UNAVAILABLE ||
-	    term->kind == TERM_ADDRESS)
-		return term;
-	return term_saved(arena,
-			  &(struct cell){.kind = CELL_NUMBER, .time = CELL_AT_ENTRY, .term = term});
+	if (expr->kind == EXPR_CONSTANT || expr->kind == EXPR_UNAVAILABLE ||
+	    expr->kind == EXPR_ADDRESS)
+		return expr;
+	return expr_saved(
+		arena, &(struct fetch){.kind = FETCH_NUMBER, .time = FETCH_AT_ENTRY, .expr = expr});
 }
 
-bool cell_equal(const struct cell *left, const struct cell *right)
+bool fetch_equal(const struct fetch *left, const struct fetch *right)
 {
 	if (!left || !right)
 		return left == right;
 	return left->kind == right->kind && left->time == right->time &&
 	       left->space == right->space && left->size == right->size &&
-	       left->mark_index == right->mark_index && term_equal(left->term, right->term) &&
-	       term_equal(left->length, right->length);
+	       left->mark_index == right->mark_index && expr_equal(left->expr, right->expr) &&
+	       expr_equal(left->length, right->length);
 }
 
-bool term_equal(const struct term *left, const struct term *right)
+bool expr_equal(const struct expr *left, const struct expr *right)
 {
 	if (!left || !right || left == right)
 		return left == right;
@@ -150,31 +150,31 @@ bool term_equal(const struct term *left, const struct term *right)
 	       left->bits == right->bits && left->is_signed == right->is_signed &&
 	       left->space == right->space && left->alu == right->alu &&
 	       left->builtin == right->builtin && same(left->name ?: "", right->name ?: "") &&
-	       term_equal(left->left, right->left) && term_equal(left->right, right->right) &&
-	       cell_equal(left->cell, right->cell) && cell_equal(left->other, right->other);
+	       expr_equal(left->left, right->left) && expr_equal(left->right, right->right) &&
+	       fetch_equal(left->fetch, right->fetch) && fetch_equal(left->other, right->other);
 }
 
-static bool cell_contains(const struct cell *cell, bool (*test)(const struct term *))
+static bool fetch_contains(const struct fetch *fetch, bool (*test)(const struct expr *))
 {
-	return cell && cell->time != CELL_AT_MARK &&
-	       (term_contains(cell->term, test) || term_contains(cell->length, test));
+	return fetch && fetch->time != FETCH_AT_MARK &&
+	       (expr_contains(fetch->expr, test) || expr_contains(fetch->length, test));
 }
 
-bool term_contains(const struct term *term, bool (*test)(const struct term *))
+bool expr_contains(const struct expr *expr, bool (*test)(const struct expr *))
 {
-	return term &&
-	       (test(term) || term_contains(term->left, test) || term_contains(term->right, test) ||
-		cell_contains(term->cell, test) || cell_contains(term->other, test));
+	return expr &&
+	       (test(expr) || expr_contains(expr->left, test) || expr_contains(expr->right, test) ||
+		fetch_contains(expr->fetch, test) || fetch_contains(expr->other, test));
 }
 
-static bool cell_fits(const struct cell *cell, size_t *room)
+static bool fetch_fits(const struct fetch *fetch, size_t *room)
 {
-	return !cell || cell->time == CELL_AT_MARK ||
-	       (term_fits(cell->term, room) && term_fits(cell->length, room));
+	return !fetch || fetch->time == FETCH_AT_MARK ||
+	       (expr_fits(fetch->expr, room) && expr_fits(fetch->length, room));
 }
 
-bool term_fits(const struct term *term, size_t *room)
+bool expr_fits(const struct expr *expr, size_t *room)
 {
-	return !term || ((*room)-- && term_fits(term->left, room) && term_fits(term->right, room) &&
-			 cell_fits(term->cell, room) && cell_fits(term->other, room));
+	return !expr || ((*room)-- && expr_fits(expr->left, room) && expr_fits(expr->right, room) &&
+			 fetch_fits(expr->fetch, room) && fetch_fits(expr->other, room));
 }

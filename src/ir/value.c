@@ -5,20 +5,20 @@
 /* A struct that is passed on the stack is saved word by word, up to this size. */
 #define SAVED_WORD_MAX 64
 
-struct value value_in_term(const struct type *type, const struct term *term)
+struct value value_in_expr(const struct type *type, const struct expr *expr)
 {
-	return (struct value){.type = type, .place = VALUE_IN_TERM, .term = term};
+	return (struct value){.type = type, .place = VALUE_IN_EXPR, .expr = expr};
 }
 
-struct value value_in_memory(const struct type *type, const struct term *address)
+struct value value_in_memory(const struct type *type, const struct expr *address)
 {
 	return (struct value){
-		.type = type, .place = VALUE_IN_MEMORY, .term = address, .space = SPACE_BY_ADDRESS};
+		.type = type, .place = VALUE_IN_MEMORY, .expr = address, .space = SPACE_BY_ADDRESS};
 }
 
 struct value value_unavailable(struct arena *arena, const struct type *type, const char *reason)
 {
-	return value_in_term(type, term_unavailable(arena, reason));
+	return value_in_expr(type, expr_unavailable(arena, reason));
 }
 
 static uint64_t width_of(const struct value *value)
@@ -64,65 +64,65 @@ struct value value_part(struct arena *arena, const struct value *whole, const st
 	if (whole->place == VALUE_IN_PIECES)
 		return part_of_pieces(arena, part, bit_offset);
 	if (whole->place == VALUE_IN_MEMORY) {
-		part.term = term_offset(arena, whole->term, (uint64_t)((int64_t)bit_offset >> 3));
+		part.expr = expr_offset(arena, whole->expr, (uint64_t)((int64_t)bit_offset >> 3));
 		part.first_bit = bit_offset % 8;
 	} else if (bit_offset < 64) {
 		part.first_bit = bit_offset;
-	} else if (whole->term->kind != TERM_UNAVAILABLE) {
-		part.term = term_unavailable(arena, "outside its register");
+	} else if (whole->expr->kind != EXPR_UNAVAILABLE) {
+		part.expr = expr_unavailable(arena, "outside its register");
 	}
 	return part;
 }
 
 /* Zero-extended. A packed 64-bit field can span nine bytes. */
-static const struct term *low_bits(struct arena *arena, const struct value *value, unsigned width)
+static const struct expr *low_bits(struct arena *arena, const struct value *value, unsigned width)
 {
 	unsigned first = value->first_bit, size = (first + width + 7) / 8;
-	const struct term *word = value->term, *last;
+	const struct expr *word = value->expr, *last;
 
 	if (value->place == VALUE_IN_MEMORY)
-		word = term_load(arena, value->term, MIN(size, 8), value->space);
+		word = expr_load(arena, value->expr, MIN(size, 8), value->space);
 	if (size <= 8)
-		return term_bits(arena, word, first, width, false);
+		return expr_bits(arena, word, first, width, false);
 	if (value->place != VALUE_IN_MEMORY)
-		return term_unavailable(arena, "outside its register");
-	last = term_load(arena, term_offset(arena, value->term, 8), 1, value->space);
-	word = term_alu(arena, ALU_OR, term_alu_constant(arena, ALU_SHIFT_RIGHT, word, first),
-			term_alu_constant(arena, ALU_SHIFT_LEFT, last, 64 - first));
-	return term_bits(arena, word, 0, width, false);
+		return expr_unavailable(arena, "outside its register");
+	last = expr_load(arena, expr_offset(arena, value->expr, 8), 1, value->space);
+	word = expr_alu(arena, ALU_OR, expr_alu_constant(arena, ALU_SHIFT_RIGHT, word, first),
+			expr_alu_constant(arena, ALU_SHIFT_LEFT, last, 64 - first));
+	return expr_bits(arena, word, 0, width, false);
 }
 
-static const struct term *joined_pieces(struct arena *arena, const struct value *value,
+static const struct expr *joined_pieces(struct arena *arena, const struct value *value,
 					unsigned width)
 {
-	const struct term *joined = NULL;
+	const struct expr *joined = NULL;
 	uint64_t covered = 0;
 
 	for (size_t index = 0; index < value->piece_count && covered < width; index++) {
 		const struct piece *piece = &value->pieces[index];
 		unsigned bits = MIN(piece->bits, width - covered);
-		const struct term *term;
+		const struct expr *expr;
 
 		if (piece->bit_offset != covered || !bits)
 			break;
-		term = term_alu_constant(arena, ALU_SHIFT_LEFT,
+		expr = expr_alu_constant(arena, ALU_SHIFT_LEFT,
 					 low_bits(arena, &piece->value, bits), covered);
-		joined = joined ? term_alu(arena, ALU_OR, joined, term) : term;
+		joined = joined ? expr_alu(arena, ALU_OR, joined, expr) : expr;
 		covered += bits;
 	}
-	return covered == width ? joined : term_unavailable(arena, "optimised away");
+	return covered == width ? joined : expr_unavailable(arena, "optimised away");
 }
 
-const struct term *value_number(struct arena *arena, const struct value *value)
+const struct expr *value_number(struct arena *arena, const struct value *value)
 {
 	unsigned width = MIN(width_of(value), 64) ?: 64;
-	const struct term *term = value->place == VALUE_IN_PIECES
+	const struct expr *expr = value->place == VALUE_IN_PIECES
 					  ? joined_pieces(arena, value, width)
 					  : low_bits(arena, value, width);
 
 	if (value->type && type_plain(value->type)->is_signed)
-		return term_bits(arena, term, 0, width, true);
-	return term;
+		return expr_bits(arena, expr, 0, width, true);
+	return expr;
 }
 
 static bool has_narrow_pieces(const struct value *value)
@@ -146,7 +146,7 @@ static struct value pieces_at_entry(struct arena *arena, const struct value *val
 		struct piece piece = value->pieces[index];
 		struct value part = value_part(arena, value, NULL, piece.bit_offset, piece.bits);
 
-		piece.value = value_in_term(NULL, term_at_entry(arena, value_number(arena, &part)));
+		piece.value = value_in_expr(NULL, expr_at_entry(arena, value_number(arena, &part)));
 		pieces[index] = piece;
 	}
 	return (struct value){.type = value->type,
@@ -165,7 +165,7 @@ struct value value_at_entry(struct arena *arena, const struct value *value)
 	    has_narrow_pieces(value))
 		return pieces_at_entry(arena, value);
 	if (width <= 64)
-		return value_in_term(value->type, term_at_entry(arena, value_number(arena, value)));
+		return value_in_expr(value->type, expr_at_entry(arena, value_number(arena, value)));
 	pieces = NEW_ARRAY(arena, struct piece, count);
 	for (size_t word = 0; word < count; word++) {
 		unsigned bits = MIN(width - word * 64, 64);
@@ -174,8 +174,8 @@ struct value value_at_entry(struct arena *arena, const struct value *value)
 		pieces[word] = (struct piece){
 			.bit_offset = word * 64,
 			.bits = bits,
-			.value = value_in_term(NULL,
-					       term_at_entry(arena, value_number(arena, &part)))};
+			.value = value_in_expr(NULL,
+					       expr_at_entry(arena, value_number(arena, &part)))};
 	}
 	return (struct value){.type = value->type,
 			      .place = VALUE_IN_PIECES,
@@ -188,7 +188,7 @@ const char *value_unavailable_reason(const struct value *value)
 	const char *reason = "optimised away";
 
 	if (value->place != VALUE_IN_PIECES)
-		return value->term->kind == TERM_UNAVAILABLE ? value->term->name : NULL;
+		return value->expr->kind == EXPR_UNAVAILABLE ? value->expr->name : NULL;
 	for (size_t index = 0; reason && index < value->piece_count; index++)
 		reason = value_unavailable_reason(&value->pieces[index].value);
 	return reason;
@@ -206,12 +206,12 @@ bool value_is_whole(const struct value *value)
 	return covered >= width_of(value);
 }
 
-static bool is_register(const struct term *term)
+static bool is_register(const struct expr *expr)
 {
-	return term->kind == TERM_CONTEXT;
+	return expr->kind == EXPR_CONTEXT;
 }
 
 bool value_is_static(const struct value *value)
 {
-	return value->place == VALUE_IN_MEMORY && !term_contains(value->term, is_register);
+	return value->place == VALUE_IN_MEMORY && !expr_contains(value->expr, is_register);
 }

@@ -5,15 +5,16 @@
 #include "ir/type.h"
 
 enum value_place {
-	VALUE_IN_TERM,	 /* the term is the object's bits; those above its size may be anything */
-	VALUE_IN_MEMORY, /* the term is its address */
+	VALUE_IN_EXPR, /* the expression is the object's bits; those above its size may be anything
+			*/
+	VALUE_IN_MEMORY, /* the expression is its address */
 	VALUE_IN_PIECES,
 };
 
 struct value {
 	const struct type *type; /* NULL for a raw word */
 	enum value_place place;
-	const struct term *term;
+	const struct expr *expr;
 	enum address_space space;
 	unsigned first_bit, bits; /* of a bitfield; else both 0. In memory, first_bit < 8 */
 	const struct piece *pieces;
@@ -27,15 +28,15 @@ struct piece {
 	struct value value; /* untyped, and not in pieces itself */
 };
 
-struct value value_in_term(const struct type *type, const struct term *term);
+struct value value_in_expr(const struct type *type, const struct expr *expr);
 /* The space is that of the site: by address in the kernel, user memory in a program. */
-struct value value_in_memory(const struct type *type, const struct term *address);
+struct value value_in_memory(const struct type *type, const struct expr *address);
 struct value value_unavailable(struct arena *arena, const struct type *type, const char *reason);
 /* The member or element at `bit_offset`. `bits` is a bitfield's width, or 0. */
 struct value value_part(struct arena *arena, const struct value *whole, const struct type *type,
 			uint64_t bit_offset, unsigned bits);
 /* Its first eight bytes at most, extended as the type says. */
-const struct term *value_number(struct arena *arena, const struct value *value);
+const struct expr *value_number(struct arena *arena, const struct value *value);
 /* For a return probe: registers and the stack are read at the function's entry. */
 struct value value_at_entry(struct arena *arena, const struct value *value);
 /* Why no part of it can be read, or NULL. */

@@ -33,11 +33,11 @@ struct bprobe_error *tracepoints_find(struct arena *arena, const char *system, c
 	if (!text)
 		return cannot_list(errno);
 	while ((line = strsep(&text, "\n"))) {
-		const char *family = strsep(&line, ":");
+		const char *its_system = strsep(&line, ":");
 
-		if (line && glob_matches(system, family) && glob_matches(name, line))
+		if (line && glob_matches(system, its_system) && glob_matches(name, line))
 			vec_push(arena, found,
-				 {.system = arena_strdup(arena, family),
+				 {.system = arena_strdup(arena, its_system),
 				  .name = arena_strdup(arena, line)});
 	}
 	vec_sort(found, by_name);

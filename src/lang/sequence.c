@@ -85,11 +85,11 @@ bool type_is_string(const struct type *type)
 static struct value distance(struct arena *arena, const struct value *start,
 			     const struct value *end)
 {
-	const struct term *bytes =
-		term_alu(arena, ALU_SUBTRACT, value_number(arena, end), value_number(arena, start));
+	const struct expr *bytes =
+		expr_alu(arena, ALU_SUBTRACT, value_number(arena, end), value_number(arena, start));
 
-	return value_in_term(type_builtin("size_t"),
-			     term_alu_constant(arena, ALU_DIVIDE, bytes,
+	return value_in_expr(type_builtin("size_t"),
+			     expr_alu_constant(arena, ALU_DIVIDE, bytes,
 					       type_size(type_plain(start->type)->target)));
 }
 

@@ -131,25 +131,26 @@ static void put_site(struct buffer *out, const struct site *site, const struct p
 		put_format(&line, "    it %s", site->uncovered);
 		end_escaped_line(out, &line);
 	}
-	vec_each(condition, &site->recipe.conditions) {
+	vec_each(condition, &site->ir.conditions) {
 		put_text(&line, "    if ");
-		put_term(&line, site, *condition);
+		put_expr(&line, site, *condition);
 		end_escaped_line(out, &line);
 	}
-	vec_each(field, &site->recipe.fields) {
-		put_format(&line, "    %s%s: %s = ", site->event->summary ? "by " : "", field->name,
-			   field->type_name);
+	vec_each(field, &site->ir.fields) {
+		put_format(&line, "    %s%s: %s = ", site->event->aggregation ? "by " : "",
+			   field->name, field->type_name);
 		put_field_location(&line, site, field);
 		end_escaped_line(out, &line);
 	}
-	if (!site->event->summary)
+	if (!site->event->aggregation)
 		return;
-	vec_each(aggregate, &site->event->summary->aggregates) {
-		const struct term *value = site->recipe.tally_values.items[aggregate->tally];
+	vec_each(aggregate, &site->event->aggregation->aggregates) {
+		const struct expr *value =
+			site->ir.accumulator_values.items[aggregate->accumulator];
 
 		put_format(&line, "    => %s%s", aggregate->name, value ? " of " : "");
 		if (value)
-			put_term(&line, site, value);
+			put_expr(&line, site, value);
 		end_escaped_line(out, &line);
 	}
 }
@@ -174,7 +175,7 @@ static void put_json_fields(struct buffer *out, const struct site *site)
 	AUTO_BUFFER struct buffer location = {0};
 
 	json_open_member(out, "fields", '[');
-	vec_each(field, &site->recipe.fields) {
+	vec_each(field, &site->ir.fields) {
 		location.length = 0;
 		put_field_location(&location, site, field);
 		json_open(out, '{');

@@ -6,9 +6,9 @@
 void explain_as_text(struct buffer *out, struct resolver *resolver, const struct model *model);
 void explain_as_json(struct buffer *out, struct resolver *resolver, const struct model *model);
 
-/* Where a field is read from, in the kernel's fetch syntax as far as that reaches. */
+/* Where a field is read from, in the kernel's fetcharg syntax as far as that reaches. */
 void put_field_location(struct buffer *out, const struct site *site, const struct field *field);
-void put_term(struct buffer *out, const struct site *site, const struct term *term);
+void put_expr(struct buffer *out, const struct site *site, const struct expr *expr);
 /* Where in the source that is. These take NULL too. */
 void put_origin(struct buffer *out, const struct point *point);
 void put_json_origin(struct buffer *out, const struct point *point);

@@ -4,26 +4,26 @@
 
 #include "base/limits.h"
 
-static void put_cell(struct buffer *out, const struct site *site, const struct cell *cell);
+static void put_fetch(struct buffer *out, const struct site *site, const struct fetch *fetch);
 
-static void put_memory(struct buffer *out, const struct site *site, const struct term *address,
+static void put_memory(struct buffer *out, const struct site *site, const struct expr *address,
 		       enum address_space space)
 {
 	uint64_t offset;
-	const struct term *base = term_split_offset(address, &offset);
+	const struct expr *base = expr_split_offset(address, &offset);
 
 	if (!base) {
 		put_format(out, "@0x%" PRIx64, offset);
-	} else if (base->kind == TERM_UNAVAILABLE) {
-		put_term(out, site, base);
-	} else if (base->kind == TERM_ADDRESS && !base->name) {
+	} else if (base->kind == EXPR_UNAVAILABLE) {
+		put_expr(out, site, base);
+	} else if (base->kind == EXPR_ADDRESS && !base->name) {
 		put_format(out, "@0x%" PRIx64, base->number + offset);
-	} else if (base->kind == TERM_ADDRESS) {
+	} else if (base->kind == EXPR_ADDRESS) {
 		put_format(out, offset ? "@%s%+" PRId64 : "@%s", base->name, offset);
 	} else {
 		put_format(out, "%c%s%" PRIu64 "(", (int64_t)offset < 0 ? '-' : '+',
 			   space == SPACE_USER ? "u" : "", (int64_t)offset < 0 ? -offset : offset);
-		put_term(out, site, base);
+		put_expr(out, site, base);
 		put_char(out, ')');
 	}
 }
@@ -95,7 +95,7 @@ static const char *builtin_spelling(enum builtin builtin)
 		return "$current";
 	case BUILTIN_COMM_ADDRESS:
 		return "$comm";
-	case BUILTIN_IMAGE:
+	case BUILTIN_EXEC_ID:
 		return "$pid";
 	case BUILTIN_TIME:
 		return "now";
@@ -113,95 +113,95 @@ static const char *builtin_spelling(enum builtin builtin)
 	return "?";
 }
 
-static void put_alu(struct buffer *out, const struct site *site, const struct term *term)
+static void put_alu(struct buffer *out, const struct site *site, const struct expr *expr)
 {
 	put_char(out, '(');
-	put_term(out, site, term->left);
-	put_format(out, " %s ", alu_spelling(term->alu));
-	put_term(out, site, term->right);
+	put_expr(out, site, expr->left);
+	put_format(out, " %s ", alu_spelling(expr->alu));
+	put_expr(out, site, expr->right);
 	put_char(out, ')');
 }
 
-void put_term(struct buffer *out, const struct site *site, const struct term *term)
+void put_expr(struct buffer *out, const struct site *site, const struct expr *expr)
 {
-	switch (term->kind) {
-	case TERM_CONSTANT:
-		put_signed(out, (int64_t)term->number);
+	switch (expr->kind) {
+	case EXPR_CONSTANT:
+		put_signed(out, (int64_t)expr->number);
 		break;
-	case TERM_UNAVAILABLE:
-		put_format(out, "unavailable: %s", term->name);
+	case EXPR_UNAVAILABLE:
+		put_format(out, "unavailable: %s", expr->name);
 		break;
-	case TERM_CONTEXT:
+	case EXPR_CONTEXT:
 		if (site->tracepoint)
-			put_format(out, "$arg%" PRIu64, term->number + 1);
+			put_format(out, "$arg%" PRIu64, expr->number + 1);
 		else
-			put_format(out, "%%%s", register_name(term->number));
+			put_format(out, "%%%s", register_name(expr->number));
 		break;
-	case TERM_BUILTIN:
-		put_text(out, builtin_spelling(term->builtin));
+	case EXPR_BUILTIN:
+		put_text(out, builtin_spelling(expr->builtin));
 		break;
-	case TERM_ADDRESS:
+	case EXPR_ADDRESS:
 		put_char(out, '&');
-		put_memory(out, site, term, SPACE_BY_ADDRESS);
+		put_memory(out, site, expr, SPACE_BY_ADDRESS);
 		break;
-	case TERM_LOAD:
-		put_memory(out, site, term->left, term->space);
+	case EXPR_LOAD:
+		put_memory(out, site, expr->left, expr->space);
 		break;
-	case TERM_BITS:
-		put_term(out, site, term->left);
-		if (term->number || term->bits % 8)
-			put_format(out, ":b%u@%" PRIu64, term->bits, term->number);
+	case EXPR_BITS:
+		put_expr(out, site, expr->left);
+		if (expr->number || expr->bits % 8)
+			put_format(out, ":b%u@%" PRIu64, expr->bits, expr->number);
 		break;
-	case TERM_ALU:
-		put_alu(out, site, term);
+	case EXPR_ALU:
+		put_alu(out, site, expr);
 		break;
-	case TERM_SAVED_TIME:
-		put_text(out, term->number == SAVED_AT_ENTRY ? "entry time" : "mark time");
+	case EXPR_SAVED_TIME:
+		put_text(out, expr->number == SAVED_AT_ENTRY ? "entry time" : "mark time");
 		break;
-	case TERM_SAVED:
-	case TERM_MATCH:
-	case TERM_SAME_TEXT:
-		put_cell(out, site, term->cell);
-		if (term->kind != TERM_SAVED)
-			put_format(out, term->name ? " ~ \"%s\"" : " == ", term->name);
-		if (term->other)
-			put_cell(out, site, term->other);
+	case EXPR_SAVED:
+	case EXPR_MATCH:
+	case EXPR_SAME_TEXT:
+		put_fetch(out, site, expr->fetch);
+		if (expr->kind != EXPR_SAVED)
+			put_format(out, expr->name ? " ~ \"%s\"" : " == ", expr->name);
+		if (expr->other)
+			put_fetch(out, site, expr->other);
 		break;
 	}
 }
 
-static void put_cell(struct buffer *out, const struct site *site, const struct cell *cell)
+static void put_fetch(struct buffer *out, const struct site *site, const struct fetch *fetch)
 {
-	if (cell->time == CELL_AT_MARK) {
+	if (fetch->time == FETCH_AT_MARK) {
 		put_text(out, "saved by the mark");
 		return;
 	}
-	put_text(out, cell->time == CELL_AT_ENTRY ? "$entry(" : "");
-	if (cell->kind == CELL_NUMBER)
-		put_term(out, site, cell->term);
-	else if (cell->kind == CELL_STACK_COPY)
+	put_text(out, fetch->time == FETCH_AT_ENTRY ? "$entry(" : "");
+	if (fetch->kind == FETCH_NUMBER)
+		put_expr(out, site, fetch->expr);
+	else if (fetch->kind == FETCH_STACK_COPY)
 		put_format(out, "a copy of up to %d KiB of the stack, unwound%s in user space",
-			   (site->recipe.mark || cell->time == CELL_AT_ENTRY ? SAVED_STACK_COPY_SIZE
-									     : STACK_COPY_SIZE) >>
+			   (site->ir.mark || fetch->time == FETCH_AT_ENTRY ? SAVED_STACK_COPY_SIZE
+									   : STACK_COPY_SIZE) >>
 				   10,
-			   site->event && site->event->summary ? " and aggregated" : "");
-	else if (cell->term && cell->kind != CELL_USER_STACK)
-		put_memory(out, site, cell->term, cell->space);
+			   site->event && site->event->aggregation ? " and aggregated" : "");
+	else if (fetch->expr && fetch->kind != FETCH_USER_STACK)
+		put_memory(out, site, fetch->expr, fetch->space);
 	else
-		put_text(out, cell->kind == CELL_COMM		? "$comm"
-			      : cell->kind == CELL_KERNEL_STACK ? "the kernel's unwinder"
-								: "frame pointers");
-	put_text(out, cell->time == CELL_AT_ENTRY ? ")" : "");
+		put_text(out, fetch->kind == FETCH_COMM		  ? "$comm"
+			      : fetch->kind == FETCH_KERNEL_STACK ? "the kernel's unwinder"
+								  : "frame pointers");
+	put_text(out, fetch->time == FETCH_AT_ENTRY ? ")" : "");
 }
 
 void put_field_location(struct buffer *out, const struct site *site, const struct field *field)
 {
-	size_t count = field->cells.count - (field->shape.has_image || has_abi_cell(field));
+	size_t count = field->fetches.count - (field->display.has_exec_id || has_abi_fetch(field));
 
 	if (!count)
 		put_text(out, "constant");
 	for (size_t index = 0; index < count; index++) {
 		put_text(out, index ? ", " : "");
-		put_cell(out, site, &field->cells.items[index]);
+		put_fetch(out, site, &field->fetches.items[index]);
 	}
 }

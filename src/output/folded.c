@@ -14,7 +14,7 @@ struct bprobe_error *require_aggregates(const struct model *model)
 	vec_each(event, &model->events) {
 		const struct site *site = (*event)->sites.items[0];
 
-		if (!(*event)->summary && !site->recipe.mark)
+		if (!(*event)->aggregation && !site->ir.mark)
 			return error_hint(
 				error_input("this format shows only aggregates, and %s has none",
 					    (*event)->name),
@@ -38,11 +38,12 @@ static void put_frame_name(struct buffer *line, const char *name, size_t length)
 
 static void put_stack(struct printer *printer, struct buffer *line, const struct item *item)
 {
-	struct datum stack = read_datum(printer->decoder, item);
-	frame_vec frames = stack.kind == DATUM_STACK ? stack_frames(printer->decoder, item, &stack)
-						     : (frame_vec){0};
+	struct decoded_value stack = decode_value(printer->decoder, item);
+	frame_vec frames = stack.kind == DECODED_STACK
+				   ? stack_frames(printer->decoder, item, &stack)
+				   : (frame_vec){0};
 
-	if (stack.kind != DATUM_STACK || stack.is_cut)
+	if (stack.kind != DECODED_STACK || stack.is_cut)
 		put_frame_name(line, "[incomplete]", strlen("[incomplete]"));
 	for (size_t index = frames.count; index-- > 0;) {
 		struct frame frame = frames.items[index];
@@ -54,13 +55,14 @@ static void put_stack(struct printer *printer, struct buffer *line, const struct
 }
 
 /* The other keys are the root; user frames call the kernel's. */
-static void put_frames(struct printer *printer, struct buffer *line, const struct summary_row *row)
+static void put_frames(struct printer *printer, struct buffer *line,
+		       const struct aggregation_row *row)
 {
 	for (int turn = 0; turn < 3; turn++) {
 		for (struct item item = {0}; next_field(&row->key, &item);) {
-			if (turn != (item.shape->kind != SHAPE_STACK ? 0
-				     : item.shape->has_image	     ? 1
-								     : 2))
+			if (turn != (item.display->kind != DISPLAY_STACK ? 0
+				     : item.display->has_exec_id	 ? 1
+									 : 2))
 				continue;
 			if (turn) {
 				put_stack(printer, line, &item);
@@ -76,7 +78,7 @@ static void put_frames(struct printer *printer, struct buffer *line, const struc
 
 static void put_set(struct printer *printer, const struct row_set *set, bool names_events)
 {
-	const struct aggregate *weight = &set->summary->aggregates.items[0];
+	const struct aggregate *weight = &set->aggregation->aggregates.items[0];
 	bool adds_up = weight->kind == AGGREGATE_COUNT_HITS || weight->kind == AGGREGATE_SUM;
 	AUTO_ARENA struct arena arena = {0};
 	AUTO_BUFFER struct buffer frames = {0};
@@ -84,7 +86,7 @@ static void put_set(struct printer *printer, const struct row_set *set, bool nam
 	struct table known = {0};
 
 	for (size_t index = 0; index < rows_shown(printer, set); index++, frames.length = 0) {
-		const struct summary_row *row = set->rows.items[index];
+		const struct aggregation_row *row = set->rows.items[index];
 		struct line **line;
 
 		if (names_events)
@@ -98,7 +100,7 @@ static void put_set(struct printer *printer, const struct row_set *set, bool nam
 			*line = *vec_push(&arena, &lines,
 					  NEW(&arena, struct line,
 					      .frames = buffer_to_arena(&frames, &arena)));
-		(*line)->weight += figure_of(set->summary, row, weight).value;
+		(*line)->weight += aggregate_result(set->aggregation, row, weight).value;
 	}
 	vec_each(line, &lines)
 		put_format(&printer->out, "%s %.0Lf\n", (*line)->frames, (*line)->weight);
@@ -107,7 +109,7 @@ static void put_set(struct printer *printer, const struct row_set *set, bool nam
 static void put_rows(struct printer *printer, const struct row_set *sets, size_t count)
 {
 	for (const struct row_set *set = sets; set < sets + count; set++)
-		put_set(printer, set, count > 1 || set->summary->events.count > 1);
+		put_set(printer, set, count > 1 || set->aggregation->events.count > 1);
 }
 
 const struct format folded_format = {.check = require_aggregates, .rows = put_rows};

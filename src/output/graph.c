@@ -62,21 +62,21 @@ static void put_text_tree(void *context, const struct tree *tree)
 static void json_result(struct printer *printer, const struct call *call)
 {
 	struct buffer *out = &printer->out, *text = &printer->scratch;
-	enum datum_kind kind;
+	enum decoded_kind kind;
 	struct item result;
 
 	if (!call->returned.bytes)
 		json_bool_member(out, "return_lost", true);
 	if (!find_result(call, &result))
 		return;
-	kind = read_datum(printer->decoder, &result).kind;
+	kind = decode_value(printer->decoder, &result).kind;
 	text->length = 0;
 	put_plain_value(printer->decoder, text, &result);
 	json_key(out, "ret");
-	if (kind == DATUM_UNSIGNED || kind == DATUM_SIGNED)
+	if (kind == DECODED_UNSIGNED || kind == DECODED_SIGNED)
 		put_text(out, buffer_text(text));
 	else
-		json_text(out, kind == DATUM_UNKNOWN ? NULL : buffer_text(text));
+		json_text(out, kind == DECODED_UNKNOWN ? NULL : buffer_text(text));
 }
 
 /* Leaves the list of its calls open. */

@@ -12,14 +12,15 @@ struct flaws {
 static void put_value(struct printer *printer, const struct item *item, struct flaws *flaws);
 
 static void put_composite(struct printer *printer, const struct item *item,
-			  const struct datum *whole, struct flaws *flaws)
+			  const struct decoded_value *whole, struct flaws *flaws)
 {
 	struct buffer *out = &printer->out;
-	frame_vec frames = whole->kind == DATUM_STACK ? stack_frames(printer->decoder, item, whole)
-						      : (frame_vec){0};
+	frame_vec frames = whole->kind == DECODED_STACK
+				   ? stack_frames(printer->decoder, item, whole)
+				   : (frame_vec){0};
 
-	json_open(out, whole->kind == DATUM_STRUCT ? '{' : '[');
-	for (size_t at = 0, length; whole->kind == DATUM_TEXT_LIST && at < whole->length;
+	json_open(out, whole->kind == DECODED_STRUCT ? '{' : '[');
+	for (size_t at = 0, length; whole->kind == DECODED_TEXT_LIST && at < whole->length;
 	     at += length + 1) {
 		length = strnlen(whole->text + at, whole->length - at);
 		json_bytes(out, whole->text + at, length);
@@ -32,49 +33,49 @@ static void put_composite(struct printer *printer, const struct item *item,
 	for (size_t index = 0; has_parts(whole->kind) && index < whole->number; index++) {
 		struct item part = item_part(item, index);
 
-		if (whole->kind == DATUM_STRUCT)
-			json_key(out, part.shape->name);
+		if (whole->kind == DECODED_STRUCT)
+			json_key(out, part.display->name);
 		put_value(printer, &part, flaws);
 	}
-	put_char(out, whole->kind == DATUM_STRUCT ? '}' : ']');
+	put_char(out, whole->kind == DECODED_STRUCT ? '}' : ']');
 }
 
 static void put_value(struct printer *printer, const struct item *item, struct flaws *flaws)
 {
-	struct datum datum = read_datum(printer->decoder, item);
+	struct decoded_value decoded = decode_value(printer->decoder, item);
 	struct buffer *out = &printer->out;
 
-	flaws->has_cut |= datum.is_cut;
-	flaws->has_unknown |= datum.kind == DATUM_UNKNOWN;
-	switch (datum.kind) {
-	case DATUM_TEXT_LIST:
-	case DATUM_STACK:
-	case DATUM_ARRAY:
-	case DATUM_STRUCT:
-		put_composite(printer, item, &datum, flaws);
+	flaws->has_cut |= decoded.is_cut;
+	flaws->has_unknown |= decoded.kind == DECODED_UNKNOWN;
+	switch (decoded.kind) {
+	case DECODED_TEXT_LIST:
+	case DECODED_STACK:
+	case DECODED_ARRAY:
+	case DECODED_STRUCT:
+		put_composite(printer, item, &decoded, flaws);
 		break;
-	case DATUM_WORD:
-	case DATUM_CHARACTER:
-	case DATUM_TEXT:
-		json_bytes(out, datum.text, datum.length);
+	case DECODED_WORD:
+	case DECODED_CHARACTER:
+	case DECODED_TEXT:
+		json_bytes(out, decoded.text, decoded.length);
 		break;
-	case DATUM_HEX:
+	case DECODED_HEX:
 		json_open(out, '"');
-		put_hex(out, datum.number);
+		put_hex(out, decoded.number);
 		put_char(out, '"');
 		break;
-	case DATUM_UNSIGNED:
+	case DECODED_UNSIGNED:
 		json_next(out);
-		put_unsigned(out, datum.number);
+		put_unsigned(out, decoded.number);
 		break;
-	case DATUM_SIGNED:
+	case DECODED_SIGNED:
 		json_next(out);
-		put_signed(out, (int64_t)datum.number);
+		put_signed(out, (int64_t)decoded.number);
 		break;
-	case DATUM_DIGITS:
-	case DATUM_UNKNOWN:
+	case DECODED_DIGITS:
+	case DECODED_UNKNOWN:
 		json_next(out);
-		put_text(out, datum.kind == DATUM_DIGITS ? datum.text : "null");
+		put_text(out, decoded.kind == DECODED_DIGITS ? decoded.text : "null");
 		break;
 	}
 }
@@ -82,16 +83,16 @@ static void put_value(struct printer *printer, const struct item *item, struct f
 /* A part that could not be read is named by its path, as in "req.len" or "argv[2]". */
 static void put_errors(struct printer *printer, const struct item *item, struct buffer *path)
 {
-	struct datum datum = read_datum(printer->decoder, item);
+	struct decoded_value decoded = decode_value(printer->decoder, item);
 	size_t length = path->length;
 
-	if (datum.kind == DATUM_UNKNOWN)
-		json_text_member(&printer->out, buffer_text(path), datum.text);
-	for (size_t index = 0; has_parts(datum.kind) && index < datum.number; index++) {
+	if (decoded.kind == DECODED_UNKNOWN)
+		json_text_member(&printer->out, buffer_text(path), decoded.text);
+	for (size_t index = 0; has_parts(decoded.kind) && index < decoded.number; index++) {
 		struct item part = item_part(item, index);
 
-		if (datum.kind == DATUM_STRUCT)
-			put_format(path, ".%s", part.shape->name);
+		if (decoded.kind == DECODED_STRUCT)
+			put_format(path, ".%s", part.display->name);
 		else
 			put_format(path, "[%zu]", index);
 		put_errors(printer, &part, path);
@@ -144,7 +145,7 @@ static void fill_heading(struct printer *printer, const struct record *record)
 	put_text(out, printer->are_pending ? "{\"type\":\"pending\"" : "{\"type\":\"event\"");
 	put_event_name(out, record->site->event);
 	if (printer->are_pending)
-		json_text_member(out, "mark", record->site->recipe.mark->name);
+		json_text_member(out, "mark", record->site->ir.mark->name);
 	put_text(out, ",\"time_ns\":");
 	out = &printer->heading.after_time;
 	put_text(out, ",\"cpu\":");
@@ -181,11 +182,12 @@ static void put_bound(struct buffer *out, const char *key, __int128 value, bool 
 		put_text(out, "null");
 }
 
-static void put_buckets(struct buffer *out, const struct tally *tally, const struct total *total)
+static void put_buckets(struct buffer *out, const struct accumulator *accumulator,
+			const struct merged_accumulator *merged)
 {
 	put_char(out, '[');
-	vec_each(bucket, &total->buckets) {
-		struct bucket_range range = range_of_bucket(tally, bucket->index);
+	vec_each(bucket, &merged->buckets) {
+		struct bucket_range range = range_of_bucket(accumulator, bucket->index);
 
 		json_open(out, '{');
 		put_bound(out, "min", range.min, range.has_min);
@@ -196,8 +198,8 @@ static void put_buckets(struct buffer *out, const struct tally *tally, const str
 	put_char(out, ']');
 }
 
-static void put_row(struct printer *printer, const struct summary *summary,
-		    const struct summary_row *row)
+static void put_row(struct printer *printer, const struct aggregation *aggregation,
+		    const struct aggregation_row *row)
 {
 	struct buffer *out = &printer->out;
 
@@ -211,15 +213,15 @@ static void put_row(struct printer *printer, const struct summary *summary,
 	}
 	json_fields(printer, "keys", &row->key);
 	json_open_member(out, "values", '{');
-	vec_each(aggregate, &summary->aggregates) {
-		struct figure figure = figure_of(summary, row, aggregate);
+	vec_each(aggregate, &aggregation->aggregates) {
+		struct aggregate_result result = aggregate_result(aggregation, row, aggregate);
 
 		json_key(out, aggregate->name);
 		if (is_histogram(aggregate))
-			put_buckets(out, &summary->tallies.items[aggregate->tally],
-				    &row->totals[aggregate->tally]);
-		else if (figure.is_known)
-			put_figure(out, &figure);
+			put_buckets(out, &aggregation->accumulators.items[aggregate->accumulator],
+				    &row->merged[aggregate->accumulator]);
+		else if (result.is_known)
+			put_result(out, &result);
 		else
 			put_text(out, "null");
 	}
@@ -231,42 +233,43 @@ static void put_rows(struct printer *printer, const struct row_set *sets, size_t
 {
 	for (const struct row_set *set = sets; set < sets + count; set++)
 		for (size_t index = 0; index < rows_shown(printer, set); index++)
-			put_row(printer, set->summary, set->rows.items[index]);
+			put_row(printer, set->aggregation, set->rows.items[index]);
 }
 
-void json_account(struct buffer *out, const struct account *account)
+void json_event_stats(struct buffer *out, const struct event_stats *event_stats)
 {
-	put_event_name(out, account->event);
-	json_number_member(out, "sites", account->sites);
-	json_number_member(out, "hits", account->hits);
-	json_number_member(out, "filtered", account->filtered);
-	json_number_member(out, "delivered", account->delivered);
-	json_number_member(out, "unread", account->unread);
-	json_number_member(out, "unknown", account->unknown);
+	put_event_name(out, event_stats->event);
+	json_number_member(out, "sites", event_stats->sites);
+	json_number_member(out, "hits", event_stats->hits);
+	json_number_member(out, "filtered", event_stats->filtered);
+	json_number_member(out, "delivered", event_stats->delivered);
+	json_number_member(out, "unread", event_stats->unread);
+	json_number_member(out, "unknown", event_stats->unknown);
 	json_open_member(out, "lost", '{');
-	json_number_member(out, "ring", account->lost_ring);
-	json_number_member(out, "table", account->lost_table);
-	put_bound(out, "missed", account->missed, account->knows_missed);
+	json_number_member(out, "ring", event_stats->lost_ring);
+	json_number_member(out, "table", event_stats->lost_table);
+	put_bound(out, "missed", event_stats->missed, event_stats->knows_missed);
 	put_char(out, '}');
-	if (account->stop_reason)
-		json_text_member(out, "stopped", account->stop_reason);
+	if (event_stats->stop_reason)
+		json_text_member(out, "stopped", event_stats->stop_reason);
 }
 
-void json_accounts(struct buffer *out, const struct account *accounts, size_t count)
+void json_stats(struct buffer *out, const struct event_stats *stats, size_t count)
 {
 	json_open_member(out, "events", '[');
-	for (const struct account *account = accounts; account < accounts + count; account++) {
+	for (const struct event_stats *event_stats = stats; event_stats < stats + count;
+	     event_stats++) {
 		json_open(out, '{');
-		json_account(out, account);
+		json_event_stats(out, event_stats);
 		put_char(out, '}');
 	}
 	put_char(out, ']');
 }
 
-static void put_summary(struct printer *printer, const struct account *accounts, size_t count)
+static void put_summary(struct printer *printer, const struct event_stats *stats, size_t count)
 {
 	json_begin_line(&printer->out, "summary");
-	json_accounts(&printer->out, accounts, count);
+	json_stats(&printer->out, stats, count);
 	json_end_line(&printer->out);
 }
 

@@ -48,7 +48,7 @@ static bool is_ambiguous(struct binary *image, const char *name)
 	return count > 1;
 }
 
-static const char *at_kernel_symbol(struct writer *writer, const struct term *symbol,
+static const char *at_kernel_symbol(struct writer *writer, const struct expr *symbol,
 				    uint64_t offset)
 {
 	struct binary *image = writer->site->image;
@@ -80,62 +80,63 @@ static const char *at_user_address(struct writer *writer, uint64_t address)
 	return arena_printf(writer->arena, "%+" PRId64 "(%%ip)", address - site->address);
 }
 
-static const char *word_of(struct writer *writer, const struct term *term);
+static const char *word_of(struct writer *writer, const struct expr *expr);
 
-static const char *memory_at(struct writer *writer, const struct term *address,
+static const char *memory_at(struct writer *writer, const struct expr *address,
 			     enum address_space space)
 {
 	uint64_t offset;
-	const struct term *base = term_split_offset(address, &offset);
+	const struct expr *base = expr_split_offset(address, &offset);
 
 	if (!base)
 		return arena_printf(writer->arena, "@0x%" PRIx64, offset);
-	if (base->kind == TERM_ADDRESS)
+	if (base->kind == EXPR_ADDRESS)
 		return writer->site->binary ? at_user_address(writer, base->number + offset)
 					    : at_kernel_symbol(writer, base, offset);
 	if ((int64_t)offset != (int32_t)offset)
 		return refuse(writer, "its offset is too large");
-	if (base->kind == TERM_LOAD && base->bits != 64)
+	if (base->kind == EXPR_LOAD && base->bits != 64)
 		return refuse(writer, COMPUTED);
 	return arena_printf(writer->arena, "%c%s%" PRIu64 "(%s)", (int64_t)offset < 0 ? '-' : '+',
 			    space == SPACE_USER ? "u" : "", (int64_t)offset < 0 ? -offset : offset,
 			    word_of(writer, base));
 }
 
-static const char *word_of(struct writer *writer, const struct term *term)
+static const char *word_of(struct writer *writer, const struct expr *expr)
 {
-	switch (term->kind) {
-	case TERM_CONSTANT:
-		return arena_printf(writer->arena, "\\%" PRId64, term->number);
-	case TERM_CONTEXT:
-		if (writer->site->is_return && term->number == REGISTER_RESULT)
+	switch (expr->kind) {
+	case EXPR_CONSTANT:
+		return arena_printf(writer->arena, "\\%" PRId64, expr->number);
+	case EXPR_CONTEXT:
+		if (writer->site->is_return && expr->number == REGISTER_RESULT)
 			return "$retval";
-		return arena_printf(writer->arena, "%%%s", register_name(term->number));
-	case TERM_LOAD:
-		return memory_at(writer, term->left, term->space);
-	case TERM_UNAVAILABLE:
+		return arena_printf(writer->arena, "%%%s", register_name(expr->number));
+	case EXPR_LOAD:
+		return memory_at(writer, expr->left, expr->space);
+	case EXPR_UNAVAILABLE:
 		return refuse(writer,
-			      arena_printf(writer->arena, "it is unavailable (%s)", term->name));
-	case TERM_SAVED:
-	case TERM_SAVED_TIME:
+			      arena_printf(writer->arena, "it is unavailable (%s)", expr->name));
+	case EXPR_SAVED:
+	case EXPR_SAVED_TIME:
 		return refuse(writer, "it is kept from an earlier hit");
-	case TERM_BUILTIN:
+	case EXPR_BUILTIN:
 		return refuse(writer, "it is one of bprobe's own builtins");
-	case TERM_ADDRESS:
-	case TERM_BITS:
-	case TERM_ALU:
-	case TERM_MATCH:
-	case TERM_SAME_TEXT:
+	case EXPR_ADDRESS:
+	case EXPR_BITS:
+	case EXPR_ALU:
+	case EXPR_MATCH:
+	case EXPR_SAME_TEXT:
 		break;
 	}
 	return refuse(writer, COMPUTED);
 }
 
-static const char *number_type(struct writer *writer, const struct shape *shape, uint64_t bits)
+static const char *number_type(struct writer *writer, const struct display_type *display,
+			       uint64_t bits)
 {
 	static const char *const named[] = {
 		[STYLE_CHAR] = "char", [STYLE_SYMBOL] = "symbol", [STYLE_SYMBOL_STRING] = "symstr"};
-	enum style style = shape->style;
+	enum style style = display->style;
 
 	if (style < COUNT_OF(named) && named[style])
 		return named[style];
@@ -144,9 +145,9 @@ static const char *number_type(struct writer *writer, const struct shape *shape,
 	    bits > 64 || bits < 8 || (bits & (bits - 1)))
 		return refuse(writer, "tracefs has no such type");
 	return arena_printf(writer->arena, "%c%" PRIu64,
-			    style == STYLE_HEX ? 'x'
-			    : shape->is_signed ? 's'
-					       : 'u',
+			    style == STYLE_HEX	 ? 'x'
+			    : display->is_signed ? 's'
+						 : 'u',
 			    bits);
 }
 
@@ -155,72 +156,73 @@ static unsigned container_of_bits(uint64_t bits)
 	return bits > 32 ? 64 : bits > 16 ? 32 : bits > 8 ? 16 : 8;
 }
 
-static const char *number_body(struct writer *writer, const struct shape *shape,
-			       const struct term *term)
+static const char *number_body(struct writer *writer, const struct display_type *display,
+			       const struct expr *expr)
 {
-	const struct term *word = term->kind == TERM_BITS ? term->left : term;
-	uint64_t first = word == term ? 0 : term->number;
+	const struct expr *word = expr->kind == EXPR_BITS ? expr->left : expr;
+	uint64_t first = word == expr ? 0 : expr->number;
 	uint64_t bits =
-		term->kind == TERM_BITS || term->kind == TERM_LOAD ? term->bits : shape->bits;
-	const char *fetch = word_of(writer, word);
-	bool is_signed =
-		term->kind == TERM_BITS ? term->is_signed : shape->is_signed && bits >= shape->bits;
+		expr->kind == EXPR_BITS || expr->kind == EXPR_LOAD ? expr->bits : display->bits;
+	const char *fetcharg = word_of(writer, word);
+	bool is_signed = expr->kind == EXPR_BITS ? expr->is_signed
+						 : display->is_signed && bits >= display->bits;
 
-	if (word->kind == TERM_LOAD && first + bits > word->bits)
+	if (word->kind == EXPR_LOAD && first + bits > word->bits)
 		return refuse(writer, COMPUTED);
-	if (!first && bits == container_of_bits(bits) && is_signed == shape->is_signed)
+	if (!first && bits == container_of_bits(bits) && is_signed == display->is_signed)
 		return arena_printf(
-			writer->arena, "%s:%s", fetch,
-			number_type(writer, shape, bits < shape->bits ? bits : shape->bits));
+			writer->arena, "%s:%s", fetcharg,
+			number_type(writer, display, bits < display->bits ? bits : display->bits));
 	if (is_signed)
 		return refuse(writer, "tracefs cannot extend the sign of a bitfield");
-	return arena_printf(writer->arena, "%s:b%" PRIu64 "@%" PRIu64 "/%u", fetch, bits, first,
+	return arena_printf(writer->arena, "%s:b%" PRIu64 "@%" PRIu64 "/%u", fetcharg, bits, first,
 			    container_of_bits(first + bits));
 }
 
-static const char *array_body(struct writer *writer, const struct shape *shape,
-			      const struct cell *cell)
+static const char *array_body(struct writer *writer, const struct display_type *display,
+			      const struct fetch *fetch)
 {
-	const struct shape *element = shape->children;
+	const struct display_type *element = display->children;
 
-	if (!shape->count || shape->count > ELEMENT_COUNT_MAX)
+	if (!display->count || display->count > ELEMENT_COUNT_MAX)
 		return refuse(writer, "an array there has 1 to 64 elements");
-	if (cell->kind == CELL_TEXT && cell->term->kind == TERM_LOAD)
-		return arena_printf(writer->arena, "%s:%sstring[%zu]", word_of(writer, cell->term),
-				    cell->space == SPACE_USER ? "u" : "", shape->count);
-	if (cell->kind != CELL_MEMORY || element->kind != SHAPE_NUMBER)
+	if (fetch->kind == FETCH_TEXT && fetch->expr->kind == EXPR_LOAD)
+		return arena_printf(writer->arena, "%s:%sstring[%zu]", word_of(writer, fetch->expr),
+				    fetch->space == SPACE_USER ? "u" : "", display->count);
+	if (fetch->kind != FETCH_MEMORY || element->kind != DISPLAY_NUMBER)
 		return refuse(writer, "it is no array of numbers in memory");
 	if (element->style == STYLE_BITFIELD)
 		return arena_printf(writer->arena, "%s:b%" PRIu64 "@%" PRIu64 "/%" PRIu64 "[%zu]",
-				    memory_at(writer, cell->term, cell->space), element->bits,
-				    element->bit_offset, shape->stride_bits, shape->count);
-	return arena_printf(writer->arena, "%s:%s[%zu]", memory_at(writer, cell->term, cell->space),
-			    number_type(writer, element, element->bits), shape->count);
+				    memory_at(writer, fetch->expr, fetch->space), element->bits,
+				    element->bit_offset, display->stride_bits, display->count);
+	return arena_printf(writer->arena, "%s:%s[%zu]",
+			    memory_at(writer, fetch->expr, fetch->space),
+			    number_type(writer, element, element->bits), display->count);
 }
 
 static const char *body_of(struct writer *writer, const struct field *field)
 {
-	const struct shape *shape = &field->shape;
-	const struct cell *cell = field->cells.items;
+	const struct display_type *display = &field->display;
+	const struct fetch *fetch = field->fetches.items;
 
-	if (shape->kind == SHAPE_LITERAL)
-		return strpbrk(shape->literal, " \t\n#:\"")
+	if (display->kind == DISPLAY_LITERAL)
+		return strpbrk(display->literal, " \t\n#:\"")
 			       ? refuse(writer, "its text has a character that tracefs splits at")
-			       : arena_printf(writer->arena, "\\\"%s\"", shape->literal);
-	if (shape->kind == SHAPE_STRUCT)
+			       : arena_printf(writer->arena, "\\\"%s\"", display->literal);
+	if (display->kind == DISPLAY_STRUCT)
 		return refuse(writer, "it is a whole struct");
-	if (!cell || cell->time != CELL_NOW)
+	if (!fetch || fetch->time != FETCH_NOW)
 		return refuse(writer, "it is kept from an earlier hit");
-	if (cell->kind == CELL_COMM)
+	if (fetch->kind == FETCH_COMM)
 		return "$comm";
-	if (shape->kind == SHAPE_ARRAY)
-		return array_body(writer, shape, cell);
-	if (shape->kind == SHAPE_NUMBER && cell->kind == CELL_NUMBER)
-		return number_body(writer, shape, cell->term);
-	if (cell->kind == CELL_TEXT && !strchr(field->type_name, '('))
+	if (display->kind == DISPLAY_ARRAY)
+		return array_body(writer, display, fetch);
+	if (display->kind == DISPLAY_NUMBER && fetch->kind == FETCH_NUMBER)
+		return number_body(writer, display, fetch->expr);
+	if (fetch->kind == FETCH_TEXT && !strchr(field->type_name, '('))
 		return arena_printf(writer->arena, "%s:%sstring",
-				    memory_at(writer, cell->term, SPACE_BY_ADDRESS),
-				    cell->space == SPACE_USER ? "u" : "");
+				    memory_at(writer, fetch->expr, SPACE_BY_ADDRESS),
+				    fetch->space == SPACE_USER ? "u" : "");
 	return refuse(writer, "tracefs has no such type");
 }
 
@@ -297,7 +299,7 @@ static FALLIBLE check_spec(const struct site *site)
 		return error_hint(error_at(spec->predicate->span,
 					   "a definition in tracefs cannot express a predicate"),
 				  "it goes into the event's filter file");
-	if (spec->since || spec->mark || spec->summary.aggregates.count)
+	if (spec->since || spec->mark || spec->aggregation.aggregates.count)
 		return error_at(spec->place.span,
 				"a definition in tracefs cannot express `since` or `=>`");
 	if (site->return_method && is_likely_harm(site))
@@ -318,7 +320,7 @@ static FALLIBLE put_fields(struct buffer *out, struct arena *arena, const struct
 {
 	struct bprobe_error *error = NULL;
 
-	vec_each(field, &site->recipe.fields) {
+	vec_each(field, &site->ir.fields) {
 		struct writer writer = {.arena = arena, .site = site};
 		const char *body = body_of(&writer, field);
 

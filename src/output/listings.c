@@ -69,12 +69,12 @@ static void put_location(struct buffer *out, const struct site *site, const stru
 
 	if (reason) {
 		put_format(out, "unavailable: %s", reason);
-	} else if (value->place == VALUE_IN_TERM) {
-		put_term(out, site, value->term);
+	} else if (value->place == VALUE_IN_EXPR) {
+		put_expr(out, site, value->expr);
 	} else if (value->place == VALUE_IN_MEMORY) {
-		put_term(out, site,
-			 &(struct term){
-				 .kind = TERM_LOAD, .space = value->space, .left = value->term});
+		put_expr(out, site,
+			 &(struct expr){
+				 .kind = EXPR_LOAD, .space = value->space, .left = value->expr});
 	} else {
 		for (size_t index = 0; index < value->piece_count; index++) {
 			put_text(out, index ? ", " : "{");

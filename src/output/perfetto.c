@@ -10,11 +10,11 @@
 
 static FALLIBLE check(const struct model *model)
 {
-	if (!model->summaries.count)
+	if (!model->aggregations.count)
 		return NULL;
 	return error_hint(
 		error_input("--format perfetto shows events on a timeline, and %s aggregates them",
-			    model->summaries.items[0]->events.items[0]->name),
+			    model->aggregations.items[0]->events.items[0]->name),
 		"leave out the =>, or take another format");
 }
 
@@ -26,12 +26,12 @@ static void begin(struct printer *printer)
 static bool find_latency(struct printer *printer, const struct record *record, uint64_t *latency)
 {
 	for (struct item item = {0}; next_field(record, &item);) {
-		if (same(item.field->source, "$latency") && item.shape->is_time &&
-		    item.shape->bits == 64) {
-			struct datum datum = read_datum(printer->decoder, &item);
+		if (same(item.field->source, "$latency") && item.display->is_time &&
+		    item.display->bits == 64) {
+			struct decoded_value decoded = decode_value(printer->decoder, &item);
 
-			*latency = datum.number;
-			return datum.kind != DATUM_UNKNOWN;
+			*latency = decoded.number;
+			return decoded.kind != DECODED_UNKNOWN;
 		}
 	}
 	return false;
@@ -70,20 +70,20 @@ static void name_thread(struct printer *printer, const struct record_header *hea
 	put_text(&printer->out, "}}");
 }
 
-static bool is_builtin_term(const struct term *term, enum builtin builtin)
+static bool is_builtin_expr(const struct expr *expr, enum builtin builtin)
 {
-	return term->kind == TERM_BUILTIN && term->builtin == builtin;
+	return expr->kind == EXPR_BUILTIN && expr->builtin == builtin;
 }
 
 /* With such a key, a thread has one mark at a time, and takes it itself. */
-static bool is_keyed_by_thread(const term_vec *key)
+static bool is_keyed_by_thread(const expr_vec *key)
 {
 	bool has_thread = false;
 
 	vec_each(part, key) {
-		if (is_builtin_term(*part, BUILTIN_TID))
+		if (is_builtin_expr(*part, BUILTIN_TID))
 			has_thread = true;
-		else if (!is_builtin_term(*part, BUILTIN_PID))
+		else if (!is_builtin_expr(*part, BUILTIN_PID))
 			return false;
 	}
 	return has_thread;
@@ -96,7 +96,7 @@ static bool belongs_to_thread(const struct record *record)
 
 	if (site->in_goroutine || !header_of(record)->tid)
 		return false;
-	return site->recipe.since ? is_keyed_by_thread(&site->recipe.since_key) : site->is_return;
+	return site->ir.since ? is_keyed_by_thread(&site->ir.since_key) : site->is_return;
 }
 
 static void begin_event(struct printer *printer, const struct record *record, const char *phase,
@@ -141,10 +141,10 @@ static void put_event(struct printer *printer, const struct record *record)
 	put_char(&printer->out, '}');
 }
 
-static void end(struct printer *printer, const struct account *accounts, size_t count)
+static void end(struct printer *printer, const struct event_stats *stats, size_t count)
 {
 	put_text(&printer->out, "\n],\"metadata\":{");
-	json_accounts(&printer->out, accounts, count);
+	json_stats(&printer->out, stats, count);
 	put_text(&printer->out, "}}\n");
 }
 

@@ -5,7 +5,7 @@
 #include "output/nesting.h"
 
 /* What became of one event's hits. */
-struct account {
+struct event_stats {
 	const struct event *event;
 	size_t sites;
 	uint64_t hits, filtered, delivered, unread, unknown, lost_ring, lost_table, missed;
@@ -54,8 +54,8 @@ struct format {
 	void (*begin)(struct printer *printer);
 	void (*event)(struct printer *printer, const struct record *record);
 	void (*rows)(struct printer *printer, const struct row_set *sets, size_t count);
-	void (*end)(struct printer *printer, const struct account *accounts, size_t count);
-	bool is_cumulative; /* each interval repeats everything so far, with the accounts */
+	void (*end)(struct printer *printer, const struct event_stats *stats, size_t count);
+	bool is_cumulative; /* each interval repeats everything so far, with the stats */
 };
 
 extern const struct format text_format, json_format, folded_format, perfetto_format,
@@ -92,12 +92,12 @@ void put_stack_lines(struct printer *printer, const struct item *item, const cha
 void put_text_rows(struct printer *printer, const struct row_set *sets, size_t count);
 /* `"key":{...}`, and then "errors" and "truncated" where there are any. */
 void json_fields(struct printer *printer, const char *key, const struct record *record);
-void json_account(struct buffer *out, const struct account *account);
-void json_accounts(struct buffer *out, const struct account *accounts, size_t count);
+void json_event_stats(struct buffer *out, const struct event_stats *event_stats);
+void json_stats(struct buffer *out, const struct event_stats *stats, size_t count);
 /* For a format that has no way to show events. */
 FALLIBLE require_aggregates(const struct model *model);
 /* Exactly; a mean with the digits of a double. */
-void put_figure(struct buffer *out, const struct figure *figure);
+void put_result(struct buffer *out, const struct aggregate_result *result);
 
 #define COLOUR_BOLD "\033[1m"
 #define COLOUR_NAME "\033[36m"

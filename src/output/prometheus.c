@@ -12,7 +12,7 @@
 struct metric {
 	struct printer *printer;
 	const char *name;
-	const struct summary *summary;
+	const struct aggregation *aggregation;
 	const struct aggregate *aggregate;
 	uint32_t first_bucket, bucket_end; /* of a histogram, for all of its rows */
 };
@@ -63,7 +63,7 @@ static void put_name_label(struct buffer *labels, const char *name, const char *
 static bool passes_for_unknown(struct decoder *decoder, const struct item *item, const char *text)
 {
 	return (same(text, "(fault)") || same(text, "(unavailable)")) &&
-	       read_datum(decoder, item).kind != DATUM_UNKNOWN;
+	       decode_value(decoder, item).kind != DECODED_UNKNOWN;
 }
 
 static const char *label_name(struct arena *arena, const char *name)
@@ -80,7 +80,7 @@ static const char *label_name(struct arena *arena, const char *name)
 }
 
 static void put_labels(struct printer *printer, struct buffer *labels,
-		       const struct summary_row *row)
+		       const struct aggregation_row *row)
 {
 	AUTO_ARENA struct arena arena = {0};
 
@@ -96,16 +96,16 @@ static void put_labels(struct printer *printer, struct buffer *labels,
 }
 
 /* Prometheus counts time in seconds. */
-static void put_amount(const struct metric *metric, struct figure figure)
+static void put_amount(const struct metric *metric, struct aggregate_result result)
 {
 	if (metric->aggregate->is_time)
-		figure = (struct figure){.value = figure.value / 1e9L};
-	put_figure(&metric->printer->out, &figure);
+		result = (struct aggregate_result){.value = result.value / 1e9L};
+	put_result(&metric->printer->out, &result);
 }
 
-static struct figure exactly(__int128 value)
+static struct aggregate_result exactly(__int128 value)
 {
-	return (struct figure){
+	return (struct aggregate_result){
 		.is_known = true, .is_whole = true, .whole = value, .value = (long double)value};
 }
 
@@ -115,15 +115,16 @@ static struct figure exactly(__int128 value)
  */
 static void choose_buckets(struct metric *metric, const struct row_set *set)
 {
-	const struct tally *tally = &metric->summary->tallies.items[metric->aggregate->tally];
+	const struct accumulator *accumulator =
+		&metric->aggregation->accumulators.items[metric->aggregate->accumulator];
 	uint32_t first = UINT32_MAX, end = 0;
 
-	if (tally->kind == TALLY_LINEAR) {
-		metric->bucket_end = tally->step_count + 2;
+	if (accumulator->kind == ACCUMULATOR_LINEAR) {
+		metric->bucket_end = accumulator->step_count + 2;
 		return;
 	}
 	vec_each(row, &set->rows) {
-		vec_each(bucket, &(*row)->totals[metric->aggregate->tally].buckets) {
+		vec_each(bucket, &(*row)->merged[metric->aggregate->accumulator].buckets) {
 			first = MIN(first, bucket->index);
 			end = MAX(end, bucket->index + 1);
 		}
@@ -135,16 +136,17 @@ static void choose_buckets(struct metric *metric, const struct row_set *set)
 }
 
 static void put_histogram(const struct metric *metric, const char *labels,
-			  const struct summary_row *row)
+			  const struct aggregation_row *row)
 {
-	const struct total *total = &row->totals[metric->aggregate->tally];
-	const struct bucket *next = total->buckets.items, *end = vec_end(&total->buckets);
+	const struct merged_accumulator *merged = &row->merged[metric->aggregate->accumulator];
+	const struct bucket *next = merged->buckets.items, *end = vec_end(&merged->buckets);
 	struct buffer *out = &metric->printer->out;
 	unsigned long long seen = 0;
 
 	for (uint32_t index = metric->first_bucket; index < metric->bucket_end; index++) {
 		struct bucket_range range = range_of_bucket(
-			&metric->summary->tallies.items[metric->aggregate->tally], index);
+			&metric->aggregation->accumulators.items[metric->aggregate->accumulator],
+			index);
 
 		seen += next != end && next->index == index ? next++->count : 0;
 		if (!range.has_max)
@@ -155,33 +157,34 @@ static void put_histogram(const struct metric *metric, const char *labels,
 	}
 	put_format(out, "%s_bucket{%s,le=\"+Inf\"} %llu\n%s_sum{%s} ", metric->name, labels, seen,
 		   metric->name, labels);
-	put_amount(metric, exactly((__int128)total->sum));
+	put_amount(metric, exactly((__int128)merged->sum));
 	put_format(out, "\n%s_count{%s} %llu\n", metric->name, labels, seen);
 }
 
-static void put_sample(const struct metric *metric, const struct summary_row *row)
+static void put_sample(const struct metric *metric, const struct aggregation_row *row)
 {
-	struct figure figure = figure_of(metric->summary, row, metric->aggregate);
+	struct aggregate_result result =
+		aggregate_result(metric->aggregation, row, metric->aggregate);
 	AUTO_BUFFER struct buffer labels = {0};
 
 	put_labels(metric->printer, &labels, row);
 	if (is_histogram(metric->aggregate)) {
 		put_histogram(metric, buffer_text(&labels), row);
-	} else if (figure.is_known) {
+	} else if (result.is_known) {
 		put_format(&metric->printer->out, "%s{%s} ", metric->name, buffer_text(&labels));
-		put_amount(metric, figure);
+		put_amount(metric, result);
 		put_char(&metric->printer->out, '\n');
 	}
 }
 
 /* A sum can fall, so only a count is a counter. _sum, _count and _bucket belong to histograms. */
-static const char *metric_name(struct arena *arena, const struct summary *summary,
+static const char *metric_name(struct arena *arena, const struct aggregation *aggregation,
 			       const struct aggregate *aggregate, struct table *taken)
 {
-	const struct event *event = summary->events.items[0];
-	char *stem = as_identifier(arena_printf(arena, "bprobe_%s_%s",
-						summary->events.count > 1 ? "matches" : event->name,
-						aggregate->name));
+	const struct event *event = aggregation->events.items[0];
+	char *stem = as_identifier(arena_printf(
+		arena, "bprobe_%s_%s", aggregation->events.count > 1 ? "matches" : event->name,
+		aggregate->name));
 	const char *unit = aggregate->kind == AGGREGATE_COUNT_HITS ? "_total"
 			   : aggregate->is_time			   ? "_seconds"
 			   : ends_with(stem, "_sum") || ends_with(stem, "_count") ||
@@ -207,13 +210,13 @@ static void put_rows(struct printer *printer, const struct row_set *sets, size_t
 	struct table taken = {0};
 
 	for (const struct row_set *set = sets; set < sets + count; set++) {
-		const char *spec = set->summary->events.items[0]->sites.items[0]->spec->text;
+		const char *spec = set->aggregation->events.items[0]->sites.items[0]->spec->text;
 
-		vec_each(aggregate, &set->summary->aggregates) {
+		vec_each(aggregate, &set->aggregation->aggregates) {
 			struct metric metric = {
 				.printer = printer,
-				.name = metric_name(&arena, set->summary, aggregate, &taken),
-				.summary = set->summary,
+				.name = metric_name(&arena, set->aggregation, aggregate, &taken),
+				.aggregation = set->aggregation,
 				.aggregate = aggregate};
 
 			put_format(&printer->out, "# HELP %s ", metric.name);
@@ -231,43 +234,45 @@ static void put_rows(struct printer *printer, const struct row_set *sets, size_t
 	}
 }
 
-static void put_account_sample(struct buffer *out, const char *name, const struct account *account,
-			       const char *cause, uint64_t value)
+static void put_stats_sample(struct buffer *out, const char *name,
+			     const struct event_stats *event_stats, const char *cause,
+			     uint64_t value)
 {
 	AUTO_BUFFER struct buffer labels = {0};
 
-	put_name_label(&labels, "event", account->event->name);
-	if (account->event->group)
-		put_name_label(&labels, "group", account->event->group);
+	put_name_label(&labels, "event", event_stats->event->name);
+	if (event_stats->event->group)
+		put_name_label(&labels, "group", event_stats->event->group);
 	if (cause)
 		put_name_label(&labels, "cause", cause);
 	put_format(out, "%s{%s} %llu\n", name, buffer_text(&labels), (unsigned long long)value);
 }
 
-static void put_unknown(struct buffer *out, const char *name, const struct account *account)
+static void put_unknown(struct buffer *out, const char *name, const struct event_stats *event_stats)
 {
-	put_account_sample(out, name, account, NULL, account->unknown);
+	put_stats_sample(out, name, event_stats, NULL, event_stats->unknown);
 }
 
-static void put_uncounted(struct buffer *out, const char *name, const struct account *account)
+static void put_uncounted(struct buffer *out, const char *name,
+			  const struct event_stats *event_stats)
 {
-	put_account_sample(out, name, account, "overhead", account->stop_reason != NULL);
-	put_account_sample(out, name, account, "missed", !account->knows_missed);
+	put_stats_sample(out, name, event_stats, "overhead", event_stats->stop_reason != NULL);
+	put_stats_sample(out, name, event_stats, "missed", !event_stats->knows_missed);
 }
 
-static void put_lost(struct buffer *out, const char *name, const struct account *account)
+static void put_lost(struct buffer *out, const char *name, const struct event_stats *event_stats)
 {
-	put_account_sample(out, name, account, "ring", account->lost_ring);
-	put_account_sample(out, name, account, "table", account->lost_table);
-	if (account->knows_missed)
-		put_account_sample(out, name, account, "missed", account->missed);
+	put_stats_sample(out, name, event_stats, "ring", event_stats->lost_ring);
+	put_stats_sample(out, name, event_stats, "table", event_stats->lost_table);
+	if (event_stats->knows_missed)
+		put_stats_sample(out, name, event_stats, "missed", event_stats->missed);
 }
 
 /* An aggregate's metric has two words before its unit, so none can have these names. */
 static const struct {
 	const char *name, *type, *help;
-	void (*put)(struct buffer *out, const char *name, const struct account *account);
-} account_metrics[] = {
+	void (*put)(struct buffer *out, const char *name, const struct event_stats *event_stats);
+} stats_metrics[] = {
 	{"bprobe_unknown_total", "counter", "Hits with a value that could not be read.",
 	 put_unknown},
 	{"bprobe_uncounted", "gauge", "Whether hits can be lost without a count, by cause.",
@@ -276,18 +281,18 @@ static const struct {
 };
 
 /* A pinned set can have a detached event of the same name, whose series would be a duplicate. */
-static void put_accounts(struct printer *printer, const struct account *accounts, size_t count)
+static void put_stats(struct printer *printer, const struct event_stats *stats, size_t count)
 {
-	for (size_t index = 0; index < COUNT_OF(account_metrics); index++) {
-		const char *name = account_metrics[index].name;
+	for (size_t index = 0; index < COUNT_OF(stats_metrics); index++) {
+		const char *name = stats_metrics[index].name;
 
 		put_format(&printer->out, "# HELP %s %s\n# TYPE %s %s\n", name,
-			   account_metrics[index].help, name, account_metrics[index].type);
-		for (const struct account *each = accounts; each < accounts + count; each++)
+			   stats_metrics[index].help, name, stats_metrics[index].type);
+		for (const struct event_stats *each = stats; each < stats + count; each++)
 			if (!each->event->is_detached)
-				account_metrics[index].put(&printer->out, name, each);
+				stats_metrics[index].put(&printer->out, name, each);
 	}
 }
 
 const struct format prometheus_format = {
-	.check = require_aggregates, .rows = put_rows, .end = put_accounts, .is_cumulative = true};
+	.check = require_aggregates, .rows = put_rows, .end = put_stats, .is_cumulative = true};

@@ -34,9 +34,9 @@ static void put_sites(struct buffer *out, const struct event *event)
 		put_format(out, "      and %zu more\n", event->sites.count - SITES_SHOWN);
 }
 
-static void put_event(struct buffer *out, const struct account *account)
+static void put_event(struct buffer *out, const struct event_stats *event_stats)
 {
-	const struct event *event = account->event;
+	const struct event *event = event_stats->event;
 
 	put_text(out, "  ");
 	if (event->group) {
@@ -47,40 +47,41 @@ static void put_event(struct buffer *out, const struct account *account)
 	put_format(out,
 		   ": %s, %zu site%s, %" PRIu64 " hit%s (%" PRIu64 " filtered, %" PRIu64
 		   " delivered, %" PRIu64 " unread, %" PRIu64 " lost)",
-		   state_of(event), account->sites, plural(account->sites), account->hits,
-		   plural(account->hits), account->filtered, account->delivered, account->unread,
-		   account->lost_ring + account->lost_table);
-	if (account->missed)
-		put_format(out, ", %" PRIu64 " missed by the kernel", account->missed);
-	if (account->unknown)
-		put_format(out, ", %" PRIu64 " with an unknown value", account->unknown);
+		   state_of(event), event_stats->sites, plural(event_stats->sites),
+		   event_stats->hits, plural(event_stats->hits), event_stats->filtered,
+		   event_stats->delivered, event_stats->unread,
+		   event_stats->lost_ring + event_stats->lost_table);
+	if (event_stats->missed)
+		put_format(out, ", %" PRIu64 " missed by the kernel", event_stats->missed);
+	if (event_stats->unknown)
+		put_format(out, ", %" PRIu64 " with an unknown value", event_stats->unknown);
 	put_char(out, '\n');
 	if (event->filter)
 		put_line(out, "filter", *event->filter ? event->filter : "(none)");
 	put_sites(out, event);
 }
 
-void status_as_text(struct buffer *out, const char *name, const struct description *description,
-		    const struct account *accounts)
+void status_as_text(struct buffer *out, const char *name, const struct manifest *manifest,
+		    const struct event_stats *stats)
 {
 	put_text(out, name);
-	vec_each(pid, &description->targets)
-		put_format(out, "%s%d", pid == description->targets.items ? ", for process " : ", ",
+	vec_each(pid, &manifest->targets)
+		put_format(out, "%s%d", pid == manifest->targets.items ? ", for process " : ", ",
 			   *pid);
 	put_text(out, ":\n");
-	vec_each(event, &description->model->events)
+	vec_each(event, &manifest->model->events)
 		if (!(*event)->is_detached)
-			put_event(out, &accounts[(*event)->index]);
+			put_event(out, &stats[(*event)->index]);
 }
 
-static void json_event(struct buffer *out, const struct account *account)
+static void json_event(struct buffer *out, const struct event_stats *event_stats)
 {
 	json_open(out, '{');
-	json_account(out, account);
-	json_text_member(out, "state", state_of(account->event));
-	json_text_member(out, "filter", account->event->filter);
+	json_event_stats(out, event_stats);
+	json_text_member(out, "state", state_of(event_stats->event));
+	json_text_member(out, "filter", event_stats->event->filter);
 	json_open_member(out, "places", '[');
-	vec_each(site, &account->event->sites) {
+	vec_each(site, &event_stats->event->sites) {
 		json_open(out, '{');
 		json_text_member(out, "site", (*site)->label);
 		json_text_member(out, "spec", (*site)->spec->text);
@@ -89,21 +90,21 @@ static void json_event(struct buffer *out, const struct account *account)
 	put_text(out, "]}");
 }
 
-void status_as_json(struct buffer *out, const char *name, const struct description *description,
-		    const struct account *accounts)
+void status_as_json(struct buffer *out, const char *name, const struct manifest *manifest,
+		    const struct event_stats *stats)
 {
 	json_begin_line(out, "set");
 	json_text_member(out, "name", name);
 	json_open_member(out, "pids", '[');
-	vec_each(pid, &description->targets) {
+	vec_each(pid, &manifest->targets) {
 		json_next(out);
 		put_signed(out, *pid);
 	}
 	put_char(out, ']');
 	json_open_member(out, "events", '[');
-	vec_each(event, &description->model->events)
+	vec_each(event, &manifest->model->events)
 		if (!(*event)->is_detached)
-			json_event(out, &accounts[(*event)->index]);
+			json_event(out, &stats[(*event)->index]);
 	put_char(out, ']');
 	json_end_line(out);
 }

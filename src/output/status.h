@@ -4,7 +4,7 @@
 #include "output/printer.h"
 #include "pinned/format/manifest.h"
 
-void status_as_text(struct buffer *out, const char *name, const struct description *description,
-		    const struct account *accounts);
-void status_as_json(struct buffer *out, const char *name, const struct description *description,
-		    const struct account *accounts);
+void status_as_text(struct buffer *out, const char *name, const struct manifest *manifest,
+		    const struct event_stats *stats);
+void status_as_json(struct buffer *out, const char *name, const struct manifest *manifest,
+		    const struct event_stats *stats);

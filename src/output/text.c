@@ -1,4 +1,4 @@
-/* Events in the shape of the kernel's trace lines. */
+/* Events in the form of the kernel's trace lines. */
 #include "output/printer.h"
 
 #include "base/text.h"
@@ -107,8 +107,8 @@ static void put_event(struct printer *printer, const struct record *record)
 
 	put_heading(printer, record);
 	for (struct item item = {0}; next_field(record, &item);) {
-		has_stack |= item.shape->kind == SHAPE_STACK;
-		if (item.shape->kind == SHAPE_STACK)
+		has_stack |= item.display->kind == DISPLAY_STACK;
+		if (item.display->kind == DISPLAY_STACK)
 			continue;
 		put_char(out, ' ');
 		put_name(printer, out, item.field->name, COLOUR_NAME);
@@ -117,7 +117,7 @@ static void put_event(struct printer *printer, const struct record *record)
 	}
 	put_text(out, printer->are_pending ? " (pending)\n" : "\n");
 	for (struct item item = {0}; has_stack && next_field(record, &item);)
-		if (item.shape->kind == SHAPE_STACK)
+		if (item.display->kind == DISPLAY_STACK)
 			put_stack_lines(printer, &item, " => ");
 }
 

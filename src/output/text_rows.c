@@ -33,19 +33,19 @@ static void put_duration(struct buffer *out, long double nanoseconds)
 		   nanoseconds, units[unit]);
 }
 
-static void put_result(struct buffer *out, const struct row_set *set, const struct summary_row *row,
-		       const struct aggregate *aggregate)
+static void put_aggregate(struct buffer *out, const struct row_set *set,
+			  const struct aggregation_row *row, const struct aggregate *aggregate)
 {
-	struct figure figure = figure_of(set->summary, row, aggregate);
+	struct aggregate_result result = aggregate_result(set->aggregation, row, aggregate);
 
-	if (!figure.is_known)
+	if (!result.is_known)
 		put_text(out, "(unknown)");
 	else if (aggregate->is_time)
-		put_duration(out, figure.value);
-	else if (figure.is_whole)
-		put_figure(out, &figure);
+		put_duration(out, result.value);
+	else if (result.is_whole)
+		put_result(out, &result);
 	else
-		put_format(out, "%.2Lf", figure.value);
+		put_format(out, "%.2Lf", result.value);
 }
 
 static void add_cell_text(struct grid *grid, struct buffer *text)
@@ -83,8 +83,8 @@ static void put_grid(struct printer *printer, struct grid *grid)
 
 static void put_table(struct printer *printer, const struct row_set *set)
 {
-	const field_vec *keys = &set->rows.items[0]->key.site->recipe.fields;
-	bool names_events = set->summary->events.count > 1;
+	const field_vec *keys = &set->rows.items[0]->key.site->ir.fields;
+	bool names_events = set->aggregation->events.count > 1;
 	struct buffer *text = &printer->scratch;
 	struct grid grid = {.left_aligned = names_events + keys->count};
 
@@ -92,12 +92,12 @@ static void put_table(struct printer *printer, const struct row_set *set)
 		vec_push(&grid.arena, &grid.cells, "event");
 	vec_each(key, keys)
 		vec_push(&grid.arena, &grid.cells, key->name);
-	vec_each(aggregate, &set->summary->aggregates)
+	vec_each(aggregate, &set->aggregation->aggregates)
 		vec_push(&grid.arena, &grid.cells, aggregate->name);
 	grid.columns = grid.cells.count;
 	text->length = 0;
 	for (size_t index = 0; index < rows_shown(printer, set); index++) {
-		const struct summary_row *row = set->rows.items[index];
+		const struct aggregation_row *row = set->rows.items[index];
 
 		if (names_events) {
 			put_escaped(text, row->event->name, strlen(row->event->name), 0);
@@ -106,8 +106,8 @@ static void put_table(struct printer *printer, const struct row_set *set)
 		for (struct item item = {0}; next_field(&row->key, &item);
 		     add_cell_text(&grid, text))
 			put_text_value(printer->decoder, text, &item);
-		vec_each(aggregate, &set->summary->aggregates) {
-			put_result(text, set, row, aggregate);
+		vec_each(aggregate, &set->aggregation->aggregates) {
+			put_aggregate(text, set, row, aggregate);
 			add_cell_text(&grid, text);
 		}
 	}
@@ -159,23 +159,24 @@ static void put_bar(struct printer *printer, uint64_t count, uint64_t most)
 		   printer->has_colour ? COLOUR_OFF : "", (int)(BAR_WIDTH - (length + 7) / 8), "");
 }
 
-static void put_histogram(struct printer *printer, const struct tally *tally,
-			  const struct total *total, const struct aggregate *aggregate)
+static void put_histogram(struct printer *printer, const struct accumulator *accumulator,
+			  const struct merged_accumulator *merged,
+			  const struct aggregate *aggregate)
 {
-	const struct bucket *next = total->buckets.items, *end = vec_end(&total->buckets);
+	const struct bucket *next = merged->buckets.items, *end = vec_end(&merged->buckets);
 	struct buffer *label = &printer->scratch;
 	uint64_t most = 0;
 
 	put_text(&printer->out, "    ");
 	put_name(printer, &printer->out, aggregate->name, COLOUR_NAME);
-	put_text(&printer->out, total->buckets.count ? ":\n" : ": no values\n");
-	vec_each(bucket, &total->buckets)
+	put_text(&printer->out, merged->buckets.count ? ":\n" : ": no values\n");
+	vec_each(bucket, &merged->buckets)
 		most = MAX(most, bucket->count);
 	for (uint32_t index = most ? next->index : 0; most && next < end; index++) {
 		uint64_t count = next->index == index ? next++->count : 0;
 
 		label->length = 0;
-		put_range(label, range_of_bucket(tally, index), aggregate->is_time);
+		put_range(label, range_of_bucket(accumulator, index), aggregate->is_time);
 		put_format(&printer->out, "    %s%*s", buffer_text(label),
 			   22 - (int)MIN(display_width(label->bytes, label->length), 21), "");
 		put_padded(&printer->out, count, 9, ' ');
@@ -191,53 +192,54 @@ static void put_label(struct printer *printer, const char *name, size_t line_sta
 }
 
 static void put_block(struct printer *printer, const struct row_set *set,
-		      const struct summary_row *row)
+		      const struct aggregation_row *row)
 {
-	const struct summary *summary = set->summary;
+	const struct aggregation *aggregation = set->aggregation;
 	size_t start = printer->out.length;
 
-	if (summary->events.count > 1) {
+	if (aggregation->events.count > 1) {
 		put_label(printer, "event", start);
 		put_escaped(&printer->out, row->event->name, strlen(row->event->name), 0);
 	}
 	for (struct item item = {0}; next_field(&row->key, &item);) {
-		if (item.shape->kind == SHAPE_STACK)
+		if (item.display->kind == DISPLAY_STACK)
 			continue;
 		put_label(printer, item.field->name, start);
 		put_text_value(printer->decoder, &printer->out, &item);
 	}
-	vec_each(aggregate, &summary->aggregates) {
+	vec_each(aggregate, &aggregation->aggregates) {
 		if (is_histogram(aggregate))
 			continue;
 		put_label(printer, aggregate->name, start);
-		put_result(&printer->out, set, row, aggregate);
+		put_aggregate(&printer->out, set, row, aggregate);
 	}
 	put_text(&printer->out, printer->out.length > start ? "\n" : "");
 	for (struct item item = {0}; next_field(&row->key, &item);)
-		if (item.shape->kind == SHAPE_STACK)
+		if (item.display->kind == DISPLAY_STACK)
 			put_stack_lines(printer, &item, "      ");
-	vec_each(aggregate, &summary->aggregates)
+	vec_each(aggregate, &aggregation->aggregates)
 		if (is_histogram(aggregate))
-			put_histogram(printer, &summary->tallies.items[aggregate->tally],
-				      &row->totals[aggregate->tally], aggregate);
+			put_histogram(printer,
+				      &aggregation->accumulators.items[aggregate->accumulator],
+				      &row->merged[aggregate->accumulator], aggregate);
 }
 
 static bool needs_blocks(const struct row_set *set)
 {
-	vec_each(key, &set->rows.items[0]->key.site->recipe.fields)
-		if (key->shape.kind == SHAPE_STACK)
+	vec_each(key, &set->rows.items[0]->key.site->ir.fields)
+		if (key->display.kind == DISPLAY_STACK)
 			return true;
-	vec_each(aggregate, &set->summary->aggregates)
+	vec_each(aggregate, &set->aggregation->aggregates)
 		if (is_histogram(aggregate))
 			return true;
 	return false;
 }
 
-static void put_title(struct printer *printer, const struct summary *summary)
+static void put_title(struct printer *printer, const struct aggregation *aggregation)
 {
-	const struct event *first = summary->events.items[0];
-	const char *name =
-		summary->events.count > 1 ? first->sites.items[0]->spec->place.name : first->name;
+	const struct event *first = aggregation->events.items[0];
+	const char *name = aggregation->events.count > 1 ? first->sites.items[0]->spec->place.name
+							 : first->name;
 
 	put_text(&printer->out, printer->has_printed ? "\n" : "");
 	put_name(printer, &printer->out, name, COLOUR_BOLD);
@@ -253,7 +255,7 @@ void put_text_rows(struct printer *printer, const struct row_set *sets, size_t c
 	for (const struct row_set *set = sets; set < sets + count; set++) {
 		size_t shown = rows_shown(printer, set);
 
-		put_title(printer, set->summary);
+		put_title(printer, set->aggregation);
 		if (!shown)
 			put_text(&printer->out, "  (no hits)\n");
 		else if (!needs_blocks(set))

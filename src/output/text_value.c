@@ -12,7 +12,7 @@ static void put_quoted(struct buffer *out, const char *text, size_t length, char
 	put_char(out, quote);
 }
 
-static void put_list(struct buffer *out, const struct datum *list)
+static void put_list(struct buffer *out, const struct decoded_value *list)
 {
 	put_char(out, '{');
 	for (size_t at = 0, length; at < list->length; at += length + 1) {
@@ -25,7 +25,7 @@ static void put_list(struct buffer *out, const struct datum *list)
 }
 
 static void put_parts(struct decoder *decoder, struct buffer *out, const struct item *item,
-		      const struct datum *whole)
+		      const struct decoded_value *whole)
 {
 	put_char(out, '{');
 	for (size_t index = 0; index < whole->number; index++) {
@@ -33,8 +33,8 @@ static void put_parts(struct decoder *decoder, struct buffer *out, const struct 
 
 		if (index)
 			put_char(out, ',');
-		if (whole->kind == DATUM_STRUCT) {
-			put_escaped(out, part.shape->name, strlen(part.shape->name), 0);
+		if (whole->kind == DECODED_STRUCT) {
+			put_escaped(out, part.display->name, strlen(part.display->name), 0);
 			put_char(out, '=');
 		}
 		put_text_value(decoder, out, &part);
@@ -43,7 +43,7 @@ static void put_parts(struct decoder *decoder, struct buffer *out, const struct 
 }
 
 static void put_frames(struct decoder *decoder, struct buffer *out, const struct item *item,
-		       const struct datum *stack, const char *separator)
+		       const struct decoded_value *stack, const char *separator)
 {
 	frame_vec frames = stack_frames(decoder, item, stack);
 
@@ -57,66 +57,67 @@ static void put_frames(struct decoder *decoder, struct buffer *out, const struct
 
 void put_text_value(struct decoder *decoder, struct buffer *out, const struct item *item)
 {
-	struct datum datum = read_datum(decoder, item);
+	struct decoded_value decoded = decode_value(decoder, item);
 
-	switch (datum.kind) {
-	case DATUM_UNKNOWN:
+	switch (decoded.kind) {
+	case DECODED_UNKNOWN:
 		put_char(out, '(');
-		put_text(out, datum.text);
+		put_text(out, decoded.text);
 		put_char(out, ')');
 		break;
-	case DATUM_UNSIGNED:
-		put_unsigned(out, datum.number);
+	case DECODED_UNSIGNED:
+		put_unsigned(out, decoded.number);
 		break;
-	case DATUM_SIGNED:
-		put_signed(out, (int64_t)datum.number);
+	case DECODED_SIGNED:
+		put_signed(out, (int64_t)decoded.number);
 		break;
-	case DATUM_HEX:
-		put_hex(out, datum.number);
+	case DECODED_HEX:
+		put_hex(out, decoded.number);
 		break;
-	case DATUM_DIGITS:
-	case DATUM_WORD:
-		put_escaped(out, datum.text, datum.length, 0);
+	case DECODED_DIGITS:
+	case DECODED_WORD:
+		put_escaped(out, decoded.text, decoded.length, 0);
 		break;
-	case DATUM_CHARACTER:
-	case DATUM_TEXT:
-		put_quoted(out, datum.text, datum.length, datum.kind == DATUM_TEXT ? '"' : '\'');
+	case DECODED_CHARACTER:
+	case DECODED_TEXT:
+		put_quoted(out, decoded.text, decoded.length,
+			   decoded.kind == DECODED_TEXT ? '"' : '\'');
 		break;
-	case DATUM_TEXT_LIST:
-		put_list(out, &datum);
+	case DECODED_TEXT_LIST:
+		put_list(out, &decoded);
 		break;
-	case DATUM_STACK:
-		put_frames(decoder, out, item, &datum, " <- ");
+	case DECODED_STACK:
+		put_frames(decoder, out, item, &decoded, " <- ");
 		break;
-	case DATUM_ARRAY:
-	case DATUM_STRUCT:
-		put_parts(decoder, out, item, &datum);
+	case DECODED_ARRAY:
+	case DECODED_STRUCT:
+		put_parts(decoder, out, item, &decoded);
 		break;
 	}
-	if (datum.is_cut)
+	if (decoded.is_cut)
 		put_text(out, "...");
 }
 
 void put_plain_value(struct decoder *decoder, struct buffer *out, const struct item *item)
 {
-	struct datum datum = read_datum(decoder, item);
+	struct decoded_value decoded = decode_value(decoder, item);
 
-	if (datum.kind != DATUM_TEXT) {
+	if (decoded.kind != DECODED_TEXT) {
 		put_text_value(decoder, out, item);
 		return;
 	}
-	put_bytes(out, datum.text, datum.length);
-	put_text(out, datum.is_cut ? "..." : "");
+	put_bytes(out, decoded.text, decoded.length);
+	put_text(out, decoded.is_cut ? "..." : "");
 }
 
 void put_stack_lines(struct printer *printer, const struct item *item, const char *indent)
 {
-	struct datum stack = read_datum(printer->decoder, item);
+	struct decoded_value stack = decode_value(printer->decoder, item);
 	AUTO_BUFFER struct buffer separator = {0};
 
-	if (stack.kind != DATUM_STACK || !stack.number) {
+	if (stack.kind != DECODED_STACK || !stack.number) {
 		put_format(&printer->out, "%s(%s)\n", indent,
-			   stack.kind == DATUM_STACK ? "no stack" : stack.text);
+			   stack.kind == DECODED_STACK ? "no stack" : stack.text);
 		return;
 	}
 	put_format(&separator, "\n%s", indent);
@@ -127,10 +128,10 @@ void put_stack_lines(struct printer *printer, const struct item *item, const cha
 		put_format(&printer->out, "%s...\n", indent);
 }
 
-void put_figure(struct buffer *out, const struct figure *figure)
+void put_result(struct buffer *out, const struct aggregate_result *result)
 {
-	if (figure->is_whole)
-		put_wide(out, figure->whole, true);
+	if (result->is_whole)
+		put_wide(out, result->whole, true);
 	else
-		put_float(out, (double)figure->value, 64);
+		put_float(out, (double)result->value, 64);
 }

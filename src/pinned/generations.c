@@ -1,4 +1,5 @@
-/* Writes a description's plans into a bank. Plans and patterns alternate; operations are in halves.
+/* Writes a manifest's plans into a generation. Plans and patterns alternate; instructions are in
+ * halves.
  */
 #include "pinned/set.h"
 
@@ -8,32 +9,33 @@
 /* Arrays cannot grow, so they start with this much to spare. */
 #define SPARE_EVENTS 1024
 #define SPARE_PROBES 2048
-#define SPARE_OPS 32768
+#define SPARE_INSNS 32768
 #define SPARE_PATTERNS 32
 
 struct batch {
 	struct buffer keys, values;
 };
 
-struct bank {
+struct generation {
 	struct arena arena;
 	unsigned number;
-	uint32_t next_op;
+	uint32_t next_insn;
 	struct table known_patterns;
-	struct batch plans, ops, patterns;
+	struct batch plans, insns, patterns;
 };
 
 struct room room_for_growth(const struct engine *engine)
 {
 	const struct compiled *compiled = engine->compiled;
-	size_t ops = SPARE_OPS;
+	size_t insns = SPARE_INSNS;
 
 	vec_each(probe, &compiled->probes)
-		ops += 2 * probe->routine->ops.count;
+		insns += 2 * probe->routine->insns.count;
 	return (struct room){.events = engine->model->events.count + SPARE_EVENTS,
-			     .plans = BANK_COUNT * (compiled->probes.count + SPARE_PROBES),
-			     .ops = BANK_COUNT * ops,
-			     .patterns = BANK_COUNT * (compiled->patterns.count + SPARE_PATTERNS)};
+			     .plans = GENERATION_COUNT * (compiled->probes.count + SPARE_PROBES),
+			     .insns = GENERATION_COUNT * insns,
+			     .patterns = GENERATION_COUNT *
+					 (compiled->patterns.count + SPARE_PATTERNS)};
 }
 
 static uint32_t count_of(const struct batch *batch)
@@ -47,45 +49,49 @@ static void add_to_batch(struct batch *batch, uint32_t key, const void *value, s
 	put_bytes(&batch->values, value, size);
 }
 
-static uint32_t place_pattern(struct bank *bank, const char *glob)
+static uint32_t place_pattern(struct generation *generation, const char *glob)
 {
-	uint32_t **known = (uint32_t **)table_name_slot(&bank->arena, &bank->known_patterns, glob);
+	uint32_t **known =
+		(uint32_t **)table_name_slot(&generation->arena, &generation->known_patterns, glob);
 
 	if (!*known) {
-		struct pattern *pattern = NEW_ARRAY(&bank->arena, struct pattern, 1);
+		struct pattern *pattern = NEW_ARRAY(&generation->arena, struct pattern, 1);
 
-		*known = NEW(&bank->arena, uint32_t,
-			     BANK_COUNT * count_of(&bank->patterns) + bank->number);
+		*known = NEW(&generation->arena, uint32_t,
+			     GENERATION_COUNT * count_of(&generation->patterns) +
+				     generation->number);
 		compile_pattern(glob, pattern);
-		add_to_batch(&bank->patterns, **known, pattern, sizeof(*pattern));
+		add_to_batch(&generation->patterns, **known, pattern, sizeof(*pattern));
 	}
 	return **known;
 }
 
-/* While it is off, a return still takes its entry out of the table. */
-static uint32_t ops_while_off(const struct pinned_probe *probe)
+/* While it is off, a return still takes its entry out of the map. */
+static uint32_t insns_while_off(const struct pinned_probe *probe)
 {
-	vec_each(op, &probe->ops)
-		if (op->code == OP_RECALL && op->table == SAVED_AT_ENTRY)
-			return op - probe->ops.items + 1;
-	return probe->is_for_entry ? probe->ops.count : 0;
+	vec_each(insn, &probe->insns)
+		if (insn->code == OP_RECALL && insn->saved == SAVED_AT_ENTRY)
+			return insn - probe->insns.items + 1;
+	return probe->is_for_entry ? probe->insns.count : 0;
 }
 
-static void place_probe(struct bank *bank, const struct pinned_probe *probe, bool is_off)
+static void place_probe(struct generation *generation, const struct pinned_probe *probe,
+			bool is_off)
 {
 	struct plan plan = probe->plan;
 
-	plan.first_op = bank->next_op;
-	plan.op_count = is_off ? ops_while_off(probe) : probe->ops.count;
+	plan.first_insn = generation->next_insn;
+	plan.insn_count = is_off ? insns_while_off(probe) : probe->insns.count;
 	plan.is_off = is_off;
-	add_to_batch(&bank->plans, BANK_COUNT * count_of(&bank->plans) + bank->number, &plan,
+	add_to_batch(&generation->plans,
+		     GENERATION_COUNT * count_of(&generation->plans) + generation->number, &plan,
 		     sizeof(plan));
-	vec_each(each, &probe->ops) {
-		struct op op = *each;
+	vec_each(each, &probe->insns) {
+		struct insn insn = *each;
 
-		if (op.code == OP_MATCH)
-			op.operand = place_pattern(bank, probe->globs.items[op.operand]);
-		add_to_batch(&bank->ops, bank->next_op++, &op, sizeof(op));
+		if (insn.code == OP_MATCH)
+			insn.operand = place_pattern(generation, probe->globs.items[insn.operand]);
+		add_to_batch(&generation->insns, generation->next_insn++, &insn, sizeof(insn));
 	}
 }
 
@@ -108,37 +114,38 @@ static FALLIBLE write_batch(int map, const struct batch *batch)
 	return NULL;
 }
 
-static void release_bank(struct bank *bank)
+static void release_generation(struct generation *generation)
 {
-	struct batch *batches[] = {&bank->plans, &bank->ops, &bank->patterns};
+	struct batch *batches[] = {&generation->plans, &generation->insns, &generation->patterns};
 
 	for (size_t index = 0; index < COUNT_OF(batches); index++) {
 		buffer_release(&batches[index]->keys);
 		buffer_release(&batches[index]->values);
 	}
-	arena_release(&bank->arena);
+	arena_release(&generation->arena);
 }
 
-struct bprobe_error *fill_bank(const struct engine *engine, unsigned number, size_t first_off)
+struct bprobe_error *fill_generation(const struct engine *engine, unsigned number, size_t first_off)
 {
-	const struct description *description = engine->set->description;
+	const struct manifest *manifest = engine->set->manifest;
 	const struct room *room = &engine->room;
-	GUARD(release_bank)
-	struct bank bank = {.number = number, .next_op = number * room->ops / BANK_COUNT};
+	GUARD(release_generation)
+	struct generation generation = {.number = number,
+					.next_insn = number * room->insns / GENERATION_COUNT};
 
-	vec_each(probe, &description->probes) {
-		const struct event *event = event_of_probe(description, probe);
+	vec_each(probe, &manifest->probes) {
+		const struct event *event = event_of_probe(manifest, probe);
 
-		place_probe(&bank, probe,
+		place_probe(&generation, probe,
 			    event->is_disabled || event->is_detached ||
-				    count_of(&bank.plans) >= first_off);
+				    count_of(&generation.plans) >= first_off);
 	}
 	TRY(check_room(engine->model->events.count, room->events, "events"));
-	TRY(check_room(count_of(&bank.plans), room->plans / BANK_COUNT, "probes"));
-	TRY(check_room(count_of(&bank.ops), room->ops / BANK_COUNT, "operations"));
-	TRY(check_room(count_of(&bank.patterns), room->patterns / BANK_COUNT,
+	TRY(check_room(count_of(&generation.plans), room->plans / GENERATION_COUNT, "probes"));
+	TRY(check_room(count_of(&generation.insns), room->insns / GENERATION_COUNT, "operations"));
+	TRY(check_room(count_of(&generation.patterns), room->patterns / GENERATION_COUNT,
 		       "strings to compare with"));
-	TRY(write_batch(engine->maps.patterns, &bank.patterns));
-	TRY(write_batch(engine->maps.ops, &bank.ops));
-	return write_batch(engine->maps.plans, &bank.plans);
+	TRY(write_batch(engine->maps.patterns, &generation.patterns));
+	TRY(write_batch(engine->maps.insns, &generation.insns));
+	return write_batch(engine->maps.plans, &generation.plans);
 }

@@ -1,4 +1,4 @@
-/* A set's maps by the names of their pins, among them its version and its descriptions. */
+/* A set's maps by the names of their pins, among them its version and its manifests. */
 #include "pinned/set.h"
 
 #include <bpf/bpf.h>
@@ -8,23 +8,25 @@
 
 #define PAGE_BYTES 4096
 
-/* Starts a description's map, whose values are pages of the archive. */
+/* Starts a manifest's map, whose values are pages of the archive. */
 struct envelope {
 	uint32_t size, checksum;
 };
 
-static void name_summary_maps(struct arena *arena, struct maps *maps, named_map_vec *named)
+static void name_aggregation_maps(struct arena *arena, struct maps *maps, named_map_vec *named)
 {
-	for (size_t index = 0; index < maps->summary_count; index++) {
-		struct summary_maps *summary = &maps->summaries[index];
+	for (size_t index = 0; index < maps->aggregation_count; index++) {
+		struct aggregation_maps *aggregation = &maps->aggregations[index];
 
-		vec_push(arena, named,
-			 {.name = arena_printf(arena, "rows_%zu", index), .map = summary->rows});
+		vec_push(
+			arena, named,
+			{.name = arena_printf(arena, "rows_%zu", index), .map = aggregation->rows});
 		vec_push(arena, named,
 			 {.name = arena_printf(arena, "buckets_%zu", index),
-			  .map = summary->buckets});
+			  .map = aggregation->buckets});
 		vec_push(arena, named,
-			 {.name = arena_printf(arena, "texts_%zu", index), .map = summary->links});
+			 {.name = arena_printf(arena, "texts_%zu", index),
+			  .map = aggregation->chunks});
 	}
 }
 
@@ -36,7 +38,7 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 		{.name = "counters", .map = &maps->counters},
 		{.name = "traced", .map = &maps->traced},
 		{.name = "plans", .map = &maps->plans},
-		{.name = "ops", .map = &maps->ops},
+		{.name = "ops", .map = &maps->insns},
 		{.name = "patterns", .map = &maps->patterns},
 		{.name = "ring", .map = &maps->ring},
 		{.name = "updating", .map = &maps->updating},
@@ -48,15 +50,15 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 
 	for (size_t index = 0; index < COUNT_OF(common); index++)
 		vec_push(arena, &named, common[index]);
-	name_summary_maps(arena, maps, &named);
+	name_aggregation_maps(arena, maps, &named);
 	for (size_t index = 0; index < maps->mark_count; index++)
 		vec_push(arena, &named,
 			 {.name = arena_printf(arena, "marks_%zu", index),
 			  .map = &maps->marks[index]});
-	vec_each(table, &maps->entries)
+	vec_each(entry_map, &maps->entries)
 		vec_push(arena, &named,
-			 {.name = arena_printf(arena, "entries_%zu", table->record_size),
-			  .map = &table->map});
+			 {.name = arena_printf(arena, "entries_%zu", entry_map->record_size),
+			  .map = &entry_map->map});
 	return named;
 }
 
@@ -86,9 +88,9 @@ struct bprobe_error *pin_maps(struct engine *engine)
 		if (engine->module_links[index])
 			TRY(pin(set->directory, module_link_pin(index),
 				engine->module_links[index]));
-	set->description->entry_sizes.count = 0;
-	vec_each(table, &engine->maps.entries)
-		vec_push(&engine->arena, &set->description->entry_sizes, table->record_size);
+	set->manifest->entry_sizes.count = 0;
+	vec_each(entry_map, &engine->maps.entries)
+		vec_push(&engine->arena, &set->manifest->entry_sizes, entry_map->record_size);
 	vec_each(each, &maps)
 		if (*each->map)
 			TRY(pin(set->directory, each->name, *each->map));
@@ -130,21 +132,21 @@ struct bprobe_error *open_maps(struct engine *engine)
 	const struct maps *own = &engine->maps;
 	named_map_vec maps;
 
-	while (own->entries.count < set->description->entry_sizes.count)
+	while (own->entries.count < set->manifest->entry_sizes.count)
 		vec_push(&engine->arena, &engine->maps.entries,
-			 {.record_size = set->description->entry_sizes.items[own->entries.count]});
+			 {.record_size = set->manifest->entry_sizes.items[own->entries.count]});
 	maps = maps_of_set(&engine->arena, engine);
 	vec_each(each, &maps)
 		open_map(engine, each->name, each->map);
 	engine->room = (struct room){.events = entries_of(own->counters),
 				     .plans = entries_of(own->plans),
-				     .ops = entries_of(own->ops),
+				     .insns = entries_of(own->insns),
 				     .patterns = entries_of(own->patterns)};
 	engine->ring.size = entries_of(own->ring);
 	set->delivered = set->delivered
 				 ?: map_shared(&engine->arena, set->delivered_map, 0,
 					       engine->room.events * sizeof(uint64_t), true);
-	if (!set->delivered || !own->ring || !own->updating || !own->plans || !own->ops ||
+	if (!set->delivered || !own->ring || !own->updating || !own->plans || !own->insns ||
 	    !own->patterns)
 		return unusable(set, "has lost some of its maps");
 	return NULL;
@@ -156,7 +158,7 @@ struct bprobe_error *store_version(const struct pinned_set *set)
 	AUTO_CLOSE int map = create_array("bprobe_version", sizeof(uint32_t), 1, 0);
 
 	if (map < 0 ||
-	    bpf_map_update_elem(map, &(uint32_t){0}, &(uint32_t){DESCRIPTION_VERSION}, BPF_ANY))
+	    bpf_map_update_elem(map, &(uint32_t){0}, &(uint32_t){MANIFEST_VERSION}, BPF_ANY))
 		return explain_load_failure(errno);
 	return pin(set->directory, "version", map);
 }
@@ -168,12 +170,12 @@ struct bprobe_error *open_control(struct engine *engine)
 
 	if (map < 0 || bpf_map_lookup_elem(map, &(uint32_t){0}, &version))
 		return cannot_open(engine->set, errno);
-	if (version != DESCRIPTION_VERSION)
+	if (version != MANIFEST_VERSION)
 		return unusable(
 			engine->set,
 			arena_printf(&engine->arena,
 				     "has format version %u, and this bprobe knows only version %d",
-				     version, DESCRIPTION_VERSION));
+				     version, MANIFEST_VERSION));
 	open_map(engine, "control", &engine->maps.control);
 	if (!engine->maps.control)
 		return cannot_open(engine->set, errno);
@@ -181,12 +183,12 @@ struct bprobe_error *open_control(struct engine *engine)
 	return engine->control->armed ? NULL : cannot_open(engine->set, ENOENT);
 }
 
-static const char *description_pin(unsigned bank)
+static const char *manifest_pin(unsigned generation)
 {
-	return bank ? "description_1" : "description_0";
+	return generation ? "description_1" : "description_0";
 }
 
-static FALLIBLE store_pages(const struct pinned_set *set, unsigned bank, struct buffer *bytes)
+static FALLIBLE store_pages(const struct pinned_set *set, unsigned generation, struct buffer *bytes)
 {
 	uint32_t pages = howmany(bytes->length, PAGE_BYTES);
 	AUTO_CLOSE int map = create_array("bprobe_set", PAGE_BYTES, pages, 0);
@@ -198,31 +200,31 @@ static FALLIBLE store_pages(const struct pinned_set *set, unsigned bank, struct 
 					BPF_ANY))
 			return error_system(errno, "cannot store the set's description");
 	bpf_map_freeze(map);
-	unlinkat(set->directory, description_pin(bank), 0);
-	return pin(set->directory, description_pin(bank), map);
+	unlinkat(set->directory, manifest_pin(generation), 0);
+	return pin(set->directory, manifest_pin(generation), map);
 }
 
-struct bprobe_error *store_description(struct engine *engine, unsigned bank)
+struct bprobe_error *store_manifest(struct engine *engine, unsigned generation)
 {
 	AUTO_BUFFER struct buffer bytes = {0};
 	struct archive archive = {0};
 	struct envelope envelope;
 
-	archive_description(&archive, engine->set->description);
+	archive_manifest(&archive, engine->set->manifest);
 	envelope = (struct envelope){
 		.size = archive.stored.length,
 		.checksum = crc32_z(0, (const Bytef *)archive.stored.bytes, archive.stored.length)};
 	put_bytes(&bytes, &envelope, sizeof(envelope));
 	put_bytes(&bytes, archive.stored.bytes, archive.stored.length);
 	buffer_release(&archive.stored);
-	return store_pages(engine->set, bank, &bytes);
+	return store_pages(engine->set, generation, &bytes);
 }
 
-struct bprobe_error *load_description(struct engine *engine)
+struct bprobe_error *load_manifest(struct engine *engine)
 {
-	struct description *description = engine->set->description;
+	struct manifest *manifest = engine->set->manifest;
 	AUTO_CLOSE int map =
-		open_pin(engine->set->directory, description_pin(engine->control->buffer));
+		open_pin(engine->set->directory, manifest_pin(engine->control->buffer));
 	size_t pages = map < 0 ? 0 : entries_of(map);
 	AUTO_FREE struct envelope *envelope = checked_realloc(NULL, (pages + 1) * PAGE_BYTES);
 	struct archive archive = {.arena = &engine->arena, .at = (const uint8_t *)(envelope + 1)};
@@ -236,7 +238,7 @@ struct bprobe_error *load_description(struct engine *engine)
 	    crc32_z(0, archive.at, envelope->size) != envelope->checksum)
 		return unusable(engine->set, "has a damaged description");
 	archive.end = archive.at + envelope->size;
-	archive_description(&archive, description);
+	archive_manifest(&archive, manifest);
 	fit_to_model(engine);
 	return archive.is_damaged ? unusable(engine->set, "has a damaged description") : NULL;
 }

@@ -1,8 +1,8 @@
 /*
  * Probes that outlive the process, under bprobe/NAME/ in bpffs.
  *
- * A set has two banks, each with a description and the plans of all sites. A change fills the idle
- * bank and then switches one word, so it reaches every site at once, or not at all.
+ * A set has two generations, each with a manifest and the plans of all sites. A change fills the
+ * idle generation and then switches one word, so it reaches every site at once, or not at all.
  */
 #pragma once
 
@@ -16,16 +16,16 @@ FALLIBLE pinned_remove(const char *name, const struct notices *notices);
 
 /*
  * These two give an engine that holds the set's lock, even on failure; engine_destroy leaves the
- * set in place. The description points at the model and the layouts that are to be used or filled.
+ * set in place. The manifest points at the model and the layouts that are to be used or filled.
  */
-FALLIBLE pinned_create(const char *name, struct description *description,
+FALLIBLE pinned_create(const char *name, struct manifest *manifest,
 		       const struct engine_options *options, struct engine **engine);
-FALLIBLE pinned_open(const char *name, struct description *description,
+FALLIBLE pinned_open(const char *name, struct manifest *manifest,
 		     const struct engine_options *options, bool for_change, struct engine **engine);
 
 /* Attaches the compiled probes, whose sites the model has gained, and commits. */
 FALLIBLE pinned_add(struct engine *engine);
-/* Makes the description the set's, and removes what detached events leave unused. */
+/* Makes the manifest the set's, and removes what detached events leave unused. */
 FALLIBLE pinned_commit(struct engine *engine);
 
 /* Lets go of the lock, and readies the ring. */

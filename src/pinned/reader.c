@@ -21,15 +21,14 @@ struct bprobe_error *pinned_start_reading(struct engine *engine)
 
 struct bprobe_error *pinned_refresh(struct engine *engine)
 {
-	struct description *description = engine->set->description;
+	struct manifest *manifest = engine->set->manifest;
 	struct bprobe_error *error = NULL;
 
 	if (engine->control->site_count > engine->model->sites.count &&
 	    !flock(engine->set->directory, LOCK_SH | LOCK_NB)) {
-		error = engine->control->armed ? load_description(engine) ?: open_maps(engine)
-					       : NULL;
+		error = engine->control->armed ? load_manifest(engine) ?: open_maps(engine) : NULL;
 		/* An append that was killed can have announced sites that never came. */
-		engine->control->site_count = description->model->sites.count;
+		engine->control->site_count = manifest->model->sites.count;
 		flock(engine->set->directory, LOCK_UN);
 	}
 	return error
@@ -52,33 +51,33 @@ void pinned_yield_ring(const struct engine *engine)
 	flock(engine->set->reader_lock, LOCK_UN);
 }
 
-static void rebuild_link(struct engine *view, const struct pinned_link *link, struct table *units)
+static void rebuild_link(struct engine *view, const struct pinned_link *link, struct table *groups)
 {
-	const struct description *description = view->set->description;
+	const struct manifest *manifest = view->set->manifest;
 	struct arena *arena = &view->arena;
-	struct unit **unit = (struct unit **)table_slot(arena, units, &link->program_id,
-							sizeof(link->program_id));
+	struct load_group **group = (struct load_group **)table_slot(
+		arena, groups, &link->program_id, sizeof(link->program_id));
 	struct attachment attachment = {.fd = -1,
 					.mechanism = link->mechanism,
-					.definition = link->definition,
+					.dynamic_event = link->dynamic_event,
 					.missed_before = link->missed_before};
 	bool in_kernel = false;
 
-	*unit = *unit ?: *vec_push(arena, &view->units, NEW_ARRAY(arena, struct unit, 1));
+	*group = *group ?: *vec_push(arena, &view->groups, NEW_ARRAY(arena, struct load_group, 1));
 	vec_each(index, &link->probes) {
-		const struct pinned_probe *pinned = &description->probes.items[*index];
+		const struct pinned_probe *pinned = &manifest->probes.items[*index];
 		struct site *site = view->model->sites.items[pinned->site];
 		const struct probe *probe = NEW(arena, struct probe, .site = site,
 						.is_for_entry = pinned->is_for_entry);
 
 		vec_push(arena, &attachment.probes, probe);
-		vec_push(arena, &(*unit)->probes, probe);
+		vec_push(arena, &(*group)->probes, probe);
 		in_kernel |= site->kind != SITE_USER;
 	}
-	if (in_kernel && !link->definition)
+	if (in_kernel && !link->dynamic_event)
 		attachment.fd = open_pin(view->set->directory, link_pin(arena, link->id));
-	if (in_kernel && !(*unit)->programs[0])
-		(*unit)->programs[0] =
+	if (in_kernel && !(*group)->programs[0])
+		(*group)->programs[0] =
 			arena_own_descriptor(arena, open_pin(view->set->directory,
 							     program_pin(arena, link->program_id)));
 	arena_own_descriptor(arena, attachment.fd);
@@ -109,10 +108,10 @@ void collect_pinned_counts(struct engine *engine)
 			      .options = engine->options,
 			      .kernel_counts = engine->kernel_counts,
 			      .set = engine->set};
-	struct table units = {0};
+	struct table groups = {0};
 
-	vec_each(link, &engine->set->description->links)
-		rebuild_link(&view, link, &units);
+	vec_each(link, &engine->set->manifest->links)
+		rebuild_link(&view, link, &groups);
 	collect_kernel_counts(&view);
 	count_sites(&view);
 	arena_release(&view.arena);

@@ -12,7 +12,7 @@
 /* Another process can hold an object for as long as it likes, so the waits have limits. */
 #define LINK_PATIENCE 30000000000
 #define OBJECT_PATIENCE 2000000000
-#define DEFINITION_PATIENCE 200000000
+#define DYNAMIC_EVENT_PATIENCE 200000000
 
 typedef int id_finder(uint32_t after, uint32_t *next);
 
@@ -68,22 +68,22 @@ static void finish_removal(struct engine *engine, struct removal *removal)
 
 	vec_each(link, &removal->links)
 		await_gone(link, monotonic_time() + LINK_PATIENCE);
-	deadline = monotonic_time() + (engine->units.count ? 0 : LINK_PATIENCE);
+	deadline = monotonic_time() + (engine->groups.count ? 0 : LINK_PATIENCE);
 	vec_each(other, &removal->others)
 		if (other->find == bpf_prog_get_next_id)
 			await_gone(other, deadline);
-	deadline = monotonic_time() + (engine->units.count ? 0 : OBJECT_PATIENCE);
+	deadline = monotonic_time() + (engine->groups.count ? 0 : OBJECT_PATIENCE);
 	vec_each(other, &removal->others)
 		await_gone(other, deadline);
 	if (removal->links.count)
-		sweep_definitions(engine);
+		sweep_dynamic_events(engine);
 	arena_release(&removal->arena);
 }
 
-void note_definition(struct arena *arena, string_vec *names, const struct pinned_link *link)
+void note_dynamic_event(struct arena *arena, string_vec *names, const struct pinned_link *link)
 {
-	if (link->definition)
-		vec_push(arena, names, arena_strdup(arena, link->definition));
+	if (link->dynamic_event)
+		vec_push(arena, names, arena_strdup(arena, link->dynamic_event));
 }
 
 static bool is_any_defined(const struct engine *engine, const string_vec *names)
@@ -100,16 +100,17 @@ static bool is_any_defined(const struct engine *engine, const string_vec *names)
 }
 
 /* A link's perf event goes after its program, and until then tracefs keeps the definition. */
-void await_definitions(struct engine *engine, const string_vec *names)
+void await_dynamic_events(struct engine *engine, const string_vec *names)
 {
-	uint64_t deadline = monotonic_time() + OBJECT_PATIENCE + names->count * DEFINITION_PATIENCE;
+	uint64_t deadline =
+		monotonic_time() + OBJECT_PATIENCE + names->count * DYNAMIC_EVENT_PATIENCE;
 	const struct engine_options *options = engine->options;
 
 	/* The first sweep has said all that there is to say. */
 	engine->options = &(struct engine_options){.notices = &(struct notices){0}};
 	while (is_any_defined(engine, names) && monotonic_time() < deadline) {
 		usleep(SWEEP_MICROSECONDS);
-		sweep_definitions(engine);
+		sweep_dynamic_events(engine);
 	}
 	engine->options = options;
 }
@@ -127,7 +128,7 @@ static struct table wanted_pins(struct arena *arena, struct engine *engine)
 		*table_name_slot(arena, &wanted, module_link_pin(index)) = engine;
 	vec_each(map, &maps)
 		*table_name_slot(arena, &wanted, map->name) = engine;
-	vec_each(link, &engine->set->description->links) {
+	vec_each(link, &engine->set->manifest->links) {
 		const char *names[] = {link_pin(arena, link->id),
 				       program_pin(arena, link->program_id)};
 
@@ -167,20 +168,20 @@ static string_vec disarm_set(struct arena *arena, const char *name, int director
 {
 	struct model model = {0};
 	struct compiled compiled = {0};
-	struct description description = {.model = &model, .compiled = &compiled};
+	struct manifest manifest = {.model = &model, .compiled = &compiled};
 	struct engine *engine = engine_new(&model, NULL, NULL);
-	string_vec definitions = {0};
+	string_vec dynamic_events = {0};
 
-	engine->set = &(struct pinned_set){
-		.name = name, .directory = directory, .description = &description};
+	engine->set =
+		&(struct pinned_set){.name = name, .directory = directory, .manifest = &manifest};
 	if (succeeded(open_control(engine))) {
 		engine->control->armed = false;
-		if (succeeded(load_description(engine)))
-			vec_each(link, &description.links)
-				note_definition(arena, &definitions, link);
+		if (succeeded(load_manifest(engine)))
+			vec_each(link, &manifest.links)
+				note_dynamic_event(arena, &dynamic_events, link);
 	}
 	engine_destroy(engine);
-	return definitions;
+	return dynamic_events;
 }
 
 struct bprobe_error *pinned_remove(const char *name, const struct notices *notices)
@@ -188,14 +189,14 @@ struct bprobe_error *pinned_remove(const char *name, const struct notices *notic
 	const struct engine_options options = {.notices = notices};
 	struct engine remover = {.options = &options};
 	AUTO_CLOSE int directory = -1;
-	string_vec definitions;
+	string_vec dynamic_events;
 
 	TRY(open_set_directory(name, true, &directory));
-	definitions = disarm_set(&remover.arena, name, directory);
+	dynamic_events = disarm_set(&remover.arena, name, directory);
 	remove_all_pins(&remover, directory);
 	/* A killed command may have defined a probe that it never linked. */
-	sweep_definitions(&remover);
-	await_definitions(&remover, &definitions);
+	sweep_dynamic_events(&remover);
+	await_dynamic_events(&remover, &dynamic_events);
 	remove_set_directory(name);
 	arena_release(&remover.arena);
 	return NULL;
@@ -204,13 +205,13 @@ struct bprobe_error *pinned_remove(const char *name, const struct notices *notic
 void forget_detached_rows(const struct engine *engine)
 {
 	vec_each(event, &engine->model->events) {
-		int rows = (*event)->summary
-				   ? engine->maps.summaries[(*event)->summary->index].rows[0]
+		int rows = (*event)->aggregation
+				   ? engine->maps.aggregations[(*event)->aggregation->index].rows[0]
 				   : 0;
 		AUTO_ARENA struct arena arena = {0};
-		struct table_dump dump;
+		struct map_dump dump;
 
-		if (!(*event)->is_detached || !succeeded(dump_table(&arena, rows, false, &dump)))
+		if (!(*event)->is_detached || !succeeded(dump_map(&arena, rows, false, &dump)))
 			continue;
 		for (size_t index = 0; index < dump.count; index++) {
 			const struct key_header *key =

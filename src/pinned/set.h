@@ -4,12 +4,12 @@
 #include "engine/internal.h"
 #include "pinned/pinned.h"
 
-#define BANK_COUNT 2
+#define GENERATION_COUNT 2
 
 struct pinned_set {
 	const char *name;
 	int directory, reader_lock;
-	struct description *description;
+	struct manifest *manifest;
 	shared_map delivered_map;
 	uint64_t *delivered;
 };
@@ -36,22 +36,22 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine);
 FALLIBLE pin_maps(struct engine *engine);
 FALLIBLE open_maps(struct engine *engine);
 FALLIBLE store_version(const struct pinned_set *set);
-FALLIBLE store_description(struct engine *engine, unsigned bank);
-FALLIBLE load_description(struct engine *engine);
+FALLIBLE store_manifest(struct engine *engine, unsigned generation);
+FALLIBLE load_manifest(struct engine *engine);
 FALLIBLE open_control(struct engine *engine);
 
 /* banks.c */
 struct room room_for_growth(const struct engine *engine);
 /* The probes from `first_off` on are left switched off. */
-FALLIBLE fill_bank(const struct engine *engine, unsigned bank, size_t first_off);
+FALLIBLE fill_generation(const struct engine *engine, unsigned generation, size_t first_off);
 
 /* removal.c */
-/* Removes the pins that the description does not call for. */
+/* Removes the pins that the manifest does not call for. */
 void remove_strays(struct engine *engine);
 void remove_all_pins(struct engine *engine, int directory);
-void note_definition(struct arena *arena, string_vec *names, const struct pinned_link *link);
+void note_dynamic_event(struct arena *arena, string_vec *names, const struct pinned_link *link);
 /* Sweeps until they are gone, or it seems that another run holds them too. */
-void await_definitions(struct engine *engine, const string_vec *names);
+void await_dynamic_events(struct engine *engine, const string_vec *names);
 void forget_detached_rows(const struct engine *engine);
 
 static inline const char *link_pin(struct arena *arena, uint32_t id)

@@ -25,7 +25,7 @@ static bool starts_function(struct binary *binary, uint64_t address)
 
 	return binary_code(binary, address).size &&
 	       binary_function_extent(binary, address, &extent) && extent.start == address &&
-	       !binary_slot_behind(binary, address);
+	       !binary_got_entry_behind(binary, address);
 }
 
 static bool add_address(struct picking *picking, uint64_t address)
@@ -56,9 +56,9 @@ static bool find_bias(const struct binary *binary, const mapping_vec *mappings, 
 }
 
 static bool is_for_resolver(const struct picking *picking, const struct binary *user,
-			    const struct slot *slot)
+			    const struct got_entry *slot)
 {
-	if (slot->kind == SLOT_INDIRECT)
+	if (slot->kind == GOT_IFUNC)
 		return user == picking->binary && slot->target == picking->resolver->address;
 	return same(slot->name, picking->resolver->name);
 }
@@ -72,15 +72,15 @@ static bool is_namesake(const struct picking *picking, uint64_t address)
 	return false;
 }
 
-static bool read_slots(struct picking *picking, struct binary *user, const mapping_vec *mappings,
-		       int memory)
+static bool read_got(struct picking *picking, struct binary *user, const mapping_vec *mappings,
+		     int memory)
 {
 	uint64_t bias, user_bias, word;
 
 	if (!user->elf || !find_bias(picking->binary, mappings, &bias) ||
 	    !find_bias(user, mappings, &user_bias))
 		return false;
-	vec_each(slot, binary_slots(user))
+	vec_each(slot, binary_got(user))
 		if (is_for_resolver(picking, user, slot) &&
 		    pread(memory, &word, sizeof(word), (off_t)(user_bias + slot->address)) ==
 			    sizeof(word) &&
@@ -97,10 +97,10 @@ static bool ask_process(struct picking *picking, pid_t pid)
 	AUTO_CLOSE int memory =
 		open(arena_printf(&arena, "/proc/%d/mem", thread), O_RDONLY | O_CLOEXEC);
 
-	if (read_slots(picking, picking->binary, &mappings, memory))
+	if (read_got(picking, picking->binary, &mappings, memory))
 		return true;
 	vec_each(user, files_mapped(picking->files))
-		if (read_slots(picking, *user, &mappings, memory))
+		if (read_got(picking, *user, &mappings, memory))
 			return true;
 	return false;
 }
@@ -155,12 +155,12 @@ static void add_candidates(struct picking *picking)
 	for (uint64_t at = extent.start;
 	     at < extent.end && decode_instruction(binary_code(binary, at), at, &each);
 	     at += each.length) {
-		const struct slot *slot =
-			each.mentions ? binary_slot_at(binary, each.mentions) : NULL;
+		const struct got_entry *slot =
+			each.mentions ? binary_got_entry_at(binary, each.mentions) : NULL;
 
 		if (each.is_indirect || !each.mentions)
 			continue;
-		add_address(picking, slot && slot->kind == SLOT_OWN ? slot->target : each.mentions);
+		add_address(picking, slot && slot->kind == GOT_OWN ? slot->target : each.mentions);
 		if (slot && slot->name)
 			vec_each(symbol, binary_symbols(binary))
 				if (symbol->kind == SYMBOL_FUNCTION &&

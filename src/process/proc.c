@@ -170,9 +170,9 @@ static pid_t parent_of(pid_t pid)
 }
 
 /* Not every kernel lists a task's children, but each tells its parent. */
-pid_vec process_family(struct arena *arena, const pid_vec *roots)
+pid_vec process_tree(struct arena *arena, const pid_vec *roots)
 {
-	pid_vec all = numbered_entries(arena, "/proc"), family = {0};
+	pid_vec all = numbered_entries(arena, "/proc"), followed = {0};
 	struct table children = {0}, members = {0};
 
 	vec_each(pid, &all) {
@@ -188,14 +188,14 @@ pid_vec process_family(struct arena *arena, const pid_vec *roots)
 			void **is_member = table_slot(arena, &members, pid, sizeof(*pid));
 
 			if (!*is_member)
-				*is_member = vec_push(arena, &family, *pid);
+				*is_member = vec_push(arena, &followed, *pid);
 		}
-		roots = next == family.count
+		roots = next == followed.count
 				? NULL
-				: table_get(&children, &family.items[next], sizeof(pid_t))
+				: table_get(&children, &followed.items[next], sizeof(pid_t))
 					  ?: NEW_ARRAY(arena, pid_vec, 1);
 	}
-	return family;
+	return followed;
 }
 
 pid_vec process_children(struct arena *arena, pid_t pid)

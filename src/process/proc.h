@@ -39,7 +39,7 @@ const char *task_stat_field(struct arena *arena, pid_t tid, int number);
 /* The numeric entries of a directory such as /proc. */
 pid_vec numbered_entries(struct arena *arena, const char *directory);
 /* The processes, and all that descend from them now. */
-pid_vec process_family(struct arena *arena, const pid_vec *roots);
+pid_vec process_tree(struct arena *arena, const pid_vec *roots);
 /* Those whose parent it is. */
 pid_vec process_children(struct arena *arena, pid_t pid);
 /* A variable of the environment that it started with, or NULL. */

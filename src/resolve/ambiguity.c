@@ -6,19 +6,19 @@
 #include "resolve/sites/sites.h"
 
 /* Under a glob, a function that lacks what the fields ask for is left out, unless all do. */
-static FALLIBLE resolve_recipes(struct resolver *resolver, struct model *model,
-				const site_vec *found, struct reading *reading)
+static FALLIBLE resolve_irs(struct resolver *resolver, struct model *model, const site_vec *found,
+			    struct reading *reading)
 {
 	AUTO_ERROR struct bprobe_error *first = NULL;
 	size_t skipped = 0;
 
-	reading->summaries = NEW_ARRAY(resolver->arena, struct summary, found->count);
+	reading->aggregations = NEW_ARRAY(resolver->arena, struct aggregation, found->count);
 	vec_each(site, found) {
 		struct bprobe_error *error;
 
 		(*site)->spec = reading->spec;
-		error = resolve_recipe(resolver, model, *site,
-				       &reading->summaries[reading->sites.count]);
+		error = resolve_ir(resolver, model, *site,
+				   &reading->aggregations[reading->sites.count]);
 		if (error && !(*site)->is_optional)
 			return error;
 		if (!error)
@@ -48,12 +48,12 @@ static FALLIBLE resolve_reading(struct resolver *resolver, struct model *model,
 	if (spec->maxactive && search.found.items[0]->kind != SITE_KERNEL)
 		return error_at(spec->kind_span,
 				"only a return probe in the kernel has a maxactive");
-	return resolve_recipes(resolver, model, &search.found, reading);
+	return resolve_irs(resolver, model, &search.found, reading);
 }
 
 static const char *leading_name(const struct spec *spec)
 {
-	const struct node *node = spec->fields.count ? spec->fields.items[0].fetch : NULL;
+	const struct node *node = spec->fields.count ? spec->fields.items[0].fetcharg : NULL;
 
 	while (node && node->kind != NODE_NAME)
 		node = node->left;
@@ -112,7 +112,7 @@ static FALLIBLE resolve_either(struct resolver *resolver, struct model *model,
 		notify(resolver->notices, "'%s' is taken as the event's name; the probe is on %s",
 		       short_form->place.name, reading->sites.items[0]->function);
 	/* The place was found, so that reading was right and its error stands alone. */
-	if (!kernel_error || reading->summaries)
+	if (!kernel_error || reading->aggregations)
 		return take_error(&kernel_error);
 	short_error = resolve_reading(resolver, model, short_form, reading);
 	if (!short_error)
@@ -133,7 +133,7 @@ struct bprobe_error *resolve_line(struct resolver *resolver, struct model *model
 	struct bprobe_error *error = is_ambiguous ? resolve_either(resolver, model, line, reading)
 						  : resolve_reading(resolver, model, spec, reading);
 
-	if (error && unparsed && !reading->summaries)
+	if (error && unparsed && !reading->aggregations)
 		error = explain_both(error, error_at(unparsed->span, "%s", unparsed->message),
 				     spec->form == FORM_SHORT ? "the first word as an event's name"
 							      : "the first word as the place");

@@ -6,7 +6,7 @@
 struct reading {
 	const struct spec *spec;
 	site_vec sites;
-	struct summary *summaries; /* one for each site, if the spec aggregates */
+	struct aggregation *aggregations; /* one for each site, if the spec aggregates */
 };
 
 /* `model` is only read, for its marks. */

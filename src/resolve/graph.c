@@ -65,7 +65,7 @@ static FALLIBLE add_half(struct building *building, const struct site *found, bo
 	vec_push(arena, &building->model->sites, site);
 	vec_push(arena, &site->event->sites, site);
 	return error_in_source(
-		resolve_recipe(building->resolver, building->model, site, &(struct summary){0}),
+		resolve_ir(building->resolver, building->model, site, &(struct aggregation){0}),
 		spec->text, NULL);
 }
 
@@ -159,7 +159,7 @@ static FALLIBLE add_roots(struct building *building, struct graph_request *reque
 	site_vec found;
 
 	TRY(parse(arena, text, &spec));
-	if (spec->fields.count || spec->since || spec->mark || spec->summary.aggregates.count)
+	if (spec->fields.count || spec->since || spec->mark || spec->aggregation.aggregates.count)
 		return error_input("a graph's root is written PLACE, or PLACE if EXPR");
 	request->has_condition = spec->predicate;
 	if (spec->predicate)

@@ -6,80 +6,80 @@
 #include "kernel/tracepoint.h"
 #include "spec/syntax.h"
 
-enum shape_kind {
-	SHAPE_NUMBER,
-	SHAPE_TEXT,    /* a span, or characters in place up to their NUL */
-	SHAPE_BYTES,   /* a span, or bytes in place */
-	SHAPE_LITERAL, /* text that is known beforehand, and takes no cell */
-	SHAPE_TEXT_LIST,
-	SHAPE_STACK,
-	SHAPE_ARRAY,
-	SHAPE_STRUCT,
+enum display_kind {
+	DISPLAY_NUMBER,
+	DISPLAY_TEXT,	 /* a span, or characters in place up to their NUL */
+	DISPLAY_BYTES,	 /* a span, or bytes in place */
+	DISPLAY_LITERAL, /* text that is known beforehand, and takes no fetch */
+	DISPLAY_TEXT_LIST,
+	DISPLAY_STACK,
+	DISPLAY_ARRAY,
+	DISPLAY_STRUCT,
 };
 
 /* Its value is made up of those of its children. */
-static inline bool is_composite(enum shape_kind kind)
+static inline bool is_composite(enum display_kind kind)
 {
 	switch (kind) {
-	case SHAPE_ARRAY:
-	case SHAPE_STRUCT:
+	case DISPLAY_ARRAY:
+	case DISPLAY_STRUCT:
 		return true;
-	case SHAPE_NUMBER:
-	case SHAPE_TEXT:
-	case SHAPE_BYTES:
-	case SHAPE_LITERAL:
-	case SHAPE_TEXT_LIST:
-	case SHAPE_STACK:
+	case DISPLAY_NUMBER:
+	case DISPLAY_TEXT:
+	case DISPLAY_BYTES:
+	case DISPLAY_LITERAL:
+	case DISPLAY_TEXT_LIST:
+	case DISPLAY_STACK:
 		break;
 	}
 	return false;
 }
 
-/* How the cells of a field make up the value that is shown. */
-struct shape {
-	enum shape_kind kind;
+/* How the fetches of a field make up the value that is shown. */
+struct display_type {
+	enum display_kind kind;
 	enum style style;
 	const char *name; /* of a member */
 	const char *literal;
 	const struct type *enumeration;
 	bool is_signed;
 	bool is_time;		   /* in nanoseconds */
-	bool has_image;		   /* user addresses: the field's last cell says whose */
-	size_t cell;		   /* counted from the field's first */
-	uint64_t bit_offset, bits; /* within that cell */
+	bool has_exec_id;	   /* user addresses: the field's last fetch says whose */
+	size_t fetch;		   /* counted from the field's first */
+	uint64_t bit_offset, bits; /* within that fetch */
 	size_t count;		   /* elements, or members */
 	uint64_t stride_bits;	   /* if set, one child stands for all elements, this far apart */
-	const struct shape *children;
+	const struct display_type *children;
 };
 
-typedef VEC(struct cell) cell_vec;
+typedef VEC(struct fetch) fetch_vec;
 
 struct field {
 	const char *name;
 	const char *type_name;
-	const char *source; /* the fetch as it was written */
-	struct shape shape;
-	cell_vec cells;
+	const char *source; /* the fetcharg as it was written */
+	struct display_type display;
+	fetch_vec fetches;
 };
 
 typedef VEC(struct field) field_vec;
-typedef VEC(const struct term *) term_vec;
+typedef VEC(const struct expr *) expr_vec;
 
 struct aggregate {
 	const char *name;
 	enum aggregate_kind kind;
 	double percentile;
 	bool is_time;
-	size_t tally; /* several percentiles of one value share theirs */
+	size_t accumulator; /* several percentiles of one value share theirs */
 };
 
 /* The aggregates of one spec, or of the specs that share an event's name. */
-struct summary {
+struct aggregation {
 	size_t index;
 	VEC(struct aggregate) aggregates;
-	VEC(struct tally) tallies;
+	VEC(struct accumulator) accumulators;
 	VEC(struct event *) events;
-	bool is_gathered; /* its hits go through the ring, since a key has to be unwound */
+	bool in_user_space; /* its hits go through the ring, since a key has to be unwound */
 };
 
 struct mark {
@@ -89,16 +89,16 @@ struct mark {
 };
 
 /* What a hit at one site computes. */
-struct recipe {
-	term_vec scope; /* all must hold, or the hit is none of ours */
-	term_vec since_key;
+struct probe_ir {
+	expr_vec scope; /* all must hold, or the hit is none of ours */
+	expr_vec since_key;
 	const struct mark *since;
-	term_vec conditions; /* all must hold, or the hit is filtered */
+	expr_vec conditions; /* all must hold, or the hit is filtered */
 	field_vec fields;    /* printed, or saved by the mark, or the aggregates' keys */
-	term_vec mark_key;
+	expr_vec mark_key;
 	const struct mark *mark;
-	term_vec tally_values;	      /* NULL for a count */
-	term_vec replaced_conditions; /* by a pinned set's filter; entries keep what they read */
+	expr_vec accumulator_values;  /* NULL for a count */
+	expr_vec replaced_conditions; /* by a pinned set's filter; entries keep what they read */
 };
 
 enum site_kind {
@@ -122,7 +122,7 @@ struct waypoint {
 	uint64_t resume; /* in a caller: where its call returns to */
 	/* These see the registers as they are at the instruction. NULL is always for the one, and
 	 * never for the other. */
-	const struct term *is_taken, *stays;
+	const struct expr *is_taken, *stays;
 	bool is_through_got;
 	bool can_end_fork; /* a return of the function's own, which a child can reach first */
 };
@@ -177,7 +177,7 @@ struct site {
 	size_t index;
 	const struct spec *spec;
 	struct event *event;
-	struct recipe recipe;
+	struct probe_ir ir;
 };
 
 typedef VEC(struct site *) site_vec;
@@ -187,7 +187,7 @@ struct event {
 	const char *name;
 	const char *group; /* NULL unless it was given */
 	site_vec sites;
-	struct summary *summary;
+	struct aggregation *aggregation;
 	/* These three change only in a pinned set. */
 	bool is_disabled, is_detached;
 	const char *filter; /* in place of its specs' predicates; NULL for none, "" to pass all */
@@ -196,7 +196,7 @@ struct event {
 struct model {
 	site_vec sites;
 	VEC(struct event *) events;
-	VEC(struct summary *) summaries;
+	VEC(struct aggregation *) aggregations;
 	VEC(struct mark *) marks;
 };
 
@@ -223,20 +223,20 @@ static inline bool is_chained(const struct site *site)
 static inline bool copies_stack(const field_vec *fields)
 {
 	vec_each(field, fields)
-		if (field->cells.count && field->cells.items[0].kind == CELL_STACK_COPY)
+		if (field->fetches.count && field->fetches.items[0].kind == FETCH_STACK_COPY)
 			return true;
 	return false;
 }
 
-static inline bool shows_syscalls(const struct shape *shape)
+static inline bool shows_syscalls(const struct display_type *display)
 {
-	if (shape->kind == SHAPE_ARRAY && shape->stride_bits && shape->children)
-		shape = shape->children;
-	return shape->kind == SHAPE_NUMBER && shape->style == STYLE_SYSCALL;
+	if (display->kind == DISPLAY_ARRAY && display->stride_bits && display->children)
+		display = display->children;
+	return display->kind == DISPLAY_NUMBER && display->style == STYLE_SYSCALL;
 }
 
 /* See resolve/fields/syscall_abi.h. */
-static inline bool has_abi_cell(const struct field *field)
+static inline bool has_abi_fetch(const struct field *field)
 {
-	return shows_syscalls(&field->shape) && field->cells.count > 1;
+	return shows_syscalls(&field->display) && field->fetches.count > 1;
 }

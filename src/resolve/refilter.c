@@ -25,20 +25,20 @@ struct bprobe_error *resolve_with_filter(struct resolver *resolver, struct model
 	const struct spec *original = site->spec;
 	struct spec *spec = arena_copy(resolver->arena, original, sizeof(*spec));
 	size_t start = strlen(original->text) + 1;
-	const struct mark *mark = site->recipe.mark;
+	const struct mark *mark = site->ir.mark;
 	struct bprobe_error *error;
-	term_vec replaced;
+	expr_vec replaced;
 
-	TRY(error_in_source(resolve_recipe(resolver, model, site, &(struct summary){0}),
+	TRY(error_in_source(resolve_ir(resolver, model, site, &(struct aggregation){0}),
 			    original->text, NULL));
-	replaced = site->recipe.conditions;
+	replaced = site->ir.conditions;
 	spec->text = arena_printf(resolver->arena, "%s %s", original->text, filter);
 	site->spec = spec;
 	error = parse_filter(resolver->arena, start, spec)
-			?: resolve_recipe(resolver, model, site, &(struct summary){0});
+			?: resolve_ir(resolver, model, site, &(struct aggregation){0});
 	site->spec = original;
-	site->recipe.replaced_conditions = replaced;
-	site->recipe.mark = mark;
+	site->ir.replaced_conditions = replaced;
+	site->ir.mark = mark;
 	if (!error || error->span.start < start)
 		return error_in_source(error, original->text, NULL);
 	error->span =

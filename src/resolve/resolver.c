@@ -1,4 +1,4 @@
-/* Puts the sites of all specs together into events, summaries and marks. */
+/* Puts the sites of all specs together into events, aggregations and marks. */
 #include "resolve/resolver.h"
 
 #include "base/limits.h"
@@ -56,7 +56,7 @@ static struct event *default_event(struct assembly *assembly, struct table *of_s
 	return *known = *known ?: new_event(assembly, name, spec->group);
 }
 
-static void **given_slot(struct assembly *assembly, const char *group, const char *name)
+static void **given_got_entry(struct assembly *assembly, const char *group, const char *name)
 {
 	bool is_default_group = !group || same(group, "kprobes") || same(group, "uprobes");
 
@@ -67,45 +67,46 @@ static void **given_slot(struct assembly *assembly, const char *group, const cha
 
 static struct event *given_event(struct assembly *assembly, const struct spec *spec)
 {
-	void **known = given_slot(assembly, spec->group, spec->event);
+	void **known = given_got_entry(assembly, spec->group, spec->event);
 
 	return *known = *known ?: new_event(assembly, spec->event, spec->group);
 }
 
-static bool same_aggregates(const struct summary *first, const struct summary *second)
+static bool same_aggregates(const struct aggregation *first, const struct aggregation *second)
 {
 	if (first->aggregates.count != second->aggregates.count ||
-	    first->tallies.count != second->tallies.count)
+	    first->accumulators.count != second->accumulators.count)
 		return false;
 	for (size_t index = 0; index < first->aggregates.count; index++) {
 		const struct aggregate *there = &first->aggregates.items[index],
 				       *here = &second->aggregates.items[index];
-		const struct tally *kept = &first->tallies.items[there->tally],
-				   *wanted = &second->tallies.items[here->tally];
+		const struct accumulator *kept = &first->accumulators.items[there->accumulator],
+					 *wanted = &second->accumulators.items[here->accumulator];
 
 		if (!same(there->name, here->name) || there->kind != here->kind ||
-		    there->tally != here->tally || there->percentile != here->percentile ||
-		    kept->is_signed != wanted->is_signed || kept->low != wanted->low ||
-		    kept->high != wanted->high || kept->step != wanted->step)
+		    there->accumulator != here->accumulator ||
+		    there->percentile != here->percentile || kept->is_signed != wanted->is_signed ||
+		    kept->low != wanted->low || kept->high != wanted->high ||
+		    kept->step != wanted->step)
 			return false;
 	}
 	return true;
 }
 
 static FALLIBLE check_agreement(const struct event *event, const struct site *site,
-				const struct summary *summary)
+				const struct aggregation *aggregation)
 {
 	const struct site *first = event->sites.items[0];
 
 	if (first->spec != site->spec && first->is_return != site->is_return)
 		return error_input("one is a return probe, and the other is not");
-	if (!event->summary != !summary || !first->spec->mark != !site->spec->mark ||
-	    (summary && !same_aggregates(event->summary, summary)))
+	if (!event->aggregation != !aggregation || !first->spec->mark != !site->spec->mark ||
+	    (aggregation && !same_aggregates(event->aggregation, aggregation)))
 		return error_input("they differ after =>");
 	/* The sites of one spec may differ in what they print, but rows have one layout. */
-	if (first->spec == site->spec && !summary)
+	if (first->spec == site->spec && !aggregation)
 		return NULL;
-	return check_same_fields(&first->recipe.fields, &site->recipe.fields, summary);
+	return check_same_fields(&first->ir.fields, &site->ir.fields, aggregation);
 }
 
 static FALLIBLE disagreement(struct bprobe_error *reason, const char *what, const char *name,
@@ -139,22 +140,22 @@ static FALLIBLE check_duplicate(struct assembly *assembly, const struct site *si
 }
 
 /* The events of a glob share a table, as long as their rows are alike. */
-static struct summary *summary_for(struct assembly *assembly, const struct site *site,
-				   const struct summary *own)
+static struct aggregation *aggregation_for(struct assembly *assembly, const struct site *site,
+					   const struct aggregation *own)
 {
 	struct model *model = assembly->model;
-	struct summary *summary;
+	struct aggregation *aggregation;
 
-	vec_each(each, &model->summaries) {
+	vec_each(each, &model->aggregations) {
 		const struct site *first = (*each)->events.items[0]->sites.items[0];
 
 		if (first->spec == site->spec && same_aggregates(*each, own) &&
-		    succeeded(check_same_fields(&first->recipe.fields, &site->recipe.fields, true)))
+		    succeeded(check_same_fields(&first->ir.fields, &site->ir.fields, true)))
 			return *each;
 	}
-	summary = arena_copy(assembly->arena, own, sizeof(*own));
-	summary->index = model->summaries.count;
-	return *vec_push(assembly->arena, &model->summaries, summary);
+	aggregation = arena_copy(assembly->arena, own, sizeof(*own));
+	aggregation->index = model->aggregations.count;
+	return *vec_push(assembly->arena, &model->aggregations, aggregation);
 }
 
 static FALLIBLE join_mark(struct assembly *assembly, struct site *site)
@@ -166,20 +167,18 @@ static FALLIBLE join_mark(struct assembly *assembly, struct site *site)
 
 		if (!same((*each)->name, name))
 			continue;
-		site->recipe.mark = *each;
-		return disagreement(
-			check_same_fields(&first->recipe.fields, &site->recipe.fields, true),
-			"mark", name, first, site);
+		site->ir.mark = *each;
+		return disagreement(check_same_fields(&first->ir.fields, &site->ir.fields, true),
+				    "mark", name, first, site);
 	}
-	site->recipe.mark =
-		*vec_push(assembly->arena, &assembly->model->marks,
-			  NEW(assembly->arena, struct mark, .name = name,
-			      .key_count = site->recipe.mark_key.count, .first_site = site));
+	site->ir.mark = *vec_push(assembly->arena, &assembly->model->marks,
+				  NEW(assembly->arena, struct mark, .name = name,
+				      .key_count = site->ir.mark_key.count, .first_site = site));
 	return NULL;
 }
 
 static FALLIBLE add_site_to_model(struct assembly *assembly, struct table *of_spec,
-				  struct site *site, const struct summary *summary)
+				  struct site *site, const struct aggregation *aggregation)
 {
 	struct event *event = site->spec->event ? given_event(assembly, site->spec)
 						: default_event(assembly, of_spec, site);
@@ -188,15 +187,15 @@ static FALLIBLE add_site_to_model(struct assembly *assembly, struct table *of_sp
 	if (assembly->model->sites.count == SITE_COUNT_MAX)
 		return error_at(site->spec->place.span, "a run can have %d sites", SITE_COUNT_MAX);
 	if (event->sites.count)
-		TRY(disagreement(check_agreement(event, site, summary), "event", event->name,
+		TRY(disagreement(check_agreement(event, site, aggregation), "event", event->name,
 				 event->sites.items[0], site));
 	if (site->spec->event)
 		TRY(check_duplicate(assembly, site));
 	if (site->spec->mark)
 		TRY(join_mark(assembly, site));
-	if (summary && !event->summary) {
-		event->summary = summary_for(assembly, site, summary);
-		vec_push(assembly->arena, &event->summary->events, event);
+	if (aggregation && !event->aggregation) {
+		event->aggregation = aggregation_for(assembly, site, aggregation);
+		vec_push(assembly->arena, &event->aggregation->events, event);
 	}
 	site->index = assembly->model->sites.count;
 	vec_push(assembly->arena, &assembly->model->sites, site);
@@ -204,10 +203,10 @@ static FALLIBLE add_site_to_model(struct assembly *assembly, struct table *of_sp
 	return NULL;
 }
 
-static bool names_a_task(const struct term *term)
+static bool names_a_task(const struct expr *expr)
 {
-	return term->kind == TERM_BUILTIN &&
-	       (term->builtin == BUILTIN_PID || term->builtin == BUILTIN_TID);
+	return expr->kind == EXPR_BUILTIN &&
+	       (expr->builtin == BUILTIN_PID || expr->builtin == BUILTIN_TID);
 }
 
 static void warn_of_shared_keys(const struct resolver *resolver, const struct site *site)
@@ -216,8 +215,8 @@ static void warn_of_shared_keys(const struct resolver *resolver, const struct si
 
 	if (!site->spec->mark || site->kind != SITE_USER || is_one_process)
 		return;
-	vec_each(part, &site->recipe.mark_key)
-		if (term_contains(*part, names_a_task))
+	vec_each(part, &site->ir.mark_key)
+		if (expr_contains(*part, names_a_task))
 			return;
 	notify(resolver->notices,
 	       "the key of mark %s has no $pid or $tid, so processes can take each other's marks",
@@ -233,8 +232,8 @@ static FALLIBLE add_line(struct assembly *assembly, const struct script_line *li
 	for (size_t index = 0; index < reading.sites.count; index++)
 		TRY(error_in_source(add_site_to_model(assembly, &of_spec,
 						      reading.sites.items[index],
-						      reading.spec->summary.aggregates.count
-							      ? &reading.summaries[index]
+						      reading.spec->aggregation.aggregates.count
+							      ? &reading.aggregations[index]
 							      : NULL),
 				    reading.spec->text, reading.spec->origin));
 	warn_of_shared_keys(assembly->resolver, reading.sites.items[0]);
@@ -261,8 +260,9 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 	/* The model of a pinned set has events already. */
 	vec_each(event, &model->events)
 		if (!(*event)->is_detached)
-			*given_slot(&assembly, (*event)->group, (*event)->name) = *table_name_slot(
-				resolver->arena, &assembly.in_use, (*event)->name) = *event;
+			*given_got_entry(&assembly, (*event)->group, (*event)->name) =
+				*table_name_slot(resolver->arena, &assembly.in_use,
+						 (*event)->name) = *event;
 	vec_each(line, &script->lines) {
 		const struct spec *named =
 			line->readings[FORM_SHORT] ? NULL : line->readings[FORM_KERNEL];

@@ -42,7 +42,7 @@ struct resolver {
 	bool no_inlines, is_exact, is_pinned;
 	bool trusts_frame_pointers;
 	bool keeps_return_probes; /* the sites are a pinned set's, and have their probes already */
-	bool omits_abi_cells;	  /* to agree with such a set's stored fields */
+	bool omits_abi_fetches;	  /* to agree with such a set's stored fields */
 	unsigned via;
 	struct task_scope scope;
 	VEC(struct name_pattern) excluded;

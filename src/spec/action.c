@@ -114,15 +114,17 @@ static FALLIBLE parse_aggregate(struct cursor *cursor, struct aggregate_syntax *
 	return NULL;
 }
 
-struct bprobe_error *parse_summary(struct cursor *cursor, struct summary_syntax *summary)
+struct bprobe_error *parse_aggregation(struct cursor *cursor,
+				       struct aggregation_syntax *aggregation)
 {
 	do
-		TRY(parse_aggregate(cursor, vec_push(cursor->arena, &summary->aggregates, {0})));
+		TRY(parse_aggregate(cursor,
+				    vec_push(cursor->arena, &aggregation->aggregates, {0})));
 	while (accept_comma(cursor));
 	if (!accept_keyword(cursor, "by"))
 		return NULL;
 	do
-		TRY(parse_field(cursor, vec_push(cursor->arena, &summary->keys, {0})));
+		TRY(parse_field(cursor, vec_push(cursor->arena, &aggregation->keys, {0})));
 	while (accept_comma(cursor));
 	return NULL;
 }

@@ -49,8 +49,8 @@ NEVER_NULL FALLIBLE expected(const struct cursor *cursor, const char *what);
 FALLIBLE open_bracket(struct cursor *cursor, char bracket);
 FALLIBLE close_bracket(struct cursor *cursor, char bracket);
 
-/* The parsers of the parts. A fetch ends at a space; an expression goes on while it can. */
-FALLIBLE parse_fetch(struct cursor *cursor, struct node **node);
+/* The parsers of the parts. A fetcharg ends at a space; an expression goes on while it can. */
+FALLIBLE parse_fetcharg(struct cursor *cursor, struct node **node);
 FALLIBLE parse_expression(struct cursor *cursor, struct node **node);
 /* An argument, whose own parentheses do for a type: sum($retval:s32). */
 FALLIBLE parse_argument(struct cursor *cursor, struct node **node);
@@ -58,7 +58,7 @@ FALLIBLE parse_primary(struct cursor *cursor, struct node **node);
 FALLIBLE parse_suffix(struct cursor *cursor, struct suffix **suffix);
 FALLIBLE parse_field(struct cursor *cursor, struct field_syntax *field);
 FALLIBLE parse_mark(struct cursor *cursor, struct mark_syntax **mark);
-FALLIBLE parse_summary(struct cursor *cursor, struct summary_syntax *summary);
+FALLIBLE parse_aggregation(struct cursor *cursor, struct aggregation_syntax *aggregation);
 /* `kind` is PLACE_FUNCTION for any place in code. */
 FALLIBLE parse_place(struct cursor *cursor, enum place_kind kind, struct place *place);
 

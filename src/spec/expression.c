@@ -162,12 +162,12 @@ static FALLIBLE parse_prefixed(struct cursor *cursor, struct node **node)
 		cursor->at++;
 		skip_spaces_in_brackets(cursor);
 	}
-	TRY(parse_fetch(cursor, &(*node)->left));
+	TRY(parse_fetcharg(cursor, &(*node)->left));
 	(*node)->span.end = cursor->at;
 	return NULL;
 }
 
-struct bprobe_error *parse_fetch(struct cursor *cursor, struct node **node)
+struct bprobe_error *parse_fetcharg(struct cursor *cursor, struct node **node)
 {
 	struct bprobe_error *error;
 
@@ -210,7 +210,7 @@ static struct node *with_ftrace_negation(struct node *test)
 static FALLIBLE parse_binary(struct cursor *cursor, int weakest, struct node **node,
 			     unsigned *operators)
 {
-	TRY(parse_fetch(cursor, node));
+	TRY(parse_fetcharg(cursor, node));
 	for (;;) {
 		struct cursor ahead = *cursor;
 		const struct binary *binary;

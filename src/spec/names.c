@@ -97,18 +97,18 @@ static const char *variable_name(const struct node *node)
 
 const char *default_field_name(const struct field_syntax *field, enum head_form form)
 {
-	const struct node *fetch = field->fetch;
+	const struct node *fetcharg = field->fetcharg;
 	enum style style = field->suffix ? field->suffix->style : STYLE_HEX;
 
 	if (form == FORM_SHORT)
-		return variable_name(fetch);
+		return variable_name(fetcharg);
 	/* The kernel rewrites these two into dereferences before it looks for a name. */
 	if (style == STYLE_DENTRY || style == STYLE_FILE)
 		return NULL;
-	if (fetch->kind == NODE_NAME)
-		return fetch->name;
-	if (fetch->kind != NODE_BUILTIN || is_builtin(fetch, "retval") ||
-	    is_builtin(fetch, "comm") || is_builtin(fetch, "stack"))
+	if (fetcharg->kind == NODE_NAME)
+		return fetcharg->name;
+	if (fetcharg->kind != NODE_BUILTIN || is_builtin(fetcharg, "retval") ||
+	    is_builtin(fetcharg, "comm") || is_builtin(fetcharg, "stack"))
 		return NULL;
-	return fetch->name;
+	return fetcharg->name;
 }

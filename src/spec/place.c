@@ -234,15 +234,15 @@ static FALLIBLE parse_code_place(const struct cursor *cursor, struct span span, 
 static FALLIBLE parse_static_place(const struct cursor *cursor, struct span span,
 				   struct place *place)
 {
-	struct span before, family;
+	struct span before, category;
 
 	TRY(set_name(cursor, take_last(cursor, &span, ':'), place));
 	before = span;
-	family = take_last(cursor, &span, ':');
-	if (memchr(cursor->text + family.start, '/', family.end - family.start))
+	category = take_last(cursor, &span, ':');
+	if (memchr(cursor->text + category.start, '/', category.end - category.start))
 		span = before;
-	else if (!is_empty(family))
-		place->family = unquoted(cursor, family);
+	else if (!is_empty(category))
+		place->category = unquoted(cursor, category);
 	set_target(cursor, span, place);
 	if (place->target && place->kind == PLACE_TRACEPOINT)
 		return error_hint(error_at(place->span, "this is not a tracepoint"),

@@ -1,4 +1,4 @@
-/* The operands: the kernel's fetch forms, names, numbers and strings. */
+/* The operands: the kernel's fetcharg forms, names, numbers and strings. */
 #include "spec/cursor.h"
 
 #include "base/suggest.h"

@@ -45,7 +45,7 @@ static const char *field_text(struct arena *arena, const struct spec *spec, size
 {
 	const struct field_syntax *field = &spec->fields.items[index];
 	const char *name = field->name ?: default_field_name(field, spec->form);
-	size_t start = field->fetch->span.start;
+	size_t start = field->fetcharg->span.start;
 
 	return arena_printf(arena, "%s=%.*s", name ?: arena_printf(arena, "arg%zu", index + 1),
 			    (int)(field->span.end - start), spec->text + start);

@@ -111,17 +111,17 @@ static FALLIBLE parse_head(struct cursor *cursor, struct spec *spec)
 
 struct bprobe_error *parse_field(struct cursor *cursor, struct field_syntax *field)
 {
-	const struct node *fetch;
+	const struct node *fetcharg;
 
 	field->span.start = cursor->at;
 	field->name = accept_given_name(cursor);
 	if (*rest(cursor) == '+' && !at_dereference(rest(cursor)))
 		return error_hint(expected(cursor, "an offset and a fetch in parentheses"),
 				  "write it as in +8(%%di)");
-	TRY(parse_fetch(cursor, &field->fetch));
-	fetch = field->fetch->kind == NODE_UNARY ? field->fetch->left : field->fetch;
-	if (fetch->kind == NODE_NUMBER)
-		return error_hint(error_at(field->fetch->span, "a number is no fetch"),
+	TRY(parse_fetcharg(cursor, &field->fetcharg));
+	fetcharg = field->fetcharg->kind == NODE_UNARY ? field->fetcharg->left : field->fetcharg;
+	if (fetcharg->kind == NODE_NUMBER)
+		return error_hint(error_at(field->fetcharg->span, "a number is no fetch"),
 				  "write \\8 for a constant, or +8(%%di) for memory");
 	if (accept_text(cursor, ":"))
 		TRY(parse_suffix(cursor, &field->suffix));
@@ -182,14 +182,14 @@ static FALLIBLE parse_clauses(struct cursor *cursor, struct spec *spec)
 		if (accept_keyword(cursor, "mark"))
 			TRY(parse_mark(cursor, &spec->mark));
 		else
-			TRY(parse_summary(cursor, &spec->summary));
+			TRY(parse_aggregation(cursor, &spec->aggregation));
 	}
 	return expect_end(cursor);
 }
 
-static bool reads_result(const struct node *fetch)
+static bool reads_result(const struct node *fetcharg)
 {
-	return fetch && (is_builtin(fetch, "retval") || reads_result(fetch->left));
+	return fetcharg && (is_builtin(fetcharg, "retval") || reads_result(fetcharg->left));
 }
 
 struct bprobe_error *spec_parse(struct arena *arena, const char *text, enum head_form form,
@@ -203,7 +203,7 @@ struct bprobe_error *spec_parse(struct arena *arena, const char *text, enum head
 	TRY(parse_fields(&cursor, spec));
 	/* As in the kernel, $retval makes a return probe of an fprobe. */
 	vec_each(field, &spec->fields)
-		spec->place.is_return |= is_fprobe(spec) && reads_result(field->fetch);
+		spec->place.is_return |= is_fprobe(spec) && reads_result(field->fetcharg);
 	if (spec->maxactive && !spec->place.is_return)
 		return error_at(spec->kind_span, "only a return probe has a maxactive");
 	return parse_clauses(&cursor, spec);
@@ -245,12 +245,12 @@ struct bprobe_error *place_parse_text(struct arena *arena, const char *text, str
 	return at_end(&cursor) ? NULL : expected(&cursor, "only a place");
 }
 
-struct bprobe_error *summary_parse_text(struct arena *arena, const char *text,
-					struct summary_syntax *summary)
+struct bprobe_error *aggregation_parse_text(struct arena *arena, const char *text,
+					    struct aggregation_syntax *aggregation)
 {
 	struct cursor cursor = {.arena = arena, .text = text};
 
 	skip_spaces(&cursor);
-	TRY(parse_summary(&cursor, summary));
+	TRY(parse_aggregation(&cursor, aggregation));
 	return expect_end(&cursor);
 }

@@ -163,7 +163,7 @@ struct node {
 
 struct field_syntax {
 	const char *name; /* NULL unless it was given */
-	struct node *fetch;
+	struct node *fetcharg;
 	struct suffix *suffix;
 	struct span span;
 };
@@ -197,9 +197,9 @@ static inline bool names_code(enum place_kind kind)
 
 struct place {
 	enum place_kind kind;
-	const char *target; /* a file or a module; NULL for the kernel */
-	const char *name;   /* of the function, USDT probe or tracepoint; may be a glob */
-	const char *family; /* the USDT provider, or the tracepoint's system */
+	const char *target;   /* a file or a module; NULL for the kernel */
+	const char *name;     /* of the function, USDT probe or tracepoint; may be a glob */
+	const char *category; /* the USDT provider, or the tracepoint's system */
 	const char *source_file;
 	const char *pattern;
 	uint64_t number; /* the offset, address or line */
@@ -237,7 +237,7 @@ struct mark_syntax {
 	struct span span;
 };
 
-struct summary_syntax {
+struct aggregation_syntax {
 	VEC(struct aggregate_syntax) aggregates;
 	field_syntax_vec keys;
 };
@@ -261,7 +261,7 @@ struct spec {
 	struct mark_syntax *since;
 	struct node *predicate;
 	struct mark_syntax *mark;
-	struct summary_syntax summary;
+	struct aggregation_syntax aggregation;
 };
 
 enum head_form spec_head_form(const char *text);
@@ -274,7 +274,8 @@ FALLIBLE place_parse_text(struct arena *arena, const char *text, struct place *p
 /* By its suffix. */
 bool is_source_file(const char *name);
 /* "sum(size) by ustack" */
-FALLIBLE summary_parse_text(struct arena *arena, const char *text, struct summary_syntax *summary);
+FALLIBLE aggregation_parse_text(struct arena *arena, const char *text,
+				struct aggregation_syntax *aggregation);
 
 /* An `f` definition of dynamic_events. */
 static inline bool is_fprobe(const struct spec *spec)

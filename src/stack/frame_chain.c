@@ -14,7 +14,7 @@ static bool has_frame_pointer(const struct unwind_rule *rule)
 {
 	if (rule->kind != UNWIND_BY_RULE)
 		return rule->kind == UNWIND_UNDESCRIBED;
-	return rule->frame_address.base == FRAME_POINTER && !rule->is_signal_frame;
+	return rule->cfa.base == FRAME_POINTER && !rule->is_signal_frame;
 }
 
 /* The C library has no frame pointers on most systems, and its start-up code is no loss. */
@@ -34,15 +34,15 @@ static bool is_first_function(const char *symbol)
 /* At a probe in a function, BPF reads the direct caller from the stack itself. */
 static bool has_direct_caller(const struct item *item)
 {
-	const struct cell *cell = &item->field->cells.items[item->shape->cell];
+	const struct fetch *fetch = &item->field->fetches.items[item->display->fetch];
 	const struct site *site = item->record->site;
 
-	/* A pinned set does not store the term. */
-	return cell->term ||
-	       (cell->time == CELL_NOW && site->kind == SITE_USER && !site->is_return);
+	/* A pinned set does not store the expression. */
+	return fetch->expr ||
+	       (fetch->time == FETCH_NOW && site->kind == SITE_USER && !site->is_return);
 }
 
-static uint64_t address_at(const struct datum *stack, size_t index)
+static uint64_t address_at(const struct decoded_value *stack, size_t index)
 {
 	uint64_t address;
 
@@ -51,7 +51,8 @@ static uint64_t address_at(const struct datum *stack, size_t index)
 	return address - (index > 0);
 }
 
-bool is_whole_chain(struct decoder *decoder, const struct item *item, const struct datum *stack)
+bool is_whole_chain(struct decoder *decoder, const struct item *item,
+		    const struct decoded_value *stack)
 {
 	struct locator locator = locator_for(decoder, item);
 

@@ -4,4 +4,5 @@
 #include "decode/value.h"
 
 /* Whether it skips no caller, and reaches the start of the program's own code. */
-bool is_whole_chain(struct decoder *decoder, const struct item *item, const struct datum *stack);
+bool is_whole_chain(struct decoder *decoder, const struct item *item,
+		    const struct decoded_value *stack);

@@ -191,7 +191,7 @@ static void add_kernel_frame(struct decoder *decoder, const struct item *item, u
 	address -= is_after_trap;
 	frame = kernel_frame_with_line(decoder, item->record->time, address);
 	/* An init function has left the kernel's symbols by now. */
-	if (is_after_trap && !frame.function && site->module && !site->event->summary)
+	if (is_after_trap && !frame.function && site->module && !site->event->aggregation)
 		frame = (struct frame){.address = address,
 				       .function = site->symbol,
 				       .offset = site->symbol_offset,
@@ -200,10 +200,11 @@ static void add_kernel_frame(struct decoder *decoder, const struct item *item, u
 	add_frame(decoder, frame, address, is_after_call);
 }
 
-frame_vec stack_frames(struct decoder *decoder, const struct item *item, const struct datum *stack)
+frame_vec stack_frames(struct decoder *decoder, const struct item *item,
+		       const struct decoded_value *stack)
 {
 	const struct site *site = item->record->site;
-	bool is_user = item->shape->has_image;
+	bool is_user = item->display->has_exec_id;
 	struct locator locator = is_user ? locator_for(decoder, item) : (struct locator){0};
 	struct frame *frames;
 	size_t count;

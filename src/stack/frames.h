@@ -21,7 +21,8 @@ struct frame user_frame(struct decoder *decoder, const struct item *item, uint64
 /* Without its address and its source. */
 struct frame frame_of_symbol(struct decoder *decoder, const struct mapped_address *found);
 /* From the innermost. Valid until the next call. */
-frame_vec stack_frames(struct decoder *decoder, const struct item *item, const struct datum *stack);
+frame_vec stack_frames(struct decoder *decoder, const struct item *item,
+		       const struct decoded_value *stack);
 
 /* As the kernel prints one: name+0x10/0x80 [module] */
 void put_symbol(struct buffer *buffer, const struct frame *frame);

@@ -2,13 +2,13 @@
 
 struct locator locator_for(const struct decoder *decoder, const struct item *item)
 {
-	uint64_t image = item_image(item);
+	uint64_t exec_id = item_exec_id(item);
 
 	return (struct locator){
 		.spaces = decoder->spaces,
-		.pid = (pid_t)image,
+		.pid = (pid_t)exec_id,
 		.time = item->record->time,
-		.doubtful_until = image & IMAGE_COVERS_FILES ? 0 : item->record->last_time,
+		.doubtful_until = exec_id & EXEC_ID_COVERS_FILES ? 0 : item->record->last_time,
 	};
 }
 

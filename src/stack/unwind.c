@@ -11,7 +11,7 @@ struct unwinding {
 	struct locator locator;
 	const char *bytes;
 	uint64_t start, size; /* of the copy, in the process */
-	uint64_t registers[FROM_FRAME_ADDRESS + 1];
+	uint64_t registers[FROM_CFA + 1];
 };
 
 enum step {
@@ -31,10 +31,10 @@ static bool load(const struct unwinding *state, uint64_t address, uint64_t *word
 	return true;
 }
 
-static bool recover(const struct unwinding *state, const struct recovery *recovery, uint64_t *value)
+static bool recover(const struct unwinding *state, const struct cfi_rule *cfi_rule, uint64_t *value)
 {
-	*value = state->registers[recovery->base] + recovery->offset;
-	return !recovery->is_loaded || load(state, *value, value);
+	*value = state->registers[cfi_rule->base] + cfi_rule->offset;
+	return !cfi_rule->is_loaded || load(state, *value, value);
 }
 
 static enum step pop_return_address(struct unwinding *state)
@@ -70,11 +70,11 @@ static enum step follow_rule(struct unwinding *state, const struct unwind_rule *
 		return rule->kind == UNWIND_OUTERMOST	  ? STEP_OUTERMOST
 		       : rule->kind == UNWIND_UNDESCRIBED ? follow_frame_pointer(state)
 							  : STEP_LOST;
-	if (!recover(state, &rule->frame_address, &state->registers[FROM_FRAME_ADDRESS]))
+	if (!recover(state, &rule->cfa, &state->registers[FROM_CFA]))
 		return STEP_LOST;
 	memcpy(caller, state->registers, sizeof(caller));
-	caller[STACK_POINTER] = state->registers[FROM_FRAME_ADDRESS];
-	for (const struct recovery *saved = rule->saved; saved < rule->saved + rule->count;
+	caller[STACK_POINTER] = state->registers[FROM_CFA];
+	for (const struct cfi_rule *saved = rule->saved; saved < rule->saved + rule->count;
 	     saved++) {
 		uint64_t value;
 
@@ -117,7 +117,7 @@ static bool walk_frames(struct unwinding *state, const struct stack_copy *copy, 
 	}
 }
 
-void unwind_stack(struct decoder *decoder, const struct item *item, struct datum *stack)
+void unwind_stack(struct decoder *decoder, const struct item *item, struct decoded_value *stack)
 {
 	struct unwinding state = {.locator = locator_for(decoder, item)};
 	struct stack_copy copy;
@@ -130,7 +130,7 @@ void unwind_stack(struct decoder *decoder, const struct item *item, struct datum
 		start_unwinding(&state, &copy);
 		stack->is_cut = copy.registers[REGISTER_IP] &&
 				!walk_frames(&state, &copy,
-					     item->field->cells.items[item->shape->cell].size,
+					     item->field->fetches.items[item->display->fetch].size,
 					     &decoder->addresses);
 	}
 	stack->text = buffer_text(&decoder->addresses);

@@ -11,6 +11,7 @@ enum {
 	CODE_POINTER = DWARF_REGISTER_COUNT - 1,
 };
 
-/* Turns the datum's text from the copy into the addresses. It is cut unless it reached the start.
+/* Turns the decoded value's text from the copy into the addresses. It is cut unless it reached the
+ * start.
  */
-void unwind_stack(struct decoder *decoder, const struct item *item, struct datum *stack);
+void unwind_stack(struct decoder *decoder, const struct item *item, struct decoded_value *stack);

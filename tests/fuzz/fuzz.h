@@ -54,7 +54,7 @@ static inline bool check_report(struct bprobe_error *error)
 static inline bool can_be_pinned(const struct bprobe_session *session)
 {
 	vec_each(site, &session->model.sites)
-		if (copies_stack(&(*site)->recipe.fields))
+		if (copies_stack(&(*site)->ir.fields))
 			return false;
 	return true;
 }
@@ -76,7 +76,7 @@ static inline bool explain(const char *spec)
 	for (size_t index = 0; resolves && index < COUNT_OF(formats); index++)
 		check_report(bprobe_explain(session, formats[index], output));
 	MUST(!resolves || !can_be_pinned(session) ||
-	     model_is_sound(&session->model, &session->compiled));
+	     model_is_valid(&session->model, &session->compiled));
 	bprobe_destroy(session);
 	lseek(output, 0, SEEK_SET);
 	printed = read_descriptor(&arena, output, &length);
@@ -122,40 +122,42 @@ static inline void print_record(struct decoder *decoder, const struct record *re
 static inline void decode_at(struct decoder *decoder, const struct site *site, const uint8_t *data,
 			     size_t size)
 {
-	const struct summary *summary = site->event->summary;
+	const struct aggregation *aggregation = site->event->aggregation;
 	size_t fixed_size = layout_of(decoder->compiled, site)->fixed_size;
 	AUTO_ARENA struct arena arena = {0};
 	uint8_t *bytes = arena_alloc(&arena, MAX(size, fixed_size));
 	struct row_set *sets = new_row_sets(&arena, decoder->model);
-	struct row_set *rows = summary ? &sets[summary->index] : NULL;
+	struct row_set *rows = aggregation ? &sets[aggregation->index] : NULL;
 	struct record record = {0};
 	uint64_t value = 0;
 
 	memcpy(bytes, data, size);
 	memcpy(&value, data, MIN(size, sizeof(value)));
 	size = MAX(size, fixed_size);
-	if (summary && !summary->is_gathered) {
+	if (aggregation && !aggregation->in_user_space) {
 		((struct key_header *)bytes)->event = site->event->index;
 		add_dump(decoder, rows,
-			 &(struct summary_dump){
+			 &(struct aggregation_dump){
 				 .rows = {.count = 1,
 					  .key_size = size,
 					  .value_size = sizeof(struct row),
 					  .keys = bytes,
 					  .values = arena_alloc(&arena, sizeof(struct row))}});
-		for (size_t tally = 0; tally < summary->tallies.count; tally++)
-			add_value(rows, rows->rows.items[0], tally, value);
+		for (size_t accumulator = 0; accumulator < aggregation->accumulators.count;
+		     accumulator++)
+			add_value(rows, rows->rows.items[0], accumulator, value);
 	} else {
 		((struct record_header *)bytes)->site = site->index;
 		MUST(decode_record(decoder, bytes, size, &record));
 	}
-	if (summary && summary->is_gathered) {
-		struct gathering *gathering = gathering_for(&arena, decoder->model, 1);
+	if (aggregation && aggregation->in_user_space) {
+		struct user_aggregation *user_aggregation =
+			user_aggregation_for(&arena, decoder->model, 1);
 
-		gather(gathering, decoder, &record);
-		take_gathered(gathering, decoder, sets);
+		aggregate_record(user_aggregation, decoder, &record);
+		take_user_aggregation(user_aggregation, decoder, sets);
 	}
-	if (summary)
+	if (aggregation)
 		sort_rows(rows);
 	print_record(decoder, &record, rows);
 }

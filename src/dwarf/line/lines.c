@@ -80,7 +80,7 @@ source_scope_vec debug_function_scopes(struct debug *debug, const point_vec *cop
 struct file_search {
 	struct debug *debug;
 	const char *file;
-	struct mention_filter filter;
+	struct unit_filter filter;
 	source_scope_vec scopes;
 };
 

@@ -219,8 +219,8 @@ static unsigned next_line_with_code(const struct point *point)
 
 static bool is_computed(const struct value *value)
 {
-	return value->place == VALUE_IN_TERM && !value_unavailable_reason(value) &&
-	       value->term->kind != TERM_CONTEXT && value->term->kind != TERM_LOAD;
+	return value->place == VALUE_IN_EXPR && !value_unavailable_reason(value) &&
+	       value->expr->kind != EXPR_CONTEXT && value->expr->kind != EXPR_LOAD;
 }
 
 struct value before_assignment(const struct point *point, Dwarf_Die *variable,
@@ -250,7 +250,7 @@ struct value after_assignment(const struct point *point, Dwarf_Die *variable,
 		return kept;
 	kept.pieces = pieces = arena_copy(arena, kept.pieces, kept.piece_count * sizeof(*pieces));
 	for (struct piece *each = pieces; each < pieces + kept.piece_count; each++)
-		if (each->value.place == VALUE_IN_TERM && each->value.term->kind == TERM_CONSTANT)
+		if (each->value.place == VALUE_IN_EXPR && each->value.expr->kind == EXPR_CONSTANT)
 			each->value =
 				value_unavailable(arena, each->value.type,
 						  "its description may predate an assignment");

@@ -1,7 +1,7 @@
 /*
  * A parameter that its function has overwritten can survive in the caller, and DWARF says for each
  * call how to compute what it passed. At a hit, the return address picks the call. For any other
- * caller the term divides by zero, which makes the value unavailable.
+ * caller the expression divides by zero, which makes the value unavailable.
  */
 #include "dwarf/reader.h"
 
@@ -12,7 +12,7 @@ struct call_search {
 	const struct point *point;
 	const struct passed *wanted;
 	Dwarf_Die *caller;
-	const struct term *return_address, *sum, *matches;
+	const struct expr *return_address, *sum, *matches;
 	size_t count;
 };
 
@@ -68,7 +68,7 @@ static bool is_wanted(const struct passed *wanted, Dwarf_Die *argument)
 	       names_register(operations, &reg) && reg == wanted->reg;
 }
 
-static const struct term *passed_value(const struct call_search *search, Dwarf_Die *call,
+static const struct expr *passed_value(const struct call_search *search, Dwarf_Die *call,
 				       uint64_t return_address)
 {
 	struct point there = {.debug = search->point->debug,
@@ -102,16 +102,16 @@ static bool calls_function(const struct point *point, uint64_t return_address)
 
 /* Memory may have changed since the call: Clang describes an argument by where it loaded it from.
  */
-static bool is_described_safely(const struct call_search *search, const struct term *value)
+static bool is_described_safely(const struct call_search *search, const struct expr *value)
 {
-	return value && value->kind != TERM_UNAVAILABLE &&
-	       (is_by_gcc(*search->caller) || value->kind == TERM_CONSTANT);
+	return value && value->kind != EXPR_UNAVAILABLE &&
+	       (is_by_gcc(*search->caller) || value->kind == EXPR_CONSTANT);
 }
 
 static void add_call(struct call_search *search, Dwarf_Die *call)
 {
 	struct arena *arena = search->point->debug->arena;
-	const struct term *value, *matches;
+	const struct expr *value, *matches;
 	Dwarf_Attribute attribute;
 	uint64_t return_address;
 
@@ -123,11 +123,11 @@ static void add_call(struct call_search *search, Dwarf_Die *call)
 	value = passed_value(search, call, return_address);
 	if (!is_described_safely(search, value) || search->count++ >= CALL_COUNT_MAX)
 		return;
-	matches = term_alu(arena, ALU_EQUAL, search->return_address,
-			   binary_address_term(search->point->debug->binary, return_address));
-	search->sum = term_alu(arena, ALU_ADD, search->sum,
-			       term_alu(arena, ALU_MULTIPLY, matches, value));
-	search->matches = term_alu(arena, ALU_ADD, search->matches, matches);
+	matches = expr_alu(arena, ALU_EQUAL, search->return_address,
+			   binary_address_expr(search->point->debug->binary, return_address));
+	search->sum = expr_alu(arena, ALU_ADD, search->sum,
+			       expr_alu(arena, ALU_MULTIPLY, matches, value));
+	search->matches = expr_alu(arena, ALU_ADD, search->matches, matches);
 }
 
 static void search_scope(struct call_search *search, Dwarf_Die *scope, unsigned depth)
@@ -139,26 +139,26 @@ static void search_scope(struct call_search *search, Dwarf_Die *scope, unsigned 
 			search_scope(search, &child, depth + 1);
 }
 
-const struct term *passed_by_caller(const struct point *point, const struct passed *wanted)
+const struct expr *passed_by_caller(const struct point *point, const struct passed *wanted)
 {
 	struct arena *arena = point->debug->arena;
 	struct call_search search = {.point = point,
 				     .wanted = wanted,
-				     .sum = term_constant(arena, 0),
-				     .matches = term_constant(arena, 0)};
+				     .sum = expr_constant(arena, 0),
+				     .matches = expr_constant(arena, 0)};
 	Dwarf_Die unit;
 
 	if (point->callee || !point->function.addr || !is_entered_only_by_calls(point->function))
 		return NULL;
 	unit = die_unit(point->function);
 	search.return_address =
-		term_load(arena, term_offset(arena, frame_address(point), -RETURN_ADDRESS_SIZE),
-			  WORD_SIZE, SPACE_BY_ADDRESS);
+		expr_load(arena, expr_offset(arena, cfa_at(point), -RETURN_ADDRESS_SIZE), WORD_SIZE,
+			  SPACE_BY_ADDRESS);
 	vec_each(caller, unit_functions(point->debug, &unit)) {
 		search.caller = caller;
 		search_scope(&search, caller, 0);
 	}
 	if (!search.count || search.count > CALL_COUNT_MAX)
 		return NULL;
-	return term_alu(arena, ALU_DIVIDE, search.sum, search.matches);
+	return expr_alu(arena, ALU_DIVIDE, search.sum, search.matches);
 }

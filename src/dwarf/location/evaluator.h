@@ -5,12 +5,12 @@
 
 #define STACK_MAX 32
 #define STEP_MAX 1024
-/* Duplicating and combining doubles a term, so its size needs a limit of its own. */
+/* Duplicating and combining doubles an expression, so its size needs a limit of its own. */
 #define WEIGHT_MAX 96
 #define TOO_COMPLEX "its location is too complex"
 
 struct item {
-	const struct term *term;
+	const struct expr *expr;
 	const struct type *type; /* NULL for an untyped word */
 	unsigned weight;
 };
@@ -33,7 +33,7 @@ static inline void fail(struct evaluator *evaluator, const char *reason)
 static inline void push(struct evaluator *evaluator, struct item item)
 {
 	if (item.type && type_size(item.type) < WORD_SIZE)
-		item.term = term_bits(evaluator->arena, item.term, 0,
+		item.expr = expr_bits(evaluator->arena, item.expr, 0,
 				      type_size(item.type) * 8 ?: 64, item.type->is_signed);
 	if (evaluator->count == STACK_MAX || item.weight > WEIGHT_MAX)
 		fail(evaluator, TOO_COMPLEX);
@@ -41,9 +41,9 @@ static inline void push(struct evaluator *evaluator, struct item item)
 		evaluator->stack[evaluator->count++] = item;
 }
 
-static inline void push_term(struct evaluator *evaluator, const struct term *term)
+static inline void push_expr(struct evaluator *evaluator, const struct expr *expr)
 {
-	push(evaluator, (struct item){.term = term, .type = NULL, .weight = 1});
+	push(evaluator, (struct item){.expr = expr, .type = NULL, .weight = 1});
 }
 
 static inline struct item peek(struct evaluator *evaluator, uint64_t below)
@@ -51,7 +51,7 @@ static inline struct item peek(struct evaluator *evaluator, uint64_t below)
 	if (below < evaluator->count)
 		return evaluator->stack[evaluator->count - 1 - below];
 	fail(evaluator, "its location is damaged");
-	return (struct item){.term = term_constant(evaluator->arena, 0)};
+	return (struct item){.expr = expr_constant(evaluator->arena, 0)};
 }
 
 static inline struct item pop(struct evaluator *evaluator)

@@ -1,6 +1,6 @@
 /*
- * Runs a DWARF expression on terms instead of numbers, so that the result says how to compute the
- * location at a hit. What a probe cannot compute makes its piece unavailable.
+ * Runs a DWARF expression on expressions instead of numbers, so that the result says how to compute
+ * the location at a hit. What a probe cannot compute makes its piece unavailable.
  */
 #include "bpf/abi/alu.h"
 #include "dwarf/location/evaluator.h"
@@ -34,51 +34,51 @@ static bool run_shuffle(struct evaluator *evaluator, const Dwarf_Op *operation)
 }
 
 /* Without a branch: all of `chosen` if the condition is 1, and all of `other` if it is 0. */
-static const struct term *select_term(struct arena *arena, const struct term *condition,
-				      const struct term *chosen, const struct term *other)
+static const struct expr *select_expr(struct arena *arena, const struct expr *condition,
+				      const struct expr *chosen, const struct expr *other)
 {
-	const struct term *inverse = term_alu_constant(arena, ALU_XOR, condition, 1);
+	const struct expr *inverse = expr_alu_constant(arena, ALU_XOR, condition, 1);
 
-	return term_alu(arena, ALU_OR, term_alu(arena, ALU_MULTIPLY, chosen, condition),
-			term_alu(arena, ALU_MULTIPLY, other, inverse));
+	return expr_alu(arena, ALU_OR, expr_alu(arena, ALU_MULTIPLY, chosen, condition),
+			expr_alu(arena, ALU_MULTIPLY, other, inverse));
 }
 
-static const struct term *loaded(struct evaluator *evaluator, const struct term *address,
+static const struct expr *loaded(struct evaluator *evaluator, const struct expr *address,
 				 uint64_t size)
 {
 	if (!size || size > WORD_SIZE)
-		return term_unavailable(evaluator->arena, TOO_COMPLEX);
-	return term_load(evaluator->arena, address, size, SPACE_BY_ADDRESS);
+		return expr_unavailable(evaluator->arena, TOO_COMPLEX);
+	return expr_load(evaluator->arena, address, size, SPACE_BY_ADDRESS);
 }
 
 /* LLVM gives the width of a type that is no whole bytes only in its name: DW_ATE_signed_5. */
-static const struct term *narrowed(struct arena *arena, const struct term *term,
+static const struct expr *narrowed(struct arena *arena, const struct expr *expr,
 				   const struct type *type)
 {
 	unsigned long bits = type && starts_with(type->name ?: "", "DW_ATE_")
 				     ? strtoul(strrchr(type->name, '_') + 1, NULL, 10)
 				     : 0;
 
-	return bits && bits < 64 ? term_bits(arena, term, 0, bits, type->is_signed) : term;
+	return bits && bits < 64 ? expr_bits(arena, expr, 0, bits, type->is_signed) : expr;
 }
 
 static bool run_unary(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	struct arena *arena = evaluator->arena;
 	struct item item = peek(evaluator, 0);
-	const struct term *negated =
-		term_alu(arena, ALU_SUBTRACT, term_constant(arena, 0), item.term);
+	const struct expr *negated =
+		expr_alu(arena, ALU_SUBTRACT, expr_constant(arena, 0), item.expr);
 
 	switch (operation->atom) {
 	case DW_OP_deref:
 	case DW_OP_deref_size:
-		item.term = loaded(evaluator, item.term,
+		item.expr = loaded(evaluator, item.expr,
 				   operation->atom == DW_OP_deref ? WORD_SIZE : operation->number);
 		item.type = NULL;
 		break;
 	case DW_OP_deref_type:
 	case DW_OP_GNU_deref_type:
-		item.term = loaded(evaluator, item.term, operation->number);
+		item.expr = loaded(evaluator, item.expr, operation->number);
 		item.type = operand_type(evaluator, operation);
 		break;
 	case DW_OP_convert:
@@ -86,21 +86,21 @@ static bool run_unary(struct evaluator *evaluator, const Dwarf_Op *operation)
 	case DW_OP_reinterpret:
 	case DW_OP_GNU_reinterpret:
 		item.type = operation->number ? operand_type(evaluator, operation) : NULL;
-		item.term = narrowed(arena, item.term, item.type);
+		item.expr = narrowed(arena, item.expr, item.type);
 		break;
 	case DW_OP_plus_uconst:
-		item.term = term_offset(arena, item.term, operation->number);
+		item.expr = expr_offset(arena, item.expr, operation->number);
 		break;
 	case DW_OP_not:
-		item.term = term_alu_constant(arena, ALU_XOR, item.term, UINT64_MAX);
+		item.expr = expr_alu_constant(arena, ALU_XOR, item.expr, UINT64_MAX);
 		break;
 	case DW_OP_neg:
-		item.term = negated;
+		item.expr = negated;
 		break;
 	case DW_OP_abs:
-		item.term =
-			select_term(arena, term_alu_constant(arena, ALU_LESS_SIGNED, item.term, 0),
-				    negated, item.term);
+		item.expr =
+			select_expr(arena, expr_alu_constant(arena, ALU_LESS_SIGNED, item.expr, 0),
+				    negated, item.expr);
 		item.weight *= 4;
 		break;
 	default:
@@ -142,18 +142,18 @@ static void combine(struct evaluator *evaluator, const struct binary_operation *
 	/* Untyped words count as signed, but for a remainder. */
 	bool is_signed = left.type ? left.type->is_signed : operation->atom != DW_OP_mod;
 	enum alu alu = is_signed ? operation->if_signed : operation->if_unsigned;
-	const struct term *term;
+	const struct expr *expr;
 
 	if ((alu == ALU_SHIFT_LEFT || alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED) &&
-	    right.term->kind == TERM_CONSTANT && right.term->number >= 64)
+	    right.expr->kind == EXPR_CONSTANT && right.expr->number >= 64)
 		return fail(evaluator, "the compiler describes it by a shift that has no meaning");
 	if (left.type && (alu == ALU_SHIFT_RIGHT || alu == ALU_SHIFT_RIGHT_SIGNED))
-		left.term = term_bits(evaluator->arena, left.term, 0, left.type->size * 8,
+		left.expr = expr_bits(evaluator->arena, left.expr, 0, left.type->size * 8,
 				      alu != ALU_SHIFT_RIGHT);
-	term = term_alu(evaluator->arena, alu, left.term, right.term);
+	expr = expr_alu(evaluator->arena, alu, left.expr, right.expr);
 	if (operation->is_inverted)
-		term = term_alu_constant(evaluator->arena, ALU_XOR, term, 1);
-	push(evaluator, (struct item){.term = term,
+		expr = expr_alu_constant(evaluator->arena, ALU_XOR, expr, 1);
+	push(evaluator, (struct item){.expr = expr,
 				      .type = alu_gives_truth(alu) ? NULL : left.type,
 				      .weight = left.weight + right.weight + 1});
 }
@@ -194,14 +194,14 @@ static struct item run_both(struct evaluator *evaluator, const Dwarf_Op *branch,
 {
 	struct item condition = pop(evaluator), taken, passed;
 	struct evaluator other = *evaluator;
-	const struct term *is_set =
-		term_alu_constant(evaluator->arena, ALU_NOT_EQUAL, condition.term, 0);
+	const struct expr *is_set =
+		expr_alu_constant(evaluator->arena, ALU_NOT_EQUAL, condition.expr, 0);
 
 	taken = run(&other, branch_target(&other, branch, end), end);
 	passed = run(evaluator, branch + 1, end);
 	fail(evaluator, other.failure);
 	push(evaluator,
-	     (struct item){.term = select_term(evaluator->arena, is_set, taken.term, passed.term),
+	     (struct item){.expr = select_expr(evaluator->arena, is_set, taken.expr, passed.expr),
 			   .type = NULL,
 			   .weight = 2 * condition.weight + taken.weight + passed.weight + 4});
 	return pop(evaluator);
@@ -222,7 +222,7 @@ static struct item run(struct evaluator *evaluator, const Dwarf_Op *operation, c
 	return pop(evaluator);
 }
 
-const struct term *compute(const struct point *point, Dwarf_Attribute *attribute,
+const struct expr *compute(const struct point *point, Dwarf_Attribute *attribute,
 			   const Dwarf_Op *operations, size_t count, unsigned depth)
 {
 	unsigned steps = 0;
@@ -233,6 +233,6 @@ const struct term *compute(const struct point *point, Dwarf_Attribute *attribute
 				      .steps = &steps};
 	struct item result = run(&evaluator, operations, operations + count);
 
-	return evaluator.failure ? term_unavailable(evaluator.arena, evaluator.failure)
-				 : result.term;
+	return evaluator.failure ? expr_unavailable(evaluator.arena, evaluator.failure)
+				 : result.expr;
 }

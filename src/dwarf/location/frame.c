@@ -94,20 +94,20 @@ bool is_at_entry(const struct point *point)
 	       follows_entry(point, &written) && !written;
 }
 
-const struct term *register_at_entry(const struct point *point, enum reg reg)
+const struct expr *register_at_entry(const struct point *point, enum reg reg)
 {
 	register_set written;
 
 	if (reg == REGISTER_NONE ||
 	    (!point->callee && follows_entry(point, &written) && !(written & REGISTER_BIT(reg))))
-		return term_register(point->debug->arena, reg);
+		return expr_register(point->debug->arena, reg);
 	return passed_by_caller(point, &(struct passed){.reg = reg})
-		       ?: term_unavailable(point->debug->arena,
+		       ?: expr_unavailable(point->debug->arena,
 					   "overwritten since the function's entry");
 }
 
 /* What the caller has in a register: still there, or saved in the frame of the point. */
-static const struct term *callers_register(const struct point *point, enum reg reg)
+static const struct expr *callers_register(const struct point *point, enum reg reg)
 {
 	AUTO_FREE Dwarf_Frame *frame = frame_at(point->debug, point->address);
 	struct arena *arena = point->debug->arena;
@@ -117,28 +117,28 @@ static const struct term *callers_register(const struct point *point, enum reg r
 	size_t count;
 
 	if (reg == REGISTER_SP)
-		return frame_address(point);
+		return cfa_at(point);
 	if (number < 0 || !frame || !rule_at(point->debug, point->address, &rule) ||
 	    dwarf_frame_register(frame, number, room, &operations, &count))
-		return term_unavailable(arena, "overwritten by the call");
+		return expr_unavailable(arena, "overwritten by the call");
 	if (!count)
-		return term_register(arena, reg);
+		return expr_register(arena, reg);
 	/* An epilogue's rules still name a slot that it has popped. */
 	if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
 	    operations[1].atom != DW_OP_plus_uconst ||
 	    (rule.reg == REGISTER_SP && -operations[1].number > rule.offset))
-		return term_unavailable(arena, "overwritten by the call");
-	return term_load(arena, term_offset(arena, frame_address(point), operations[1].number),
-			 WORD_SIZE, SPACE_BY_ADDRESS);
+		return expr_unavailable(arena, "overwritten by the call");
+	return expr_load(arena, expr_offset(arena, cfa_at(point), operations[1].number), WORD_SIZE,
+			 SPACE_BY_ADDRESS);
 }
 
-const struct term *point_register(const struct point *point, enum reg reg)
+const struct expr *point_register(const struct point *point, enum reg reg)
 {
 	return point->callee ? callers_register(point->callee, reg)
-			     : term_register(point->debug->arena, reg);
+			     : expr_register(point->debug->arena, reg);
 }
 
-const struct term *frame_address(const struct point *point)
+const struct expr *cfa_at(const struct point *point)
 {
 	struct arena *arena = point->debug->arena;
 	AUTO_FREE Dwarf_Frame *frame = frame_at(point->debug, point->address);
@@ -150,8 +150,8 @@ const struct term *frame_address(const struct point *point)
 	if (frame && !dwarf_frame_cfa(frame, &operations, &count) && count)
 		return compute(&frameless, NULL, operations, count, 0);
 	if (!point->callee && is_at_entry(point))
-		return term_offset(arena, term_register(arena, REGISTER_SP), RETURN_ADDRESS_SIZE);
-	return term_unavailable(arena, "its frame is not described");
+		return expr_offset(arena, expr_register(arena, REGISTER_SP), RETURN_ADDRESS_SIZE);
+	return expr_unavailable(arena, "its frame is not described");
 }
 
 /* Where the prologue is put off until it is needed, the deepest frame is the body's. */
@@ -175,7 +175,7 @@ static bool body_rule(const struct point *point, struct frame_rule *body)
 }
 
 /* Clang names a register as the frame's base, which it is only between prologue and epilogue. */
-const struct term *frame_register(const struct point *point, enum reg reg)
+const struct expr *frame_register(const struct point *point, enum reg reg)
 {
 	struct arena *arena = point->debug->arena;
 	Dwarf_Die function = point->function;
@@ -183,11 +183,11 @@ const struct term *frame_register(const struct point *point, enum reg reg)
 	bool has_rules = body_rule(point, &body) && rule_at(point->debug, point->address, &here);
 
 	if (has_rules && body.reg == reg)
-		return term_offset(arena, frame_address(point), -body.offset);
+		return expr_offset(arena, cfa_at(point), -body.offset);
 	if (point->address - entry_of(point) <
 		    prologue_end(point->debug, &function) - entry_of(point) ||
 	    (has_rules && here.reg != body.reg))
-		return term_unavailable(arena, "its frame is not set up here");
+		return expr_unavailable(arena, "its frame is not set up here");
 	return point_register(point, reg);
 }
 
@@ -204,10 +204,10 @@ bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offse
 bool home_of(const struct point *point, const struct value *value, int64_t *home)
 {
 	uint64_t offset;
-	const struct term *base =
-		value->place == VALUE_IN_MEMORY ? term_split_offset(value->term, &offset) : NULL;
+	const struct expr *base =
+		value->place == VALUE_IN_MEMORY ? expr_split_offset(value->expr, &offset) : NULL;
 
-	return base && base->kind == TERM_CONTEXT &&
+	return base && base->kind == EXPR_CONTEXT &&
 	       slot_of(point->debug, point->address, base->number, offset, home);
 }
 
@@ -267,13 +267,13 @@ static bool awaits_store_of(const struct point *point, const struct value *value
 	return false;
 }
 
-static bool loads_too_early(const struct point *point, const struct term *term)
+static bool loads_too_early(const struct point *point, const struct expr *expr)
 {
-	struct value slot = value_in_memory(NULL, term ? term->left : NULL);
+	struct value slot = value_in_memory(NULL, expr ? expr->left : NULL);
 
-	return term &&
-	       ((term->kind == TERM_LOAD && awaits_store_of(point, &slot, term->bits / 8)) ||
-		loads_too_early(point, term->left) || loads_too_early(point, term->right));
+	return expr &&
+	       ((expr->kind == EXPR_LOAD && awaits_store_of(point, &slot, expr->bits / 8)) ||
+		loads_too_early(point, expr->left) || loads_too_early(point, expr->right));
 }
 
 bool awaits_store(const struct point *point, const struct value *value)
@@ -283,7 +283,7 @@ bool awaits_store(const struct point *point, const struct value *value)
 				    value->pieces[index].bits / 8))
 			return true;
 	return awaits_store_of(point, value, type_size(value->type)) ||
-	       loads_too_early(point, value->term);
+	       loads_too_early(point, value->expr);
 }
 
 bool point_skip_prologue(struct point *point)

@@ -24,7 +24,7 @@ static bool assign_scalar(struct assignment *state, const struct type *type, uin
 	vec_push(state->arena, &state->pieces,
 		 {.bit_offset = bit_offset,
 		  .bits = type->size * 8,
-		  .value = value_in_term(NULL, term_register(state->arena, reg))});
+		  .value = value_in_expr(NULL, expr_register(state->arena, reg))});
 	return state->integers <= GO_REGISTER_COUNT && state->vectors <= GO_VECTOR_COUNT;
 }
 
@@ -90,11 +90,11 @@ static struct value assign(struct assignment *state, const struct type *type)
 					      .place = VALUE_IN_PIECES,
 					      .pieces = tried.pieces.items,
 					      .piece_count = tried.pieces.count};
-		return value_in_term(type, tried.pieces.items[0].value.term);
+		return value_in_expr(type, tried.pieces.items[0].value.expr);
 	}
 	state->stack = offset + type_size(type);
 	return value_in_memory(
-		type, term_offset(state->arena, term_register(state->arena, REGISTER_SP), offset));
+		type, expr_offset(state->arena, expr_register(state->arena, REGISTER_SP), offset));
 }
 
 /* The code that instances of a generic function share takes a dictionary, after any receiver. */
@@ -163,15 +163,15 @@ static bool lists_every_parameter(const struct point *point)
 	       go_argument_size(point->debug->binary, point->address);
 }
 
-static const struct term *first_register(const struct value *value)
+static const struct expr *first_register(const struct value *value)
 {
 	const struct value *first = value->place != VALUE_IN_PIECES ? value
 				    : value->piece_count && !value->pieces[0].bit_offset
 					    ? &value->pieces[0].value
 					    : NULL;
 
-	return first && first->place == VALUE_IN_TERM && first->term->kind == TERM_CONTEXT
-		       ? first->term
+	return first && first->place == VALUE_IN_EXPR && first->expr->kind == EXPR_CONTEXT
+		       ? first->expr
 		       : NULL;
 }
 
@@ -185,10 +185,10 @@ void place_go_parameters(const struct point *point, variable_vec *parameters)
 		return;
 	assigned = assign_parameters(point, &state);
 	for (size_t index = 0; index < assigned.count; index++) {
-		const struct term *described = first_register(&parameters->items[index].value),
+		const struct expr *described = first_register(&parameters->items[index].value),
 				  *expected = first_register(&assigned.items[index].value);
 
-		if (described && expected && !term_equal(described, expected))
+		if (described && expected && !expr_equal(described, expected))
 			return;
 	}
 	*parameters = assigned;

@@ -242,12 +242,12 @@ struct value stored_parts(const struct point *point, Dwarf_Die *variable, const 
 {
 	struct home home = {.point = point, .size = MIN(type_size(value->type), HOME_SIZE_MAX)};
 	uint64_t offset;
-	const struct term *base =
-		value->place == VALUE_IN_MEMORY ? term_split_offset(value->term, &offset) : NULL;
+	const struct expr *base =
+		value->place == VALUE_IN_MEMORY ? expr_split_offset(value->expr, &offset) : NULL;
 
 	Dwarf_Die copy = point->copy;
 
-	if (!base || base->kind != TERM_CONTEXT || base->number >= REGISTER_COUNT || !home.size)
+	if (!base || base->kind != EXPR_CONTEXT || base->number >= REGISTER_COUNT || !home.size)
 		return *value;
 	if (!is_frame_register(point->debug, point->address, base->number))
 		visit_earlier(&home, follow_addresses);

@@ -58,11 +58,11 @@ bool keeps_signature(const struct point *point)
 	       (die_flag(&function, DW_AT_external) && symbol->is_global);
 }
 
-/* Which of the argument registers the term is, from 0; or -1. */
-int argument_position(const struct term *term)
+/* Which of the argument registers the expression is, from 0; or -1. */
+int argument_position(const struct expr *expr)
 {
 	for (int index = 0; index < ARGUMENT_REGISTER_COUNT; index++)
-		if (term->kind == TERM_CONTEXT && term->number == argument_register(index))
+		if (expr->kind == EXPR_CONTEXT && expr->number == argument_register(index))
 			return index;
 	return -1;
 }
@@ -74,7 +74,7 @@ static int first_position(const struct value *value)
 		return value->piece_count && !value->pieces->bit_offset
 			       ? first_position(&value->pieces->value)
 			       : -1;
-	return value->place == VALUE_IN_TERM ? argument_position(value->term) : -1;
+	return value->place == VALUE_IN_EXPR ? argument_position(value->expr) : -1;
 }
 
 /* GCC's ms_abi leaves no trace but the locations, and nor does a bitfield without a name. */
@@ -172,8 +172,8 @@ static bool is_surely_passed(const struct point *point, const struct value *valu
 	for (size_t index = 0; index < value->piece_count; index++)
 		if (!is_surely_passed(point, &value->pieces[index].value))
 			return false;
-	if (value->place == VALUE_IN_TERM && argument_position(value->term) >= 0)
-		return reads_register(point->debug, point->address, value->term->number);
+	if (value->place == VALUE_IN_EXPR && argument_position(value->expr) >= 0)
+		return reads_register(point->debug, point->address, value->expr->number);
 	return !is_untouched_argument(point, value);
 }
 
@@ -188,18 +188,18 @@ struct arrival {
 	register_set seen, twice; /* the registers that the parameters are in */
 };
 
-static const struct term *without_extension(const struct term *term)
+static const struct expr *without_extension(const struct expr *expr)
 {
-	return term->kind == TERM_BITS && !term->number ? term->left : term;
+	return expr->kind == EXPR_BITS && !expr->number ? expr->left : expr;
 }
 
 static register_set register_bit(const struct value *value)
 {
-	const struct term *term =
-		value->place == VALUE_IN_TERM ? without_extension(value->term) : NULL;
+	const struct expr *expr =
+		value->place == VALUE_IN_EXPR ? without_extension(value->expr) : NULL;
 
-	return term && term->kind == TERM_CONTEXT && term->number < REGISTER_COUNT
-		       ? REGISTER_BIT(term->number)
+	return expr && expr->kind == EXPR_CONTEXT && expr->number < REGISTER_COUNT
+		       ? REGISTER_BIT(expr->number)
 		       : 0;
 }
 
@@ -215,7 +215,7 @@ static void count_registers(struct arrival *arrival, const struct value *value)
 static void note_parameter(struct arrival *arrival, const struct value *value)
 {
 	register_set bit = register_bit(value);
-	int position = bit ? argument_position(without_extension(value->term)) : -1;
+	int position = bit ? argument_position(without_extension(value->expr)) : -1;
 
 	if (position >= 0 && !(arrival->seen & bit) && !arrival->point->is_inlined) {
 		arrival->is_out_of_order |= position < arrival->position;
@@ -224,10 +224,10 @@ static void note_parameter(struct arrival *arrival, const struct value *value)
 	count_registers(arrival, value);
 }
 
-static bool is_scratch_register(const struct term *term)
+static bool is_scratch_register(const struct expr *expr)
 {
-	return term->kind == TERM_CONTEXT && term->number != REGISTER_SP &&
-	       argument_position(term) < 0;
+	return expr->kind == EXPR_CONTEXT && expr->number != REGISTER_SP &&
+	       argument_position(expr) < 0;
 }
 
 /* They tell the entry from the statements that share its address. GCC drops most when it links. */
@@ -240,7 +240,7 @@ static bool can_be_passed(const struct arrival *arrival, const struct value *val
 {
 	const struct point *point = arrival->point;
 
-	if (!point->is_inlined && term_contains(value->term, is_scratch_register))
+	if (!point->is_inlined && expr_contains(value->expr, is_scratch_register))
 		return false;
 	/* GCC can lose the first value, and then give the assigned one for the whole function. */
 	if (arrival->is_one_constant && arrival->assignment != ASSIGNMENT_NONE &&
@@ -250,13 +250,13 @@ static bool can_be_passed(const struct arrival *arrival, const struct value *val
 		return true;
 	/* LLVM narrows a computation to the bits that are used, and leaves its description alone.
 	 */
-	if (!is_by_gcc(point->function) && value->place == VALUE_IN_TERM &&
-	    without_extension(value->term)->kind == TERM_ALU && !type_is(value->type, TYPE_POINTER))
+	if (!is_by_gcc(point->function) && value->place == VALUE_IN_EXPR &&
+	    without_extension(value->expr)->kind == EXPR_ALU && !type_is(value->type, TYPE_POINTER))
 		return false;
 	if (arrival->assignment == ASSIGNMENT_NONE)
 		return true;
 	if (value->place == VALUE_IN_MEMORY && !point->is_inlined)
-		return argument_position(value->term) >= 0 || is_stack_argument(point, value);
+		return argument_position(value->expr) >= 0 || is_stack_argument(point, value);
 	if (arrival->assignment != ASSIGNMENT_UNKNOWN && point->is_inlined &&
 	    arrival->assignment <= arrival->line)
 		return false;

@@ -109,7 +109,7 @@ static struct value of_bytes(struct arena *arena, const struct type *type, const
 		pieces[index] =
 			(struct piece){.bit_offset = at * 8,
 				       .bits = length * 8,
-				       .value = value_in_term(NULL, term_constant(arena, word))};
+				       .value = value_in_expr(NULL, expr_constant(arena, word))};
 	}
 	return (struct value){
 		.type = type, .place = VALUE_IN_PIECES, .pieces = pieces, .piece_count = count};
@@ -127,7 +127,7 @@ static struct value of_constant(struct debug *debug, const struct type *type,
 	if (!dwarf_formblock(attribute, &block))
 		return of_bytes(debug->arena, type, block.data, block.length);
 	if (attribute->form == DW_FORM_addr && !dwarf_formaddr(attribute, words))
-		return value_in_term(type, binary_address_term(debug->binary, words[0]));
+		return value_in_expr(type, binary_address_expr(debug->binary, words[0]));
 	if (dwarf_formudata(attribute, words))
 		return value_unavailable(debug->arena, type, "optimised away");
 	/* LLVM gives one member's constant for the whole struct, and does not say which. */
@@ -136,7 +136,7 @@ static struct value of_constant(struct debug *debug, const struct type *type,
 		return value_unavailable(debug->arena, type,
 					 "the compiler describes it in a way that can be wrong");
 	if (type_size(type) <= WORD_SIZE)
-		return value_in_term(type, term_constant(debug->arena, words[0]));
+		return value_in_expr(type, expr_constant(debug->arena, words[0]));
 	words[1] = attribute->form == DW_FORM_sdata && (int64_t)words[0] < 0 ? UINT64_MAX : 0;
 	return of_bytes(debug->arena, type, words, sizeof(words));
 }
@@ -171,7 +171,7 @@ static struct value of_simple(const struct description *whole, const Dwarf_Op *o
 			      size_t count)
 {
 	struct arena *arena = whole->point->debug->arena;
-	const struct term *term;
+	const struct expr *expr;
 	Dwarf_Block block;
 	bool is_computed;
 	enum reg reg;
@@ -179,7 +179,7 @@ static struct value of_simple(const struct description *whole, const Dwarf_Op *o
 	if (!count)
 		return value_unavailable(arena, whole->type, "optimised away");
 	if (count == 1 && names_register(operations, &reg))
-		return value_in_term(whole->type, term_register(arena, reg));
+		return value_in_expr(whole->type, expr_register(arena, reg));
 	if (count == 1 && operations->atom == DW_OP_implicit_value &&
 	    !dwarf_getlocation_implicit_value(whole->attribute, operations, &block))
 		return of_bytes(arena, whole->type, block.data, block.length);
@@ -190,9 +190,9 @@ static struct value of_simple(const struct description *whole, const Dwarf_Op *o
 	if (is_computed && is_misdescribed(whole->point, whole->type, operations, count))
 		return value_unavailable(arena, whole->type,
 					 "the compiler describes it in a way that can be wrong");
-	term = compute(whole->point, whole->attribute, operations, count - is_computed,
+	expr = compute(whole->point, whole->attribute, operations, count - is_computed,
 		       whole->depth);
-	return is_computed ? value_in_term(whole->type, term) : value_in_memory(whole->type, term);
+	return is_computed ? value_in_expr(whole->type, expr) : value_in_memory(whole->type, expr);
 }
 
 typedef VEC(struct piece) piece_vec;
@@ -203,7 +203,7 @@ static void add_piece(struct arena *arena, piece_vec *pieces, struct value part,
 	if (part.place != VALUE_IN_PIECES) {
 		vec_push(arena, pieces,
 			 {.bit_offset = at,
-			  .bits = part.place == VALUE_IN_TERM ? MIN(bits, 64) : bits,
+			  .bits = part.place == VALUE_IN_EXPR ? MIN(bits, 64) : bits,
 			  .value = part});
 		return;
 	}

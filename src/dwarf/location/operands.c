@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 /* A location that is no list speaks of the body, where the prologue has set up the frame. */
-static const struct term *dwarf_register(struct evaluator *evaluator, uint64_t number)
+static const struct expr *dwarf_register(struct evaluator *evaluator, uint64_t number)
 {
 	enum reg reg = register_by_dwarf_number(number);
 	const Dwarf_Attribute *attribute = evaluator->attribute;
@@ -15,7 +15,7 @@ static const struct term *dwarf_register(struct evaluator *evaluator, uint64_t n
 		return point_register(point, reg);
 	/* GCC names %sp only where it realigns the stack, and even in a list means the body's. */
 	if (reg == REGISTER_SP && is_by_gcc(point->function) && is_at_entry(point))
-		return term_unavailable(evaluator->arena, "its frame is not set up here");
+		return expr_unavailable(evaluator->arena, "its frame is not set up here");
 	return attribute->form == DW_FORM_exprloc ? frame_register(point, reg)
 						  : point_register(point, reg);
 }
@@ -45,7 +45,7 @@ const struct type *operand_type(struct evaluator *evaluator, const Dwarf_Op *ope
 	return type;
 }
 
-static const struct term *frame_base(struct evaluator *evaluator)
+static const struct expr *frame_base(struct evaluator *evaluator)
 {
 	Dwarf_Die function = evaluator->point->function;
 	Dwarf_Attribute attribute;
@@ -56,13 +56,13 @@ static const struct term *frame_base(struct evaluator *evaluator)
 	if (!function.addr || evaluator->depth > REFERENCE_DEPTH_MAX ||
 	    !dwarf_attr(&function, DW_AT_frame_base, &attribute) ||
 	    !location_at(evaluator->point, &attribute, &operations, &count) || !count)
-		return term_unavailable(evaluator->arena, "its frame is not described");
+		return expr_unavailable(evaluator->arena, "its frame is not described");
 	if (count == 1 && names_register(operations, &reg))
 		return frame_register(evaluator->point, reg);
 	return compute(evaluator->point, &attribute, operations, count, evaluator->depth + 1);
 }
 
-static const struct term *entry_value(struct evaluator *evaluator, const Dwarf_Op *operation)
+static const struct expr *entry_value(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	Dwarf_Attribute inner;
 	Dwarf_Op *operations;
@@ -73,26 +73,26 @@ static const struct term *entry_value(struct evaluator *evaluator, const Dwarf_O
 	    dwarf_getlocation_attr(evaluator->attribute, operation, &inner) ||
 	    dwarf_getlocation(&inner, &operations, &count) || count != 1 ||
 	    !names_register(operations, &reg))
-		return term_unavailable(evaluator->arena, "overwritten since the function's entry");
+		return expr_unavailable(evaluator->arena, "overwritten since the function's entry");
 	return register_at_entry(evaluator->point, reg);
 }
 
-static const struct term *dropped_parameter(struct evaluator *evaluator, const Dwarf_Op *operation)
+static const struct expr *dropped_parameter(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	struct passed wanted = {.reg = REGISTER_NONE};
-	const struct term *term = NULL;
+	const struct expr *expr = NULL;
 
 	if (evaluator->attribute &&
 	    !dwarf_getlocation_die(evaluator->attribute, operation, &wanted.parameter))
-		term = passed_by_caller(evaluator->point, &wanted);
-	return term ?: term_unavailable(evaluator->arena, "not passed to this clone");
+		expr = passed_by_caller(evaluator->point, &wanted);
+	return expr ?: expr_unavailable(evaluator->arena, "not passed to this clone");
 }
 
-static void push_recovered(struct evaluator *evaluator, const struct term *term)
+static void push_recovered(struct evaluator *evaluator, const struct expr *expr)
 {
-	push(evaluator, (struct item){.term = term,
+	push(evaluator, (struct item){.expr = expr,
 				      .type = NULL,
-				      .weight = term->kind == TERM_ALU ? WEIGHT_MAX / 3 : 1});
+				      .weight = expr->kind == EXPR_ALU ? WEIGHT_MAX / 3 : 1});
 }
 
 /* An address, or a constant, that is kept in .debug_addr. */
@@ -106,9 +106,9 @@ static void push_indexed(struct evaluator *evaluator, const Dwarf_Op *operation,
 	    (is_address ? dwarf_formaddr(&found, &number) : dwarf_formudata(&found, &number)))
 		fail(evaluator, "its location is damaged");
 	else
-		push_term(evaluator,
-			  is_address ? binary_address_term(evaluator->point->debug->binary, number)
-				     : term_constant(evaluator->arena, number));
+		push_expr(evaluator,
+			  is_address ? binary_address_expr(evaluator->point->debug->binary, number)
+				     : expr_constant(evaluator->arena, number));
 }
 
 static void push_typed_constant(struct evaluator *evaluator, const Dwarf_Op *operation)
@@ -122,7 +122,7 @@ static void push_typed_constant(struct evaluator *evaluator, const Dwarf_Op *ope
 	    dwarf_formblock(&found, &block))
 		return fail(evaluator, TOO_COMPLEX);
 	memcpy(&number, block.data, MIN(block.length, sizeof(number)));
-	push(evaluator, (struct item){.term = term_constant(evaluator->arena, number),
+	push(evaluator, (struct item){.expr = expr_constant(evaluator->arena, number),
 				      .type = type,
 				      .weight = 1});
 }
@@ -133,24 +133,24 @@ bool run_operand(struct evaluator *evaluator, const Dwarf_Op *operation)
 	unsigned atom = operation->atom;
 
 	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
-		push_term(evaluator, term_constant(arena, atom - DW_OP_lit0));
+		push_expr(evaluator, expr_constant(arena, atom - DW_OP_lit0));
 	else if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
-		push_term(evaluator, term_constant(arena, operation->number));
+		push_expr(evaluator, expr_constant(arena, operation->number));
 	else if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
-		push_term(evaluator,
-			  term_offset(arena, dwarf_register(evaluator, atom - DW_OP_breg0),
+		push_expr(evaluator,
+			  expr_offset(arena, dwarf_register(evaluator, atom - DW_OP_breg0),
 				      operation->number));
 	else if (atom == DW_OP_bregx)
-		push_term(evaluator,
-			  term_offset(arena, dwarf_register(evaluator, operation->number),
+		push_expr(evaluator,
+			  expr_offset(arena, dwarf_register(evaluator, operation->number),
 				      operation->number2));
 	else if (atom == DW_OP_fbreg)
-		push_term(evaluator, term_offset(arena, frame_base(evaluator), operation->number));
+		push_expr(evaluator, expr_offset(arena, frame_base(evaluator), operation->number));
 	else if (atom == DW_OP_call_frame_cfa && evaluator->point->function.addr)
-		push_term(evaluator, frame_address(evaluator->point));
+		push_expr(evaluator, cfa_at(evaluator->point));
 	else if (atom == DW_OP_addr)
-		push_term(evaluator,
-			  binary_address_term(evaluator->point->debug->binary, operation->number));
+		push_expr(evaluator,
+			  binary_address_expr(evaluator->point->debug->binary, operation->number));
 	else if (atom == DW_OP_addrx || atom == DW_OP_GNU_addr_index)
 		push_indexed(evaluator, operation, true);
 	else if (atom == DW_OP_constx || atom == DW_OP_GNU_const_index)
@@ -162,7 +162,7 @@ bool run_operand(struct evaluator *evaluator, const Dwarf_Op *operation)
 	else if (atom == DW_OP_const_type || atom == DW_OP_GNU_const_type)
 		push_typed_constant(evaluator, operation);
 	else if (atom == DW_OP_regval_type || atom == DW_OP_GNU_regval_type)
-		push(evaluator, (struct item){.term = dwarf_register(evaluator, operation->number),
+		push(evaluator, (struct item){.expr = dwarf_register(evaluator, operation->number),
 					      .type = operand_type(evaluator, operation),
 					      .weight = 1});
 	else

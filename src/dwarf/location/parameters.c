@@ -103,20 +103,20 @@ bool point_is_optimised(const struct point *point)
 	       die_flag(&function, DW_AT_GNU_all_call_sites);
 }
 
-/* Whether the term reads the stack anywhere but where the caller put the arguments. */
-static bool is_own_frame(const struct term *address)
+/* Whether the expression reads the stack anywhere but where the caller put the arguments. */
+static bool is_own_frame(const struct expr *address)
 {
 	uint64_t offset;
-	const struct term *base = term_split_offset(address, &offset);
+	const struct expr *base = expr_split_offset(address, &offset);
 
-	if (!base || base->kind != TERM_CONTEXT || argument_position(base) >= 0)
+	if (!base || base->kind != EXPR_CONTEXT || argument_position(base) >= 0)
 		return false;
 	return base->number == REGISTER_SP ? (int64_t)offset < 0 : base->number == REGISTER_BP;
 }
 
-static bool loads_own_frame(const struct term *term)
+static bool loads_own_frame(const struct expr *expr)
 {
-	return term->kind == TERM_LOAD && is_own_frame(term->left);
+	return expr->kind == EXPR_LOAD && is_own_frame(expr->left);
 }
 
 bool needs_prologue(const struct value *value)
@@ -125,8 +125,8 @@ bool needs_prologue(const struct value *value)
 		if (needs_prologue(&value->pieces[index].value))
 			return true;
 	return value->place != VALUE_IN_PIECES &&
-	       ((value->place == VALUE_IN_MEMORY && is_own_frame(value->term)) ||
-		term_contains(value->term, loads_own_frame));
+	       ((value->place == VALUE_IN_MEMORY && is_own_frame(value->expr)) ||
+		expr_contains(value->expr, loads_own_frame));
 }
 
 static struct value at_start(const struct point *point, Dwarf_Die *parameter)
@@ -169,14 +169,14 @@ struct value while_kept(const struct point *point, Dwarf_Die *variable, const st
 	if (value->place == VALUE_IN_PIECES)
 		return after_assignment(point, variable, value);
 	/* Unoptimised GCC names one register for a `register` variable, even where it is dead. */
-	if (value->term->kind == TERM_CONTEXT && is_register_variable(point, variable) &&
-	    !reads_register(point->debug, point->address, value->term->number))
+	if (value->expr->kind == EXPR_CONTEXT && is_register_variable(point, variable) &&
+	    !reads_register(point->debug, point->address, value->expr->number))
 		return value_unavailable(arena, value->type, "not kept at this point");
 	kept = before_assignment(point, variable, value);
 	/* Optimised code keeps only the lowest bit of a bool right. */
 	if (is_bool(kept.type) && !value_unavailable_reason(&kept) &&
-	    kept.term->kind != TERM_CONSTANT)
-		return value_in_term(kept.type, term_bits(arena, kept.term, 0, 1, false));
+	    kept.expr->kind != EXPR_CONSTANT)
+		return value_in_expr(kept.type, expr_bits(arena, kept.expr, 0, 1, false));
 	return kept;
 }
 
@@ -190,7 +190,7 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 	if (!point->is_inlined && is_stack_argument(point, &value) &&
 	    convention_passes_address(value.type))
 		value = value_in_memory(value.type,
-					term_load(arena, value.term, WORD_SIZE, value.space));
+					expr_load(arena, value.expr, WORD_SIZE, value.space));
 	if (at_entry && !point->is_inlined && is_rust(*parameter) &&
 	    find_before_spill(point, parameter, &value))
 		return value;

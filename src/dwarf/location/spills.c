@@ -11,12 +11,12 @@
 struct store {
 	int64_t slot;
 	unsigned size;
-	const struct term *origin; /* as a term at the entry; NULL if it was computed */
+	const struct expr *origin; /* as an expression at the entry; NULL if it was computed */
 };
 
 struct prologue {
 	struct debug *debug;
-	const struct term *origins[REGISTER_COUNT];
+	const struct expr *origins[REGISTER_COUNT];
 	VEC(struct store) stores;
 	VEC(struct instruction) code;
 	unsigned move_kind;
@@ -28,7 +28,7 @@ static bool is_one_register(register_set registers)
 	return __builtin_popcount(registers) == 1;
 }
 
-static const struct term *origin_of_slot(const struct prologue *prologue, int64_t slot)
+static const struct expr *origin_of_slot(const struct prologue *prologue, int64_t slot)
 {
 	struct arena *arena = prologue->debug->arena;
 
@@ -40,13 +40,13 @@ static const struct term *origin_of_slot(const struct prologue *prologue, int64_
 	}
 	if (slot < 0)
 		return NULL;
-	return term_load(
+	return expr_load(
 		arena,
-		term_offset(arena, term_register(arena, REGISTER_SP), slot + RETURN_ADDRESS_SIZE),
+		expr_offset(arena, expr_register(arena, REGISTER_SP), slot + RETURN_ADDRESS_SIZE),
 		WORD_SIZE, SPACE_USER);
 }
 
-static const struct term *origin_of_result(const struct prologue *prologue,
+static const struct expr *origin_of_result(const struct prologue *prologue,
 					   const struct instruction *each)
 {
 	int64_t slot;
@@ -65,7 +65,7 @@ static const struct term *origin_of_result(const struct prologue *prologue,
 
 static void follow(struct prologue *prologue, const struct instruction *each)
 {
-	const struct term *origin = origin_of_result(prologue, each);
+	const struct expr *origin = origin_of_result(prologue, each);
 	int64_t slot;
 
 	if (each->stores &&
@@ -95,7 +95,7 @@ static void read_prologue(const struct point *point, struct prologue *prologue)
 	}
 	for (size_t index = 0; index < ARGUMENT_REGISTER_COUNT; index++)
 		prologue->origins[argument_register(index)] =
-			term_register(debug->arena, argument_register(index));
+			expr_register(debug->arena, argument_register(index));
 }
 
 static uint64_t byte_mask(uint64_t first, uint64_t count)
@@ -119,13 +119,13 @@ static bool gather(const struct prologue *prologue, int64_t home, struct value *
 		vec_push(prologue->debug->arena, &pieces,
 			 {.bit_offset = offset * 8,
 			  .bits = store->size * 8ull,
-			  .value = value_in_term(NULL, store->origin)});
+			  .value = value_in_expr(NULL, store->origin)});
 	}
 	if (!stored)
 		return false;
 	*value =
 		!type_is_composite(value->type) && stored == byte_mask(0, size) && pieces.count == 1
-			? value_in_term(value->type, pieces.items[0].value.term)
+			? value_in_expr(value->type, pieces.items[0].value.expr)
 			: (struct value){.type = value->type,
 					 .place = VALUE_IN_PIECES,
 					 .pieces = pieces.items,
@@ -147,11 +147,11 @@ static bool find_address(const struct point *point, struct prologue *prologue, D
 		found = variable_first_value(&later, parameter);
 		if (value_unavailable_reason(&found))
 			continue;
-		if (found.place != VALUE_IN_MEMORY || found.term->kind != TERM_CONTEXT ||
-		    found.term->number >= REGISTER_COUNT || !prologue->origins[found.term->number])
+		if (found.place != VALUE_IN_MEMORY || found.expr->kind != EXPR_CONTEXT ||
+		    found.expr->number >= REGISTER_COUNT || !prologue->origins[found.expr->number])
 			return false;
 		*value = found;
-		value->term = prologue->origins[found.term->number];
+		value->expr = prologue->origins[found.expr->number];
 		return true;
 	}
 	return false;
@@ -174,11 +174,11 @@ bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct v
 	if (home_of(point, value, &home))
 		return type_size(value->type) <= SPILLED_SIZE_MAX && gather(&prologue, home, value);
 	/* Of a large value, the frame holds only the address. */
-	if (value->term->kind != TERM_LOAD)
+	if (value->expr->kind != EXPR_LOAD)
 		return false;
-	address = value_in_memory(type_integer(WORD_SIZE, false), value->term->left);
+	address = value_in_memory(type_integer(WORD_SIZE, false), value->expr->left);
 	if (!home_of(point, &address, &home) || !gather(&prologue, home, &address))
 		return false;
-	value->term = value_number(point->debug->arena, &address);
+	value->expr = value_number(point->debug->arena, &address);
 	return true;
 }

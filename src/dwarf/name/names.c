@@ -231,7 +231,7 @@ static struct value value_of_global(struct debug *debug, Dwarf_Die *variable)
 {
 	const char *name = die_text(variable, DW_AT_linkage_name)
 				   ?: die_qualified_name(debug->arena, *variable);
-	const struct term *address = die_flag(variable, DW_AT_external)
+	const struct expr *address = die_flag(variable, DW_AT_external)
 					     ? binary_global_address(debug->binary, name)
 					     : NULL;
 

@@ -34,7 +34,7 @@ static bool holds(struct bytes haystack, const void *needle, size_t size)
 }
 
 static void find_offsets(struct debug *debug, struct bytes strings, const char *name,
-			 struct mention_filter *filter)
+			 struct unit_filter *filter)
 {
 	const uint8_t *at = strings.start, *end = at ? at + strings.size : NULL;
 	size_t length = strlen(name);
@@ -45,11 +45,10 @@ static void find_offsets(struct debug *debug, struct bytes strings, const char *
 			vec_push(debug->arena, &filter->offsets, at - strings.start);
 }
 
-struct mention_filter mention_filter(struct debug *debug, const char *name)
+struct unit_filter unit_filter(struct debug *debug, const char *name)
 {
-	struct mention_filter filter = {.section = section_bytes(debug->dwarf, "info"),
-					.string_offsets =
-						section_bytes(debug->dwarf, "str_offsets")};
+	struct unit_filter filter = {.section = section_bytes(debug->dwarf, "info"),
+				     .string_offsets = section_bytes(debug->dwarf, "str_offsets")};
 
 	filter.is_off =
 		!name || filter.section.size < WORTHWHILE_SIZE || dwarf_getalt(debug->dwarf);
@@ -64,7 +63,7 @@ struct mention_filter mention_filter(struct debug *debug, const char *name)
 }
 
 /* Clang's units name their strings by index into a table of offsets, whose length precedes it. */
-static struct bytes offset_table(const struct mention_filter *filter, Dwarf_Die *unit)
+static struct bytes offset_table(const struct unit_filter *filter, Dwarf_Die *unit)
 {
 	struct bytes all = filter->string_offsets;
 	uint64_t base = all.size ? die_number(unit, DW_AT_str_offsets_base, 0) : 0;
@@ -79,7 +78,7 @@ static struct bytes offset_table(const struct mention_filter *filter, Dwarf_Die 
 }
 
 /* One pass for any number of offsets: each position is checked against a small bitmap. */
-static bool holds_any(struct bytes haystack, const struct mention_filter *filter)
+static bool holds_any(struct bytes haystack, const struct unit_filter *filter)
 {
 	uint8_t is_low_half[1 << 13] = {0};
 	uint32_t word;
@@ -97,7 +96,7 @@ static bool holds_any(struct bytes haystack, const struct mention_filter *filter
 	return false;
 }
 
-static bool passes(const struct mention_filter *filter, struct bytes bytes)
+static bool passes(const struct unit_filter *filter, struct bytes bytes)
 {
 	if (filter->inline_name &&
 	    holds(bytes, filter->inline_name, strlen(filter->inline_name) + 1))
@@ -110,7 +109,7 @@ static bool passes(const struct mention_filter *filter, struct bytes bytes)
 	return false;
 }
 
-bool may_mention(const struct mention_filter *filter, Dwarf_Die *unit, size_t start, size_t end)
+bool unit_may_have(const struct unit_filter *filter, Dwarf_Die *unit, size_t start, size_t end)
 {
 	struct bytes table;
 
@@ -122,10 +121,10 @@ bool may_mention(const struct mention_filter *filter, Dwarf_Die *unit, size_t st
 							  .size = end - start});
 }
 
-struct mention_filter file_filter(struct debug *debug, const char *name)
+struct unit_filter file_filter(struct debug *debug, const char *name)
 {
-	struct mention_filter filter = {.inline_name = name,
-					.section = section_bytes(debug->dwarf, "line")};
+	struct unit_filter filter = {.inline_name = name,
+				     .section = section_bytes(debug->dwarf, "line")};
 	struct bytes strings = section_bytes(debug->dwarf, "line_str");
 
 	find_offsets(debug, strings, name, &filter);
@@ -136,7 +135,7 @@ struct mention_filter file_filter(struct debug *debug, const char *name)
 	return filter;
 }
 
-bool may_list_file(const struct mention_filter *filter, Dwarf_Die *unit)
+bool may_list_file(const struct unit_filter *filter, Dwarf_Die *unit)
 {
 	uint64_t start = die_number(unit, DW_AT_stmt_list, UINT64_MAX);
 	const uint8_t *table;

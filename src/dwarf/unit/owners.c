@@ -4,7 +4,7 @@
 static bool describes(struct debug *debug, Dwarf_Die *variable, const struct symbol *symbol)
 {
 	const char *name = dwarf_diename(variable);
-	const struct term *base;
+	const struct expr *base;
 	struct value value;
 	uint64_t offset;
 
@@ -17,8 +17,8 @@ static bool describes(struct debug *debug, Dwarf_Die *variable, const struct sym
 	if (has_location_list(variable))
 		return false;
 	value = variable_value(&(struct point){.debug = debug}, variable, 0);
-	base = value.place == VALUE_IN_MEMORY ? term_split_offset(value.term, &offset) : NULL;
-	return base && base->kind == TERM_ADDRESS && base->number + offset == symbol->address;
+	base = value.place == VALUE_IN_MEMORY ? expr_split_offset(value.expr, &offset) : NULL;
+	return base && base->kind == EXPR_ADDRESS && base->number + offset == symbol->address;
 }
 
 static bool has_variable(struct debug *debug, Dwarf_Die *scope, const struct symbol *symbol,

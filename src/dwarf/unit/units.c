@@ -91,12 +91,12 @@ static bool visit_type_section(Dwarf *dwarf, unit_visitor *visit, void *context)
 
 bool visit_units(struct debug *debug, const char *name, unit_visitor *visit, void *context)
 {
-	struct mention_filter filter = mention_filter(debug, name);
+	struct unit_filter filter = unit_filter(debug, name);
 	Dwarf *shared = dwarf_getalt(debug->dwarf);
 	Dwarf_Die unit;
 
 	for (Dwarf_Off start = 0, end = 0; next_unit(debug, debug->dwarf, &end, &unit); start = end)
-		if ((is_skeleton(&unit) || may_mention(&filter, &unit, start, end)) &&
+		if ((is_skeleton(&unit) || unit_may_have(&filter, &unit, start, end)) &&
 		    unit_contents(debug, &unit, &unit) && visit(&unit, context))
 			return true;
 	for (Dwarf_Off offset = 0; shared && next_unit(debug, shared, &offset, &unit);)

@@ -1,4 +1,4 @@
-/* Links each unit's program to its sites. */
+/* Links each load group's program to its sites. */
 #include "engine/internal.h"
 
 #include <bpf/bpf.h>
@@ -104,11 +104,11 @@ static int open_event(struct engine *engine, const struct probe *probe, pid_t pi
 				   is_return(probe), pid ? process_live_thread(pid) : 0);
 	case MECHANISM_UPROBE_EVENT:
 		errno = ESRCH;
-		pid = any_family_thread(engine);
-		return pid ? open_defined_uprobe(engine, probe, is_return(probe), pid, attachment)
+		pid = any_followed_thread(engine);
+		return pid ? open_dynamic_uprobe(engine, probe, is_return(probe), pid, attachment)
 			   : -1;
 	case MECHANISM_KPROBE_EVENT:
-		return open_defined_kprobe(engine, probe->site, is_return(probe), attachment);
+		return open_dynamic_kprobe(engine, probe->site, is_return(probe), attachment);
 	case MECHANISM_TRACEPOINT:
 		return open_trace_event(probe->site->tracepoint->id, 0, false);
 	case MECHANISM_KPROBE:
@@ -131,7 +131,7 @@ static int link_single(struct engine *engine, int program, const struct probe *p
 					.mechanism =
 						single_mechanism(probe->site, probe->is_for_entry)};
 
-	if (attachment.mechanism == MECHANISM_UPROBE && engine->family)
+	if (attachment.mechanism == MECHANISM_UPROBE && engine->followed)
 		attachment.mechanism = MECHANISM_UPROBE_EVENT;
 	if (attachment.mechanism == MECHANISM_RAW_TRACEPOINT) {
 		attachment.fd = bpf_raw_tracepoint_open(probe->site->tracepoint->name, program);
@@ -169,10 +169,10 @@ static FALLIBLE refuse(struct attaching *state, const struct site *site, int cod
 	return NULL;
 }
 
-static FALLIBLE attach_singly(struct attaching *state, struct unit *unit, const probe_vec *probes,
-			      pid_t pid)
+static FALLIBLE attach_singly(struct attaching *state, struct load_group *group,
+			      const probe_vec *probes, pid_t pid)
 {
-	TRY(load_program(state->engine, unit, false));
+	TRY(load_program(state->engine, group, false));
 	vec_each(probe, probes) {
 		int code;
 
@@ -182,7 +182,7 @@ static FALLIBLE attach_singly(struct attaching *state, struct unit *unit, const 
 		if (state->refused[(*probe)->site->index])
 			continue;
 		show_progress(state->engine, "attaching", probe - probes->items, probes->count);
-		code = link_single(state->engine, unit->programs[0], *probe, pid);
+		code = link_single(state->engine, group->programs[0], *probe, pid);
 		/* A target that has ended already has nothing left to trace. */
 		if (code && !(code == ESRCH && pid))
 			TRY(refuse(state, (*probe)->site, code));
@@ -191,40 +191,40 @@ static FALLIBLE attach_singly(struct attaching *state, struct unit *unit, const 
 }
 
 /* A multi link is all or nothing, so after a refusal single links find out which site it was. */
-static FALLIBLE attach_together(struct attaching *state, struct unit *unit, const probe_vec *probes,
-				pid_t pid)
+static FALLIBLE attach_together(struct attaching *state, struct load_group *group,
+				const probe_vec *probes, pid_t pid)
 {
 	struct engine *engine = state->engine;
 	const struct probe *first = probes->items[0];
 	int link;
 
-	TRY(load_program(engine, unit, true));
-	link = create_multi_link(unit->programs[1], probes, is_return(first), pid);
+	TRY(load_program(engine, group, true));
+	link = create_multi_link(group->programs[1], probes, is_return(first), pid);
 	if (link < 0 && !may_be_refused(first->site) &&
 	    engine->options->via & (first->site->binary ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI))
 		return explain_attach_failure(errno, first->site);
 	if (link < 0)
-		return attach_singly(state, unit, probes, pid);
+		return attach_singly(state, group, probes, pid);
 	vec_push(
 		&engine->arena, &engine->attachments,
 		{.fd = link,
 		 .mechanism = first->site->binary ? MECHANISM_UPROBE_MULTI : MECHANISM_KPROBE_MULTI,
 		 .probes = *probes,
-		 .program = unit->programs[1],
+		 .program = group->programs[1],
 		 .pid = pid});
 	return NULL;
 }
 
 /* kprobe_multi hooks only entries, and has one cookie for an address. */
-static bool fits_multi(struct engine *engine, const struct unit *unit, const struct probe *probe,
-		       struct table *addresses)
+static bool fits_multi(struct engine *engine, const struct load_group *group,
+		       const struct probe *probe, struct table *addresses)
 {
 	const struct site *site = probe->site;
 	void **taken;
 
-	if (!unit->wants_multi || site->kind == SITE_USER)
-		return unit->wants_multi;
-	if (!(site->is_optional || unit->needs_multi) || !site->address || site->symbol_offset ||
+	if (!group->wants_multi || site->kind == SITE_USER)
+		return group->wants_multi;
+	if (!(site->is_optional || group->needs_multi) || !site->address || site->symbol_offset ||
 	    site->spec->maxactive || !multi_link_has_registers(engine, probe))
 		return false;
 	taken = table_slot(&engine->arena, addresses, &site->address, sizeof(site->address));
@@ -238,7 +238,7 @@ static bool detaches_alone(const struct engine *engine)
 	       (engine->set && engine->model->events.count <= SEPARATE_LINKS_MAX);
 }
 
-static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pid)
+static FALLIBLE attach_group(struct attaching *state, struct load_group *group, pid_t pid)
 {
 	struct arena *arena = &state->engine->arena;
 	struct table by_file = {0}, addresses = {0};
@@ -247,14 +247,14 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 	/* A multi link finds a process's memory through its first thread. */
 	bool is_headless = pid && process_live_thread(pid) != pid;
 
-	vec_each(probe, &unit->probes) {
+	vec_each(probe, &group->probes) {
 		const struct site *site = (*probe)->site;
 		const void *file[] = {file_of(*probe),
 				      detaches_alone(state->engine) ? site->event : NULL};
 		probe_vec **batch;
 
 		if (is_headless || state->refused[site->index] ||
-		    !fits_multi(state->engine, unit, *probe, &addresses)) {
+		    !fits_multi(state->engine, group, *probe, &addresses)) {
 			vec_push(arena, &singles, *probe);
 			continue;
 		}
@@ -264,13 +264,13 @@ static FALLIBLE attach_unit(struct attaching *state, struct unit *unit, pid_t pi
 		vec_push(arena, *batch, *probe);
 	}
 	vec_each(batch, &batches)
-		TRY(attach_together(state, unit, *batch, pid));
-	if (singles.count && unit->wants_multi && unit->needs_multi &&
+		TRY(attach_together(state, group, *batch, pid));
+	if (singles.count && group->wants_multi && group->needs_multi &&
 	    has_capability(CAP_SYS_ADMIN))
 		notify(state->engine->options->notices,
 		       "single links stand in for a multi link at %zu site%s, such as %s",
 		       singles.count, plural(singles.count), singles.items[0]->site->label);
-	return singles.count ? attach_singly(state, unit, &singles, pid) : NULL;
+	return singles.count ? attach_singly(state, group, &singles, pid) : NULL;
 }
 
 static FALLIBLE attach_all(struct attaching *state)
@@ -280,18 +280,18 @@ static FALLIBLE attach_all(struct attaching *state)
 
 	vec_each(probe, &engine->compiled->probes)
 		sites += is_main_probe(probe);
-	vec_each(unit, &engine->units) {
-		if ((*unit)->is_trampoline)
+	vec_each(group, &engine->groups) {
+		if ((*group)->is_trampoline)
 			continue;
-		if ((*unit)->probes.items[0]->site->kind != SITE_USER ||
+		if ((*group)->probes.items[0]->site->kind != SITE_USER ||
 		    !engine->options->targets.count) {
-			TRY(attach_unit(state, *unit, 0));
+			TRY(attach_group(state, *group, 0));
 			continue;
 		}
-		/* A family shares one link for each probe. */
+		/* The followed tasks share one link for each probe. */
 		vec_each(target, &engine->options->targets)
-			if (!engine->family || target == engine->options->targets.items)
-				TRY(attach_unit(state, *unit, target->pid));
+			if (!engine->followed || target == engine->options->targets.items)
+				TRY(attach_group(state, *group, target->pid));
 	}
 	if (state->refusals == sites)
 		return error_input("the kernel refused every site:%s",
@@ -307,7 +307,7 @@ static FALLIBLE attach_all(struct attaching *state)
 	return NULL;
 }
 
-struct bprobe_error *attach_units(struct engine *engine)
+struct bprobe_error *attach_groups(struct engine *engine)
 {
 	struct attaching state = {
 		.engine = engine,
@@ -334,9 +334,9 @@ struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
 		if (attachment->pid == pid && attachment->mechanism == MECHANISM_UPROBE_MULTI)
 			close_descriptor(&attachment->fd);
 	forget_calls(engine, pid);
-	vec_each(unit, &engine->units)
-		if (!error && (*unit)->probes.items[0]->site->kind == SITE_USER)
-			error = attach_unit(&state, *unit, pid);
+	vec_each(group, &engine->groups)
+		if (!error && (*group)->probes.items[0]->site->kind == SITE_USER)
+			error = attach_group(&state, *group, pid);
 	show_progress(engine, "attaching", 0, 0);
 	buffer_release(&state.examples);
 	return error;

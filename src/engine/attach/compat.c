@@ -102,10 +102,10 @@ bool multi_link_has_registers(const struct engine *engine, const struct probe *p
 	/* A pinned set's filter can ask for any. */
 	register_set needed = engine->set ? ~(register_set)0 : 0;
 
-	vec_each(op, &probe->routine->ops)
-		needed |= op->code == OP_CONTEXT	? REGISTER_BIT(op->operand)
-			  : op->code == OP_KERNEL_STACK ? REGISTER_BIT(REGISTER_SP)
-							: 0;
+	vec_each(insn, &probe->routine->insns)
+		needed |= insn->code == OP_CONTEXT	  ? REGISTER_BIT(insn->operand)
+			  : insn->code == OP_KERNEL_STACK ? REGISTER_BIT(REGISTER_SP)
+							  : 0;
 	return !(needed & ~saved) || saves_all_registers(engine->options->kernel);
 }
 

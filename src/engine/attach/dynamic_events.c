@@ -62,7 +62,8 @@ static const char *name_of(struct engine *engine, const char *kind, const char *
 	size_t earlier = 0;
 
 	vec_each(attachment, &engine->attachments)
-		earlier += attachment->definition && starts_with(attachment->definition, stem);
+		earlier +=
+			attachment->dynamic_event && starts_with(attachment->dynamic_event, stem);
 	return arena_printf(&engine->arena, "%s%03zu", stem, earlier);
 }
 
@@ -71,7 +72,7 @@ static int define_and_open(struct engine *engine, const char *file, const char *
 			   const char *place, pid_t thread, struct attachment *attachment)
 {
 	struct arena *arena = &engine->arena;
-	const char *name = attachment->definition;
+	const char *name = attachment->dynamic_event;
 	int fd = -1;
 
 	for (int attempt = 0; fd < 0 && attempt < DEFINE_ATTEMPTS; attempt++) {
@@ -88,14 +89,14 @@ static int define_and_open(struct engine *engine, const char *file, const char *
 }
 
 /* Its program runs for every process that anyone opens it for, so no two runs share one. */
-int open_defined_uprobe(struct engine *engine, const struct probe *probe, bool is_return,
+int open_dynamic_uprobe(struct engine *engine, const struct probe *probe, bool is_return,
 			pid_t thread, struct attachment *attachment)
 {
 	struct arena *arena = &engine->arena;
 
 	if (!open_tracefs(engine))
 		return -1;
-	attachment->definition =
+	attachment->dynamic_event =
 		arena_printf(arena, GROUP "_u_%d_%" PRIx64, getpid(), monotonic_time());
 	return define_and_open(engine, "uprobe_events", is_return ? "r" : "p",
 			       arena_printf(arena, "/proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")",
@@ -104,7 +105,7 @@ int open_defined_uprobe(struct engine *engine, const struct probe *probe, bool i
 			       thread, attachment);
 }
 
-int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_return,
+int open_dynamic_kprobe(struct engine *engine, const struct site *site, bool is_return,
 			struct attachment *attachment)
 {
 	struct arena *arena = &engine->arena;
@@ -125,23 +126,23 @@ int open_defined_kprobe(struct engine *engine, const struct site *site, bool is_
 	if (!open_tracefs(engine) || faccessat(engine->tracefs, "kprobe_events", W_OK, AT_EACCESS))
 		return site->is_deferred || site->spec->maxactive ? -1
 								  : open_kprobe(site, is_return);
-	attachment->definition = name;
+	attachment->dynamic_event = name;
 	fd = define_and_open(engine, "kprobe_events", kind, place, 0, attachment);
 	if (fd >= 0)
-		attachment->missed_before = definition_misses(engine, name);
+		attachment->missed_before = dynamic_event_misses(engine, name);
 	return fd;
 }
 
 /* A line of kprobe_profile is the name, the hits and the misses. */
-uint64_t definition_misses(struct engine *engine, const char *definition)
+uint64_t dynamic_event_misses(struct engine *engine, const char *dynamic_event)
 {
 	AUTO_ARENA struct arena arena = {0};
 	char *profile = read_file_at(&arena, engine->tracefs, "kprobe_profile", NULL);
-	char *line = profile ? strstr(profile, definition) : NULL;
+	char *line = profile ? strstr(profile, dynamic_event) : NULL;
 
 	if (!line)
 		return 0;
-	(void)strtoull(line + strlen(definition), &line, 10);
+	(void)strtoull(line + strlen(dynamic_event), &line, 10);
 	return strtoull(line, NULL, 10);
 }
 
@@ -192,7 +193,7 @@ static void sweep_file(struct engine *engine, const char *file)
 	}
 }
 
-void sweep_definitions(struct engine *engine)
+void sweep_dynamic_events(struct engine *engine)
 {
 	if (!open_tracefs(engine))
 		return;

@@ -8,23 +8,24 @@
 
 static FALLIBLE link_trampoline(struct engine *engine, const struct probe *probe)
 {
-	struct unit *unit = NEW(&engine->arena, struct unit, .is_trampoline = true,
-				.is_frozen = engine->options->driver != DRIVER_TABLE &&
-					     probe->routine->ops.count <= FROZEN_OP_COUNT);
+	struct load_group *group =
+		NEW(&engine->arena, struct load_group, .is_trampoline = true,
+		    .is_specialised = engine->options->driver != DRIVER_INTERPRETED &&
+				      probe->routine->insns.count <= SPECIALISED_INSN_COUNT);
 	int link;
 
-	vec_push(&engine->arena, &unit->probes, probe);
-	vec_push(&engine->arena, &unit->routines, probe->routine);
-	TRY(load_program(engine, unit, false));
-	link = bpf_raw_tracepoint_open(NULL, unit->programs[0]);
+	vec_push(&engine->arena, &group->probes, probe);
+	vec_push(&engine->arena, &group->routines, probe->routine);
+	TRY(load_program(engine, group, false));
+	link = bpf_raw_tracepoint_open(NULL, group->programs[0]);
 	if (link < 0)
 		return error_system(errno, "fentry cannot probe %s", probe->site->label);
-	vec_push(&engine->arena, &engine->units, unit);
+	vec_push(&engine->arena, &engine->groups, group);
 	vec_push(&engine->arena, &engine->attachments,
 		 {.fd = link,
 		  .mechanism = MECHANISM_TRAMPOLINE,
-		  .probes = unit->probes,
-		  .program = unit->programs[0]});
+		  .probes = group->probes,
+		  .program = group->programs[0]});
 	return NULL;
 }
 
@@ -51,7 +52,7 @@ struct bprobe_error *attach_trampolines(struct engine *engine)
 	const char *blacklist = NULL;
 
 	vec_each(site, &engine->model->sites) {
-		size_t units = engine->units.count, links = engine->attachments.count;
+		size_t groups = engine->groups.count, links = engine->attachments.count;
 		struct bprobe_error *error =
 			(*site)->fits_trampoline ? link_site(engine, *site, &blacklist) : NULL;
 
@@ -61,7 +62,7 @@ struct bprobe_error *attach_trampolines(struct engine *engine)
 			return error;
 		error_discard(error);
 		(*site)->fits_trampoline = false;
-		engine->units.count = units;
+		engine->groups.count = groups;
 		while (engine->attachments.count > links)
 			close_descriptor(
 				&engine->attachments.items[--engine->attachments.count].fd);

@@ -3,8 +3,8 @@
 
 #include "kernel/tracefs.h"
 
-/* A load costs about as much as a hundred thousand hits save by being frozen. */
-#define FROZEN_ROUTINES_MAX 3
+/* A load costs about as much as a hundred thousand hits save by being specialised. */
+#define SPECIALISED_ROUTINES_MAX 3
 /* The kernel counts skipped hits by program, so a few kernel events get one each. */
 #define SEPARATE_EVENTS_MAX 8
 /* Each single link takes a descriptor, and a tenth of a second to remove. */
@@ -12,7 +12,7 @@
 
 struct sharing {
 	uint64_t hook;
-	struct tables tables;
+	struct plan_maps plan_maps;
 	const void *owner;
 	uint64_t repeat; /* a tracepoint takes each program only once */
 };
@@ -29,7 +29,8 @@ static uint64_t earlier_at_tracepoint(const struct engine *engine, const struct 
 
 static struct sharing sharing_of(const struct engine *engine, const struct probe *probe)
 {
-	struct sharing sharing = {.hook = probe->routine->hook, .tables = probe->routine->tables};
+	struct sharing sharing = {.hook = probe->routine->hook,
+				  .plan_maps = probe->routine->plan_maps};
 
 	if (sharing.hook == HOOK_TRACEPOINT)
 		sharing.repeat = earlier_at_tracepoint(engine, probe);
@@ -40,38 +41,38 @@ static struct sharing sharing_of(const struct engine *engine, const struct probe
 	return sharing;
 }
 
-static void add_to_unit(struct arena *arena, struct unit *unit, const struct probe *probe,
-			struct table *members)
+static void add_to_group(struct arena *arena, struct load_group *group, const struct probe *probe,
+			 struct table *members)
 {
-	const void *key[] = {unit, probe->routine};
+	const void *key[] = {group, probe->routine};
 	void **known = table_slot(arena, members, (const void *)key, sizeof(key));
 
 	if (!*known)
-		vec_push(arena, &unit->routines, probe->routine);
-	*known = unit;
-	vec_push(arena, &unit->probes, probe);
+		vec_push(arena, &group->routines, probe->routine);
+	*known = group;
+	vec_push(arena, &group->probes, probe);
 }
 
-static bool needs_multi(const struct engine *engine, const struct unit *group)
+static bool needs_multi(const struct engine *engine, const struct load_group *batch)
 {
-	bool in_user_space = is_user_hook(group->routines.items[0]->hook);
+	bool in_user_space = is_user_hook(batch->routines.items[0]->hook);
 
 	return engine->options->via & (in_user_space ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI) ||
 	       allows_only_multi_links(in_user_space);
 }
 
 /* A multi link leaves its breakpoints in forked children, so a scope avoids it while it can. */
-static bool wants_multi(const struct engine *engine, const struct unit *group)
+static bool wants_multi(const struct engine *engine, const struct load_group *batch)
 {
-	enum hook hook = group->routines.items[0]->hook;
+	enum hook hook = batch->routines.items[0]->hook;
 	size_t most = is_user_hook(hook) && !engine->options->targets.count ? 0 : SINGLE_LINKS_MAX;
-	size_t count = is_user_hook(hook) ? engine->compiled->probes.count : group->probes.count;
+	size_t count = is_user_hook(hook) ? engine->compiled->probes.count : batch->probes.count;
 	unsigned via = engine->options->via;
 
 	if (via & (is_user_hook(hook) ? VIA_UPROBE : VIA_KPROBE) ||
 	    (is_user_hook(hook) && engine->options->follows))
 		return false;
-	if (needs_multi(engine, group))
+	if (needs_multi(engine, batch))
 		most = 0;
 	/* A task that is preempted in a kprobe_multi program shuts all others on its CPU out of
 	 * any. */
@@ -80,28 +81,30 @@ static bool wants_multi(const struct engine *engine, const struct unit *group)
 	return !is_tracepoint_hook(hook) && count > most && has_multi_links(is_user_hook(hook));
 }
 
-static void split_group(struct engine *engine, const struct unit *group)
+static void split_batch(struct engine *engine, const struct load_group *batch)
 {
-	enum driver driver = engine->set ? DRIVER_TABLE : engine->options->driver;
-	bool freezes = driver == DRIVER_FROZEN ||
-		       (driver == DRIVER_CHOSEN && group->routines.count <= FROZEN_ROUTINES_MAX);
-	bool is_multi = wants_multi(engine, group);
-	struct table units = {0}, members = {0};
+	enum driver driver = engine->set ? DRIVER_INTERPRETED : engine->options->driver;
+	bool freezes =
+		driver == DRIVER_SPECIALISED ||
+		(driver == DRIVER_CHOSEN && batch->routines.count <= SPECIALISED_ROUTINES_MAX);
+	bool is_multi = wants_multi(engine, batch);
+	struct table groups = {0}, members = {0};
 
-	vec_each(probe, &group->probes) {
+	vec_each(probe, &batch->probes) {
 		const struct routine *routine = (*probe)->routine;
-		size_t key = freezes && routine->ops.count <= FROZEN_OP_COUNT ? routine->index
-									      : SIZE_MAX;
-		struct unit **unit =
-			(struct unit **)table_slot(&engine->arena, &units, &key, sizeof(key));
+		size_t key = freezes && routine->insns.count <= SPECIALISED_INSN_COUNT
+				     ? routine->index
+				     : SIZE_MAX;
+		struct load_group **group = (struct load_group **)table_slot(
+			&engine->arena, &groups, &key, sizeof(key));
 
-		if (!*unit)
-			*unit = *vec_push(&engine->arena, &engine->units,
-					  NEW(&engine->arena, struct unit,
-					      .is_frozen = key != SIZE_MAX,
-					      .needs_multi = needs_multi(engine, group),
-					      .wants_multi = is_multi));
-		add_to_unit(&engine->arena, *unit, *probe, &members);
+		if (!*group)
+			*group = *vec_push(&engine->arena, &engine->groups,
+					   NEW(&engine->arena, struct load_group,
+					       .is_specialised = key != SIZE_MAX,
+					       .needs_multi = needs_multi(engine, batch),
+					       .wants_multi = is_multi));
+		add_to_group(&engine->arena, *group, *probe, &members);
 	}
 }
 
@@ -133,27 +136,27 @@ static enum turn turn_of(const struct probe *probe)
 	return probe->is_for_entry ? TURN_ENTRIES : TURN_OTHERS;
 }
 
-void form_units(struct engine *engine)
+void form_groups(struct engine *engine)
 {
 	struct table by_sharing = {0}, members = {0};
-	VEC(struct unit *) groups = {0};
+	VEC(struct load_group *) batches = {0};
 
 	for (enum turn turn = 0; turn < TURN_COUNT; turn++) {
 		by_sharing = (struct table){0};
 		vec_each(probe, &engine->compiled->probes) {
 			struct sharing sharing = sharing_of(engine, probe);
-			struct unit **group;
+			struct load_group **batch;
 
 			if (turn_of(probe) != turn || probe->site->fits_trampoline)
 				continue;
-			group = (struct unit **)table_slot(&engine->arena, &by_sharing, &sharing,
-							   sizeof(sharing));
-			if (!*group)
-				*group = *vec_push(&engine->arena, &groups,
-						   NEW_ARRAY(&engine->arena, struct unit, 1));
-			add_to_unit(&engine->arena, *group, probe, &members);
+			batch = (struct load_group **)table_slot(&engine->arena, &by_sharing,
+								 &sharing, sizeof(sharing));
+			if (!*batch)
+				*batch = *vec_push(&engine->arena, &batches,
+						   NEW_ARRAY(&engine->arena, struct load_group, 1));
+			add_to_group(&engine->arena, *batch, probe, &members);
 		}
 	}
-	vec_each(group, &groups)
-		split_group(engine, *group);
+	vec_each(batch, &batches)
+		split_batch(engine, *batch);
 }

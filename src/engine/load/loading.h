@@ -11,10 +11,10 @@ struct created_map {
 
 struct loading {
 	struct engine *engine;
-	const struct unit *unit;
+	const struct load_group *group;
 	struct bprobe *object;
 	struct settings *settings;
-	struct tables tables;
+	struct plan_maps plan_maps;
 	VEC(struct created_map) created;
 };
 

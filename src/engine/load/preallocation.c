@@ -29,7 +29,7 @@ static bool watches_allocator(const struct model *model)
 	return false;
 }
 
-uint32_t table_flags(struct engine *engine, size_t entry_size, size_t entries)
+uint32_t map_flags_for(struct engine *engine, size_t entry_size, size_t entries)
 {
 	if (!watches_allocator(engine->model))
 		return BPF_F_NO_PREALLOC;

@@ -1,4 +1,5 @@
-/* Loads one copy of the BPF object for a unit, with its settings frozen and its maps plugged in. */
+/* Loads one copy of the BPF object for a load group, with its settings frozen and its maps plugged
+ * in. */
 #include "engine/load/loading.h"
 
 #include <bpf/bpf.h>
@@ -34,13 +35,13 @@ static struct bprobe *open_lean_object(void)
 
 static struct bprobe *open_object(const struct loading *loading)
 {
-	const struct routine *routine = loading->unit->routines.items[0];
+	const struct routine *routine = loading->group->routines.items[0];
 	struct bprobe *object = fits_lean_build(loading) ? open_lean_object() : bprobe__open();
 
-	if (object && loading->settings->frozen) {
-		object->rodata->frozen_plan = routine->plan;
-		for (size_t index = 0; index < routine->ops.count; index++)
-			object->rodata->frozen_ops[index] = routine->ops.items[index];
+	if (object && loading->settings->specialised) {
+		object->rodata->specialised_plan = routine->plan;
+		for (size_t index = 0; index < routine->insns.count; index++)
+			object->rodata->specialised_insns[index] = routine->insns.items[index];
 	}
 	return object;
 }
@@ -110,8 +111,8 @@ static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_m
 
 	TRY(share_maps(loading));
 	loading->object->rodata->settings = *loading->settings;
-	program = loading->unit->is_trampoline
-			  ? aim_trampoline(loading->object, loading->unit->probes.items[0])
+	program = loading->group->is_trampoline
+			  ? aim_trampoline(loading->object, loading->group->probes.items[0])
 			  : choose_program(loading->object, loading->settings->hook, for_multi);
 	bpf_program__set_autoload(loading->object->progs.bprobe_locate, locates);
 	if (!program || bprobe__load(loading->object) ||
@@ -138,20 +139,20 @@ struct bprobe_error *with_loader_log(struct engine *engine,
 	return error;
 }
 
-struct bprobe_error *load_program(struct engine *engine, struct unit *unit, bool for_multi)
+struct bprobe_error *load_program(struct engine *engine, struct load_group *group, bool for_multi)
 {
 	struct loading loading = {
-		.engine = engine, .unit = unit, .tables = unit->routines.items[0]->tables};
+		.engine = engine, .group = group, .plan_maps = group->routines.items[0]->plan_maps};
 	libbpf_print_fn_t earlier;
 	struct bprobe_error *error;
 
-	if (unit->programs[for_multi])
+	if (group->programs[for_multi])
 		return NULL;
 	earlier = take_loader_log(engine);
 	loading.settings = NEW_ARRAY(&engine->arena, struct settings, 1);
 	fill_settings(&loading);
 	loading.object = open_object(&loading);
-	error = loading.object ? load_object(&loading, &unit->programs[for_multi], for_multi)
+	error = loading.object ? load_object(&loading, &group->programs[for_multi], for_multi)
 			       : explain_load_failure(errno);
 	bprobe__destroy(loading.object);
 	libbpf_set_print(earlier);

@@ -12,18 +12,18 @@ static void note_routine(struct settings *settings, const struct routine *routin
 {
 	settings->actions |= BIT(routine->plan.action);
 	settings->record_room = MAX(settings->record_room, routine->plan.capacity);
-	vec_each(op, &routine->ops) {
-		settings->opcodes |= BIT(op->code);
-		settings->builtins |= op->code == OP_BUILTIN ? BIT(op->builtin) : 0;
-		settings->tables |= op->code == OP_RECALL ? BIT(op->table) : 0;
-		settings->ends_chains |= op->code == OP_WAYPOINT &&
-					 op->waypoint_flags & WAYPOINT_IS_CHAINED &&
-					 ends_call(op->waypoint);
-		if (op->code == OP_CONTEXT)
-			settings->word_count = MAX(settings->word_count, op->operand + 1);
-		if (IS_ONE_OF(op->code, OP_TEXT, OP_BOUNDED_TEXT, OP_BYTES))
+	vec_each(insn, &routine->insns) {
+		settings->opcodes |= BIT(insn->code);
+		settings->builtins |= insn->code == OP_BUILTIN ? BIT(insn->builtin) : 0;
+		settings->saved_maps |= insn->code == OP_RECALL ? BIT(insn->saved) : 0;
+		settings->ends_chains |= insn->code == OP_WAYPOINT &&
+					 insn->waypoint_flags & WAYPOINT_IS_CHAINED &&
+					 ends_call(insn->waypoint);
+		if (insn->code == OP_CONTEXT)
+			settings->word_count = MAX(settings->word_count, insn->operand + 1);
+		if (IS_ONE_OF(insn->code, OP_TEXT, OP_BOUNDED_TEXT, OP_BYTES))
 			settings->piece_count =
-				MAX(settings->piece_count, op->size / PIECE_SIZE + 1u);
+				MAX(settings->piece_count, insn->size / PIECE_SIZE + 1u);
 	}
 }
 
@@ -71,7 +71,7 @@ static void locate_per_cpu_data(const struct loading *loading)
 	if (!offsets || !offsets->address)
 		return;
 	settings->per_cpu_offsets = offsets->address;
-	settings->checks_misses = loading->tables.entry_size;
+	settings->checks_misses = loading->plan_maps.entry_size;
 	if (!settings->by_process)
 		locate_preempt_count(kernel, settings);
 }
@@ -79,20 +79,20 @@ static void locate_per_cpu_data(const struct loading *loading)
 void fill_settings(struct loading *loading)
 {
 	const struct engine_options *options = loading->engine->options;
-	const struct routine *first = loading->unit->routines.items[0];
-	const struct summary *summary = loading->tables.summary;
+	const struct routine *first = loading->group->routines.items[0];
+	const struct aggregation *aggregation = loading->plan_maps.aggregation;
 	struct settings *settings = loading->settings;
 
 	*settings = (struct settings){
 		.hook = first->hook,
-		.frozen = loading->unit->is_frozen,
-		.in_trampoline = loading->unit->is_trampoline,
-		.double_buffer = summary && options->has_intervals && !loading->engine->set,
+		.specialised = loading->group->is_specialised,
+		.in_trampoline = loading->group->is_trampoline,
+		.double_buffer = aggregation && options->has_intervals && !loading->engine->set,
 		.pinned = loading->engine->set != NULL,
 		.by_process = options->targets.count > 0,
 		.follows = options->follows,
-		.tally_count = summary ? summary->tallies.count : 0,
-		.has_one_probe = loading->unit->probes.count == 1 && !loading->engine->set,
+		.accumulator_count = aggregation ? aggregation->accumulators.count : 0,
+		.has_one_probe = loading->group->probes.count == 1 && !loading->engine->set,
 		.only_pid = options->targets.count ? options->targets.items[0].pid : 0,
 		.can_stop = options->max_overhead > 0,
 		.cpu_count = libbpf_num_possible_cpus(),
@@ -100,11 +100,11 @@ void fill_settings(struct loading *loading)
 		.self_pid = getpid(),
 		.pid_namespace = own_pid_namespace(),
 		.ring_size = loading->engine->ring.size,
-		.cookie = cookie_of(loading->unit->probes.items[0]),
+		.cookie = cookie_of(loading->group->probes.items[0]),
 	};
-	if (!is_user_hook(first->hook) && (!settings->by_process || loading->tables.entry_size))
+	if (!is_user_hook(first->hook) && (!settings->by_process || loading->plan_maps.entry_size))
 		locate_per_cpu_data(loading);
-	vec_each(routine, &loading->unit->routines)
+	vec_each(routine, &loading->group->routines)
 		note_routine(settings, *routine);
 	if (settings->pinned) {
 		allow_any_predicate(settings);
@@ -112,8 +112,8 @@ void fill_settings(struct loading *loading)
 			MAX(settings->piece_count,
 			    loading->engine->compiled->tested_text_max / PIECE_SIZE + 1);
 	}
-	for (size_t index = 0; index < settings->tally_count; index++)
-		settings->tallies |= BIT(summary->tallies.items[index].kind);
+	for (size_t index = 0; index < settings->accumulator_count; index++)
+		settings->accumulators |= BIT(aggregation->accumulators.items[index].kind);
 }
 
 /* Until its exec, a command runs this process's code. */
@@ -129,13 +129,13 @@ static bool runs_here(const struct binary *binary)
 }
 
 /* The kernel keeps a uprobe to its process, so there a number is enough to tell that by. */
-static bool has_simple_scope(const struct engine_options *options, const struct unit *unit)
+static bool has_simple_scope(const struct engine_options *options, const struct load_group *group)
 {
 	const struct binary *checked = NULL;
 
 	if (options->targets.count != 1 || options->follows)
 		return !options->targets.count;
-	vec_each(probe, &unit->probes) {
+	vec_each(probe, &group->probes) {
 		const struct binary *binary = (*probe)->site->binary;
 
 		if (!binary || (binary != checked && options->targets.items[0].after_exec &&
@@ -150,8 +150,10 @@ bool fits_lean_build(const struct loading *loading)
 {
 	const struct settings *settings = loading->settings;
 
-	return settings->frozen && !settings->pid_namespace && BIT(settings->hook) & LEAN_HOOKS &&
-	       !(settings->opcodes & ~LEAN_OPCODES) && !(settings->builtins & ~LEAN_BUILTINS) &&
-	       !(settings->tallies & ~LEAN_TALLIES) && !(settings->actions & ~LEAN_ACTIONS) &&
-	       has_simple_scope(loading->engine->options, loading->unit);
+	return settings->specialised && !settings->pid_namespace &&
+	       BIT(settings->hook) & LEAN_HOOKS && !(settings->opcodes & ~LEAN_OPCODES) &&
+	       !(settings->builtins & ~LEAN_BUILTINS) &&
+	       !(settings->accumulators & ~LEAN_ACCUMULATORS) &&
+	       !(settings->actions & ~LEAN_ACTIONS) &&
+	       has_simple_scope(loading->engine->options, loading->group);
 }

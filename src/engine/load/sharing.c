@@ -26,13 +26,13 @@ static size_t mark_size(const struct engine *engine, const struct mark *mark)
 static size_t place_records(struct loading *loading)
 {
 	struct settings *settings = loading->settings;
-	size_t size = sizeof(struct machine) + settings->record_room + PIECE_SLACK;
+	size_t size = sizeof(struct vm_state) + settings->record_room + PIECE_SLACK;
 
-	settings->saved_size[SAVED_AT_ENTRY] = loading->tables.entry_size;
-	settings->saved_size[SAVED_BY_MARK] = mark_size(loading->engine, loading->tables.taken);
-	for (unsigned table = 0; table < SAVED_TABLE_COUNT; table++) {
-		settings->saved_offset[table] = size;
-		size += settings->tables >> table & 1 ? settings->saved_size[table] : 0;
+	settings->saved_size[SAVED_AT_ENTRY] = loading->plan_maps.entry_size;
+	settings->saved_size[SAVED_BY_MARK] = mark_size(loading->engine, loading->plan_maps.taken);
+	for (unsigned saved = 0; saved < SAVED_MAP_COUNT; saved++) {
+		settings->saved_offset[saved] = size;
+		size += settings->saved_maps >> saved & 1 ? settings->saved_size[saved] : 0;
 	}
 	return size;
 }
@@ -50,8 +50,8 @@ struct bprobe_error *share(struct loading *loading, struct bpf_map *map, shared_
 	if (bpf_map__map_flags(map) & BPF_F_NO_PREALLOC)
 		bpf_map__set_map_flags(
 			map,
-			table_flags(loading->engine,
-				    bpf_map__key_size(map) + bpf_map__value_size(map), entries));
+			map_flags_for(loading->engine,
+				      bpf_map__key_size(map) + bpf_map__value_size(map), entries));
 	vec_push(&loading->engine->arena, &loading->created, {.map = map, .keep = shared});
 	return NULL;
 }
@@ -60,8 +60,8 @@ static FALLIBLE share_sized(struct loading *loading, struct bpf_map *map, shared
 			    const char *name, size_t key_size, size_t value_size, size_t entries)
 {
 	if (!*shared)
-		TRY(create_table(loading->engine, bpf_map__type(map), name, key_size, value_size,
-				 entries, shared));
+		TRY(create_map(loading->engine, bpf_map__type(map), name, key_size, value_size,
+			       entries, shared));
 	return share(loading, map, shared, entries);
 }
 
@@ -75,7 +75,7 @@ static FALLIBLE share_common_maps(struct loading *loading)
 	TRY(share(loading, own->bprobe_counters, &maps->counters, engine->room.events));
 	TRY(share(loading, own->bprobe_ring, &maps->ring, engine->ring.size));
 	TRY(share(loading, own->bprobe_plans, &maps->plans, engine->room.plans));
-	TRY(share(loading, own->bprobe_ops, &maps->ops, engine->room.ops));
+	TRY(share(loading, own->bprobe_ops, &maps->insns, engine->room.insns));
 	if (engine->options->targets.count)
 		TRY(share(loading, own->bprobe_traced, &maps->traced,
 			  engine->options->targets.count +
@@ -137,47 +137,50 @@ static size_t pending_call_room(const struct model *model)
 static FALLIBLE share_entries(struct loading *loading)
 {
 	struct maps *maps = &loading->engine->maps;
-	size_t size = loading->tables.entry_size;
-	struct entry_table *table = NULL;
+	size_t size = loading->plan_maps.entry_size;
+	struct entry_map *entry_map = NULL;
 
 	if (!size)
 		return NULL;
 	vec_each(each, &maps->entries)
 		if (each->record_size == size)
-			table = each;
-	table = table ?: vec_push(&loading->engine->arena, &maps->entries, {.record_size = size});
-	return share_sized(loading, loading->object->maps.entries, &table->map, "bprobe_entries",
-			   ENTRY_KEY_SIZE, size, pending_call_room(loading->engine->model));
+			entry_map = each;
+	entry_map =
+		entry_map
+			?: vec_push(&loading->engine->arena, &maps->entries, {.record_size = size});
+	return share_sized(loading, loading->object->maps.entries, &entry_map->map,
+			   "bprobe_entries", ENTRY_KEY_SIZE, size,
+			   pending_call_room(loading->engine->model));
 }
 
-/* Only a hash table's index is allocated up front, so these can be generous. */
-static size_t bucket_groups_for_a_row(const struct summary *summary)
+/* Only a hash map's index is allocated up front, so these can be generous. */
+static size_t bucket_groups_for_a_row(const struct aggregation *aggregation)
 {
 	size_t groups = 0;
 
-	vec_each(tally, &summary->tallies)
-		groups += tally->kind == TALLY_SKETCH	? 16
-			  : tally->kind == TALLY_POWERS ? 4
-			  : tally->kind == TALLY_LINEAR
-				  ? MIN(tally->step_count / BUCKET_GROUP_SIZE + 2, 16)
+	vec_each(accumulator, &aggregation->accumulators)
+		groups += accumulator->kind == ACCUMULATOR_SKETCH   ? 16
+			  : accumulator->kind == ACCUMULATOR_POWERS ? 4
+			  : accumulator->kind == ACCUMULATOR_LINEAR
+				  ? MIN(accumulator->step_count / BUCKET_GROUP_SIZE + 2, 16)
 				  : 0;
 	return groups;
 }
 
-static FALLIBLE share_summary(struct loading *loading, int buffer)
+static FALLIBLE share_aggregation(struct loading *loading, int buffer)
 {
 	const struct engine *engine = loading->engine;
-	const struct summary *summary = loading->tables.summary;
+	const struct aggregation *aggregation = loading->plan_maps.aggregation;
 	const struct layout *key =
-		layout_of(engine->compiled, loading->unit->probes.items[0]->site);
-	struct summary_maps *maps = &engine->maps.summaries[summary->index];
+		layout_of(engine->compiled, loading->group->probes.items[0]->site);
+	struct aggregation_maps *maps = &engine->maps.aggregations[aggregation->index];
 	/* Without keys there is one row for each event. */
-	size_t rows = key->cells.count ? engine->options->max_keys : summary->events.count;
-	size_t groups = bucket_groups_for_a_row(summary), spare = 32768;
+	size_t rows = key->fetches.count ? engine->options->max_keys : aggregation->events.count;
+	size_t groups = bucket_groups_for_a_row(aggregation), spare = 32768;
 	__auto_type own = &loading->object->maps;
 
 	if (!maps->rows[buffer])
-		TRY(create_rows(loading->engine, loading->unit->probes.items[0]->site, rows,
+		TRY(create_rows(loading->engine, loading->group->probes.items[0]->site, rows,
 				&maps->rows[buffer]));
 	TRY(share(loading, buffer ? own->rows1 : own->rows0, &maps->rows[buffer], rows));
 	if (groups)
@@ -186,7 +189,7 @@ static FALLIBLE share_summary(struct loading *loading, int buffer)
 			  MIN(rows * groups + spare, (size_t)4 * KEY_COUNT_MAX)));
 	if (uses(loading->settings, OP_STORE_INTERNED))
 		TRY(share(loading, buffer ? own->bprobe_links1 : own->bprobe_links0,
-			  &maps->links[buffer], rows * 4 + spare));
+			  &maps->chunks[buffer], rows * 4 + spare));
 	return NULL;
 }
 
@@ -206,10 +209,10 @@ struct bprobe_error *share_maps(struct loading *loading)
 	TRY(share_scratch(loading));
 	TRY(share_entries(loading));
 	TRY(share_misses(loading));
-	TRY(share_mark(loading, loading->object->maps.taken_marks, loading->tables.taken));
-	TRY(share_mark(loading, loading->object->maps.placed_marks, loading->tables.placed));
-	for (int buffer = 0; loading->tables.summary && buffer <= loading->settings->double_buffer;
-	     buffer++)
-		TRY(share_summary(loading, buffer));
+	TRY(share_mark(loading, loading->object->maps.taken_marks, loading->plan_maps.taken));
+	TRY(share_mark(loading, loading->object->maps.placed_marks, loading->plan_maps.placed));
+	for (int buffer = 0;
+	     loading->plan_maps.aggregation && buffer <= loading->settings->double_buffer; buffer++)
+		TRY(share_aggregation(loading, buffer));
 	return NULL;
 }

@@ -47,7 +47,7 @@ static FALLIBLE create(struct engine *engine, const struct map_types *types, int
 	int fd;
 
 	if (type == BPF_MAP_TYPE_HASH)
-		options.map_flags = table_flags(engine, key_size + value_size, entries);
+		options.map_flags = map_flags_for(engine, key_size + value_size, entries);
 	if (btf__load_into_kernel(types->btf))
 		return explain_load_failure(errno);
 	options.btf_fd = btf__fd(types->btf);
@@ -58,9 +58,8 @@ static FALLIBLE create(struct engine *engine, const struct map_types *types, int
 	return NULL;
 }
 
-struct bprobe_error *create_table(struct engine *engine, int type, const char *name,
-				  size_t key_size, size_t value_size, size_t entries,
-				  shared_map *map)
+struct bprobe_error *create_map(struct engine *engine, int type, const char *name, size_t key_size,
+				size_t value_size, size_t entries, shared_map *map)
 {
 	GUARD(free_types) struct map_types types = basic_types();
 
@@ -81,13 +80,15 @@ static void add_member(const struct map_types *types, const char *name, int type
 		type, (int)offset * 8, 0);
 }
 
-/* Of text, a key holds the first link. */
-static int cell_type(const struct map_types *types, const struct field *field,
-		     const struct cell *cell)
+/* Of text, a key holds the first chunk. */
+static int fetch_type(const struct map_types *types, const struct field *field,
+		      const struct fetch *fetch)
 {
-	size_t size = cell_is_span(cell) ? LINK_SIZE : cell->kind == CELL_NUMBER ? 8 : cell->size;
+	size_t size = fetch_is_span(fetch)	    ? TEXT_CHUNK_SIZE
+		      : fetch->kind == FETCH_NUMBER ? 8
+						    : fetch->size;
 
-	if (field->shape.kind == SHAPE_TEXT)
+	if (field->display.kind == DISPLAY_TEXT)
 		return array_of(types, types->character, size);
 	if (size == 8)
 		return types->word;
@@ -99,43 +100,46 @@ static int key_type(const struct map_types *types, const struct site *site,
 		    const struct layout *layout)
 {
 	AUTO_ARENA struct arena arena = {0};
-	int *cell_types = NEW_ARRAY(&arena, int, layout->cells.count), key;
+	int *fetch_types = NEW_ARRAY(&arena, int, layout->fetches.count), key;
 	size_t index = 0;
 
-	vec_each(field, &site->recipe.fields)
-		vec_each(cell, &field->cells)
-			cell_types[index++] = cell_type(types, field, cell);
+	vec_each(field, &site->ir.fields)
+		vec_each(fetch, &field->fetches)
+			fetch_types[index++] = fetch_type(types, field, fetch);
 	key = btf__add_struct(types->btf, "key", layout->fixed_size);
 	add_member(types, "event", types->index, offsetof(struct key_header, event));
 	index = 0;
-	vec_each(field, &site->recipe.fields)
-		for (size_t part = 0; part < field->cells.count; part++, index++)
+	vec_each(field, &site->ir.fields)
+		for (size_t part = 0; part < field->fetches.count; part++, index++)
 			add_member(types,
 				   part ? arena_printf(&arena, "%.32s_%zu", field->name, part)
 					: field->name,
-				   cell_types[index], layout->offsets[index]);
+				   fetch_types[index], layout->offsets[index]);
 	return key;
 }
 
-static int row_type(const struct map_types *types, const struct summary *summary)
+static int row_type(const struct map_types *types, const struct aggregation *aggregation)
 {
-	int tally = btf__add_struct(types->btf, "tally", sizeof(struct tally_value)), row;
+	int accumulator = btf__add_struct(types->btf, "tally", sizeof(struct accumulator_value)),
+	    row;
 
-	add_member(types, "count", types->word, offsetof(struct tally_value, count));
-	add_member(types, "low", types->word, offsetof(struct tally_value, low));
-	add_member(types, "high", types->word, offsetof(struct tally_value, high));
+	add_member(types, "count", types->word, offsetof(struct accumulator_value, count));
+	add_member(types, "low", types->word, offsetof(struct accumulator_value, low));
+	add_member(types, "high", types->word, offsetof(struct accumulator_value, high));
 	row = btf__add_struct(types->btf, "row",
-			      offsetof(struct row, tallies) +
-				      summary->tallies.count * sizeof(struct tally_value));
+			      offsetof(struct row, accumulators) +
+				      aggregation->accumulators.count *
+					      sizeof(struct accumulator_value));
 	add_member(types, "id", types->word, offsetof(struct row, id));
-	for (size_t index = 0; index < summary->tallies.count; index++) {
-		const struct aggregate *first = summary->aggregates.items;
+	for (size_t index = 0; index < aggregation->accumulators.count; index++) {
+		const struct aggregate *first = aggregation->aggregates.items;
 
-		while (first->tally != index)
+		while (first->accumulator != index)
 			first++;
 		add_member(types, first->name,
-			   first->kind == AGGREGATE_COUNT_HITS ? types->word : tally,
-			   offsetof(struct row, tallies) + index * sizeof(struct tally_value));
+			   first->kind == AGGREGATE_COUNT_HITS ? types->word : accumulator,
+			   offsetof(struct row, accumulators) +
+				   index * sizeof(struct accumulator_value));
 	}
 	return row;
 }
@@ -146,6 +150,6 @@ struct bprobe_error *create_rows(struct engine *engine, const struct site *site,
 	GUARD(free_types) struct map_types types = basic_types();
 
 	types.key = key_type(&types, site, layout_of(engine->compiled, site));
-	types.value = row_type(&types, site->event->summary);
+	types.value = row_type(&types, site->event->aggregation);
 	return create(engine, &types, BPF_MAP_TYPE_HASH, "bprobe_rows", entries, map);
 }

@@ -51,8 +51,8 @@ void collect_kernel_counts(struct engine *engine)
 		if (attachment->probes.items[0]->site->kind == SITE_USER ||
 		    attachment->mechanism == MECHANISM_TRAMPOLINE)
 			continue;
-		if (attachment->definition)
-			missed = definition_misses(engine, attachment->definition) -
+		if (attachment->dynamic_event)
+			missed = dynamic_event_misses(engine, attachment->dynamic_event) -
 				 attachment->missed_before;
 		else if (!read_link_misses(attachment, &missed) &&
 			 !attachment->probes.items[0]->is_for_entry)
@@ -61,10 +61,10 @@ void collect_kernel_counts(struct engine *engine)
 					false;
 		add_misses(engine, &attachment->probes, missed);
 	}
-	vec_each(unit, &engine->units)
-		add_misses(engine, &(*unit)->probes,
-			   program_misses((*unit)->programs[0]) +
-				   program_misses((*unit)->programs[1]));
+	vec_each(group, &engine->groups)
+		add_misses(engine, &(*group)->probes,
+			   program_misses((*group)->programs[0]) +
+				   program_misses((*group)->programs[1]));
 }
 
 size_t engine_site_count(const struct engine *engine)

@@ -9,23 +9,22 @@
 #include <signal.h>
 
 #define BATCH_BYTES (1 << 20)
-/* A table with fewer entries than this is left alone. */
+/* A map with fewer entries than this is left alone. */
 #define SWEPT_FROM 1024
 
-struct bprobe_error *dump_table(struct arena *arena, int map, bool and_clear,
-				struct table_dump *dump)
+struct bprobe_error *dump_map(struct arena *arena, int map, bool and_clear, struct map_dump *dump)
 {
 	AUTO_BUFFER struct buffer keys = {0}, values = {0};
 	struct bpf_map_info info = {0};
 	uint32_t info_size = sizeof(info), position, batch;
 	int result = 0;
 
-	*dump = (struct table_dump){0};
+	*dump = (struct map_dump){0};
 	if (!map)
 		return NULL;
 	if (bpf_obj_get_info_by_fd(map, &info, &info_size))
 		return error_system(errno, "cannot read a BPF map");
-	/* A batch has to hold a whole chain of the hash table. */
+	/* A batch has to hold a whole chain of the hash map. */
 	batch = BATCH_BYTES / (info.key_size + info.value_size) + 64;
 	for (bool is_first = true; !result; is_first = false) {
 		uint32_t count = batch;
@@ -39,11 +38,11 @@ struct bprobe_error *dump_table(struct arena *arena, int map, bool and_clear,
 		keys.length += (size_t)count * info.key_size;
 		values.length += (size_t)count * info.value_size;
 	}
-	*dump = (struct table_dump){.count = keys.length / info.key_size,
-				    .key_size = info.key_size,
-				    .value_size = info.value_size,
-				    .keys = arena_copy(arena, keys.bytes, keys.length),
-				    .values = arena_copy(arena, values.bytes, values.length)};
+	*dump = (struct map_dump){.count = keys.length / info.key_size,
+				  .key_size = info.key_size,
+				  .value_size = info.value_size,
+				  .keys = arena_copy(arena, keys.bytes, keys.length),
+				  .values = arena_copy(arena, values.bytes, values.length)};
 	return NULL;
 }
 
@@ -80,7 +79,7 @@ struct bprobe_error *await_buffer(const struct engine *engine, unsigned old)
 }
 
 struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena *arena,
-					    struct summary_dump *dumps)
+					    struct aggregation_dump *dumps)
 {
 	/* A pinned set goes on counting. */
 	bool clears = !engine->set;
@@ -95,12 +94,12 @@ struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena 
 		__atomic_store_n(&engine->control->buffer, !buffer, __ATOMIC_SEQ_CST);
 		TRY(await_buffer(engine, buffer));
 	}
-	for (size_t index = 0; index < engine->model->summaries.count; index++) {
-		const struct summary_maps *maps = &engine->maps.summaries[index];
+	for (size_t index = 0; index < engine->model->aggregations.count; index++) {
+		const struct aggregation_maps *maps = &engine->maps.aggregations[index];
 
-		TRY(dump_table(arena, maps->rows[buffer], clears, &dumps[index].rows));
-		TRY(dump_table(arena, maps->buckets[buffer], clears, &dumps[index].buckets));
-		TRY(dump_table(arena, maps->links[buffer], clears, &dumps[index].links));
+		TRY(dump_map(arena, maps->rows[buffer], clears, &dumps[index].rows));
+		TRY(dump_map(arena, maps->buckets[buffer], clears, &dumps[index].buckets));
+		TRY(dump_map(arena, maps->chunks[buffer], clears, &dumps[index].chunks));
 	}
 	read_mappings(engine);
 	return NULL;
@@ -116,10 +115,10 @@ size_t mark_index(const struct model *model, const struct mark *mark)
 }
 
 struct bprobe_error *engine_read_marks(struct engine *engine, struct arena *arena,
-				       const struct mark *mark, struct table_dump *dump)
+				       const struct mark *mark, struct map_dump *dump)
 {
 	read_mappings(engine);
-	return dump_table(arena, engine->maps.marks[mark_index(engine->model, mark)], false, dump);
+	return dump_map(arena, engine->maps.marks[mark_index(engine->model, mark)], false, dump);
 }
 
 /* A call that is paired by its frame can outlive the thread that made it. */
@@ -144,13 +143,14 @@ static bool is_filling_up(int entries)
 
 static void remove_entries(struct engine *engine, pid_t forgotten)
 {
-	vec_each(table, &engine->maps.entries) {
-		AUTO_FREE struct record_header *record = checked_realloc(NULL, table->record_size);
+	vec_each(entry_map, &engine->maps.entries) {
+		AUTO_FREE struct record_header *record =
+			checked_realloc(NULL, entry_map->record_size);
 		AUTO_ARENA struct arena arena = {0};
-		struct table_dump dump;
+		struct map_dump dump;
 
-		if ((!forgotten && !is_filling_up(table->map)) ||
-		    !succeeded(dump_table(&arena, table->map, false, &dump)))
+		if ((!forgotten && !is_filling_up(entry_map->map)) ||
+		    !succeeded(dump_map(&arena, entry_map->map, false, &dump)))
 			continue;
 		for (size_t index = 0; index < dump.count; index++) {
 			const uint8_t *key = dump.keys + index * dump.key_size;
@@ -159,9 +159,9 @@ static void remove_entries(struct engine *engine, pid_t forgotten)
 			if (is_over(engine->model,
 				    (const void *)(dump.values + index * dump.value_size),
 				    forgotten) &&
-			    !bpf_map_lookup_elem(table->map, key, record) &&
+			    !bpf_map_lookup_elem(entry_map->map, key, record) &&
 			    is_over(engine->model, record, forgotten))
-				bpf_map_delete_elem(table->map, key);
+				bpf_map_delete_elem(entry_map->map, key);
 		}
 	}
 }

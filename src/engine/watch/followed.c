@@ -29,8 +29,9 @@ struct relative {
 	VEC(struct held_event) events;
 };
 
-struct family {
-	VEC(struct relative) founders; /* there at the attach; later tasks depend on their events */
+struct followed_tasks {
+	VEC(struct relative)
+	first_threads; /* there at the attach; later tasks depend on their events */
 	VEC(struct relative) secured;
 	VEC(struct pollfd) lineages;
 	struct table known;
@@ -44,7 +45,7 @@ pid_vec traced_processes(const struct engine *engine, struct arena *arena)
 
 	vec_each(target, &engine->options->targets)
 		vec_push(arena, &targets, target->pid);
-	return engine->family ? process_family(arena, &targets) : targets;
+	return engine->followed ? process_tree(arena, &targets) : targets;
 }
 
 static FALLIBLE add_processes(struct engine *engine, const pid_vec *processes)
@@ -58,17 +59,17 @@ static FALLIBLE add_processes(struct engine *engine, const pid_vec *processes)
 	return NULL;
 }
 
-struct bprobe_error *find_family(struct engine *engine)
+struct bprobe_error *find_followed(struct engine *engine)
 {
 	bool has_others = false;
 
-	engine->family = NEW_ARRAY(&engine->arena, struct family, 1);
+	engine->followed = NEW_ARRAY(&engine->arena, struct followed_tasks, 1);
 	vec_each(site, &engine->model->sites)
-		*((*site)->kind == SITE_USER ? &engine->family->has_uprobes : &has_others) = true;
+		*((*site)->kind == SITE_USER ? &engine->followed->has_uprobes : &has_others) = true;
 	return has_others ? with_loader_log(engine, watch_forks) : NULL;
 }
 
-pid_t any_family_thread(struct engine *engine)
+pid_t any_followed_thread(struct engine *engine)
 {
 	AUTO_ARENA struct arena arena = {0};
 	pid_vec processes = {0};
@@ -113,19 +114,19 @@ static int watch_lineage(struct engine *engine, struct relative *relative)
 					     .disabled = true,
 					     .inherit = true,
 					     .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ};
-	struct family *family = engine->family;
+	struct followed_tasks *followed = engine->followed;
 	int event = open_perf_event(&attributes, relative->thread, sched_getcpu());
 
 	/* A kernel that lets such an event be inherited never swaps the events of its holders. */
 	if (event < 0 && errno == EINVAL) {
-		family->can_be_swapped = family->has_uprobes;
+		followed->can_be_swapped = followed->has_uprobes;
 		attributes.sample_type = 0;
 		event = open_perf_event(&attributes, relative->thread, sched_getcpu());
 	}
 	if (keep_event(engine, relative, event, NULL) ||
 	    !map_shared(&engine->arena, event, 0, getpagesize(), true))
 		return errno;
-	vec_push(&engine->arena, &family->lineages, {.fd = event});
+	vec_push(&engine->arena, &followed->lineages, {.fd = event});
 	return 0;
 }
 
@@ -135,16 +136,16 @@ static int forbid_swaps(struct engine *engine, struct relative *relative)
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = true};
 
-	return engine->family->can_be_swapped
+	return engine->followed->can_be_swapped
 		       ? keep_event(engine, relative,
 				    open_perf_event(&attributes, relative->thread, -1), NULL)
 		       : 0;
 }
 
-static FALLIBLE arm_founder(struct engine *engine, pid_t thread)
+static FALLIBLE arm_first_thread(struct engine *engine, pid_t thread)
 {
 	struct relative *relative =
-		vec_push(&engine->arena, &engine->family->founders, {.thread = thread});
+		vec_push(&engine->arena, &engine->followed->first_threads, {.thread = thread});
 	int code = watch_lineage(engine, relative)
 			   ?: forbid_swaps(engine, relative) ?: open_uprobes(engine, relative, true);
 
@@ -165,19 +166,19 @@ static FALLIBLE arm_new_threads(struct engine *engine, size_t *count)
 		pid_vec threads = process_threads(&arena, *pid);
 
 		vec_each(thread, &threads) {
-			void **known = table_slot(&engine->arena, &engine->family->known, thread,
+			void **known = table_slot(&engine->arena, &engine->followed->known, thread,
 						  sizeof(*thread));
 
 			if (!*known)
-				TRY(arm_founder(engine, *vec_push(&arena, &fresh, *thread)));
+				TRY(arm_first_thread(engine, *vec_push(&arena, &fresh, *thread)));
 			*known = engine;
 		}
 	}
 	*count = fresh.count;
-	return engine->family->can_be_swapped ? watch_births(engine, &fresh) : NULL;
+	return engine->followed->can_be_swapped ? watch_fork_records(engine, &fresh) : NULL;
 }
 
-struct bprobe_error *arm_family(struct engine *engine)
+struct bprobe_error *arm_followed(struct engine *engine)
 {
 	size_t count = 1;
 
@@ -186,13 +187,14 @@ struct bprobe_error *arm_family(struct engine *engine)
 	return NULL;
 }
 
-static struct relative *find_relative(const struct family *family, pid_t thread, bool or_founder)
+static struct relative *find_relative(const struct followed_tasks *followed, pid_t thread,
+				      bool or_first_thread)
 {
-	vec_each(relative, &family->secured)
+	vec_each(relative, &followed->secured)
 		if (relative->thread == thread)
 			return relative;
-	vec_each(relative, &family->founders)
-		if (or_founder && relative->thread == thread)
+	vec_each(relative, &followed->first_threads)
+		if (or_first_thread && relative->thread == thread)
 			return relative;
 	return NULL;
 }
@@ -207,13 +209,13 @@ static void close_events(struct relative *relative)
 
 static bool secure(struct engine *engine, pid_t thread)
 {
-	struct family *family = engine->family;
+	struct followed_tasks *followed = engine->followed;
 	struct relative *relative;
 
-	if (find_relative(family, thread, true))
+	if (find_relative(followed, thread, true))
 		return true;
-	relative =
-		find_relative(family, 0, false) ?: vec_push(&engine->arena, &family->secured, {0});
+	relative = find_relative(followed, 0, false)
+			   ?: vec_push(&engine->arena, &followed->secured, {0});
 	relative->thread = thread;
 	if (!open_uprobes(engine, relative, false))
 		return true;
@@ -229,11 +231,11 @@ void note_gap(struct engine *engine, const char *cause)
 }
 
 /* No harm was done if both are still there once they are secured. */
-void note_birth(struct engine *engine, pid_t parent_thread, pid_t thread)
+void note_fork(struct engine *engine, pid_t parent_thread, pid_t thread)
 {
 	bool is_safe;
 
-	if (engine->is_detached || find_relative(engine->family, parent_thread, true))
+	if (engine->is_detached || find_relative(engine->followed, parent_thread, true))
 		return;
 	is_safe = secure(engine, parent_thread);
 	if (!secure(engine, thread) || !is_safe)
@@ -242,11 +244,11 @@ void note_birth(struct engine *engine, pid_t parent_thread, pid_t thread)
 			 "suspend the probes of its parent or child");
 }
 
-void note_death(struct engine *engine, pid_t thread)
+void note_exit(struct engine *engine, pid_t thread)
 {
-	struct relative *relative = find_relative(engine->family, thread, true);
+	struct relative *relative = find_relative(engine->followed, thread, true);
 
-	if (relative && relative == find_relative(engine->family, thread, false))
+	if (relative && relative == find_relative(engine->followed, thread, false))
 		close_events(relative);
 	else if (relative)
 		relative->thread = -1;
@@ -265,24 +267,24 @@ static void forget_exited(const struct engine *engine)
 	}
 }
 
-void tend_family(struct engine *engine)
+void tend_followed(struct engine *engine)
 {
-	struct family *family = engine->family;
+	struct followed_tasks *followed = engine->followed;
 
-	if (monotonic_time() - family->last_sweep > SWEEP_INTERVAL) {
+	if (monotonic_time() - followed->last_sweep > SWEEP_INTERVAL) {
 		forget_exited(engine);
-		family->last_sweep = monotonic_time();
+		followed->last_sweep = monotonic_time();
 	}
 	if (engine->control->unfollowed)
 		note_gap(engine, "there are too many descendants at once");
 }
 
-bool family_has_ended(const struct engine *engine)
+bool followed_have_ended(const struct engine *engine)
 {
-	struct family *family = engine->family;
+	struct followed_tasks *followed = engine->followed;
 
-	poll(family->lineages.items, family->lineages.count, 0);
-	vec_each(lineage, &family->lineages)
+	poll(followed->lineages.items, followed->lineages.count, 0);
+	vec_each(lineage, &followed->lineages)
 		if (!(lineage->revents & POLLHUP))
 			return false;
 	return true;
@@ -298,17 +300,17 @@ static void take_stopped(const struct engine *engine, struct relative *relative,
 
 void take_stopped_events(struct engine *engine, struct arena *arena, descriptor_vec *events)
 {
-	vec_each(relative, &engine->family->secured)
+	vec_each(relative, &engine->followed->secured)
 		take_stopped(engine, relative, arena, events);
-	vec_each(relative, &engine->family->founders)
+	vec_each(relative, &engine->followed->first_threads)
 		take_stopped(engine, relative, arena, events);
 }
 
-void release_family(struct engine *engine)
+void release_followed(struct engine *engine)
 {
-	vec_each(relative, &engine->family->secured)
+	vec_each(relative, &engine->followed->secured)
 		close_events(relative);
-	vec_each(relative, &engine->family->founders)
+	vec_each(relative, &engine->followed->first_threads)
 		close_events(relative);
-	engine->family->lineages.count = 0;
+	engine->followed->lineages.count = 0;
 }

@@ -98,7 +98,7 @@ static uint64_t traced_cpu_time(const struct engine *engine)
 	vec_each(pid, &processes) {
 		char *field = (char *)task_stat_field(&arena, *pid, USER_TIME_FIELD);
 
-		for (int count = 0; field && count < (engine->family ? 4 : 2); count++)
+		for (int count = 0; field && count < (engine->followed ? 4 : 2); count++)
 			ticks += strtoull(field, &field, 10);
 	}
 	return 1 + ticks * (1000000000 / sysconf(_SC_CLK_TCK));
@@ -113,8 +113,8 @@ static double limit_of(const struct guard *guard)
 /*
  * The time that the overhead is a share of; 0 if the window cannot be judged. Threads that sleep do
  * not thin it out, but a process that mostly sleeps is not slowed down by much, so one thread
- * counts in full. Reading a family's CPU time is dear, and waits until the clock's says that it
- * matters.
+ * counts in full. Reading the followed tasks' CPU time is dear, and waits until the clock's says
+ * that it matters.
  */
 static double available_time(struct guard *guard, double elapsed, bool is_suspect)
 {
@@ -123,7 +123,7 @@ static double available_time(struct guard *guard, double elapsed, bool is_suspec
 
 	if (!engine->options->targets.count)
 		return elapsed * (double)sysconf(_SC_NPROCESSORS_ONLN);
-	guard->cpu_time = is_suspect || !engine->family ? traced_cpu_time(engine) : 0;
+	guard->cpu_time = is_suspect || !engine->followed ? traced_cpu_time(engine) : 0;
 	if (!before || !guard->cpu_time)
 		return 0;
 	return MAX(elapsed, (double)guard->cpu_time - (double)before);
@@ -158,7 +158,7 @@ void remove_stopped(struct engine *engine)
 	vec_each(attachment, &engine->attachments)
 		if (attachment->fd >= 0 && is_stopped(engine, attachment->probes.items[0]))
 			vec_push(&arena, &links, take_descriptor(&attachment->fd));
-	if (engine->family)
+	if (engine->followed)
 		take_stopped_events(engine, &arena, &links);
 	pthread_mutex_unlock(&engine->links_lock);
 	close_links(&links, NULL);
@@ -275,7 +275,7 @@ struct bprobe_error *start_guard(struct engine *engine)
 		NEW(arena, struct guard, .engine = engine,
 		    .stop = arena_own_descriptor(arena, eventfd(0, EFD_CLOEXEC)),
 		    .loads = NEW_ARRAY(arena, struct load, count), .time = monotonic_time(),
-		    .cpu_time = engine->family ? 0 : traced_cpu_time(engine));
+		    .cpu_time = engine->followed ? 0 : traced_cpu_time(engine));
 	sigset_t all, earlier;
 	int code;
 

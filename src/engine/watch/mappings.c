@@ -18,7 +18,7 @@
 struct cpu_buffer {
 	struct arena arena;
 	int fd, cpu;
-	bool is_for_births;
+	bool is_for_forks;
 	struct perf_event_mmap_page *page;
 };
 
@@ -86,9 +86,9 @@ static void note_task(struct engine *engine, const struct side_record *record)
 {
 	pthread_mutex_lock(&engine->links_lock);
 	if (record->header.type == PERF_RECORD_FORK)
-		note_birth(engine, (pid_t)record->task.parent_tid, (pid_t)record->task.tid);
+		note_fork(engine, (pid_t)record->task.parent_tid, (pid_t)record->task.tid);
 	else if (record->header.type == PERF_RECORD_EXIT)
-		note_death(engine, (pid_t)record->task.tid);
+		note_exit(engine, (pid_t)record->task.tid);
 	else if (record->header.type == PERF_RECORD_LOST)
 		note_gap(engine, "tasks came and went too fast to follow");
 	pthread_mutex_unlock(&engine->links_lock);
@@ -107,7 +107,7 @@ static void read_buffer(struct engine *engine, const struct cpu_buffer *buffer)
 	AUTO_BUFFER struct buffer record = {0};
 
 	/* The kernel reports a loss only along with its next record. */
-	if (!buffer->is_for_births && page->data_size - (end - at) < (size_t)getpagesize())
+	if (!buffer->is_for_forks && page->data_size - (end - at) < (size_t)getpagesize())
 		note_missing_records(engine->mappings);
 	while (at < end) {
 		size_t start = at % page->data_size,
@@ -118,20 +118,20 @@ static void read_buffer(struct engine *engine, const struct cpu_buffer *buffer)
 		buffer_room(&record, sizeof(struct side_record));
 		put_bytes(&record, data + start, first);
 		put_bytes(&record, data, size - first);
-		(buffer->is_for_births ? note_task : note_record)(engine,
-								  (const void *)record.bytes);
+		(buffer->is_for_forks ? note_task : note_record)(engine,
+								 (const void *)record.bytes);
 		at += size;
 	}
 	__atomic_store_n(&page->data_tail, at, __ATOMIC_RELEASE);
 }
 
-static struct cpu_buffer *buffer_of(struct engine *engine, int cpu, bool is_for_births)
+static struct cpu_buffer *buffer_of(struct engine *engine, int cpu, bool is_for_forks)
 {
 	vec_each(buffer, &engine->mappings->buffers)
-		if (buffer->cpu == cpu && buffer->is_for_births == is_for_births)
+		if (buffer->cpu == cpu && buffer->is_for_forks == is_for_forks)
 			return buffer;
 	return vec_push(&engine->arena, &engine->mappings->buffers,
-			{.cpu = cpu, .is_for_births = is_for_births});
+			{.cpu = cpu, .is_for_forks = is_for_forks});
 }
 
 static void release_buffers(void *watch)
@@ -140,25 +140,25 @@ static void release_buffers(void *watch)
 		arena_release(&buffer->arena);
 }
 
-static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool is_for_births)
+static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool is_for_forks)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.sample_type = PERF_SAMPLE_TIME,
 		.sample_id_all = true,
-		.mmap = !is_for_births,
-		.mmap2 = !is_for_births,
-		.comm = !is_for_births,
-		.comm_exec = !is_for_births,
+		.mmap = !is_for_forks,
+		.mmap2 = !is_for_forks,
+		.comm = !is_for_forks,
+		.comm_exec = !is_for_forks,
 		.task = true,
 		.inherit = true,
 		.watermark = true,
-		.wakeup_watermark = is_for_births ? 1 : DATA_PAGES * getpagesize() / 4,
+		.wakeup_watermark = is_for_forks ? 1 : DATA_PAGES * getpagesize() / 4,
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 	};
-	struct cpu_buffer *buffer = buffer_of(engine, cpu, is_for_births);
+	struct cpu_buffer *buffer = buffer_of(engine, cpu, is_for_forks);
 	int fd = open_perf_event(&attributes, thread, cpu);
 
 	if (fd < 0 && (errno == EACCES || errno == EPERM))
@@ -180,7 +180,7 @@ static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool 
 	return wake_on_news(engine, fd);
 }
 
-static FALLIBLE watch_all_cpus(struct engine *engine, const pid_vec *threads, bool is_for_births)
+static FALLIBLE watch_all_cpus(struct engine *engine, const pid_vec *threads, bool is_for_forks)
 {
 	if (!engine->mappings) {
 		engine->mappings = NEW_ARRAY(&engine->arena, struct mapping_watch, 1);
@@ -188,11 +188,11 @@ static FALLIBLE watch_all_cpus(struct engine *engine, const pid_vec *threads, bo
 	}
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++)
 		vec_each(thread, threads)
-			TRY(watch_thread(engine, *thread, cpu, is_for_births));
+			TRY(watch_thread(engine, *thread, cpu, is_for_forks));
 	return NULL;
 }
 
-struct bprobe_error *watch_births(struct engine *engine, const pid_vec *threads)
+struct bprobe_error *watch_fork_records(struct engine *engine, const pid_vec *threads)
 {
 	return watch_all_cpus(engine, threads, true);
 }
@@ -201,7 +201,7 @@ struct bprobe_error *watch_births(struct engine *engine, const pid_vec *threads)
 static bool is_scoped(const struct engine *engine)
 {
 	vec_each(site, &engine->model->sites)
-		if ((*site)->recipe.since && (*site)->kind != SITE_USER)
+		if ((*site)->ir.since && (*site)->kind != SITE_USER)
 			return false;
 	return engine->options->targets.count;
 }

@@ -11,11 +11,12 @@
 
 #define SPARE_SYMBOLS 4096
 
-static bool names_kernel_addresses(const struct shape *shape)
+static bool names_kernel_addresses(const struct display_type *display)
 {
-	return !shape->has_image && (shape->kind == SHAPE_STACK || shape->style == STYLE_SYMBOL ||
-				     shape->style == STYLE_SYMBOL_STRING ||
-				     (shape->children && names_kernel_addresses(shape->children)));
+	return !display->has_exec_id &&
+	       (display->kind == DISPLAY_STACK || display->style == STYLE_SYMBOL ||
+		display->style == STYLE_SYMBOL_STRING ||
+		(display->children && names_kernel_addresses(display->children)));
 }
 
 static bool needs_names(const struct model *model)
@@ -23,10 +24,10 @@ static bool needs_names(const struct model *model)
 	vec_each(site, &model->sites) {
 		/* A return shows its caller, which can be in any module. */
 		if ((*site)->is_return && (*site)->kind == SITE_KERNEL &&
-		    !(*site)->event->summary && !(*site)->recipe.mark)
+		    !(*site)->event->aggregation && !(*site)->ir.mark)
 			return true;
-		vec_each(field, &(*site)->recipe.fields)
-			if ((*site)->kind != SITE_USER && names_kernel_addresses(&field->shape))
+		vec_each(field, &(*site)->ir.fields)
+			if ((*site)->kind != SITE_USER && names_kernel_addresses(&field->display))
 				return true;
 	}
 	return false;
@@ -92,11 +93,11 @@ struct bprobe_error *watch_modules(struct engine *engine)
 
 	if (!engine->maps.module_symbols &&
 	    (is_needed || engine->set || engine->compiled->module_symbols.count))
-		TRY(create_table(engine, BPF_MAP_TYPE_HASH, "bprobe_symbols", WORD_SIZE,
-				 sizeof(struct module_symbol),
-				 engine->compiled->module_symbols.count +
-					 engine->model->sites.count + SPARE_SYMBOLS,
-				 &engine->maps.module_symbols));
+		TRY(create_map(engine, BPF_MAP_TYPE_HASH, "bprobe_symbols", WORD_SIZE,
+			       sizeof(struct module_symbol),
+			       engine->compiled->module_symbols.count + engine->model->sites.count +
+				       SPARE_SYMBOLS,
+			       &engine->maps.module_symbols));
 	vec_each(wanted, &engine->compiled->module_symbols)
 		TRY(want_symbol(engine, wanted));
 	vec_each(site, &engine->model->sites)
@@ -204,7 +205,8 @@ void follow_modules(struct engine *engine)
 		report_rebuilds(engine);
 	}
 	/* Now, since a module may be gone by the time that its addresses are printed. */
-	if (engine->names_modules && (engine->module_log->count || engine->model->summaries.count ||
-				      engine->model->marks.count))
+	if (engine->names_modules &&
+	    (engine->module_log->count || engine->model->aggregations.count ||
+	     engine->model->marks.count))
 		kernel_refresh_modules(kernel);
 }

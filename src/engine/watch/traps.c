@@ -52,13 +52,13 @@ static void set_uprobe_costs(struct trap_costs *costs, double breakpoint, double
 
 struct trap_costs guess_trap_costs(void)
 {
-	double unit = time_of(null_system_call);
-	struct trap_costs costs = {.by_hook = {[HOOK_KPROBE] = KERNEL_ENTRY_COST * unit,
-					       [HOOK_KRETPROBE] = KERNEL_RETURN_COST * unit,
-					       [HOOK_TRACEPOINT] = KERNEL_ENTRY_COST * unit,
-					       [HOOK_RAW_TRACEPOINT] = KERNEL_ENTRY_COST * unit}};
+	double group = time_of(null_system_call);
+	struct trap_costs costs = {.by_hook = {[HOOK_KPROBE] = KERNEL_ENTRY_COST * group,
+					       [HOOK_KRETPROBE] = KERNEL_RETURN_COST * group,
+					       [HOOK_TRACEPOINT] = KERNEL_ENTRY_COST * group,
+					       [HOOK_RAW_TRACEPOINT] = KERNEL_ENTRY_COST * group}};
 
-	set_uprobe_costs(&costs, UPROBE_COST_MAX * unit, STEP_COST_MAX * unit);
+	set_uprobe_costs(&costs, UPROBE_COST_MAX * group, STEP_COST_MAX * group);
 	return costs;
 }
 

@@ -30,13 +30,13 @@ struct pinned_probe describe_probe(struct arena *arena, const struct compiled *c
 				      .is_for_entry = probe->is_for_entry,
 				      .plan = probe->routine->plan};
 
-	vec_each(op, &probe->routine->ops) {
-		struct op *copy = vec_push(arena, &pinned.ops, *op);
+	vec_each(insn, &probe->routine->insns) {
+		struct insn *copy = vec_push(arena, &pinned.insns, *insn);
 
-		if (op->code != OP_MATCH)
+		if (insn->code != OP_MATCH)
 			continue;
 		copy->operand = pinned.globs.count;
-		vec_push(arena, &pinned.globs, compiled->globs.items[op->operand]);
+		vec_push(arena, &pinned.globs, compiled->globs.items[insn->operand]);
 	}
 	return pinned;
 }
@@ -52,13 +52,14 @@ static void archive_probe(struct archive *archive, const struct model *model,
 {
 	ARCHIVE_NUMBER(archive, probe->site);
 	ARCHIVE_NUMBER(archive, probe->is_for_entry);
-	archive_bytes(archive, &probe->plan, offsetof(struct plan, tallies));
+	archive_bytes(archive, &probe->plan, offsetof(struct plan, accumulators));
 	if (probe->plan.action == ACTION_AGGREGATE)
-		archive_bytes(archive, probe->plan.tallies, sizeof(probe->plan.tallies));
+		archive_bytes(archive, probe->plan.accumulators, sizeof(probe->plan.accumulators));
 	archive_texts(archive, &probe->globs);
-	archive_each(archive, op, &probe->ops) {
-		archive_bytes(archive, op, sizeof(*op));
-		archive->is_damaged |= op->code == OP_MATCH && op->operand >= probe->globs.count;
+	archive_each(archive, insn, &probe->insns) {
+		archive_bytes(archive, insn, sizeof(*insn));
+		archive->is_damaged |=
+			insn->code == OP_MATCH && insn->operand >= probe->globs.count;
 	}
 	archive->is_damaged |= probe->site >= model->sites.count;
 }
@@ -68,7 +69,7 @@ static void archive_link(struct archive *archive, size_t probe_count, struct pin
 	ARCHIVE_NUMBER(archive, link->id);
 	ARCHIVE_NUMBER(archive, link->program_id);
 	archive_mechanism(archive, &link->mechanism);
-	ARCHIVE_TEXT(archive, link->definition);
+	ARCHIVE_TEXT(archive, link->dynamic_event);
 	ARCHIVE_NUMBER(archive, link->missed_before);
 	archive_each(archive, probe, &link->probes)
 		archive->is_damaged |= ARCHIVE_NUMBER(archive, *probe) >= probe_count;
@@ -85,34 +86,34 @@ static void archive_scope(struct archive *archive, struct task_scope *scope)
 	archive_texts(archive, &scope->comms);
 }
 
-static void archive_options(struct archive *archive, struct description *description)
+static void archive_options(struct archive *archive, struct manifest *manifest)
 {
-	archive_each(archive, setting, &description->settings) {
+	archive_each(archive, setting, &manifest->settings) {
 		ARCHIVE_NEEDED_TEXT(archive, setting->name);
 		ARCHIVE_NEEDED_TEXT(archive, setting->value);
 	}
-	archive_scope(archive, &description->scope);
-	archive_each(archive, pid, &description->targets)
+	archive_scope(archive, &manifest->scope);
+	archive_each(archive, pid, &manifest->targets)
 		*pid = (pid_t)archive_number(archive, *pid);
-	ARCHIVE_NUMBER(archive, description->max_keys);
-	ARCHIVE_NUMBER(archive, description->max_string);
+	ARCHIVE_NUMBER(archive, manifest->max_keys);
+	ARCHIVE_NUMBER(archive, manifest->max_string);
 }
 
-void archive_description(struct archive *archive, struct description *description)
+void archive_manifest(struct archive *archive, struct manifest *manifest)
 {
-	archive_model(archive, description->model, description->compiled);
-	archive_each(archive, origin, &description->origins) {
+	archive_model(archive, manifest->model, manifest->compiled);
+	archive_each(archive, origin, &manifest->origins) {
 		ARCHIVE_TEXT(archive, origin->target);
 		ARCHIVE_NUMBER(archive, origin->device);
 		ARCHIVE_NUMBER(archive, origin->inode);
 		ARCHIVE_NUMBER(archive, origin->modified);
 	}
-	archive->is_damaged |= description->origins.count != description->model->sites.count;
-	archive_each(archive, probe, &description->probes)
-		archive_probe(archive, description->model, probe);
-	archive_each(archive, link, &description->links)
-		archive_link(archive, description->probes.count, link);
-	archive_each(archive, size, &description->entry_sizes)
+	archive->is_damaged |= manifest->origins.count != manifest->model->sites.count;
+	archive_each(archive, probe, &manifest->probes)
+		archive_probe(archive, manifest->model, probe);
+	archive_each(archive, link, &manifest->links)
+		archive_link(archive, manifest->probes.count, link);
+	archive_each(archive, size, &manifest->entry_sizes)
 		ARCHIVE_NUMBER(archive, *size);
-	archive_options(archive, description);
+	archive_options(archive, manifest);
 }

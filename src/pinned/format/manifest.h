@@ -9,8 +9,8 @@
 #include "compile/plan.h"
 #include "resolve/resolver.h"
 
-/* Covers the description, the names of the pins, and the layouts of bpf/plan.h. */
-#define DESCRIPTION_VERSION 1
+/* Covers the manifest, the names of the pins, and the layouts of bpf/plan.h. */
+#define MANIFEST_VERSION 1
 
 /* How to find a site again for a new filter, and to tell that its file is still the same. */
 struct site_origin {
@@ -23,14 +23,14 @@ struct pinned_probe {
 	size_t site;
 	bool is_for_entry;
 	struct plan plan;
-	VEC(struct op) ops;
+	VEC(struct insn) insns;
 	string_vec globs; /* which the operands of OP_MATCH count */
 };
 
 struct pinned_link {
 	uint32_t id, program_id; /* the kernel's, which also name their pins */
 	enum mechanism mechanism;
-	const char *definition;
+	const char *dynamic_event;
 	uint64_t missed_before;
 	VEC(size_t) probes;
 };
@@ -39,7 +39,7 @@ struct pinned_setting {
 	const char *name, *value;
 };
 
-struct description {
+struct manifest {
 	struct model *model;
 	struct compiled *compiled;	 /* only its layouts are kept */
 	VEC(struct site_origin) origins; /* by site */
@@ -53,15 +53,15 @@ struct description {
 };
 
 /* Stores it or reads it, as the archive does. */
-void archive_description(struct archive *archive, struct description *description);
+void archive_manifest(struct archive *archive, struct manifest *manifest);
 void archive_model(struct archive *archive, struct model *model, struct compiled *compiled);
 
 struct site_origin origin_of(struct arena *arena, const struct site *site);
 struct pinned_probe describe_probe(struct arena *arena, const struct compiled *compiled,
 				   const struct probe *probe);
 
-static inline struct event *event_of_probe(const struct description *description,
+static inline struct event *event_of_probe(const struct manifest *manifest,
 					   const struct pinned_probe *probe)
 {
-	return description->model->sites.items[probe->site]->event;
+	return manifest->model->sites.items[probe->site]->event;
 }

@@ -1,11 +1,12 @@
-/* The part of a model that decodes its records. Terms are left out: the plans stand for them. */
+/* The part of a model that decodes its records. Expressions are left out: the plans stand for them.
+ */
 #include "pinned/format/manifest.h"
 
 #include "pinned/format/codes.h"
 #include "pinned/format/validation.h"
 
 /* Far more than the fields of any spec nest. */
-#define SHAPE_DEPTH_MAX 256
+#define DISPLAY_DEPTH_MAX 256
 
 static const struct type *archive_enumeration(struct archive *archive, const struct type *known)
 {
@@ -29,30 +30,30 @@ static const struct type *archive_enumeration(struct archive *archive, const str
 	return known ?: arena_copy(archive->arena, &type, sizeof(type));
 }
 
-static void archive_shape(struct archive *archive, struct shape *shape, unsigned depth)
+static void archive_display(struct archive *archive, struct display_type *display, unsigned depth)
 {
-	VEC(struct shape) children = {.items = (struct shape *)shape->children};
+	VEC(struct display_type) children = {.items = (struct display_type *)display->children};
 
-	archive_shape_kind(archive, &shape->kind);
-	archive_style(archive, &shape->style);
-	ARCHIVE_TEXT(archive, shape->name);
-	ARCHIVE_TEXT(archive, shape->literal);
-	shape->enumeration = archive_enumeration(archive, shape->enumeration);
-	ARCHIVE_NUMBER(archive, shape->is_signed);
-	ARCHIVE_NUMBER(archive, shape->is_time);
-	ARCHIVE_NUMBER(archive, shape->has_image);
-	ARCHIVE_NUMBER(archive, shape->cell);
-	ARCHIVE_NUMBER(archive, shape->bit_offset);
-	ARCHIVE_NUMBER(archive, shape->bits);
-	ARCHIVE_NUMBER(archive, shape->count);
-	ARCHIVE_NUMBER(archive, shape->stride_bits);
-	children.count = !shape->children ? 0 : shape->stride_bits ? 1 : shape->count;
-	archive->is_damaged |= depth > SHAPE_DEPTH_MAX;
+	archive_display_kind(archive, &display->kind);
+	archive_style(archive, &display->style);
+	ARCHIVE_TEXT(archive, display->name);
+	ARCHIVE_TEXT(archive, display->literal);
+	display->enumeration = archive_enumeration(archive, display->enumeration);
+	ARCHIVE_NUMBER(archive, display->is_signed);
+	ARCHIVE_NUMBER(archive, display->is_time);
+	ARCHIVE_NUMBER(archive, display->has_exec_id);
+	ARCHIVE_NUMBER(archive, display->fetch);
+	ARCHIVE_NUMBER(archive, display->bit_offset);
+	ARCHIVE_NUMBER(archive, display->bits);
+	ARCHIVE_NUMBER(archive, display->count);
+	ARCHIVE_NUMBER(archive, display->stride_bits);
+	children.count = !display->children ? 0 : display->stride_bits ? 1 : display->count;
+	archive->is_damaged |= depth > DISPLAY_DEPTH_MAX;
 	archive_each(archive, child, &children)
-		archive_shape(archive, child, depth + 1);
+		archive_display(archive, child, depth + 1);
 	archive->is_damaged |=
-		children.count && children.count != (shape->stride_bits ? 1 : shape->count);
-	shape->children = children.count ? children.items : NULL;
+		children.count && children.count != (display->stride_bits ? 1 : display->count);
+	display->children = children.count ? children.items : NULL;
 }
 
 static void archive_field(struct archive *archive, struct field *field)
@@ -60,10 +61,10 @@ static void archive_field(struct archive *archive, struct field *field)
 	ARCHIVE_TEXT(archive, field->name);
 	ARCHIVE_TEXT(archive, field->type_name);
 	ARCHIVE_TEXT(archive, field->source);
-	archive_shape(archive, &field->shape, 0);
-	archive_each(archive, cell, &field->cells) {
-		archive_cell_kind(archive, &cell->kind);
-		ARCHIVE_NUMBER(archive, cell->size);
+	archive_display(archive, &field->display, 0);
+	archive_each(archive, fetch, &field->fetches) {
+		archive_fetch_kind(archive, &fetch->kind);
+		ARCHIVE_NUMBER(archive, fetch->size);
 	}
 }
 
@@ -71,12 +72,12 @@ static void archive_layout(struct archive *archive, const field_vec *fields, str
 {
 	if (is_reading(archive)) {
 		vec_each(field, fields)
-			vec_each(cell, &field->cells)
-				vec_push(archive->arena, &layout->cells, *cell);
-		layout->offsets = NEW_ARRAY(archive->arena, uint32_t, layout->cells.count);
-		layout->limits = NEW_ARRAY(archive->arena, uint32_t, layout->cells.count);
+			vec_each(fetch, &field->fetches)
+				vec_push(archive->arena, &layout->fetches, *fetch);
+		layout->offsets = NEW_ARRAY(archive->arena, uint32_t, layout->fetches.count);
+		layout->limits = NEW_ARRAY(archive->arena, uint32_t, layout->fetches.count);
 	}
-	for (size_t index = 0; index < layout->cells.count; index++) {
+	for (size_t index = 0; index < layout->fetches.count; index++) {
 		ARCHIVE_NUMBER(archive, layout->offsets[index]);
 		ARCHIVE_NUMBER(archive, layout->limits[index]);
 	}
@@ -102,18 +103,18 @@ static void *archive_choice(struct archive *archive, void *const *items, size_t 
 #define ALLOCATED(archive, pointer)                                                                \
 	((pointer) = (pointer) ?: arena_alloc((archive)->arena, sizeof(*(pointer))))
 
-static void archive_summary(struct archive *archive, struct summary *summary)
+static void archive_aggregation(struct archive *archive, struct aggregation *aggregation)
 {
-	ARCHIVE_NUMBER(archive, summary->index);
-	archive_each(archive, aggregate, &summary->aggregates) {
+	ARCHIVE_NUMBER(archive, aggregation->index);
+	archive_each(archive, aggregate, &aggregation->aggregates) {
 		ARCHIVE_TEXT(archive, aggregate->name);
 		archive_aggregate_kind(archive, &aggregate->kind);
 		archive_bytes(archive, &aggregate->percentile, sizeof(aggregate->percentile));
 		ARCHIVE_NUMBER(archive, aggregate->is_time);
-		ARCHIVE_NUMBER(archive, aggregate->tally);
+		ARCHIVE_NUMBER(archive, aggregate->accumulator);
 	}
-	archive_each(archive, tally, &summary->tallies)
-		archive_bytes(archive, tally, sizeof(*tally));
+	archive_each(archive, accumulator, &aggregation->accumulators)
+		archive_bytes(archive, accumulator, sizeof(*accumulator));
 }
 
 static void archive_event(struct archive *archive, struct model *model, struct event *event)
@@ -124,9 +125,9 @@ static void archive_event(struct archive *archive, struct model *model, struct e
 	ARCHIVE_NUMBER(archive, event->is_disabled);
 	ARCHIVE_NUMBER(archive, event->is_detached);
 	ARCHIVE_TEXT(archive, event->filter);
-	ARCHIVE_CHOICE(archive, &model->summaries, event->summary);
-	if (is_reading(archive) && event->summary)
-		vec_push(archive->arena, &event->summary->events, event);
+	ARCHIVE_CHOICE(archive, &model->aggregations, event->aggregation);
+	if (is_reading(archive) && event->aggregation)
+		vec_push(archive->arena, &event->aggregation->events, event);
 }
 
 /* It is not parsed again for reading, so a set does not depend on a later grammar. */
@@ -139,9 +140,8 @@ static void archive_spec(struct archive *archive, struct site *site)
 	ARCHIVE_TEXT(archive, spec.place.name);
 	if (!is_reading(archive))
 		return;
-	if (site->recipe.mark)
-		spec.mark =
-			NEW(archive->arena, struct mark_syntax, .name = site->recipe.mark->name);
+	if (site->ir.mark)
+		spec.mark = NEW(archive->arena, struct mark_syntax, .name = site->ir.mark->name);
 	site->spec = arena_copy(archive->arena, &spec, sizeof(spec));
 }
 
@@ -169,12 +169,12 @@ static void archive_place(struct archive *archive, struct site *site)
 static void archive_site(struct archive *archive, struct model *model, struct site *site)
 {
 	size_t event = archive_number(archive, site->event ? site->event->index : 0);
-	struct mark *mark = (struct mark *)site->recipe.mark;
+	struct mark *mark = (struct mark *)site->ir.mark;
 
 	archive_place(archive, site);
-	site->recipe.mark = ARCHIVE_CHOICE(archive, &model->marks, mark);
+	site->ir.mark = ARCHIVE_CHOICE(archive, &model->marks, mark);
 	archive_spec(archive, site);
-	archive_each(archive, field, &site->recipe.fields)
+	archive_each(archive, field, &site->ir.fields)
 		archive_field(archive, field);
 	archive->is_damaged |= event >= model->events.count;
 	if (!is_reading(archive) || archive->is_damaged)
@@ -187,8 +187,8 @@ static void archive_site(struct archive *archive, struct model *model, struct si
 
 void archive_model(struct archive *archive, struct model *model, struct compiled *compiled)
 {
-	archive_each(archive, summary, &model->summaries)
-		archive_summary(archive, ALLOCATED(archive, *summary));
+	archive_each(archive, aggregation, &model->aggregations)
+		archive_aggregation(archive, ALLOCATED(archive, *aggregation));
 	archive_each(archive, mark, &model->marks) {
 		ALLOCATED(archive, *mark);
 		ARCHIVE_TEXT(archive, (*mark)->name);
@@ -201,8 +201,8 @@ void archive_model(struct archive *archive, struct model *model, struct compiled
 	if (is_reading(archive))
 		compiled->layouts = NEW_ARRAY(archive->arena, struct layout, model->sites.count);
 	for (size_t index = 0; index < model->sites.count; index++)
-		archive_layout(archive, &model->sites.items[index]->recipe.fields,
+		archive_layout(archive, &model->sites.items[index]->ir.fields,
 			       &compiled->layouts[index]);
 	if (is_reading(archive) && !archive->is_damaged)
-		archive->is_damaged = !model_is_sound(model, compiled);
+		archive->is_damaged = !model_is_valid(model, compiled);
 }

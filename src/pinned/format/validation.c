@@ -8,144 +8,146 @@
 /* Where the part of a field that is being checked lies. */
 struct placing {
 	const struct layout *layout;
-	size_t first_cell, cell_count;
+	size_t first_fetch, fetch_count;
 	uint64_t last_bit_base, repeats; /* over the arrays around it */
 };
 
-static bool tally_is_sound(const struct tally *tally)
+static bool accumulator_is_valid(const struct accumulator *accumulator)
 {
-	switch (tally->kind) {
-	case TALLY_COUNT:
-	case TALLY_SUM:
-	case TALLY_MIN:
-	case TALLY_MAX:
-	case TALLY_POWERS:
-	case TALLY_SKETCH:
+	switch (accumulator->kind) {
+	case ACCUMULATOR_COUNT:
+	case ACCUMULATOR_SUM:
+	case ACCUMULATOR_MIN:
+	case ACCUMULATOR_MAX:
+	case ACCUMULATOR_POWERS:
+	case ACCUMULATOR_SKETCH:
 		return true;
-	case TALLY_LINEAR:
-		return tally->step && tally->step_count <= LINEAR_BUCKET_MAX &&
-		       ordered(tally->low, tally->is_signed) <
-			       ordered(tally->high, tally->is_signed) &&
-		       (tally->high - tally->low - 1) / tally->step < tally->step_count;
+	case ACCUMULATOR_LINEAR:
+		return accumulator->step && accumulator->step_count <= LINEAR_BUCKET_MAX &&
+		       ordered(accumulator->low, accumulator->is_signed) <
+			       ordered(accumulator->high, accumulator->is_signed) &&
+		       (accumulator->high - accumulator->low - 1) / accumulator->step <
+			       accumulator->step_count;
 	}
 	return false;
 }
 
-static bool summary_is_sound(const struct summary *summary)
+static bool aggregation_is_valid(const struct aggregation *aggregation)
 {
-	vec_each(tally, &summary->tallies)
-		if (!tally_is_sound(tally))
+	vec_each(accumulator, &aggregation->accumulators)
+		if (!accumulator_is_valid(accumulator))
 			return false;
-	vec_each(aggregate, &summary->aggregates)
-		if (!aggregate->name || aggregate->tally >= summary->tallies.count)
+	vec_each(aggregate, &aggregation->aggregates)
+		if (!aggregate->name || aggregate->accumulator >= aggregation->accumulators.count)
 			return false;
-	return summary->aggregates.count && summary->tallies.count <= AGGREGATE_COUNT &&
-	       summary->events.count;
+	return aggregation->aggregates.count &&
+	       aggregation->accumulators.count <= AGGREGATE_COUNT && aggregation->events.count;
 }
 
-static bool layout_is_sound(const struct layout *layout, bool is_key)
+static bool layout_is_valid(const struct layout *layout, bool is_key)
 {
 	size_t header = is_key ? sizeof(struct key_header) : sizeof(struct record_header);
 
-	for (size_t index = 0; index < layout->cells.count; index++) {
-		const struct cell *cell = &layout->cells.items[index];
-		uint64_t size = is_key && cell_is_span(cell) ? sizeof(struct link) : WORD_SIZE;
+	for (size_t index = 0; index < layout->fetches.count; index++) {
+		const struct fetch *fetch = &layout->fetches.items[index];
+		uint64_t size = is_key && fetch_is_span(fetch) ? sizeof(struct chunk) : WORD_SIZE;
 
-		if (cell->kind == CELL_STACK_COPY || layout->offsets[index] % WORD_SIZE ||
+		if (fetch->kind == FETCH_STACK_COPY || layout->offsets[index] % WORD_SIZE ||
 		    layout->offsets[index] < header ||
 		    layout->offsets[index] + size > layout->fixed_size)
 			return false;
 	}
 	return layout->state_offset == header &&
-	       header + layout->cells.count <= layout->fixed_size &&
+	       header + layout->fetches.count <= layout->fixed_size &&
 	       layout->fixed_size <= FIXED_RECORD_MAX;
 }
 
-/* One that is read from a cell, or at least takes its state from there. */
-static bool value_is_sound(const struct shape *shape, const struct placing *placing)
+/* One that is read from a fetch, or at least takes its state from there. */
+static bool value_is_valid(const struct display_type *display, const struct placing *placing)
 {
 	const struct layout *layout = placing->layout;
-	size_t index = placing->first_cell + shape->cell;
-	const struct cell *cell;
+	size_t index = placing->first_fetch + display->fetch;
+	const struct fetch *fetch;
 
-	if (shape->cell >= placing->cell_count)
+	if (display->fetch >= placing->fetch_count)
 		return false;
-	cell = &layout->cells.items[index];
-	if (cell->kind == CELL_NUMBER &&
-	    (shape->bits + 63) / 64 > placing->cell_count - shape->cell)
+	fetch = &layout->fetches.items[index];
+	if (fetch->kind == FETCH_NUMBER &&
+	    (display->bits + 63) / 64 > placing->fetch_count - display->fetch)
 		return false;
-	if (is_composite(shape->kind))
+	if (is_composite(display->kind))
 		return true;
-	return (shape->style != STYLE_ENUM || shape->enumeration) &&
-	       (shape->style != STYLE_BIG_ENDIAN || (shape->bits && shape->bits <= 64)) &&
-	       (shape->style != STYLE_IP6 || (!cell_is_span(cell) && shape->bits == 128)) &&
-	       layout->offsets[index] * 8ull + placing->last_bit_base + shape->bit_offset +
-			       (shape->bits ?: 1) <=
+	return (display->style != STYLE_ENUM || display->enumeration) &&
+	       (display->style != STYLE_BIG_ENDIAN || (display->bits && display->bits <= 64)) &&
+	       (display->style != STYLE_IP6 || (!fetch_is_span(fetch) && display->bits == 128)) &&
+	       layout->offsets[index] * 8ull + placing->last_bit_base + display->bit_offset +
+			       (display->bits ?: 1) <=
 		       layout->fixed_size * 8ull;
 }
 
-static bool shape_is_sound(const struct shape *shape, struct placing placing)
+static bool display_is_valid(const struct display_type *display, struct placing placing)
 {
-	if (shape->kind == SHAPE_LITERAL)
-		return shape->literal;
-	if (shape->bits > RECORD_BITS || shape->bit_offset > RECORD_BITS ||
-	    shape->stride_bits > RECORD_BITS || shape->count > RECORD_BITS ||
-	    (shape->has_image && !placing.cell_count))
+	if (display->kind == DISPLAY_LITERAL)
+		return display->literal;
+	if (display->bits > RECORD_BITS || display->bit_offset > RECORD_BITS ||
+	    display->stride_bits > RECORD_BITS || display->count > RECORD_BITS ||
+	    (display->has_exec_id && !placing.fetch_count))
 		return false;
-	if ((!is_composite(shape->kind) || shape->stride_bits || shape->bits) &&
-	    !value_is_sound(shape, &placing))
+	if ((!is_composite(display->kind) || display->stride_bits || display->bits) &&
+	    !value_is_valid(display, &placing))
 		return false;
-	if (!is_composite(shape->kind) || !shape->count)
+	if (!is_composite(display->kind) || !display->count)
 		return true;
-	if (shape->stride_bits) {
-		placing.last_bit_base += (shape->count - 1) * shape->stride_bits;
-		placing.repeats *= shape->count;
+	if (display->stride_bits) {
+		placing.last_bit_base += (display->count - 1) * display->stride_bits;
+		placing.repeats *= display->count;
 	}
-	if (!shape->children || placing.repeats > RECORD_BITS)
+	if (!display->children || placing.repeats > RECORD_BITS)
 		return false;
-	for (size_t index = 0; index < (shape->stride_bits ? 1 : shape->count); index++)
-		if ((shape->kind == SHAPE_STRUCT && !shape->children[index].name) ||
-		    !shape_is_sound(&shape->children[index], placing))
+	for (size_t index = 0; index < (display->stride_bits ? 1 : display->count); index++)
+		if ((display->kind == DISPLAY_STRUCT && !display->children[index].name) ||
+		    !display_is_valid(&display->children[index], placing))
 			return false;
 	return true;
 }
 
-static bool site_is_sound(const struct site *site, const struct layout *layout)
+static bool site_is_valid(const struct site *site, const struct layout *layout)
 {
-	size_t first_cell = 0;
+	size_t first_fetch = 0;
 
 	if (!site->label || !site->function || !site->spec->text ||
 	    (site->kind == SITE_KERNEL && site->is_return && !site->symbol) ||
-	    !layout_is_sound(layout, site->event->summary))
+	    !layout_is_valid(layout, site->event->aggregation))
 		return false;
-	vec_each(field, &site->recipe.fields) {
+	vec_each(field, &site->ir.fields) {
 		if (!field->name ||
-		    !shape_is_sound(&field->shape,
-				    (struct placing){.layout = layout,
-						     .first_cell = first_cell,
-						     .cell_count = field->cells.count,
-						     .last_bit_base = 0,
-						     .repeats = 1}))
+		    !display_is_valid(&field->display,
+				      (struct placing){.layout = layout,
+						       .first_fetch = first_fetch,
+						       .fetch_count = field->fetches.count,
+						       .last_bit_base = 0,
+						       .repeats = 1}))
 			return false;
-		first_cell += field->cells.count;
+		first_fetch += field->fetches.count;
 	}
 	return true;
 }
 
-bool model_is_sound(const struct model *model, const struct compiled *compiled)
+bool model_is_valid(const struct model *model, const struct compiled *compiled)
 {
-	bool is_sound = true;
+	bool is_valid = true;
 
-	vec_each(summary, &model->summaries)
-		is_sound &= (*summary)->index == (size_t)(summary - model->summaries.items) &&
-			    summary_is_sound(*summary);
+	vec_each(aggregation, &model->aggregations)
+		is_valid &= (*aggregation)->index ==
+				    (size_t)(aggregation - model->aggregations.items) &&
+			    aggregation_is_valid(*aggregation);
 	vec_each(mark, &model->marks)
-		is_sound &= (*mark)->name && (*mark)->first_site;
+		is_valid &= (*mark)->name && (*mark)->first_site;
 	vec_each(event, &model->events)
-		is_sound &= (*event)->index == (size_t)(event - model->events.items) &&
+		is_valid &= (*event)->index == (size_t)(event - model->events.items) &&
 			    (*event)->name && (*event)->sites.count;
 	vec_each(site, &model->sites)
-		is_sound &= (*site)->index == (size_t)(site - model->sites.items) &&
-			    site_is_sound(*site, layout_of(compiled, *site));
-	return is_sound;
+		is_valid &= (*site)->index == (size_t)(site - model->sites.items) &&
+			    site_is_valid(*site, layout_of(compiled, *site));
+	return is_valid;
 }

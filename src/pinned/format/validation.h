@@ -3,4 +3,4 @@
 #include "compile/plan.h"
 
 /* Whether a model that was read back has all that decoding and printing rely on. */
-bool model_is_sound(const struct model *model, const struct compiled *compiled);
+bool model_is_valid(const struct model *model, const struct compiled *compiled);

@@ -80,11 +80,11 @@ static bool find_virtual_base(struct arena *arena, const struct value *object, c
 			return true;
 	}
 	vec_each(member, &type->virtual_bases) {
-		const struct term *table = term_load(arena, object->term, WORD_SIZE, object->space);
+		const struct expr *table = expr_load(arena, object->expr, WORD_SIZE, object->space);
 		struct value part = value_in_memory(
 			member->type,
-			term_alu(arena, ALU_ADD, object->term,
-				 term_load(arena, term_offset(arena, table, -member->value),
+			expr_alu(arena, ALU_ADD, object->expr,
+				 expr_load(arena, expr_offset(arena, table, -member->value),
 					   WORD_SIZE, object->space)));
 
 		*base = part;
@@ -127,31 +127,31 @@ struct bprobe_error *find_member(struct arena *arena, const struct type *type, c
 struct result marked_result(struct arena *arena, const struct mark *mark, const struct field *saved)
 {
 	struct field *field =
-		NEW(arena, struct field, .type_name = saved->type_name, .shape = saved->shape);
+		NEW(arena, struct field, .type_name = saved->type_name, .display = saved->display);
 	size_t index = 0;
 
-	for (const struct field *earlier = mark->first_site->recipe.fields.items; earlier < saved;
+	for (const struct field *earlier = mark->first_site->ir.fields.items; earlier < saved;
 	     earlier++)
-		index += earlier->cells.count;
-	vec_each(cell, &saved->cells)
-		add_cell(arena, field,
-			 (struct cell){.kind = cell->kind,
-				       .time = CELL_AT_MARK,
-				       .size = cell->size,
-				       .mark_index = index++});
+		index += earlier->fetches.count;
+	vec_each(fetch, &saved->fetches)
+		add_fetch(arena, field,
+			  (struct fetch){.kind = fetch->kind,
+					 .time = FETCH_AT_MARK,
+					 .size = fetch->size,
+					 .mark_index = index++});
 	/* $func is the marking site's, which only the record knows. */
-	if (field->shape.style == STYLE_FUNCTION)
-		field->shape.literal = NULL;
-	return (struct result){.field = field, .is_time = saved->shape.is_time};
+	if (field->display.style == STYLE_FUNCTION)
+		field->display.literal = NULL;
+	return (struct result){.field = field, .is_time = saved->display.is_time};
 }
 
 static FALLIBLE marked_field(struct evaluation *evaluation, const struct node *node,
 			     struct result *result)
 {
-	const struct mark *mark = evaluation->site->recipe.since;
+	const struct mark *mark = evaluation->site->ir.since;
 	struct suggestion suggestion = {.typed = node->name};
 
-	vec_each(saved, &mark->first_site->recipe.fields) {
+	vec_each(saved, &mark->first_site->ir.fields) {
 		suggest_consider(&suggestion, saved->name);
 		if (same(saved->name, node->name)) {
 			*result = marked_result(evaluation->arena, mark, saved);
@@ -184,7 +184,7 @@ static bool find_package_variable(struct evaluation *evaluation, const struct no
 static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node *node,
 				struct result *result)
 {
-	const struct mark *mark = evaluation->site->recipe.since;
+	const struct mark *mark = evaluation->site->ir.since;
 	struct value virtual_base;
 	struct member member;
 	struct result base;
@@ -232,10 +232,10 @@ static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node
 }
 
 /* Dividing by zero makes an index past the end unavailable. */
-static void limit_index(struct arena *arena, struct number *index, const struct term *length)
+static void limit_index(struct arena *arena, struct number *index, const struct expr *length)
 {
-	index->term = term_alu(arena, ALU_DIVIDE, index->term,
-			       term_alu(arena, ALU_LESS, index->term, length));
+	index->expr = expr_alu(arena, ALU_DIVIDE, index->expr,
+			       expr_alu(arena, ALU_LESS, index->expr, length));
 }
 
 static void enter_sequence(struct arena *arena, struct result *result, struct number *index)
@@ -279,7 +279,7 @@ static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node 
 	else if (type_is(result->value.type, TYPE_ARRAY) &&
 		 type_plain(result->value.type)->language != LANGUAGE_C)
 		limit_index(arena, &index,
-			    term_constant(arena, type_plain(result->value.type)->count));
+			    expr_constant(arena, type_plain(result->value.type)->count));
 	whole = settled_value(arena, result);
 	TRY(dereference(evaluation, node->left->span, result));
 	size = type_size(result->value.type);
@@ -287,15 +287,15 @@ static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node 
 		return error_at(node->span, "the size of %s is not known",
 				type_text(arena, result->value.type));
 	if (result->value.place == VALUE_IN_MEMORY)
-		result->value.term =
-			term_alu(arena, ALU_ADD, result->value.term,
-				 term_alu_constant(arena, ALU_MULTIPLY, index.term, size));
-	else if (index.term->kind == TERM_CONSTANT)
+		result->value.expr =
+			expr_alu(arena, ALU_ADD, result->value.expr,
+				 expr_alu_constant(arena, ALU_MULTIPLY, index.expr, size));
+	else if (index.expr->kind == EXPR_CONSTANT)
 		result->value = value_part(arena, &whole, result->value.type,
-					   index.term->number * size * 8, 0);
+					   index.expr->number * size * 8, 0);
 	else
-		result->value = value_in_term(
-			result->value.type, term_unavailable(arena, "the array is not in memory"));
+		result->value = value_in_expr(
+			result->value.type, expr_unavailable(arena, "the array is not in memory"));
 	return NULL;
 }
 
@@ -311,8 +311,8 @@ static FALLIBLE evaluate_address(struct evaluation *evaluation, const struct nod
 	if (!object.has_value || object.value.bits)
 		return error_at(node->span, "this has no address");
 	*result = result_of_number(object.value.place == VALUE_IN_MEMORY
-					   ? object.value.term
-					   : term_unavailable(arena, "it is not in memory"),
+					   ? object.value.expr
+					   : expr_unavailable(arena, "it is not in memory"),
 				   type_pointer_to(arena, object.value.type ?: &type_void));
 	result->pointee_space = object.value.space;
 	result->is_from_entry = object.is_from_entry;

@@ -15,10 +15,10 @@ typedef struct bprobe_error *builtin_function(struct evaluation *evaluation, str
 					      struct result *result);
 
 static struct field *shown_as(struct evaluation *evaluation, const char *type_name,
-			      struct shape shape, struct result *result)
+			      struct display_type display, struct result *result)
 {
 	struct field *field =
-		NEW(evaluation->arena, struct field, .type_name = type_name, .shape = shape);
+		NEW(evaluation->arena, struct field, .type_name = type_name, .display = display);
 
 	*result = (struct result){.field = field};
 	return field;
@@ -27,28 +27,28 @@ static struct field *shown_as(struct evaluation *evaluation, const char *type_na
 static FALLIBLE comm(struct evaluation *evaluation, struct span span, struct result *result)
 {
 	(void)span;
-	add_cell(evaluation->arena,
-		 shown_as(evaluation, "string",
-			  (struct shape){.kind = SHAPE_TEXT,
-					 .style = STYLE_STRING,
-					 .bits = (uint64_t)COMM_SIZE * 8},
-			  result),
-		 (struct cell){.kind = CELL_COMM, .size = COMM_SIZE});
+	add_fetch(evaluation->arena,
+		  shown_as(evaluation, "string",
+			   (struct display_type){.kind = DISPLAY_TEXT,
+						 .style = STYLE_STRING,
+						 .bits = (uint64_t)COMM_SIZE * 8},
+			   result),
+		  (struct fetch){.kind = FETCH_COMM, .size = COMM_SIZE});
 	return NULL;
 }
 
 /* The site's number stands for the name, so that every match of a glob can run the same plan. */
 static FALLIBLE func(struct evaluation *evaluation, struct span span, struct result *result)
 {
-	struct shape shape = {.kind = SHAPE_NUMBER,
-			      .style = STYLE_FUNCTION,
-			      .literal = evaluation->site->function,
-			      .bits = 64};
+	struct display_type display = {.kind = DISPLAY_NUMBER,
+				       .style = STYLE_FUNCTION,
+				       .literal = evaluation->site->function,
+				       .bits = 64};
 
 	(void)span;
-	add_cell(evaluation->arena, shown_as(evaluation, "string", shape, result),
-		 (struct cell){.kind = CELL_NUMBER,
-			       .term = term_builtin(evaluation->arena, BUILTIN_SITE)});
+	add_fetch(evaluation->arena, shown_as(evaluation, "string", display, result),
+		  (struct fetch){.kind = FETCH_NUMBER,
+				 .expr = expr_builtin(evaluation->arena, BUILTIN_SITE)});
 	return NULL;
 }
 
@@ -64,38 +64,39 @@ static FALLIBLE kstack(struct evaluation *evaluation, struct span span, struct r
 	if (evaluation->site->kind == SITE_USER)
 		return error_hint(error_at(span, "a probe in user space has no kernel stack"),
 				  "did you mean '$ustack'?");
-	add_cell(evaluation->arena,
-		 shown_as(evaluation, "stack", (struct shape){.kind = SHAPE_STACK}, result),
-		 (struct cell){.kind = CELL_KERNEL_STACK, .size = stack_depth()});
+	add_fetch(
+		evaluation->arena,
+		shown_as(evaluation, "stack", (struct display_type){.kind = DISPLAY_STACK}, result),
+		(struct fetch){.kind = FETCH_KERNEL_STACK, .size = stack_depth()});
 	return NULL;
 }
 
 static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct result *result)
 {
 	struct field *field =
-		shown_as(evaluation, "stack", (struct shape){.kind = SHAPE_STACK}, result);
+		shown_as(evaluation, "stack", (struct display_type){.kind = DISPLAY_STACK}, result);
 	const struct site *site = evaluation->site;
 	bool is_walked = evaluation->resolver->trusts_frame_pointers ||
 			 evaluation->resolver->is_pinned ||
 			 (site->binary && is_go_code(site->binary, site->address));
-	struct cell cell = {.kind = is_walked ? CELL_USER_STACK : CELL_STACK_COPY,
-			    .size = stack_depth()};
+	struct fetch fetch = {.kind = is_walked ? FETCH_USER_STACK : FETCH_STACK_COPY,
+			      .size = stack_depth()};
 	uint64_t offset = 0;
 
 	(void)span;
 	/* Where the function has no frame of its own, the frame pointer leads past its caller. */
 	if (site->binary && !site->is_return &&
 	    (binary_return_offset(site->binary, site->address, &offset) || site->at_entry))
-		cell.term = term_constant(evaluation->arena, offset);
-	add_cell(evaluation->arena, field, cell);
-	add_image_cell(evaluation->arena, field);
+		fetch.expr = expr_constant(evaluation->arena, offset);
+	add_fetch(evaluation->arena, field, fetch);
+	add_exec_id_fetch(evaluation->arena, field);
 	return NULL;
 }
 
 static FALLIBLE stack(struct evaluation *evaluation, struct span span, struct result *result)
 {
 	(void)span;
-	*result = result_of_number(term_register(evaluation->arena, REGISTER_SP), NULL);
+	*result = result_of_number(expr_register(evaluation->arena, REGISTER_SP), NULL);
 	return NULL;
 }
 
@@ -106,7 +107,7 @@ static FALLIBLE current(struct evaluation *evaluation, struct span span, struct 
 	(void)span;
 	TRY(kernel_types(&evaluation->resolver->kernel, NULL, &types));
 	*result = result_of_number(
-		term_builtin(evaluation->arena, BUILTIN_TASK),
+		expr_builtin(evaluation->arena, BUILTIN_TASK),
 		type_pointer_to(evaluation->arena,
 				btf_types_named(types, TYPE_STRUCT, "task_struct") ?: &type_void));
 	if (evaluation->site->kind == SITE_USER)
@@ -131,27 +132,27 @@ static FALLIBLE retval(struct evaluation *evaluation, struct span span, struct r
 	return NULL;
 }
 
-static const struct term *is_error_code(struct arena *arena, const struct term *term)
+static const struct expr *is_error_code(struct arena *arena, const struct expr *expr)
 {
-	return term_alu_constant(arena, ALU_GREATER, term, ERROR_POINTER_MIN - 1);
+	return expr_alu_constant(arena, ALU_GREATER, expr, ERROR_POINTER_MIN - 1);
 }
 
 static FALLIBLE failed(struct evaluation *evaluation, struct span span, struct result *result)
 {
 	struct arena *arena = evaluation->arena;
-	const struct term *test;
+	const struct expr *test;
 	struct number number;
 
 	TRY(retval(evaluation, span, result));
 	TRY(result_number(evaluation, result, span, &number));
 	if (type_plain(number.type)->is_signed)
-		test = term_alu_constant(arena, ALU_LESS_SIGNED, number.term, 0);
+		test = expr_alu_constant(arena, ALU_LESS_SIGNED, number.expr, 0);
 	else
-		test = is_error_code(arena, number.term);
+		test = is_error_code(arena, number.expr);
 	/* Without a type, the result may as well be an int, which leaves the upper half clear. */
 	if (result->is_untyped)
-		test = term_alu(arena, ALU_EITHER, test,
-				is_error_code(arena, term_alu_constant(arena, ALU_XOR, number.term,
+		test = expr_alu(arena, ALU_EITHER, test,
+				is_error_code(arena, expr_alu_constant(arena, ALU_XOR, number.expr,
 								       ~(uint64_t)UINT32_MAX)));
 	*result = result_of_number(test, type_integer(WORD_SIZE, true));
 	return NULL;
@@ -162,13 +163,13 @@ static FALLIBLE latency(struct evaluation *evaluation, struct span span, struct 
 	struct arena *arena = evaluation->arena;
 	const struct site *site = evaluation->site;
 
-	if (!site->is_return && !site->recipe.since)
+	if (!site->is_return && !site->ir.since)
 		return error_hint(error_at(span, "there is no start to measure from"),
 				  "use a return probe (r:), or `since` a mark");
 	*result = result_of_number(
-		term_alu(arena, ALU_SUBTRACT, term_builtin(arena, BUILTIN_TIME),
-			 NEW(arena, struct term, .kind = TERM_SAVED_TIME,
-			     .number = site->recipe.since ? SAVED_BY_MARK : SAVED_AT_ENTRY)),
+		expr_alu(arena, ALU_SUBTRACT, expr_builtin(arena, BUILTIN_TIME),
+			 NEW(arena, struct expr, .kind = EXPR_SAVED_TIME,
+			     .number = site->ir.since ? SAVED_BY_MARK : SAVED_AT_ENTRY)),
 		type_integer(WORD_SIZE, true));
 	result->is_time = true;
 	return NULL;
@@ -219,7 +220,7 @@ struct bprobe_error *evaluate_builtin(struct evaluation *evaluation, const struc
 			continue;
 		if (builtins[index].function)
 			return builtins[index].function(evaluation, node->span, result);
-		*result = result_of_number(term_builtin(evaluation->arena, builtins[index].number),
+		*result = result_of_number(expr_builtin(evaluation->arena, builtins[index].number),
 					   type_integer(WORD_SIZE, false));
 		return NULL;
 	}

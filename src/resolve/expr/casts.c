@@ -80,7 +80,7 @@ struct bprobe_error *evaluate_cast(struct evaluation *evaluation, const struct n
 		return error_at(node->cast->span, "a cast gives an integer or a pointer");
 	TRY(evaluate(evaluation, node->left, &operand));
 	TRY(result_number(evaluation, &operand, node->left->span, &number));
-	*result = result_of_number(term_offset(arena, number.term, -offset), type);
+	*result = result_of_number(expr_offset(arena, number.expr, -offset), type);
 	result->pointee_space = operand.pointee_space;
 	return NULL;
 }

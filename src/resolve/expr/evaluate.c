@@ -1,4 +1,4 @@
-/* The dispatch over nodes, the kernel's raw fetch forms, and results as numbers. */
+/* The dispatch over nodes, the kernel's raw fetcharg forms, and results as numbers. */
 #include "resolve/expr/evaluate.h"
 
 #include "base/limits.h"
@@ -10,16 +10,16 @@ struct result result_of(struct value value)
 	return (struct result){.has_value = true, .value = value, .is_untyped = !value.type};
 }
 
-struct result result_of_number(const struct term *term, const struct type *type)
+struct result result_of_number(const struct expr *expr, const struct type *type)
 {
-	return result_of(value_in_term(type, term));
+	return result_of(value_in_expr(type, expr));
 }
 
 void show_as(struct result *result, const struct field *field)
 {
 	result->field = field;
 	/* errno shows an int's error and a long's alike, so it does not say which this is. */
-	result->is_untyped &= field->shape.style == STYLE_ERRNO;
+	result->is_untyped &= field->display.style == STYLE_ERRNO;
 }
 
 struct value settled_value(struct arena *arena, const struct result *result)
@@ -29,14 +29,14 @@ struct value settled_value(struct arena *arena, const struct result *result)
 
 static bool field_number(struct arena *arena, const struct field *field, struct number *number)
 {
-	const struct cell *cell = field ? field->cells.items : NULL;
+	const struct fetch *fetch = field ? field->fetches.items : NULL;
 
-	if (!cell || field->shape.kind != SHAPE_NUMBER || cell->kind != CELL_NUMBER ||
-	    field->shape.style == STYLE_FLOAT)
+	if (!fetch || field->display.kind != DISPLAY_NUMBER || fetch->kind != FETCH_NUMBER ||
+	    field->display.style == STYLE_FLOAT)
 		return false;
-	number->term = cell->time == CELL_NOW ? cell->term : term_saved(arena, cell);
-	number->type = field->shape.enumeration
-			       ?: type_integer(field->shape.bits / 8, field->shape.is_signed);
+	number->expr = fetch->time == FETCH_NOW ? fetch->expr : expr_saved(arena, fetch);
+	number->type = field->display.enumeration
+			       ?: type_integer(field->display.bits / 8, field->display.is_signed);
 	return true;
 }
 
@@ -50,7 +50,7 @@ struct bprobe_error *result_number(struct evaluation *evaluation, const struct r
 	if (field_number(arena, result->field, number))
 		return NULL;
 	if (type_is(type, TYPE_FLOAT) ||
-	    (result->field && result->field->shape.style == STYLE_FLOAT))
+	    (result->field && result->field->display.style == STYLE_FLOAT))
 		return error_at(span, "this is a float, and expressions have only integers");
 	if (result->field || !result->has_value)
 		return error_at(span, "this is %s, not a number",
@@ -58,14 +58,14 @@ struct bprobe_error *result_number(struct evaluation *evaluation, const struct r
 	number->type = type ?: type_integer(WORD_SIZE, false);
 	if (type_is(type, TYPE_ARRAY) && result->value.place == VALUE_IN_MEMORY) {
 		number->type = type_pointer_to(arena, type_plain(type)->target);
-		number->term = result->value.term;
+		number->expr = result->value.expr;
 	} else if (!type || (type_is_number(type) && type_size(type) <= WORD_SIZE)) {
-		number->term = value_number(arena, &result->value);
+		number->expr = value_number(arena, &result->value);
 	} else {
 		return error_at(span, "this is a %s, not a number", type_text(arena, type));
 	}
 	if (result->is_from_entry)
-		number->term = term_at_entry(arena, number->term);
+		number->expr = expr_at_entry(arena, number->expr);
 	return NULL;
 }
 
@@ -78,10 +78,10 @@ struct bprobe_error *evaluate_number(struct evaluation *evaluation, const struct
 	return result_number(evaluation, &result, node->span, number);
 }
 
-static struct result raw_memory(struct evaluation *evaluation, const struct term *base,
+static struct result raw_memory(struct evaluation *evaluation, const struct expr *base,
 				uint64_t offset)
 {
-	return result_of(value_in_memory(NULL, term_offset(evaluation->arena, base, offset)));
+	return result_of(value_in_memory(NULL, expr_offset(evaluation->arena, base, offset)));
 }
 
 static FALLIBLE evaluate_dereference(struct evaluation *evaluation, const struct node *node,
@@ -95,7 +95,7 @@ static FALLIBLE evaluate_dereference(struct evaluation *evaluation, const struct
 	if (evaluation->as_kernel_does && inner.has_value && !type_is_number(inner.value.type))
 		inner.value.type = NULL;
 	TRY(result_number(evaluation, &inner, node->left->span, &base));
-	*result = raw_memory(evaluation, base.term, node->number);
+	*result = raw_memory(evaluation, base.expr, node->number);
 	result->value.space = node->in_user_memory ? SPACE_USER : inner.pointee_space;
 	result->pointee_space = inner.pointee_space;
 	return NULL;
@@ -105,12 +105,12 @@ static FALLIBLE evaluate_stack_word(struct evaluation *evaluation, const struct 
 				    struct result *result)
 {
 	struct arena *arena = evaluation->arena;
-	const struct term *top = term_register(arena, REGISTER_SP);
+	const struct expr *top = expr_register(arena, REGISTER_SP);
 
 	if (evaluation->site->kind == SITE_KERNEL && node->number > KERNEL_STACK_WORDS)
 		return error_at(node->span, "a kernel stack has only %d words", KERNEL_STACK_WORDS);
 	*result =
-		result_of_number(term_load(arena, term_offset(arena, top, node->number * WORD_SIZE),
+		result_of_number(expr_load(arena, expr_offset(arena, top, node->number * WORD_SIZE),
 					   WORD_SIZE, SPACE_BY_ADDRESS),
 				 NULL);
 	return NULL;
@@ -120,7 +120,7 @@ static FALLIBLE evaluate_symbol(struct evaluation *evaluation, const struct node
 				struct result *result)
 {
 	const struct site *site = evaluation->site;
-	const struct term *address =
+	const struct expr *address =
 		site->binary ? site_global_address(evaluation->resolver, site, node->name) : NULL;
 
 	if (!address)
@@ -141,7 +141,7 @@ static FALLIBLE evaluate_file_offset(struct evaluation *evaluation, const struct
 		return error_at(node->span,
 				"@+OFFSET is an offset in a file, so it needs a uprobe");
 	*result = result_of(value_in_memory(
-		NULL, term_address(evaluation->arena,
+		NULL, expr_address(evaluation->arena,
 				   site->address - site->file_offset + node->number, NULL)));
 	return NULL;
 }
@@ -150,7 +150,7 @@ static FALLIBLE evaluate_per_cpu(struct evaluation *evaluation, const struct nod
 				 struct result *result)
 {
 	struct arena *arena = evaluation->arena;
-	const struct term *offsets, *mine;
+	const struct expr *offsets, *mine;
 	struct number pointer = {0};
 
 	if (evaluation->site->kind == SITE_USER)
@@ -159,12 +159,12 @@ static FALLIBLE evaluate_per_cpu(struct evaluation *evaluation, const struct nod
 				&offsets));
 	TRY(evaluate(evaluation, node->left, result));
 	if (node->left->kind == NODE_AT_SYMBOL)
-		pointer.term = result->value.term;
+		pointer.expr = result->value.expr;
 	else
 		TRY(result_number(evaluation, result, node->left->span, &pointer));
-	mine = term_alu_constant(arena, ALU_MULTIPLY, term_builtin(arena, BUILTIN_CPU), WORD_SIZE);
-	mine = term_load(arena, term_alu(arena, ALU_ADD, offsets, mine), WORD_SIZE, SPACE_KERNEL);
-	mine = term_alu(arena, ALU_ADD, mine, pointer.term);
+	mine = expr_alu_constant(arena, ALU_MULTIPLY, expr_builtin(arena, BUILTIN_CPU), WORD_SIZE);
+	mine = expr_load(arena, expr_alu(arena, ALU_ADD, offsets, mine), WORD_SIZE, SPACE_KERNEL);
+	mine = expr_alu(arena, ALU_ADD, mine, pointer.expr);
 	if (!type_is(pointer.type, TYPE_POINTER))
 		pointer.type = NULL;
 	if (node->kind == NODE_PER_CPU_PTR)
@@ -193,7 +193,7 @@ struct evaluation entry_evaluation(const struct evaluation *evaluation)
 	struct site *entry = arena_copy(evaluation->arena, evaluation->site, sizeof(*entry));
 
 	entry->is_return = entry->is_raw = false;
-	entry->recipe.since = NULL;
+	entry->ir.since = NULL;
 	return (struct evaluation){.resolver = evaluation->resolver,
 				   .arena = evaluation->arena,
 				   .spec = evaluation->spec,
@@ -212,8 +212,8 @@ static FALLIBLE evaluate_at_entry(struct evaluation *evaluation, const struct no
 	if (result->field) {
 		struct field *field = arena_copy(evaluation->arena, result->field, sizeof(*field));
 
-		vec_each(cell, &field->cells)
-			cell->time = CELL_AT_ENTRY;
+		vec_each(fetch, &field->fetches)
+			fetch->time = FETCH_AT_ENTRY;
 		result->field = field;
 	}
 	return NULL;
@@ -221,10 +221,10 @@ static FALLIBLE evaluate_at_entry(struct evaluation *evaluation, const struct no
 
 static struct result literal_text(struct arena *arena, const char *text)
 {
-	return (struct result){
-		.field = NEW(
-			arena, struct field, .type_name = "string",
-			.shape = {.kind = SHAPE_LITERAL, .style = STYLE_STRING, .literal = text})};
+	return (struct result){.field = NEW(arena, struct field, .type_name = "string",
+					    .display = {.kind = DISPLAY_LITERAL,
+							.style = STYLE_STRING,
+							.literal = text})};
 }
 
 static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *node,
@@ -239,21 +239,21 @@ static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *
 				"a tracepoint has fields and arguments, but no registers");
 	switch (node->kind) {
 	case NODE_NUMBER:
-		*result = result_of_number(term_constant(arena, node->number),
+		*result = result_of_number(expr_constant(arena, node->number),
 					   type_integer(WORD_SIZE, node->number <= INT64_MAX));
 		result->is_time = node->is_time;
 		return NULL;
 	case NODE_IMMEDIATE:
-		*result = result_of_number(term_constant(arena, node->number), NULL);
+		*result = result_of_number(expr_constant(arena, node->number), NULL);
 		return NULL;
 	case NODE_STRING:
 		*result = literal_text(arena, node->name);
 		return NULL;
 	case NODE_REGISTER:
-		*result = result_of_number(term_register_part(arena, node->reg), NULL);
+		*result = result_of_number(expr_register_part(arena, node->reg), NULL);
 		return NULL;
 	case NODE_AT_ADDRESS:
-		*result = raw_memory(evaluation, term_constant(arena, node->number), 0);
+		*result = raw_memory(evaluation, expr_constant(arena, node->number), 0);
 		return NULL;
 	case NODE_NAME:
 		return evaluate_name(evaluation, node, result);
@@ -300,7 +300,7 @@ struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *
 	size_t room = STEP_COUNT_MAX;
 
 	TRY(evaluate_node(evaluation, node, result));
-	if (result->has_value && !term_fits(result->value.term, &room))
+	if (result->has_value && !expr_fits(result->value.expr, &room))
 		return error_at(node->span, "this takes more than %d steps to compute",
 				STEP_COUNT_MAX);
 	return NULL;

@@ -3,14 +3,15 @@
 
 #include "resolve/expr/variables.h"
 
-/* What a fetch or an expression stands for. It has a value, a field, or both. */
+/* What a fetcharg or an expression stands for. It has a value, a field, or both. */
 struct result {
 	bool has_value;
 	struct value value;
 	const struct field *field; /* how it is shown, where that is already settled */
-	const struct term *length; /* of an array whose size only the hit knows */
+	const struct expr *length; /* of an array whose size only the hit knows */
 	enum address_space pointee_space;
-	bool is_from_entry; /* the value's terms are for the function's entry, not for this hit */
+	bool is_from_entry; /* the value's expressions are for the function's entry, not for this
+			       hit */
 	bool is_argument;   /* $argN, which :string may follow whatever its type */
 	bool is_untyped;    /* computed from a raw word, so that its sign is not known */
 	bool is_time;
@@ -31,7 +32,7 @@ struct evaluation {
 	VEC(struct binding) bindings;	/* the fields so far */
 	const struct type *enumeration; /* of the other operand, whose constants come first */
 	bool in_expression;
-	/* A fetch that tracefs would accept keeps the meaning that it has there. */
+	/* A fetcharg that tracefs would accept keeps the meaning that it has there. */
 	bool as_kernel_does;
 	bool needs_raw_arguments;
 	bool has_no_hit; /* it is for --pending, which has only what a mark saved */
@@ -63,18 +64,18 @@ void warn_of_unknown_sign(struct evaluation *evaluation, const struct node *node
 /* `left` and `right` are the operands of `node`, and at least one of them is text. */
 FALLIBLE compare_text(struct evaluation *evaluation, const struct node *node,
 		      const struct result *left, const struct result *right,
-		      const struct term **test);
+		      const struct expr **test);
 
 /* The arguments of a function, USDT probe or tracepoint, with their names. False if unknown. */
 bool list_arguments(struct evaluation *evaluation, variable_vec *arguments);
 
 struct number {
-	const struct term *term;
+	const struct expr *expr;
 	const struct type *type; /* never NULL; an array has become a pointer */
 };
 
 struct result result_of(struct value value);
-struct result result_of_number(const struct term *term, const struct type *type);
+struct result result_of_number(const struct expr *expr, const struct type *type);
 /* One of a mark's fields, read from the record that the mark saved. */
 struct result marked_result(struct arena *arena, const struct mark *mark,
 			    const struct field *saved);
@@ -95,17 +96,17 @@ FALLIBLE capture(struct evaluation *evaluation, const struct result *result,
 /* By its declared type alone. */
 FALLIBLE capture_declared(struct arena *arena, const struct value *value, struct field *field);
 /* The text of a Go, Rust or C++ string. */
-struct cell string_cell(struct arena *arena, const struct value *value);
-size_t add_cell(struct arena *arena, struct field *field, struct cell cell);
-void add_image_cell(struct arena *arena, struct field *field);
+struct fetch string_fetch(struct arena *arena, const struct value *value);
+size_t add_fetch(struct arena *arena, struct field *field, struct fetch fetch);
+void add_exec_id_fetch(struct arena *arena, struct field *field);
 
 /* Expands $arg*, $params and $vars, and names each field. */
 FALLIBLE resolve_fields(struct evaluation *evaluation, const field_syntax_vec *syntax,
 			enum head_form naming, field_vec *fields);
-FALLIBLE resolve_summary(struct evaluation *evaluation, const struct summary_syntax *syntax,
-			 struct summary *summary);
-/* Fills in the site's recipe. `summary` is only written to. */
-FALLIBLE resolve_recipe(struct resolver *resolver, struct model *model, struct site *site,
-			struct summary *summary);
+FALLIBLE resolve_aggregation(struct evaluation *evaluation, const struct aggregation_syntax *syntax,
+			     struct aggregation *aggregation);
+/* Fills in the site's probe IR. `aggregation` is only written to. */
+FALLIBLE resolve_ir(struct resolver *resolver, struct model *model, struct site *site,
+		    struct aggregation *aggregation);
 /* An error unless both would be shown and stored alike. */
-FALLIBLE check_same_fields(const field_vec *first, const field_vec *second, bool same_cells);
+FALLIBLE check_same_fields(const field_vec *first, const field_vec *second, bool same_fetches);

@@ -8,12 +8,12 @@
 #include "resolve/sites/sites.h"
 
 /* The library's code may know the variable by an alias, as glibc knows environ as __environ. */
-static const struct slot *slot_for(struct binary *library, uint64_t address)
+static const struct got_entry *got_entry_for(struct binary *library, uint64_t address)
 {
 	vec_each(alias, binary_exports(library))
 		if (alias->address == address)
-			vec_each(slot, binary_slots(library))
-				if (slot->kind == SLOT_GLOBAL && same(slot->name, alias->name))
+			vec_each(slot, binary_got(library))
+				if (slot->kind == GOT_GLOBAL && same(slot->name, alias->name))
 					return slot;
 	return NULL;
 }
@@ -39,24 +39,24 @@ static const struct binary *program_with_copy(struct files *files, struct binary
 }
 
 /* Without an entry in the GOT, nothing in the library leads to the program's copy. */
-const struct term *address_in_use(struct resolver *resolver, const struct site *site,
-				  const struct term *address)
+const struct expr *address_in_use(struct resolver *resolver, const struct site *site,
+				  const struct expr *address)
 {
 	struct arena *arena = resolver->arena;
 	struct binary *library = site->binary;
 	uint64_t offset;
-	const struct term *base = term_split_offset(address, &offset);
+	const struct expr *base = expr_split_offset(address, &offset);
 	const struct binary *program;
 	const struct symbol *symbol;
-	const struct slot *slot;
+	const struct got_entry *slot;
 	const char *name;
 
-	if (!library || !base || base->kind != TERM_ADDRESS || !binary_is_library(library) ||
+	if (!library || !base || base->kind != EXPR_ADDRESS || !binary_is_library(library) ||
 	    !(symbol = export_holding(library, base->number + offset)))
 		return address;
-	if ((slot = slot_for(library, symbol->address)))
-		return term_offset(arena,
-				   term_load(arena, term_address(arena, slot->address, NULL),
+	if ((slot = got_entry_for(library, symbol->address)))
+		return expr_offset(arena,
+				   expr_load(arena, expr_address(arena, slot->address, NULL),
 					     WORD_SIZE, SPACE_BY_ADDRESS),
 				   base->number + offset - symbol->address);
 	program = program_with_copy(&resolver->files, library, symbol->name);
@@ -83,7 +83,7 @@ const struct term *address_in_use(struct resolver *resolver, const struct site *
 		"%s is unavailable in %s: the one in use is a copy in %s, so read it at a probe "
 		"there",
 		name, library->path, program->path);
-	return term_unavailable(arena, "the program has taken it over");
+	return expr_unavailable(arena, "the program has taken it over");
 }
 
 static void report_choice(struct resolver *resolver, const struct site *site,
@@ -103,13 +103,13 @@ static void report_choice(struct resolver *resolver, const struct site *site,
 		    buffer_text(&others));
 }
 
-const struct term *site_global_address(struct resolver *resolver, const struct site *site,
+const struct expr *site_global_address(struct resolver *resolver, const struct site *site,
 				       const char *name)
 {
 	struct binary *binary = site->binary;
 	symbol_refs candidates = variables_named(resolver->arena, binary, name);
 	const struct symbol *taken = NULL;
-	const struct term *address;
+	const struct expr *address;
 
 	if (candidates.count > 1) {
 		taken = variable_seen_from(binary, site->address, &candidates);
@@ -119,7 +119,7 @@ const struct term *site_global_address(struct resolver *resolver, const struct s
 		report_choice(resolver, site, &candidates, taken);
 	}
 	if (taken && !taken->is_global)
-		return term_address(resolver->arena, taken->address, taken->name);
+		return expr_address(resolver->arena, taken->address, taken->name);
 	address = binary_global_address(binary, name);
 	return address ? address_in_use(resolver, site, address) : NULL;
 }

@@ -33,7 +33,7 @@ static void list_syscall_arguments(struct evaluation *evaluation, variable_vec *
 			is_described ? &described.fields.items[index + 1] : NULL;
 		struct value value = value_in_memory(
 			field ? field->type : NULL,
-			term_offset(arena, term_register(arena, argument_register(0)),
+			expr_offset(arena, expr_register(arena, argument_register(0)),
 				    (uint64_t)syscall_argument_register(index) * WORD_SIZE));
 
 		vec_push(arena, arguments,
@@ -53,9 +53,9 @@ static bool list_raw_arguments(struct evaluation *evaluation, variable_vec *argu
 
 		vec_push(evaluation->arena, arguments,
 			 {.name = parameter->name,
-			  .value = value_in_term(parameter->type,
-						 NEW(evaluation->arena, struct term,
-						     .kind = TERM_CONTEXT, .number = index))});
+			  .value = value_in_expr(parameter->type,
+						 NEW(evaluation->arena, struct expr,
+						     .kind = EXPR_CONTEXT, .number = index))});
 	}
 	return prototype;
 }
@@ -64,16 +64,16 @@ static struct result format_field(const struct evaluation *evaluation,
 				  const struct tracepoint_field *field)
 {
 	struct arena *arena = evaluation->arena;
-	const struct term *record = term_builtin(arena, BUILTIN_CONTEXT_ADDRESS);
-	const struct term *place = term_offset(arena, record, field->offset);
+	const struct expr *record = expr_builtin(arena, BUILTIN_CONTEXT_ADDRESS);
+	const struct expr *place = expr_offset(arena, record, field->offset);
 	struct result result = result_of(value_in_memory(field->type, place));
 
 	if (field->storage != STORED_IN_PLACE) {
 		if (field->storage == STORED_AT_RELATIVE_OFFSET)
-			record = term_offset(arena, place, 4);
-		result.value.term =
-			term_alu(arena, ALU_ADD, record, term_load(arena, place, 2, SPACE_KERNEL));
-		result.length = term_load(arena, term_offset(arena, place, 2), 2, SPACE_KERNEL);
+			record = expr_offset(arena, place, 4);
+		result.value.expr =
+			expr_alu(arena, ALU_ADD, record, expr_load(arena, place, 2, SPACE_KERNEL));
+		result.length = expr_load(arena, expr_offset(arena, place, 2), 2, SPACE_KERNEL);
 	}
 	/* The raw arguments take another program, for which the first one saves the fields. */
 	result.is_from_entry = evaluation->site->is_raw;
@@ -131,10 +131,10 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 	if (node->number > KERNEL_STACK_WORDS)
 		return error_at(node->span, "no function has that many arguments");
 	value = site->is_clone ? value_unavailable(evaluation->arena, NULL, CLONE_REASON)
-		: is_go	       ? value_in_term(NULL, term_register(evaluation->arena,
+		: is_go	       ? value_in_expr(NULL, expr_register(evaluation->arena,
 								   go_argument_register(node->number - 1)))
 			       : convention_word(evaluation->arena, node->number - 1);
-	value = value_in_term(NULL, value_number(evaluation->arena, &value));
+	value = value_in_expr(NULL, value_number(evaluation->arena, &value));
 	*result = result_of(site->is_return ? value_at_entry(evaluation->arena, &value) : value);
 	return NULL;
 }
@@ -246,9 +246,9 @@ static bool find_probe_field(const struct evaluation *evaluation, const char *na
 	const struct site *site = evaluation->site;
 
 	if (site->is_return && same(name, "__probe_ret_ip"))
-		*result = result_of_number(term_register(evaluation->arena, REGISTER_IP), NULL);
+		*result = result_of_number(expr_register(evaluation->arena, REGISTER_IP), NULL);
 	else if (!site->tracepoint && same(name, site->is_return ? "__probe_func" : "__probe_ip"))
-		*result = result_of_number(term_address(evaluation->arena, site->address, NULL),
+		*result = result_of_number(expr_address(evaluation->arena, site->address, NULL),
 					   NULL);
 	else
 		return false;
@@ -272,7 +272,7 @@ static bool find_constant(struct evaluation *evaluation, const char *name, struc
 	if (!constant.name &&
 	    !site_find_enumerator(evaluation->resolver, evaluation->site, name, &constant))
 		return false;
-	*result = result_of_number(term_constant(evaluation->arena, constant.value), constant.type);
+	*result = result_of_number(expr_constant(evaluation->arena, constant.value), constant.type);
 	return true;
 }
 

@@ -21,16 +21,16 @@ static bool is_wide_unsigned(const struct number *number)
 
 static bool is_negative_constant(const struct number *number)
 {
-	return number->term->kind == TERM_CONSTANT && !is_wide_unsigned(number) &&
-	       (int64_t)number->term->number < 0;
+	return number->expr->kind == EXPR_CONSTANT && !is_wide_unsigned(number) &&
+	       (int64_t)number->expr->number < 0;
 }
 
-static const struct term *is_false(struct arena *arena, const struct term *term)
+static const struct expr *is_false(struct arena *arena, const struct expr *expr)
 {
-	return term_alu_constant(arena, ALU_EQUAL, term, 0);
+	return expr_alu_constant(arena, ALU_EQUAL, expr, 0);
 }
 
-static struct result truth(const struct term *test)
+static struct result truth(const struct expr *test)
 {
 	return result_of_number(test, type_integer(WORD_SIZE, true));
 }
@@ -45,13 +45,13 @@ static FALLIBLE evaluate_unary(struct evaluation *evaluation, const struct node 
 	TRY(evaluate_expression(evaluation, node->left, &operand));
 	TRY(result_number(evaluation, &operand, node->left->span, &number));
 	if (node->operation == OPERATION_NOT) {
-		*result = truth(is_false(arena, number.term));
+		*result = truth(is_false(arena, number.expr));
 		return NULL;
 	}
 	*result = result_of_number(
-		term_alu_constant(arena,
+		expr_alu_constant(arena,
 				  node->operation == OPERATION_NEGATE ? ALU_MULTIPLY : ALU_XOR,
-				  number.term, UINT64_MAX),
+				  number.expr, UINT64_MAX),
 		type_integer(WORD_SIZE,
 			     node->operation == OPERATION_NEGATE || !is_wide_unsigned(&number)));
 	result->is_time = operand.is_time;
@@ -67,7 +67,7 @@ static FALLIBLE check_sign_is_known(const struct node *node, const struct pair *
 	bool looks_down =
 		node->operation == OPERATION_LESS || node->operation == OPERATION_LESS_EQUAL;
 	bool asks_if_negative = is_ordering(node->operation) &&
-				other->term->kind == TERM_CONSTANT && !other->term->number &&
+				other->expr->kind == EXPR_CONSTANT && !other->expr->number &&
 				(looks_down != side) == is_strict;
 
 	if (!pair->results[side].is_untyped || !(asks_if_negative || is_negative_constant(other)))
@@ -102,11 +102,11 @@ static bool order_depends_on_sign(const struct node *node, const struct pair *pa
 	while (operand->kind == NODE_GROUP)
 		operand = operand->left;
 	if (!is_ordering(node->operation) || !pair->results[side].is_untyped ||
-	    pair->numbers[side].term->kind == TERM_CONSTANT ||
+	    pair->numbers[side].expr->kind == EXPR_CONSTANT ||
 	    (operand->kind == NODE_BINARY && operand->operation == OPERATION_BIT_AND))
 		return false;
 	return !type_is(other->type, TYPE_POINTER) &&
-	       (other->term->kind != TERM_CONSTANT || other->term->number <= INT32_MAX);
+	       (other->expr->kind != EXPR_CONSTANT || other->expr->number <= INT32_MAX);
 }
 
 static FALLIBLE compare(struct evaluation *evaluation, const struct node *node, struct pair *pair,
@@ -116,7 +116,7 @@ static FALLIBLE compare(struct evaluation *evaluation, const struct node *node, 
 	bool is_signed =
 		!is_wide_unsigned(&pair->numbers[0]) && !is_wide_unsigned(&pair->numbers[1]);
 	enum operation operation = node->operation;
-	const struct term *test;
+	const struct expr *test;
 	enum alu alu;
 
 	for (int side = 0; side < 2; side++) {
@@ -129,8 +129,8 @@ static FALLIBLE compare(struct evaluation *evaluation, const struct node *node, 
 		/* As in C, an unsigned int equals -1 when all of its bits are set. */
 		if (is_equality(operation) && type_size(type) == 4 &&
 		    !type_plain(type)->is_signed && is_negative_constant(other) &&
-		    (int64_t)other->term->number >= INT32_MIN)
-			other->term = term_bits(arena, other->term, 0, 32, false);
+		    (int64_t)other->expr->number >= INT32_MIN)
+			other->expr = expr_bits(arena, other->expr, 0, 32, false);
 	}
 	if (is_equality(operation))
 		alu = operation == OPERATION_EQUAL ? ALU_EQUAL : ALU_NOT_EQUAL;
@@ -138,7 +138,7 @@ static FALLIBLE compare(struct evaluation *evaluation, const struct node *node, 
 		alu = is_signed ? ALU_LESS_SIGNED : ALU_LESS;
 	else
 		alu = is_signed ? ALU_GREATER_SIGNED : ALU_GREATER;
-	test = term_alu(arena, alu, pair->numbers[0].term, pair->numbers[1].term);
+	test = expr_alu(arena, alu, pair->numbers[0].expr, pair->numbers[1].expr);
 	*result = truth(operation == OPERATION_LESS_EQUAL || operation == OPERATION_GREATER_EQUAL
 				? is_false(arena, test)
 				: test);
@@ -162,13 +162,13 @@ static bool add_pointers(struct arena *arena, enum alu alu, const struct pair *p
 	if (!pointee_size(pointer) || (alu != ALU_ADD && (alu != ALU_SUBTRACT || pointer != left)))
 		return false;
 	if (pointee_size(steps))
-		*result = truth(term_alu_constant(arena, ALU_DIVIDE_SIGNED,
-						  term_alu(arena, alu, left->term, right->term),
+		*result = truth(expr_alu_constant(arena, ALU_DIVIDE_SIGNED,
+						  expr_alu(arena, alu, left->expr, right->expr),
 						  pointee_size(pointer)));
 	else
 		*result = result_of_number(
-			term_alu(arena, alu, pointer->term,
-				 term_alu_constant(arena, ALU_MULTIPLY, steps->term,
+			expr_alu(arena, alu, pointer->expr,
+				 expr_alu_constant(arena, ALU_MULTIPLY, steps->expr,
 						   pointee_size(pointer))),
 			pointer->type);
 	result->pointee_space = pair->results[pointer != left].pointee_space;
@@ -204,7 +204,7 @@ static void calculate(struct arena *arena, enum operation operation, const struc
 	if (is_signed && (alu == ALU_DIVIDE || alu == ALU_REMAINDER || alu == ALU_SHIFT_RIGHT))
 		alu++;
 	*result =
-		result_of_number(term_alu(arena, alu, pair->numbers[0].term, pair->numbers[1].term),
+		result_of_number(expr_alu(arena, alu, pair->numbers[0].expr, pair->numbers[1].expr),
 				 type_integer(WORD_SIZE, is_signed));
 	result->is_untyped =
 		!is_signed && (pair->results[0].is_untyped || pair->results[1].is_untyped);
@@ -212,40 +212,40 @@ static void calculate(struct arena *arena, enum operation operation, const struc
 			  (pair->results[0].is_time || pair->results[1].is_time);
 }
 
-static const struct term *is_within(struct arena *arena, const struct term *term, uint64_t first,
+static const struct expr *is_within(struct arena *arena, const struct expr *expr, uint64_t first,
 				    uint64_t count)
 {
-	return term_alu_constant(arena, ALU_LESS, term_offset(arena, term, -first), count);
+	return expr_alu_constant(arena, ALU_LESS, expr_offset(arena, expr, -first), count);
 }
 
 /* ftrace's `cpu & CPUS{0-3,8}`. */
 static FALLIBLE test_cpu_set(struct evaluation *evaluation, const struct node *node,
-			     const struct term **test)
+			     const struct expr **test)
 {
 	struct arena *arena = evaluation->arena;
 	char *at = (char *)node->right->name;
 	struct number cpu;
 
 	TRY(evaluate_number(evaluation, node->left, &cpu));
-	for (*test = term_constant(arena, 0); *(at += strspn(at, ", "));) {
+	for (*test = expr_constant(arena, 0); *(at += strspn(at, ", "));) {
 		uint64_t first = strtoull(at, &at, 10),
 			 last = *at == '-' ? strtoull(at + 1, &at, 10) : first;
 
 		if (last < first || *at == '-')
 			return error_at(node->right->span, "a list of CPUs reads like 0-3,8");
-		*test = term_alu(arena, ALU_EITHER, *test,
-				 is_within(arena, cpu.term, first, last - first + 1));
+		*test = expr_alu(arena, ALU_EITHER, *test,
+				 is_within(arena, cpu.expr, first, last - first + 1));
 	}
 	return NULL;
 }
 
 /* ftrace's `call_site.function == NAME`. */
 static FALLIBLE test_function(struct evaluation *evaluation, const struct node *node,
-			      const struct term **test)
+			      const struct expr **test)
 {
 	const struct site *site = evaluation->site;
 	const struct symbol *symbol;
-	const struct term *start = term_constant(evaluation->arena, node->right->number);
+	const struct expr *start = expr_constant(evaluation->arena, node->right->number);
 	struct number address;
 
 	TRY(evaluate_number(evaluation, node->left->left, &address));
@@ -258,8 +258,8 @@ static FALLIBLE test_function(struct evaluation *evaluation, const struct node *
 	if (!symbol)
 		return error_at(node->right->span, "the extent of this function is not known");
 	*test = is_within(evaluation->arena,
-			  term_alu(evaluation->arena, ALU_SUBTRACT, address.term,
-				   term_address(evaluation->arena, symbol->address, symbol->name)),
+			  expr_alu(evaluation->arena, ALU_SUBTRACT, address.expr,
+				   expr_address(evaluation->arena, symbol->address, symbol->name)),
 			  0, symbol->size);
 	return NULL;
 }
@@ -277,15 +277,15 @@ static bool asks_for_function(struct evaluation *evaluation, const struct node *
 static bool is_text(const struct result *result)
 {
 	if (result->field)
-		return result->field->shape.kind == SHAPE_TEXT ||
-		       result->field->shape.kind == SHAPE_LITERAL ||
-		       result->field->shape.style == STYLE_FUNCTION;
+		return result->field->display.kind == DISPLAY_TEXT ||
+		       result->field->display.kind == DISPLAY_LITERAL ||
+		       result->field->display.style == STYLE_FUNCTION;
 	return type_is_text_array(result->value.type) || type_is_string(result->value.type);
 }
 
 static const struct type *enum_of(struct arena *arena, const struct result *result)
 {
-	const struct type *type = result->field ? result->field->shape.enumeration
+	const struct type *type = result->field ? result->field->display.enumeration
 						: through_reference(arena, result).value.type;
 
 	return type_is(type, TYPE_ENUM) ? type : NULL;
@@ -323,15 +323,15 @@ static FALLIBLE evaluate_both(struct evaluation *evaluation, const struct node *
 static void read_literal_as_number(struct evaluation *evaluation, struct result *literal,
 				   const struct result *other)
 {
-	const char *text = literal->field ? literal->field->shape.literal : NULL;
+	const char *text = literal->field ? literal->field->display.literal : NULL;
 	const struct type *type =
-		other->field ? other->field->shape.enumeration : other->value.type;
+		other->field ? other->field->display.enumeration : other->value.type;
 	struct in_addr address;
 	uint64_t number = UINT64_MAX;
 
-	if (!text || literal->field->shape.kind != SHAPE_LITERAL || is_text(other))
+	if (!text || literal->field->display.kind != DISPLAY_LITERAL || is_text(other))
 		return;
-	if (other->field && other->field->shape.style == STYLE_IP4) {
+	if (other->field && other->field->display.style == STYLE_IP4) {
 		if (inet_pton(AF_INET, text, &address) == 1)
 			number = address.s_addr;
 	} else if (type_is(type, TYPE_ENUM)) {
@@ -342,11 +342,11 @@ static void read_literal_as_number(struct evaluation *evaluation, struct result 
 		number = (uint8_t)text[0];
 	}
 	if (number != UINT64_MAX)
-		*literal = truth(term_constant(evaluation->arena, number));
+		*literal = truth(expr_constant(evaluation->arena, number));
 }
 
 static FALLIBLE evaluate_operands(struct evaluation *evaluation, const struct node *node,
-				  struct pair *pair, const struct term **test)
+				  struct pair *pair, const struct expr **test)
 {
 	struct result *left = &pair->results[0], *right = &pair->results[1];
 
@@ -371,7 +371,7 @@ struct bprobe_error *evaluate_operator(struct evaluation *evaluation, const stru
 				       struct result *result)
 {
 	struct pair *pair;
-	const struct term *test = NULL;
+	const struct expr *test = NULL;
 
 	if (node->kind == NODE_UNARY)
 		return evaluate_unary(evaluation, node, result);
@@ -387,7 +387,7 @@ struct bprobe_error *evaluate_operator(struct evaluation *evaluation, const stru
 	if (is_equality(node->operation) || is_ordering(node->operation))
 		return compare(evaluation, node, pair, result);
 	if (IS_ONE_OF(node->operation, OPERATION_DIVIDE, OPERATION_REMAINDER) &&
-	    pair->numbers[1].term->kind == TERM_CONSTANT && !pair->numbers[1].term->number &&
+	    pair->numbers[1].expr->kind == EXPR_CONSTANT && !pair->numbers[1].expr->number &&
 	    node->right->kind == NODE_NUMBER)
 		return error_at(node->right->span, "division by zero");
 	calculate(evaluation->arena, node->operation, pair, result);

@@ -169,7 +169,7 @@ static bool find_global(struct resolver *resolver, const struct site *site, cons
 		return found;
 	if (found &&
 	    !binary_has_symbol(site->image ?: images_find(&resolver->images, site->module), name)) {
-		const struct term *address;
+		const struct expr *address;
 
 		if (succeeded(site_symbol_address(resolver, site, name, &address)))
 			*value = value_in_memory(value->type, address);
@@ -227,7 +227,7 @@ bool site_find_variable(struct resolver *resolver, const struct site *site, cons
 	if (!find_variable(resolver, site, name, value))
 		return false;
 	if (value->place == VALUE_IN_MEMORY)
-		value->term = address_in_use(resolver, site, value->term);
+		value->expr = address_in_use(resolver, site, value->expr);
 	return true;
 }
 
@@ -240,7 +240,7 @@ struct value site_result(struct resolver *resolver, const struct site *site)
 	if (site->in_goroutine && point) {
 		variable_vec results = point_go_results(point);
 
-		return results.count ? results.items[0].value : value_in_term(&type_void, NULL);
+		return results.count ? results.items[0].value : value_in_expr(&type_void, NULL);
 	}
 	if (prototype && point)
 		return point_own_value(point, point_result(point));
@@ -249,7 +249,7 @@ struct value site_result(struct resolver *resolver, const struct site *site)
 					 "the compiler may have dropped the result");
 	if (prototype)
 		return convention_result(resolver->arena, prototype);
-	return value_in_term(NULL, term_register(resolver->arena, REGISTER_RESULT));
+	return value_in_expr(NULL, expr_register(resolver->arena, REGISTER_RESULT));
 }
 
 struct bprobe_error *site_lacks_debug(struct resolver *resolver, const struct site *site)
@@ -293,7 +293,7 @@ struct bprobe_error *site_unknown_variable(struct resolver *resolver, const stru
 	struct suggestion suggestion = {.typed = name};
 	AUTO_BUFFER struct buffer known = {0};
 	variable_vec variables = {0};
-	const struct term *address;
+	const struct expr *address;
 
 	TRY(site_check_unambiguous(resolver, site, name, span));
 	if (!site_variables(resolver, site, &variables))
@@ -330,7 +330,7 @@ static const struct symbol *find_symbol(const symbol_vec *symbols, const char *m
 }
 
 struct bprobe_error *site_symbol_address(struct resolver *resolver, const struct site *site,
-					 const char *name, const struct term **address)
+					 const char *name, const struct expr **address)
 {
 	struct binary *file = site->image && site->image->is_foreign ? site->image : site->binary;
 	const symbol_vec *symbols = file ? binary_symbols(file) : &resolver->kernel.symbols;
@@ -341,9 +341,9 @@ struct bprobe_error *site_symbol_address(struct resolver *resolver, const struct
 		TRY(kernel_load_symbols(&resolver->kernel));
 	symbol = find_symbol(symbols, site->module, name);
 	if (symbol)
-		*address = term_address(resolver->arena, symbol->address, symbol->name);
+		*address = expr_address(resolver->arena, symbol->address, symbol->name);
 	else if (site->is_deferred)
-		*address = term_address(resolver->arena, 0, name);
+		*address = expr_address(resolver->arena, 0, name);
 	if (symbol || site->is_deferred)
 		return NULL;
 	vec_each(each, symbols)

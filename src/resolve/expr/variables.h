@@ -28,7 +28,7 @@ NEVER_NULL FALLIBLE site_unknown_variable(struct resolver *resolver, const struc
 					  const char *name, struct span span);
 /* The address of a symbol of the site's file, or of the kernel. */
 FALLIBLE site_symbol_address(struct resolver *resolver, const struct site *site, const char *name,
-			     const struct term **address);
+			     const struct expr **address);
 
 /* `kind` is TYPE_STRUCT, TYPE_UNION, TYPE_ENUM or TYPE_TYPEDEF. NULL if there is none. */
 const struct type *site_find_type(struct resolver *resolver, const struct site *site,

@@ -1,4 +1,4 @@
-/* Aggregates, and the tallies that the kernel keeps for them. */
+/* Aggregates, and the accumulators that the kernel keeps for them. */
 #include "resolve/expr/evaluate.h"
 
 #include "base/limits.h"
@@ -11,25 +11,25 @@ static FALLIBLE constant_bound(struct evaluation *evaluation, const struct node 
 	struct number number;
 
 	TRY(evaluate_number(evaluation, node, &number));
-	if (number.term->kind != TERM_CONSTANT)
+	if (number.expr->kind != EXPR_CONSTANT)
 		return error_at(node->span, "a bound of lhist() is a constant");
-	*bound = number.term->number;
+	*bound = number.expr->number;
 	return NULL;
 }
 
 static FALLIBLE set_bounds(struct evaluation *evaluation, const struct aggregate_syntax *syntax,
-			   struct tally *tally)
+			   struct accumulator *accumulator)
 {
 	uint64_t low, high, step, count;
 
 	TRY(constant_bound(evaluation, syntax->low, &low));
 	TRY(constant_bound(evaluation, syntax->high, &high));
 	TRY(constant_bound(evaluation, syntax->step, &step));
-	if (!tally->is_signed && syntax->low->kind == NODE_UNARY && low)
+	if (!accumulator->is_signed && syntax->low->kind == NODE_UNARY && low)
 		return error_hint(
 			error_at(syntax->low->span, "the value is unsigned, so never negative"),
 			"give it a signed type, as in (FETCH:s32)");
-	if (ordered(low, tally->is_signed) >= ordered(high, tally->is_signed))
+	if (ordered(low, accumulator->is_signed) >= ordered(high, accumulator->is_signed))
 		return error_at(syntax->high->span, "the maximum must be above the minimum");
 	if ((int64_t)step <= 0)
 		return error_at(syntax->step->span, "the step must be positive");
@@ -38,78 +38,83 @@ static FALLIBLE set_bounds(struct evaluation *evaluation, const struct aggregate
 		return error_hint(
 			error_at(syntax->span, "lhist() can have %d buckets", LINEAR_BUCKET_MAX),
 			"take a larger step, or hist()");
-	*tally = (struct tally){.kind = tally->kind,
-				.is_signed = tally->is_signed,
-				.step_count = count,
-				.low = low,
-				.high = high,
-				.step = step};
+	*accumulator = (struct accumulator){.kind = accumulator->kind,
+					    .is_signed = accumulator->is_signed,
+					    .step_count = count,
+					    .low = low,
+					    .high = high,
+					    .step = step};
 	return NULL;
 }
 
-static size_t share_tally(struct evaluation *evaluation, struct summary *summary,
-			  struct tally tally, const struct aggregate_syntax *syntax,
-			  const struct term *value)
+static size_t share_accumulator(struct evaluation *evaluation, struct aggregation *aggregation,
+				struct accumulator accumulator,
+				const struct aggregate_syntax *syntax, const struct expr *value)
 {
-	term_vec *values = &evaluation->site->recipe.tally_values;
+	expr_vec *values = &evaluation->site->ir.accumulator_values;
 
 	/* A value that is missing or constant at one site is not so at all of them. */
 	for (size_t index = 0; index < values->count && syntax->kind != AGGREGATE_LHIST; index++)
-		if (summary->tallies.items[index].kind == tally.kind && value &&
-		    !IS_ONE_OF(value->kind, TERM_CONSTANT, TERM_UNAVAILABLE) &&
-		    term_equal(values->items[index], value))
+		if (aggregation->accumulators.items[index].kind == accumulator.kind && value &&
+		    !IS_ONE_OF(value->kind, EXPR_CONSTANT, EXPR_UNAVAILABLE) &&
+		    expr_equal(values->items[index], value))
 			return index;
-	vec_push(evaluation->arena, &summary->tallies, tally);
+	vec_push(evaluation->arena, &aggregation->accumulators, accumulator);
 	vec_push(evaluation->arena, values, value);
 	return values->count - 1;
 }
 
-static enum tally_kind tally_kind_of(enum aggregate_kind kind)
+static enum accumulator_kind accumulator_kind_of(enum aggregate_kind kind)
 {
-	static const enum tally_kind kinds[] = {
-		[AGGREGATE_COUNT_HITS] = TALLY_COUNT, [AGGREGATE_SUM] = TALLY_SUM,
-		[AGGREGATE_MIN] = TALLY_MIN,	      [AGGREGATE_MAX] = TALLY_MAX,
-		[AGGREGATE_AVG] = TALLY_SUM,	      [AGGREGATE_HIST] = TALLY_POWERS,
-		[AGGREGATE_LHIST] = TALLY_LINEAR,     [AGGREGATE_PERCENTILE] = TALLY_SKETCH,
+	static const enum accumulator_kind kinds[] = {
+		[AGGREGATE_COUNT_HITS] = ACCUMULATOR_COUNT,
+		[AGGREGATE_SUM] = ACCUMULATOR_SUM,
+		[AGGREGATE_MIN] = ACCUMULATOR_MIN,
+		[AGGREGATE_MAX] = ACCUMULATOR_MAX,
+		[AGGREGATE_AVG] = ACCUMULATOR_SUM,
+		[AGGREGATE_HIST] = ACCUMULATOR_POWERS,
+		[AGGREGATE_LHIST] = ACCUMULATOR_LINEAR,
+		[AGGREGATE_PERCENTILE] = ACCUMULATOR_SKETCH,
 	};
 
 	return kinds[kind];
 }
 
 /* Results are often negative. Arguments that are worth summing up, such as sizes, seldom are. */
-static bool is_result(const struct site *site, const struct term *term)
+static bool is_result(const struct site *site, const struct expr *expr)
 {
-	return site->is_return && term->kind == TERM_CONTEXT && term->number == REGISTER_RESULT;
+	return site->is_return && expr->kind == EXPR_CONTEXT && expr->number == REGISTER_RESULT;
 }
 
 static FALLIBLE resolve_aggregate(struct evaluation *evaluation,
-				  const struct aggregate_syntax *syntax, struct summary *summary,
-				  struct aggregate *aggregate)
+				  const struct aggregate_syntax *syntax,
+				  struct aggregation *aggregation, struct aggregate *aggregate)
 {
-	struct tally tally = {.kind = tally_kind_of(syntax->kind)};
+	struct accumulator accumulator = {.kind = accumulator_kind_of(syntax->kind)};
 	struct number number = {0};
 	struct result result = {0};
 
 	if (syntax->value) {
 		TRY(evaluate_expression(evaluation, syntax->value, &result));
 		TRY(result_number(evaluation, &result, syntax->value->span, &number));
-		tally.is_signed =
+		accumulator.is_signed =
 			type_plain(number.type)->is_signed || type_size(number.type) < WORD_SIZE;
-		if (result.is_untyped && is_result(evaluation->site, number.term))
+		if (result.is_untyped && is_result(evaluation->site, number.expr))
 			warn_of_unknown_sign(evaluation, syntax->value);
 	}
 	if (syntax->kind == AGGREGATE_LHIST)
-		TRY(set_bounds(evaluation, syntax, &tally));
-	*aggregate = (struct aggregate){
-		.name = syntax->name,
-		.kind = syntax->kind,
-		.percentile = syntax->percentile,
-		.is_time = result.is_time,
-		.tally = share_tally(evaluation, summary, tally, syntax, number.term)};
+		TRY(set_bounds(evaluation, syntax, &accumulator));
+	*aggregate = (struct aggregate){.name = syntax->name,
+					.kind = syntax->kind,
+					.percentile = syntax->percentile,
+					.is_time = result.is_time,
+					.accumulator = share_accumulator(evaluation, aggregation,
+									 accumulator, syntax,
+									 number.expr)};
 	return NULL;
 }
 
-static FALLIBLE check_names(const struct summary_syntax *syntax)
+static FALLIBLE check_names(const struct aggregation_syntax *syntax)
 {
 	vec_each(aggregate, &syntax->aggregates) {
 		if (aggregate - syntax->aggregates.items == AGGREGATE_COUNT)
@@ -126,26 +131,28 @@ static FALLIBLE check_names(const struct summary_syntax *syntax)
 	return NULL;
 }
 
-struct bprobe_error *resolve_summary(struct evaluation *evaluation,
-				     const struct summary_syntax *syntax, struct summary *summary)
+struct bprobe_error *resolve_aggregation(struct evaluation *evaluation,
+					 const struct aggregation_syntax *syntax,
+					 struct aggregation *aggregation)
 {
 	size_t count = syntax->aggregates.count;
 
 	TRY(check_names(syntax));
-	*summary = (struct summary){
+	*aggregation = (struct aggregation){
 		.aggregates = {.items = NEW_ARRAY(evaluation->arena, struct aggregate, count),
 			       .count = count,
 			       .capacity = count}};
-	/* The tallies with buckets go first: BPF makes room for those before it adds anything. */
+	/* The accumulators with buckets go first: BPF makes room for those before it adds anything.
+	 */
 	for (int with_buckets = 1; with_buckets >= 0; with_buckets--)
 		for (size_t index = 0; index < count; index++)
-			if (has_buckets(tally_kind_of(syntax->aggregates.items[index].kind)) ==
-			    with_buckets)
+			if (has_buckets(accumulator_kind_of(
+				    syntax->aggregates.items[index].kind)) == with_buckets)
 				TRY(resolve_aggregate(evaluation, &syntax->aggregates.items[index],
-						      summary, &summary->aggregates.items[index]));
+						      aggregation,
+						      &aggregation->aggregates.items[index]));
 	evaluation->in_expression = true;
-	TRY(resolve_fields(evaluation, &syntax->keys, FORM_SHORT,
-			   &evaluation->site->recipe.fields));
-	summary->is_gathered = copies_stack(&evaluation->site->recipe.fields);
+	TRY(resolve_fields(evaluation, &syntax->keys, FORM_SHORT, &evaluation->site->ir.fields));
+	aggregation->in_user_space = copies_stack(&evaluation->site->ir.fields);
 	return NULL;
 }

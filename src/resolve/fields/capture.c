@@ -1,4 +1,4 @@
-/* A field with a type of its own: which cells that takes, and how they are shown. */
+/* A field with a type of its own: which fetches that takes, and how they are shown. */
 #include "resolve/expr/evaluate.h"
 
 #include "base/text.h"
@@ -42,7 +42,7 @@ static FALLIBLE find_memory(const struct capturing *state, struct value *memory)
 		return NULL;
 	if (value_unavailable_reason(memory) || (type && !type_is_number(type))) {
 		*memory = value_in_memory(
-			NULL, term_unavailable(state->arena, value_unavailable_reason(memory)
+			NULL, expr_unavailable(state->arena, value_unavailable_reason(memory)
 								     ?: "it is not in memory"));
 		return NULL;
 	}
@@ -60,7 +60,7 @@ static FALLIBLE find_memory(const struct capturing *state, struct value *memory)
 }
 
 /* A negative length gives nothing. */
-static FALLIBLE find_length(const struct capturing *state, const struct term **length)
+static FALLIBLE find_length(const struct capturing *state, const struct expr **length)
 {
 	struct arena *arena = state->arena;
 	const struct type *type = state->result->value.type;
@@ -71,7 +71,7 @@ static FALLIBLE find_length(const struct capturing *state, const struct term **l
 	if (!state->suffix->length) {
 		if (!*length && type_is(type, TYPE_ARRAY) && type_size(type) > 1 &&
 		    !evaluation.as_kernel_does)
-			*length = term_constant(arena, type_size(type));
+			*length = expr_constant(arena, type_size(type));
 		return NULL;
 	}
 	/* What is read at the entry takes its length from there too. */
@@ -79,65 +79,65 @@ static FALLIBLE find_length(const struct capturing *state, const struct term **l
 		evaluation = entry_evaluation(&evaluation);
 	TRY(evaluate_number(&evaluation, state->suffix->length, &number));
 	state->evaluation->needs_raw_arguments |= evaluation.needs_raw_arguments;
-	*length = term_alu(arena, ALU_MULTIPLY, number.term,
-			   term_alu_constant(arena, ALU_GREATER_SIGNED, number.term, 0));
+	*length = expr_alu(arena, ALU_MULTIPLY, number.expr,
+			   expr_alu_constant(arena, ALU_GREATER_SIGNED, number.expr, 0));
 	return NULL;
 }
 
-static struct shape span_shape(const struct capturing *state, enum shape_kind kind,
-			       struct cell cell)
+static struct display_type span_display(const struct capturing *state, enum display_kind kind,
+					struct fetch fetch)
 {
 	if (state->suffix->in_user_memory)
-		cell.space = SPACE_USER;
-	return (struct shape){.kind = kind,
-			      .style = state->suffix->style,
-			      .cell = add_cell(state->arena, state->field, cell)};
+		fetch.space = SPACE_USER;
+	return (struct display_type){.kind = kind,
+				     .style = state->suffix->style,
+				     .fetch = add_fetch(state->arena, state->field, fetch)};
 }
 
 static FALLIBLE capture_span(const struct capturing *state)
 {
 	enum style style = state->suffix->style;
 	struct value memory;
-	struct cell cell;
+	struct fetch fetch;
 
 	TRY(find_memory(state, &memory));
-	cell = (struct cell){.kind = style == STYLE_STRING  ? CELL_TEXT
-				     : style == STYLE_BYTES ? CELL_BYTES
-							    : CELL_TEXT_LIST,
-			     .space = memory.space,
-			     .term = memory.term};
+	fetch = (struct fetch){.kind = style == STYLE_STRING  ? FETCH_TEXT
+				       : style == STYLE_BYTES ? FETCH_BYTES
+							      : FETCH_TEXT_LIST,
+			       .space = memory.space,
+			       .expr = memory.expr};
 	if (style != STYLE_ARGV)
-		TRY(find_length(state, &cell.length));
-	if (style != STYLE_ARGV && type_is_sequence(state->result->value.type) && !cell.length) {
-		cell = string_cell(state->arena, &state->result->value);
-		cell.kind = style == STYLE_STRING ? CELL_TEXT : CELL_BYTES;
+		TRY(find_length(state, &fetch.length));
+	if (style != STYLE_ARGV && type_is_sequence(state->result->value.type) && !fetch.length) {
+		fetch = string_fetch(state->arena, &state->result->value);
+		fetch.kind = style == STYLE_STRING ? FETCH_TEXT : FETCH_BYTES;
 	}
-	state->field->shape = span_shape(state,
-					 style == STYLE_STRING	? SHAPE_TEXT
-					 : style == STYLE_BYTES ? SHAPE_BYTES
-								: SHAPE_TEXT_LIST,
-					 cell);
+	state->field->display = span_display(state,
+					     style == STYLE_STRING  ? DISPLAY_TEXT
+					     : style == STYLE_BYTES ? DISPLAY_BYTES
+								    : DISPLAY_TEXT_LIST,
+					     fetch);
 	return NULL;
 }
 
 static FALLIBLE capture_strings(const struct capturing *state)
 {
 	struct arena *arena = state->arena;
-	struct shape *elements = NEW_ARRAY(arena, struct shape, state->suffix->count);
+	struct display_type *elements = NEW_ARRAY(arena, struct display_type, state->suffix->count);
 	struct value memory;
 
 	TRY(find_memory(state, &memory));
 	for (size_t index = 0; index < state->suffix->count; index++)
-		elements[index] =
-			span_shape(state, SHAPE_TEXT,
-				   (struct cell){.kind = CELL_TEXT,
-						 .space = memory.space,
-						 .term = term_load(arena,
-								   term_offset(arena, memory.term,
-									       index * WORD_SIZE),
-								   WORD_SIZE, memory.space)});
-	state->field->shape = (struct shape){
-		.kind = SHAPE_ARRAY, .count = state->suffix->count, .children = elements};
+		elements[index] = span_display(
+			state, DISPLAY_TEXT,
+			(struct fetch){.kind = FETCH_TEXT,
+				       .space = memory.space,
+				       .expr = expr_load(
+					       arena,
+					       expr_offset(arena, memory.expr, index * WORD_SIZE),
+					       WORD_SIZE, memory.space)});
+	state->field->display = (struct display_type){
+		.kind = DISPLAY_ARRAY, .count = state->suffix->count, .children = elements};
 	return NULL;
 }
 
@@ -171,9 +171,9 @@ static FALLIBLE capture_file_name(const struct capturing *state)
 				value_number(arena, &value));
 	for (size_t step = is_file ? 0 : 2; step < COUNT_OF(path); step++)
 		TRY(follow(arena, &value, path[step]));
-	state->field->shape =
-		span_shape(state, SHAPE_TEXT,
-			   (struct cell){.kind = CELL_TEXT, .term = value_number(arena, &value)});
+	state->field->display = span_display(
+		state, DISPLAY_TEXT,
+		(struct fetch){.kind = FETCH_TEXT, .expr = value_number(arena, &value)});
 	return NULL;
 }
 
@@ -191,33 +191,34 @@ static const struct type *find_enum(const struct evaluation *evaluation, const c
 	return type;
 }
 
-static FALLIBLE number_shape(const struct capturing *state, const struct type *own,
-			     struct shape *shape)
+static FALLIBLE number_display(const struct capturing *state, const struct type *own,
+			       struct display_type *display)
 {
 	const struct suffix *suffix = state->suffix;
 	const struct evaluation *evaluation = state->evaluation;
 	unsigned size = suffix->size ?: type_is_number(own) ? type_size(own) : WORD_SIZE;
 
-	*shape = (struct shape){.kind = SHAPE_NUMBER,
-				.style = suffix->style,
-				.is_signed = suffix->style == STYLE_SIGNED,
-				.is_time = state->result->is_time &&
-					   IS_ONE_OF(suffix->style, STYLE_UNSIGNED, STYLE_SIGNED),
-				.bits = (uint64_t)(size < WORD_SIZE ? size : WORD_SIZE) * 8};
+	*display = (struct display_type){
+		.kind = DISPLAY_NUMBER,
+		.style = suffix->style,
+		.is_signed = suffix->style == STYLE_SIGNED,
+		.is_time = state->result->is_time &&
+			   IS_ONE_OF(suffix->style, STYLE_UNSIGNED, STYLE_SIGNED),
+		.bits = (uint64_t)(size < WORD_SIZE ? size : WORD_SIZE) * 8};
 	if (suffix->style == STYLE_ERRNO || suffix->style == STYLE_SYSCALL)
-		shape->is_signed = own && !type_is(own, TYPE_POINTER);
+		display->is_signed = own && !type_is(own, TYPE_POINTER);
 	if (suffix->style != STYLE_ENUM)
 		return NULL;
-	shape->enumeration = find_enum(evaluation, suffix->enum_name);
-	if (!shape->enumeration)
+	display->enumeration = find_enum(evaluation, suffix->enum_name);
+	if (!display->enumeration)
 		TRY(site_check_unambiguous(evaluation->resolver, evaluation->site,
 					   suffix->enum_name, suffix->span));
-	if (!type_is(shape->enumeration, TYPE_ENUM))
+	if (!type_is(display->enumeration, TYPE_ENUM))
 		return error_at(suffix->span, "no enum '%s' is known here", suffix->enum_name);
-	shape->enumeration = type_plain(shape->enumeration);
-	shape->is_signed = shape->enumeration->is_signed;
+	display->enumeration = type_plain(display->enumeration);
+	display->is_signed = display->enumeration->is_signed;
 	if (!type_is_number(own))
-		shape->bits = shape->enumeration->size * 8;
+		display->bits = display->enumeration->size * 8;
 	return NULL;
 }
 
@@ -225,62 +226,62 @@ static FALLIBLE capture_array(const struct capturing *state)
 {
 	const struct suffix *suffix = state->suffix;
 	const struct type *own = state->result->value.type;
-	struct shape *element = NEW_ARRAY(state->arena, struct shape, 1);
+	struct display_type *element = NEW_ARRAY(state->arena, struct display_type, 1);
 	uint64_t count = suffix->count ?: 1, stride;
 	struct value memory;
 
 	TRY(find_memory(state, &memory));
-	TRY(number_shape(state,
-			 type_is(own, TYPE_ARRAY) || type_is(own, TYPE_POINTER)
-				 ? type_plain(own)->target
-				 : NULL,
-			 element));
+	TRY(number_display(state,
+			   type_is(own, TYPE_ARRAY) || type_is(own, TYPE_POINTER)
+				   ? type_plain(own)->target
+				   : NULL,
+			   element));
 	if (suffix->style == STYLE_IP6)
-		*element = (struct shape){.kind = SHAPE_BYTES,
-					  .style = STYLE_IP6,
-					  .bits = (uint64_t)suffix->size * 8};
+		*element = (struct display_type){.kind = DISPLAY_BYTES,
+						 .style = STYLE_IP6,
+						 .bits = (uint64_t)suffix->size * 8};
 	stride = element->bits;
 	if (suffix->style == STYLE_BITFIELD) {
 		element->bit_offset = suffix->first_bit;
 		element->bits = suffix->bits;
 	}
-	add_cell(state->arena, state->field,
-		 (struct cell){.kind = CELL_MEMORY,
-			       .space = memory.space,
-			       .term = memory.term,
-			       .size = count * stride / 8});
-	state->field->shape = !suffix->count ? *element
-					     : (struct shape){.kind = SHAPE_ARRAY,
-							      .count = count,
-							      .stride_bits = stride,
-							      .children = element};
+	add_fetch(state->arena, state->field,
+		  (struct fetch){.kind = FETCH_MEMORY,
+				 .space = memory.space,
+				 .expr = memory.expr,
+				 .size = count * stride / 8});
+	state->field->display = !suffix->count ? *element
+					       : (struct display_type){.kind = DISPLAY_ARRAY,
+								       .count = count,
+								       .stride_bits = stride,
+								       .children = element};
 	return NULL;
 }
 
 static FALLIBLE capture_number(const struct capturing *state)
 {
 	const struct suffix *suffix = state->suffix;
-	struct shape *shape = &state->field->shape;
+	struct display_type *display = &state->field->display;
 	struct value value = state->result->value;
 	struct arena *arena = state->arena;
-	const struct term *term;
+	const struct expr *expr;
 
-	TRY(number_shape(state, value.type, shape));
+	TRY(number_display(state, value.type, display));
 	if (suffix->style == STYLE_FLOAT && type_is(value.type, TYPE_FLOAT))
 		return capture_declared(arena, &value, state->field);
 	/* tracefs goes by the bits that are there; bprobe's own forms convert the declared value.
 	 */
 	if (is_reinterpreted(state))
-		value.type = type_integer(shape->bits / 8, false);
+		value.type = type_integer(display->bits / 8, false);
 	else if (state->evaluation->as_kernel_does && !value.bits)
 		value.type = NULL;
-	term = term_bits(arena, value_number(arena, &value), suffix->first_bit,
-			 suffix->bits ?: shape->bits, shape->is_signed);
+	expr = expr_bits(arena, value_number(arena, &value), suffix->first_bit,
+			 suffix->bits ?: display->bits, display->is_signed);
 	if (suffix->style == STYLE_BIG_ENDIAN) {
-		term = term_alu_constant(arena, ALU_SWAP_BYTES, term, shape->bits);
-		shape->style = STYLE_UNSIGNED;
+		expr = expr_alu_constant(arena, ALU_SWAP_BYTES, expr, display->bits);
+		display->style = STYLE_UNSIGNED;
 	}
-	add_cell(arena, state->field, (struct cell){.kind = CELL_NUMBER, .term = term});
+	add_fetch(arena, state->field, (struct fetch){.kind = FETCH_NUMBER, .expr = expr});
 	return NULL;
 }
 
@@ -308,7 +309,7 @@ static FALLIBLE capture_typed(const struct capturing *state)
 	TRY(is_read_from_memory(state) ? capture_array(state) : capture_number(state));
 	if (suffix->style == STYLE_SYMBOL || suffix->style == STYLE_SYMBOL_STRING)
 		if (state->evaluation->site->kind == SITE_USER)
-			add_image_cell(state->arena, state->field);
+			add_exec_id_fetch(state->arena, state->field);
 	return NULL;
 }
 
@@ -357,7 +358,7 @@ static FALLIBLE retype(const struct capturing *state, struct result *result)
 	if (!succeeded(result_number(state->evaluation, result, state->span, &number)))
 		return error_at(state->suffix->span, "this is always shown as a %s",
 				result->field->type_name);
-	*result = result_of_number(number.term, number.type);
+	*result = result_of_number(number.expr, number.type);
 	result->is_argument = true;
 	return NULL;
 }
@@ -401,7 +402,7 @@ struct bprobe_error *capture(struct evaluation *evaluation, const struct result 
 				  .field = field};
 
 	if (result.field &&
-	    (!suffix || (!result.has_value && result.field->shape.style == STYLE_STRING &&
+	    (!suffix || (!result.has_value && result.field->display.style == STYLE_STRING &&
 			 suffix->style == STYLE_STRING && !suffix->count && !suffix->length))) {
 		*field = *result.field;
 		return NULL;
@@ -415,12 +416,12 @@ struct bprobe_error *capture(struct evaluation *evaluation, const struct result 
 				      : capture_declared(state.arena, &result.value, field),
 			 span));
 	if (suffix && suffix->style == STYLE_SYSCALL)
-		add_abi_cell(evaluation, original, field);
+		add_abi_fetch(evaluation, original, field);
 	if (!suffix && state.suffix)
 		field->type_name = implied_name(state.arena, state.suffix);
-	field->shape.is_time |= result.is_time && !suffix;
+	field->display.is_time |= result.is_time && !suffix;
 	if (result.is_from_entry)
-		vec_each(cell, &field->cells)
-			cell->time = CELL_AT_ENTRY;
+		vec_each(fetch, &field->fetches)
+			fetch->time = FETCH_AT_ENTRY;
 	return NULL;
 }

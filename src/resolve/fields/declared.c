@@ -5,65 +5,66 @@
 #include "base/text.h"
 #include "lang/sequence.h"
 
-#define SHAPE_COUNT_MAX 16384
+#define DISPLAY_COUNT_MAX 16384
 #define STRING_DEPTH_MAX 3
 
 struct builder {
 	struct arena *arena;
 	struct field *field;
-	size_t shapes;
+	size_t displays;
 };
 
-size_t add_cell(struct arena *arena, struct field *field, struct cell cell)
+size_t add_fetch(struct arena *arena, struct field *field, struct fetch fetch)
 {
-	vec_push(arena, &field->cells, cell);
-	return field->cells.count - 1;
+	vec_push(arena, &field->fetches, fetch);
+	return field->fetches.count - 1;
 }
 
-void add_image_cell(struct arena *arena, struct field *field)
+void add_exec_id_fetch(struct arena *arena, struct field *field)
 {
-	field->shape.has_image = true;
-	add_cell(arena, field,
-		 (struct cell){.kind = CELL_NUMBER, .term = term_builtin(arena, BUILTIN_IMAGE)});
+	field->display.has_exec_id = true;
+	add_fetch(
+		arena, field,
+		(struct fetch){.kind = FETCH_NUMBER, .expr = expr_builtin(arena, BUILTIN_EXEC_ID)});
 }
 
-static bool is_from_entry(const struct term *term)
+static bool is_from_entry(const struct expr *expr)
 {
-	return term->kind == TERM_SAVED && term->cell->time == CELL_AT_ENTRY;
+	return expr->kind == EXPR_SAVED && expr->fetch->time == FETCH_AT_ENTRY;
 }
 
 /* By the return, an argument's text can have been freed, or moved with its stack. */
-struct cell string_cell(struct arena *arena, const struct value *value)
+struct fetch string_fetch(struct arena *arena, const struct value *value)
 {
 	struct sequence sequence = sequence_of(arena, value);
-	struct cell cell = {.kind = CELL_TEXT,
-			    .term = value_number(arena, &sequence.start),
-			    .length = value_number(arena, &sequence.length)};
+	struct fetch fetch = {.kind = FETCH_TEXT,
+			      .expr = value_number(arena, &sequence.start),
+			      .length = value_number(arena, &sequence.length)};
 
-	if (is_from_entry(cell.term) && is_from_entry(cell.length))
-		return (struct cell){.kind = CELL_TEXT,
-				     .time = CELL_AT_ENTRY,
-				     .term = cell.term->cell->term,
-				     .length = cell.length->cell->term};
-	return cell;
+	if (is_from_entry(fetch.expr) && is_from_entry(fetch.length))
+		return (struct fetch){.kind = FETCH_TEXT,
+				      .time = FETCH_AT_ENTRY,
+				      .expr = fetch.expr->fetch->expr,
+				      .length = fetch.length->fetch->expr};
+	return fetch;
 }
 
-static struct shape scalar_shape(const struct type *type)
+static struct display_type scalar_display(const struct type *type)
 {
 	const struct type *plain = type_plain(type);
-	struct shape shape = {.kind = SHAPE_NUMBER,
-			      .style = plain->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
-			      .is_signed = plain->is_signed,
-			      .bits = type_size(type) * 8};
+	struct display_type display = {.kind = DISPLAY_NUMBER,
+				       .style = plain->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
+				       .is_signed = plain->is_signed,
+				       .bits = type_size(type) * 8};
 
 	if (plain->kind == TYPE_POINTER)
-		shape.style = STYLE_HEX;
+		display.style = STYLE_HEX;
 	else if (plain->kind == TYPE_FLOAT)
-		shape.style = STYLE_FLOAT;
+		display.style = STYLE_FLOAT;
 	else if (plain->kind == TYPE_ENUM)
-		shape.style = STYLE_ENUM;
-	shape.enumeration = plain->kind == TYPE_ENUM ? plain : NULL;
-	return shape;
+		display.style = STYLE_ENUM;
+	display.enumeration = plain->kind == TYPE_ENUM ? plain : NULL;
+	return display;
 }
 
 static bool is_scalar(const struct type *type)
@@ -134,64 +135,65 @@ static const char *why_unreadable(const struct type *type)
 
 static FALLIBLE check_size(struct builder *builder, unsigned depth)
 {
-	if (depth > NESTING_MAX || ++builder->shapes > SHAPE_COUNT_MAX)
+	if (depth > NESTING_MAX || ++builder->displays > DISPLAY_COUNT_MAX)
 		return error_hint(error_input("this has too many parts to show"), "name a member");
 	return NULL;
 }
 
-/* The shape of an object whose bytes are in a cell, from `bit_offset` on. */
-static FALLIBLE in_cell(struct builder *builder, const struct member *object, size_t cell,
-			unsigned depth, struct shape *shape)
+/* The display type of an object whose bytes are in a fetch, from `bit_offset` on. */
+static FALLIBLE in_fetch(struct builder *builder, const struct member *object, size_t fetch,
+			 unsigned depth, struct display_type *display)
 {
 	const struct type *plain = type_plain(object->type);
 	member_vec members = {0};
-	struct shape *children;
+	struct display_type *children;
 
 	TRY(check_size(builder, depth));
 	if (plain->has_odd_encoding)
 		return error_hint(error_input("this holds a %s, which cannot be read", plain->name),
 				  "name another member");
-	*shape = is_scalar(plain) ? scalar_shape(plain)
-				  : (struct shape){.kind = SHAPE_TEXT,
-						   .style = STYLE_STRING,
-						   .bits = type_size(plain) * 8};
-	shape->cell = cell;
-	shape->name = object->name;
-	shape->bit_offset = object->bit_offset;
-	shape->bits = object->bits ?: shape->bits;
+	*display = is_scalar(plain) ? scalar_display(plain)
+				    : (struct display_type){.kind = DISPLAY_TEXT,
+							    .style = STYLE_STRING,
+							    .bits = type_size(plain) * 8};
+	display->fetch = fetch;
+	display->name = object->name;
+	display->bit_offset = object->bit_offset;
+	display->bits = object->bits ?: display->bits;
 	if (is_scalar(plain) || type_is_text_array(plain))
 		return NULL;
 	if (plain->kind == TYPE_ARRAY)
 		vec_push(builder->arena, &members, {.type = plain->target});
 	else
 		members = shown_members(builder->arena, plain);
-	shape->kind = plain->kind == TYPE_ARRAY ? SHAPE_ARRAY : SHAPE_STRUCT;
-	shape->count = plain->kind == TYPE_ARRAY ? plain->count : members.count;
-	shape->stride_bits = plain->kind == TYPE_ARRAY ? type_size(plain->target) * 8 : 0;
-	shape->children = children = NEW_ARRAY(builder->arena, struct shape, members.count);
+	display->kind = plain->kind == TYPE_ARRAY ? DISPLAY_ARRAY : DISPLAY_STRUCT;
+	display->count = plain->kind == TYPE_ARRAY ? plain->count : members.count;
+	display->stride_bits = plain->kind == TYPE_ARRAY ? type_size(plain->target) * 8 : 0;
+	display->children = children =
+		NEW_ARRAY(builder->arena, struct display_type, members.count);
 	vec_each(member, &members) {
 		/* Damaged debug information can put a member outside its struct. */
 		if (member->bit_offset + (member->bits ?: type_size(member->type) * 8) >
 			    type_size(plain) * 8 &&
-		    shape->count)
+		    display->count)
 			return error_input("the layout of %s makes no sense",
 					   type_text(builder->arena, plain));
 		member->bit_offset += object->bit_offset;
-		TRY(in_cell(builder, member, cell, depth + 1, children++));
+		TRY(in_fetch(builder, member, fetch, depth + 1, children++));
 	}
 	return NULL;
 }
 
 static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
-			 struct shape *shape);
+			 struct display_type *display);
 
 /* An object that is not in memory as a whole: each part is read, and can fail, on its own. */
 static FALLIBLE part_by_part(struct builder *builder, const struct value *value, unsigned depth,
-			     struct shape *shape)
+			     struct display_type *display)
 {
 	const struct type *plain = type_plain(value->type);
 	member_vec members = shown_members(builder->arena, plain);
-	struct shape *children;
+	struct display_type *children;
 
 	for (uint64_t index = 0; plain->kind == TYPE_ARRAY && index < plain->count; index++) {
 		TRY(check_size(builder, depth));
@@ -200,10 +202,11 @@ static FALLIBLE part_by_part(struct builder *builder, const struct value *value,
 			  .type = plain->target,
 			  .bit_offset = index * type_size(plain->target) * 8});
 	}
-	children = NEW_ARRAY(builder->arena, struct shape, members.count);
-	*shape = (struct shape){.kind = plain->kind == TYPE_ARRAY ? SHAPE_ARRAY : SHAPE_STRUCT,
-				.count = members.count,
-				.children = children};
+	children = NEW_ARRAY(builder->arena, struct display_type, members.count);
+	*display = (struct display_type){.kind = plain->kind == TYPE_ARRAY ? DISPLAY_ARRAY
+									   : DISPLAY_STRUCT,
+					 .count = members.count,
+					 .children = children};
 	vec_each(member, &members) {
 		struct value part = value_part(builder->arena, value, member->type,
 					       member->bit_offset, member->bits);
@@ -214,11 +217,11 @@ static FALLIBLE part_by_part(struct builder *builder, const struct value *value,
 	return NULL;
 }
 
-/* Text, or a number wider than a word, in registers: consecutive cells lie side by side. */
+/* Text, or a number wider than a word, in registers: consecutive fetches lie side by side. */
 static FALLIBLE word_by_word(struct builder *builder, const struct value *value, unsigned depth,
-			     struct shape *shape)
+			     struct display_type *display)
 {
-	size_t first = builder->field->cells.count;
+	size_t first = builder->field->fetches.count;
 	uint64_t bits = type_size(value->type) * 8;
 
 	for (uint64_t at = 0; at < bits; at += 64) {
@@ -226,11 +229,11 @@ static FALLIBLE word_by_word(struct builder *builder, const struct value *value,
 					       bits - at < 64 ? bits - at : 64);
 
 		TRY(check_size(builder, depth));
-		add_cell(builder->arena, builder->field,
-			 (struct cell){.kind = CELL_NUMBER,
-				       .term = value_number(builder->arena, &word)});
+		add_fetch(builder->arena, builder->field,
+			  (struct fetch){.kind = FETCH_NUMBER,
+					 .expr = value_number(builder->arena, &word)});
 	}
-	return in_cell(builder, &(struct member){.type = value->type}, first, depth, shape);
+	return in_fetch(builder, &(struct member){.type = value->type}, first, depth, display);
 }
 
 static bool needs_parts(const struct type *type, unsigned depth)
@@ -244,7 +247,7 @@ static bool needs_parts(const struct type *type, unsigned depth)
 }
 
 static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
-			 struct shape *shape)
+			 struct display_type *display)
 {
 	const char *reason = why_unreadable(value->type) ?: value_unavailable_reason(value);
 	uint64_t size = type_size(value->type);
@@ -252,20 +255,21 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 
 	TRY(check_size(builder, depth));
 	if (type_is_string(value->type)) {
-		*shape = (struct shape){
-			.kind = SHAPE_TEXT,
+		*display = (struct display_type){
+			.kind = DISPLAY_TEXT,
 			.style = STYLE_STRING,
-			.cell = add_cell(arena, builder->field, string_cell(arena, value))};
+			.fetch = add_fetch(arena, builder->field, string_fetch(arena, value))};
 		return NULL;
 	}
 	if (reason || (is_scalar(value->type) && size <= WORD_SIZE)) {
-		*shape = is_scalar(value->type) && size <= WORD_SIZE ? scalar_shape(value->type)
-								     : (struct shape){.bits = 64};
-		shape->cell =
-			add_cell(arena, builder->field,
-				 (struct cell){.kind = CELL_NUMBER,
-					       .term = reason ? term_unavailable(arena, reason)
-							      : value_number(arena, value)});
+		*display = is_scalar(value->type) && size <= WORD_SIZE
+				   ? scalar_display(value->type)
+				   : (struct display_type){.bits = 64};
+		display->fetch =
+			add_fetch(arena, builder->field,
+				  (struct fetch){.kind = FETCH_NUMBER,
+						 .expr = reason ? expr_unavailable(arena, reason)
+								: value_number(arena, value)});
 		return NULL;
 	}
 	if (size > FIXED_RECORD_MAX)
@@ -273,16 +277,16 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 					      type_text(arena, value->type), FIXED_RECORD_MAX),
 				  "name a member, or give a type such as u32[16]");
 	if (value->place == VALUE_IN_MEMORY && !needs_parts(value->type, 0))
-		return in_cell(builder, &(struct member){.type = value->type},
-			       add_cell(arena, builder->field,
-					(struct cell){.kind = CELL_MEMORY,
-						      .space = value->space,
-						      .term = value->term,
-						      .size = size}),
-			       depth, shape);
+		return in_fetch(builder, &(struct member){.type = value->type},
+				add_fetch(arena, builder->field,
+					  (struct fetch){.kind = FETCH_MEMORY,
+							 .space = value->space,
+							 .expr = value->expr,
+							 .size = size}),
+				depth, display);
 	if (is_scalar(value->type) || type_is_text_array(value->type))
-		return word_by_word(builder, value, depth, shape);
-	return part_by_part(builder, value, depth, shape);
+		return word_by_word(builder, value, depth, display);
+	return part_by_part(builder, value, depth, display);
 }
 
 struct bprobe_error *capture_declared(struct arena *arena, const struct value *value,
@@ -293,5 +297,6 @@ struct bprobe_error *capture_declared(struct arena *arena, const struct value *v
 	    (!type_is_composite(value->type) || type_plain(value->type)->is_incomplete))
 		return error_hint(error_input("the size of %s is not known", field->type_name),
 				  "give a type, such as :x64, or take its address with &");
-	return of_value(&(struct builder){.arena = arena, .field = field}, value, 0, &field->shape);
+	return of_value(&(struct builder){.arena = arena, .field = field}, value, 0,
+			&field->display);
 }

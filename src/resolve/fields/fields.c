@@ -39,25 +39,26 @@ static FALLIBLE add_field(struct field_list *list, const struct field_syntax *sy
 			  const char *default_name, struct result result)
 {
 	struct evaluation *evaluation = list->evaluation;
-	const struct node *fetch = syntax->fetch;
+	const struct node *fetcharg = syntax->fetcharg;
 	struct field *field = NEW_ARRAY(evaluation->arena, struct field, 1);
 
 	if (list->fields->count == FIELD_COUNT_MAX)
 		return error_at(syntax->span, "an event can have %d fields", FIELD_COUNT_MAX);
 	if (syntax->name && is_taken(list, syntax->name, false))
 		return error_at(syntax->span, "two fields are named '%s'", syntax->name);
-	TRY(capture(evaluation, &result, syntax->suffix, fetch->span, field));
+	TRY(capture(evaluation, &result, syntax->suffix, fetcharg->span, field));
 	field->name = syntax->name ?: free_name(list, default_name);
-	field->source = arena_strndup(evaluation->arena, evaluation->spec->text + fetch->span.start,
-				      fetch->span.end - fetch->span.start);
+	field->source =
+		arena_strndup(evaluation->arena, evaluation->spec->text + fetcharg->span.start,
+			      fetcharg->span.end - fetcharg->span.start);
 	vec_push(evaluation->arena, list->fields, *field);
 	if (syntax->suffix)
 		show_as(&result, field);
 	vec_push(evaluation->arena, &evaluation->bindings,
 		 {.name = field->name,
-		  .hides_variable = syntax->name ||
-				    (syntax->suffix &&
-				     (fetch->kind == NODE_NAME || fetch->kind == NODE_ARGUMENT)),
+		  .hides_variable =
+			  syntax->name || (syntax->suffix && (fetcharg->kind == NODE_NAME ||
+							      fetcharg->kind == NODE_ARGUMENT)),
 		  .result = result});
 	return NULL;
 }
@@ -85,9 +86,9 @@ static FALLIBLE expand(struct field_list *list, const struct field_syntax *synta
 	if (list->has_expanded)
 		return error_at(syntax->span, "the arguments are already among the fields");
 	list->has_expanded = true;
-	if (site->tracepoint && !is_builtin(syntax->fetch, "arg*"))
+	if (site->tracepoint && !is_builtin(syntax->fetcharg, "arg*"))
 		return expand_format(list, syntax);
-	if (!(is_builtin(syntax->fetch, "vars")
+	if (!(is_builtin(syntax->fetcharg, "vars")
 		      ? site_variables(evaluation->resolver, site, &variables)
 		      : list_arguments(evaluation, &variables)))
 		return error_hint(error_at(syntax->span, "the parameters of %s are not known",
@@ -106,32 +107,32 @@ static FALLIBLE expand(struct field_list *list, const struct field_syntax *synta
 static FALLIBLE add_argument(struct field_list *list, const struct field_syntax *syntax)
 {
 	struct evaluation *evaluation = list->evaluation;
-	const struct node *fetch = syntax->fetch;
+	const struct node *fetcharg = syntax->fetcharg;
 	const char *name = default_field_name(syntax, list->naming);
 	variable_vec arguments = {0};
 	struct result result;
 
-	if (!list_arguments(evaluation, &arguments) || fetch->number > arguments.count) {
-		TRY(evaluate_expression(evaluation, fetch, &result));
+	if (!list_arguments(evaluation, &arguments) || fetcharg->number > arguments.count) {
+		TRY(evaluate_expression(evaluation, fetcharg, &result));
 		return add_field(list, syntax, name, result);
 	}
-	result = result_of(arguments.items[fetch->number - 1].value);
+	result = result_of(arguments.items[fetcharg->number - 1].value);
 	result.is_argument = true;
 	if (list->naming == FORM_SHORT || !syntax->suffix ||
 	    !IS_ONE_OF(syntax->suffix->style, STYLE_DENTRY, STYLE_FILE))
-		name = arguments.items[fetch->number - 1].name ?: name;
+		name = arguments.items[fetcharg->number - 1].name ?: name;
 	return add_field(list, syntax, name, result);
 }
 
-/* Whether tracefs could have been given this fetch. If not, it has no meaning there to keep. */
-static bool is_kernel_fetch(const struct node *node)
+/* Whether tracefs could have been given this fetcharg. If not, it has no meaning there to keep. */
+static bool is_kernel_fetcharg(const struct node *node)
 {
 	switch (node->kind) {
 	case NODE_MEMBER:
-		return node->left->kind != NODE_ARGUMENT && is_kernel_fetch(node->left) &&
+		return node->left->kind != NODE_ARGUMENT && is_kernel_fetcharg(node->left) &&
 		       (node->through_pointer || node->left->kind == NODE_MEMBER);
 	case NODE_DEREFERENCE:
-		return is_kernel_fetch(node->left);
+		return is_kernel_fetcharg(node->left);
 	case NODE_BUILTIN:
 		return is_builtin(node, "retval") || is_builtin(node, "arg*") ||
 		       is_builtin(node, "stack");
@@ -163,22 +164,23 @@ static bool is_kernel_fetch(const struct node *node)
 static FALLIBLE resolve_field(struct field_list *list, const struct field_syntax *syntax)
 {
 	struct evaluation *evaluation = list->evaluation;
-	const struct node *fetch = syntax->fetch;
+	const struct node *fetcharg = syntax->fetcharg;
 	struct result result;
 
 	if (!syntax->name && !syntax->suffix &&
-	    (is_builtin(fetch, "arg*") || is_builtin(fetch, "params") || is_builtin(fetch, "vars")))
+	    (is_builtin(fetcharg, "arg*") || is_builtin(fetcharg, "params") ||
+	     is_builtin(fetcharg, "vars")))
 		return expand(list, syntax);
-	if (!syntax->name && fetch->kind == NODE_ARGUMENT)
+	if (!syntax->name && fetcharg->kind == NODE_ARGUMENT)
 		return add_argument(list, syntax);
-	TRY(evaluate(evaluation, fetch, &result));
+	TRY(evaluate(evaluation, fetcharg, &result));
 	/* A uprobe's $retval is a raw word to tracefs, whatever debug information there is. */
 	if (evaluation->as_kernel_does && evaluation->site->kind == SITE_USER)
-		result = result_of_number(term_register(evaluation->arena, REGISTER_RESULT), NULL);
+		result = result_of_number(expr_register(evaluation->arena, REGISTER_RESULT), NULL);
 	return add_field(list, syntax, default_field_name(syntax, list->naming), result);
 }
 
-static bool keeps_kernel_meaning(const struct field_list *list, const struct node *fetch)
+static bool keeps_kernel_meaning(const struct field_list *list, const struct node *fetcharg)
 {
 	const struct site *site = list->evaluation->site;
 	enum place_kind place = site->spec->place.kind;
@@ -186,9 +188,9 @@ static bool keeps_kernel_meaning(const struct field_list *list, const struct nod
 	if (list->naming != FORM_KERNEL)
 		return false;
 	if (site->kind == SITE_USER)
-		return place == PLACE_ADDRESS && site->is_return && is_builtin(fetch, "retval");
+		return place == PLACE_ADDRESS && site->is_return && is_builtin(fetcharg, "retval");
 	return site->kind == SITE_KERNEL && IS_ONE_OF(place, PLACE_FUNCTION, PLACE_ADDRESS) &&
-	       is_kernel_fetch(fetch);
+	       is_kernel_fetcharg(fetcharg);
 }
 
 struct bprobe_error *resolve_fields(struct evaluation *evaluation, const field_syntax_vec *syntax,
@@ -198,7 +200,7 @@ struct bprobe_error *resolve_fields(struct evaluation *evaluation, const field_s
 		.evaluation = evaluation, .syntax = syntax, .naming = naming, .fields = fields};
 
 	vec_each(each, syntax) {
-		evaluation->as_kernel_does = keeps_kernel_meaning(&list, each->fetch);
+		evaluation->as_kernel_does = keeps_kernel_meaning(&list, each->fetcharg);
 		TRY(resolve_field(&list, each));
 	}
 	evaluation->as_kernel_does = false;
@@ -207,31 +209,31 @@ struct bprobe_error *resolve_fields(struct evaluation *evaluation, const field_s
 
 static bool same_storage(const struct field *first, const struct field *second)
 {
-	if (first->cells.count != second->cells.count)
+	if (first->fetches.count != second->fetches.count)
 		return false;
-	for (size_t index = 0; index < first->cells.count; index++)
-		if (first->cells.items[index].kind != second->cells.items[index].kind ||
-		    first->cells.items[index].size != second->cells.items[index].size)
+	for (size_t index = 0; index < first->fetches.count; index++)
+		if (first->fetches.items[index].kind != second->fetches.items[index].kind ||
+		    first->fetches.items[index].size != second->fetches.items[index].size)
 			return false;
 	return true;
 }
 
-static bool same_shape(const struct shape *first, const struct shape *second)
+static bool same_display(const struct display_type *first, const struct display_type *second)
 {
 	return first->kind == second->kind && first->style == second->style &&
 	       first->bits == second->bits && first->count == second->count &&
 	       (!first->stride_bits || !second->stride_bits ||
-		same_shape(first->children, second->children));
+		same_display(first->children, second->children));
 }
 
 /* One string is as good as another, wherever it comes from. */
 static bool is_any_text(const struct field *field)
 {
-	return field->shape.kind == SHAPE_TEXT || field->shape.kind == SHAPE_LITERAL;
+	return field->display.kind == DISPLAY_TEXT || field->display.kind == DISPLAY_LITERAL;
 }
 
 struct bprobe_error *check_same_fields(const field_vec *first, const field_vec *second,
-				       bool same_cells)
+				       bool same_fetches)
 {
 	if (first->count != second->count)
 		return error_input("it has %zu field%s there, and %zu here", first->count,
@@ -242,12 +244,12 @@ struct bprobe_error *check_same_fields(const field_vec *first, const field_vec *
 		if (!same(there->name, here->name))
 			return error_input("field %zu is '%s' there, and '%s' here", index + 1,
 					   there->name, here->name);
-		if (same_cells ? !same_shape(&there->shape, &here->shape) ||
-					 !same_storage(there, here) ||
-					 (there->shape.kind == SHAPE_LITERAL &&
-					  !same(there->shape.literal, here->shape.literal))
-			       : !same_shape(&there->shape, &here->shape) &&
-					 !(is_any_text(there) && is_any_text(here)))
+		if (same_fetches ? !same_display(&there->display, &here->display) ||
+					   !same_storage(there, here) ||
+					   (there->display.kind == DISPLAY_LITERAL &&
+					    !same(there->display.literal, here->display.literal))
+				 : !same_display(&there->display, &here->display) &&
+					   !(is_any_text(there) && is_any_text(here)))
 			return error_input(
 				"'%s' is %s there, and %s here", here->name, there->type_name,
 				same(there->type_name, here->type_name) ? "another kind of it"

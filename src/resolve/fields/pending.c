@@ -3,29 +3,29 @@
 #include "base/text.h"
 #include "resolve/expr/evaluate.h"
 
-static bool needs_a_hit(const struct term *term)
+static bool needs_a_hit(const struct expr *expr)
 {
-	if (term->kind == TERM_BUILTIN)
-		return term->builtin != BUILTIN_TIME && term->builtin != BUILTIN_PID &&
-		       term->builtin != BUILTIN_TID && term->builtin != BUILTIN_CPU &&
-		       term->builtin != BUILTIN_SITE;
-	if (term->kind == TERM_SAVED)
-		return term->cell->time != CELL_AT_MARK;
-	return term->kind != TERM_CONSTANT && term->kind != TERM_BITS && term->kind != TERM_ALU &&
-	       term->kind != TERM_SAVED_TIME;
+	if (expr->kind == EXPR_BUILTIN)
+		return expr->builtin != BUILTIN_TIME && expr->builtin != BUILTIN_PID &&
+		       expr->builtin != BUILTIN_TID && expr->builtin != BUILTIN_CPU &&
+		       expr->builtin != BUILTIN_SITE;
+	if (expr->kind == EXPR_SAVED)
+		return expr->fetch->time != FETCH_AT_MARK;
+	return expr->kind != EXPR_CONSTANT && expr->kind != EXPR_BITS && expr->kind != EXPR_ALU &&
+	       expr->kind != EXPR_SAVED_TIME;
 }
 
-static FALLIBLE check_recipe(const struct recipe *recipe, const struct mark *mark)
+static FALLIBLE check_ir(const struct probe_ir *ir, const struct mark *mark)
 {
 	bool is_saved = true;
 
-	vec_each(value, &recipe->tally_values)
-		is_saved &= !term_contains(*value, needs_a_hit);
-	vec_each(field, &recipe->fields)
-		vec_each(cell, &field->cells)
-			is_saved &= cell->time == CELL_AT_MARK || cell->kind == CELL_COMM ||
-				    (cell->kind == CELL_NUMBER && cell->time == CELL_NOW &&
-				     !term_contains(cell->term, needs_a_hit));
+	vec_each(value, &ir->accumulator_values)
+		is_saved &= !expr_contains(*value, needs_a_hit);
+	vec_each(field, &ir->fields)
+		vec_each(fetch, &field->fetches)
+			is_saved &= fetch->time == FETCH_AT_MARK || fetch->kind == FETCH_COMM ||
+				    (fetch->kind == FETCH_NUMBER && fetch->time == FETCH_NOW &&
+				     !expr_contains(fetch->expr, needs_a_hit));
 	if (is_saved)
 		return NULL;
 	return error_hint(error_input("--pending has only what mark %s saved", mark->name),
@@ -33,7 +33,7 @@ static FALLIBLE check_recipe(const struct recipe *recipe, const struct mark *mar
 }
 
 static FALLIBLE resolve_for_mark(struct resolver *resolver, const struct spec *spec,
-				 struct pending_summary *pending)
+				 struct pending_aggregation *pending)
 {
 	const struct mark *mark = pending->mark;
 	struct evaluation evaluation = {.resolver = resolver,
@@ -43,19 +43,19 @@ static FALLIBLE resolve_for_mark(struct resolver *resolver, const struct spec *s
 					.has_no_hit = true};
 
 	pending->site = *mark->first_site;
-	pending->site.recipe = (struct recipe){.since = mark};
-	vec_each(field, &mark->first_site->recipe.fields)
+	pending->site.ir = (struct probe_ir){.since = mark};
+	vec_each(field, &mark->first_site->ir.fields)
 		vec_push(resolver->arena, &evaluation.bindings,
 			 {.name = field->name,
 			  .hides_variable = true,
 			  .result = marked_result(resolver->arena, mark, field)});
-	TRY(resolve_summary(&evaluation, &spec->summary, &pending->summary));
-	vec_push(resolver->arena, &pending->summary.events, mark->first_site->event);
-	return check_recipe(&pending->site.recipe, mark);
+	TRY(resolve_aggregation(&evaluation, &spec->aggregation, &pending->aggregation));
+	vec_push(resolver->arena, &pending->aggregation.events, mark->first_site->event);
+	return check_ir(&pending->site.ir, mark);
 }
 
 struct bprobe_error *resolve_pending(struct resolver *resolver, const struct model *model,
-				     const char *text, pending_summary_vec *summaries)
+				     const char *text, pending_aggregation_vec *aggregations)
 {
 	struct spec *spec =
 		NEW(resolver->arena, struct spec, .text = arena_strdup(resolver->arena, text));
@@ -65,15 +65,16 @@ struct bprobe_error *resolve_pending(struct resolver *resolver, const struct mod
 		return error_hint(error_input("--pending shows marks, and no spec places one"),
 				  "end a spec in => mark NAME(KEY)");
 	if (*text)
-		TRY(error_in_source(summary_parse_text(resolver->arena, spec->text, &spec->summary),
-				    text, "--pending"));
+		TRY(error_in_source(
+			aggregation_parse_text(resolver->arena, spec->text, &spec->aggregation),
+			text, "--pending"));
 	vec_each(mark, &model->marks) {
-		struct pending_summary pending = {.mark = *mark};
+		struct pending_aggregation pending = {.mark = *mark};
 
 		error_discard(error);
 		error = *text ? resolve_for_mark(resolver, spec, &pending) : NULL;
 		if (!error)
-			vec_push(resolver->arena, summaries, pending);
+			vec_push(resolver->arena, aggregations, pending);
 	}
-	return summaries->count ? NULL : error_in_source(take_error(&error), text, "--pending");
+	return aggregations->count ? NULL : error_in_source(take_error(&error), text, "--pending");
 }

@@ -3,14 +3,14 @@
 
 #include "resolve/resolver.h"
 
-struct pending_summary {
+struct pending_aggregation {
 	const struct mark *mark;
-	struct summary summary;
-	struct site site; /* its recipe has the keys and values, in terms of the mark's cells */
+	struct aggregation aggregation;
+	struct site site; /* its probe IR has the keys and values, in terms of the mark's fetches */
 };
 
-typedef VEC(struct pending_summary) pending_summary_vec;
+typedef VEC(struct pending_aggregation) pending_aggregation_vec;
 
 /* One for each mark that has the fields. With empty text, one for each mark, without aggregates. */
 FALLIBLE resolve_pending(struct resolver *resolver, const struct model *model, const char *text,
-			 pending_summary_vec *summaries);
+			 pending_aggregation_vec *aggregations);

@@ -8,7 +8,7 @@ static void add_definition(struct resolver *resolver, struct binary *binary,
 {
 	struct implementations found = {0};
 
-	if (symbol->kind == SYMBOL_INDIRECT_FUNCTION)
+	if (symbol->kind == SYMBOL_IFUNC)
 		found = find_implementations(&resolver->files, binary, symbol);
 	else
 		vec_push(resolver->arena, &found.addresses, symbol->address);
@@ -29,16 +29,16 @@ static void add_definitions(struct resolver *resolver, struct binary *binary, co
 static void add_picks(struct resolver *resolver, struct binary *binary, uint64_t address,
 		      binding_vec *bindings)
 {
-	struct symbol picker = {.name = "", .address = address, .kind = SYMBOL_INDIRECT_FUNCTION};
+	struct symbol picker = {.name = "", .address = address, .kind = SYMBOL_IFUNC};
 
 	vec_each(symbol, binary_exports(binary))
-		if (symbol->address == address && symbol->kind == SYMBOL_INDIRECT_FUNCTION)
+		if (symbol->address == address && symbol->kind == SYMBOL_IFUNC)
 			picker = *symbol;
 	add_definition(resolver, binary, &picker, bindings);
 }
 
 const binding_vec *find_bindings(struct resolver *resolver, struct binary *binary,
-				 const struct slot *slot)
+				 const struct got_entry *slot)
 {
 	binding_vec **known = (binding_vec **)table_slot(resolver->arena, &resolver->bindings,
 							 (const void *)&slot, sizeof(void *));
@@ -47,7 +47,7 @@ const binding_vec *find_bindings(struct resolver *resolver, struct binary *binar
 	if (bindings)
 		return bindings;
 	bindings = *known = NEW_ARRAY(resolver->arena, binding_vec, 1);
-	if (slot->kind == SLOT_INDIRECT)
+	if (slot->kind == GOT_IFUNC)
 		add_picks(resolver, binary, slot->target, bindings);
 	else
 		vec_each(file, files_beside(&resolver->files, binary))

@@ -13,4 +13,4 @@ typedef VEC(struct binding) binding_vec;
 
 /* As far as the files that are known show; a process can have others. */
 const binding_vec *find_bindings(struct resolver *resolver, struct binary *binary,
-				 const struct slot *slot);
+				 const struct got_entry *slot);

@@ -89,7 +89,7 @@ static const struct transfer *confirm(struct binary *binary, const struct refere
 static bool calls_setjmp(const struct disassembly *code, const struct transfer *transfer)
 {
 	struct instruction call = instruction_of(code, transfer);
-	const struct slot *slot = binary_slot_of(code->binary, &call);
+	const struct got_entry *slot = binary_got_entry_of(code->binary, &call);
 	const struct symbol *symbol = symbol_at(binary_symbols(code->binary), transfer->target);
 
 	if (slot)
@@ -213,7 +213,7 @@ static void follow_neighbours(struct search *search, struct lead lead)
 	}
 }
 
-static void follow_got(struct search *search, struct binary *binary, const struct slot *slot)
+static void follow_got(struct search *search, struct binary *binary, const struct got_entry *slot)
 {
 	follow_references(search, binary,
 			  (struct extent){.start = slot->address, .end = slot->address + 1});
@@ -226,7 +226,7 @@ static void follow_name(struct search *search, const char *name)
 		if (!(*file)->elf)
 			continue;
 		search->found->is_pointed_at |= binary_points_at(*file, name);
-		vec_each(slot, binary_slots(*file))
+		vec_each(slot, binary_got(*file))
 			if (slot->name && *slot->name == *name && same(slot->name, name))
 				follow_got(search, *file, slot);
 	}
@@ -241,8 +241,8 @@ static void follow_lead(struct search *search, struct lead lead)
 	if (lead.is_plt)
 		return;
 	follow_neighbours(search, lead);
-	vec_each(slot, binary_slots(lead.binary))
-		if (slot->kind == SLOT_OWN && slot->target == start)
+	vec_each(slot, binary_got(lead.binary))
+		if (slot->kind == GOT_OWN && slot->target == start)
 			follow_got(search, lead.binary, slot);
 	for (const struct symbol *alias = symbol_at(symbols, start);
 	     alias && alias < vec_end(symbols) && alias->address == start; alias++)
@@ -283,7 +283,7 @@ static void add_calls_through_pointers(struct search *search, struct binary *bin
 		at = MAX(at, code->extent.end);
 		vec_each(call, &code->transfers)
 			if (call->is_call && call->is_indirect &&
-			    !binary_slot_at(binary, instruction_of(code, call).mentions))
+			    !binary_got_entry_at(binary, instruction_of(code, call).mentions))
 				add_call(search, code, call);
 	}
 }

@@ -33,8 +33,8 @@ struct part {
 struct open_jump {
 	const struct disassembly *code;
 	struct instruction instruction;
-	const struct slot *slot;
-	const struct term *stays;
+	const struct got_entry *slot;
+	const struct expr *stays;
 	bool is_settled; /* it is expected to stay in probed code */
 };
 
@@ -136,20 +136,20 @@ static bool passes_probe(const struct walk *walk, const struct part *from, const
 }
 
 static void add_open_jump(struct walk *walk, const struct part *from,
-			  const struct instruction *jump, const struct slot *slot)
+			  const struct instruction *jump, const struct got_entry *slot)
 {
 	struct open_jump open = {.code = from->code, .instruction = *jump, .slot = slot};
 
 	for (const struct part *part = walk->parts;
 	     jump->is_indirect && !slot && part < walk->parts + walk->part_count; part++) {
-		const struct term *inside;
+		const struct expr *inside;
 
 		if (part != from && (!part->is_own || !from->is_own))
 			continue;
 		inside = leads_into(walk->arena, jump_destination(walk->arena, jump),
 				    part->code->extent);
 		open.stays =
-			open.stays ? term_alu(walk->arena, ALU_EITHER, open.stays, inside) : inside;
+			open.stays ? expr_alu(walk->arena, ALU_EITHER, open.stays, inside) : inside;
 	}
 	open.is_settled = open.stays && is_table_jump(from->code, jump);
 	vec_push(walk->arena, &walk->open_jumps, open);
@@ -195,16 +195,16 @@ static void note_jump(struct walk *walk, const struct part *from, const struct t
 	struct binary *binary = from->code->binary;
 	bool is_inside = extent_holds(from->code->extent, transfer->target);
 	struct instruction jump;
-	const struct slot *slot;
+	const struct got_entry *slot;
 
 	if (is_inside && !passes_probe(walk, from, from, transfer->target))
 		return;
 	jump = instruction_of(from->code, transfer);
-	slot = is_inside ? NULL : binary_slot_of(binary, &jump);
+	slot = is_inside ? NULL : binary_got_entry_of(binary, &jump);
 	/* A function that only jumps on through the GOT looks like an entry of the PLT. */
 	if (slot && !jump.is_indirect && part_at(walk, binary, jump.target))
 		slot = NULL;
-	if (slot && slot->kind == SLOT_OWN)
+	if (slot && slot->kind == GOT_OWN)
 		note_direct_jump(walk, from, &jump, slot->target);
 	else if (!slot && !jump.is_indirect)
 		note_direct_jump(walk, from, &jump, jump.target);
@@ -273,8 +273,8 @@ static void walk_new_parts(struct walk *walk)
 		walk_part(walk, &walk->parts[walk->walked_count++]);
 }
 
-static const struct term *is_bound_to(struct walk *walk, const struct open_jump *jump,
-				      const struct term *entry, const struct binding *binding)
+static const struct expr *is_bound_to(struct walk *walk, const struct open_jump *jump,
+				      const struct expr *entry, const struct binding *binding)
 {
 	return binding->binary == jump->code->binary
 		       ? leads_into(walk->arena, entry,
@@ -298,11 +298,11 @@ static void follow_bindings(struct walk *walk, struct open_jump *jump)
 {
 	struct binary *binary = jump->code->binary;
 	const binding_vec *bindings = find_bindings(walk->resolver, binary, jump->slot);
-	const struct term *entry =
-		term_load(walk->arena, term_address(walk->arena, jump->slot->address, NULL),
+	const struct expr *entry =
+		expr_load(walk->arena, expr_address(walk->arena, jump->slot->address, NULL),
 			  WORD_SIZE, SPACE_USER);
 	uint64_t unbound = binary_pointer_at(binary, jump->slot->address);
-	const struct term *stays = leads_into(
+	const struct expr *stays = leads_into(
 		walk->arena, entry, (struct extent){.start = unbound, .end = unbound + 1});
 
 	if (!bindings->count || bindings->count > BINDING_COUNT_MAX ||
@@ -310,11 +310,11 @@ static void follow_bindings(struct walk *walk, struct open_jump *jump)
 		return;
 	walk->site->slowed = walk->site->slowed ?: jump->slot->name;
 	vec_each(binding, bindings) {
-		const struct term *test = is_bound_to(walk, jump, entry, binding);
+		const struct expr *test = is_bound_to(walk, jump, entry, binding);
 
 		if (!test || !add_callee(walk, binding->binary, binding->address))
 			return;
-		stays = term_alu(walk->arena, ALU_EITHER, stays, test);
+		stays = expr_alu(walk->arena, ALU_EITHER, stays, test);
 	}
 	jump->stays = stays;
 	jump->is_settled = true;

@@ -33,7 +33,7 @@ flag_vec list_first_exits(struct arena *arena, const struct site *site)
 		for (uint64_t at = part->start;
 		     at < part->end && decode_instruction(binary_code(binary, at), at, &each);
 		     at += each.length) {
-			const struct slot *slot;
+			const struct got_entry *slot;
 
 			if (each.is_return)
 				vec_push(arena, &exits, true);
@@ -41,11 +41,11 @@ flag_vec list_first_exits(struct arena *arena, const struct site *site)
 				continue;
 			slot = extent_holds(parts.items[0], each.target)
 				       ? NULL
-				       : binary_slot_of(binary, &each);
+				       : binary_got_entry_of(binary, &each);
 			if (each.is_indirect && !slot)
 				computed_jumps += !binary_has_frame(binary, at) &&
 						  !site->in_goroutine && !each.is_untracked;
-			else if ((slot && slot->kind != SLOT_OWN) ||
+			else if ((slot && slot->kind != GOT_OWN) ||
 				 !follow(&parts, binary, slot ? slot->target : each.target))
 				vec_push(arena, &exits, false);
 		}

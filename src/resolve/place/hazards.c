@@ -181,30 +181,30 @@ static bool is_unchecked(const struct site *site)
 	return site->is_unchecked;
 }
 
-static const char *unavailable_reason_in(const struct term *term)
+static const char *unavailable_reason_in(const struct expr *expr)
 {
-	if (!term)
+	if (!expr)
 		return NULL;
-	return term->kind == TERM_UNAVAILABLE
-		       ? term->name
-		       : unavailable_reason_in(term->left) ?: unavailable_reason_in(term->right);
+	return expr->kind == EXPR_UNAVAILABLE
+		       ? expr->name
+		       : unavailable_reason_in(expr->left) ?: unavailable_reason_in(expr->right);
 }
 
 /* Unlike a variable, an operand is never optimised away, so nobody expects to lose one. */
 static const char *unreadable_operand(const struct site *site)
 {
-	const struct recipe *recipe = &site->recipe;
+	const struct probe_ir *ir = &site->ir;
 	const char *reason = NULL;
 
 	if (!site->usdt)
 		return NULL;
-	vec_each(field, &recipe->fields)
-		vec_each(cell, &field->cells)
-			reason = reason ?: unavailable_reason_in(cell->term);
-	vec_each(term, &recipe->conditions)
-		reason = reason ?: unavailable_reason_in(*term);
-	vec_each(term, &recipe->tally_values)
-		reason = reason ?: unavailable_reason_in(*term);
+	vec_each(field, &ir->fields)
+		vec_each(fetch, &field->fetches)
+			reason = reason ?: unavailable_reason_in(fetch->expr);
+	vec_each(expr, &ir->conditions)
+		reason = reason ?: unavailable_reason_in(*expr);
+	vec_each(expr, &ir->accumulator_values)
+		reason = reason ?: unavailable_reason_in(*expr);
 	return reason;
 }
 

@@ -5,52 +5,52 @@
 /* The instructions that a compiler may put between the sum and the jump of a switch. */
 #define LOOK_BACK 12
 
-const struct term *jump_is_taken(struct arena *arena, const struct instruction *jump)
+const struct expr *jump_is_taken(struct arena *arena, const struct instruction *jump)
 {
-	const struct term *flags = term_register(arena, REGISTER_FLAGS), *set;
+	const struct expr *flags = expr_register(arena, REGISTER_FLAGS), *set;
 	struct flag_test test;
 
 	if (jump->condition == NO_CONDITION)
 		return NULL;
 	test = flag_test_of(jump->condition);
-	set = term_alu_constant(arena, ALU_AND, flags, test.any);
+	set = expr_alu_constant(arena, ALU_AND, flags, test.any);
 	if (test.has_unequal)
-		set = term_alu(arena, ALU_OR, set,
-			       term_alu(arena, ALU_XOR,
-					term_bits(arena, flags, test.unequal[0], 1, false),
-					term_bits(arena, flags, test.unequal[1], 1, false)));
-	return term_alu_constant(arena, test.is_negated ? ALU_EQUAL : ALU_NOT_EQUAL, set, 0);
+		set = expr_alu(arena, ALU_OR, set,
+			       expr_alu(arena, ALU_XOR,
+					expr_bits(arena, flags, test.unequal[0], 1, false),
+					expr_bits(arena, flags, test.unequal[1], 1, false)));
+	return expr_alu_constant(arena, test.is_negated ? ALU_EQUAL : ALU_NOT_EQUAL, set, 0);
 }
 
-const struct term *jump_destination(struct arena *arena, const struct instruction *jump)
+const struct expr *jump_destination(struct arena *arena, const struct instruction *jump)
 {
 	const struct operand *operand = &jump->destination;
-	const struct term *sum = term_constant(arena, operand->constant);
+	const struct expr *sum = expr_constant(arena, operand->constant);
 
 	if (operand->base.reg == REGISTER_IP)
-		sum = term_address(arena, operand->constant, NULL);
+		sum = expr_address(arena, operand->constant, NULL);
 	else if (operand->base.reg != REGISTER_NONE)
-		sum = term_offset(arena, term_register(arena, operand->base.reg),
+		sum = expr_offset(arena, expr_register(arena, operand->base.reg),
 				  operand->constant);
 	if (operand->index.reg != REGISTER_NONE)
-		sum = term_alu(arena, ALU_ADD, sum,
-			       term_alu_constant(arena, ALU_MULTIPLY,
-						 term_register(arena, operand->index.reg),
+		sum = expr_alu(arena, ALU_ADD, sum,
+			       expr_alu_constant(arena, ALU_MULTIPLY,
+						 expr_register(arena, operand->index.reg),
 						 operand->scale));
-	return operand->is_memory ? term_load(arena, sum, WORD_SIZE, SPACE_USER) : sum;
+	return operand->is_memory ? expr_load(arena, sum, WORD_SIZE, SPACE_USER) : sum;
 }
 
-const struct term *leads_into(struct arena *arena, const struct term *destination,
+const struct expr *leads_into(struct arena *arena, const struct expr *destination,
 			      struct extent part)
 {
-	return term_alu_constant(
+	return expr_alu_constant(
 		arena, ALU_LESS,
-		term_alu(arena, ALU_SUBTRACT, destination, term_address(arena, part.start, NULL)),
+		expr_alu(arena, ALU_SUBTRACT, destination, expr_address(arena, part.start, NULL)),
 		part.end - part.start);
 }
 
 /* If it is, the file's build ID is at the same distance from there as it is in the file. */
-const struct term *leads_to_file(struct arena *arena, const struct term *destination,
+const struct expr *leads_to_file(struct arena *arena, const struct expr *destination,
 				 struct binary *binary, uint64_t address)
 {
 	GElf_Shdr note;
@@ -61,8 +61,8 @@ const struct term *leads_to_file(struct arena *arena, const struct term *destina
 	end = note.sh_addr + note.sh_size - sizeof(word);
 	if (!binary_read(binary, end, &word, sizeof(word)))
 		return NULL;
-	return term_alu_constant(arena, ALU_EQUAL,
-				 term_load(arena, term_offset(arena, destination, end - address),
+	return expr_alu_constant(arena, ALU_EQUAL,
+				 expr_load(arena, expr_offset(arena, destination, end - address),
 					   WORD_SIZE, SPACE_USER),
 				 word);
 }

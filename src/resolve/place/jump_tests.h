@@ -4,15 +4,15 @@
 #include "elf/disassembly.h"
 
 /* NULL for a jump that is always taken, or whose condition is not in the flags. */
-const struct term *jump_is_taken(struct arena *arena, const struct instruction *jump);
+const struct expr *jump_is_taken(struct arena *arena, const struct instruction *jump);
 /* Of a jump through a register or memory. */
-const struct term *jump_destination(struct arena *arena, const struct instruction *jump);
+const struct expr *jump_destination(struct arena *arena, const struct instruction *jump);
 /* Whether `destination` is in that part of the jump's own file. */
-const struct term *leads_into(struct arena *arena, const struct term *destination,
+const struct expr *leads_into(struct arena *arena, const struct expr *destination,
 			      struct extent part);
 /* Whether it is that address of another file, wherever that is loaded; NULL if that cannot be told.
  */
-const struct term *leads_to_file(struct arena *arena, const struct term *destination,
+const struct expr *leads_to_file(struct arena *arena, const struct expr *destination,
 				 struct binary *binary, uint64_t address);
 /* Whether the jump looks like the one of a switch. Only the probe knows for sure. */
 bool is_table_jump(const struct disassembly *code, const struct instruction *jump);

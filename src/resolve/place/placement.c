@@ -20,7 +20,7 @@ struct move {
 static bool may_jump_into(struct binary *binary, const struct instruction *jump,
 			  struct displacement moved)
 {
-	const struct slot *slot = binary_slot_at(binary, jump->mentions);
+	const struct got_entry *slot = binary_got_entry_at(binary, jump->mentions);
 	uint64_t frame;
 
 	if (jump->flow == FLOW_CALL || (slot && slot->name))

@@ -103,14 +103,14 @@ static const char *transfer_hazard(struct resolver *resolver, const struct disas
 				   const struct transfer *transfer, unsigned depth)
 {
 	struct instruction instruction = instruction_of(code, transfer);
-	const struct slot *slot;
+	const struct got_entry *slot;
 
 	if (transfer->is_return || (!transfer->is_call && transfer->target != code->extent.start &&
 				    extent_holds(code->extent, transfer->target)))
 		return NULL;
 	if (!transfer->is_call && transfer->target == code->extent.start)
 		return "it loops at its first instruction, and each turn would count as a call";
-	slot = binary_slot_of(code->binary, &instruction);
+	slot = binary_got_entry_of(code->binary, &instruction);
 	if (slot && slot->name)
 		return arena_printf(resolver->arena,
 				    "it leads to %s, which could unwind or switch stacks",

@@ -8,7 +8,7 @@ struct visit {
 	bool in_user_space;
 };
 
-static void note_term(struct visit visit, const struct term *term, unsigned bits);
+static void note_expr(struct visit visit, const struct expr *expr, unsigned bits);
 
 static void note_register(struct visit visit, uint64_t reg, unsigned bits)
 {
@@ -17,44 +17,44 @@ static void note_register(struct visit visit, uint64_t reg, unsigned bits)
 	used[reg] = MAX(used[reg], bits);
 }
 
-static void note_cell(struct visit visit, const struct cell *cell)
+static void note_fetch(struct visit visit, const struct fetch *fetch)
 {
-	if (!cell || cell->time == CELL_AT_MARK)
+	if (!fetch || fetch->time == FETCH_AT_MARK)
 		return;
-	visit.at_entry |= cell->time == CELL_AT_ENTRY;
-	visit.usage->has_kernel_stack |= cell->kind == CELL_KERNEL_STACK;
-	if (cell->kind == CELL_USER_STACK && visit.in_user_space)
+	visit.at_entry |= fetch->time == FETCH_AT_ENTRY;
+	visit.usage->has_kernel_stack |= fetch->kind == FETCH_KERNEL_STACK;
+	if (fetch->kind == FETCH_USER_STACK && visit.in_user_space)
 		note_register(visit, REGISTER_BP, 64);
-	note_term(visit, cell->term, 64);
-	note_term(visit, cell->length, 64);
+	note_expr(visit, fetch->expr, 64);
+	note_expr(visit, fetch->length, 64);
 }
 
-static void note_term(struct visit visit, const struct term *term, unsigned bits)
+static void note_expr(struct visit visit, const struct expr *expr, unsigned bits)
 {
-	if (!term)
+	if (!expr)
 		return;
-	if (term->kind == TERM_CONTEXT)
-		note_register(visit, term->number, bits);
-	note_term(visit, term->left, term->kind == TERM_BITS ? term->number + term->bits : 64);
-	note_term(visit, term->right, 64);
-	note_cell(visit, term->cell);
-	note_cell(visit, term->other);
+	if (expr->kind == EXPR_CONTEXT)
+		note_register(visit, expr->number, bits);
+	note_expr(visit, expr->left, expr->kind == EXPR_BITS ? expr->number + expr->bits : 64);
+	note_expr(visit, expr->right, 64);
+	note_fetch(visit, expr->fetch);
+	note_fetch(visit, expr->other);
 }
 
 struct usage usage_of(const struct site *site)
 {
-	const struct recipe *recipe = &site->recipe;
-	const term_vec *lists[] = {&recipe->conditions, &recipe->since_key, &recipe->mark_key,
-				   &recipe->tally_values};
+	const struct probe_ir *ir = &site->ir;
+	const expr_vec *lists[] = {&ir->conditions, &ir->since_key, &ir->mark_key,
+				   &ir->accumulator_values};
 	struct usage usage = {0};
 	struct visit visit = {.usage = &usage, .in_user_space = site->kind == SITE_USER};
 
 	for (size_t list = 0; list < COUNT_OF(lists); list++)
-		vec_each(term, lists[list])
-			note_term(visit, *term, 64);
-	vec_each(field, &recipe->fields)
-		vec_each(cell, &field->cells)
-			note_cell(visit, cell);
+		vec_each(expr, lists[list])
+			note_expr(visit, *expr, 64);
+	vec_each(field, &ir->fields)
+		vec_each(fetch, &field->fetches)
+			note_fetch(visit, fetch);
 	return usage;
 }
 

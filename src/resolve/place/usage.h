@@ -1,4 +1,4 @@
-/* What a recipe takes from the machine, which decides how its site can be probed. */
+/* What a probe IR takes from the machine, which decides how its site can be probed. */
 #pragma once
 
 #include "resolve/model.h"

@@ -44,9 +44,8 @@ static void report_sharers(struct site_search *search, struct binary *binary,
 		struct implementations found;
 		struct buffer *names;
 
-		if (other->kind != SYMBOL_INDIRECT_FUNCTION ||
-		    other->address == indirect->address || other->address == last ||
-		    !other->is_global)
+		if (other->kind != SYMBOL_IFUNC || other->address == indirect->address ||
+		    other->address == last || !other->is_global)
 			continue;
 		found = find_implementations(&search->resolver->files, binary, other);
 		if (!have_common_code(own, &found))
@@ -66,8 +65,8 @@ static void report_sharers(struct site_search *search, struct binary *binary,
 		       buffer_text(&possible));
 }
 
-struct bprobe_error *add_indirect_function(struct site_search *search, struct binary *binary,
-					   const struct symbol *indirect)
+struct bprobe_error *add_ifunc(struct site_search *search, struct binary *binary,
+			       const struct symbol *indirect)
 {
 	struct implementations found =
 		find_implementations(&search->resolver->files, binary, indirect);

@@ -28,16 +28,16 @@ static uint64_t loaded_build(const char *module)
 				: 0;
 }
 
-static bool reads_values(const struct recipe *recipe)
+static bool reads_values(const struct probe_ir *ir)
 {
-	return recipe->fields.count || recipe->conditions.count || recipe->tally_values.count ||
-	       recipe->mark_key.count || recipe->since_key.count;
+	return ir->fields.count || ir->conditions.count || ir->accumulator_values.count ||
+	       ir->mark_key.count || ir->since_key.count;
 }
 
 uint64_t build_needed_by(const struct kernel *kernel, const struct site *site)
 {
 	if (site->kind != SITE_KERNEL || !site->module ||
-	    (site->at_entry && !reads_values(&site->recipe)))
+	    (site->at_entry && !reads_values(&site->ir)))
 		return 0;
 	if (site->image)
 		return start_of(binary_build_id(site->image));

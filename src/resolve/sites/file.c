@@ -125,8 +125,8 @@ static FALLIBLE add_function(struct site_search *search, struct binary *binary,
 		.address = symbol->address + offset,
 	};
 
-	if (symbol->kind == SYMBOL_INDIRECT_FUNCTION)
-		return add_indirect_function(search, binary, symbol);
+	if (symbol->kind == SYMBOL_IFUNC)
+		return add_ifunc(search, binary, symbol);
 	if (offset && offset >= symbol->size)
 		return error_input("%s is only %" PRIu64 " bytes long", symbol->name, symbol->size);
 	name_function(search, &site);

@@ -2,7 +2,7 @@
 
 struct copying {
 	struct arena *arena;
-	struct table copies; /* a type or a list of shapes, by its address, to its copy */
+	struct table copies; /* a type or a list of display types, by its address, to its copy */
 };
 
 static void **copy_of(struct copying *copying, const void *original)
@@ -31,23 +31,24 @@ static const struct type *own_enumeration(struct copying *copying, const struct 
 	return *copy;
 }
 
-static void own_shape(struct copying *copying, struct shape *shape)
+static void own_display(struct copying *copying, struct display_type *display)
 {
-	size_t count = !shape->children ? 0 : shape->stride_bits ? 1 : shape->count;
-	struct shape **children = count ? (struct shape **)copy_of(copying, shape->children) : NULL;
+	size_t count = !display->children ? 0 : display->stride_bits ? 1 : display->count;
+	struct display_type **children =
+		count ? (struct display_type **)copy_of(copying, display->children) : NULL;
 
-	own_text(copying, &shape->name);
-	own_text(copying, &shape->literal);
-	if (shape->enumeration)
-		shape->enumeration = own_enumeration(copying, shape->enumeration);
+	own_text(copying, &display->name);
+	own_text(copying, &display->literal);
+	if (display->enumeration)
+		display->enumeration = own_enumeration(copying, display->enumeration);
 	if (!children)
 		return;
 	if (!*children) {
-		*children = arena_copy(copying->arena, shape->children, count * sizeof(*shape));
+		*children = arena_copy(copying->arena, display->children, count * sizeof(*display));
 		for (size_t index = 0; index < count; index++)
-			own_shape(copying, &(*children)[index]);
+			own_display(copying, &(*children)[index]);
 	}
-	shape->children = *children;
+	display->children = *children;
 }
 
 static void own_site(struct copying *copying, struct site *site)
@@ -55,10 +56,10 @@ static void own_site(struct copying *copying, struct site *site)
 	own_text(copying, &site->function);
 	own_text(copying, &site->symbol);
 	own_text(copying, &site->label);
-	vec_each(field, &site->recipe.fields) {
+	vec_each(field, &site->ir.fields) {
 		own_text(copying, &field->name);
 		own_text(copying, &field->type_name);
-		own_shape(copying, &field->shape);
+		own_display(copying, &field->display);
 	}
 }
 

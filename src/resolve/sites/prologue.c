@@ -38,7 +38,7 @@ static void examine(struct needs *needs, const struct node *node)
 static void examine_fields(struct needs *needs, const field_syntax_vec *fields)
 {
 	vec_each(field, fields) {
-		examine(needs, field->fetch);
+		examine(needs, field->fetcharg);
 		examine(needs, field->suffix ? field->suffix->length : NULL);
 	}
 }
@@ -56,11 +56,11 @@ static bool should_wait(const struct spec *spec, const struct point *point)
 	struct needs needs = {.parameters = &parameters};
 
 	examine_fields(&needs, &spec->fields);
-	examine_fields(&needs, &spec->summary.keys);
+	examine_fields(&needs, &spec->aggregation.keys);
 	examine_keys(&needs, spec->since);
 	examine_keys(&needs, spec->mark);
 	examine(&needs, spec->predicate);
-	vec_each(aggregate, &spec->summary.aggregates)
+	vec_each(aggregate, &spec->aggregation.aggregates)
 		examine(&needs, aggregate->value);
 	return needs.lacks_parameter && !needs.reads_machine;
 }

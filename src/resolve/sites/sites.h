@@ -98,8 +98,8 @@ void warn_of_folded_functions(const struct site_search *search);
 FALLIBLE check_not_folded(const struct site_search *search, struct debug *debug);
 
 /* aliases.c */
-FALLIBLE add_indirect_function(struct site_search *search, struct binary *binary,
-			       const struct symbol *indirect);
+FALLIBLE add_ifunc(struct site_search *search, struct binary *binary,
+		   const struct symbol *indirect);
 /* Whether each of its calls goes on to another symbol of the same name, and would count twice. */
 bool forwards_to_variant(struct binary *binary, const struct symbol *symbol);
 

@@ -6,7 +6,7 @@
 static FALLIBLE no_such_tracepoint(struct arena *arena, const struct place *place)
 {
 	struct suggestion suggestion = {
-		.typed = arena_printf(arena, "%s:%s", place->family ?: "*", place->name)};
+		.typed = arena_printf(arena, "%s:%s", place->category ?: "*", place->name)};
 	tracepoint_vec all = {0};
 
 	TRY(tracepoints_find(arena, "*", "*", &all));
@@ -14,7 +14,7 @@ static FALLIBLE no_such_tracepoint(struct arena *arena, const struct place *plac
 		const char *whole = arena_printf(arena, "%s:%s", each->system, each->name);
 
 		suggest_consider(&suggestion,
-				 place->family ? whole : arena_printf(arena, "*:%s", each->name));
+				 place->category ? whole : arena_printf(arena, "*:%s", each->name));
 		if (same(each->name, place->name))
 			suggestion = (struct suggestion){.typed = suggestion.typed, .best = whole};
 	}
@@ -30,7 +30,7 @@ struct bprobe_error *find_tracepoint_sites(struct site_search *search)
 	struct resolver *resolver = search->resolver;
 	tracepoint_vec matches = {0};
 
-	TRY(tracepoints_find(resolver->arena, place->family ?: "*", place->name, &matches));
+	TRY(tracepoints_find(resolver->arena, place->category ?: "*", place->name, &matches));
 	if (!matches.count && !search->is_listing)
 		return no_such_tracepoint(resolver->arena, place);
 	vec_each(tracepoint, &matches) {

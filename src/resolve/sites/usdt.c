@@ -66,7 +66,7 @@ static FALLIBLE no_such_probe(const struct site_search *search, const binary_vec
 	const struct place *place = search->place;
 	struct arena *arena = search->resolver->arena;
 	struct suggestion suggestion = {
-		.typed = arena_printf(arena, "%s:%s", place->family ?: "*", place->name)};
+		.typed = arena_printf(arena, "%s:%s", place->category ?: "*", place->name)};
 	bool has_any = false;
 
 	vec_each(binary, binaries) {
@@ -74,7 +74,7 @@ static FALLIBLE no_such_probe(const struct site_search *search, const binary_vec
 			has_any = true;
 			suggest_consider(&suggestion,
 					 arena_printf(arena, "%s:%s",
-						      place->family ? note->provider : "*",
+						      place->category ? note->provider : "*",
 						      note->name));
 			if (same(note->name, place->name))
 				suggestion.best =
@@ -109,7 +109,7 @@ struct bprobe_error *find_usdt_sites(struct site_search *search)
 {
 	const struct place *place = search->place;
 	struct files *files = &search->resolver->files;
-	const char *provider = place->family;
+	const char *provider = place->category;
 	bool is_tracing = files->pids.count || files->command;
 	binary_vec binaries = {0};
 	struct binary *binary;

@@ -54,7 +54,7 @@ static bool starts_function(struct binary *binary, uint64_t address)
 /* Where the file has no symbol. One FDE covers all the entries of the PLT. */
 static bool may_be_entry(const struct site *site)
 {
-	return binary_slot_behind(site->binary, site->address) ||
+	return binary_got_entry_behind(site->binary, site->address) ||
 	       !binary_has_frame(site->binary, site->address);
 }
 

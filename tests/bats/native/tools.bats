@@ -24,7 +24,7 @@ count() { run awk -f "$ROOT/tools/count-tests.awk" "$@"; }
 }
 
 @test "includes that run the wrong way are found" {
-	mkdir -p src/{spec,cli,plan} bpf include
+	mkdir -p src/{spec,cli,compile} bpf include
 	printf '#include "base/vec.h"\n#include "compile/plan.h"\n' >src/spec/a.c
 	printf '#include <bprobe/bprobe.h>\n#include "base/vec.h"\n' >src/cli/a.c
 	printf '#include "spec/syntax.h"\n#include "probe.skel.h"\n' >src/compile/a.c

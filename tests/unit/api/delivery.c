@@ -6,9 +6,9 @@ static void await_row(struct delivery *delivery, uint64_t hits)
 {
 	const struct model *model = &delivery->session->model;
 	AUTO_ARENA struct arena arena = {0};
-	struct row_set set = {.arena = &arena, .summary = model->summaries.items[0]};
+	struct row_set set = {.arena = &arena, .aggregation = model->aggregations.items[0]};
 
-	add_row(&set, model->events.items[0], &(struct record){0})->totals[0].count = hits;
+	add_row(&set, model->events.items[0], &(struct record){0})->merged[0].count = hits;
 	delivery_await_rows(delivery, &set, false);
 }
 
@@ -16,12 +16,12 @@ static void await_row(struct delivery *delivery, uint64_t hits)
 TEST(rows_that_were_lost_stay_lost_after_a_later_write)
 {
 	struct bprobe_session session = {0};
-	struct summary summary = {0};
+	struct aggregation aggregation = {0};
 	struct event event = {0};
 	struct delivery *delivery;
 
-	vec_push(&session.arena, &summary.tallies, {0});
-	vec_push(&session.arena, &session.model.summaries, &summary);
+	vec_push(&session.arena, &aggregation.accumulators, {0});
+	vec_push(&session.arena, &session.model.aggregations, &aggregation);
 	vec_push(&session.arena, &session.model.events, &event);
 	delivery = new_delivery(&session);
 	await_row(delivery, 1);

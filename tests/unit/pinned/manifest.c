@@ -1,4 +1,4 @@
-/* Every released format of a pinned set's description stays readable. The samples never change. */
+/* Every released format of a pinned set's manifest stays readable. The samples never change. */
 #include "pinned/format/manifest.h"
 
 #include <fcntl.h>
@@ -9,12 +9,12 @@
 struct sample {
 	struct model model;
 	struct compiled compiled;
-	struct description description;
+	struct manifest manifest;
 	const char *bytes;
 	size_t size;
 };
 
-/* Returns whether the first `size` bytes are a whole description. */
+/* Returns whether the first `size` bytes are a whole manifest. */
 static bool read_sample(struct arena *arena, struct sample *sample, size_t size)
 {
 	struct archive archive = {.arena = arena,
@@ -23,9 +23,9 @@ static bool read_sample(struct arena *arena, struct sample *sample, size_t size)
 
 	sample->model = (struct model){0};
 	sample->compiled = (struct compiled){0};
-	sample->description =
-		(struct description){.model = &sample->model, .compiled = &sample->compiled};
-	archive_description(&archive, &sample->description);
+	sample->manifest =
+		(struct manifest){.model = &sample->model, .compiled = &sample->compiled};
+	archive_manifest(&archive, &sample->manifest);
 	return !archive.is_damaged && archive.at == archive.end;
 }
 
@@ -48,20 +48,20 @@ TEST(version_1_opens_whole)
 	events = sample.model.events.items;
 	assert_int_equal(sample.model.events.count, 4);
 	assert_string_equal(events[0]->group, "env");
-	assert_string_equal(events[0]->sites.items[0]->recipe.fields.items[0].name, "name");
+	assert_string_equal(events[0]->sites.items[0]->ir.fields.items[0].name, "name");
 	assert_string_equal(events[0]->filter, "name ~ \"LC_*\"");
-	assert_string_equal(events[1]->summary->aggregates.items[1].name, "p99");
+	assert_string_equal(events[1]->aggregation->aggregates.items[1].name, "p99");
 	assert_true(events[2]->is_disabled);
 	assert_string_equal(sample.model.marks.items[0]->name, "block");
-	assert_int_equal(sample.description.max_keys, 500);
+	assert_int_equal(sample.manifest.max_keys, 500);
 
-	archive_description(&again, &sample.description);
+	archive_manifest(&again, &sample.manifest);
 	assert_int_equal(again.stored.length, sample.size);
 	assert_memory_equal(again.stored.bytes, sample.bytes, sample.size);
 	buffer_release(&again.stored);
 }
 
-TEST(a_description_that_is_cut_anywhere_is_damaged)
+TEST(a_manifest_that_is_cut_anywhere_is_damaged)
 {
 	AUTO_ARENA struct arena arena = {0};
 	struct sample sample;
@@ -72,4 +72,4 @@ TEST(a_description_that_is_cut_anywhere_is_damaged)
 }
 
 RUN_TESTS(cmocka_unit_test(version_1_opens_whole),
-	  cmocka_unit_test(a_description_that_is_cut_anywhere_is_damaged))
+	  cmocka_unit_test(a_manifest_that_is_cut_anywhere_is_damaged))

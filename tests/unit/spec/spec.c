@@ -59,7 +59,7 @@ TEST(colons_split_places_but_double_ones_do_not)
 
 	assert_string_equal(parsed("p:./app:db::run", FORM_SHORT).place.name, "db::run");
 	assert_string_equal(usdt.target, "./app");
-	assert_string_equal(usdt.family, "db");
+	assert_string_equal(usdt.category, "db");
 	assert_string_equal(usdt.name, "query");
 	assert_int_equal(line.kind, PLACE_LINE);
 	assert_string_equal(line.source_file, "main.c");
@@ -68,7 +68,7 @@ TEST(colons_split_places_but_double_ones_do_not)
 
 TEST(dereferences_nest_and_numbers_follow_c)
 {
-	const struct node *outer = field_of("x=-010(+u0x10(%si))").fetch;
+	const struct node *outer = field_of("x=-010(+u0x10(%si))").fetcharg;
 
 	assert_int_equal(outer->kind, NODE_DEREFERENCE);
 	assert_int_equal(outer->number, -8);
@@ -76,14 +76,14 @@ TEST(dereferences_nest_and_numbers_follow_c)
 	assert_int_equal(outer->left->number, 16);
 	assert_true(outer->left->in_user_memory);
 	assert_int_equal(outer->left->left->reg.reg, REGISTER_SI);
-	assert_int_equal(field_of("$stack010").fetch->number, 10);
+	assert_int_equal(field_of("$stack010").fetcharg->number, 10);
 }
 
 TEST(brackets_index_before_the_colon_and_count_after_it)
 {
 	struct field_syntax field = field_of("argv[1]:b3@2/16[4]");
 
-	assert_int_equal(field.fetch->kind, NODE_INDEX);
+	assert_int_equal(field.fetcharg->kind, NODE_INDEX);
 	assert_int_equal(field.suffix->style, STYLE_BITFIELD);
 	assert_int_equal(field.suffix->bits, 3);
 	assert_int_equal(field.suffix->first_bit, 2);
