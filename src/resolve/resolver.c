@@ -56,7 +56,7 @@ static struct event *default_event(struct assembly *assembly, struct table *of_s
 	return *known = *known ?: new_event(assembly, name, spec->group);
 }
 
-static void **given_got_entry(struct assembly *assembly, const char *group, const char *name)
+static void **given_slot(struct assembly *assembly, const char *group, const char *name)
 {
 	bool is_default_group = !group || same(group, "kprobes") || same(group, "uprobes");
 
@@ -67,7 +67,7 @@ static void **given_got_entry(struct assembly *assembly, const char *group, cons
 
 static struct event *given_event(struct assembly *assembly, const struct spec *spec)
 {
-	void **known = given_got_entry(assembly, spec->group, spec->event);
+	void **known = given_slot(assembly, spec->group, spec->event);
 
 	return *known = *known ?: new_event(assembly, spec->event, spec->group);
 }
@@ -260,7 +260,7 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 	/* The model of a pinned set has events already. */
 	vec_each(event, &model->events)
 		if (!(*event)->is_detached)
-			*given_got_entry(&assembly, (*event)->group, (*event)->name) =
+			*given_slot(&assembly, (*event)->group, (*event)->name) =
 				*table_name_slot(resolver->arena, &assembly.in_use,
 						 (*event)->name) = *event;
 	vec_each(line, &script->lines) {
