@@ -391,16 +391,17 @@ struct cost {
 /* Frozen before the load, so that the verifier drops whatever a program does not use. */
 struct settings {
 	enum hook hook;
-	__u8 specialised;   /* the one plan is in read-only data */
-	__u8 in_trampoline; /* fentry or fexit stands in for the kprobe */
-	__u8 has_one_probe; /* whose cookie is here */
-	__u8 double_buffer; /* aggregates are read while they are updated */
-	__u8 by_process;    /* only the processes in the `traced` map */
-	__u8 follows;	    /* and their descendants */
-	__u8 pinned;	    /* there are two generations of plans, and `buffer` chooses one */
-	__u8 ends_chains;   /* one hit can end several calls */
-	__u8 can_stop;	    /* --max-overhead can switch an event off */
-	__u8 checks_misses; /* the kernel can skip an entry, and run its return */
+	__u8 specialised;     /* the one plan is in read-only data */
+	__u8 in_trampoline;   /* fentry or fexit stands in for the kprobe */
+	__u8 has_one_probe;   /* whose cookie is here */
+	__u8 double_buffer;   /* aggregates are read while they are updated */
+	__u8 by_process;      /* only the processes in the `traced` map */
+	__u8 follows;	      /* and their descendants */
+	__u8 replaces_plans;  /* there are two generations of plans, and `buffer` chooses one */
+	__u8 outlives_loader; /* so `self_pid` means nothing, and no guard reads the costs */
+	__u8 ends_chains;     /* one hit can end several calls */
+	__u8 can_stop;	      /* --max-overhead can switch an event off */
+	__u8 checks_misses;   /* the kernel can skip an entry, and run its return */
 	__u32 cpu_count;
 	__u64 load_time;
 	enum_set opcodes, builtins, actions, saved_maps, accumulators; /* what the plans use */

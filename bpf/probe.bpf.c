@@ -103,7 +103,7 @@ static __always_inline enum outcome run_plan(struct run *run)
 	if (settings.double_buffer)
 		vm->last_deferred = 0;
 	run_insns(run);
-	if (IS_PINNED && run->plan->is_off && !prepares_return(run->plan->action))
+	if (REPLACES_PLANS && run->plan->is_off && !prepares_return(run->plan->action))
 		return OUTCOME_OUT_OF_SCOPE;
 	if (vm->outcome != OUTCOME_PASSED)
 		return vm->outcome;
@@ -168,7 +168,7 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	for_return = !IS_LEAN && prepares_return(run.plan->action);
 	if ((!run.control->armed && !for_return) || !in_scope(run.plan) || is_stopped(&run))
 		return 0;
-	if (IS_PINNED && run.plan->is_off && !run.plan->insn_count)
+	if (REPLACES_PLANS && run.plan->is_off && !run.plan->insn_count)
 		return 0;
 	run.counts = bpf_map_lookup_elem(&bprobe_counters, &event);
 	if (!run.counts)
@@ -202,7 +202,7 @@ static __always_inline int hit(void *context, __u64 cookie)
 	__u64 *users, generation;
 	__u32 zero = 0;
 
-	if (!IS_PINNED)
+	if (!REPLACES_PLANS)
 		return run_hit(context, cookie, COOKIE_PLAN(cookie));
 	control = bpf_map_lookup_elem(&bprobe_control, &zero);
 	users = bpf_map_lookup_elem(&bprobe_updating, &zero);

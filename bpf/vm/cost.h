@@ -11,7 +11,7 @@ static __always_inline struct cost *cost_of(const struct run *run)
 {
 	__u32 event = COOKIE_EVENT(run->cookie);
 
-	return IS_PINNED ? NULL : bpf_map_lookup_elem(&bprobe_costs, &event);
+	return OUTLIVES_LOADER ? NULL : bpf_map_lookup_elem(&bprobe_costs, &event);
 }
 
 static __always_inline bool is_stopped(const struct run *run)

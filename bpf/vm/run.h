@@ -36,7 +36,8 @@ const volatile struct insn specialised_insns[SPECIALISED_INSN_COUNT];
 
 #define BUILT(lean_set) (IS_LEAN ? (lean_set) : ~(enum_set)0)
 #define IS_SPECIALISED (IS_LEAN || settings.specialised)
-#define IS_PINNED (!IS_LEAN && settings.pinned)
+#define OUTLIVES_LOADER (!IS_LEAN && settings.outlives_loader)
+#define REPLACES_PLANS (!IS_LEAN && settings.replaces_plans)
 
 #define MAP(name, kind, key_type, value_type, flags)                                               \
 	struct {                                                                                   \

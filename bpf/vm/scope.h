@@ -67,7 +67,7 @@ static __always_inline bool is_own(void)
 	const char name[8] = "bprobe";
 	__u64 wanted, found;
 
-	if (!IS_PINNED)
+	if (!OUTLIVES_LOADER)
 		return current_pid() == settings.self_pid;
 	__builtin_memcpy(&wanted, name, sizeof(wanted));
 	__builtin_memcpy(&found, bpf_get_current_task_btf()->comm, sizeof(found));

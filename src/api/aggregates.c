@@ -1,7 +1,7 @@
 /* Reading the rows of aggregates. */
 #include "api/session.h"
-
 #include "base/text.h"
+#include "engine/read/maps.h"
 
 struct bprobe_row {
 	struct bprobe_event key;

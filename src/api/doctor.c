@@ -1,5 +1,5 @@
 #include "api/session.h"
-
+#include "engine/examine.h"
 #include "output/json.h"
 
 static void put_json(struct buffer *out, const struct finding *finding)

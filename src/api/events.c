@@ -1,9 +1,10 @@
 /* Reading events, and the stats of all hits. */
-#include "api/session.h"
-
 #include <sys/param.h>
 
+#include "api/session.h"
 #include "base/text.h"
+#include "engine/read/counts.h"
+#include "engine/watch/stopped.h"
 
 struct handover {
 	struct bprobe_event event;

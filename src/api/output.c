@@ -1,12 +1,13 @@
 /* Prints a session's events, aggregates and stats. */
-#include "api/session.h"
-
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "api/delivery.h"
 #include "api/destination.h"
+#include "api/session.h"
 #include "decode/pending.h"
+#include "engine/read/dump.h"
+#include "engine/read/maps.h"
 #include "output/graph.h"
 #include "resolve/fields/pending.h"
 

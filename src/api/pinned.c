@@ -74,7 +74,7 @@ struct bprobe_error *open_pinned(struct bprobe_session *session, const char *nam
 		return error_input(
 			"a pinned set is opened in a new session, and has its own scope");
 	session->pin_name = arena_strdup(&session->arena, name);
-	session->compiled.is_pinned = session->resolver.is_pinned = true;
+	session->compiled.mode = session->resolver.mode = PINNED_MODE;
 	TRY(pinned_open(name, &session->manifest, &session->engine_options, for_change,
 			&session->engine));
 	take_over_settings(session);

@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "engine/attach/launch.h"
+#include "engine/read/counts.h"
 #include "output/explain.h"
 #include "output/kernel_syntax.h"
 #include "process/proc.h"
@@ -84,6 +85,7 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 		.max_string = STRING_SIZE_DEFAULT,
 		.engine_options = {.ring_size = RING_SIZE_DEFAULT,
 				   .max_keys = KEY_COUNT_DEFAULT,
+				   .features = &made->features,
 				   .notices = &made->notices,
 				   .kernel = &made->resolver.kernel},
 		.spaces = {.files = &made->resolver.files},
@@ -206,7 +208,8 @@ static FALLIBLE blame_ended_target(const struct bprobe_session *session, struct 
 static FALLIBLE resolve(struct bprobe_session *session)
 {
 	session->is_resolved = true;
-	session->compiled.is_pinned = session->resolver.is_pinned = session->pin_name != NULL;
+	if (session->pin_name)
+		session->compiled.mode = session->resolver.mode = PINNED_MODE;
 	session->engine_options.stops_all_events = session->graph.root;
 	if (session->pin_name && session->engine_options.max_overhead > 0)
 		return error_hint(error_input("a pinned set cannot have --max-overhead: that takes "

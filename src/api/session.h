@@ -21,6 +21,7 @@ struct bprobe_session {
 	struct model model;
 	struct compiled compiled;
 	struct engine_options engine_options;
+	struct features features;
 	struct engine *engine;
 	struct address_spaces spaces;
 	struct decoder decoder;

@@ -38,7 +38,7 @@ void emit_symbol_address(struct emitter *emitter, const struct expr *expr, unsig
 {
 	struct wanted_symbol wanted;
 
-	if (emitter->site->kind == SITE_USER) {
+	if (is_user_site(emitter->site)) {
 		emit_user_address(emitter, expr->number, vreg);
 	} else if (find_in_module(emitter, expr, &wanted)) {
 		vec_push(emitter->arena, &emitter->compiled->module_symbols, wanted);

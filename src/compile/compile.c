@@ -175,14 +175,13 @@ static enum hook hook_of(const struct emitter *emitter)
 {
 	const struct site *site = emitter->site;
 
-	if (site->kind == SITE_TRACEPOINT)
-		return site->is_raw && !emitter->is_for_entry ? HOOK_RAW_TRACEPOINT
-							      : HOOK_TRACEPOINT;
+	if (site->is_raw && !emitter->is_for_entry)
+		return HOOK_RAW_TRACEPOINT;
 	if (emitter->has_ended)
 		return emitter->waypoint->kind == WAYPOINT_RESUME ? HOOK_RESUME : HOOK_EXIT;
 	if (site->is_return && !emitter->is_for_entry)
-		return site->kind == SITE_USER ? HOOK_URETPROBE : HOOK_KRETPROBE;
-	return site->kind == SITE_USER ? HOOK_UPROBE : HOOK_KPROBE;
+		return site_traits(site->kind)->return_hook;
+	return site_traits(site->kind)->hook;
 }
 
 static void set_capacity(struct emitter *emitter, const struct layout *layout)
@@ -192,7 +191,7 @@ static void set_capacity(struct emitter *emitter, const struct layout *layout)
 			     emitter->routine.plan_maps.entry_size -
 			     (emitter->mark ? emitter->mark->full_size : 0);
 
-	if (emitter->compiled->is_pinned && !emitter->is_for_entry)
+	if (emitter->compiled->mode.replaces_plans && !emitter->is_for_entry)
 		emitter->passing_text = MAX(emitter->passing_text,
 					    2 * roundup(emitter->compiled->tested_text_max, 8));
 	plan->fixed_size = layout->fixed_size;
@@ -269,7 +268,7 @@ static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
 				      : entry_size	  ? ACTION_SAVE_ENTRY
 							  : ACTION_WATCH_ENTRY;
 	/* In the kernel, the time also tells whether a miss came after the entry. */
-	emitter.routine.plan.needs_time = needs->time || site->kind != SITE_USER;
+	emitter.routine.plan.needs_time = needs->time || !is_user_site(site);
 	if (entry_size) {
 		emit_fetches(&emitter, &needs->layout, RECORD_SAVED);
 		emit_entry_key(&emitter);
@@ -378,13 +377,13 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 	struct entry_needs needs = {.arena = compiler->arena, .compiled = compiler->compiled};
 	size_t entry_size = 0;
 
-	if (compiler->compiled->is_pinned && site->is_return)
+	if (compiler->compiled->mode.replaces_plans && site->is_return)
 		gather_reserve(site, &needs);
 	gather_needs(&site->ir, layout_of(compiler->compiled, site), &needs);
 	TRY(lay_out(compiler->arena, RECORD_SAVED, compiler->max_string, &needs.layout));
 	if (needs.time || needs.layout.fetches.count || has_waypoints(site))
 		entry_size = roundup(needs.layout.full_size, 128);
-	if (site->kind == SITE_USER ? site->is_return : entry_size)
+	if (is_user_site(site) ? site->is_return : entry_size)
 		TRY(compile_entry(compiler, site, &needs, entry_size));
 	vec_each(waypoint, &site->waypoints)
 		TRY((ends_call(waypoint->kind) ? compile_hit : compile_passage)(

@@ -10,7 +10,7 @@ void emit_insn(struct emitter *emitter, struct insn insn)
 	struct insn *added = vec_push(emitter->arena, &emitter->routine.insns, insn);
 
 	/* A program's pointer must never make bprobe show the kernel's memory. */
-	if (emitter->site->kind == SITE_USER && added->space == SPACE_BY_ADDRESS)
+	if (is_user_site(emitter->site) && added->space == SPACE_BY_ADDRESS)
 		added->space = SPACE_USER;
 	emitter->routine.plan.needs_time |= insn.code == OP_BUILTIN && insn.builtin == BUILTIN_TIME;
 }
@@ -51,8 +51,8 @@ static const struct expr *with_saved_register(struct arena *arena, const struct 
 const struct expr *part_of_saved_register(struct arena *arena, const struct compiled *compiled,
 					  const struct fetch *fetch)
 {
-	if (!compiled->is_pinned || fetch->time != FETCH_AT_ENTRY || fetch->kind != FETCH_NUMBER ||
-	    fetch->expr->kind != EXPR_BITS)
+	if (!compiled->mode.replaces_plans || fetch->time != FETCH_AT_ENTRY ||
+	    fetch->kind != FETCH_NUMBER || fetch->expr->kind != EXPR_BITS)
 		return NULL;
 	return with_saved_register(arena, fetch->expr);
 }
@@ -185,7 +185,7 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 		}
 		insn.code = OP_CONTEXT;
 		/* A program that could read any word would not fit a tracepoint's few arguments. */
-		if (emitter->compiled->is_pinned) {
+		if (emitter->compiled->mode.replaces_plans) {
 			emit_insn(emitter, (struct insn){.code = OP_BUILTIN,
 							 .vreg = vreg,
 							 .builtin = BUILTIN_CONTEXT_ADDRESS});
@@ -256,7 +256,7 @@ static void emit_memory(struct emitter *emitter, const struct fetch *fetch, stru
 /* A pinned set has one buffer of maps, and so interns each text at once. */
 static void reserve_key_text(struct emitter *emitter, uint32_t size)
 {
-	if (emitter->compiled->is_pinned)
+	if (emitter->compiled->mode.keeps_rows)
 		emitter->passing_text = MAX(emitter->passing_text, size);
 	else
 		emitter->held_text += size;

@@ -60,6 +60,18 @@ static inline uint64_t semaphore_of(const struct probe *probe)
 	return probe->waypoint ? 0 : probe->site->semaphore_offset;
 }
 
+static inline uint64_t cookie_of(const struct probe *probe)
+{
+	return COOKIE(probe->site->index, probe->site->event->index, probe->route) |
+	       (probe->is_stepped ? COOKIE_IS_STEPPED : 0);
+}
+
+/* A kretprobe or a uretprobe, as opposed to a plain probe on an exit. */
+static inline bool is_return_probe(const struct probe *probe)
+{
+	return probe->routine->hook == HOOK_KRETPROBE || probe->routine->hook == HOOK_URETPROBE;
+}
+
 /* A module's symbol, which is looked up anew at each load. */
 struct wanted_symbol {
 	const char *module, *name;
@@ -71,7 +83,7 @@ struct compiled {
 	VEC(struct probe) probes;
 	VEC(struct pattern) patterns;
 	string_vec globs; /* what each pattern was compiled from */
-	bool is_pinned;	  /* predicates can be replaced later */
+	struct run_mode mode;
 	uint32_t tested_text_max;
 	struct kernel *kernel; /* to tell whose a symbol is; may be NULL */
 	VEC(struct wanted_symbol) module_symbols;

@@ -1,6 +1,7 @@
 #include "decode/pending.h"
 
 #include "bpf/abi/alu.h"
+#include "engine/read/dump.h"
 
 static int by_time(const void *left, const void *right)
 {

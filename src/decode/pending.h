@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decode/rows.h"
+#include "engine/read/dump.h"
 #include "resolve/fields/pending.h"
 
 typedef VEC(struct record) record_vec;

@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "bpf/abi/buckets.h"
+#include "engine/read/dump.h"
+#include "engine/read/maps.h"
 #include "stack/frames.h"
 
 static void put_identity(struct decoder *decoder, struct buffer *identity, const struct item *item)

@@ -3,6 +3,7 @@
 
 #include "decode/value.h"
 #include "engine/engine.h"
+#include "engine/read/maps.h"
 
 struct bucket {
 	uint32_t index;

@@ -84,7 +84,7 @@ static bool is_beside(const struct call *open, const struct call *next, bool was
 	if (open->interrupt_level != next->interrupt_level ||
 	    open->site->kind != next->site->kind || next->stack_pointer < open->stack_pointer)
 		return false;
-	return distance ? next->site->kind == SITE_USER || distance < KERNEL_STACK_SIZE
+	return distance ? is_user_site(next->site) || distance < KERNEL_STACK_SIZE
 			: was_unwound || open->site == next->site;
 }
 
@@ -223,7 +223,7 @@ static void leave(struct forest *forest, struct decoder *decoder, struct tree *t
 		call->returned.bytes = arena_copy(&tree->arena, record->bytes, record->size);
 	}
 	call->passes = call->is_root && number_in(decoder, record, "keep");
-	tree->calls.items->is_ending |= call->returned.bytes && call->site->kind == SITE_USER &&
+	tree->calls.items->is_ending |= call->returned.bytes && is_user_site(call->site) &&
 					call->stack_pointer == tree->calls.items->stack_pointer;
 	pass_ended_calls(tree, false);
 	if (!tree->innermost && tree->calls.items->has_ended)

@@ -1,56 +1,30 @@
 /* The engine's life: start, wait, detach. */
-#include "engine/internal.h"
+#include "engine/engine.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <signal.h>
-#include <sys/epoll.h>
-#include <sys/pidfd.h>
 
+#include "base/mapping.h"
+#include "engine/attach/attach.h"
+#include "engine/attach/closing.h"
+#include "engine/attach/dynamic_events.h"
+#include "engine/attach/providers.h"
+#include "engine/attach/trampolines.h"
+#include "engine/load/groups.h"
+#include "engine/load/program.h"
+#include "engine/read/counts.h"
+#include "engine/read/entries.h"
+#include "engine/state.h"
+#include "engine/targets.h"
+#include "engine/watch/followed.h"
+#include "engine/watch/guard.h"
+#include "engine/watch/mappings.h"
+#include "engine/watch/modules.h"
 #include "engine/watch/rewrites.h"
+#include "engine/watch/threads.h"
 #include "kernel/tracefs.h"
 
 #define SLOW_DETACH_LINKS 32
-
-enum wake_source {
-	WAKE_RING,
-	WAKE_TARGET
-};
-
-/* Edge-triggered: a ring that holds a little must not keep the reader spinning. */
-static FALLIBLE wake_on(struct engine *engine, int fd, enum wake_source source)
-{
-	struct epoll_event interest = {.events = EPOLLIN |
-						 (source == WAKE_RING ? EPOLLET : EPOLLONESHOT),
-				       .data = {.u32 = source}};
-
-	return epoll_ctl(engine->epoll, EPOLL_CTL_ADD, fd, &interest)
-		       ? error_system(errno, "cannot wait for events")
-		       : NULL;
-}
-
-struct bprobe_error *wake_on_news(struct engine *engine, int fd)
-{
-	return wake_on(engine, fd, WAKE_RING);
-}
-
-struct bprobe_error *watch_targets(struct engine *engine)
-{
-	vec_each(target, &engine->options->targets) {
-		struct traced_process process = {.started_by = monotonic_time(),
-						 .after_exec = target->after_exec};
-		int pidfd = pidfd_open(target->pid, 0);
-
-		if (pidfd < 0 && errno == ESRCH)
-			continue;
-		if (pidfd < 0 ||
-		    bpf_map_update_elem(engine->maps.traced, &target->pid, &process, BPF_ANY))
-			return error_system(errno, "cannot trace process %d", target->pid);
-		TRY(wake_on(engine, arena_own_descriptor(&engine->arena, pidfd), WAKE_TARGET));
-		engine->live_targets++;
-	}
-	return NULL;
-}
 
 static int fill_array(int map, uint32_t index, const void *value)
 {
@@ -109,8 +83,8 @@ struct bprobe_error *map_control(struct engine *engine)
 struct bprobe_error *watch_ring(struct engine *engine)
 {
 	follow_modules(engine);
-	TRY(map_ring(engine));
-	return wake_on(engine, engine->maps.ring, WAKE_RING);
+	TRY(ring_map(&engine->ring, &engine->arena, engine->maps.ring));
+	return poller_add(&engine->poller, engine->maps.ring);
 }
 
 struct bprobe_error *load_groups(struct engine *engine)
@@ -130,7 +104,7 @@ static FALLIBLE start(struct engine *engine)
 {
 	engine->ring.size = needed_ring_size(engine);
 	engine->room = needed_room(engine);
-	watch_rewrites(engine);
+	watch_rewrites(&engine->rewrites, &engine->arena, engine->compiled);
 	TRY(load_groups(engine));
 	TRY(store_plans(engine));
 	TRY(watch_ring(engine));
@@ -140,7 +114,7 @@ static FALLIBLE start(struct engine *engine)
 	else
 		watch_threads(engine);
 	if (engine->threads)
-		TRY(wake_on_news(engine, engine->threads));
+		TRY(poller_add(&engine->poller, engine->threads));
 	if (engine->options->spaces)
 		TRY(watch_mappings(engine));
 	TRY(attach_groups(engine));
@@ -183,7 +157,7 @@ struct engine *engine_new(const struct model *model, const struct compiled *comp
 				  .options = options,
 				  .links_lock = PTHREAD_MUTEX_INITIALIZER,
 				  .last_sweep = monotonic_time()};
-	engine->epoll = arena_own_descriptor(&engine->arena, epoll_create1(EPOLL_CLOEXEC));
+	engine->poller = poller_new(&engine->arena);
 	fit_to_model(engine);
 	return engine;
 }
@@ -200,13 +174,22 @@ struct bprobe_error *engine_start(const struct model *model, const struct compil
 	return error;
 }
 
+static void follow_rewrites(struct engine *engine)
+{
+	const struct binary *file;
+
+	while ((file = next_rewritten(&engine->rewrites))) {
+		remove_stopped(engine);
+		notify(engine->options->notices,
+		       "%s was overwritten, so its probes are removed; attach again to trace the "
+		       "new code",
+		       file->path);
+	}
+}
+
 void engine_wait(struct engine *engine, int milliseconds)
 {
-	struct epoll_event woken[8];
-	int count = epoll_wait(engine->epoll, woken, COUNT_OF(woken), milliseconds);
-
-	while (count-- > 0)
-		engine->live_targets -= woken[count].data.u32 == WAKE_TARGET;
+	poller_wait(&engine->poller, milliseconds);
 	follow_modules(engine);
 	if (!engine->is_detached)
 		follow_rewrites(engine);
@@ -222,19 +205,25 @@ void engine_wait(struct engine *engine, int milliseconds)
 		tend_followed(engine);
 }
 
+struct bprobe_error *engine_descriptor(struct engine *engine, int milliseconds, int *fd)
+{
+	*fd = engine->poller.fd;
+	return poller_start_timer(&engine->poller, milliseconds);
+}
+
 bool engine_targets_have_ended(const struct engine *engine)
 {
-	if (engine->set)
+	if (engine->mode.outlives_process)
 		return !engine->control->armed;
 	if (guard_has_stopped_all(engine))
 		return true;
-	return engine->options->targets.count && !engine->live_targets &&
+	return engine->options->targets.count && !engine->poller.live_targets &&
 	       (!engine->followed || followed_have_ended(engine));
 }
 
 void engine_disarm(struct engine *engine)
 {
-	if (engine->control && !engine->set)
+	if (engine->control && !engine->mode.outlives_process)
 		engine->control->armed = false;
 }
 
@@ -252,7 +241,7 @@ void engine_detach(struct engine *engine)
 {
 	bool probes_kernel = false;
 
-	if (engine->is_detached || engine->set)
+	if (engine->is_detached || engine->mode.outlives_process)
 		return;
 	engine_disarm(engine);
 	engine->is_detached = true;
@@ -268,7 +257,7 @@ void engine_detach(struct engine *engine)
 		release_followed(engine);
 	close_all_links(engine);
 	vec_each(site, &engine->model->sites)
-		probes_kernel |= (*site)->kind != SITE_USER;
+		probes_kernel |= !is_user_site(*site);
 	/* A private mount takes longer to undo than a whole run with uprobes takes. */
 	if ((probes_kernel || engine->followed || tracefs_is_mounted()) && engine->control)
 		sweep_dynamic_events(engine);
@@ -281,4 +270,23 @@ void engine_destroy(struct engine *engine)
 	engine_detach(engine);
 	arena_release(&engine->arena);
 	free(engine);
+}
+
+static size_t walk_ring(struct engine *engine, record_visitor *visit, void *context, bool takes)
+{
+	uint64_t end = ring_end(&engine->ring);
+
+	/* After fixing the end, so that the mappings behind each record are known. */
+	read_mappings(engine);
+	return ring_walk(&engine->ring, end, visit, context, takes);
+}
+
+size_t engine_drain(struct engine *engine, record_visitor *visit, void *context)
+{
+	return walk_ring(engine, visit, context, true);
+}
+
+size_t engine_peek(struct engine *engine, record_visitor *visit, void *context)
+{
+	return walk_ring(engine, visit, context, false);
 }

@@ -1,5 +1,4 @@
-/* What `doctor` reports. */
-#include "engine/internal.h"
+#include "engine/examine.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -8,6 +7,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/attach/refusal.h"
+#include "engine/features.h"
+#include "kernel/kernel.h"
 #include "kernel/lockdown.h"
 #include "kernel/tracefs.h"
 #include "process/mounts.h"
@@ -50,21 +52,21 @@ static const char *remedy_for_refusal(void)
 			   : "give bprobe CAP_SYS_ADMIN";
 }
 
-static struct finding probes(bool in_user_space, const char *cost, const char *option)
+static struct finding probes(struct features *features, bool in_user_space, const char *cost,
+			     const char *option)
 {
-	const char *name = in_user_space ? "uprobes" : "kprobes",
-		   *pmu = in_user_space ? "uprobe" : "kprobe";
+	const char *name = in_user_space ? "uprobes" : "kprobes";
 
-	if (!has_pmu(pmu))
+	if (!has_pmu(features, in_user_space))
 		return (struct finding){.name = name,
 					.works = false,
 					.detail = "not built into this kernel",
 					.cost = cost,
 					.remedy = option};
-	if (!is_pmu_refused(pmu))
+	if (!is_pmu_refused(features, in_user_space))
 		return (struct finding){
 			.name = name, .works = true, .detail = "available", .cost = cost};
-	if (has_multi_links(in_user_space) && (in_user_space || sees_kernel_addresses()))
+	if (has_multi_links(features, in_user_space) && (in_user_space || sees_kernel_addresses()))
 		return (struct finding){
 			.name = name,
 			.works = false,
@@ -153,6 +155,7 @@ finding_vec examine_system(struct arena *arena)
 	bool is_admin = has_capability(CAP_SYS_ADMIN),
 	     has_both = has_capability(CAP_BPF) && has_capability(CAP_PERFMON);
 	enum lockdown level = kernel_lockdown();
+	struct features features = {0};
 	struct finding all[] = {
 		mounts(arena),
 		{.name = "privileges",
@@ -172,9 +175,9 @@ finding_vec examine_system(struct arena *arena)
 		       "use a kernel built with CONFIG_DEBUG_INFO_BTF"),
 		lockdown(level),
 		bpf_programs(arena),
-		probes(false, "kernel functions cannot be probed",
+		probes(&features, false, "kernel functions cannot be probed",
 		       "use a kernel built with CONFIG_KPROBE_EVENTS"),
-		probes(true, "programs and USDT cannot be probed",
+		probes(&features, true, "programs and USDT cannot be probed",
 		       "use a kernel built with CONFIG_UPROBE_EVENTS"),
 		simple("tracefs", can_read_tracefs(),
 		       "no tracepoints, no waiting for modules, and return probes miss many "
@@ -182,10 +185,11 @@ finding_vec examine_system(struct arena *arena)
 		       "give bprobe CAP_DAC_OVERRIDE, and mount it on /sys/kernel/tracing; the "
 		       "kernel needs CONFIG_FTRACE"),
 		kernel_addresses(),
-		simple("uprobe_multi", has_multi_links(true),
+		simple("uprobe_multi", has_multi_links(&features, true),
 		       "each site in a program takes a tenth of a second to detach",
 		       "use Linux 6.10 or later"),
-		simple("kprobe_multi", has_pmu("kprobe") && has_multi_links(false),
+		simple("kprobe_multi",
+		       has_pmu(&features, false) && has_multi_links(&features, false),
 		       "wide kernel globs are slow to attach and detach",
 		       "use a kernel built with CONFIG_FPROBE"),
 	};

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "dwarf/line/source.h"
-#include "engine/engine.h"
 #include "output/json.h"
 #include "resolve/expr/variables.h"
 
@@ -12,15 +11,15 @@ static const char *mechanism_of(const struct site *site, unsigned via)
 {
 	if (site->return_method)
 		return "ret";
-	if (site->kind == SITE_USER && via & VIA_UPROBE_MULTI)
+	if (is_user_site(site) && via & VIA_UPROBE_MULTI)
 		return site->is_return ? "uretprobe_multi" : "uprobe_multi";
-	if (site->kind == SITE_KERNEL && via & VIA_KPROBE_MULTI)
+	if (is_kernel_code(site) && via & VIA_KPROBE_MULTI)
 		return site->is_return ? "kretprobe_multi" : "kprobe_multi";
 	if (site->fits_trampoline)
 		return site->is_return ? "fexit" : "fentry";
 	if (site->is_return)
-		return site->kind == SITE_USER ? "uretprobe" : "kretprobe";
-	return site->kind == SITE_KERNEL ? "kprobe" : mechanism_name(single_mechanism(site, false));
+		return site_traits(site->kind)->return_name;
+	return site->is_raw ? "raw_tracepoint" : site_traits(site->kind)->name;
 }
 
 void put_origin(struct buffer *out, const struct point *point)

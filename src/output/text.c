@@ -53,7 +53,7 @@ static void put_kernel_site(struct printer *printer, struct buffer *out,
 static void put_site(struct printer *printer, struct buffer *out, const struct record *record)
 {
 	put_text(out, " (");
-	if (record->site->kind == SITE_KERNEL) {
+	if (is_kernel_code(record->site)) {
 		printer->scratch.length = 0;
 		put_kernel_site(printer, &printer->scratch, record);
 		put_escaped(out, printer->scratch.bytes, printer->scratch.length, 0);
@@ -87,7 +87,7 @@ static void put_heading(struct printer *printer, const struct record *record)
 		put_text(&heading->after_time, ": ");
 		put_name(printer, &heading->after_time, record->site->event->name, COLOUR_BOLD);
 		put_char(&heading->after_time, ':');
-		if (record->site->kind == SITE_USER)
+		if (is_user_site(record->site))
 			put_site(printer, &heading->after_time, record);
 	}
 	put_buffer(out, &heading->before_time);
@@ -96,7 +96,7 @@ static void put_heading(struct printer *printer, const struct record *record)
 	put_padded(out, header->time / 1000 % 1000000, 6, '0');
 	put_buffer(out, &heading->after_time);
 	/* What a kernel address is called can change with time. */
-	if (record->site->kind == SITE_KERNEL)
+	if (is_kernel_code(record->site))
 		put_site(printer, out, record);
 }
 

@@ -1,21 +1,28 @@
 /* Makes, opens and changes a set. Until the switch of generations, nothing that a change does
  * counts. */
-#include "pinned/set.h"
-
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "engine/attach/attach.h"
+#include "engine/attach/dynamic_events.h"
+#include "engine/engine.h"
+#include "engine/read/maps.h"
+#include "engine/targets.h"
+#include "engine/watch/modules.h"
 #include "engine/watch/rebuilds.h"
+#include "pinned/set.h"
 
 static struct engine *engine_for_set(const char *name, struct manifest *manifest,
 				     const struct engine_options *options)
 {
 	struct engine *engine = engine_new(manifest->model, manifest->compiled, options);
 
-	engine->set =
+	engine->mode = PINNED_MODE;
+	engine->collect_counts = collect_pinned_counts;
+	engine->client =
 		NEW(&engine->arena, struct pinned_set, .name = arena_strdup(&engine->arena, name),
 		    .directory = -1, .reader_lock = -1, .manifest = manifest);
-	arena_defer(&engine->arena, (void (*)(void *))close_descriptor, &engine->set->directory);
+	arena_defer(&engine->arena, (void (*)(void *))close_descriptor, &set_of(engine)->directory);
 	return engine;
 }
 
@@ -25,7 +32,7 @@ struct bprobe_error *pinned_open(const char *name, struct manifest *manifest,
 {
 	struct engine *engine = *result = engine_for_set(name, manifest, options);
 
-	TRY(open_set_directory(name, for_change, &engine->set->directory));
+	TRY(open_set_directory(name, for_change, &set_of(engine)->directory));
 	TRY(open_control(engine));
 	TRY(load_manifest(engine));
 	TRY(open_maps(engine));
@@ -79,7 +86,7 @@ static FALLIBLE switch_generations(struct engine *engine)
 
 struct bprobe_error *pinned_commit(struct engine *engine)
 {
-	string_vec dynamic_events = drop_detached(&engine->arena, engine->set->manifest);
+	string_vec dynamic_events = drop_detached(&engine->arena, set_of(engine)->manifest);
 
 	TRY(watch_modules(engine));
 	TRY(pin_maps(engine));
@@ -94,7 +101,7 @@ struct bprobe_error *pinned_commit(struct engine *engine)
 
 static void describe_new_probes(struct engine *engine)
 {
-	struct manifest *manifest = engine->set->manifest;
+	struct manifest *manifest = set_of(engine)->manifest;
 	struct arena *arena = &engine->arena;
 
 	while (manifest->origins.count < engine->model->sites.count)
@@ -120,9 +127,10 @@ static FALLIBLE pin_attachment(struct engine *engine, const struct attachment *a
 	link.program_id = info.prog_id;
 	vec_each(probe, &attachment->probes)
 		vec_push(arena, &link.probes, (*probe)->route);
-	vec_push(arena, &engine->set->manifest->links, link);
-	TRY(pin(engine->set->directory, program_pin(arena, link.program_id), attachment->program));
-	return pin(engine->set->directory, link_pin(arena, link.id), attachment->fd);
+	vec_push(arena, &set_of(engine)->manifest->links, link);
+	TRY(pin(set_of(engine)->directory, program_pin(arena, link.program_id),
+		attachment->program));
+	return pin(set_of(engine)->directory, link_pin(arena, link.id), attachment->fd);
 }
 
 static FALLIBLE attach_and_switch(struct engine *engine, size_t first_new)
@@ -141,7 +149,7 @@ static FALLIBLE attach_and_switch(struct engine *engine, size_t first_new)
 
 struct bprobe_error *pinned_add(struct engine *engine)
 {
-	struct manifest *manifest = engine->set->manifest;
+	struct manifest *manifest = set_of(engine)->manifest;
 	size_t first_new = manifest->probes.count, old_links = manifest->links.count;
 	struct bprobe_error *error;
 
@@ -165,14 +173,14 @@ struct bprobe_error *pinned_create(const char *name, struct manifest *manifest,
 	struct engine *engine = *result = engine_for_set(name, manifest, options);
 	struct bprobe_error *error;
 
-	TRY(make_set_directory(name, options->notices, &engine->set->directory));
+	TRY(make_set_directory(name, options->notices, &set_of(engine)->directory));
 	engine->room = room_for_growth(engine);
 	engine->ring.size = options->ring_size;
-	error = store_version(engine->set) ?: pinned_add(engine) ?: open_maps(engine);
+	error = store_version(set_of(engine)) ?: pinned_add(engine) ?: open_maps(engine);
 	if (error) {
-		remove_all_pins(engine, engine->set->directory);
+		remove_all_pins(engine, set_of(engine)->directory);
 		remove_set_directory(name);
 	}
-	close_descriptor(&engine->set->directory);
+	close_descriptor(&set_of(engine)->directory);
 	return error;
 }

@@ -127,7 +127,7 @@ static void release_generation(struct generation *generation)
 
 struct bprobe_error *fill_generation(const struct engine *engine, unsigned number, size_t first_off)
 {
-	const struct manifest *manifest = engine->set->manifest;
+	const struct manifest *manifest = set_of(engine)->manifest;
 	const struct room *room = &engine->room;
 	GUARD(release_generation)
 	struct generation generation = {.number = number,

@@ -1,10 +1,13 @@
 /* A set's maps by the names of their pins, among them its version and its manifests. */
-#include "pinned/set.h"
-
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/param.h>
 #include <zlib.h>
+
+#include "base/mapping.h"
+#include "engine/attach/refusal.h"
+#include "engine/engine.h"
+#include "pinned/set.h"
 
 #define PAGE_BYTES 4096
 
@@ -44,7 +47,7 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 		{.name = "updating", .map = &maps->updating},
 		{.name = "module_symbols", .map = &maps->module_symbols},
 		{.name = "module_log", .map = &maps->module_log},
-		{.name = "delivered", .map = &engine->set->delivered_map},
+		{.name = "delivered", .map = &set_of(engine)->delivered_map},
 	};
 	named_map_vec named = {0};
 
@@ -72,7 +75,7 @@ static int create_array(const char *name, size_t value_size, size_t entries, uin
 
 struct bprobe_error *pin_maps(struct engine *engine)
 {
-	struct pinned_set *set = engine->set;
+	struct pinned_set *set = set_of(engine);
 	named_map_vec maps = maps_of_set(&engine->arena, engine);
 
 	if (!set->delivered_map) {
@@ -84,10 +87,10 @@ struct bprobe_error *pin_maps(struct engine *engine)
 		set->delivered_map = arena_own_descriptor(&engine->arena, fd);
 	}
 	/* Before the log, whose pin says that the watch is complete. */
-	for (size_t index = 0; index < COUNT_OF(engine->module_links); index++)
-		if (engine->module_links[index])
+	for (size_t index = 0; index < COUNT_OF(engine->modules.links); index++)
+		if (engine->modules.links[index])
 			TRY(pin(set->directory, module_link_pin(index),
-				engine->module_links[index]));
+				engine->modules.links[index]));
 	set->manifest->entry_sizes.count = 0;
 	vec_each(entry_map, &engine->maps.entries)
 		vec_push(&engine->arena, &set->manifest->entry_sizes, entry_map->record_size);
@@ -120,7 +123,7 @@ static FALLIBLE cannot_open(const struct pinned_set *set, int code)
 
 static void open_map(struct engine *engine, const char *name, shared_map *map)
 {
-	int fd = *map ? -1 : open_pin(engine->set->directory, name);
+	int fd = *map ? -1 : open_pin(set_of(engine)->directory, name);
 
 	if (fd >= 0)
 		*map = arena_own_descriptor(&engine->arena, fd);
@@ -128,7 +131,7 @@ static void open_map(struct engine *engine, const char *name, shared_map *map)
 
 struct bprobe_error *open_maps(struct engine *engine)
 {
-	struct pinned_set *set = engine->set;
+	struct pinned_set *set = set_of(engine);
 	const struct maps *own = &engine->maps;
 	named_map_vec maps;
 
@@ -165,22 +168,22 @@ struct bprobe_error *store_version(const struct pinned_set *set)
 
 struct bprobe_error *open_control(struct engine *engine)
 {
-	AUTO_CLOSE int map = open_pin(engine->set->directory, "version");
+	AUTO_CLOSE int map = open_pin(set_of(engine)->directory, "version");
 	uint32_t version = 0;
 
 	if (map < 0 || bpf_map_lookup_elem(map, &(uint32_t){0}, &version))
-		return cannot_open(engine->set, errno);
+		return cannot_open(set_of(engine), errno);
 	if (version != MANIFEST_VERSION)
 		return unusable(
-			engine->set,
+			set_of(engine),
 			arena_printf(&engine->arena,
 				     "has format version %u, and this bprobe knows only version %d",
 				     version, MANIFEST_VERSION));
 	open_map(engine, "control", &engine->maps.control);
 	if (!engine->maps.control)
-		return cannot_open(engine->set, errno);
+		return cannot_open(set_of(engine), errno);
 	TRY(map_control(engine));
-	return engine->control->armed ? NULL : cannot_open(engine->set, ENOENT);
+	return engine->control->armed ? NULL : cannot_open(set_of(engine), ENOENT);
 }
 
 static const char *manifest_pin(unsigned generation)
@@ -210,35 +213,35 @@ struct bprobe_error *store_manifest(struct engine *engine, unsigned generation)
 	struct archive archive = {0};
 	struct envelope envelope;
 
-	archive_manifest(&archive, engine->set->manifest);
+	archive_manifest(&archive, set_of(engine)->manifest);
 	envelope = (struct envelope){
 		.size = archive.stored.length,
 		.checksum = crc32_z(0, (const Bytef *)archive.stored.bytes, archive.stored.length)};
 	put_bytes(&bytes, &envelope, sizeof(envelope));
 	put_bytes(&bytes, archive.stored.bytes, archive.stored.length);
 	buffer_release(&archive.stored);
-	return store_pages(engine->set, generation, &bytes);
+	return store_pages(set_of(engine), generation, &bytes);
 }
 
 struct bprobe_error *load_manifest(struct engine *engine)
 {
-	struct manifest *manifest = engine->set->manifest;
+	struct manifest *manifest = set_of(engine)->manifest;
 	AUTO_CLOSE int map =
-		open_pin(engine->set->directory, manifest_pin(engine->control->buffer));
+		open_pin(set_of(engine)->directory, manifest_pin(engine->control->buffer));
 	size_t pages = map < 0 ? 0 : entries_of(map);
 	AUTO_FREE struct envelope *envelope = checked_realloc(NULL, (pages + 1) * PAGE_BYTES);
 	struct archive archive = {.arena = &engine->arena, .at = (const uint8_t *)(envelope + 1)};
 
 	if (!pages)
-		return cannot_open(engine->set, errno);
+		return cannot_open(set_of(engine), errno);
 	for (uint32_t page = 0; page < pages; page++)
 		if (bpf_map_lookup_elem(map, &page, (char *)envelope + (size_t)page * PAGE_BYTES))
-			return cannot_open(engine->set, errno);
+			return cannot_open(set_of(engine), errno);
 	if (envelope->size > pages * PAGE_BYTES - sizeof(*envelope) ||
 	    crc32_z(0, archive.at, envelope->size) != envelope->checksum)
-		return unusable(engine->set, "has a damaged description");
+		return unusable(set_of(engine), "has a damaged description");
 	archive.end = archive.at + envelope->size;
 	archive_manifest(&archive, manifest);
 	fit_to_model(engine);
-	return archive.is_damaged ? unusable(engine->set, "has a damaged description") : NULL;
+	return archive.is_damaged ? unusable(set_of(engine), "has a damaged description") : NULL;
 }

@@ -1,13 +1,17 @@
 /* Reads a set that others may be changing. A reader holds no link, so it never keeps a probe in. */
-#include "pinned/set.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "engine/engine.h"
+#include "engine/read/counts.h"
+#include "engine/read/entries.h"
+#include "engine/watch/mappings.h"
+#include "pinned/set.h"
+
 struct bprobe_error *pinned_start_reading(struct engine *engine)
 {
-	struct pinned_set *set = engine->set;
+	struct pinned_set *set = set_of(engine);
 
 	mkdirat(set->directory, "reader", 0700);
 	set->reader_lock = openat(set->directory, "reader", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -21,15 +25,15 @@ struct bprobe_error *pinned_start_reading(struct engine *engine)
 
 struct bprobe_error *pinned_refresh(struct engine *engine)
 {
-	struct manifest *manifest = engine->set->manifest;
+	struct manifest *manifest = set_of(engine)->manifest;
 	struct bprobe_error *error = NULL;
 
 	if (engine->control->site_count > engine->model->sites.count &&
-	    !flock(engine->set->directory, LOCK_SH | LOCK_NB)) {
+	    !flock(set_of(engine)->directory, LOCK_SH | LOCK_NB)) {
 		error = engine->control->armed ? load_manifest(engine) ?: open_maps(engine) : NULL;
 		/* An append that was killed can have announced sites that never came. */
 		engine->control->site_count = manifest->model->sites.count;
-		flock(engine->set->directory, LOCK_UN);
+		flock(set_of(engine)->directory, LOCK_UN);
 	}
 	return error
 		       ?: engine->options->spaces && !engine->mappings ? watch_mappings(engine)
@@ -38,22 +42,22 @@ struct bprobe_error *pinned_refresh(struct engine *engine)
 
 uint64_t *pinned_delivered(const struct engine *engine)
 {
-	return engine->set->delivered;
+	return set_of(engine)->delivered;
 }
 
 bool pinned_take_ring(const struct engine *engine)
 {
-	return !flock(engine->set->reader_lock, LOCK_EX | LOCK_NB);
+	return !flock(set_of(engine)->reader_lock, LOCK_EX | LOCK_NB);
 }
 
 void pinned_yield_ring(const struct engine *engine)
 {
-	flock(engine->set->reader_lock, LOCK_UN);
+	flock(set_of(engine)->reader_lock, LOCK_UN);
 }
 
 static void rebuild_link(struct engine *view, const struct pinned_link *link, struct table *groups)
 {
-	const struct manifest *manifest = view->set->manifest;
+	const struct manifest *manifest = set_of(view)->manifest;
 	struct arena *arena = &view->arena;
 	struct load_group **group = (struct load_group **)table_slot(
 		arena, groups, &link->program_id, sizeof(link->program_id));
@@ -72,13 +76,13 @@ static void rebuild_link(struct engine *view, const struct pinned_link *link, st
 
 		vec_push(arena, &attachment.probes, probe);
 		vec_push(arena, &(*group)->probes, probe);
-		in_kernel |= site->kind != SITE_USER;
+		in_kernel |= !is_user_site(site);
 	}
 	if (in_kernel && !link->dynamic_event)
-		attachment.fd = open_pin(view->set->directory, link_pin(arena, link->id));
+		attachment.fd = open_pin(set_of(view)->directory, link_pin(arena, link->id));
 	if (in_kernel && !(*group)->programs[0])
 		(*group)->programs[0] =
-			arena_own_descriptor(arena, open_pin(view->set->directory,
+			arena_own_descriptor(arena, open_pin(set_of(view)->directory,
 							     program_pin(arena, link->program_id)));
 	arena_own_descriptor(arena, attachment.fd);
 	vec_push(arena, &view->attachments, attachment);
@@ -107,10 +111,10 @@ void collect_pinned_counts(struct engine *engine)
 	struct engine view = {.model = engine->model,
 			      .options = engine->options,
 			      .kernel_counts = engine->kernel_counts,
-			      .set = engine->set};
+			      .client = engine->client};
 	struct table groups = {0};
 
-	vec_each(link, &engine->set->manifest->links)
+	vec_each(link, &set_of(engine)->manifest->links)
 		rebuild_link(&view, link, &groups);
 	collect_kernel_counts(&view);
 	count_sites(&view);

@@ -1,11 +1,13 @@
 /* Unpins. The kernel lets go of an object some time later, and a command waits for that. */
-#include "pinned/set.h"
-
 #include <bpf/bpf.h>
 #include <fcntl.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/attach/dynamic_events.h"
+#include "engine/engine.h"
+#include "engine/read/dump.h"
+#include "pinned/set.h"
 
 #define POLL_MICROSECONDS 10000
 #define SWEEP_MICROSECONDS 50000
@@ -123,12 +125,12 @@ static struct table wanted_pins(struct arena *arena, struct engine *engine)
 
 	for (size_t index = 0; index < COUNT_OF(fixed); index++)
 		*table_name_slot(arena, &wanted, fixed[index]) = engine;
-	for (size_t index = 0; engine->maps.module_log && index < COUNT_OF(engine->module_links);
+	for (size_t index = 0; engine->maps.module_log && index < COUNT_OF(engine->modules.links);
 	     index++)
 		*table_name_slot(arena, &wanted, module_link_pin(index)) = engine;
 	vec_each(map, &maps)
 		*table_name_slot(arena, &wanted, map->name) = engine;
-	vec_each(link, &engine->set->manifest->links) {
+	vec_each(link, &set_of(engine)->manifest->links) {
 		const char *names[] = {link_pin(arena, link->id),
 				       program_pin(arena, link->program_id)};
 
@@ -140,7 +142,7 @@ static struct table wanted_pins(struct arena *arena, struct engine *engine)
 
 void remove_strays(struct engine *engine)
 {
-	struct removal removal = {.directory = engine->set->directory};
+	struct removal removal = {.directory = set_of(engine)->directory};
 	struct table wanted = wanted_pins(&removal.arena, engine);
 	string_vec names = list_directory(&removal.arena, removal.directory);
 
@@ -172,7 +174,8 @@ static string_vec disarm_set(struct arena *arena, const char *name, int director
 	struct engine *engine = engine_new(&model, NULL, NULL);
 	string_vec dynamic_events = {0};
 
-	engine->set =
+	engine->mode = PINNED_MODE;
+	engine->client =
 		&(struct pinned_set){.name = name, .directory = directory, .manifest = &manifest};
 	if (succeeded(open_control(engine))) {
 		engine->control->armed = false;

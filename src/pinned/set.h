@@ -1,7 +1,7 @@
 /* What the parts that handle a pinned set share. */
 #pragma once
 
-#include "engine/internal.h"
+#include "engine/state.h"
 #include "pinned/pinned.h"
 
 #define GENERATION_COUNT 2
@@ -13,6 +13,13 @@ struct pinned_set {
 	shared_map delivered_map;
 	uint64_t *delivered;
 };
+
+static inline struct pinned_set *set_of(const struct engine *engine)
+{
+	return engine->client;
+}
+
+void collect_pinned_counts(struct engine *engine);
 
 /* directory.c. These two return with the directory locked. */
 FALLIBLE make_set_directory(const char *name, const struct notices *notices, int *directory);

@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <time.h>
 
-#include "engine/internal.h"
+#include "engine/state.h"
 #include "process/proc.h"
 
 #define SECOND 1000000000

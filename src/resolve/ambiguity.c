@@ -45,7 +45,7 @@ static FALLIBLE resolve_reading(struct resolver *resolver, struct model *model,
 
 	*reading = (struct reading){.spec = spec};
 	TRY(find_sites(&search));
-	if (spec->maxactive && search.found.items[0]->kind != SITE_KERNEL)
+	if (spec->maxactive && !is_kernel_code(search.found.items[0]))
 		return error_at(spec->kind_span,
 				"only a return probe in the kernel has a maxactive");
 	return resolve_irs(resolver, model, &search.found, reading);

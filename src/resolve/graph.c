@@ -1,7 +1,6 @@
 #include "resolve/graph.h"
 
 #include "base/limits.h"
-#include "base/text.h"
 #include "resolve/expr/evaluate.h"
 #include "resolve/expr/variables.h"
 #include "resolve/place/hazards.h"
@@ -21,7 +20,7 @@ static FALLIBLE parse(struct arena *arena, const char *text, struct spec **spec)
 /* The kernel's preemption count tells which kind of interrupt a hit is in, if any. */
 static const char *context_fields(struct resolver *resolver, const struct site *site)
 {
-	if (site->kind == SITE_USER)
+	if (is_user_site(site))
 		return "sp=%sp";
 	if (kernel_symbol_named(&resolver->kernel, "pcpu_hot"))
 		return "sp=%sp preempt=this_cpu_read(@pcpu_hot+8):u32";

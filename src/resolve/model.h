@@ -4,6 +4,7 @@
 #include "dwarf/debug.h"
 #include "elf/usdt.h"
 #include "kernel/tracepoint.h"
+#include "resolve/site_kind.h"
 #include "spec/syntax.h"
 
 enum display_kind {
@@ -101,12 +102,6 @@ struct probe_ir {
 	expr_vec replaced_conditions; /* by a pinned set's filter; entries keep what they read */
 };
 
-enum site_kind {
-	SITE_KERNEL,
-	SITE_USER,
-	SITE_TRACEPOINT
-};
-
 /* How far a site's probe lies past its entry, and how much the stack grows on the way there. */
 struct displacement {
 	uint16_t bytes;
@@ -182,6 +177,21 @@ struct site {
 
 typedef VEC(struct site *) site_vec;
 
+static inline bool is_user_site(const struct site *site)
+{
+	return site_traits(site->kind)->in_user_space;
+}
+
+static inline bool is_instruction(const struct site *site)
+{
+	return site_traits(site->kind)->is_instruction;
+}
+
+static inline bool is_kernel_code(const struct site *site)
+{
+	return is_instruction(site) && !is_user_site(site);
+}
+
 struct event {
 	size_t index;
 	const char *name;
@@ -193,12 +203,31 @@ struct event {
 	const char *filter; /* in place of its specs' predicates; NULL for none, "" to pass all */
 };
 
+/* How a run differs from a plain attach. A pinned set has all three. */
+struct run_mode {
+	bool replaces_plans;   /* a later command can give a site another filter */
+	bool outlives_process; /* the probes stay, with no bprobe there to look after them */
+	bool keeps_rows;       /* reading does not start the aggregates afresh */
+};
+
+#define PINNED_MODE                                                                                \
+	((struct run_mode){.replaces_plans = true, .outlives_process = true, .keeps_rows = true})
+
 struct model {
 	site_vec sites;
 	VEC(struct event *) events;
 	VEC(struct aggregation *) aggregations;
 	VEC(struct mark *) marks;
 };
+
+static inline size_t mark_index(const struct model *model, const struct mark *mark)
+{
+	size_t index = 0;
+
+	while (model->marks.items[index] != mark)
+		index++;
+	return index;
+}
 
 /* An entry can have them too, against a loop. */
 static inline bool has_waypoints(const struct site *site)

@@ -213,7 +213,7 @@ static void warn_of_shared_keys(const struct resolver *resolver, const struct si
 {
 	bool is_one_process = resolver->files.pids.count + !!resolver->files.command == 1;
 
-	if (!site->spec->mark || site->kind != SITE_USER || is_one_process)
+	if (!site->spec->mark || !is_user_site(site) || is_one_process)
 		return;
 	vec_each(part, &site->ir.mark_key)
 		if (expr_contains(*part, names_a_task))
@@ -260,9 +260,8 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 	/* The model of a pinned set has events already. */
 	vec_each(event, &model->events)
 		if (!(*event)->is_detached)
-			*given_slot(&assembly, (*event)->group, (*event)->name) =
-				*table_name_slot(resolver->arena, &assembly.in_use,
-						 (*event)->name) = *event;
+			*given_slot(&assembly, (*event)->group, (*event)->name) = *table_name_slot(
+				resolver->arena, &assembly.in_use, (*event)->name) = *event;
 	vec_each(line, &script->lines) {
 		const struct spec *named =
 			line->readings[FORM_SHORT] ? NULL : line->readings[FORM_KERNEL];

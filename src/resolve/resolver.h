@@ -39,7 +39,8 @@ struct resolver {
 	struct table awaited_modules;
 	struct table told;	    /* by notify_once */
 	struct table doubted_signs; /* the operands that the user was warned of */
-	bool no_inlines, is_exact, is_pinned;
+	struct run_mode mode;
+	bool no_inlines, is_exact;
 	bool trusts_frame_pointers;
 	bool keeps_return_probes; /* the sites are a pinned set's, and have their probes already */
 	bool omits_abi_fetches;	  /* to agree with such a set's stored fields */

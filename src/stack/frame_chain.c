@@ -38,8 +38,7 @@ static bool has_direct_caller(const struct item *item)
 	const struct site *site = item->record->site;
 
 	/* A pinned set does not store the expression. */
-	return fetch->expr ||
-	       (fetch->time == FETCH_NOW && site->kind == SITE_USER && !site->is_return);
+	return fetch->expr || (fetch->time == FETCH_NOW && is_user_site(site) && !site->is_return);
 }
 
 static uint64_t address_at(const struct decoded_value *stack, size_t index)

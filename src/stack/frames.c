@@ -185,7 +185,7 @@ static void add_kernel_frame(struct decoder *decoder, const struct item *item, u
 {
 	const struct site *site = item->record->site;
 	/* A kprobe's instruction pointer is one past the probe. */
-	bool is_after_trap = !is_after_call && site->kind == SITE_KERNEL && !site->is_return;
+	bool is_after_trap = !is_after_call && is_kernel_code(site) && !site->is_return;
 	struct frame frame;
 
 	address -= is_after_trap;
@@ -212,7 +212,7 @@ frame_vec stack_frames(struct decoder *decoder, const struct item *item,
 	decoder->frames.length = 0;
 	for (size_t index = 0; index < stack->number; index++) {
 		/* A return address can lie past the end of the function that called. */
-		bool is_after_call = index > 0 || (!is_user && site->kind == SITE_TRACEPOINT);
+		bool is_after_call = index > 0 || (!is_user && !is_instruction(site));
 		uint64_t address;
 
 		memcpy(&address, stack->text + index * sizeof(address), sizeof(address));

@@ -8,6 +8,7 @@
 #include "api/session.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/read/maps.h"
 #include "pinned/format/validation.h"
 
 #define MUST(condition) ((condition) ? (void)0 : give_up(#condition))

@@ -2,8 +2,6 @@
  * The unit that a .dwo file holds. libdw opens that file itself, at a path that the traced program
  * names, so the path is checked first, and the call runs on a thread inside the program's root.
  */
-#include "dwarf/reader.h"
-
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -11,7 +9,8 @@
 #include <time.h>
 
 #include "base/file.h"
-#include "base/text.h"
+#include "base/thread.h"
+#include "dwarf/reader.h"
 #include "elf/compression.h"
 
 /* For a file that becomes a FIFO after it was checked. */
@@ -152,7 +151,7 @@ static void open_by_name(const struct debug *debug, struct request *request)
 	pthread_t thread;
 
 	if (leads_to_special_file(debug, request->skeleton) ||
-	    pthread_create(&thread, NULL, open_split_unit, request))
+	    start_thread(&thread, open_split_unit, request))
 		return;
 	if (pthread_timedjoin_np(thread, NULL, &deadline)) {
 		pthread_cancel(thread);

@@ -1,12 +1,16 @@
-/* Links each load group's program to its sites. */
-#include "engine/internal.h"
+#include "engine/attach/attach.h"
 
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/capability.h>
 
 #include "base/text.h"
-#include "process/mounts.h"
+#include "engine/attach/compat.h"
+#include "engine/attach/providers.h"
+#include "engine/attach/refusal.h"
+#include "engine/load/program.h"
+#include "engine/read/entries.h"
+#include "engine/state.h"
+#include "engine/watch/stopped.h"
 #include "process/proc.h"
 
 #define REFUSALS_SHOWN 3
@@ -19,131 +23,14 @@ struct attaching {
 	struct buffer examples;
 };
 
-const char *mechanism_name(enum mechanism mechanism)
-{
-	static const char *const names[] = {"kprobe",	      "kprobe_events", "kprobe_multi",
-					    "uprobe",	      "uprobe_multi",  "tracepoint",
-					    "raw_tracepoint", "uprobe_events", "fentry"};
-
-	return names[mechanism];
-}
-
-/* The PMU cannot set a maxactive, and its own loses the returns of all but a few sleepers. */
-enum mechanism single_mechanism(const struct site *site, bool is_for_entry)
-{
-	if (site->kind == SITE_USER)
-		return MECHANISM_UPROBE;
-	if (site->kind == SITE_TRACEPOINT)
-		return site->is_raw && !is_for_entry ? MECHANISM_RAW_TRACEPOINT
-						     : MECHANISM_TRACEPOINT;
-	/* Only a definition is armed again when its module comes back. */
-	if (site->module && !site->is_shared_name && !site->is_optional)
-		return MECHANISM_KPROBE_EVENT;
-	return site->is_deferred || (site->is_return && !is_for_entry) ? MECHANISM_KPROBE_EVENT
-								       : MECHANISM_KPROBE;
-}
-
-uint64_t cookie_of(const struct probe *probe)
-{
-	return COOKIE(probe->site->index, probe->site->event->index, probe->route) |
-	       (probe->is_stepped ? COOKIE_IS_STEPPED : 0);
-}
-
-static bool is_return(const struct probe *probe)
-{
-	return probe->routine->hook == HOOK_KRETPROBE || probe->routine->hook == HOOK_URETPROBE;
-}
-
-static FALLIBLE check_forced(const struct engine_options *options, bool in_user_space)
-{
-	const char *name =
-		mechanism_name(in_user_space ? MECHANISM_UPROBE_MULTI : MECHANISM_KPROBE_MULTI);
-
-	if (!(options->via & (in_user_space ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI)))
-		return NULL;
-	if (in_user_space && options->follows)
-		return error_input("-f needs probes that children inherit, which %s's are not",
-				   name);
-	return has_multi_links(in_user_space)
-		       ? NULL
-		       : error_hint(
-				 error_system(0, "this kernel has no %s that bprobe can use", name),
-				 "leave out --via");
-}
-
-struct bprobe_error *check_kernel_support(const struct engine *engine)
-{
-	bool needs_kprobes = false, needs_uprobes = false;
-
-	TRY(require_mount("/proc"));
-	TRY(require_mount("/sys"));
-	vec_each(site, &engine->model->sites) {
-		needs_kprobes |= (*site)->kind == SITE_KERNEL;
-		needs_uprobes |= (*site)->kind == SITE_USER;
-	}
-	if (needs_kprobes && !has_pmu("kprobe"))
-		return error_hint(
-			error_system(
-				0, "this kernel has no kprobes, so its functions cannot be probed"),
-			"that takes CONFIG_KPROBE_EVENTS; `bprobe doctor` shows what works here");
-	if (needs_uprobes && !has_pmu("uprobe"))
-		return error_hint(
-			error_system(0, "this kernel has no uprobes, so programs cannot be probed"),
-			"that takes CONFIG_UPROBE_EVENTS; `bprobe doctor` shows what works here");
-	if (needs_kprobes)
-		TRY(check_forced(engine->options, false));
-	return needs_uprobes ? check_forced(engine->options, true) : NULL;
-}
-
-static int open_event(struct engine *engine, const struct probe *probe, pid_t pid,
-		      struct attachment *attachment)
-{
-	switch (attachment->mechanism) {
-	case MECHANISM_UPROBE:
-		return open_uprobe(file_of(probe)->fd, file_offset_of(probe), semaphore_of(probe),
-				   is_return(probe), pid ? process_live_thread(pid) : 0);
-	case MECHANISM_UPROBE_EVENT:
-		errno = ESRCH;
-		pid = any_followed_thread(engine);
-		return pid ? open_dynamic_uprobe(engine, probe, is_return(probe), pid, attachment)
-			   : -1;
-	case MECHANISM_KPROBE_EVENT:
-		return open_dynamic_kprobe(engine, probe->site, is_return(probe), attachment);
-	case MECHANISM_TRACEPOINT:
-		return open_trace_event(probe->site->tracepoint->id, 0, false);
-	case MECHANISM_KPROBE:
-		return open_kprobe(probe->site, is_return(probe));
-	case MECHANISM_KPROBE_MULTI:
-	case MECHANISM_UPROBE_MULTI:
-	case MECHANISM_RAW_TRACEPOINT:
-	case MECHANISM_TRAMPOLINE:
-		break;
-	}
-	errno = EINVAL; /* these have no perf event */
-	return -1;
-}
-
-/* Returns an errno. The link holds on to the perf event, so one descriptor a site is enough. */
+/* Returns an errno. */
 static int link_single(struct engine *engine, int program, const struct probe *probe, pid_t pid)
 {
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie_of(probe));
-	struct attachment attachment = {.program = program,
-					.mechanism =
-						single_mechanism(probe->site, probe->is_for_entry)};
+	struct attachment attachment = {.program = program, .pid = pid};
 
-	if (attachment.mechanism == MECHANISM_UPROBE && engine->followed)
-		attachment.mechanism = MECHANISM_UPROBE_EVENT;
-	if (attachment.mechanism == MECHANISM_RAW_TRACEPOINT) {
-		attachment.fd = bpf_raw_tracepoint_open(probe->site->tracepoint->name, program);
-	} else {
-		AUTO_CLOSE int event = open_event(engine, probe, pid, &attachment);
-
-		attachment.fd =
-			event < 0 ? -1 : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
-	}
+	attachment.fd = provider_of(probe->site)->link(engine, probe, &attachment);
 	if (attachment.fd < 0)
 		return errno;
-	attachment.pid = pid;
 	vec_push(&engine->arena, &attachment.probes, probe);
 	vec_push(&engine->arena, &engine->attachments, attachment);
 	return 0;
@@ -153,7 +40,7 @@ static int link_single(struct engine *engine, int program, const struct probe *p
 static bool may_be_refused(const struct site *site)
 {
 	return site->is_optional ||
-	       (site->kind == SITE_KERNEL && site->sibling && site->sibling != site);
+	       (is_kernel_code(site) && site->sibling && site->sibling != site);
 }
 
 static FALLIBLE refuse(struct attaching *state, const struct site *site, int code)
@@ -177,7 +64,7 @@ static FALLIBLE attach_singly(struct attaching *state, struct load_group *group,
 		int code;
 
 		/* A pinned set is made whole or not at all. */
-		if (state->engine->options->is_cancelled && !state->engine->set)
+		if (state->engine->options->is_cancelled && !state->engine->mode.outlives_process)
 			break;
 		if (state->refused[(*probe)->site->index])
 			continue;
@@ -196,46 +83,29 @@ static FALLIBLE attach_together(struct attaching *state, struct load_group *grou
 {
 	struct engine *engine = state->engine;
 	const struct probe *first = probes->items[0];
+	const struct link_provider *provider = provider_of(first->site);
 	int link;
 
 	TRY(load_program(engine, group, true));
-	link = create_multi_link(group->programs[1], probes, is_return(first), pid);
-	if (link < 0 && !may_be_refused(first->site) &&
-	    engine->options->via & (first->site->binary ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI))
+	link = create_multi_link(group->programs[1], probes, is_return_probe(first), pid);
+	if (link < 0 && !may_be_refused(first->site) && engine->options->via & provider->multi_via)
 		return explain_attach_failure(errno, first->site);
 	if (link < 0)
 		return attach_singly(state, group, probes, pid);
-	vec_push(
-		&engine->arena, &engine->attachments,
-		{.fd = link,
-		 .mechanism = first->site->binary ? MECHANISM_UPROBE_MULTI : MECHANISM_KPROBE_MULTI,
-		 .probes = *probes,
-		 .program = group->programs[1],
-		 .pid = pid});
+	vec_push(&engine->arena, &engine->attachments,
+		 {.fd = link,
+		  .mechanism = provider->multi_mechanism,
+		  .probes = *probes,
+		  .program = group->programs[1],
+		  .pid = pid});
 	return NULL;
-}
-
-/* kprobe_multi hooks only entries, and has one cookie for an address. */
-static bool fits_multi(struct engine *engine, const struct load_group *group,
-		       const struct probe *probe, struct table *addresses)
-{
-	const struct site *site = probe->site;
-	void **taken;
-
-	if (!group->wants_multi || site->kind == SITE_USER)
-		return group->wants_multi;
-	if (!(site->is_optional || group->needs_multi) || !site->address || site->symbol_offset ||
-	    site->spec->maxactive || !multi_link_has_registers(engine, probe))
-		return false;
-	taken = table_slot(&engine->arena, addresses, &site->address, sizeof(site->address));
-	return !*taken && (*taken = (void *)site);
 }
 
 /* A link that events share can go only with the last of them. */
 static bool detaches_alone(const struct engine *engine)
 {
 	return engine->options->max_overhead > 0 ||
-	       (engine->set && engine->model->events.count <= SEPARATE_LINKS_MAX);
+	       (engine->mode.outlives_process && engine->model->events.count <= SEPARATE_LINKS_MAX);
 }
 
 static FALLIBLE attach_group(struct attaching *state, struct load_group *group, pid_t pid)
@@ -253,8 +123,9 @@ static FALLIBLE attach_group(struct attaching *state, struct load_group *group, 
 				      detaches_alone(state->engine) ? site->event : NULL};
 		probe_vec **batch;
 
-		if (is_headless || state->refused[site->index] ||
-		    !fits_multi(state->engine, group, *probe, &addresses)) {
+		if (is_headless || state->refused[site->index] || !group->wants_multi ||
+		    (provider_of(site)->fits_multi &&
+		     !provider_of(site)->fits_multi(state->engine, group, *probe, &addresses))) {
 			vec_push(arena, &singles, *probe);
 			continue;
 		}
@@ -283,7 +154,7 @@ static FALLIBLE attach_all(struct attaching *state)
 	vec_each(group, &engine->groups) {
 		if ((*group)->is_trampoline)
 			continue;
-		if ((*group)->probes.items[0]->site->kind != SITE_USER ||
+		if (!is_user_site((*group)->probes.items[0]->site) ||
 		    !engine->options->targets.count) {
 			TRY(attach_group(state, *group, 0));
 			continue;
@@ -335,7 +206,7 @@ struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
 			close_descriptor(&attachment->fd);
 	forget_calls(engine, pid);
 	vec_each(group, &engine->groups)
-		if (!error && (*group)->probes.items[0]->site->kind == SITE_USER)
+		if (!error && is_user_site((*group)->probes.items[0]->site))
 			error = attach_group(&state, *group, pid);
 	show_progress(engine, "attaching", 0, 0);
 	buffer_release(&state.examples);

@@ -1,7 +1,9 @@
-/* Closing a link waits for a grace period, and some of those waits can overlap. */
-#include "engine/internal.h"
+#include "engine/attach/closing.h"
 
 #include <sys/param.h>
+
+#include "base/thread.h"
+#include "engine/state.h"
 
 #define CLOSING_THREADS 16
 
@@ -38,7 +40,7 @@ void close_links(const descriptor_vec *links, const struct notices *notices)
 	size_t started = 0;
 
 	while (started + 1 < MIN(links->count, CLOSING_THREADS) &&
-	       !pthread_create(&threads[started], NULL, close_some, &closing))
+	       !start_thread(&threads[started], close_some, &closing))
 		started++;
 	close_some(&closing);
 	while (started)

@@ -1,11 +1,11 @@
-/* Multi links and link statistics, which libbpf 1.1 and the 6.1 headers do not all have. */
-#include "engine/internal.h"
+#include "engine/attach/compat.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/syscall.h>
 
 #include "base/text.h"
+#include "engine/state.h"
 
 #define ATTACH_UPROBE_MULTI 48
 #define MULTI_RETURN 1
@@ -51,7 +51,7 @@ static int link_error(const struct link_attributes *attributes)
 }
 
 /* Asks for links that cannot be made, and tells from the errors how far the kernel got. */
-bool has_multi_links(bool in_user_space)
+bool try_multi_links(bool in_user_space)
 {
 	const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV},
 					   {.code = BPF_JMP | BPF_EXIT}};
@@ -100,7 +100,7 @@ bool multi_link_has_registers(const struct engine *engine, const struct probe *p
 {
 	register_set saved = graph_tracer_registers(probe->routine->hook == HOOK_KRETPROBE);
 	/* A pinned set's filter can ask for any. */
-	register_set needed = engine->set ? ~(register_set)0 : 0;
+	register_set needed = engine->mode.replaces_plans ? ~(register_set)0 : 0;
 
 	vec_each(insn, &probe->routine->insns)
 		needed |= insn->code == OP_CONTEXT	  ? REGISTER_BIT(insn->operand)

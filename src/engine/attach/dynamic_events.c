@@ -1,12 +1,4 @@
-/*
- * Probes that only tracefs can make: kprobes with a maxactive or that wait for a module, and
- * uprobes that children inherit.
- *
- * A definition has no arguments and is never enabled, so it does nothing without a perf event. A
- * kprobe's name follows from what it probes, so runs share it. The kernel refuses to delete one
- * that a run holds, and whoever comes last, or next after a kill, removes it.
- */
-#include "engine/internal.h"
+#include "engine/attach/dynamic_events.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +10,8 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "engine/attach/perf.h"
+#include "engine/state.h"
 #include "kernel/tracefs.h"
 #include "spec/names.h"
 

@@ -1,8 +1,7 @@
-/* Perf events that carry one probe each. They stay disabled: a BPF program runs regardless. */
-#include "engine/internal.h"
+#include "engine/attach/perf.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
-#include <linux/capability.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
@@ -15,32 +14,21 @@ int open_perf_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
 	return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static long pmu_type(const char *name)
+long pmu_type(const char *name)
 {
 	AUTO_ARENA struct arena arena = {0};
 
 	return read_number(arena_printf(&arena, PMU_DIRECTORY "%s/type", name));
 }
 
-bool has_pmu(const char *name)
-{
-	return pmu_type(name) >= 0;
-}
-
 /* An event for a name that cannot exist gets as far as the kernel's checks, and no further. */
-bool is_pmu_refused(const char *name)
+bool try_pmu_refusal(const char *name)
 {
 	struct perf_event_attr attributes = {.type = pmu_type(name),
 					     .config1 = (uintptr_t) "/no such thing"};
 	AUTO_CLOSE int event = open_perf_event(&attributes, -1, 0);
 
 	return event < 0 && (errno == EPERM || errno == EACCES);
-}
-
-bool allows_only_multi_links(bool in_user_space)
-{
-	return !has_capability(CAP_SYS_ADMIN) &&
-	       is_pmu_refused(in_user_space ? "uprobe" : "kprobe");
 }
 
 /* The PMU's format file says where in `config` a setting goes, as in "config:32-63". */
@@ -104,4 +92,12 @@ int open_trace_event(long id, pid_t thread, bool is_inherited)
 					     .inherit = is_inherited};
 
 	return open_perf_event(&attributes, thread ?: -1, thread ? -1 : 0);
+}
+
+int link_perf_event(int event, int program, uint64_t cookie)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+	AUTO_CLOSE int owned = event;
+
+	return owned < 0 ? -1 : bpf_link_create(program, owned, BPF_PERF_EVENT, &options);
 }

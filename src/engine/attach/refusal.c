@@ -1,8 +1,6 @@
-/* Turns the kernel's bare errno into the cause. */
-#include "engine/internal.h"
+#include "engine/attach/refusal.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
@@ -33,7 +31,7 @@ struct bprobe_error *explain_denial(const char *what)
 		"a container's limits or a security policy forbid it; see `bprobe doctor`");
 }
 
-static FALLIBLE out_of_descriptors(void)
+struct bprobe_error *out_of_descriptors(void)
 {
 	return error_hint(error_system(EMFILE, "this many sites need more descriptors"),
 			  "raise the limit with ulimit -n, or narrow the glob");
@@ -56,46 +54,8 @@ struct bprobe_error *explain_load_failure(int code)
 			  "bprobe needs Linux 6.1 or later; --verifier-log shows the details");
 }
 
-static FALLIBLE explain_site(int code, const struct site *site)
+struct bprobe_error *explain_no_multi_links(const char *name)
 {
-	if (code == EILSEQ)
-		return error_input("%s is not the start of an instruction", site->label);
-	if (site->is_deferred && code == EADDRNOTAVAIL)
-		return error_input("%s has several functions named %s, which can be probed only "
-				   "once it is loaded",
-				   site->module, site->symbol);
-	if (site->kind == SITE_KERNEL && (code == ENOENT || code == EADDRNOTAVAIL))
-		return error_input("the kernel has no single function %s any more", site->symbol);
-	if (site->kind == SITE_KERNEL && site->is_shared_name && site->address)
-		return error_input("%s at 0x%" PRIx64
-				   " cannot be probed: the kernel keeps kprobes away from it",
-				   site->label, site->address);
-	if (site->kind == SITE_KERNEL)
-		return error_input("%s cannot be probed: the kernel keeps kprobes away from it",
-				   site->label);
-	if (site->kind == SITE_USER && code == EINVAL)
-		return error_input(
-			"%s cannot be probed: is another probe there with a different semaphore?",
-			site->label);
-	return error_input("%s cannot be probed: the kernel does not support it", site->label);
-}
-
-struct bprobe_error *explain_attach_failure(int code, const struct site *site)
-{
-	static const char *const actions[] = {[SITE_KERNEL] = "attach kprobes",
-					      [SITE_USER] = "attach uprobes",
-					      [SITE_TRACEPOINT] = "attach to tracepoints"};
-	const int kernel_not_supported = 524;
-
-	if (code == EPERM || code == EACCES)
-		return explain_denial(actions[site->kind]);
-	if (code == EMFILE)
-		return out_of_descriptors();
-	if (code == EILSEQ || code == EINVAL || code == ENOENT || code == EADDRNOTAVAIL ||
-	    code == EOPNOTSUPP || code == ENOEXEC || code == ERANGE || code == EBUSY ||
-	    code == kernel_not_supported)
-		return error_in_source(
-			error_locate(explain_site(code, site), site->spec->place.span),
-			site->spec->text, site->spec->origin);
-	return error_system(code, "cannot attach to %s", site->label);
+	return error_hint(error_system(0, "this kernel has no %s that bprobe can use", name),
+			  "leave out --via");
 }

@@ -1,9 +1,10 @@
-/* Tries fentry and fexit for the sites that fit them. Those that the kernel refuses get kprobes. */
-#include "engine/internal.h"
+#include "engine/attach/trampolines.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "engine/load/program.h"
+#include "engine/state.h"
 #include "kernel/tracefs.h"
 
 static FALLIBLE link_trampoline(struct engine *engine, const struct probe *probe)

@@ -1,6 +1,6 @@
-/* Decides which probes share a loaded program, and which driver it has. */
-#include "engine/internal.h"
+#include "engine/load/groups.h"
 
+#include "engine/state.h"
 #include "kernel/tracefs.h"
 
 /* A load costs about as much as a hundred thousand hits save by being specialised. */
@@ -58,7 +58,7 @@ static bool needs_multi(const struct engine *engine, const struct load_group *ba
 	bool in_user_space = is_user_hook(batch->routines.items[0]->hook);
 
 	return engine->options->via & (in_user_space ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI) ||
-	       allows_only_multi_links(in_user_space);
+	       allows_only_multi_links(engine->options->features, in_user_space);
 }
 
 /* A multi link leaves its breakpoints in forked children, so a scope avoids it while it can. */
@@ -78,12 +78,14 @@ static bool wants_multi(const struct engine *engine, const struct load_group *ba
 	 * any. */
 	else if (!is_user_hook(hook) && count > most && kernel_is_preemptible())
 		return false;
-	return !is_tracepoint_hook(hook) && count > most && has_multi_links(is_user_hook(hook));
+	return !is_tracepoint_hook(hook) && count > most &&
+	       has_multi_links(engine->options->features, is_user_hook(hook));
 }
 
 static void split_batch(struct engine *engine, const struct load_group *batch)
 {
-	enum driver driver = engine->set ? DRIVER_INTERPRETED : engine->options->driver;
+	enum driver driver =
+		engine->mode.replaces_plans ? DRIVER_INTERPRETED : engine->options->driver;
 	bool freezes =
 		driver == DRIVER_SPECIALISED ||
 		(driver == DRIVER_CHOSEN && batch->routines.count <= SPECIALISED_ROUTINES_MAX);

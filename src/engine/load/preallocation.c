@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "engine/internal.h"
+#include "engine/state.h"
 
 /* The size of the kernel's struct htab_elem. */
 #define ENTRY_OVERHEAD 48
@@ -17,8 +17,7 @@ static bool is_in_allocator(const struct site *site)
 
 	if (site->tracepoint)
 		return same(site->tracepoint->system, "kmem");
-	return site->kind == SITE_KERNEL && site->symbol &&
-	       is_symbol_among(site->symbol, functions);
+	return is_kernel_code(site) && site->symbol && is_symbol_among(site->symbol, functions);
 }
 
 static bool watches_allocator(const struct model *model)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/state.h"
 
 /* The flags for a hash map with so many entries, each of a key and a value. */
 uint32_t map_flags_for(struct engine *engine, size_t entry_size, size_t entries);

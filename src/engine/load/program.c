@@ -1,23 +1,18 @@
 /* Loads one copy of the BPF object for a load group, with its settings frozen and its maps plugged
  * in. */
-#include "engine/load/loading.h"
+#include "engine/load/program.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
 
+#include "engine/attach/compat.h"
+#include "engine/attach/refusal.h"
+#include "engine/load/log.h"
+#include "engine/load/object.h"
+#include "engine/load/settings.h"
+#include "engine/load/sharing.h"
 #include "lean.skel.h"
-
-static _Thread_local const struct notices *loader_log;
-
-static int print_loader_log(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-	AUTO_FREE char *text = NULL;
-
-	if (loader_log && level != LIBBPF_DEBUG && vasprintf(&text, format, arguments) >= 0)
-		notify(loader_log, "%s", text);
-	return 0;
-}
 
 /* Both builds have the same maps and programs, so one skeleton serves for either. */
 static struct bprobe *open_lean_object(void)
@@ -123,39 +118,22 @@ static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_m
 	return keep(loading->engine, bpf_program__fd(program), program_fd);
 }
 
-static libbpf_print_fn_t take_loader_log(const struct engine *engine)
-{
-	loader_log = engine->options->shows_loader_log ? engine->options->notices : NULL;
-	return libbpf_set_print(print_loader_log);
-}
-
-struct bprobe_error *with_loader_log(struct engine *engine,
-				     struct bprobe_error *(*load)(struct engine *))
-{
-	libbpf_print_fn_t earlier = take_loader_log(engine);
-	struct bprobe_error *error = load(engine);
-
-	libbpf_set_print(earlier);
-	return error;
-}
-
 struct bprobe_error *load_program(struct engine *engine, struct load_group *group, bool for_multi)
 {
 	struct loading loading = {
 		.engine = engine, .group = group, .plan_maps = group->routines.items[0]->plan_maps};
-	libbpf_print_fn_t earlier;
 	struct bprobe_error *error;
 
 	if (group->programs[for_multi])
 		return NULL;
-	earlier = take_loader_log(engine);
+	take_loader_log(engine->options);
 	loading.settings = NEW_ARRAY(&engine->arena, struct settings, 1);
 	fill_settings(&loading);
 	loading.object = open_object(&loading);
 	error = loading.object ? load_object(&loading, &group->programs[for_multi], for_multi)
 			       : explain_load_failure(errno);
 	bprobe__destroy(loading.object);
-	libbpf_set_print(earlier);
+	return_loader_log();
 	return error;
 }
 

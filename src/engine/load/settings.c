@@ -1,9 +1,9 @@
-/* Tells a program what its plans use, so that the verifier drops the rest. */
-#include "engine/load/loading.h"
+#include "engine/load/settings.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "engine/load/object.h"
 #include "process/identity.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcu
@@ -87,12 +87,15 @@ void fill_settings(struct loading *loading)
 		.hook = first->hook,
 		.specialised = loading->group->is_specialised,
 		.in_trampoline = loading->group->is_trampoline,
-		.double_buffer = aggregation && options->has_intervals && !loading->engine->set,
-		.pinned = loading->engine->set != NULL,
+		.double_buffer =
+			aggregation && options->has_intervals && !loading->engine->mode.keeps_rows,
+		.replaces_plans = loading->engine->mode.replaces_plans,
+		.outlives_loader = loading->engine->mode.outlives_process,
 		.by_process = options->targets.count > 0,
 		.follows = options->follows,
 		.accumulator_count = aggregation ? aggregation->accumulators.count : 0,
-		.has_one_probe = loading->group->probes.count == 1 && !loading->engine->set,
+		.has_one_probe =
+			loading->group->probes.count == 1 && !loading->engine->mode.replaces_plans,
 		.only_pid = options->targets.count ? options->targets.items[0].pid : 0,
 		.can_stop = options->max_overhead > 0,
 		.cpu_count = libbpf_num_possible_cpus(),
@@ -106,7 +109,7 @@ void fill_settings(struct loading *loading)
 		locate_per_cpu_data(loading);
 	vec_each(routine, &loading->group->routines)
 		note_routine(settings, *routine);
-	if (settings->pinned) {
+	if (settings->replaces_plans) {
 		allow_any_predicate(settings);
 		settings->piece_count =
 			MAX(settings->piece_count,

@@ -1,11 +1,12 @@
-/* Plugs the run's maps into a program that is about to be loaded, and makes those that are new. */
-#include "engine/load/loading.h"
+#include "engine/load/sharing.h"
 
 #include <errno.h>
 #include <sys/param.h>
 
 #include "base/limits.h"
+#include "engine/load/object.h"
 #include "engine/load/preallocation.h"
+#include "engine/load/typed_maps.h"
 
 /* How many threads can be held up inside one uprobe program at once. */
 #define SPARE_SCRATCH_MAX 4096
@@ -80,13 +81,13 @@ static FALLIBLE share_common_maps(struct loading *loading)
 		TRY(share(loading, own->bprobe_traced, &maps->traced,
 			  engine->options->targets.count +
 				  (engine->options->follows ? FOLLOWED_PROCESS_MAX : 0)));
-	if (!engine->set)
+	if (!engine->mode.outlives_process)
 		TRY(share(loading, own->bprobe_costs, &maps->costs, engine->room.events));
 	if (maps->module_symbols)
 		TRY(share(loading, own->module_symbols, &maps->module_symbols, 0));
 	if (engine->room.patterns)
 		TRY(share(loading, own->bprobe_patterns, &maps->patterns, engine->room.patterns));
-	return loading->settings->double_buffer || engine->set
+	return loading->settings->double_buffer || engine->mode.replaces_plans
 		       ? share(loading, own->bprobe_updating, &maps->updating, 1)
 		       : NULL;
 }

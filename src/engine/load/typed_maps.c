@@ -1,11 +1,12 @@
-/* Creates the maps whose size depends on the plans. With BTF, bpftool shows their contents. */
-#include "engine/internal.h"
+#include "engine/load/typed_maps.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
 
+#include "engine/attach/refusal.h"
 #include "engine/load/preallocation.h"
+#include "engine/state.h"
 #include "spec/names.h"
 
 #define NAME_SIZE_MAX 64

@@ -1,10 +1,13 @@
-/* What became of each event's hits: BPF's counters, and what the kernel knows of its own misses. */
-#include "engine/internal.h"
+#include "engine/read/counts.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <inttypes.h>
+
+#include "engine/attach/compat.h"
+#include "engine/attach/dynamic_events.h"
+#include "engine/state.h"
 
 /* Misses that several events share cannot be given to any of them. */
 static void add_misses(struct engine *engine, const probe_vec *probes, uint64_t missed)
@@ -48,7 +51,7 @@ void collect_kernel_counts(struct engine *engine)
 	vec_each(attachment, &engine->attachments) {
 		uint64_t missed = 0;
 
-		if (attachment->probes.items[0]->site->kind == SITE_USER ||
+		if (is_user_site(attachment->probes.items[0]->site) ||
 		    attachment->mechanism == MECHANISM_TRAMPOLINE)
 			continue;
 		if (attachment->dynamic_event)
@@ -82,8 +85,8 @@ struct bprobe_error *engine_read_counts(struct engine *engine, struct event_coun
 	AUTO_FREE struct counters *each = checked_realloc(NULL, cpus * sizeof(*each));
 
 	pthread_mutex_lock(&engine->links_lock);
-	if (engine->set)
-		collect_pinned_counts(engine);
+	if (engine->collect_counts)
+		engine->collect_counts(engine);
 	else if (!engine->is_detached)
 		collect_kernel_counts(engine);
 	pthread_mutex_unlock(&engine->links_lock);

@@ -1,20 +1,22 @@
-/*
- * Follows the targets' descendants. A perf event that tasks inherit carries each uprobe into every
- * new thread and process, and into no other; one more tells when the last of them has ended.
- *
- * Before 6.12 the scheduler may swap the events of two tasks that have only inherited ones. The
- * first to exit then takes the other's away, and with them its breakpoints. So there, a task that
- * has inherited its events gets its own as soon as it starts another.
- */
-#include "engine/internal.h"
+#include "engine/watch/followed.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 
 #include "base/limits.h"
+#include "base/mapping.h"
+#include "engine/attach/perf.h"
+#include "engine/load/log.h"
+#include "engine/load/program.h"
+#include "engine/read/dump.h"
+#include "engine/state.h"
+#include "engine/targets.h"
+#include "engine/watch/mappings.h"
+#include "engine/watch/stopped.h"
 
 /* A task that starts while its parent is being armed is found in the next round. */
 #define ROUND_COUNT 4
@@ -39,15 +41,6 @@ struct followed_tasks {
 	uint64_t last_sweep;
 };
 
-pid_vec traced_processes(const struct engine *engine, struct arena *arena)
-{
-	pid_vec targets = {0};
-
-	vec_each(target, &engine->options->targets)
-		vec_push(arena, &targets, target->pid);
-	return engine->followed ? process_tree(arena, &targets) : targets;
-}
-
 static FALLIBLE add_processes(struct engine *engine, const pid_vec *processes)
 {
 	struct traced_process process = {.started_by = monotonic_time()};
@@ -65,22 +58,8 @@ struct bprobe_error *find_followed(struct engine *engine)
 
 	engine->followed = NEW_ARRAY(&engine->arena, struct followed_tasks, 1);
 	vec_each(site, &engine->model->sites)
-		*((*site)->kind == SITE_USER ? &engine->followed->has_uprobes : &has_others) = true;
+		*(is_user_site(*site) ? &engine->followed->has_uprobes : &has_others) = true;
 	return has_others ? with_loader_log(engine, watch_forks) : NULL;
-}
-
-pid_t any_followed_thread(struct engine *engine)
-{
-	AUTO_ARENA struct arena arena = {0};
-	pid_vec processes = {0};
-
-	if (process_is_running(engine->options->targets.items[0].pid))
-		return process_live_thread(engine->options->targets.items[0].pid);
-	processes = traced_processes(engine, &arena);
-	vec_each(pid, &processes)
-		if (process_is_running(*pid))
-			return process_live_thread(*pid);
-	return 0;
 }
 
 /* These two return an errno. A thread that has gone is no failure to the caller. */
@@ -156,37 +135,6 @@ static FALLIBLE arm_first_thread(struct engine *engine, pid_t thread)
 	return code && code != ESRCH ? error_system(code, "cannot follow thread %d", thread) : NULL;
 }
 
-static FALLIBLE arm_new_threads(struct engine *engine, size_t *count)
-{
-	AUTO_ARENA struct arena arena = {0};
-	pid_vec processes = traced_processes(engine, &arena), fresh = {0};
-
-	TRY(add_processes(engine, &processes));
-	vec_each(pid, &processes) {
-		pid_vec threads = process_threads(&arena, *pid);
-
-		vec_each(thread, &threads) {
-			void **known = table_slot(&engine->arena, &engine->followed->known, thread,
-						  sizeof(*thread));
-
-			if (!*known)
-				TRY(arm_first_thread(engine, *vec_push(&arena, &fresh, *thread)));
-			*known = engine;
-		}
-	}
-	*count = fresh.count;
-	return engine->followed->can_be_swapped ? watch_fork_records(engine, &fresh) : NULL;
-}
-
-struct bprobe_error *arm_followed(struct engine *engine)
-{
-	size_t count = 1;
-
-	for (int round = 0; count && round < ROUND_COUNT; round++)
-		TRY(arm_new_threads(engine, &count));
-	return NULL;
-}
-
 static struct relative *find_relative(const struct followed_tasks *followed, pid_t thread,
 				      bool or_first_thread)
 {
@@ -223,15 +171,8 @@ static bool secure(struct engine *engine, pid_t thread)
 	return false;
 }
 
-void note_gap(struct engine *engine, const char *cause)
-{
-	if (!engine->has_gap)
-		notify(engine->options->notices, "%s, so a few hits may be missing", cause);
-	engine->has_gap = true;
-}
-
 /* No harm was done if both are still there once they are secured. */
-void note_fork(struct engine *engine, pid_t parent_thread, pid_t thread)
+static void note_fork(struct engine *engine, pid_t parent_thread, pid_t thread)
 {
 	bool is_safe;
 
@@ -244,7 +185,7 @@ void note_fork(struct engine *engine, pid_t parent_thread, pid_t thread)
 			 "suspend the probes of its parent or child");
 }
 
-void note_exit(struct engine *engine, pid_t thread)
+static void note_exit(struct engine *engine, pid_t thread)
 {
 	struct relative *relative = find_relative(engine->followed, thread, true);
 
@@ -252,6 +193,50 @@ void note_exit(struct engine *engine, pid_t thread)
 		close_events(relative);
 	else if (relative)
 		relative->thread = -1;
+}
+
+static void note_task(struct engine *engine, uint32_t type, pid_t parent_thread, pid_t thread)
+{
+	pthread_mutex_lock(&engine->links_lock);
+	if (type == PERF_RECORD_FORK)
+		note_fork(engine, parent_thread, thread);
+	else if (type == PERF_RECORD_EXIT)
+		note_exit(engine, thread);
+	else if (type == PERF_RECORD_LOST)
+		note_gap(engine, "tasks came and went too fast to follow");
+	pthread_mutex_unlock(&engine->links_lock);
+}
+
+static FALLIBLE arm_new_threads(struct engine *engine, size_t *count)
+{
+	AUTO_ARENA struct arena arena = {0};
+	pid_vec processes = traced_processes(engine, &arena), fresh = {0};
+
+	TRY(add_processes(engine, &processes));
+	vec_each(pid, &processes) {
+		pid_vec threads = process_threads(&arena, *pid);
+
+		vec_each(thread, &threads) {
+			void **known = table_slot(&engine->arena, &engine->followed->known, thread,
+						  sizeof(*thread));
+
+			if (!*known)
+				TRY(arm_first_thread(engine, *vec_push(&arena, &fresh, *thread)));
+			*known = engine;
+		}
+	}
+	*count = fresh.count;
+	return engine->followed->can_be_swapped ? watch_fork_records(engine, &fresh, note_task)
+						: NULL;
+}
+
+struct bprobe_error *arm_followed(struct engine *engine)
+{
+	size_t count = 1;
+
+	for (int round = 0; count && round < ROUND_COUNT; round++)
+		TRY(arm_new_threads(engine, &count));
+	return NULL;
 }
 
 static void forget_exited(const struct engine *engine)

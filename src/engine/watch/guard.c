@@ -1,8 +1,4 @@
-/*
- * Watches what the probes cost the traced program, and removes an event's if that passes the limit.
- * It has a thread of its own, since the reader can be stuck on its output for as long as it likes.
- */
-#include "engine/internal.h"
+#include "engine/watch/guard.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,7 +6,14 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
-#include "engine/watch/rewrites.h"
+#include "base/mapping.h"
+#include "base/thread.h"
+#include "engine/attach/closing.h"
+#include "engine/load/sharing.h"
+#include "engine/state.h"
+#include "engine/targets.h"
+#include "engine/watch/followed.h"
+#include "engine/watch/stopped.h"
 #include "engine/watch/traps.h"
 
 #define WINDOW_MILLISECONDS 250
@@ -35,11 +38,6 @@ struct guard {
 	uint64_t cpu_time;  /* of the traced processes at that time; 0 if it was not read */
 	struct buffer news; /* texts, each with its NUL; under the engine's lock */
 };
-
-bool engine_has_stopped(const struct engine *engine, const struct event *event)
-{
-	return engine->costs && engine->costs[event->index].is_stopped;
-}
 
 static uint64_t firings_of(const struct cost *cost)
 {
@@ -141,12 +139,6 @@ static void tell(struct guard *guard, const char *subject, const char *verdict, 
 		   rate, advice);
 	put_char(&guard->news, '\0');
 	pthread_mutex_unlock(&guard->engine->links_lock);
-}
-
-bool is_stopped(const struct engine *engine, const struct probe *probe)
-{
-	return engine_has_stopped(engine, probe->site->event) ||
-	       is_rewritten(engine, file_of(probe));
 }
 
 void remove_stopped(struct engine *engine)
@@ -276,17 +268,12 @@ struct bprobe_error *start_guard(struct engine *engine)
 		    .stop = arena_own_descriptor(arena, eventfd(0, EFD_CLOEXEC)),
 		    .loads = NEW_ARRAY(arena, struct load, count), .time = monotonic_time(),
 		    .cpu_time = engine->followed ? 0 : traced_cpu_time(engine));
-	sigset_t all, earlier;
 	int code;
 
 	engine->costs = map_shared(arena, engine->maps.costs, 0, count * sizeof(struct cost), true);
 	if (!engine->costs || guard->stop < 0)
 		return error_system(errno, "cannot watch the overhead");
-	/* Signals are for the caller's threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &earlier);
-	code = pthread_create(&guard->thread, NULL, watch, guard);
-	pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+	code = start_thread(&guard->thread, watch, guard);
 	if (code)
 		return error_system(code, "cannot watch the overhead");
 	engine->guard = guard;

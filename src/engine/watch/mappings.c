@@ -1,12 +1,17 @@
-/* Follows mmap, fork and exec through perf's side band: for naming user addresses, and for -f. */
-#include "engine/internal.h"
+#include "engine/watch/mappings.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 #include <time.h>
 
+#include "base/mapping.h"
+#include "engine/attach/perf.h"
+#include "engine/attach/refusal.h"
+#include "engine/state.h"
+#include "engine/targets.h"
 #include "engine/watch/hotplug.h"
 
 #define DATA_PAGES 64
@@ -24,6 +29,7 @@ struct cpu_buffer {
 
 struct mapping_watch {
 	VEC(struct cpu_buffer) buffers;
+	task_listener *listener;
 	bool has_lost;
 	int hotplug; /* 0 unless the events belong to CPUs, and so end with them */
 	uint64_t read_at, mended_at;
@@ -84,14 +90,8 @@ static void note_record(struct engine *engine, const struct side_record *record)
 
 static void note_task(struct engine *engine, const struct side_record *record)
 {
-	pthread_mutex_lock(&engine->links_lock);
-	if (record->header.type == PERF_RECORD_FORK)
-		note_fork(engine, (pid_t)record->task.parent_tid, (pid_t)record->task.tid);
-	else if (record->header.type == PERF_RECORD_EXIT)
-		note_exit(engine, (pid_t)record->task.tid);
-	else if (record->header.type == PERF_RECORD_LOST)
-		note_gap(engine, "tasks came and went too fast to follow");
-	pthread_mutex_unlock(&engine->links_lock);
+	engine->mappings->listener(engine, record->header.type, (pid_t)record->task.parent_tid,
+				   (pid_t)record->task.tid);
 }
 
 static void note_missing_records(struct mapping_watch *watch)
@@ -177,7 +177,7 @@ static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool 
 		map_shared(&buffer->arena, fd, 0, (size_t)(DATA_PAGES + 1) * getpagesize(), true);
 	if (!buffer->page)
 		return error_system(errno, "cannot follow what processes map and start");
-	return wake_on_news(engine, fd);
+	return poller_add(&engine->poller, fd);
 }
 
 static FALLIBLE watch_all_cpus(struct engine *engine, const pid_vec *threads, bool is_for_forks)
@@ -192,16 +192,19 @@ static FALLIBLE watch_all_cpus(struct engine *engine, const pid_vec *threads, bo
 	return NULL;
 }
 
-struct bprobe_error *watch_fork_records(struct engine *engine, const pid_vec *threads)
+struct bprobe_error *watch_fork_records(struct engine *engine, const pid_vec *threads,
+					task_listener *listener)
 {
-	return watch_all_cpus(engine, threads, true);
+	TRY(watch_all_cpus(engine, threads, true));
+	engine->mappings->listener = listener;
+	return NULL;
 }
 
 /* A `since` fires in any task, and so can have a stack of any process. */
 static bool is_scoped(const struct engine *engine)
 {
 	vec_each(site, &engine->model->sites)
-		if ((*site)->ir.since && (*site)->kind != SITE_USER)
+		if ((*site)->ir.since && !is_user_site(*site))
 			return false;
 	return engine->options->targets.count;
 }
@@ -279,5 +282,5 @@ struct bprobe_error *watch_mappings(struct engine *engine)
 	if (hotplug < 0)
 		return NULL;
 	engine->mappings->hotplug = hotplug;
-	return wake_on_news(engine, hotplug);
+	return poller_add(&engine->poller, hotplug);
 }

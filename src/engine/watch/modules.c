@@ -1,10 +1,16 @@
-/* Watches modules come and go: for the symbols that plans use, and to tell what did not turn up. */
-#include "engine/internal.h"
+#include "engine/watch/modules.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "base/mapping.h"
 #include "base/text.h"
+#include "engine/attach/perf.h"
+#include "engine/attach/providers.h"
+#include "engine/attach/refusal.h"
+#include "engine/load/log.h"
+#include "engine/load/typed_maps.h"
+#include "engine/state.h"
 #include "engine/watch/rebuilds.h"
 #include "kernel/module_names.h"
 #include "modules.skel.h"
@@ -23,11 +29,11 @@ static bool needs_names(const struct model *model)
 {
 	vec_each(site, &model->sites) {
 		/* A return shows its caller, which can be in any module. */
-		if ((*site)->is_return && (*site)->kind == SITE_KERNEL &&
-		    !(*site)->event->aggregation && !(*site)->ir.mark)
+		if ((*site)->is_return && is_kernel_code(*site) && !(*site)->event->aggregation &&
+		    !(*site)->ir.mark)
 			return true;
 		vec_each(field, &(*site)->ir.fields)
-			if ((*site)->kind != SITE_USER && names_kernel_addresses(&field->display))
+			if (!is_user_site(*site) && names_kernel_addresses(&field->display))
 				return true;
 	}
 	return false;
@@ -82,7 +88,7 @@ static FALLIBLE start_watcher(struct engine *engine)
 
 		if (link < 0)
 			return error_system(errno, "cannot watch for modules");
-		engine->module_links[index] = arena_own_descriptor(&engine->arena, link);
+		engine->modules.links[index] = arena_own_descriptor(&engine->arena, link);
 	}
 	return NULL;
 }
@@ -92,7 +98,7 @@ struct bprobe_error *watch_modules(struct engine *engine)
 	bool is_needed = needs_watch(engine);
 
 	if (!engine->maps.module_symbols &&
-	    (is_needed || engine->set || engine->compiled->module_symbols.count))
+	    (is_needed || engine->mode.replaces_plans || engine->compiled->module_symbols.count))
 		TRY(create_map(engine, BPF_MAP_TYPE_HASH, "bprobe_symbols", WORD_SIZE,
 			       sizeof(struct module_symbol),
 			       engine->compiled->module_symbols.count + engine->model->sites.count +
@@ -175,14 +181,15 @@ static void report_arrivals(struct engine *engine)
 {
 	vec_each(site, &engine->model->sites) {
 		const char *module = (*site)->module;
-		uint64_t time = (*site)->is_deferred && !table_get_name(&engine->arrived, module)
-					? module_load_time(engine->module_log, module)
-					: 0;
+		uint64_t time =
+			(*site)->is_deferred && !table_get_name(&engine->modules.reported, module)
+				? module_load_time(engine->modules.log, module)
+				: 0;
 
 		if (!time ||
 		    (!engine->is_detached && module_is_loaded(module) && !module_is_live(module)))
 			continue;
-		*table_name_slot(&engine->arena, &engine->arrived, module) = engine;
+		*table_name_slot(&engine->arena, &engine->modules.reported, module) = engine;
 		report_arrival(engine, module, time);
 	}
 }
@@ -191,22 +198,22 @@ void follow_modules(struct engine *engine)
 {
 	struct kernel *kernel = engine->options->kernel;
 
-	if (engine->maps.module_log && !engine->module_log) {
-		engine->module_log = map_shared(&engine->arena, engine->maps.module_log, 0,
-						sizeof(struct module_log), false);
-		engine->names_modules = needs_names(engine->model);
-		if (engine->module_log)
-			kernel_follow_modules(kernel, engine->module_log);
+	if (engine->maps.module_log && !engine->modules.log) {
+		engine->modules.log = map_shared(&engine->arena, engine->maps.module_log, 0,
+						 sizeof(struct module_log), false);
+		engine->modules.gives_names = needs_names(engine->model);
+		if (engine->modules.log)
+			kernel_follow_modules(kernel, engine->modules.log);
 	}
-	if (!engine->module_log)
+	if (!engine->modules.log)
 		return;
-	if (engine->module_log->count) {
+	if (engine->modules.log->count) {
 		report_arrivals(engine);
 		report_rebuilds(engine);
 	}
 	/* Now, since a module may be gone by the time that its addresses are printed. */
-	if (engine->names_modules &&
-	    (engine->module_log->count || engine->model->aggregations.count ||
+	if (engine->modules.gives_names &&
+	    (engine->modules.log->count || engine->model->aggregations.count ||
 	     engine->model->marks.count))
 		kernel_refresh_modules(kernel);
 }

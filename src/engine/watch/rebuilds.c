@@ -57,7 +57,7 @@ struct bprobe_error *follow_builds(const struct engine *engine)
 static void report_rebuild(struct engine *engine, const char *module)
 {
 	uint64_t key = module_key(module);
-	void **is_told = table_slot(&engine->arena, &engine->arrived, &key, sizeof(key));
+	void **is_told = table_slot(&engine->arena, &engine->modules.reported, &key, sizeof(key));
 	struct module_symbol build;
 
 	if (*is_told || bpf_map_lookup_elem(engine->maps.module_symbols, &key, &build) ||

@@ -1,7 +1,7 @@
 /* Notices when a module comes back in another build than its probes were resolved for. */
 #pragma once
 
-#include "engine/internal.h"
+#include "engine/state.h"
 
 bool depends_on_builds(const struct engine *engine);
 FALLIBLE follow_builds(const struct engine *engine);

@@ -1,6 +1,6 @@
 #include "engine/watch/rewrites.h"
 
-#include "engine/internal.h"
+#include <stdatomic.h>
 
 /* The headers and the build id are in there. */
 #define HEAD_SIZE 4096
@@ -13,7 +13,7 @@ struct head {
 struct probed_file {
 	const struct binary *binary;
 	struct head head;
-	bool is_rewritten;
+	atomic_bool is_rewritten; /* the guard's thread reads it */
 };
 
 static struct head head_of(const struct binary *binary)
@@ -26,26 +26,27 @@ static struct head head_of(const struct binary *binary)
 	return head;
 }
 
-static struct probed_file *find_file(const struct engine *engine, const struct binary *binary)
+static struct probed_file *find_file(const struct rewrite_watch *watch, const struct binary *binary)
 {
-	vec_each(file, &engine->probed_files)
+	vec_each(file, &watch->files)
 		if ((*file)->binary == binary)
 			return *file;
 	return NULL;
 }
 
-void watch_rewrites(struct engine *engine)
+void watch_rewrites(struct rewrite_watch *watch, struct arena *arena,
+		    const struct compiled *compiled)
 {
-	vec_each(probe, &engine->compiled->probes)
-		if (file_of(probe) && !find_file(engine, file_of(probe)))
-			vec_push(&engine->arena, &engine->probed_files,
-				 NEW(&engine->arena, struct probed_file, .binary = file_of(probe),
+	vec_each(probe, &compiled->probes)
+		if (file_of(probe) && !find_file(watch, file_of(probe)))
+			vec_push(arena, &watch->files,
+				 NEW(arena, struct probed_file, .binary = file_of(probe),
 				     .head = head_of(file_of(probe))));
 }
 
-bool is_rewritten(const struct engine *engine, const struct binary *file)
+bool is_rewritten(const struct rewrite_watch *watch, const struct binary *file)
 {
-	const struct probed_file *found = find_file(engine, file);
+	const struct probed_file *found = find_file(watch, file);
 
 	return found && found->is_rewritten;
 }
@@ -62,18 +63,13 @@ static bool has_other_contents(const struct probed_file *file)
 	       memcmp(now.bytes, file->head.bytes, HEAD_SIZE) != 0;
 }
 
-void follow_rewrites(struct engine *engine)
+const struct binary *next_rewritten(struct rewrite_watch *watch)
 {
-	vec_each(file, &engine->probed_files) {
-		if ((*file)->is_rewritten || !has_other_contents(*file))
-			continue;
-		pthread_mutex_lock(&engine->links_lock);
-		(*file)->is_rewritten = true;
-		pthread_mutex_unlock(&engine->links_lock);
-		remove_stopped(engine);
-		notify(engine->options->notices,
-		       "%s was overwritten, so its probes are removed; attach again to trace the "
-		       "new code",
-		       (*file)->binary->path);
+	vec_each(file, &watch->files) {
+		if (!(*file)->is_rewritten && has_other_contents(*file)) {
+			(*file)->is_rewritten = true;
+			return (*file)->binary;
+		}
 	}
+	return NULL;
 }

@@ -4,10 +4,15 @@
  */
 #pragma once
 
-#include "engine/engine.h"
+#include "compile/plan.h"
 
-void watch_rewrites(struct engine *engine);
-/* Removes the probes of each file that has other contents by now, and says so. */
-void follow_rewrites(struct engine *engine);
+struct rewrite_watch {
+	VEC(struct probed_file *) files;
+};
+
+void watch_rewrites(struct rewrite_watch *watch, struct arena *arena,
+		    const struct compiled *compiled);
+/* A file that has other contents by now, or NULL. Each comes once. */
+const struct binary *next_rewritten(struct rewrite_watch *watch);
 /* `file` may be NULL. */
-bool is_rewritten(const struct engine *engine, const struct binary *file);
+bool is_rewritten(const struct rewrite_watch *watch, const struct binary *file);

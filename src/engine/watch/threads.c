@@ -1,12 +1,12 @@
-/*
- * The kernel ties a scoped uprobe to one thread of the process, and stops it without a word when
- * that thread exits or another calls exec. So each such thread is watched, and the probes move on.
- */
-#include "engine/internal.h"
+#include "engine/watch/threads.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
 
+#include "base/mapping.h"
+#include "engine/attach/attach.h"
+#include "engine/attach/perf.h"
+#include "engine/state.h"
 #include "process/proc.h"
 
 /* When a whole process exits, its other threads take a moment to follow the first. */
@@ -38,7 +38,7 @@ void watch_threads(struct engine *engine)
 	bool has_uprobes = false;
 
 	vec_each(site, &engine->model->sites)
-		has_uprobes |= (*site)->kind == SITE_USER;
+		has_uprobes |= is_user_site(*site);
 	if (!has_uprobes)
 		return;
 	engine->threads = arena_own_descriptor(&engine->arena, epoll_create1(EPOLL_CLOEXEC));

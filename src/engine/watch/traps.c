@@ -6,7 +6,9 @@
 #include <sys/syscall.h>
 
 #include "arch/specimens.h"
-#include "engine/internal.h"
+#include "engine/attach/closing.h"
+#include "engine/attach/perf.h"
+#include "engine/state.h"
 #include "process/identity.h"
 
 #define ROUNDS 5

@@ -61,7 +61,7 @@ static uint64_t stack_depth(void)
 
 static FALLIBLE kstack(struct evaluation *evaluation, struct span span, struct result *result)
 {
-	if (evaluation->site->kind == SITE_USER)
+	if (is_user_site(evaluation->site))
 		return error_hint(error_at(span, "a probe in user space has no kernel stack"),
 				  "did you mean '$ustack'?");
 	add_fetch(
@@ -77,7 +77,7 @@ static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct r
 		shown_as(evaluation, "stack", (struct display_type){.kind = DISPLAY_STACK}, result);
 	const struct site *site = evaluation->site;
 	bool is_walked = evaluation->resolver->trusts_frame_pointers ||
-			 evaluation->resolver->is_pinned ||
+			 evaluation->resolver->mode.outlives_process ||
 			 (site->binary && is_go_code(site->binary, site->address));
 	struct fetch fetch = {.kind = is_walked ? FETCH_USER_STACK : FETCH_STACK_COPY,
 			      .size = stack_depth()};
@@ -110,7 +110,7 @@ static FALLIBLE current(struct evaluation *evaluation, struct span span, struct 
 		expr_builtin(evaluation->arena, BUILTIN_TASK),
 		type_pointer_to(evaluation->arena,
 				btf_types_named(types, TYPE_STRUCT, "task_struct") ?: &type_void));
-	if (evaluation->site->kind == SITE_USER)
+	if (is_user_site(evaluation->site))
 		result->pointee_space = SPACE_KERNEL;
 	return NULL;
 }

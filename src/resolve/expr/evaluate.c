@@ -2,7 +2,6 @@
 #include "resolve/expr/evaluate.h"
 
 #include "base/limits.h"
-#include "base/text.h"
 #include "resolve/expr/globals.h"
 
 struct result result_of(struct value value)
@@ -107,7 +106,7 @@ static FALLIBLE evaluate_stack_word(struct evaluation *evaluation, const struct 
 	struct arena *arena = evaluation->arena;
 	const struct expr *top = expr_register(arena, REGISTER_SP);
 
-	if (evaluation->site->kind == SITE_KERNEL && node->number > KERNEL_STACK_WORDS)
+	if (is_kernel_code(evaluation->site) && node->number > KERNEL_STACK_WORDS)
 		return error_at(node->span, "a kernel stack has only %d words", KERNEL_STACK_WORDS);
 	*result =
 		result_of_number(expr_load(arena, expr_offset(arena, top, node->number * WORD_SIZE),
@@ -137,7 +136,7 @@ static FALLIBLE evaluate_file_offset(struct evaluation *evaluation, const struct
 {
 	const struct site *site = evaluation->site;
 
-	if (site->kind != SITE_USER)
+	if (!is_user_site(site))
 		return error_at(node->span,
 				"@+OFFSET is an offset in a file, so it needs a uprobe");
 	*result = result_of(value_in_memory(
@@ -153,7 +152,7 @@ static FALLIBLE evaluate_per_cpu(struct evaluation *evaluation, const struct nod
 	const struct expr *offsets, *mine;
 	struct number pointer = {0};
 
-	if (evaluation->site->kind == SITE_USER)
+	if (is_user_site(evaluation->site))
 		return error_at(node->span, "only the kernel has per-CPU variables");
 	TRY(site_symbol_address(evaluation->resolver, evaluation->site, "__per_cpu_offset",
 				&offsets));
@@ -232,7 +231,7 @@ static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *
 {
 	struct arena *arena = evaluation->arena;
 
-	if (evaluation->site->kind == SITE_TRACEPOINT &&
+	if (!is_instruction(evaluation->site) &&
 	    (node->kind == NODE_REGISTER || node->kind == NODE_STACK_WORD ||
 	     is_builtin(node, "stack")))
 		return error_at(node->span,

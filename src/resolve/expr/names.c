@@ -11,7 +11,7 @@ static bool is_unwrapped_syscall(const struct evaluation *evaluation)
 {
 	const struct site *site = evaluation->site;
 
-	return site->kind == SITE_KERNEL && site->at_entry && !evaluation->as_kernel_does &&
+	return is_kernel_code(site) && site->at_entry && !evaluation->as_kernel_does &&
 	       is_syscall_wrapper(site->symbol);
 }
 
@@ -147,7 +147,7 @@ struct bprobe_error *evaluate_argument(struct evaluation *evaluation, const stru
 	const struct type *prototype;
 
 	/* tracefs gives a type only to an $argN that stands alone, which fields.c has seen to. */
-	if (evaluation->as_kernel_does && site->kind == SITE_KERNEL)
+	if (evaluation->as_kernel_does && is_kernel_code(site))
 		return raw_argument(evaluation, node, result);
 	if (!list_arguments(evaluation, &arguments))
 		return raw_argument(evaluation, node, result);
@@ -219,7 +219,7 @@ static bool find_variable(struct evaluation *evaluation, const char *name, struc
 						    value_number(evaluation->arena, &value)));
 		return true;
 	}
-	if (site->kind == SITE_KERNEL && site->at_entry && is_syscall_wrapper(site->symbol))
+	if (is_kernel_code(site) && site->at_entry && is_syscall_wrapper(site->symbol))
 		list_syscall_arguments(evaluation, &arguments);
 	return find_argument(&arguments, name, result);
 }

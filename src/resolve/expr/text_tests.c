@@ -38,7 +38,7 @@ static FALLIBLE test_symbol(struct evaluation *evaluation, const struct node *no
 	struct number address;
 	size_t matches = 0;
 
-	if (evaluation->site->kind == SITE_USER)
+	if (is_user_site(evaluation->site))
 		return error_hint(
 			error_at(node->span, "a program's symbols are only named afterwards"),
 			"test FIELD.function == NAME");

@@ -14,7 +14,7 @@ static struct binary *file_of(struct resolver *resolver, const struct site *site
 	struct binary *image;
 
 	*address = site->image ? site->image_address : site->address;
-	if (site->binary || site->image || site->kind != SITE_KERNEL)
+	if (site->binary || site->image || !is_kernel_code(site))
 		return site->binary ?: site->image;
 	image = images_find(&resolver->images, site->module);
 	return image && binary_linked_address(image, site->address, address) ? image : NULL;
@@ -52,7 +52,7 @@ static struct btf_types *btf_of(struct resolver *resolver, const struct site *si
 {
 	struct btf_types *types;
 
-	if (site->kind == SITE_USER || (site->image && site->image->is_foreign && site->module) ||
+	if (is_user_site(site) || (site->image && site->image->is_foreign && site->module) ||
 	    !succeeded(kernel_types(&resolver->kernel, site->module, &types)))
 		return NULL;
 	return types;
@@ -72,7 +72,7 @@ const struct type *site_prototype(struct resolver *resolver, const struct site *
 	const struct type *prototype;
 	const struct point *point;
 
-	if (site->kind == SITE_TRACEPOINT)
+	if (!is_instruction(site))
 		return tracepoint_prototype(&resolver->kernel, site->tracepoint);
 	prototype = btf_prototype(resolver, site);
 	point = prototype ? NULL : site_point(resolver, site);

@@ -1,7 +1,6 @@
 /* A field with a type of its own: which fetches that takes, and how they are shown. */
 #include "resolve/expr/evaluate.h"
 
-#include "base/text.h"
 #include "lang/sequence.h"
 #include "resolve/fields/syscall_abi.h"
 
@@ -164,7 +163,7 @@ static FALLIBLE capture_file_name(const struct capturing *state)
 	struct btf_types *types;
 	struct value value = state->result->value;
 
-	if (state->evaluation->site->kind == SITE_USER)
+	if (is_user_site(state->evaluation->site))
 		return error_at(state->suffix->span, "this type is for the kernel's own files");
 	TRY(kernel_types(&state->evaluation->resolver->kernel, NULL, &types));
 	value = value_in_memory(btf_types_named(types, TYPE_STRUCT, is_file ? "file" : "dentry"),
@@ -308,7 +307,7 @@ static FALLIBLE capture_typed(const struct capturing *state)
 		return suffix->count ? capture_strings(state) : capture_span(state);
 	TRY(is_read_from_memory(state) ? capture_array(state) : capture_number(state));
 	if (suffix->style == STYLE_SYMBOL || suffix->style == STYLE_SYMBOL_STRING)
-		if (state->evaluation->site->kind == SITE_USER)
+		if (is_user_site(state->evaluation->site))
 			add_exec_id_fetch(state->arena, state->field);
 	return NULL;
 }

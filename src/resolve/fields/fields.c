@@ -175,7 +175,7 @@ static FALLIBLE resolve_field(struct field_list *list, const struct field_syntax
 		return add_argument(list, syntax);
 	TRY(evaluate(evaluation, fetcharg, &result));
 	/* A uprobe's $retval is a raw word to tracefs, whatever debug information there is. */
-	if (evaluation->as_kernel_does && evaluation->site->kind == SITE_USER)
+	if (evaluation->as_kernel_does && is_user_site(evaluation->site))
 		result = result_of_number(expr_register(evaluation->arena, REGISTER_RESULT), NULL);
 	return add_field(list, syntax, default_field_name(syntax, list->naming), result);
 }
@@ -187,9 +187,9 @@ static bool keeps_kernel_meaning(const struct field_list *list, const struct nod
 
 	if (list->naming != FORM_KERNEL)
 		return false;
-	if (site->kind == SITE_USER)
+	if (is_user_site(site))
 		return place == PLACE_ADDRESS && site->is_return && is_builtin(fetcharg, "retval");
-	return site->kind == SITE_KERNEL && IS_ONE_OF(place, PLACE_FUNCTION, PLACE_ADDRESS) &&
+	return is_kernel_code(site) && IS_ONE_OF(place, PLACE_FUNCTION, PLACE_ADDRESS) &&
 	       is_kernel_fetcharg(fetcharg);
 }
 

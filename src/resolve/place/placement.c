@@ -111,7 +111,7 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 	struct displacement moved;
 
 	/* What is added to a pinned set later can need anything that a move gives up. */
-	if (resolver->is_exact || resolver->is_pinned || !site->binary)
+	if (resolver->is_exact || resolver->mode.replaces_plans || !site->binary)
 		return;
 	if (site->usdt)
 		prefer_fast_nop(site);

@@ -42,7 +42,7 @@ static const char *obstacle_at(struct resolver *resolver, const struct site *sit
 
 	if (site->module)
 		return "it would keep the module from unloading";
-	if (resolver->is_pinned)
+	if (resolver->mode.replaces_plans)
 		return "a pinned set's filter can ask for any register";
 	if (!site->at_entry || !site->symbol || site->is_shared_name)
 		return "it is not the entry of a function with a name of its own";
@@ -70,7 +70,7 @@ struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model 
 	size_t count = 0;
 
 	vec_each(site, &model->sites)
-		count += (*site)->kind == SITE_KERNEL;
+		count += is_kernel_code(*site);
 	if (!count ||
 	    (!is_forced && (count > TRAMPOLINE_SITES_MAX || resolver->via & VIA_KERNEL_ENTRIES)))
 		return NULL;
@@ -84,7 +84,7 @@ struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model 
 		const char *obstacle;
 
 		/* fexit puts a frame of its own into the stacks beneath it. */
-		if (site->kind != SITE_KERNEL ||
+		if (!is_kernel_code(site) ||
 		    (!is_forced && (shows_caller(site) || (site->is_return && shows_stacks))))
 			continue;
 		obstacle = obstacle_at(resolver, site);

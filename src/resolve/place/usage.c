@@ -47,7 +47,7 @@ struct usage usage_of(const struct site *site)
 	const expr_vec *lists[] = {&ir->conditions, &ir->since_key, &ir->mark_key,
 				   &ir->accumulator_values};
 	struct usage usage = {0};
-	struct visit visit = {.usage = &usage, .in_user_space = site->kind == SITE_USER};
+	struct visit visit = {.usage = &usage, .in_user_space = is_user_site(site)};
 
 	for (size_t list = 0; list < COUNT_OF(lists); list++)
 		vec_each(expr, lists[list])

@@ -36,8 +36,7 @@ static bool reads_values(const struct probe_ir *ir)
 
 uint64_t build_needed_by(const struct kernel *kernel, const struct site *site)
 {
-	if (site->kind != SITE_KERNEL || !site->module ||
-	    (site->at_entry && !reads_values(&site->ir)))
+	if (!is_kernel_code(site) || !site->module || (site->at_entry && !reads_values(&site->ir)))
 		return 0;
 	if (site->image)
 		return start_of(binary_build_id(site->image));

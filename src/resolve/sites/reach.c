@@ -204,8 +204,9 @@ static void warn_of_children(struct resolver *resolver, const binary_vec *probed
 					    "process %d has children that may do the work, such as "
 					    "%d, and -p leaves them out; %s",
 					    parents.items[next], *child,
-					    resolver->is_pinned ? "--cgroup can cover them"
-								: "-f traces them too");
+					    resolver->mode.outlives_process
+						    ? "--cgroup can cover them"
+						    : "-f traces them too");
 				return;
 			}
 			vec_push(&arena, &parents, *child);

@@ -1,0 +1,84 @@
+/* Probes on the kernel's instructions. Those that fit fentry are tried first, in trampolines.c. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "engine/attach/compat.h"
+#include "engine/attach/dynamic_events.h"
+#include "engine/attach/perf.h"
+#include "engine/attach/provider.h"
+#include "engine/attach/refusal.h"
+
+static FALLIBLE check(const struct engine *engine)
+{
+	if (!has_pmu(engine->options->features, false))
+		return error_hint(
+			error_system(
+				0, "this kernel has no kprobes, so its functions cannot be probed"),
+			"that takes CONFIG_KPROBE_EVENTS; `bprobe doctor` shows what works here");
+	if (engine->options->via & VIA_KPROBE_MULTI &&
+	    !has_multi_links(engine->options->features, false))
+		return explain_no_multi_links("kprobe_multi");
+	return NULL;
+}
+
+static bool needs_dynamic_event(const struct probe *probe)
+{
+	const struct site *site = probe->site;
+
+	/* Only a dynamic event is armed again when its module comes back. */
+	if (site->module && !site->is_shared_name && !site->is_optional)
+		return true;
+	/* The PMU cannot set a maxactive, and its own loses the returns of all but a few sleepers.
+	 */
+	return site->is_deferred || (site->is_return && !probe->is_for_entry);
+}
+
+static int link_kprobe(struct engine *engine, const struct probe *probe,
+		       struct attachment *attachment)
+{
+	attachment->mechanism =
+		needs_dynamic_event(probe) ? MECHANISM_KPROBE_EVENT : MECHANISM_KPROBE;
+	return link_perf_event(attachment->mechanism == MECHANISM_KPROBE_EVENT
+				       ? open_dynamic_kprobe(engine, probe->site,
+							     is_return_probe(probe), attachment)
+				       : open_kprobe(probe->site, is_return_probe(probe)),
+			       attachment->program, cookie_of(probe));
+}
+
+static FALLIBLE explain(int code, const struct site *site)
+{
+	if (site->is_deferred && code == EADDRNOTAVAIL)
+		return error_input("%s has several functions named %s, which can be probed only "
+				   "once it is loaded",
+				   site->module, site->symbol);
+	if (code == ENOENT || code == EADDRNOTAVAIL)
+		return error_input("the kernel has no single function %s any more", site->symbol);
+	if (site->is_shared_name && site->address)
+		return error_input("%s at 0x%" PRIx64
+				   " cannot be probed: the kernel keeps kprobes away from it",
+				   site->label, site->address);
+	return error_input("%s cannot be probed: the kernel keeps kprobes away from it",
+			   site->label);
+}
+
+/* kprobe_multi hooks only entries, and has one cookie for an address. */
+static bool fits_multi(struct engine *engine, const struct load_group *group,
+		       const struct probe *probe, struct table *addresses)
+{
+	const struct site *site = probe->site;
+	void **taken;
+
+	if (!(site->is_optional || group->needs_multi) || !site->address || site->symbol_offset ||
+	    site->spec->maxactive || !multi_link_has_registers(engine, probe))
+		return false;
+	taken = table_slot(&engine->arena, addresses, &site->address, sizeof(site->address));
+	return !*taken && (*taken = (void *)site);
+}
+
+const struct link_provider kprobe_links = {.action = "attach kprobes",
+					   .check = check,
+					   .link = link_kprobe,
+					   .explain = explain,
+					   .multi_mechanism = MECHANISM_KPROBE_MULTI,
+					   .multi_via = VIA_KPROBE_MULTI,
+					   .fits_multi = fits_multi};

@@ -1,0 +1,9 @@
+/* Tells a program what its plans use, so that the verifier drops the rest. */
+#pragma once
+
+#include "engine/load/object.h"
+
+void fill_settings(struct loading *loading);
+bool fits_lean_build(const struct loading *loading);
+/* Its inode, or 0 for the initial one. */
+uint32_t own_pid_namespace(void);

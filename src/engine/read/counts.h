@@ -1,0 +1,9 @@
+/* What became of each event's hits: BPF's counters, and what the kernel knows of its own misses. */
+#pragma once
+
+#include "engine/state.h"
+
+void collect_kernel_counts(struct engine *engine);
+size_t engine_site_count(const struct engine *engine);
+/* One for each event. */
+FALLIBLE engine_read_counts(struct engine *engine, struct event_counts *counts);

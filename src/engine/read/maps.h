@@ -1,0 +1,16 @@
+/* Reads back the maps whose size depends on the plans. */
+#pragma once
+
+#include "engine/read/dump.h"
+#include "engine/state.h"
+
+struct aggregation_dump {
+	struct map_dump rows, buckets, chunks;
+};
+
+FALLIBLE await_buffer(const struct engine *engine, unsigned buffer);
+/* Takes what was aggregated since the last call: one dump for each aggregation. */
+FALLIBLE engine_take_aggregates(struct engine *engine, struct arena *arena,
+				struct aggregation_dump *dumps);
+FALLIBLE engine_read_marks(struct engine *engine, struct arena *arena, const struct mark *mark,
+			   struct map_dump *dump);

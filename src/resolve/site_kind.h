@@ -1,0 +1,20 @@
+/* What the hits of each kind of site are like. Other code asks for a trait, and not for the kind.
+ */
+#pragma once
+
+#include "bpf/plan.h"
+
+enum site_kind {
+	SITE_KERNEL,
+	SITE_USER,
+	SITE_TRACEPOINT
+};
+
+struct site_traits {
+	const char *name, *return_name; /* of the kernel's usual mechanism, for `explain` */
+	enum hook hook, return_hook;
+	bool in_user_space;  /* a hit is in a program, and its pointers are that program's */
+	bool is_instruction; /* a hit is at one known instruction, and has its registers */
+};
+
+const struct site_traits *site_traits(enum site_kind kind);
