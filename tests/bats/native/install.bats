@@ -94,9 +94,10 @@ completions() {
 	assert_equal "$(completions "bprobe attach 'p:$SERVICES/classes:Table::ins")" "p:$SERVICES/classes:Table::insert"
 }
 
-@test "the pages on specs and output are whole, and have no fault" {
-	run --separate-stderr groff -k -man -ww -rLL=200n -Tutf8 -P-cbu "$USR"/share/man/man7/bprobe-{specs,output}.7
+@test "the tutorial and the pages on specs and output are whole, and have no fault" {
+	run --separate-stderr groff -k -man -ww -rLL=200n -Tutf8 -P-cbu "$USR"/share/man/man7/bprobe-{tutorial,specs,output}.7
 	assert_equal "$stderr" ''
+	assert_line --partial "# bprobe attach 'r:vfs_read => hist(\$latency)'"
 	assert_line --partial 'lhist(E,MIN,MAX,STEP)'
 	assert_line --partial 'v[i], *pos'
 	assert_line --partial '\42, \"text"'
