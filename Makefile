@@ -13,14 +13,18 @@ CFLAGS ?= -O2 -g
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
 ARCH := x86_64
+# Where arch_*.h are found.
+ARCH_FOLDERS := -iquote src/arch/$(ARCH) -iquote bpf/arch/$(ARCH)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wswitch-enum -Wno-format-nonliteral -Wno-missing-field-initializers $(WERROR)
-SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iinclude -Isrc -iquote . -isystem $(BUILD)/generated
+SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Iinclude -Isrc -iquote . $(ARCH_FOLDERS) \
+	-isystem $(BUILD)/generated
 # These passes make loops that fall through into their head, which 6.1 refuses ("back-edge").
 BPF_LAYOUT := -mllvm -disable-block-placement -mllvm -enable-load-pre=false -mllvm -enable-pre=false
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 $(BPF_LAYOUT) -g -Wall -Wextra -Wswitch-enum $(WERROR) \
-	-iquote . -Ivmlinux/$(ARCH) -idirafter /usr/include/$(ARCH)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
+	-iquote . $(ARCH_FOLDERS) -Ivmlinux/$(ARCH) \
+	-idirafter /usr/include/$(ARCH)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -lz -lzstd -lm -pthread
 
 LIB_SOURCES := $(filter-out src/cli/% src/arch/%,$(wildcard src/*/*.c src/*/*/*.c)) \

@@ -14,10 +14,11 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+#include "arch_registers.h"
+
 #define VREG_COUNT 32
 #define SPECIALISED_INSN_COUNT 64
 #define AGGREGATE_COUNT 16
-#define CONTEXT_WORD_COUNT 21
 #define COMM_SIZE 16
 
 /* A scratch area can be allocated during a hit, where much larger blocks are hard to come by. */

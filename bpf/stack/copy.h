@@ -36,7 +36,8 @@ static long restore_return_address(__u32 depth, const struct walk *walk)
  */
 static __always_inline __u64 bytes_in_use(struct task_struct *task, __u64 top, __u64 most)
 {
-	__u64 to_arguments = task->mm->start_stack + 8 - top, to_thread = task->thread.fsbase - top;
+	__u64 to_arguments = task->mm->start_stack + 8 - top,
+	      to_thread = thread_pointer(task) - top;
 
 	return to_arguments < most ? to_arguments : to_thread < most ? to_thread : most;
 }

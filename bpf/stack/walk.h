@@ -81,7 +81,7 @@ static __noinline int append_user_stack(const struct run *run, insn_ref insn)
 		if (insn->caller_offset &&
 		    !read_memory(&state->frame.return_address, 8, top, SPACE_USER))
 			append_frame(&walk, top, state->frame.return_address);
-		state->frame_pointer = user_register(run, REGISTER_BP);
+		state->frame_pointer = user_register(run, REGISTER_FRAME_POINTER);
 		bpf_loop(limit / 8, follow_frame_pointer, &walk, 0);
 	}
 	close_span(vm, vreg, limit, state->length);

@@ -1,19 +1,9 @@
 /* The registers, or a raw tracepoint's arguments. */
 #pragma once
 
-#include "bpf/arch/x86_64/registers.h"
-#include "bpf/arch/x86_64/trampoline.h"
+#include "arch_hooks.h"
+#include "arch_trampoline.h"
 #include "bpf/stack/return_address.h"
-
-/* Assembly, because clang would merge the cases into a variable offset, which is refused. */
-#define CONTEXT_WORD(context, index)                                                               \
-	({                                                                                         \
-		__u64 word;                                                                        \
-		asm volatile("%0 = *(u64 *)(%1 + %2)"                                              \
-			     : "=r"(word)                                                          \
-			     : "r"(context), "i"((index)*8));                                      \
-		word;                                                                              \
-	})
 
 #define WORD_CASE(index)                                                                           \
 	case index:                                                                                \
@@ -43,7 +33,7 @@ static __always_inline __u64 context_word(void *context, __u64 index)
 static __always_inline __u64 caller_address(const struct run *run)
 {
 	if (!IS_LEAN && settings.hook == HOOK_EXIT)
-		return return_address_at(CONTEXT_WORD(run->context, REGISTER_SP));
+		return return_address_at(return_address_place(run->context));
 	if (settings.hook == HOOK_RESUME)
 		return CONTEXT_WORD(run->context, REGISTER_IP);
 	if (settings.hook != HOOK_KRETPROBE && settings.hook != HOOK_URETPROBE)

@@ -7,8 +7,6 @@
 #include "bpf/vm/memory.h"
 
 #define ENOENT 2
-/* 2^64 divided by the golden ratio. */
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ull
 
 struct timespec64___any {
 	long tv_nsec;

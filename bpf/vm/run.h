@@ -39,6 +39,19 @@ const volatile struct insn specialised_insns[SPECIALISED_INSN_COUNT];
 #define OUTLIVES_LOADER (!IS_LEAN && settings.outlives_loader)
 #define REPLACES_PLANS (!IS_LEAN && settings.replaces_plans)
 
+/* 2^64 divided by the golden ratio. */
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ull
+
+/* Assembly, because clang would merge the cases into a variable offset, which is refused. */
+#define CONTEXT_WORD(context, index)                                                               \
+	({                                                                                         \
+		__u64 word;                                                                        \
+		asm volatile("%0 = *(u64 *)(%1 + %2)"                                              \
+			     : "=r"(word)                                                          \
+			     : "r"(context), "i"((index)*8));                                      \
+		word;                                                                              \
+	})
+
 #define MAP(name, kind, key_type, value_type, flags)                                               \
 	struct {                                                                                   \
 		__uint(type, BPF_MAP_TYPE_##kind);                                                 \

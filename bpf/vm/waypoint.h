@@ -17,8 +17,6 @@
 
 #define CHAIN_LENGTH_MAX ((1 << (64 - USER_ADDRESS_BITS)) - 1)
 #define PID_BITS 22
-#define ARITHMETIC_FLAGS 0x8d5
-#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ull
 #define GOROUTINE_TOKEN 1
 
 /* It is kept among the entries, under the key of call 0, and swept as they are. */
@@ -62,27 +60,6 @@ static __noinline int set_call_key(const struct run *run, insn_ref insn)
 	}
 	key[1] ^= (__u64)COOKIE_SITE(run->cookie) << USER_ADDRESS_BITS;
 	return 0;
-}
-
-#define HASHED(hash, reg) (((hash) ^ CONTEXT_WORD(context, reg)) * HASH_MULTIPLIER)
-
-/*
- * A signal handler can abandon a call right after its jump. So a token is a hash of the registers,
- * which a jump leaves alone. These are the ones that the dynamic linker keeps too.
- */
-static __noinline __u64 register_hash(void *context)
-{
-	__u64 hash = HASHED(HASHED(HASHED(0, REGISTER_AX), REGISTER_BX), REGISTER_CX);
-
-	hash = HASHED(HASHED(HASHED(HASHED(hash, REGISTER_DX), REGISTER_SI), REGISTER_DI),
-		      REGISTER_BP);
-	hash = HASHED(HASHED(HASHED(hash, REGISTER_R8), REGISTER_R9), REGISTER_R12);
-	return HASHED(HASHED(HASHED(hash, REGISTER_R13), REGISTER_R14), REGISTER_R15);
-}
-
-static __always_inline __u64 with_flags(void *context, __u64 hash)
-{
-	return hash + ((CONTEXT_WORD(context, REGISTER_FLAGS) & ARITHMETIC_FLAGS) << 2 | 2);
 }
 
 /* Go can grow its stack between a jump and the probe, which changes the registers. */

@@ -1,5 +1,6 @@
-/* Reading the rows of aggregates. */
-#include "api/session.h"
+#include "api/aggregates.h"
+
+#include "api/handles.h"
 #include "base/text.h"
 #include "engine/read/maps.h"
 

@@ -1,6 +1,6 @@
 /* The source of a place, and its variables. */
-#include "api/session.h"
-
+#include "api/common.h"
+#include "api/handles.h"
 #include "output/browsing.h"
 
 struct bprobe_error *bprobe_lines(struct bprobe_session *session, const char *text,

@@ -1,5 +1,7 @@
 #include "api/delivery.h"
 
+#include "api/events.h"
+
 struct unwritten {
 	uint32_t event, end;
 };

@@ -1,7 +1,7 @@
 /* Which hits an output has really written. Those that did not arrive whole count as unread. */
 #pragma once
 
-#include "api/session.h"
+#include "api/handles.h"
 
 struct delivery {
 	struct bprobe_session *session;

@@ -1,4 +1,4 @@
-#include "api/session.h"
+#include "api/common.h"
 #include "engine/examine.h"
 #include "output/json.h"
 

@@ -1,8 +1,7 @@
 /* Errors as the user sees them. */
-#include "api/session.h"
-
 #include <sys/param.h>
 
+#include "api/handles.h"
 #include "base/text.h"
 
 /* How much of a long spec is shown on either side of the caret. */

@@ -1,7 +1,8 @@
-/* Reading events, and the stats of all hits. */
+#include "api/events.h"
+
 #include <sys/param.h>
 
-#include "api/session.h"
+#include "api/handles.h"
 #include "base/text.h"
 #include "engine/read/counts.h"
 #include "engine/watch/stopped.h"

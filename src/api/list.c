@@ -1,10 +1,12 @@
 /* What can be probed, as specs that can be pasted back. */
-#include "api/session.h"
-
+#include "api/common.h"
+#include "api/handles.h"
 #include "base/text.h"
 #include "output/browsing.h"
 #include "output/json.h"
+#include "resolve/expr/usdt_operands.h"
 #include "resolve/expr/variables.h"
+#include "resolve/sites/search.h"
 #include "resolve/sites/sites.h"
 
 struct entry {

@@ -1,10 +1,14 @@
-/* Prints a session's events, aggregates and stats. */
+#include "api/output.h"
+
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "api/aggregates.h"
+#include "api/common.h"
 #include "api/delivery.h"
 #include "api/destination.h"
-#include "api/session.h"
+#include "api/events.h"
+#include "api/handles.h"
 #include "decode/pending.h"
 #include "engine/read/dump.h"
 #include "engine/read/maps.h"

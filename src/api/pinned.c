@@ -1,6 +1,8 @@
 /* Makes, reads, switches and removes pinned sets. */
 #include "api/pinned.h"
 
+#include "api/common.h"
+#include "api/events.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "output/status.h"

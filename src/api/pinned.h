@@ -1,7 +1,7 @@
 /* What the library's calls on pinned sets share. */
 #pragma once
 
-#include "api/session.h"
+#include "api/handles.h"
 
 /* Makes the session the set's: its model, its scope and its settings. */
 FALLIBLE open_pinned(struct bprobe_session *session, const char *name, bool for_change);

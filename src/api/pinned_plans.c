@@ -1,7 +1,8 @@
 /* The changes to a pinned set that take new plans: append and filter. */
+#include "api/common.h"
 #include "api/pinned.h"
-
 #include "base/text.h"
+#include "resolve/assembly.h"
 #include "resolve/place/first_exits.h"
 #include "resolve/refilter.h"
 

@@ -1,10 +1,11 @@
 /* A session's life, from its specs to its detach. */
-#include "api/session.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "api/common.h"
+#include "api/handles.h"
+#include "api/output.h"
 #include "api/pinned.h"
 #include "api/silence.h"
 #include "base/file.h"
@@ -14,7 +15,9 @@
 #include "engine/read/counts.h"
 #include "output/explain.h"
 #include "output/kernel_syntax.h"
+#include "process/mapped_files.h"
 #include "process/proc.h"
+#include "resolve/assembly.h"
 #include "resolve/place/trampolines.h"
 #include "resolve/place/usage.h"
 #include "resolve/sites/moved_code.h"
@@ -26,20 +29,6 @@
 const char *bprobe_version(void)
 {
 	return BPROBE_VERSION;
-}
-
-struct bprobe_error *copy_sized(void *ours, size_t size, const void *theirs)
-{
-	size_t given = theirs ? *(const size_t *)theirs : 0;
-
-	memset(ours, 0, size);
-	for (size_t at = size; at < given; at++)
-		if (((const char *)theirs)[at])
-			return error_input(
-				"an option is set that this version of libbprobe does not have");
-	if (theirs)
-		memcpy(ours, theirs, MIN(size, given));
-	return NULL;
 }
 
 static void deliver_notice(void *context, const char *text)
@@ -93,9 +82,9 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 		.manifest = {.model = &made->model, .compiled = &made->compiled},
 		.decoder = {.model = &made->model,
 			    .compiled = &made->compiled,
-			    .kernel = &made->resolver.kernel,
-			    .images = &made->resolver.images,
-			    .spaces = &made->spaces},
+			    .symbolizer = {.kernel = &made->resolver.kernel,
+					   .images = &made->resolver.images,
+					   .spaces = &made->spaces}},
 	};
 	*session = made;
 	return NULL;
@@ -151,15 +140,6 @@ static FALLIBLE add_spec_file(struct bprobe_session *session, const char *path)
 struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const char *path)
 {
 	return require_unresolved(session) ?: add_spec_file(session, path);
-}
-
-bool needs_user_symbols(const struct model *model)
-{
-	vec_each(site, &model->sites)
-		vec_each(field, &(*site)->ir.fields)
-			if (field->display.has_exec_id)
-				return true;
-	return false;
 }
 
 /* What the descendants map is searched too. */
@@ -256,11 +236,6 @@ void bprobe_trace_child(struct bprobe_session *session, pid_t pid)
 		 {.pid = pid, .after_exec = true});
 }
 
-struct bprobe_error *require_running_kernel(const struct bprobe_session *session)
-{
-	return images_require_running(&session->resolver.images);
-}
-
 static void warn_of_hidden_addresses(struct bprobe_session *session)
 {
 	struct kernel *kernel = &session->resolver.kernel;
@@ -334,23 +309,6 @@ void bprobe_wait(struct bprobe_session *session, int milliseconds)
 bool bprobe_targets_ended(const struct bprobe_session *session)
 {
 	return session->engine && engine_targets_have_ended(session->engine);
-}
-
-struct bprobe_error *write_buffer(int fd, struct buffer *buffer)
-{
-	size_t length = buffer->length;
-
-	buffer->length = 0;
-	return write_fully(fd, buffer->bytes, length)
-		       ? error_system(errno, "cannot write the output")
-		       : NULL;
-}
-
-struct bprobe_error *require_text_or_json(enum bprobe_format format)
-{
-	return IS_ONE_OF(format, BPROBE_FORMAT_TEXT, BPROBE_FORMAT_JSON)
-		       ? NULL
-		       : error_input("this command prints text or json");
 }
 
 struct bprobe_error *bprobe_explain(struct bprobe_session *session, enum bprobe_format format,

@@ -1,12 +1,11 @@
 /* The settings of a session, by the names of the command's options. */
-#include "api/session.h"
-
 #include <errno.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <pwd.h>
 #include <sys/vfs.h>
 
+#include "api/handles.h"
 #include "api/pinned.h"
 #include "base/limits.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "api/silence.h"
 
-#include "base/text.h"
+#include "api/events.h"
 #include "resolve/sites/reach.h"
 
 #define PLACES_SHOWN 4

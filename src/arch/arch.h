@@ -1,27 +1,21 @@
-/* All that bprobe knows of the processor: registers, calling conventions and instructions. */
+/*
+ * All that bprobe knows of the processor: registers, calling conventions and instructions. A folder
+ * for each architecture implements this header and flow.h, and has an arch_constants.h.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "bpf/arch/x86_64/registers.h"
+#include "arch_constants.h"
 
 #define WORD_SIZE 8
-#define ARCH_ELF_MACHINE 62
-#define ARCH_RELOCATION_ABSOLUTE 1 /* R_X86_64_64 */
-#define ARCH_RELOCATION_GLOBAL 6   /* R_X86_64_GLOB_DAT */
-#define ARCH_RELOCATION_CALL 7	   /* R_X86_64_JUMP_SLOT */
-#define ARCH_RELOCATION_RELATIVE 8
-#define ARCH_RELOCATION_IFUNC 37 /* R_X86_64_IRELATIVE */
-#define DWARF_REGISTER_COUNT 17	 /* the last is the return address */
-#define REGISTER_RESULT REGISTER_AX
-#define REGISTER_SECOND_RESULT REGISTER_DX
 
 typedef uint64_t register_set;
 #define REGISTER_BIT(reg) ((register_set)1 << (reg))
 
-/* A register, or the part of one that a name such as %edi or %ah stands for. */
+/* A register, or the part of one that a name stands for. */
 struct register_part {
 	enum reg reg;
 	unsigned first_bit, bits;
@@ -35,15 +29,10 @@ enum reg register_by_dwarf_number(uint64_t number);
 /* The registers that carry integer arguments; REGISTER_NONE after the last. */
 enum reg argument_register(size_t index);
 enum reg syscall_argument_register(size_t index);
-#define ARGUMENT_REGISTER_COUNT 6
-#define VECTOR_ARGUMENT_COUNT 8
 /* Kernel functions with this prefix take the caller's saved registers as their one argument. */
 bool is_syscall_wrapper(const char *name);
 /* NULL for a number that no call has. A compat call is one of the 32-bit ABI. */
 const char *syscall_name(uint64_t number, bool is_compat);
-/* The bit of the kernel's struct thread_info that is set during a compat call: TS_COMPAT. */
-#define COMPAT_CALL_MEMBER "status"
-#define COMPAT_CALL_BIT 1
 
 /* One bit for each register that the function graph tracer saves truly. */
 register_set graph_tracer_registers(bool at_return);
@@ -60,12 +49,6 @@ struct operand {
 
 /* False for a form that a probe cannot read, such as a vector register or thread-local storage. */
 bool parse_operand(const char *text, struct operand *operand);
-
-#define INSTRUCTION_SIZE_MAX 15
-/* Modules and BPF programs are above this, and the kernel's own image mostly below. */
-#define MODULE_SPACE_START 0xffffffffa0000000
-/* The size of the marker that starts a function where indirect branches are checked. */
-#define LANDING_PAD_SIZE 4
 
 struct code {
 	const uint8_t *bytes;
@@ -119,8 +102,6 @@ struct abi_location abi_place_result(struct abi_call *call, const struct abi_typ
 struct abi_location abi_place_argument(struct abi_call *call, const struct abi_type *type);
 
 /* Go's own convention, from 1.17 on. Results take the same registers as arguments. */
-#define GO_REGISTER_COUNT 9
-#define GO_VECTOR_COUNT 15
 enum reg go_argument_register(size_t index);
 /* The bytes of the test for room on the stack, which run again after the stack has grown. */
 size_t go_stack_check_size(struct code code);

@@ -61,17 +61,6 @@ struct flag_test flag_test_of(int condition);
 size_t find_system_call(struct code code, size_t from);
 /* Where the bytes at the start of `code` would jump, if they are a jump; else 0. */
 uint64_t possible_jump_target(struct code code, uint64_t address, bool is_short);
-#define SHORT_JUMP_REACH 130
-
-static inline bool may_start_long_jump(uint8_t byte)
-{
-	return byte == 0x0f || (byte & 0xfe) == 0xe8;
-}
-
-static inline bool may_take_address(uint8_t byte)
-{
-	return byte == 0x8d;
-}
 
 /* The address that the bytes would put into a register, if they are such a lea; else 0. */
 uint64_t possible_address_taken(struct code code, uint64_t address);
@@ -81,13 +70,6 @@ uint64_t possible_address_taken(struct code code, uint64_t address);
  * opcode of such an instruction with a 32-bit distance; else 0.
  */
 uint64_t possible_reference(struct code code, uint64_t address, bool *is_transfer);
-
-/* The stack pointer at a function's entry is this far below the canonical frame address. */
-#define RETURN_ADDRESS_SIZE 8
-#define DIRECT_CALL_SIZE 5
-#define FUNCTION_ALIGNMENT 64 /* the most that padding between functions takes */
-/* How far into an entry of the PLT its jump can be, after a landing pad and a prefix. */
-#define PLT_JUMP_OFFSET_MAX (LANDING_PAD_SIZE + 1)
 
 /* The DWARF number of a register that a call leaves as it was; -1 for any other. */
 int preserved_register_number(enum reg reg);

@@ -10,8 +10,9 @@
 static void put_identity(struct decoder *decoder, struct buffer *identity, const struct item *item)
 {
 	struct decoded_value decoded = decode_value(decoder, item);
-	frame_vec frames = decoded.kind == DECODED_STACK ? stack_frames(decoder, item, &decoded)
-							 : (frame_vec){0};
+	frame_vec frames = decoded.kind == DECODED_STACK
+				   ? stack_frames(&decoder->symbolizer, item, stack_of(&decoded))
+				   : (frame_vec){0};
 
 	put_format(identity, "%d %d %llu ", decoded.kind, decoded.is_cut,
 		   (unsigned long long)(decoded.kind == DECODED_STACK ? frames.count

@@ -140,7 +140,7 @@ static void put_files(struct buffer *files, struct decoder *decoder, const struc
 {
 	const struct record *key = item->record;
 	const struct fetch *fetch = &key->layout->fetches.items[item->first_fetch];
-	struct locator locator = locator_for(decoder, item);
+	struct locator locator = locator_for(&decoder->symbolizer, item);
 	uint64_t start = key->layout->offsets[item->first_fetch], word;
 	uint64_t end = key->layout->offsets[item->first_fetch + item->field->fetches.count - 1];
 

@@ -2,17 +2,18 @@
 
 #include <sys/param.h>
 
-#include "base/text.h"
 #include "decode/styles.h"
+#include "stack/file_frames.h"
 #include "stack/frame_chain.h"
 #include "stack/frames.h"
+#include "stack/kernel_frames.h"
 #include "stack/unwind.h"
 
 void decoder_release(struct decoder *decoder)
 {
 	buffer_release(&decoder->text);
-	buffer_release(&decoder->addresses);
-	buffer_release(&decoder->frames);
+	buffer_release(&decoder->symbolizer.addresses);
+	buffer_release(&decoder->symbolizer.frames);
 }
 
 bool decode_record(const struct decoder *decoder, const void *bytes, size_t size,
@@ -30,48 +31,6 @@ bool decode_record(const struct decoder *decoder, const void *bytes, size_t size
 				  .layout = layout_of(decoder->compiled, site),
 				  .time = header->time};
 	return size >= record->layout->fixed_size;
-}
-
-bool next_field(const struct record *record, struct item *item)
-{
-	const field_vec *fields = &record->site->ir.fields;
-	size_t index = item->field ? item->field - fields->items + 1 : 0;
-
-	if (index == fields->count)
-		return false;
-	*item = (struct item){
-		.record = record,
-		.field = &fields->items[index],
-		.display = &fields->items[index].display,
-		.first_fetch = item->field ? item->first_fetch + item->field->fetches.count : 0};
-	return true;
-}
-
-struct item item_part(const struct item *whole, size_t index)
-{
-	struct item part = *whole;
-
-	part.display = &whole->display->children[whole->display->stride_bits ? 0 : index];
-	part.bit_base += whole->display->stride_bits * index;
-	return part;
-}
-
-static const uint8_t *fetch_bytes(const struct item *item, size_t fetch)
-{
-	return item->record->bytes + item->record->layout->offsets[item->first_fetch + fetch];
-}
-
-static uint64_t word_at(const uint8_t *bytes)
-{
-	uint64_t word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return word;
-}
-
-uint64_t item_exec_id(const struct item *item)
-{
-	return word_at(fetch_bytes(item, item->field->fetches.count - 1));
 }
 
 /* A value that takes several words of its own is only as good as the worst of them. */
@@ -152,9 +111,10 @@ static struct decoded_value error_code(struct decoder *decoder, const struct dis
 static struct decoded_value symbolic(struct decoder *decoder, const struct item *item,
 				     uint64_t address)
 {
-	struct frame frame = item->field->display.has_exec_id
-				     ? user_frame(decoder, item, address)
-				     : kernel_frame(decoder, item->record->time, address);
+	struct frame frame =
+		item->field->display.has_exec_id
+			? user_frame(&decoder->symbolizer, item, address)
+			: kernel_frame(&decoder->symbolizer, item->record->time, address);
 
 	put_symbol(&decoder->text, &frame);
 	return rendered(decoder,
@@ -168,7 +128,7 @@ static struct decoded_value system_call(struct decoder *decoder, const struct it
 	const struct record *record = item->record;
 	size_t fetch = item->field->fetches.count - 1;
 	bool has_abi = has_abi_fetch(item->field);
-	const char *name = syscall_name(number, has_abi && word_at(fetch_bytes(item, fetch)));
+	const char *name = syscall_name(number, has_abi && record_word(fetch_bytes(item, fetch)));
 
 	if (!name ||
 	    (has_abi &&
@@ -236,7 +196,7 @@ static struct decoded_value read_number(struct decoder *decoder, const struct it
 	/* Nearly every number is a whole word. */
 	if (display->bits == 64 && !item->bit_base && !display->bit_offset &&
 	    display->style != STYLE_FLOAT)
-		return styled(decoder, item, word_at(fetch_bytes(item, display->fetch)));
+		return styled(decoder, item, record_word(fetch_bytes(item, display->fetch)));
 	value = read_bits(item);
 	if (item->display->style == STYLE_FLOAT)
 		return floating(decoder, item, value);
@@ -263,8 +223,8 @@ static struct decoded_value read_bytes(const struct item *item, enum decoded_kin
 								? strnlen(text, display->bits / 8)
 								: display->bits / 8};
 	}
-	offset = MIN((uint32_t)word_at(fetch), record->size);
-	length = MIN(word_at(fetch) >> 32, record->size - offset);
+	offset = MIN((uint32_t)record_word(fetch), record->size);
+	length = MIN(record_word(fetch) >> 32, record->size - offset);
 	return (struct decoded_value){.kind = kind,
 				      .number = length / WORD_SIZE,
 				      .text = (const char *)record->bytes + offset,
@@ -321,9 +281,16 @@ struct decoded_value decode_value(struct decoder *decoder, const struct item *it
 									      : DECODED_TEXT_LIST);
 	decoded.is_cut = state == STATE_CUT;
 	if (item->record->layout->fetches.items[item->first_fetch + display->fetch].kind ==
-	    FETCH_STACK_COPY)
-		unwind_stack(decoder, item, &decoded);
-	else if (item->field->fetches.items[display->fetch].kind == FETCH_USER_STACK)
-		decoded.is_cut = decoded.is_cut || !is_whole_chain(decoder, item, &decoded);
+	    FETCH_STACK_COPY) {
+		struct stack stack = unwind_stack(&decoder->symbolizer, item, decoded.text,
+						  decoded.length, &decoded.is_cut);
+
+		decoded.text = stack.bytes;
+		decoded.length = stack.depth * WORD_SIZE;
+		decoded.number = stack.depth;
+	} else if (item->field->fetches.items[display->fetch].kind == FETCH_USER_STACK) {
+		decoded.is_cut = decoded.is_cut ||
+				 !is_whole_chain(&decoder->symbolizer, item, stack_of(&decoded));
+	}
 	return decoded;
 }

@@ -1,40 +1,17 @@
 /* From the bytes of a record to values that any output can show. */
 #pragma once
 
-#include "compile/plan.h"
-#include "kernel/images.h"
-#include "process/address_space.h"
+#include "compile/record.h"
+#include "stack/symbolizer.h"
 
 struct decoder {
 	const struct model *model;
 	const struct compiled *compiled;
-	struct kernel *kernel;
-	struct images *images;
-	struct address_spaces *spaces;
-	struct buffer text; /* holds the text of the decoded value that was read last */
-	struct buffer addresses, frames; /* of the stack that was unwound, and named, last */
-	struct table named_code, names;
+	struct symbolizer symbolizer;
+	struct buffer text; /* of the value that was decoded last */
 };
 
 void decoder_release(struct decoder *decoder);
-
-struct record {
-	const uint8_t *bytes;
-	size_t size;
-	const struct site *site;
-	const struct layout *layout;
-	uint64_t time;
-	uint64_t last_time; /* for the key of a row of the kernel's: no hit of it was later */
-};
-
-/* A field of a record, or a part of one. */
-struct item {
-	const struct record *record;
-	const struct field *field;
-	const struct display_type *display;
-	size_t first_fetch;
-	uint64_t bit_base;
-};
 
 enum decoded_kind {
 	DECODED_UNKNOWN, /* its text is "fault" or "unavailable" */
@@ -84,14 +61,9 @@ struct decoded_value {
 /* For an event, or a mark. False if the bytes are no such record. */
 bool decode_record(const struct decoder *decoder, const void *bytes, size_t size,
 		   struct record *record);
-/* Steps through the record's fields, starting from an item that is all zero. */
-bool next_field(const struct record *record, struct item *item);
-struct item item_part(const struct item *whole, size_t index);
 struct decoded_value decode_value(struct decoder *decoder, const struct item *item);
-/* The BUILTIN_EXEC_ID of the process whose addresses the item holds. */
-uint64_t item_exec_id(const struct item *item);
 
-static inline const struct record_header *header_of(const struct record *record)
+static inline struct stack stack_of(const struct decoded_value *decoded)
 {
-	return (const struct record_header *)record->bytes;
+	return (struct stack){.bytes = decoded->text, .depth = decoded->number};
 }

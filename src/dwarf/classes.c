@@ -1,7 +1,8 @@
 /* What DWARF leaves unsaid of C++ classes: how they are passed, and the layout of std::string. */
-#include "dwarf/reader.h"
-
 #include "base/text.h"
+#include "dwarf/reader.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
 
 bool takes_reference(struct debug *debug, Dwarf_Die *function)
 {

@@ -7,7 +7,6 @@
 #include <elfutils/libdw.h>
 
 #include "base/suggest.h"
-#include "dwarf/statics.h"
 #include "elf/binary.h"
 #include "ir/value.h"
 #include "lang/source_names.h"
@@ -38,6 +37,12 @@ struct point {
 	bool lacks_locations; /* the code is a folded twin's, and no value of `copy` can be placed
 			       */
 };
+
+/* Equal for the points of one copy of a function. */
+static inline const void *point_copy_id(const struct point *point)
+{
+	return point->copy.addr;
+}
 
 #define VIEW_LAST UINT32_MAX
 
@@ -159,3 +164,5 @@ FALLIBLE debug_check_unambiguous(struct debug *debug, const struct point *near, 
 void point_suggest_global(const struct point *point, struct suggestion *suggestion);
 void point_suggest_type(const struct point *point, enum type_kind kind,
 			struct suggestion *suggestion);
+/* The line of source whose code is at the address; false without debug information. */
+bool binary_source_line(struct binary *binary, uint64_t address, const char **file, unsigned *line);

@@ -7,10 +7,16 @@
  *
  * For the last two, the proof is a call of the function that is left whose source names the other.
  */
-#include "dwarf/reader.h"
-
+#include "dwarf/function.h"
+#include "dwarf/line/line.h"
+#include "dwarf/line/rows.h"
 #include "dwarf/line/source.h"
+#include "dwarf/reader.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/units.h"
 #include "elf/cfi.h"
+#include "elf/symtab.h"
 
 #define CALLS_READ 256
 

@@ -1,5 +1,9 @@
 /* Functions and their copies: out of line, cloned, and inlined. */
+#include "dwarf/function.h"
+#include "dwarf/line/rows.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/units.h"
 
 /* Below this, every unit is searched, which also finds an inlined static of a global's name. */
 #define LARGE_INFO_SIZE (16 << 20)

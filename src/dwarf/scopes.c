@@ -1,5 +1,10 @@
 /* The locals of a point: which are in scope, and which hide others. */
+#include "dwarf/location/passing.h"
+#include "dwarf/location/registers.h"
+#include "dwarf/location/values.h"
 #include "dwarf/reader.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
 
 struct locals {
 	const struct point *point;

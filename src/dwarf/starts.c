@@ -1,5 +1,9 @@
 /* Where an inlined copy starts. Its entry names one address, but unrolling makes more. */
+#include "dwarf/function.h"
+#include "dwarf/line/line.h"
+#include "dwarf/line/rows.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
 
 /* An empty range counts: it is where the copy has markers and no code. */
 static bool has_range_at(Dwarf_Die *copy, uint64_t address)

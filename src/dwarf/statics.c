@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "dwarf/debug.h"
 #include "elf/cfi.h"
+#include "elf/symtab.h"
 
 symbol_refs variables_named(struct arena *arena, struct binary *binary, const char *name)
 {

@@ -3,8 +3,6 @@
 
 #include "elf/binary.h"
 
-typedef VEC(const struct symbol *) symbol_refs;
-
 /* One for each address. */
 symbol_refs variables_named(struct arena *arena, struct binary *binary, const char *name);
 /* The one that the name means in the object file of the code at the address; NULL without proof. */

@@ -3,7 +3,12 @@
  * gold gives them all the address of the code. lld and GCC give it to one, and leave the others
  * none.
  */
+#include "dwarf/function.h"
+#include "dwarf/line/rows.h"
+#include "dwarf/location/passing.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/units.h"
 
 /* Each alias takes a search of the units, and a glob over a C library meets hundreds. */
 #define SEARCHES_BEFORE_INDEX 32

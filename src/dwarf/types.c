@@ -1,7 +1,8 @@
 /* DWARF's types, in the model that BTF shares. */
-#include "dwarf/reader.h"
-
 #include "base/text.h"
+#include "dwarf/reader.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
 
 #define DIMENSION_MAX 16
 
@@ -321,6 +322,6 @@ static const struct type *convert(struct debug *debug, Dwarf_Die *die, unsigned 
 			   .alignment = die_number(die, DW_AT_alignment, 0), .target = &type_void,
 			   .source = NEW(debug->arena, struct origin, .debug = debug, .die = *die));
 	fill(debug, type, die, depth);
-	type->language = is_go(*die) ? LANGUAGE_GO : is_rust(*die) ? LANGUAGE_RUST : LANGUAGE_C;
+	type->language = die_language(*die);
 	return type;
 }

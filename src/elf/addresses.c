@@ -1,8 +1,9 @@
-/* Where a file's data is at run time, as an expression that a probe can compute. */
-#include "elf/binary.h"
+#include "elf/addresses.h"
 
 #include "base/text.h"
+#include "elf/binary.h"
 #include "elf/got.h"
+#include "elf/symtab.h"
 #include "kernel/kernel.h"
 
 bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running)

@@ -90,7 +90,7 @@ struct bprobe_error *binary_require_elf(const struct binary *binary)
 	if (!binary->elf)
 		return error_input("%s is not an ELF file", binary->path);
 	if (header->e_machine != ARCH_ELF_MACHINE || header->e_ident[EI_CLASS] != ELFCLASS64)
-		return error_input("%s is not a 64-bit x86 program", binary->path);
+		return error_input("%s is not a " ARCH_NAME " program", binary->path);
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN && !binary->module)
 		return error_input("%s is not a program or a shared library", binary->path);
 	if (!binary->segments.count)

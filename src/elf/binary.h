@@ -79,14 +79,6 @@ bool binary_is_intact(const struct binary *binary);
 /* An error unless it is an executable or shared object for this processor. */
 FALLIBLE binary_require_elf(const struct binary *binary);
 
-/* Sorted. Read on first use. A stripped file gets those of its debug file, or its MiniDebugInfo. */
-const symbol_vec *binary_symbols(struct binary *binary);
-/* What it offers to other files, and the names that it needs from them. No debug file is read. */
-const symbol_vec *binary_exports(struct binary *binary);
-string_vec binary_imports(struct binary *binary);
-/* Whether its code uses its own definition of an export, whoever else has one. */
-bool binary_binds_to_itself(struct binary *binary, const char *name);
-bool binary_has_symbol(struct binary *binary, const char *name);
 Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
 /* The section that is loaded at the address. */
 bool binary_section_at(const struct binary *binary, uint64_t address, GElf_Shdr *header);
@@ -107,16 +99,6 @@ bool binary_is_library(const struct binary *binary);
 struct build_id binary_build_id(const struct binary *binary);
 bool build_id_equal(struct build_id left, struct build_id right);
 const char *build_id_text(struct arena *arena, struct build_id id);
-
-/* The line of source whose code is at the address; false without debug information. */
-bool binary_source_line(struct binary *binary, uint64_t address, const char **file, unsigned *line);
-
-/* For the kernel and its modules; false where that is not known. */
-bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running);
-bool binary_linked_address(const struct binary *binary, uint64_t running, uint64_t *address);
-const struct expr *binary_address_expr(struct binary *binary, uint64_t address);
-/* Of the global variable that the file's own code uses under this name; or NULL. */
-const struct expr *binary_global_address(struct binary *binary, const char *name);
 
 /* Leaves a file that is no module as it was. */
 void binary_read_as_module(struct binary *binary);

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "arch/flow.h"
+#include "elf/symtab.h"
 
 /* The index of .eh_frame, in the one encoding that linkers write. */
 struct frame_index {

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "elf/pclntab.h"
+#include "elf/symtab.h"
 
 /* How far code without a size or an FDE is followed. */
 #define UNBOUNDED_SIZE_MAX 16384
@@ -234,7 +235,7 @@ static bool exposes_frame(struct binary *binary, const struct instruction *each)
 	int64_t slot;
 
 	if (each->flow != FLOW_NEXT ||
-	    !(each->reads & (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_BP))))
+	    !(each->reads & (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FRAME_POINTER))))
 		return false;
 	rule = binary_unwind_rule(binary, each->address);
 	if (rule->kind != UNWIND_BY_RULE || rule->cfa.is_loaded)

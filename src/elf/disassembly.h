@@ -1,6 +1,7 @@
 /*
  * Where a function's instructions start, and where they lead. A breakpoint anywhere else corrupts
- * the program, and x86 code can only be decoded forward, from a place that is known to be a start.
+ * the program, and instructions of varying length can only be decoded forward, from a place that is
+ * known to be a start.
  */
 #pragma once
 

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "elf/disassembly.h"
+#include "elf/symtab.h"
 
 /* A bit for each byte of code that something other than a short jump may lead to. */
 struct jumps {

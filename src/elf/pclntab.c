@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "elf/got.h"
+#include "elf/symtab.h"
 
 #define MAGIC_FROM_1_18 0xfffffff0
 #define MAGIC_FROM_1_20 0xfffffff1

@@ -25,6 +25,7 @@ struct symbol {
 };
 
 typedef VEC(struct symbol) symbol_vec;
+typedef VEC(const struct symbol *) symbol_refs;
 
 /* By address, then order. */
 void symbols_sort(symbol_vec *symbols);

@@ -1,5 +1,4 @@
-/* The symbol tables of an ELF file. */
-#include "elf/binary.h"
+#include "elf/symtab.h"
 
 #include <elfutils/libdwelf.h>
 #include <sys/mman.h>
@@ -7,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "elf/binary.h"
 #include "elf/debug_files.h"
 #include "elf/pclntab.h"
 

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "elf/binary.h"
-#include "ir/value.h"
 
 /* One site. A probe that was inlined, or written twice, has several. */
 struct usdt_note {
 	const char *provider, *name;
 	uint64_t address, semaphore; /* as linked; 0 for no semaphore */
-	string_vec arguments;	     /* such as "-4@%edi" */
+	string_vec arguments;	     /* each a size, @, and an assembler operand */
 };
 
 struct usdt_notes {
@@ -16,5 +15,3 @@ struct usdt_notes {
 };
 
 const struct usdt_notes *binary_usdt(struct binary *binary);
-/* An operand that a probe cannot read gives an unavailable value, which says why. */
-struct value usdt_argument(struct binary *binary, const struct usdt_note *note, size_t index);

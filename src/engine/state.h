@@ -4,8 +4,7 @@
 #include <pthread.h>
 
 #include "base/clock.h"
-#include "compile/mechanism.h"
-#include "compile/plan.h"
+#include "engine/attach/attachment.h"
 #include "engine/options.h"
 #include "engine/poller.h"
 #include "engine/read/ring.h"
@@ -35,9 +34,6 @@ struct maps {
 	VEC(struct entry_map) entries;
 };
 
-typedef VEC(const struct probe *) probe_vec;
-typedef VEC(int) descriptor_vec;
-
 /* Probes that run one loaded program. */
 struct load_group {
 	probe_vec probes;
@@ -47,17 +43,6 @@ struct load_group {
 	bool wants_multi;
 	bool is_trampoline; /* loaded for one function, and attached at once */
 	int programs[2];    /* for single links, and for a multi link; 0 until loaded */
-};
-
-struct attachment {
-	int fd;
-	enum mechanism mechanism;
-	probe_vec probes;
-	pid_t pid;
-	const char *dynamic_event; /* its event in tracefs */
-	long trace_event;	   /* and the id of that */
-	uint64_t missed_before;
-	int program;
 };
 
 /* What the shared arrays hold. A pinned set needs room to grow. */

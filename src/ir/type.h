@@ -40,10 +40,11 @@ struct namesake {
 
 typedef VEC(struct namesake) namesake_vec;
 
-enum language {
+enum language_id {
 	LANGUAGE_C, /* and C++ */
 	LANGUAGE_GO,
 	LANGUAGE_RUST,
+	LANGUAGE_COUNT,
 };
 
 struct type {
@@ -60,7 +61,7 @@ struct type {
 	bool has_variants; /* a Rust enum with data, whose members are not read */
 	bool is_reference; /* a pointer that C++ follows unasked */
 	bool is_raw;	   /* Rust's *const or *mut */
-	enum language language;
+	enum language_id language;
 	bool has_own_convention;    /* a vector or a C++ class: its members do not tell how it is
 				       passed */
 	bool is_passed_by_address;  /* a C++ class that cannot be copied bit by bit */

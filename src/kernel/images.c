@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "elf/symtab.h"
 
 static struct build_id build_id_in_notes(struct arena *arena, const char *path)
 {

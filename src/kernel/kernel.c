@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
+#include "arch/arch.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "kernel/kallsyms.h"
@@ -25,7 +26,7 @@ struct bprobe_error *kernel_load_symbols(struct kernel *kernel)
 	kernel->hides_addresses = true;
 	vec_each(symbol, &kernel->symbols) {
 		kernel->hides_addresses &= !symbol->address;
-		kernel->has_landing_pads |= same(symbol->name, "ibt_selftest");
+		kernel->has_landing_pads |= same(symbol->name, LANDING_PAD_SYMBOL);
 	}
 	return NULL;
 }
@@ -162,4 +163,14 @@ bool module_is_installed(const char *name)
 	AUTO_ARENA struct arena arena = {0};
 
 	return module_installed_path(&arena, name);
+}
+
+const struct per_cpu_place *kernel_preempt_count(struct kernel *kernel)
+{
+	static const struct per_cpu_place places[] = PREEMPT_COUNT_PLACES;
+
+	for (size_t index = 0; index < COUNT_OF(places); index++)
+		if (kernel_symbol_named(kernel, places[index].symbol))
+			return &places[index];
+	return NULL;
 }

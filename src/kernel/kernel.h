@@ -37,3 +37,12 @@ bool module_has_function(const char *module, const char *function);
 /* Such as kernel/fs/btrfs/btrfs.ko.xz; NULL if the module is not installed. */
 const char *module_installed_path(struct arena *arena, const char *name);
 bool module_is_installed(const char *name);
+
+struct per_cpu_place {
+	const char *symbol;
+	uint64_t offset;
+};
+
+/* Where the preemption count is, which tells what kind of interrupt a hit is in. NULL if unknown.
+ */
+const struct per_cpu_place *kernel_preempt_count(struct kernel *kernel);

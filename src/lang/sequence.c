@@ -2,33 +2,12 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-
-#define PATH_LENGTH 2
-
-/* The pointer is the first one in the member that `start` names. `length` can be one to the end. */
-static const struct form {
-	enum language language;
-	const char *name; /* a glob */
-	const char *start[PATH_LENGTH], *length[PATH_LENGTH];
-	bool is_text;
-} forms[] = {
-	{LANGUAGE_GO, "*", {"str"}, {"len"}, true},
-	{LANGUAGE_GO, "*", {"array"}, {"len"}},
-	{LANGUAGE_RUST, "&str", {"data_ptr"}, {"length"}, true},
-	{LANGUAGE_RUST, "&mut str", {"data_ptr"}, {"length"}, true},
-	{LANGUAGE_RUST, "*Box<str[,>]*", {"data_ptr"}, {"length"}, true},
-	{LANGUAGE_RUST, "*", {"data_ptr"}, {"length"}},
-	{LANGUAGE_RUST, "String", {"vec", "buf"}, {"vec", "len"}, true},
-	{LANGUAGE_RUST, "Vec<*", {"buf"}, {"len"}},
-	{LANGUAGE_C, "basic_string<char,*", {"_M_dataplus"}, {"_M_string_length"}, true},
-	{LANGUAGE_C, "basic_string_view<char,*", {"_M_str"}, {"_M_len"}, true},
-	{LANGUAGE_C, "vector<*", {"_M_impl", "_M_start"}, {"_M_impl", "_M_finish"}},
-};
+#include "lang/languages.h"
 
 static bool follow_path(const struct type *type, const char *const *path, struct member *found)
 {
 	*found = (struct member){.type = type};
-	for (size_t step = 0; step < PATH_LENGTH && path[step]; step++) {
+	for (size_t step = 0; step < MEMBER_PATH_LENGTH && path[step]; step++) {
 		struct member inner;
 
 		if (!type_is_composite(found->type) ||
@@ -56,14 +35,16 @@ static bool descend_to_pointer(struct member *found, unsigned depth)
 	return type_is(found->type, TYPE_POINTER);
 }
 
-static const struct form *form_of(const struct type *type, struct member *start,
-				  struct member *length)
+static const struct sequence_form *form_of(const struct type *type, struct member *start,
+					   struct member *length)
 {
 	const struct type *plain = type_is(type, TYPE_STRUCT) ? type_plain(type) : NULL;
 
-	for (const struct form *form = forms; plain && form < forms + COUNT_OF(forms); form++)
-		if (plain->language == form->language &&
-		    glob_matches(form->name, plain->name ?: "") &&
+	if (!plain)
+		return NULL;
+	for (const struct sequence_form *form = language_of_type(plain)->sequences; form->name;
+	     form++)
+		if (glob_matches(form->name, plain->name ?: "") &&
 		    follow_path(plain, form->start, start) && descend_to_pointer(start, 0) &&
 		    follow_path(plain, form->length, length) && type_is_number(length->type))
 			return form;
@@ -77,7 +58,7 @@ bool type_is_sequence(const struct type *type)
 
 bool type_is_string(const struct type *type)
 {
-	const struct form *form = form_of(type, &(struct member){0}, &(struct member){0});
+	const struct sequence_form *form = form_of(type, &(struct member){0}, &(struct member){0});
 
 	return form && form->is_text;
 }

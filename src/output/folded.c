@@ -39,9 +39,9 @@ static void put_frame_name(struct buffer *line, const char *name, size_t length)
 static void put_stack(struct printer *printer, struct buffer *line, const struct item *item)
 {
 	struct decoded_value stack = decode_value(printer->decoder, item);
-	frame_vec frames = stack.kind == DECODED_STACK
-				   ? stack_frames(printer->decoder, item, &stack)
-				   : (frame_vec){0};
+	frame_vec frames = stack.kind == DECODED_STACK ? stack_frames(&printer->decoder->symbolizer,
+								      item, stack_of(&stack))
+						       : (frame_vec){0};
 
 	if (stack.kind != DECODED_STACK || stack.is_cut)
 		put_frame_name(line, "[incomplete]", strlen("[incomplete]"));

@@ -15,9 +15,10 @@ static void put_composite(struct printer *printer, const struct item *item,
 			  const struct decoded_value *whole, struct flaws *flaws)
 {
 	struct buffer *out = &printer->out;
-	frame_vec frames = whole->kind == DECODED_STACK
-				   ? stack_frames(printer->decoder, item, whole)
-				   : (frame_vec){0};
+	frame_vec frames =
+		whole->kind == DECODED_STACK
+			? stack_frames(&printer->decoder->symbolizer, item, stack_of(whole))
+			: (frame_vec){0};
 
 	json_open(out, whole->kind == DECODED_STRUCT ? '{' : '[');
 	for (size_t at = 0, length; whole->kind == DECODED_TEXT_LIST && at < whole->length;

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "elf/addresses.h"
 #include "elf/cfi.h"
+#include "elf/symtab.h"
 #include "resolve/place/hazards.h"
 
 /* The limits of the kernel's parser. */

@@ -1,8 +1,8 @@
 /* Events in the form of the kernel's trace lines. */
-#include "output/printer.h"
-
 #include "base/text.h"
+#include "output/printer.h"
 #include "stack/frames.h"
+#include "stack/kernel_frames.h"
 
 #define COMM_WIDTH 16
 #define TID_WIDTH 7
@@ -39,7 +39,8 @@ static void put_kernel_site(struct printer *printer, struct buffer *out,
 			      .owner = site->module};
 
 	if (site->is_return)
-		frame = kernel_frame(printer->decoder, record->time, header_of(record)->caller);
+		frame = kernel_frame(&printer->decoder->symbolizer, record->time,
+				     header_of(record)->caller);
 	if (site->is_return || site->symbol_size)
 		put_symbol(out, &frame);
 	else

@@ -45,7 +45,7 @@ static void put_parts(struct decoder *decoder, struct buffer *out, const struct 
 static void put_frames(struct decoder *decoder, struct buffer *out, const struct item *item,
 		       const struct decoded_value *stack, const char *separator)
 {
-	frame_vec frames = stack_frames(decoder, item, stack);
+	frame_vec frames = stack_frames(&decoder->symbolizer, item, stack_of(stack));
 
 	vec_each(frame, &frames) {
 		put_text(out, frame == frames.items ? "" : separator);

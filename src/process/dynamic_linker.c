@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "process/programs.h"
 
 #define MUSL_LINKER "ld-musl-"
 #define MUSL_DEFAULT_PATH "/lib:/usr/local/lib:/usr/lib"

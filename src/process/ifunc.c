@@ -9,7 +9,9 @@
 #include "base/text.h"
 #include "elf/cfi.h"
 #include "elf/got.h"
+#include "elf/symtab.h"
 #include "process/identity.h"
+#include "process/mapped_files.h"
 
 struct picking {
 	struct files *files;

@@ -2,11 +2,11 @@
  */
 #include "process/linker_cache.h"
 
+#include "arch/arch.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
-#define NATIVE_LIBRARY 0x0303
 #define WHEEL_HASH_LENGTH 8
 
 struct cache_header {
@@ -58,8 +58,8 @@ cached_library_vec read_linker_cache(struct arena *arena, const char *root)
 	for (size_t at = sizeof(header); header.count-- && at + sizeof(entry) <= size;
 	     at += sizeof(entry)) {
 		memcpy(&entry, cache + at, sizeof(entry));
-		if (entry.flags == NATIVE_LIBRARY && !entry.capabilities && entry.name < size &&
-		    entry.path < size)
+		if (entry.flags == ARCH_LINKER_CACHE_FLAGS && !entry.capabilities &&
+		    entry.name < size && entry.path < size)
 			vec_push(arena, &libraries,
 				 {.name = cache + entry.name, .path = cache + entry.path});
 	}

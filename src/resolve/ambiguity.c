@@ -1,8 +1,9 @@
 #include "resolve/ambiguity.h"
 
 #include "base/text.h"
-#include "resolve/expr/evaluate.h"
 #include "resolve/place/placement.h"
+#include "resolve/probe_ir.h"
+#include "resolve/sites/search.h"
 #include "resolve/sites/sites.h"
 
 /* Under a glob, a function that lacks what the fields ask for is left out, unless all do. */

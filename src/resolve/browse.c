@@ -4,8 +4,13 @@
 
 #include "base/text.h"
 #include "dwarf/line/source.h"
+#include "process/mapped_files.h"
 #include "resolve/expr/variables.h"
+#include "resolve/sites/code.h"
+#include "resolve/sites/search.h"
 #include "resolve/sites/sites.h"
+#include "resolve/sites/source.h"
+#include "resolve/sites/target.h"
 
 /* How far past its last code the brace that closes a function is looked for. */
 #define CLOSING_DISTANCE 12

@@ -4,6 +4,8 @@
 #include "resolve/expr/evaluate.h"
 #include "resolve/expr/variables.h"
 #include "resolve/place/hazards.h"
+#include "resolve/probe_ir.h"
+#include "resolve/sites/sites.h"
 
 struct building {
 	struct resolver *resolver;
@@ -15,18 +17,6 @@ static FALLIBLE parse(struct arena *arena, const char *text, struct spec **spec)
 {
 	*spec = NEW_ARRAY(arena, struct spec, 1);
 	return error_in_source(spec_parse(arena, text, FORM_SHORT, *spec), text, NULL);
-}
-
-/* The kernel's preemption count tells which kind of interrupt a hit is in, if any. */
-static const char *context_fields(struct resolver *resolver, const struct site *site)
-{
-	if (is_user_site(site))
-		return "sp=%sp";
-	if (kernel_symbol_named(&resolver->kernel, "pcpu_hot"))
-		return "sp=%sp preempt=this_cpu_read(@pcpu_hot+8):u32";
-	if (kernel_symbol_named(&resolver->kernel, "__preempt_count"))
-		return "sp=%sp preempt=this_cpu_read(@__preempt_count):u32";
-	return "sp=%sp";
 }
 
 /* Of a return's probes, the entry keeps those that tell a turn of a loop from a call. */
@@ -41,26 +31,84 @@ static void make_entry(struct arena *arena, struct site *site)
 			vec_push(arena, &site->waypoints, *waypoint);
 }
 
-static FALLIBLE add_half(struct building *building, const struct site *found, bool is_return,
-			 const char *fields)
+/* A node that the user did not write. An error in it points at the place. */
+#define NODE(arena, spec, ...)                                                                     \
+	NEW(arena, struct node, .span = (spec)->place.span, .name_span = (spec)->place.span,       \
+	    __VA_ARGS__)
+
+static void add_field(struct arena *arena, struct spec *spec, const char *name,
+		      struct node *fetcharg, struct suffix *suffix)
+{
+	vec_push(arena, &spec->fields,
+		 {.name = name, .fetcharg = fetcharg, .suffix = suffix, .span = fetcharg->span});
+}
+
+static void add_register(struct arena *arena, struct spec *spec, const char *name, enum reg reg)
+{
+	add_field(arena, spec, name,
+		  NODE(arena, spec, .kind = NODE_REGISTER, .reg = {.reg = reg, .bits = 64}), NULL);
+}
+
+/* With the fields by which decode/trees.c tells which call a hit belongs to. */
+static struct spec *spec_of_half(struct resolver *resolver, const struct site *site, bool is_return)
+{
+	struct arena *arena = resolver->arena;
+	struct spec *spec = arena_copy(arena, site->spec, sizeof(*spec));
+	const struct per_cpu_place *preempt =
+		is_user_site(site) ? NULL : kernel_preempt_count(&resolver->kernel);
+
+	spec->place.is_return = is_return;
+	spec->predicate = NULL;
+	spec->fields = (field_syntax_vec){0};
+	add_register(arena, spec, "sp", REGISTER_SP);
+	if (preempt) {
+		struct node *address = NODE(arena, spec, .kind = NODE_AT_SYMBOL,
+					    .name = preempt->symbol, .number = preempt->offset);
+
+		add_field(arena, spec, "preempt",
+			  NODE(arena, spec, .kind = NODE_PER_CPU_READ, .left = address),
+			  NEW(arena, struct suffix, .style = STYLE_UNSIGNED, .size = 4,
+			      .span = spec->place.span));
+	}
+	return spec;
+}
+
+static struct spec *spec_of_return(struct resolver *resolver, const struct site *site)
+{
+	struct arena *arena = resolver->arena;
+	struct spec *spec = spec_of_half(resolver, site, true);
+	const struct type *prototype = site_prototype(resolver, site);
+	struct node *keep = site->spec->predicate;
+
+	if (!prototype ||
+	    !(type_is(prototype->target, TYPE_VOID) || type_is_composite(prototype->target)))
+		add_field(arena, spec, "ret",
+			  NODE(arena, spec, .kind = NODE_BUILTIN, .name = "retval"), NULL);
+	if (site->return_method)
+		add_register(arena, spec, "returned", REGISTER_RESULT);
+	if (!keep)
+		return spec;
+	/* (!!(CONDITION)): a field and no filter, since the root's return always has to end its
+	 * tree. */
+	for (int negations = 0; negations < 2; negations++)
+		keep = NODE(arena, spec, .kind = NODE_UNARY, .operation = OPERATION_NOT,
+			    .left = keep);
+	add_field(arena, spec, "keep", NODE(arena, spec, .kind = NODE_GROUP, .left = keep), NULL);
+	return spec;
+}
+
+static FALLIBLE add_half(struct building *building, const struct site *found,
+			 const struct spec *spec)
 {
 	struct arena *arena = building->resolver->arena;
 	struct site *site = arena_copy(arena, found, sizeof(*site));
-	const struct spec *searched = found->spec;
-	struct spec *spec;
 
-	TRY(parse(arena,
-		  arena_printf(arena, "%c:%.*s %s %s", is_return ? 'r' : 'p',
-			       (int)(searched->place.span.end - searched->place.span.start),
-			       searched->text + searched->place.span.start,
-			       context_fields(building->resolver, site), fields),
-		  &spec));
 	site->spec = spec;
-	site->is_return = is_return;
-	if (!is_return)
+	site->is_return = spec->place.is_return;
+	if (!site->is_return)
 		make_entry(arena, site);
 	site->index = building->model->sites.count;
-	site->event = building->model->events.items[is_return];
+	site->event = building->model->events.items[site->is_return];
 	vec_push(arena, &building->model->sites, site);
 	vec_push(arena, &site->event->sites, site);
 	return error_in_source(
@@ -68,13 +116,9 @@ static FALLIBLE add_half(struct building *building, const struct site *found, bo
 		spec->text, NULL);
 }
 
-static FALLIBLE add_function(struct building *building, const struct site *site,
-			     const char *condition)
+static FALLIBLE add_function(struct building *building, const struct site *site)
 {
 	struct resolver *resolver = building->resolver;
-	const struct type *prototype = site_prototype(resolver, site);
-	bool has_result = !prototype || !(type_is(prototype->target, TYPE_VOID) ||
-					  type_is_composite(prototype->target));
 	void **known = table_name_slot(
 		resolver->arena, &building->functions,
 		arena_printf(resolver->arena, "%p %s %llx", (void *)site->binary,
@@ -91,10 +135,8 @@ static FALLIBLE add_function(struct building *building, const struct site *site,
 				   site->function);
 	if (building->model->sites.count + 2 > SITE_COUNT_MAX)
 		return error_input("a run can have %d sites", SITE_COUNT_MAX);
-	TRY(add_half(building, site, false, ""));
-	return add_half(building, site, true,
-			arena_printf(resolver->arena, "%s %s %s", has_result ? "ret=$retval" : "",
-				     site->return_method ? "returned=%ax" : "", condition));
+	TRY(add_half(building, site, spec_of_half(resolver, site, false)));
+	return add_half(building, site, spec_of_return(resolver, site));
 }
 
 static FALLIBLE search_for(struct resolver *resolver, const struct spec *spec, site_vec *found)
@@ -142,7 +184,7 @@ static FALLIBLE add_calls(struct building *building, const char *pattern, bool i
 	error_discard(error);
 	vec_each(site, &found) {
 		(*site)->is_optional |= is_chosen;
-		TRY(add_function(building, *site, ""));
+		TRY(add_function(building, *site));
 	}
 	return NULL;
 }
@@ -152,8 +194,7 @@ static FALLIBLE add_roots(struct building *building, struct graph_request *reque
 	struct arena *arena = building->resolver->arena;
 	bool has_kind = strchr("prf", *request->root) && *request->root &&
 			request->root[1] == ':' && request->root[2] != ':';
-	const char *text = arena_printf(arena, "r:%s", request->root + (has_kind ? 2 : 0)),
-		   *condition = "";
+	const char *text = arena_printf(arena, "r:%s", request->root + (has_kind ? 2 : 0));
 	struct spec *spec;
 	site_vec found;
 
@@ -161,12 +202,9 @@ static FALLIBLE add_roots(struct building *building, struct graph_request *reque
 	if (spec->fields.count || spec->since || spec->mark || spec->aggregation.aggregates.count)
 		return error_input("a graph's root is written PLACE, or PLACE if EXPR");
 	request->has_condition = spec->predicate;
-	if (spec->predicate)
-		condition = arena_printf(arena, "keep=(!!(%s))",
-					 strstr(text + spec->place.span.end, "if") + 2);
 	TRY(search_for(building->resolver, spec, &found));
 	vec_each(site, &found)
-		TRY(add_function(building, *site, condition));
+		TRY(add_function(building, *site));
 	request->root_site_count = building->model->sites.count;
 	return NULL;
 }

@@ -1,7 +1,9 @@
-/* Everything that a spec computes at one site, in the order in which a hit does it. */
-#include "resolve/expr/evaluate.h"
+#include "resolve/probe_ir.h"
 
 #include "base/text.h"
+#include "resolve/expr/evaluate.h"
+#include "resolve/fields/aggregation.h"
+#include "resolve/fields/fields.h"
 
 static const struct expr *either(struct arena *arena, const struct expr *so_far,
 				 const struct expr *next)

@@ -1,6 +1,7 @@
 #include "resolve/refilter.h"
 
-#include "resolve/expr/evaluate.h"
+#include "resolve/probe_ir.h"
+#include "resolve/sites/search.h"
 #include "resolve/sites/sites.h"
 #include "spec/cursor.h"
 

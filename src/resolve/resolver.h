@@ -1,4 +1,4 @@
-/* From the syntax of specs to their model. Needs no privilege beyond reading the files. */
+/* What all steps from specs to their model share. They need no privilege beyond reading files. */
 #pragma once
 
 #include "kernel/images.h"
@@ -48,6 +48,5 @@ struct resolver {
 	struct task_scope scope;
 	VEC(struct name_pattern) excluded;
 };
-
-FALLIBLE resolve_script(struct resolver *resolver, const struct script *script,
-			struct model *model);
+/* Several specs or sites can have one reason for a notice. */
+void notify_once(struct resolver *resolver, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -235,7 +235,8 @@ static FALLIBLE fill_primary(struct cursor *cursor, struct node *node)
 		return parse_number(cursor, node);
 	if (is_name_start(rest(cursor)[starts_with(rest(cursor), "::") ? 2 : 0]))
 		return parse_name(cursor, node);
-	return expected(cursor, "something to fetch, such as $arg1, %di or a variable");
+	return expected(cursor,
+			"something to fetch, such as $arg1, " EXAMPLE_REGISTER " or a variable");
 }
 
 struct bprobe_error *parse_primary(struct cursor *cursor, struct node **node)

@@ -117,12 +117,13 @@ struct bprobe_error *parse_field(struct cursor *cursor, struct field_syntax *fie
 	field->name = accept_given_name(cursor);
 	if (*rest(cursor) == '+' && !at_dereference(rest(cursor)))
 		return error_hint(expected(cursor, "an offset and a fetch in parentheses"),
-				  "write it as in +8(%%di)");
+				  "write it as in +8(%s)", EXAMPLE_REGISTER);
 	TRY(parse_fetcharg(cursor, &field->fetcharg));
 	fetcharg = field->fetcharg->kind == NODE_UNARY ? field->fetcharg->left : field->fetcharg;
 	if (fetcharg->kind == NODE_NUMBER)
 		return error_hint(error_at(field->fetcharg->span, "a number is no fetch"),
-				  "write \\8 for a constant, or +8(%%di) for memory");
+				  "write \\8 for a constant, or +8(%s) for memory",
+				  EXAMPLE_REGISTER);
 	if (accept_text(cursor, ":"))
 		TRY(parse_suffix(cursor, &field->suffix));
 	field->span.end = cursor->at;

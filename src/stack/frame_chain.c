@@ -5,16 +5,15 @@
 #include "stack/frame_chain.h"
 
 #include "base/text.h"
-#include "stack/frames.h"
+#include "stack/file_frames.h"
 #include "stack/locator.h"
-#include "stack/unwind.h"
 
 /* Code without rules, such as Go's and a JIT's, is taken to have one. */
 static bool has_frame_pointer(const struct unwind_rule *rule)
 {
 	if (rule->kind != UNWIND_BY_RULE)
 		return rule->kind == UNWIND_UNDESCRIBED;
-	return rule->cfa.base == FRAME_POINTER && !rule->is_signal_frame;
+	return rule->cfa.base == DWARF_FRAME_POINTER && !rule->is_signal_frame;
 }
 
 /* The C library has no frame pointers on most systems, and its start-up code is no loss. */
@@ -41,31 +40,27 @@ static bool has_direct_caller(const struct item *item)
 	return fetch->expr || (fetch->time == FETCH_NOW && is_user_site(site) && !site->is_return);
 }
 
-static uint64_t address_at(const struct decoded_value *stack, size_t index)
+static uint64_t address_at(struct stack stack, size_t index)
 {
-	uint64_t address;
-
-	memcpy(&address, stack->text + index * sizeof(address), sizeof(address));
 	/* A return address can lie past the end of the function that called. */
-	return address - (index > 0);
+	return stack_address(stack, index) - (index > 0);
 }
 
-bool is_whole_chain(struct decoder *decoder, const struct item *item,
-		    const struct decoded_value *stack)
+bool is_whole_chain(struct symbolizer *symbolizer, const struct item *item, struct stack stack)
 {
-	struct locator locator = locator_for(decoder, item);
+	struct locator locator = locator_for(symbolizer, item);
 
-	for (size_t index = 0; index < stack->number; index++) {
+	for (size_t index = 0; index < stack.depth; index++) {
 		uint64_t address = address_at(stack, index);
 		const struct unwind_rule *rule = locate_rule(&locator, address);
 
 		if (rule->kind == UNWIND_OUTERMOST ||
 		    is_first_function(
-			    frame_of_symbol(decoder, locate_address(&locator, address)).symbol))
+			    frame_of_symbol(symbolizer, locate_address(&locator, address)).symbol))
 			return true;
 		if (!has_frame_pointer(rule) && (index || !has_direct_caller(item)))
 			return false;
 	}
 	/* A kernel thread has no user stack. */
-	return !stack->number;
+	return !stack.depth;
 }

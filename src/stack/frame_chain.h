@@ -1,8 +1,7 @@
 /* Judges a stack that BPF has walked by its frame pointers. */
 #pragma once
 
-#include "decode/value.h"
+#include "stack/symbolizer.h"
 
 /* Whether it skips no caller, and reaches the start of the program's own code. */
-bool is_whole_chain(struct decoder *decoder, const struct item *item,
-		    const struct decoded_value *stack);
+bool is_whole_chain(struct symbolizer *symbolizer, const struct item *item, struct stack stack);

@@ -1,11 +1,11 @@
 #include "stack/locator.h"
 
-struct locator locator_for(const struct decoder *decoder, const struct item *item)
+struct locator locator_for(const struct symbolizer *symbolizer, const struct item *item)
 {
 	uint64_t exec_id = item_exec_id(item);
 
 	return (struct locator){
-		.spaces = decoder->spaces,
+		.spaces = symbolizer->spaces,
 		.pid = (pid_t)exec_id,
 		.time = item->record->time,
 		.doubtful_until = exec_id & EXEC_ID_COVERS_FILES ? 0 : item->record->last_time,

@@ -1,8 +1,8 @@
 /* Finds the files behind the user addresses of one value, as they were mapped at its hit. */
 #pragma once
 
-#include "decode/value.h"
 #include "elf/cfi.h"
+#include "stack/symbolizer.h"
 
 struct locator {
 	struct address_spaces *spaces;
@@ -13,7 +13,7 @@ struct locator {
 	uint64_t last_address;
 };
 
-struct locator locator_for(const struct decoder *decoder, const struct item *item);
+struct locator locator_for(const struct symbolizer *symbolizer, const struct item *item);
 /* Valid until the next call. It has no path if the file is not known. */
 const struct mapped_address *locate_address(struct locator *locator, uint64_t address);
 /* Never NULL. */

@@ -39,9 +39,9 @@ static bool recover(const struct unwinding *state, const struct cfi_rule *cfi_ru
 
 static enum step pop_return_address(struct unwinding *state)
 {
-	state->registers[STACK_POINTER] += WORD_SIZE;
-	return load(state, state->registers[STACK_POINTER] - WORD_SIZE,
-		    &state->registers[CODE_POINTER])
+	state->registers[DWARF_STACK_POINTER] += WORD_SIZE;
+	return load(state, state->registers[DWARF_STACK_POINTER] - WORD_SIZE,
+		    &state->registers[DWARF_RETURN_ADDRESS])
 		       ? STEP_TO_CALLER
 		       : STEP_LOST;
 }
@@ -49,16 +49,17 @@ static enum step pop_return_address(struct unwinding *state)
 /* For Go, the vDSO and generated code. */
 static enum step follow_frame_pointer(struct unwinding *state)
 {
-	uint64_t frame = state->registers[FRAME_POINTER];
+	uint64_t frame = state->registers[DWARF_FRAME_POINTER];
 
 	/* The ABI's mark of the deepest frame. Only the dynamic loader's entry has no rule for
 	 * that. */
-	if (!frame && state->start + state->size - state->registers[STACK_POINTER] <= WORD_SIZE * 2)
+	if (!frame &&
+	    state->start + state->size - state->registers[DWARF_STACK_POINTER] <= WORD_SIZE * 2)
 		return STEP_OUTERMOST;
-	if (frame < state->registers[STACK_POINTER] ||
-	    !load(state, frame, &state->registers[FRAME_POINTER]))
+	if (frame < state->registers[DWARF_STACK_POINTER] ||
+	    !load(state, frame, &state->registers[DWARF_FRAME_POINTER]))
 		return STEP_LOST;
-	state->registers[STACK_POINTER] = frame + WORD_SIZE;
+	state->registers[DWARF_STACK_POINTER] = frame + WORD_SIZE;
 	return pop_return_address(state);
 }
 
@@ -73,7 +74,7 @@ static enum step follow_rule(struct unwinding *state, const struct unwind_rule *
 	if (!recover(state, &rule->cfa, &state->registers[FROM_CFA]))
 		return STEP_LOST;
 	memcpy(caller, state->registers, sizeof(caller));
-	caller[STACK_POINTER] = state->registers[FROM_CFA];
+	caller[DWARF_STACK_POINTER] = state->registers[FROM_CFA];
 	for (const struct cfi_rule *saved = rule->saved; saved < rule->saved + rule->count;
 	     saved++) {
 		uint64_t value;
@@ -81,7 +82,7 @@ static enum step follow_rule(struct unwinding *state, const struct unwind_rule *
 		/* An epilogue's rules still name the slots below the stack that it has popped. */
 		if (recover(state, saved, &value))
 			caller[saved->number] = value;
-		else if (value >= state->start || saved->number == CODE_POINTER)
+		else if (value >= state->start || saved->number == DWARF_RETURN_ADDRESS)
 			return STEP_LOST;
 	}
 	memcpy(state->registers, caller, sizeof(caller));
@@ -90,16 +91,16 @@ static enum step follow_rule(struct unwinding *state, const struct unwind_rule *
 
 static void start_unwinding(struct unwinding *state, const struct stack_copy *copy)
 {
-	for (uint64_t number = 0; number < CODE_POINTER; number++)
+	for (uint64_t number = 0; number < DWARF_RETURN_ADDRESS; number++)
 		state->registers[number] = copy->registers[register_by_dwarf_number(number)];
-	state->registers[CODE_POINTER] = copy->registers[REGISTER_IP];
+	state->registers[DWARF_RETURN_ADDRESS] = copy->registers[REGISTER_IP];
 	state->start = copy->registers[REGISTER_SP];
 }
 
 static bool walk_frames(struct unwinding *state, const struct stack_copy *copy, size_t depth,
 			struct buffer *addresses)
 {
-	uint64_t *code = &state->registers[CODE_POINTER];
+	uint64_t *code = &state->registers[DWARF_RETURN_ADDRESS];
 	enum step step = STEP_TO_INTERRUPTED;
 
 	if (copy->head.top != TOP_AT_EXIT)
@@ -117,23 +118,23 @@ static bool walk_frames(struct unwinding *state, const struct stack_copy *copy, 
 	}
 }
 
-void unwind_stack(struct decoder *decoder, const struct item *item, struct decoded_value *stack)
+struct stack unwind_stack(struct symbolizer *symbolizer, const struct item *item, const char *bytes,
+			  size_t size, bool *is_cut)
 {
-	struct unwinding state = {.locator = locator_for(decoder, item)};
+	struct unwinding state = {.locator = locator_for(symbolizer, item)};
 	struct stack_copy copy;
 
-	decoder->addresses.length = 0;
-	if (stack->length >= sizeof(copy)) {
-		memcpy(&copy, stack->text, sizeof(copy));
-		state.bytes = stack->text + sizeof(copy);
-		state.size = stack->length - sizeof(copy);
+	symbolizer->addresses.length = 0;
+	if (size >= sizeof(copy)) {
+		memcpy(&copy, bytes, sizeof(copy));
+		state.bytes = bytes + sizeof(copy);
+		state.size = size - sizeof(copy);
 		start_unwinding(&state, &copy);
-		stack->is_cut = copy.registers[REGISTER_IP] &&
-				!walk_frames(&state, &copy,
-					     item->field->fetches.items[item->display->fetch].size,
-					     &decoder->addresses);
+		*is_cut = copy.registers[REGISTER_IP] &&
+			  !walk_frames(&state, &copy,
+				       item->field->fetches.items[item->display->fetch].size,
+				       &symbolizer->addresses);
 	}
-	stack->text = buffer_text(&decoder->addresses);
-	stack->length = decoder->addresses.length;
-	stack->number = stack->length / WORD_SIZE;
+	return (struct stack){.bytes = buffer_text(&symbolizer->addresses),
+			      .depth = symbolizer->addresses.length / WORD_SIZE};
 }

@@ -2,16 +2,9 @@
  */
 #pragma once
 
-#include "decode/value.h"
+#include "stack/symbolizer.h"
 
-/* By their DWARF numbers. */
-enum {
-	FRAME_POINTER = 6,
-	STACK_POINTER = 7,
-	CODE_POINTER = DWARF_REGISTER_COUNT - 1,
-};
-
-/* Turns the decoded value's text from the copy into the addresses. It is cut unless it reached the
- * start.
+/* Takes a struct stack_copy with its bytes. It sets `is_cut` unless it reaches the stack's start.
  */
-void unwind_stack(struct decoder *decoder, const struct item *item, struct decoded_value *stack);
+struct stack unwind_stack(struct symbolizer *symbolizer, const struct item *item, const char *bytes,
+			  size_t size, bool *is_cut);

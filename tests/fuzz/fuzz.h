@@ -5,7 +5,8 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "api/session.h"
+#include "api/aggregates.h"
+#include "api/handles.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/read/maps.h"

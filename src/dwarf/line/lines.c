@@ -1,7 +1,13 @@
 /* From a line of source to the points where it starts to run. */
-#include "dwarf/reader.h"
-
 #include <sys/param.h>
+
+#include "dwarf/function.h"
+#include "dwarf/line/line.h"
+#include "dwarf/line/rows.h"
+#include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/filter.h"
+#include "dwarf/unit/units.h"
 
 /* A marker has no size, so it can lie just outside the code of the copy that it belongs to. */
 static uint64_t distance_to(Dwarf_Die *copy, const struct line_row *row)

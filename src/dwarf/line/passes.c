@@ -3,7 +3,11 @@
  * goes on the rows that control reaches first, and on copies of those that start another pass.
  * That takes the function's flow of control, which is read from its instructions.
  */
+#include "dwarf/function.h"
+#include "dwarf/line/line.h"
+#include "dwarf/line/rows.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
 
 #define NODE_COUNT_MAX (1 << 20)
 

@@ -1,5 +1,8 @@
-/* The line table of a unit, with a number for each of the rows that share an address. */
+#include "dwarf/line/rows.h"
+
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/units.h"
 
 /* Takes out "." and "DIRECTORY/..", by the text alone: the files may be on another machine. */
 static char *normalised(struct arena *arena, char *path)
@@ -234,4 +237,25 @@ uint64_t prologue_end(struct debug *debug, Dwarf_Die *function)
 			second = row->address;
 	}
 	return second ?: entry;
+}
+
+/* dwarf_decl_file takes file 0 for none, but in DWARF 5 that is the unit's own. */
+const char *die_file_by(struct debug *debug, Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+	size_t count;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &index) ||
+	    !dwarf_cu_die(found.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, &count) || index >= count)
+		return NULL;
+	return source_path(debug, &unit, dwarf_filesrc(files, index, NULL, NULL));
+}
+
+const char *die_file(struct debug *debug, Dwarf_Die *die)
+{
+	return die_file_by(debug, die, DW_AT_decl_file);
 }

@@ -1,6 +1,9 @@
 /* Whether a call in the source can change the variable that it is given, as a macro or a reference
  * can. */
+#include "dwarf/location/changes.h"
 #include "dwarf/reader.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
 
 static const char *const keywords[] = {"", "if", "while", "for", "switch", "return", "sizeof"};
 

@@ -2,11 +2,15 @@
  * Where a function assigns to a variable. LLVM's debug information cannot say: at an instruction
  * it gives only the newest value, and an assignment may need no instruction. The source can.
  */
-#include "dwarf/reader.h"
-
 #include <sys/param.h>
 
+#include "dwarf/line/rows.h"
 #include "dwarf/line/source.h"
+#include "dwarf/location/changes.h"
+#include "dwarf/location/passing.h"
+#include "dwarf/reader.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
 
 /* Past the members and elements that follow a name: `.a[i].b`. */
 static const char *after_parts(const char *text)

@@ -2,7 +2,10 @@
  * What a called function can do through the pointers that it has. A compiler that sees the callee
  * knows this too, and drops the stores that the callee would not read.
  */
+#include "dwarf/line/line.h"
+#include "dwarf/location/changes.h"
 #include "dwarf/reader.h"
+#include "elf/symtab.h"
 
 #define CALLEE_SIZE_MAX 4096
 #define CALL_DEPTH_MAX 4

@@ -3,7 +3,13 @@
  * call how to compute what it passed. At a hit, the return address picks the call. For any other
  * caller the expression divides by zero, which makes the value unavailable.
  */
+#include "dwarf/function.h"
+#include "dwarf/line/line.h"
+#include "dwarf/location/registers.h"
+#include "dwarf/location/values.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
+#include "elf/addresses.h"
 
 /* Each call makes the probe longer. */
 #define CALL_COUNT_MAX 4

@@ -2,7 +2,8 @@
  * Expressions that the compilers are known to get wrong. A debugger prints a wrong value for each;
  * tests/fixtures/source/generated_values.py finds them.
  */
-#include "dwarf/reader.h"
+#include "dwarf/location/values.h"
+#include "dwarf/unit/die.h"
 
 static bool is_constant(const Dwarf_Op *operation)
 {
@@ -45,11 +46,11 @@ static bool is_in_frame(const struct point *point, const Dwarf_Op *operation)
 	Dwarf_Op *base;
 	size_t count;
 
-	if (operation->atom != DW_OP_breg6)
-		return operation->atom == DW_OP_breg7;
+	if (operation->atom != DW_OP_breg0 + DWARF_FRAME_POINTER)
+		return operation->atom == DW_OP_breg0 + DWARF_STACK_POINTER;
 	return dwarf_attr(&function, DW_AT_frame_base, &attribute) &&
 	       !dwarf_getlocation(&attribute, &base, &count) && count == 1 &&
-	       base->atom == DW_OP_reg6;
+	       base->atom == DW_OP_reg0 + DWARF_FRAME_POINTER;
 }
 
 /* When Clang spills an operand, it can go on to compute with the slot's address. */

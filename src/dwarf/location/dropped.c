@@ -2,7 +2,12 @@
  * LLVM stops computing a local function's result, or a half of it, once no caller needs it, and
  * leaves the debug information as it was. Nearly all of a Rust program's functions are local.
  */
+#include "dwarf/function.h"
+#include "dwarf/line/line.h"
+#include "dwarf/location/passing.h"
+#include "dwarf/location/registers.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
 
 #define EPILOGUE_LENGTH_MAX 16
 

@@ -4,6 +4,7 @@
  */
 #include "bpf/abi/alu.h"
 #include "dwarf/location/evaluator.h"
+#include "dwarf/location/values.h"
 
 static bool run_shuffle(struct evaluator *evaluator, const Dwarf_Op *operation)
 {

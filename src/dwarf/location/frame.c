@@ -1,5 +1,10 @@
 /* The frame of the function at a point, and what has become of it since the entry. */
+#include "dwarf/line/line.h"
+#include "dwarf/line/rows.h"
+#include "dwarf/location/registers.h"
+#include "dwarf/location/values.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
 
 #define STRAIGHT_RUN_MAX 256
 #define FRAME_ROW_MAX 4096

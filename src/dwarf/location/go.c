@@ -2,10 +2,12 @@
  * Go's parameters and results, by its convention. Its DWARF has no places for results, and for
  * parameters only those of the parts that the function uses.
  */
-#include "dwarf/reader.h"
-
 #include <sys/param.h>
 
+#include "dwarf/location/passing.h"
+#include "dwarf/reader.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
 #include "elf/pclntab.h"
 
 struct assignment {

@@ -4,9 +4,15 @@
  * if the code has filled it before the point, and goes on to use it before it stores to it again;
  * or if the source shows that no assignment has been left out.
  */
-#include "dwarf/reader.h"
-
 #include <sys/param.h>
+
+#include "dwarf/line/line.h"
+#include "dwarf/location/changes.h"
+#include "dwarf/location/passing.h"
+#include "dwarf/location/registers.h"
+#include "dwarf/location/values.h"
+#include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
 
 #define HOME_SIZE_MAX 1024
 #define WALK_MAX 2048
@@ -36,11 +42,11 @@ struct home {
 	uint8_t bytes[HOME_SIZE_MAX];
 };
 
-/* %bp is an ordinary register where the frame is described by %sp. */
+/* The frame pointer is an ordinary register where the frame is described by %sp. */
 static bool is_frame_register(struct debug *debug, uint64_t address, enum reg reg)
 {
-	return reg == REGISTER_SP ||
-	       (reg == REGISTER_BP && !slot_of(debug, address, REGISTER_SP, 0, &(int64_t){0}));
+	return reg == REGISTER_SP || (reg == REGISTER_FRAME_POINTER &&
+				      !slot_of(debug, address, REGISTER_SP, 0, &(int64_t){0}));
 }
 
 static struct frame_place place_of(struct debug *debug, uint64_t address, enum reg base,

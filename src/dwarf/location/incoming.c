@@ -3,7 +3,15 @@
  * prologue has yet to fill, or the value that the first statements assign without any instruction.
  * So the calling convention comes first, wherever the compiler cannot have departed from it.
  */
+#include "dwarf/line/line.h"
+#include "dwarf/line/rows.h"
+#include "dwarf/location/changes.h"
+#include "dwarf/location/passing.h"
+#include "dwarf/location/registers.h"
+#include "dwarf/location/values.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
+#include "elf/symtab.h"
 
 #define TYPE_VISIT_MAX 4096
 #define USE_DISTANCE 48

@@ -1,7 +1,12 @@
 /* The operations that push a constant, an address, a register or the base of the frame. */
-#include "dwarf/location/evaluator.h"
-
 #include <sys/param.h>
+
+#include "dwarf/location/evaluator.h"
+#include "dwarf/location/registers.h"
+#include "dwarf/location/values.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
+#include "elf/addresses.h"
 
 /* A location that is no list speaks of the body, where the prologue has set up the frame. */
 static const struct expr *dwarf_register(struct evaluator *evaluator, uint64_t number)
@@ -10,7 +15,7 @@ static const struct expr *dwarf_register(struct evaluator *evaluator, uint64_t n
 	const Dwarf_Attribute *attribute = evaluator->attribute;
 	const struct point *point = evaluator->point;
 
-	if ((reg != REGISTER_SP && reg != REGISTER_BP) || !attribute ||
+	if ((reg != REGISTER_SP && reg != REGISTER_FRAME_POINTER) || !attribute ||
 	    attribute->code != DW_AT_location || !point->function.addr)
 		return point_register(point, reg);
 	/* GCC names %sp only where it realigns the stack, and even in a list means the body's. */

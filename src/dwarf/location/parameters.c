@@ -1,5 +1,12 @@
 /* A function's parameters, as its debug information declares and places them. */
+#include "dwarf/line/rows.h"
+#include "dwarf/location/changes.h"
+#include "dwarf/location/passing.h"
+#include "dwarf/location/registers.h"
+#include "dwarf/location/values.h"
 #include "dwarf/reader.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
 
 bool concrete_child(Dwarf_Die *parent, Dwarf_Die *abstract, Dwarf_Die *concrete)
 {
@@ -77,8 +84,9 @@ static bool is_in_frame(Dwarf_Die *variable)
 
 	return dwarf_attr(variable, DW_AT_location, &attribute) &&
 	       !dwarf_getlocation(&attribute, &operations, &count) && count &&
-	       (operations->atom == DW_OP_fbreg || operations->atom == DW_OP_breg6 ||
-		operations->atom == DW_OP_breg7);
+	       (operations->atom == DW_OP_fbreg ||
+		operations->atom == DW_OP_breg0 + DWARF_FRAME_POINTER ||
+		operations->atom == DW_OP_breg0 + DWARF_STACK_POINTER);
 }
 
 static bool is_register_variable(const struct point *point, Dwarf_Die *variable)
@@ -111,7 +119,8 @@ static bool is_own_frame(const struct expr *address)
 
 	if (!base || base->kind != EXPR_CONTEXT || argument_position(base) >= 0)
 		return false;
-	return base->number == REGISTER_SP ? (int64_t)offset < 0 : base->number == REGISTER_BP;
+	return base->number == REGISTER_SP ? (int64_t)offset < 0
+					   : base->number == REGISTER_FRAME_POINTER;
 }
 
 static bool loads_own_frame(const struct expr *expr)

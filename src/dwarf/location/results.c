@@ -1,6 +1,11 @@
 /* A function's result. DWARF gives only its type, so the calling convention has to place it. */
+#include "dwarf/function.h"
+#include "dwarf/line/line.h"
+#include "dwarf/location/passing.h"
+#include "dwarf/location/registers.h"
 #include "dwarf/reader.h"
-
+#include "dwarf/unit/die.h"
+#include "lang/languages.h"
 #include "lang/sequence.h"
 
 /* A compiler drops the result of a local function only if no caller uses it. */
@@ -38,7 +43,7 @@ static bool keeps_result(const struct point *point, const struct type *type)
 /* Rust returns a &str or a slice in the two registers that C would. */
 static bool is_wide_pointer(const struct type *type)
 {
-	return type_plain(type)->language == LANGUAGE_RUST && type_is_sequence(type) &&
+	return language_of_type(type)->returns_slices_in_registers && type_is_sequence(type) &&
 	       type_size(type) == 2ull * WORD_SIZE;
 }
 

@@ -2,9 +2,12 @@
  * Where a language has no stated convention, unoptimised code still shows one: its prologue moves
  * each parameter from where it came in to its place in the frame, often by way of other places.
  */
-#include "dwarf/reader.h"
-
 #include "base/text.h"
+#include "dwarf/line/line.h"
+#include "dwarf/line/rows.h"
+#include "dwarf/location/registers.h"
+#include "dwarf/location/values.h"
+#include "dwarf/reader.h"
 
 #define SPILLED_SIZE_MAX 64
 

@@ -1,5 +1,8 @@
 /* What a C++ name can stand for through `using` and through classes and their bases. */
+#include "dwarf/line/rows.h"
 #include "dwarf/name/search.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
 
 /* Of bases and of namespaces that nominate others, for one name. */
 #define STEPS_MAX 256

@@ -1,8 +1,14 @@
 /* Names at file scope: globals, types and the constants of enums. */
-#include "dwarf/name/search.h"
-
 #include <inttypes.h>
 
+#include "dwarf/line/rows.h"
+#include "dwarf/location/values.h"
+#include "dwarf/name/search.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/units.h"
+#include "elf/addresses.h"
+#include "elf/symtab.h"
 #include "ir/namesakes.h"
 
 #define UNITS_SHOWN 3

@@ -1,8 +1,9 @@
 /* Which of the globals, types or constants that share a name is meant in C++ and Rust. */
-#include "dwarf/name/search.h"
-
 #include <ctype.h>
 #include <sys/param.h>
+
+#include "dwarf/name/search.h"
+#include "dwarf/unit/die.h"
 
 #define MEANINGS_SHOWN 8
 

@@ -1,5 +1,9 @@
 #include "dwarf/name/search.h"
 
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/units.h"
+
 /* Units import shared ones, which import others. */
 #define IMPORT_MAX 4096
 

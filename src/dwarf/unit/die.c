@@ -1,7 +1,9 @@
-/* Entries and their attributes. Damaged ones read as absent. */
-#include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
 
 #include <ctype.h>
+
+#include "dwarf/reader.h"
+#include "lang/languages.h"
 
 #define ORIGIN_CHAIN_MAX 8
 
@@ -93,27 +95,6 @@ bool die_has_code(Dwarf_Die *die)
 	       dwarf_hasattr(die, DW_AT_entry_pc);
 }
 
-/* dwarf_decl_file takes file 0 for none, but in DWARF 5 that is the unit's own. */
-const char *die_file_by(struct debug *debug, Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute found;
-	Dwarf_Files *files;
-	Dwarf_Word index;
-	Dwarf_Die unit;
-	size_t count;
-
-	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &index) ||
-	    !dwarf_cu_die(found.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, &count) || index >= count)
-		return NULL;
-	return source_path(debug, &unit, dwarf_filesrc(files, index, NULL, NULL));
-}
-
-const char *die_file(struct debug *debug, Dwarf_Die *die)
-{
-	return die_file_by(debug, die, DW_AT_decl_file);
-}
-
 bool is_by_gcc(Dwarf_Die die)
 {
 	Dwarf_Die unit = die_unit(die);
@@ -163,14 +144,19 @@ bool is_c_or_cxx(Dwarf_Die die)
 	       language == DW_LANG_C11 || language == 0x2c || is_cxx(language);
 }
 
+enum language_id die_language(Dwarf_Die die)
+{
+	return language_by_dwarf_code(language_of(die));
+}
+
 bool is_go(Dwarf_Die die)
 {
-	return language_of(die) == DW_LANG_Go;
+	return die_language(die) == LANGUAGE_GO;
 }
 
 bool is_rust(Dwarf_Die die)
 {
-	return language_of(die) == DW_LANG_Rust;
+	return die_language(die) == LANGUAGE_RUST;
 }
 
 bool has_scoped_names(Dwarf_Die die)

@@ -1,10 +1,10 @@
 /* Opens the DWARF of a file, wherever that is kept. */
-#include "dwarf/reader.h"
-
 #include <elfutils/libdwelf.h>
 #include <libgen.h>
 
 #include "base/file.h"
+#include "dwarf/debug.h"
+#include "dwarf/reader.h"
 #include "elf/compression.h"
 #include "elf/debug_files.h"
 
@@ -114,7 +114,7 @@ static FALLIBLE open_debug(struct binary *binary)
 		return none_found(binary, search);
 	if (binary->header.e_machine != ARCH_ELF_MACHINE ||
 	    binary->header.e_ident[EI_CLASS] != ELFCLASS64)
-		return error_input("%s is not a 64-bit x86 program", binary->path);
+		return error_input("%s is not a " ARCH_NAME " program", binary->path);
 	TRY(check_no_supplement(search->found));
 	TRY(open_dwarf(search->found, &debug->dwarf));
 	TRY(open_shared_entries(search->found, debug->dwarf));

@@ -1,5 +1,8 @@
 /* Which unit a variable's symbol belongs to. */
+#include "dwarf/location/values.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/units.h"
 
 static bool describes(struct debug *debug, Dwarf_Die *variable, const struct symbol *symbol)
 {

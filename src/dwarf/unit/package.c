@@ -1,12 +1,8 @@
-/*
- * A .dwp package, which holds the .dwo files of a whole program (DWARF 5, 7.3.5, and the GNU form
- * before it). libdw reads packages only from 0.191 on, so a unit is made a .dwo file again.
- */
-#include "dwarf/reader.h"
+#include "dwarf/unit/package.h"
 
 #include <sys/mman.h>
 
-#include "base/file.h"
+#include "dwarf/reader.h"
 #include "elf/compression.h"
 #include "elf/debug_files.h"
 

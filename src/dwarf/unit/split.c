@@ -1,7 +1,5 @@
-/*
- * The unit that a .dwo file holds. libdw opens that file itself, at a path that the traced program
- * names, so the path is checked first, and the call runs on a thread inside the program's root.
- */
+#include "dwarf/unit/split.h"
+
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -11,6 +9,8 @@
 #include "base/file.h"
 #include "base/thread.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/package.h"
 #include "elf/compression.h"
 
 /* For a file that becomes a FIFO after it was checked. */

@@ -1,7 +1,11 @@
-/* Finds the units that a question needs, and opens no others. */
-#include "dwarf/reader.h"
+#include "dwarf/unit/units.h"
 
 #include <sys/mman.h>
+
+#include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
+#include "dwarf/unit/filter.h"
+#include "dwarf/unit/split.h"
 
 #define RESIDENT_SIZE_MAX (8u << 20)
 

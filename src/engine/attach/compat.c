@@ -4,9 +4,6 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "base/text.h"
-#include "engine/state.h"
-
 #define ATTACH_UPROBE_MULTI 48
 #define MULTI_RETURN 1
 
@@ -79,34 +76,6 @@ bool try_multi_links(bool in_user_space)
 	/* The fix that made a pid mean all of its threads also made a negative one invalid. */
 	attributes.uprobes.pid = UINT32_MAX;
 	return link_error(&attributes) == EINVAL;
-}
-
-/* From Linux 6.14 fprobe sits on the function graph tracer, and no longer has a rethook. */
-static bool saves_all_registers(struct kernel *kernel)
-{
-	struct btf_types *types;
-	const struct type *fprobe = succeeded(kernel_types(kernel, NULL, &types))
-					    ? btf_types_named(types, TYPE_STRUCT, "fprobe")
-					    : NULL;
-
-	if (fprobe)
-		vec_each(member, type_members(fprobe))
-			if (same(member->name, "rethook"))
-				return true;
-	return false;
-}
-
-bool multi_link_has_registers(const struct engine *engine, const struct probe *probe)
-{
-	register_set saved = graph_tracer_registers(probe->routine->hook == HOOK_KRETPROBE);
-	/* A pinned set's filter can ask for any. */
-	register_set needed = engine->mode.replaces_plans ? ~(register_set)0 : 0;
-
-	vec_each(insn, &probe->routine->insns)
-		needed |= insn->code == OP_CONTEXT	  ? REGISTER_BIT(insn->operand)
-			  : insn->code == OP_KERNEL_STACK ? REGISTER_BIT(REGISTER_SP)
-							  : 0;
-	return !(needed & ~saved) || saves_all_registers(engine->options->kernel);
 }
 
 int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_t pid)

@@ -1,11 +1,9 @@
 /* Multi links and link statistics, which libbpf 1.1 and the 6.1 headers do not all have. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/attach/attachment.h"
 
 bool try_multi_links(bool in_user_space);
-/* Whether kprobe_multi gives the probe all the registers that it reads. */
-bool multi_link_has_registers(const struct engine *engine, const struct probe *probe);
 int multi_attach_type(bool in_user_space);
 int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_t pid);
 /* False if this kernel does not count them. */

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "engine/attach/compat.h"
+#include "base/text.h"
 #include "engine/attach/dynamic_events.h"
 #include "engine/attach/perf.h"
 #include "engine/attach/provider.h"
@@ -59,6 +59,35 @@ static FALLIBLE explain(int code, const struct site *site)
 				   site->label, site->address);
 	return error_input("%s cannot be probed: the kernel keeps kprobes away from it",
 			   site->label);
+}
+
+/* From Linux 6.14 fprobe sits on the function graph tracer, and no longer has a rethook. */
+static bool saves_all_registers(struct kernel *kernel)
+{
+	struct btf_types *types;
+	const struct type *fprobe = succeeded(kernel_types(kernel, NULL, &types))
+					    ? btf_types_named(types, TYPE_STRUCT, "fprobe")
+					    : NULL;
+
+	if (fprobe)
+		vec_each(member, type_members(fprobe))
+			if (same(member->name, "rethook"))
+				return true;
+	return false;
+}
+
+/* Whether kprobe_multi gives the probe all the registers that it reads. */
+static bool multi_link_has_registers(const struct engine *engine, const struct probe *probe)
+{
+	register_set saved = graph_tracer_registers(probe->routine->hook == HOOK_KRETPROBE);
+	/* A pinned set's filter can ask for any. */
+	register_set needed = engine->mode.replaces_plans ? ~(register_set)0 : 0;
+
+	vec_each(insn, &probe->routine->insns)
+		needed |= insn->code == OP_CONTEXT	  ? REGISTER_BIT(insn->operand)
+			  : insn->code == OP_KERNEL_STACK ? REGISTER_BIT(REGISTER_SP)
+							  : 0;
+	return !(needed & ~saved) || saves_all_registers(engine->options->kernel);
 }
 
 /* kprobe_multi hooks only entries, and has one cookie for an address. */

@@ -14,6 +14,8 @@
 
 #include "elf/cfi.h"
 #include "process/identity.h"
+#include "process/mapped_files.h"
+#include "process/programs.h"
 #include "process/semaphores.h"
 
 #define SYSTEM_CALL_STOP (SIGTRAP | 0x80)

@@ -31,7 +31,8 @@ static FALLIBLE link_trampoline(struct engine *engine, const struct probe *probe
 }
 
 /* An entry and its return find each other by the trampoline's frame, so both get one or neither. */
-static FALLIBLE link_site(struct engine *engine, const struct site *site, const char **blacklist)
+static FALLIBLE link_trampolines(struct engine *engine, const struct site *site,
+				 const char **blacklist)
 {
 	/* fentry would not refuse them, but the kernel has its reasons. */
 	*blacklist = *blacklist ?: read_kprobe_blacklist(&engine->arena);
@@ -54,8 +55,9 @@ struct bprobe_error *attach_trampolines(struct engine *engine)
 
 	vec_each(site, &engine->model->sites) {
 		size_t groups = engine->groups.count, links = engine->attachments.count;
-		struct bprobe_error *error =
-			(*site)->fits_trampoline ? link_site(engine, *site, &blacklist) : NULL;
+		struct bprobe_error *error = (*site)->fits_trampoline
+						     ? link_trampolines(engine, *site, &blacklist)
+						     : NULL;
 
 		if (!error)
 			continue;

@@ -54,12 +54,11 @@ uint32_t own_pid_namespace(void)
 /* Not through libbpf's ksyms, which fail the load on a kernel that lists no data symbols. */
 static void locate_preempt_count(struct kernel *kernel, struct settings *settings)
 {
-	const struct symbol *count = kernel_symbol_named(kernel, "__preempt_count");
-	/* From 6.2 to 6.14 it follows the task's pointer in this structure. */
-	const struct symbol *hot = count ? NULL : kernel_symbol_named(kernel, "pcpu_hot");
+	const struct per_cpu_place *place = kernel_preempt_count(kernel);
 
-	if (count || hot)
-		settings->preempt_count = count ? count->address : hot->address + WORD_SIZE;
+	if (place)
+		settings->preempt_count =
+			kernel_symbol_named(kernel, place->symbol)->address + place->offset;
 }
 
 static void locate_per_cpu_data(const struct loading *loading)

@@ -1,12 +1,12 @@
 /* C's ways from one object to another: members, elements, * and &. */
-#include "resolve/expr/evaluate.h"
-
 #include <inttypes.h>
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "elf/pclntab.h"
+#include "lang/languages.h"
 #include "lang/sequence.h"
+#include "resolve/expr/evaluate.h"
+#include "resolve/fields/declared.h"
 
 static FALLIBLE needs_type(struct span span)
 {
@@ -43,9 +43,10 @@ struct result through_reference(struct arena *arena, const struct result *result
 	if (followed.field || !type_is(type, TYPE_POINTER))
 		return followed;
 	type = type_plain(type);
-	if (type_is_string(type->target) ? type->is_reference || type->language == LANGUAGE_RUST
-					 : type->is_reference && !type_is_composite(type->target) &&
-						   !type_is(type->target, TYPE_FUNCTION))
+	if (type_is_string(type->target)
+		    ? type->is_reference || language_of_type(type)->borrows_strings
+		    : type->is_reference && !type_is_composite(type->target) &&
+			      !type_is(type->target, TYPE_FUNCTION))
 		follow(arena, &followed);
 	return followed;
 }
@@ -98,7 +99,7 @@ static bool find_virtual_base(struct arena *arena, const struct value *object, c
 static bool is_followed_by_dot(const struct type *type)
 {
 	return type_is(type, TYPE_POINTER) &&
-	       (type_plain(type)->is_reference || type_plain(type)->language != LANGUAGE_C);
+	       (type_plain(type)->is_reference || language_of_type(type)->has_implicit_pointers);
 }
 
 static bool consider_member(const struct member *member, void *suggestion)
@@ -170,8 +171,8 @@ static bool find_package_variable(struct evaluation *evaluation, const struct no
 	const struct site *site = evaluation->site;
 	struct value value;
 
-	if (node->through_pointer || node->left->kind != NODE_NAME || !site->binary ||
-	    !binary_is_go(site->binary) ||
+	if (node->through_pointer || node->left->kind != NODE_NAME ||
+	    !language_of_file(site->binary)->has_package_variables ||
 	    site_find_variable(evaluation->resolver, site, node->left->name, &value) ||
 	    !site_find_variable(
 		    evaluation->resolver, site,
@@ -277,7 +278,7 @@ static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node 
 		return error_at(node->left->span, "the elements of %s cannot be found",
 				type_text(arena, result->value.type));
 	else if (type_is(result->value.type, TYPE_ARRAY) &&
-		 type_plain(result->value.type)->language != LANGUAGE_C)
+		 language_of_type(result->value.type)->checks_indexes)
 		limit_index(arena, &index,
 			    expr_constant(arena, type_plain(result->value.type)->count));
 	whole = settled_value(arena, result);

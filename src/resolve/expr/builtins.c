@@ -1,12 +1,12 @@
 /* $pid, $retval, $latency and the other names that start with a dollar. */
-#include "resolve/expr/evaluate.h"
-
 #include <sys/param.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "elf/cfi.h"
-#include "elf/pclntab.h"
+#include "lang/languages.h"
+#include "resolve/expr/evaluate.h"
+#include "resolve/fields/declared.h"
 
 #define ERROR_POINTER_MIN ((uint64_t)-4095)
 #define STACK_DEPTH_USUAL 127
@@ -76,9 +76,10 @@ static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct r
 	struct field *field =
 		shown_as(evaluation, "stack", (struct display_type){.kind = DISPLAY_STACK}, result);
 	const struct site *site = evaluation->site;
+	const struct language_runtime *runtime = runtime_at(site->binary, site->address);
 	bool is_walked = evaluation->resolver->trusts_frame_pointers ||
 			 evaluation->resolver->mode.outlives_process ||
-			 (site->binary && is_go_code(site->binary, site->address));
+			 (runtime && runtime->has_frame_pointers);
 	struct fetch fetch = {.kind = is_walked ? FETCH_USER_STACK : FETCH_STACK_COPY,
 			      .size = stack_depth()};
 	uint64_t offset = 0;

@@ -1,4 +1,7 @@
-/* Gives the nodes of a spec their meaning at one site. */
+/*
+ * Gives the nodes of a spec their meaning at one site. It is one recursive descent, so the files of
+ * this folder and fields/capture.c call each other and share this header.
+ */
 #pragma once
 
 #include "resolve/expr/variables.h"
@@ -93,20 +96,3 @@ FALLIBLE evaluate_number(struct evaluation *evaluation, const struct node *node,
 /* Decides how a result is read and shown. `suffix` may be NULL. */
 FALLIBLE capture(struct evaluation *evaluation, const struct result *result,
 		 const struct suffix *suffix, struct span span, struct field *field);
-/* By its declared type alone. */
-FALLIBLE capture_declared(struct arena *arena, const struct value *value, struct field *field);
-/* The text of a Go, Rust or C++ string. */
-struct fetch string_fetch(struct arena *arena, const struct value *value);
-size_t add_fetch(struct arena *arena, struct field *field, struct fetch fetch);
-void add_exec_id_fetch(struct arena *arena, struct field *field);
-
-/* Expands $arg*, $params and $vars, and names each field. */
-FALLIBLE resolve_fields(struct evaluation *evaluation, const field_syntax_vec *syntax,
-			enum head_form naming, field_vec *fields);
-FALLIBLE resolve_aggregation(struct evaluation *evaluation, const struct aggregation_syntax *syntax,
-			     struct aggregation *aggregation);
-/* Fills in the site's probe IR. `aggregation` is only written to. */
-FALLIBLE resolve_ir(struct resolver *resolver, struct model *model, struct site *site,
-		    struct aggregation *aggregation);
-/* An error unless both would be shown and stored alike. */
-FALLIBLE check_same_fields(const field_vec *first, const field_vec *second, bool same_fetches);

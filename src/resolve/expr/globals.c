@@ -4,8 +4,11 @@
 
 #include "base/text.h"
 #include "dwarf/statics.h"
+#include "elf/addresses.h"
 #include "elf/got.h"
-#include "resolve/sites/sites.h"
+#include "elf/symtab.h"
+#include "process/mapped_files.h"
+#include "resolve/resolver.h"
 
 /* The library's code may know the variable by an alias, as glibc knows environ as __environ. */
 static const struct got_entry *got_entry_for(struct binary *library, uint64_t address)

@@ -1,9 +1,9 @@
 /* What a bare name and $argN stand for: fields, variables, arguments and constants. */
-#include "resolve/expr/evaluate.h"
-
 #include "base/limits.h"
 #include "base/text.h"
-#include "elf/pclntab.h"
+#include "lang/languages.h"
+#include "resolve/expr/evaluate.h"
+#include "resolve/expr/usdt_operands.h"
 
 #define ERRNO_MAX 200
 
@@ -110,7 +110,8 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 			     struct result *result)
 {
 	const struct site *site = evaluation->site;
-	bool is_go = site->binary && is_go_code(site->binary, site->address);
+	const struct language *language = language_at(site->binary, site->address);
+	const struct language_runtime *runtime = language->runtime;
 	struct value value;
 
 	if (site->tracepoint)
@@ -118,22 +119,24 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 	if (!site->at_entry || (site->point && site->point->is_inlined))
 		return error_hint(error_at(node->span, "%s is past the entry, where $argN is lost",
 					   site->label),
-				  "use a register, such as %%di");
+				  "use a register, such as %s", EXAMPLE_REGISTER);
 	if (site->binary && !succeeded(binary_require_elf(site->binary)))
 		return error_at(node->span, "$argN needs a 64-bit program");
-	if (is_go && !has_go_registers(site->binary, site->address))
+	if (runtime && !runtime->uses_registers(site->binary, site->address))
 		return error_hint(
 			error_at(node->span, "%s takes its arguments on the stack", site->function),
 			"its first word is $stack1");
-	if (is_go && node->number > GO_REGISTER_COUNT)
-		return error_at(node->span, "without types, Go's first %d words can be read",
-				GO_REGISTER_COUNT);
+	if (runtime && node->number > runtime->argument_register_count)
+		return error_at(node->span, "without types, %s's first %zu words can be read",
+				language->name, runtime->argument_register_count);
 	if (node->number > KERNEL_STACK_WORDS)
 		return error_at(node->span, "no function has that many arguments");
 	value = site->is_clone ? value_unavailable(evaluation->arena, NULL, CLONE_REASON)
-		: is_go	       ? value_in_expr(NULL, expr_register(evaluation->arena,
-								   go_argument_register(node->number - 1)))
-			       : convention_word(evaluation->arena, node->number - 1);
+		: runtime
+			? value_in_expr(NULL,
+					expr_register(evaluation->arena,
+						      runtime->argument_register(node->number - 1)))
+			: convention_word(evaluation->arena, node->number - 1);
 	value = value_in_expr(NULL, value_number(evaluation->arena, &value));
 	*result = result_of(site->is_return ? value_at_entry(evaluation->arena, &value) : value);
 	return NULL;
@@ -209,9 +212,7 @@ static bool find_variable(struct evaluation *evaluation, const char *name, struc
 		*result = result_of(value);
 		return true;
 	}
-	/* Go describes a variable that moved to the heap, or that a closure shares, by its address.
-	 */
-	if (site->binary && binary_is_go(site->binary) &&
+	if (language_of_file(site->binary)->has_escaped_variables &&
 	    site_find_variable(evaluation->resolver, site,
 			       arena_printf(evaluation->arena, "&%s", name), &value) &&
 	    type_is(value.type, TYPE_POINTER)) {

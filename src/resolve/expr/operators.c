@@ -2,12 +2,12 @@
  * Arithmetic and tests. Everything is computed in 64 bits, and signed unless an operand is an
  * unsigned 64-bit value: so the difference of two u32 can be negative, and a product does not wrap.
  */
-#include "resolve/expr/evaluate.h"
-
 #include <arpa/inet.h>
 
 #include "base/text.h"
+#include "elf/symtab.h"
 #include "lang/sequence.h"
+#include "resolve/expr/evaluate.h"
 
 struct pair {
 	struct result results[2];

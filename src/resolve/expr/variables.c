@@ -2,9 +2,11 @@
 #include "resolve/expr/variables.h"
 
 #include "base/text.h"
+#include "elf/addresses.h"
+#include "elf/symtab.h"
 #include "ir/namesakes.h"
 #include "resolve/expr/globals.h"
-#include "resolve/sites/sites.h"
+#include "resolve/resolver.h"
 
 #define SIBLINGS_ASKED 64
 
@@ -271,7 +273,8 @@ static FALLIBLE no_names_known(struct resolver *resolver, const struct site *sit
 	return error_hint(error_at(span, "'%s' is not known at %s: %s", name, site->label,
 				   reason ? reason->message
 					  : "the debug information describes no variables there"),
-			  "%s%sneeds none: $arg1, a register such as %%di, or @SYMBOL",
+			  "%s%sneeds none: $arg1, a register such as %" EXAMPLE_REGISTER
+			  ", or @SYMBOL",
 			  reason && reason->hint ? reason->hint : "",
 			  reason && reason->hint ? "; what " : "what ");
 }

@@ -1,9 +1,10 @@
-/* Aggregates, and the accumulators that the kernel keeps for them. */
-#include "resolve/expr/evaluate.h"
+#include "resolve/fields/aggregation.h"
 
 #include "base/limits.h"
 #include "base/text.h"
 #include "bpf/abi/buckets.h"
+#include "resolve/expr/evaluate.h"
+#include "resolve/fields/fields.h"
 
 static FALLIBLE constant_bound(struct evaluation *evaluation, const struct node *node,
 			       uint64_t *bound)

@@ -1,7 +1,8 @@
 /* A field with a type of its own: which fetches that takes, and how they are shown. */
-#include "resolve/expr/evaluate.h"
-
+#include "lang/languages.h"
 #include "lang/sequence.h"
+#include "resolve/expr/evaluate.h"
+#include "resolve/fields/declared.h"
 #include "resolve/fields/syscall_abi.h"
 
 #define SHOWN_REFERENCE_MAX 1024
@@ -368,7 +369,7 @@ static bool shows_target(const struct type *type, const struct suffix *suffix)
 		return false;
 	if (!suffix)
 		return type->is_reference && type_size(type->target) - 1 < SHOWN_REFERENCE_MAX;
-	return (type->is_reference || type->language != LANGUAGE_C) &&
+	return (type->is_reference || language_of_type(type)->has_implicit_pointers) &&
 	       type_is_sequence(type->target) &&
 	       (suffix->count || suffix->style == STYLE_STRING || suffix->style == STYLE_BYTES);
 }

@@ -1,8 +1,8 @@
-/* A field without a type of its own is shown as it was declared, a struct member by member. */
-#include "resolve/expr/evaluate.h"
+#include "resolve/fields/declared.h"
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "lang/languages.h"
 #include "lang/sequence.h"
 
 #define DISPLAY_COUNT_MAX 16384
@@ -80,7 +80,7 @@ struct member_list {
 /* C++ gives one a byte, and in a std::unique_ptr its name would hide the pointer's. */
 static bool is_empty_class(const struct type *type)
 {
-	return type_is(type, TYPE_STRUCT) && type_plain(type)->language == LANGUAGE_C &&
+	return type_is(type, TYPE_STRUCT) && language_of_type(type)->has_empty_classes &&
 	       type_size(type) == 1 && !type_members(type)->count;
 }
 

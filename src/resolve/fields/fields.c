@@ -1,8 +1,8 @@
-/* A spec's list of fields: expansions, names, and agreement between the sites of an event. */
-#include "resolve/expr/evaluate.h"
+#include "resolve/fields/fields.h"
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "resolve/expr/evaluate.h"
 #include "spec/names.h"
 
 struct field_list {

@@ -1,7 +1,7 @@
 #include "resolve/fields/pending.h"
 
-#include "base/text.h"
 #include "resolve/expr/evaluate.h"
+#include "resolve/fields/aggregation.h"
 
 static bool needs_a_hit(const struct expr *expr)
 {

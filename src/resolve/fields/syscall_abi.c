@@ -1,5 +1,7 @@
 #include "resolve/fields/syscall_abi.h"
 
+#include "resolve/fields/declared.h"
+
 /* The kernel notes this for each call, since a 64-bit process can make 32-bit calls too. */
 static const struct expr *is_in_compat_call(struct evaluation *evaluation)
 {

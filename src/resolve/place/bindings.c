@@ -1,7 +1,9 @@
 #include "resolve/place/bindings.h"
 
 #include "base/text.h"
+#include "elf/symtab.h"
 #include "process/ifunc.h"
+#include "process/mapped_files.h"
 
 static void add_definition(struct resolver *resolver, struct binary *binary,
 			   const struct symbol *symbol, binding_vec *bindings)

@@ -1,9 +1,9 @@
-#include "resolve/graph.h"
-
 #include <errno.h>
 #include <fcntl.h>
 
 #include "arch/flow.h"
+#include "elf/symtab.h"
+#include "resolve/graph.h"
 
 /* The kernel shows its memory as a core file. */
 static FALLIBLE read_kernel_code(struct arena *arena, const struct symbol *part, struct code *code)

@@ -6,6 +6,8 @@
 #include "elf/disassembly.h"
 #include "elf/got.h"
 #include "elf/references.h"
+#include "elf/symtab.h"
+#include "process/mapped_files.h"
 
 /* Each of them is slowed down, whatever it calls. */
 #define POINTER_CALLERS_MAX 32

@@ -10,7 +10,9 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "elf/pclntab.h"
+#include "elf/symtab.h"
+#include "lang/languages.h"
+#include "process/mapped_files.h"
 #include "resolve/place/bindings.h"
 #include "resolve/place/callers.h"
 #include "resolve/place/jump_tests.h"
@@ -93,12 +95,12 @@ static void add_waypoint(struct walk *walk, struct waypoint waypoint)
 		vec_push(walk->arena, &walk->site->waypoints, waypoint);
 }
 
-/* Go checks its stack first, and starts again if that has to grow. */
 static uint64_t first_probe_of(struct binary *binary, uint64_t function)
 {
-	return function + (is_go_code(binary, function)
-				   ? go_stack_check_size(binary_code(binary, function))
-				   : 0);
+	const struct language_runtime *runtime = runtime_at(binary, function);
+
+	return function +
+	       (runtime ? runtime->repeated_prologue_size(binary_code(binary, function)) : 0);
 }
 
 /* Another function, which others can call too. */

@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 #include "elf/disassembly.h"
-#include "elf/pclntab.h"
+#include "elf/symtab.h"
+#include "lang/languages.h"
 #include "resolve/place/callers.h"
 #include "resolve/place/exits.h"
 #include "resolve/place/uretprobe_safety.h"
@@ -41,8 +42,10 @@ static bool has_alias_among(const struct site *site, const char *const *globs)
 
 const char *certain_uretprobe_harm(const struct site *site)
 {
-	if (binary_is_go(site->binary))
-		return "Go moves its stacks";
+	const struct language_runtime *runtime = language_of_file(site->binary)->runtime;
+
+	if (runtime && runtime->uretprobe_harm)
+		return runtime->uretprobe_harm;
 	return has_alias_among(site, look_at_their_caller) ||
 			       has_alias_among(site, return_elsewhere)
 		       ? "it uses its own return address"
@@ -52,6 +55,7 @@ const char *certain_uretprobe_harm(const struct site *site)
 struct bprobe_error *make_return_harmless(struct site_search *search, struct site *site)
 {
 	struct resolver *resolver = search->resolver;
+	const struct language_runtime *runtime = runtime_at(site->binary, site->address);
 	const char *hazard = certain_uretprobe_harm(site);
 
 	if ((site->address == site->binary->header.e_entry && !binary_is_library(site->binary)) ||
@@ -64,8 +68,8 @@ struct bprobe_error *make_return_harmless(struct site_search *search, struct sit
 	if (hazard && resolver->via & VIA_URETPROBE)
 		return error_input("a uretprobe on %s would harm the program, since %s",
 				   site->function, hazard);
-	site->in_goroutine = has_go_registers(site->binary, site->address);
-	if (!site->in_goroutine && is_go_code(site->binary, site->address))
+	site->in_goroutine = runtime && runtime->uses_registers(site->binary, site->address);
+	if (runtime && !site->in_goroutine)
 		return error_input(
 			"the calls of %s cannot be told apart: it is in assembly, or was "
 			"built by a Go before 1.17",
@@ -91,7 +95,7 @@ static bool loops_to_entry(const struct site *site)
 	const struct disassembly *code =
 		site->at_entry && site->symbol_size && !site->return_method &&
 				!(site->point && site->point->is_inlined) &&
-				!is_go_code(site->binary, site->address)
+				!runtime_at(site->binary, site->address)
 			? binary_disassemble(site->binary, site->address)
 			: NULL;
 

@@ -1,7 +1,7 @@
 /* Probes that would harm a program, or mislead. */
 #pragma once
 
-#include "resolve/sites/sites.h"
+#include "resolve/sites/search.h"
 
 /* Chooses a way to probe the return that the program survives, or says why there is none. */
 FALLIBLE make_return_harmless(struct site_search *search, struct site *site);

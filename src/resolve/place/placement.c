@@ -4,7 +4,7 @@
 #include "elf/cfi.h"
 #include "elf/got.h"
 #include "elf/jumps.h"
-#include "elf/pclntab.h"
+#include "lang/languages.h"
 #include "resolve/place/usage.h"
 
 #define DISTANCE_MAX 64
@@ -64,7 +64,7 @@ static bool find_place(const struct site *site, const struct move *move, struct 
 			return false;
 		if (!uprobe_obstacle(code) && (each.is_emulated || !move->needs_emulation))
 			return !moved->bytes || runs_once(site, *moved);
-		each.writes |= each.changes_flags << REGISTER_FLAGS;
+		each.writes |= each.changes_flags ? REGISTER_BIT(REGISTER_FLAGS) : 0;
 		if (!each.is_harmless || each.writes & move->kept & ~REGISTER_BIT(REGISTER_SP) ||
 		    (each.stack_growth && move->keeps_stack))
 			return false;
@@ -75,10 +75,12 @@ static bool find_place(const struct site *site, const struct move *move, struct 
 
 void place_safely(struct site *site)
 {
+	const struct language_runtime *runtime = runtime_at(site->binary, site->address);
 	struct displacement moved;
 
-	if (is_go_code(site->binary, site->address))
-		site->moved.bytes = go_stack_check_size(binary_code(site->binary, site->address));
+	if (runtime)
+		site->moved.bytes =
+			runtime->repeated_prologue_size(binary_code(site->binary, site->address));
 	else if (find_place(site, &(struct move){.kept = ALL_REGISTERS, .keeps_stack = true},
 			    &moved))
 		site->moved = moved;
@@ -117,7 +119,7 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 		prefer_fast_nop(site);
 	/* A jump back to the entry is known there by the registers. */
 	if (!site->at_entry || is_chained(site) || place->has_offset ||
-	    place->kind != PLACE_FUNCTION || is_go_code(site->binary, site->address))
+	    place->kind != PLACE_FUNCTION || runtime_at(site->binary, site->address))
 		return;
 	usage = usage_of(site);
 	move.kept = registers_used(&usage);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "elf/disassembly.h"
 #include "elf/got.h"
+#include "elf/symtab.h"
+#include "process/mapped_files.h"
 
 /* Well below the 64 returns that the kernel keeps pending. */
 #define CALL_DEPTH_MAX 16

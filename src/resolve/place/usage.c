@@ -24,7 +24,7 @@ static void note_fetch(struct visit visit, const struct fetch *fetch)
 	visit.at_entry |= fetch->time == FETCH_AT_ENTRY;
 	visit.usage->has_kernel_stack |= fetch->kind == FETCH_KERNEL_STACK;
 	if (fetch->kind == FETCH_USER_STACK && visit.in_user_space)
-		note_register(visit, REGISTER_BP, 64);
+		note_register(visit, REGISTER_FRAME_POINTER, 64);
 	note_expr(visit, fetch->expr, 64);
 	note_expr(visit, fetch->length, 64);
 }

@@ -1,10 +1,12 @@
-/* Symbols that stand for other code: IFUNCs, old versions, and the variants of a constructor. */
-#include "resolve/sites/sites.h"
+#include "resolve/sites/aliases.h"
 
 #include "arch/flow.h"
 #include "base/text.h"
 #include "elf/cfi.h"
+#include "elf/symtab.h"
 #include "process/ifunc.h"
+#include "resolve/sites/locate.h"
+#include "resolve/sites/search.h"
 
 static FALLIBLE add_implementation(struct site_search *search, struct binary *binary,
 				   const struct symbol *indirect, uint64_t address)

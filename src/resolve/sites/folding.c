@@ -1,10 +1,9 @@
-/*
- * Compilers and linkers keep one copy of functions whose code is the same. A probe on one of them
- * then fires for all, and nothing at the hit tells whose call it is.
- */
-#include "resolve/sites/sites.h"
+#include "resolve/sites/folding.h"
 
 #include "base/text.h"
+#include "elf/symtab.h"
+#include "resolve/resolver.h"
+#include "resolve/sites/search.h"
 
 #define NAMES_SHOWN 3
 #define SITES_SEARCHED 64

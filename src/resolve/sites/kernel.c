@@ -1,9 +1,20 @@
-/* Sites in the kernel and its modules, by name or by address. */
-#include "resolve/sites/sites.h"
+#include "resolve/sites/kernel.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "elf/symtab.h"
+#include "process/file_search.h"
+#include "process/mapped_files.h"
+#include "resolve/resolver.h"
+#include "resolve/sites/file.h"
+#include "resolve/sites/function_names.h"
+#include "resolve/sites/kernel_image.h"
+#include "resolve/sites/kernel_notes.h"
+#include "resolve/sites/search.h"
+#include "resolve/sites/source.h"
+#include "resolve/sites/target.h"
+#include "resolve/sites/target_files.h"
 
 static bool is_candidate(const struct symbol *symbol, const char *module)
 {
@@ -56,16 +67,6 @@ static FALLIBLE find_by_address(struct site_search *search)
 	if (!symbol || symbol->kind != SYMBOL_FUNCTION)
 		return error_at(place->span, "this address is in no function of the kernel");
 	return add_kernel_site(search, symbol, place->number - symbol->address, false);
-}
-
-void announce_wait(struct resolver *resolver, const char *module, const char *remark)
-{
-	void **is_told = table_name_slot(resolver->arena, &resolver->awaited_modules, module);
-
-	if (!*is_told)
-		notify(resolver->notices, "%s: waiting for a module of that name to load%s", module,
-		       remark);
-	*is_told = resolver;
 }
 
 static const struct binary *mapped_file_with(const struct site_search *search)
@@ -141,35 +142,6 @@ static FALLIBLE no_such_symbol(const struct site_search *search, const char *mod
 	if (strchr(place->name, '/'))
 		return error_hint(error, "a function of a program is written FILE:FUNCTION");
 	return error_suggest(error, &suggestion);
-}
-
-/* BTF has one prototype for a name, and cannot say whose it is. `symbols` may be a file's. */
-void note_shared_names(struct site_search *search, const symbol_vec *symbols, bool has_owners)
-{
-	struct twins {
-		site_vec sites;
-		const struct symbol *seen;
-	} * twins;
-	AUTO_ARENA struct arena arena = {0};
-	struct table by_name = {0};
-
-	vec_each(site, &search->found) {
-		void **slot = table_name_slot(&arena, &by_name, (*site)->symbol);
-
-		twins = *slot = *slot ?: NEW(&arena, struct twins, .sites = 0);
-		vec_push(&arena, &twins->sites, *site);
-	}
-	vec_each(symbol, symbols) {
-		if (symbol->kind != SYMBOL_FUNCTION ||
-		    !(twins = table_get_name(&by_name, symbol->name)))
-			continue;
-		if (twins->seen && same(twins->seen->owner ?: "", symbol->owner ?: ""))
-			vec_each(site, &twins->sites)
-				(*site)->is_shared_name |=
-					!has_owners ||
-					same((*site)->module ?: "", symbol->owner ?: "");
-		twins->seen = symbol;
-	}
 }
 
 static FALLIBLE consider(struct site_search *search, const struct symbol *symbol)

@@ -1,10 +1,14 @@
 /* Kernel sites that come from a vmlinux or a module's file, not from the running kernel's symbols.
  */
-#include "resolve/sites/sites.h"
+#include "resolve/sites/kernel_image.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "elf/addresses.h"
+#include "elf/symtab.h"
+#include "resolve/sites/kernel_notes.h"
+#include "resolve/sites/search.h"
 
 static FALLIBLE check_instruction(const struct site *site)
 {

@@ -1,10 +1,8 @@
-/*
- * A probe cannot read the vector registers, but unoptimised code stores every parameter in its
- * frame. So a probe that asks for such a one waits for the prologue, unless it reads the machine.
- */
-#include "resolve/sites/sites.h"
+#include "resolve/sites/prologue.h"
 
 #include "base/text.h"
+#include "resolve/sites/search.h"
+#include "resolve/sites/user.h"
 
 struct needs {
 	const variable_vec *parameters;

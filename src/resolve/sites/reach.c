@@ -1,7 +1,13 @@
 #include "resolve/sites/reach.h"
 
 #include "base/text.h"
+#include "elf/symtab.h"
 #include "process/dynamic_linker.h"
+#include "process/mapped_files.h"
+#include "process/programs.h"
+#include "resolve/resolver.h"
+#include "resolve/sites/search.h"
+#include "resolve/sites/target_files.h"
 
 /* The workers of one parent are alike, and each takes a read of its mappings. */
 #define PROCESSES_ASKED 16

@@ -1,7 +1,7 @@
 /* Why the traced processes may never get to a site that can be probed well enough. */
 #pragma once
 
-#include "resolve/sites/sites.h"
+#include "resolve/sites/search.h"
 
 void warn_of_unreached_sites(const struct site_search *search);
 /* During the run: a wrapper has become the real program, or that has loaded more libraries. */

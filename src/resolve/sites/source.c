@@ -1,11 +1,14 @@
-/* Sites that take debug information to find: copies of a function, lines, and patterns. */
-#include "resolve/sites/sites.h"
+#include "resolve/sites/source.h"
 
 #include <inttypes.h>
 #include <limits.h>
 
 #include "base/text.h"
 #include "dwarf/line/source.h"
+#include "elf/symtab.h"
+#include "resolve/sites/function_names.h"
+#include "resolve/sites/locate.h"
+#include "resolve/sites/search.h"
 
 #define NAMES_SHOWN 5
 

@@ -1,7 +1,7 @@
 /* The sites of tracepoints. */
-#include "resolve/sites/sites.h"
-
 #include "base/text.h"
+#include "resolve/sites/provider.h"
+#include "resolve/sites/search.h"
 
 static FALLIBLE no_such_tracepoint(struct arena *arena, const struct place *place)
 {
@@ -24,7 +24,7 @@ static FALLIBLE no_such_tracepoint(struct arena *arena, const struct place *plac
 		&suggestion);
 }
 
-struct bprobe_error *find_tracepoint_sites(struct site_search *search)
+static FALLIBLE find_tracepoint_sites(struct site_search *search)
 {
 	const struct place *place = search->place;
 	struct resolver *resolver = search->resolver;
@@ -50,3 +50,5 @@ struct bprobe_error *find_tracepoint_sites(struct site_search *search)
 	}
 	return NULL;
 }
+
+const struct site_provider tracepoint_sites = {.find = find_tracepoint_sites};

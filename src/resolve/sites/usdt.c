@@ -1,8 +1,14 @@
 /* The sites of USDT probes, in one file or in all that the traced processes map. */
-#include "resolve/sites/sites.h"
-
 #include "base/text.h"
+#include "process/file_search.h"
+#include "process/mapped_files.h"
 #include "process/semaphores.h"
+#include "resolve/resolver.h"
+#include "resolve/sites/provider.h"
+#include "resolve/sites/search.h"
+#include "resolve/sites/target.h"
+#include "resolve/sites/target_files.h"
+#include "resolve/sites/user.h"
 
 /* Sources write query__start, and people also say query-start. */
 static const char *with_underscores(struct arena *arena, const char *name)
@@ -105,7 +111,7 @@ static FALLIBLE mapped_binaries(struct site_search *search, binary_vec *binaries
 	return NULL;
 }
 
-struct bprobe_error *find_usdt_sites(struct site_search *search)
+static FALLIBLE find_usdt_sites(struct site_search *search)
 {
 	const struct place *place = search->place;
 	struct files *files = &search->resolver->files;
@@ -145,7 +151,8 @@ static bool is_semaphore_reached(struct files *files, const struct site *site)
 	return files->command || files->pids.count;
 }
 
-void warn_of_semaphores(const struct site_search *search)
+/* Says where the kernel is going to raise a semaphore in the wrong page. */
+static void warn_of_semaphores(const struct site_search *search)
 {
 	struct files *files = &search->resolver->files;
 	const struct binary *checked = NULL;
@@ -169,3 +176,5 @@ void warn_of_semaphores(const struct site_search *search)
 				site->binary->path, is_reached ? "descendant" : "process");
 	}
 }
+
+const struct site_provider usdt_sites = {.find = find_usdt_sites, .warn = warn_of_semaphores};

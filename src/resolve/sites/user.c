@@ -1,13 +1,14 @@
-/* Where a site in a program or a library is, and whether a probe there is safe. */
-#include "resolve/sites/sites.h"
+#include "resolve/sites/user.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "elf/disassembly.h"
 #include "elf/got.h"
+#include "elf/symtab.h"
 #include "resolve/place/hazards.h"
 #include "resolve/place/placement.h"
+#include "resolve/sites/search.h"
 
 NEVER_NULL static FALLIBLE inside_instruction(const struct site *site, struct extent instruction)
 {

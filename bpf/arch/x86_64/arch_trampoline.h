@@ -1,7 +1,7 @@
 /* The registers of a kprobe, as far as fentry and fexit have them. */
 #pragma once
 
-#include "bpf/arch/x86_64/registers.h"
+#include "arch_registers.h"
 #include "bpf/vm/run.h"
 
 /* The call of the trampoline ends no further into its function. */

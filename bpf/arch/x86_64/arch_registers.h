@@ -27,6 +27,9 @@ enum reg {
 	REGISTER_NONE = REGISTER_COUNT,
 };
 
+/* The registers, which are more than any raw tracepoint's arguments. */
+#define CONTEXT_WORD_COUNT 21
+#define REGISTER_FRAME_POINTER REGISTER_BP
 #define USER_ADDRESS_BITS 47
 #define REGISTER_GOROUTINE REGISTER_R14
 #define GOROUTINE_STACK_TOP 8 /* where a goroutine's structure has the end of its stack */

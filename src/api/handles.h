@@ -40,20 +40,3 @@ struct bprobe_event {
 	struct bprobe_session *session;
 	struct record record;
 };
-
-/* Copies a caller's struct, which starts with its size and may be of another version. */
-FALLIBLE copy_sized(void *ours, size_t size, const void *theirs);
-bool needs_user_symbols(const struct model *model);
-FALLIBLE require_running_kernel(const struct bprobe_session *session);
-FALLIBLE read_stats(struct bprobe_session *session, struct event_stats *stats);
-/* For a pinned set whose ring is taken: events stay in it until they are known to have arrived. */
-size_t peek_events(struct bprobe_session *session, bprobe_event_handler *handler, void *context);
-void take_events(struct bprobe_session *session, size_t count);
-/* Empties the files that were to be written, which a run that fails to attach leaves alone. */
-void start_outputs(struct bprobe_session *session);
-/* One for each aggregation. */
-struct row_set *new_row_sets(struct arena *arena, const struct model *model);
-/* Adds what was aggregated since the last call, and sorts. */
-FALLIBLE take_rows(struct bprobe_session *session, struct row_set *sets);
-FALLIBLE write_buffer(int fd, struct buffer *buffer);
-FALLIBLE require_text_or_json(enum bprobe_format format);

@@ -1,7 +1,11 @@
-/* A target that names several files, as "libssl" does libssl.so.1.1 and libssl.so.3. */
-#include "resolve/sites/sites.h"
+#include "resolve/sites/target_files.h"
 
 #include "base/text.h"
+#include "elf/symtab.h"
+#include "process/file_search.h"
+#include "process/programs.h"
+#include "resolve/resolver.h"
+#include "resolve/sites/search.h"
 
 bool defines_place(const struct site_search *search, struct binary *binary)
 {

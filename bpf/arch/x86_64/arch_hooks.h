@@ -1,0 +1,40 @@
+/* What the BPF programs need to know of x86-64, beside its registers and its trampolines. */
+#pragma once
+
+#include "arch_registers.h"
+#include "bpf/vm/run.h"
+
+#define ARITHMETIC_FLAGS 0x8d5
+
+/* The address of the thread's own data, which lies just above its stack. */
+static __always_inline __u64 thread_pointer(const struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+/* At a function's first instruction, or at its return instruction: where its return address is. */
+static __always_inline __u64 return_address_place(void *context)
+{
+	return CONTEXT_WORD(context, REGISTER_SP);
+}
+
+#define HASHED(hash, reg) (((hash) ^ CONTEXT_WORD(context, reg)) * HASH_MULTIPLIER)
+
+/*
+ * A signal handler can abandon a call right after its jump. So a token is a hash of the registers,
+ * which a jump leaves alone. These are the ones that the dynamic linker keeps too.
+ */
+static __noinline __u64 register_hash(void *context)
+{
+	__u64 hash = HASHED(HASHED(HASHED(0, REGISTER_AX), REGISTER_BX), REGISTER_CX);
+
+	hash = HASHED(HASHED(HASHED(HASHED(hash, REGISTER_DX), REGISTER_SI), REGISTER_DI),
+		      REGISTER_BP);
+	hash = HASHED(HASHED(HASHED(hash, REGISTER_R8), REGISTER_R9), REGISTER_R12);
+	return HASHED(HASHED(HASHED(hash, REGISTER_R13), REGISTER_R14), REGISTER_R15);
+}
+
+static __always_inline __u64 with_flags(void *context, __u64 hash)
+{
+	return hash + ((CONTEXT_WORD(context, REGISTER_FLAGS) & ARITHMETIC_FLAGS) << 2 | 2);
+}

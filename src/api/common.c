@@ -1,0 +1,52 @@
+#include "api/common.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "api/handles.h"
+#include "base/file.h"
+
+struct bprobe_error *copy_sized(void *ours, size_t size, const void *theirs)
+{
+	size_t given = theirs ? *(const size_t *)theirs : 0;
+
+	memset(ours, 0, size);
+	for (size_t at = size; at < given; at++)
+		if (((const char *)theirs)[at])
+			return error_input(
+				"an option is set that this version of libbprobe does not have");
+	if (theirs)
+		memcpy(ours, theirs, MIN(size, given));
+	return NULL;
+}
+
+bool needs_user_symbols(const struct model *model)
+{
+	vec_each(site, &model->sites)
+		vec_each(field, &(*site)->ir.fields)
+			if (field->display.has_exec_id)
+				return true;
+	return false;
+}
+
+struct bprobe_error *require_running_kernel(const struct bprobe_session *session)
+{
+	return images_require_running(&session->resolver.images);
+}
+
+struct bprobe_error *write_buffer(int fd, struct buffer *buffer)
+{
+	size_t length = buffer->length;
+
+	buffer->length = 0;
+	return write_fully(fd, buffer->bytes, length)
+		       ? error_system(errno, "cannot write the output")
+		       : NULL;
+}
+
+struct bprobe_error *require_text_or_json(enum bprobe_format format)
+{
+	return IS_ONE_OF(format, BPROBE_FORMAT_TEXT, BPROBE_FORMAT_JSON)
+		       ? NULL
+		       : error_input("this command prints text or json");
+}

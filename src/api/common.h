@@ -1,0 +1,11 @@
+/* What several of the library's calls need. */
+#pragma once
+
+#include "api/handles.h"
+
+/* Copies a caller's struct, which starts with its size and may be of another version. */
+FALLIBLE copy_sized(void *ours, size_t size, const void *theirs);
+bool needs_user_symbols(const struct model *model);
+FALLIBLE require_running_kernel(const struct bprobe_session *session);
+FALLIBLE write_buffer(int fd, struct buffer *buffer);
+FALLIBLE require_text_or_json(enum bprobe_format format);

@@ -1,0 +1,79 @@
+/* The numbers and names of x86-64 that the rest of bprobe uses. Each architecture defines them all.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "arch_registers.h"
+
+#define ARCH_NAME "64-bit x86"
+/* For the examples in messages. */
+#define EXAMPLE_REGISTER "%di"
+
+#define ARCH_ELF_MACHINE 62
+#define ARCH_RELOCATION_ABSOLUTE 1 /* R_X86_64_64 */
+#define ARCH_RELOCATION_GLOBAL 6   /* R_X86_64_GLOB_DAT */
+#define ARCH_RELOCATION_CALL 7	   /* R_X86_64_JUMP_SLOT */
+#define ARCH_RELOCATION_RELATIVE 8
+#define ARCH_RELOCATION_IFUNC 37 /* R_X86_64_IRELATIVE */
+/* The flags of a library of this architecture in /etc/ld.so.cache. */
+#define ARCH_LINKER_CACHE_FLAGS 0x0303
+
+#define DWARF_REGISTER_COUNT 17
+#define DWARF_FRAME_POINTER 6
+#define DWARF_STACK_POINTER 7
+#define DWARF_RETURN_ADDRESS 16
+
+#define REGISTER_RESULT REGISTER_AX
+#define REGISTER_SECOND_RESULT REGISTER_DX
+#define ARGUMENT_REGISTER_COUNT 6
+#define VECTOR_ARGUMENT_COUNT 8
+#define GO_REGISTER_COUNT 9
+#define GO_VECTOR_COUNT 15
+
+/* The bit of the kernel's struct thread_info that is set during a compat call: TS_COMPAT. */
+#define COMPAT_CALL_MEMBER "status"
+#define COMPAT_CALL_BIT 1
+
+#define INSTRUCTION_SIZE_MAX 15
+/* Modules and BPF programs are above this, and the kernel's own image mostly below. */
+#define MODULE_SPACE_START 0xffffffffa0000000
+/* The size of the marker that starts a function where indirect branches are checked. */
+#define LANDING_PAD_SIZE 4
+
+/* What a call pushes: the stack pointer at a function's entry is this far below the CFA. */
+#define RETURN_ADDRESS_SIZE 8
+#define DIRECT_CALL_SIZE 5
+#define FUNCTION_ALIGNMENT 64 /* the most that padding between functions takes */
+/* How far into an entry of the PLT its jump can be, after a landing pad and a prefix. */
+#define PLT_JUMP_OFFSET_MAX (LANDING_PAD_SIZE + 1)
+
+/* How far from its target a short jump can be. */
+#define SHORT_JUMP_REACH 130
+
+/* These two are quick tests of a first byte, for searches that try every byte of a file. */
+static inline bool may_start_long_jump(uint8_t byte)
+{
+	return byte == 0x0f || (byte & 0xfe) == 0xe8;
+}
+
+static inline bool may_take_address(uint8_t byte)
+{
+	return byte == 0x8d;
+}
+
+/* A kernel has this symbol if its functions start with landing pads. */
+#define LANDING_PAD_SYMBOL "ibt_selftest"
+/* How far a kprobe's instruction pointer is past the probe. */
+#define BREAKPOINT_SIZE 1
+
+/* The per-CPU symbols that can hold the preemption count, with its offset. Linux 6.2 to 6.14 have
+ * the second. */
+#define PREEMPT_COUNT_PLACES                                                                       \
+	{                                                                                          \
+		{.symbol = "__preempt_count"},                                                     \
+		{                                                                                  \
+			.symbol = "pcpu_hot", .offset = 8                                          \
+		}                                                                                  \
+	}

@@ -1,0 +1,46 @@
+/* A record from the ring or a map, and the way through its fields. */
+#pragma once
+
+#include "compile/plan.h"
+
+struct record {
+	const uint8_t *bytes;
+	size_t size;
+	const struct site *site;
+	const struct layout *layout;
+	uint64_t time;
+	uint64_t last_time; /* for the key of a row of the kernel's: no hit of it was later */
+};
+
+/* A field of a record, or a part of one. */
+struct item {
+	const struct record *record;
+	const struct field *field;
+	const struct display_type *display;
+	size_t first_fetch;
+	uint64_t bit_base;
+};
+
+/* Steps through the record's fields, starting from an item that is all zero. */
+bool next_field(const struct record *record, struct item *item);
+struct item item_part(const struct item *whole, size_t index);
+/* The BUILTIN_EXEC_ID of the process whose addresses the item holds. */
+uint64_t item_exec_id(const struct item *item);
+
+static inline const struct record_header *header_of(const struct record *record)
+{
+	return (const struct record_header *)record->bytes;
+}
+
+static inline const uint8_t *fetch_bytes(const struct item *item, size_t fetch)
+{
+	return item->record->bytes + item->record->layout->offsets[item->first_fetch + fetch];
+}
+
+static inline uint64_t record_word(const uint8_t *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}

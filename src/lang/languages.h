@@ -1,0 +1,13 @@
+/* Leads from a type, a file or an address to its language. None gives NULL: the default is C. */
+#pragma once
+
+#include "lang/language.h"
+
+/* From a DW_LANG_ number. */
+enum language_id language_by_dwarf_code(int code);
+const struct language *language_of_type(const struct type *type);
+/* These two know only the languages with a runtime. A file with one can hold C code too. */
+const struct language *language_of_file(const struct binary *binary);
+const struct language *language_at(struct binary *binary, uint64_t address);
+/* The runtime of that; NULL for code that follows C's convention, and for a NULL `binary`. */
+const struct language_runtime *runtime_at(struct binary *binary, uint64_t address);

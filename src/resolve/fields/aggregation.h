@@ -1,0 +1,7 @@
+/* Aggregates, and the accumulators that the kernel keeps for them. */
+#pragma once
+
+#include "resolve/expr/evaluate.h"
+
+FALLIBLE resolve_aggregation(struct evaluation *evaluation, const struct aggregation_syntax *syntax,
+			     struct aggregation *aggregation);

@@ -1,0 +1,8 @@
+/* What the sites of the running kernel and those of its image have in common. */
+#pragma once
+
+#include "resolve/sites/search.h"
+
+/* Once for each module. */
+void announce_wait(struct resolver *resolver, const char *module, const char *remark);
+void note_shared_names(struct site_search *search, const symbol_vec *symbols, bool has_owners);

@@ -1,0 +1,9 @@
+/*
+ * A probe cannot read the vector registers, but unoptimised code stores every parameter in its
+ * frame. So a probe that asks for such a one waits for the prologue, unless it reads the machine.
+ */
+#pragma once
+
+#include "resolve/sites/search.h"
+
+void wait_for_prologue(struct site_search *search, struct site *site);
