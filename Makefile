@@ -4,7 +4,7 @@
 # make test      installs what is missing, then runs every test, natively and in the VMs
 # make check     the quick subset: unit tests and native BATS
 # make soak      ten minutes of churn; see tests/fuzz/fuzz.mk for make fuzz and make sanitize
-# make lint      formatting, static analysis, warnings under gcc and clang, include order
+# make lint      formatting, static analysis, warnings under gcc and clang, includes, enums, x86
 # make bench     measures bprobe beside its peers, as root; JOBS=... picks some of the rows
 # make demo      installs what is missing, builds, and traces a little
 

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "bpf/plan.h"
+#include "bpf/abi/insn.h"
 
 ALWAYS_INLINE __u64 magnitude(__u64 value)
 {

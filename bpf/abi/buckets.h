@@ -1,6 +1,7 @@
 /* Which bucket a value falls in, and which values a bucket holds. The reader shares this. */
 #pragma once
 
+#include "bpf/abi/agg.h"
 #include "bpf/abi/alu.h"
 
 #define SIGN_BIT (1ull << 63)

@@ -12,8 +12,9 @@
 #include <linux/bpf.h>
 #include <stdbool.h>
 
+#include "bpf/abi/config.h"
 #include "bpf/abi/module_watch.h"
-#include "bpf/plan.h"
+#include "bpf/abi/state.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>

@@ -22,43 +22,46 @@ static const char *as_word(struct arena *arena, const char *text)
 /* A signature tells overloads apart. */
 static const char *pasteable_name(struct arena *arena, const struct site *site)
 {
-	return site->symbol && is_mangled(site->symbol) && !site->point
-		       ? source_signature(arena, site->symbol)
+	return site->target.symbol && is_mangled(site->target.symbol) && !site->match.point
+		       ? source_signature(arena, site->target.symbol)
 		       : site->function;
 }
 
 static const char *spec_of(struct arena *arena, const struct place *place, const struct site *site)
 {
-	const char *target = site->binary || (site->image && place->target)
-				     ? as_word(arena, place->target ?: site->binary->path)
-				     : site->module;
+	const char *target = site->target.binary || (site->target.image && place->target)
+				     ? as_word(arena, place->target ?: site->target.binary->path)
+				     : site->target.module;
 
-	if (site->tracepoint)
+	if (site->target.tracepoint)
 		return arena_printf(arena, "t:%s", site->label);
-	if (site->usdt)
-		return arena_printf(arena, "usdt:%s:%s:%s", target, site->usdt->provider,
-				    site->usdt->name);
+	if (site->target.usdt)
+		return arena_printf(arena, "usdt:%s:%s:%s", target, site->target.usdt->provider,
+				    site->target.usdt->name);
 	return arena_printf(arena, "%c:%s%s%s", place->is_return ? 'r' : 'p', target ?: "",
 			    target ? ":" : "", as_word(arena, pasteable_name(arena, site)));
 }
 
 static void put_details(struct resolver *resolver, struct buffer *details, struct site *site)
 {
-	const struct type *prototype =
-		site->usdt || site->tracepoint ? NULL : site_prototype(resolver, site);
+	const struct type *prototype = site->target.usdt || site->target.tracepoint
+					       ? NULL
+					       : site_prototype(resolver, site);
 
 	if (prototype)
 		put_declaration(details, prototype, site->function);
-	for (size_t index = 0; site->usdt && index < site->usdt->arguments.count; index++) {
-		const struct type *type = usdt_argument(site->binary, site->usdt, index).type;
+	for (size_t index = 0; site->target.usdt && index < site->target.usdt->arguments.count;
+	     index++) {
+		const struct type *type =
+			usdt_argument(site->target.binary, site->target.usdt, index).type;
 
 		put_separator(details, ", ");
 		put_format(details, "%s $arg%zu", type ? type->name : "?", index + 1);
 	}
-	if (!site->tracepoint ||
-	    !succeeded(tracepoint_read_format(&resolver->kernel, site->tracepoint)))
+	if (!site->target.tracepoint ||
+	    !succeeded(tracepoint_read_format(&resolver->kernel, site->target.tracepoint)))
 		return;
-	vec_each(field, &site->tracepoint->fields) {
+	vec_each(field, &site->target.tracepoint->fields) {
 		put_separator(details, ", ");
 		put_declaration(details, field->type, field->name);
 	}

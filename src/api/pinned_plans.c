@@ -10,9 +10,9 @@ static bool is_same_place(const struct site *left, const struct site *right)
 {
 	/* A module is somewhere else at each load. */
 	return left->kind == right->kind && same(left->label, right->label) &&
-	       left->file_offset == right->file_offset &&
-	       same(left->module ?: "", right->module ?: "") &&
-	       (left->module || left->address == right->address);
+	       left->target.file_offset == right->target.file_offset &&
+	       same(left->target.module ?: "", right->target.module ?: "") &&
+	       (left->target.module || left->target.address == right->target.address);
 }
 
 static bool is_same_file(const struct site_origin *left, const struct site_origin *right)
@@ -121,8 +121,8 @@ static void add_stand_ins(struct arena *arena, struct site *site)
 	static const enum waypoint_kind kinds[] = {WAYPOINT_RETURN, WAYPOINT_RESUME,
 						   WAYPOINT_OPEN_JUMP};
 
-	for (size_t index = 0; site->return_method && index < COUNT_OF(kinds); index++)
-		vec_push(arena, &site->waypoints, {.kind = kinds[index]});
+	for (size_t index = 0; site->placement.return_method && index < COUNT_OF(kinds); index++)
+		vec_push(arena, &site->placement.waypoints, {.kind = kinds[index]});
 }
 
 static FALLIBLE refilter_site(struct bprobe_session *session, struct table *searches,
@@ -134,13 +134,13 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 	TRY(find_again(session, searches, stored, &site));
 	site->index = stored->index;
 	site->event = stored->event;
-	site->is_raw = stored->is_raw;
-	site->moved = stored->moved;
-	site->return_method = stored->return_method;
+	site->placement.is_raw = stored->placement.is_raw;
+	site->placement.moved = stored->placement.moved;
+	site->placement.return_method = stored->placement.return_method;
 	add_stand_ins(&session->arena, site);
 	site->ir.mark = stored->ir.mark;
 	TRY(resolve_with_filter(&session->resolver, &session->model, site, stored->event->filter));
-	if (site->is_raw != stored->is_raw)
+	if (site->placement.is_raw != stored->placement.is_raw)
 		return error_hint(
 			error_input("%s was attached without its raw arguments, which this filter "
 				    "reads",
@@ -224,7 +224,8 @@ static FALLIBLE replace_plans(struct bprobe_session *session, const struct probe
 {
 	const struct site *site = probe->site;
 	struct pinned_probe fresh = describe_probe(&session->arena, &session->compiled, probe);
-	bool is_of_first = probe->waypoint && site->return_method == RETURN_BY_FIRST_EXITS;
+	bool is_of_first =
+		probe->waypoint && site->placement.return_method == RETURN_BY_FIRST_EXITS;
 	flag_vec first_exits =
 		is_of_first ? list_first_exits(&session->arena, site) : (flag_vec){0};
 	size_t count = 0;

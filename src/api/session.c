@@ -166,8 +166,8 @@ static void prepare_for_stacks(struct bprobe_session *session)
 	session->engine_options.spaces = &session->spaces;
 	files_mapped(&session->resolver.files);
 	vec_each(site, &session->model.sites) {
-		if ((*site)->binary)
-			binary_keep((*site)->binary);
+		if ((*site)->target.binary)
+			binary_keep((*site)->target.binary);
 		if (copies_stack(&(*site)->ir.fields) && !session->has_ring_size)
 			session->engine_options.ring_size = RING_SIZE_FOR_STACKS;
 	}

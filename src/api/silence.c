@@ -49,9 +49,10 @@ static bool is_silent(struct bprobe_session *session)
 
 static const char *place_of(struct arena *arena, const struct site *site)
 {
-	if (site->binary)
-		return site->binary->path;
-	return site->module ? arena_printf(arena, "module %s", site->module) : "the kernel";
+	if (site->target.binary)
+		return site->target.binary->path;
+	return site->target.module ? arena_printf(arena, "module %s", site->target.module)
+				   : "the kernel";
 }
 
 static void put_places(struct buffer *text, const struct model *model)
@@ -83,10 +84,12 @@ static struct probed_kinds kinds_of(const struct model *model)
 	vec_each(each, &model->sites) {
 		const struct site *site = *each;
 
-		kinds.has_files |= site->binary != NULL;
+		kinds.has_files |= site->target.binary != NULL;
 		kinds.has_returns |= site->is_return;
-		kinds.has_absent_module |= site->is_deferred && !module_is_loaded(site->module);
-		kinds.has_symbols_alone |= !site->usdt && !site->tracepoint && !site->point;
+		kinds.has_absent_module |=
+			site->target.is_deferred && !module_is_loaded(site->target.module);
+		kinds.has_symbols_alone |=
+			!site->target.usdt && !site->target.tracepoint && !site->match.point;
 	}
 	return kinds;
 }

@@ -6,7 +6,7 @@
 
 #include "arch/arch.h"
 #include "base/limits.h"
-#include "bpf/plan.h"
+#include "bpf/abi/config.h"
 
 #define MAX_OF(type, member) ((1ull << 8 * sizeof(((type *)0)->member)) - 1)
 #define LIES_AT(type, member, offset)                                                              \

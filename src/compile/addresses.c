@@ -22,8 +22,8 @@ static bool find_in_module(const struct emitter *emitter, const struct expr *exp
 		kernel && expr->name ? kernel_symbol_at(kernel, expr->number) : NULL;
 	const char *owner = symbol ? symbol->owner : NULL;
 
-	if (emitter->site->is_deferred && expr->name) {
-		*wanted = (struct wanted_symbol){.module = emitter->site->module,
+	if (emitter->site->target.is_deferred && expr->name) {
+		*wanted = (struct wanted_symbol){.module = emitter->site->target.module,
 						 .name = expr->name,
 						 .address = owner ? 0 : expr->number,
 						 .fallback = owner ? 0 : expr->number};

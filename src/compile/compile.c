@@ -1,11 +1,11 @@
 /* One site's probe IR into its routines. The cheapest ways for a hit to end come first. */
-#include "compile/emitter.h"
-
 #include <sys/param.h>
 
 #include "arch/flow.h"
 #include "base/limits.h"
 #include "bpf/abi/alu.h"
+#include "bpf/abi/state.h"
+#include "compile/emitter.h"
 #include "ir/value.h"
 #include "kernel/module_names.h"
 #include "resolve/sites/builds.h"
@@ -99,8 +99,8 @@ static void emit_build_test(struct emitter *emitter, const struct site *site)
 {
 	if (!emitter->compiled->kernel || !build_needed_by(emitter->compiled->kernel, site))
 		return;
-	emit_insn(emitter,
-		  (struct insn){.code = OP_MODULE_SYMBOL, .operand = module_key(site->module)});
+	emit_insn(emitter, (struct insn){.code = OP_MODULE_SYMBOL,
+					 .operand = module_key(site->target.module)});
 	emit_insn(emitter, (struct insn){.code = OP_FILTER});
 }
 
@@ -137,9 +137,9 @@ static void emit_waypoint(struct emitter *emitter)
 	const struct site *site = emitter->site;
 	struct insn insn = {.code = OP_WAYPOINT,
 			    .waypoint = WAYPOINT_ENTRY,
-			    .waypoint_flags = site->in_goroutine * WAYPOINT_IN_GOROUTINE |
+			    .waypoint_flags = site->placement.in_goroutine * WAYPOINT_IN_GOROUTINE |
 					      is_chained(site) * WAYPOINT_IS_CHAINED,
-			    .return_distance = site->moved.stack};
+			    .return_distance = site->placement.moved.stack};
 
 	if (waypoint) {
 		insn.waypoint = waypoint->kind;
@@ -168,14 +168,15 @@ static void emit_entry_key(struct emitter *emitter)
 	}
 	emit_expr(emitter, expr_builtin(arena, BUILTIN_TASK), 0);
 	emit_expr(emitter, expr_builtin(arena, BUILTIN_SITE), 1);
-	emit_expr(emitter, emitter->site->tracepoint ? expr_builtin(arena, BUILTIN_CPU) : frame, 2);
+	emit_expr(emitter,
+		  emitter->site->target.tracepoint ? expr_builtin(arena, BUILTIN_CPU) : frame, 2);
 }
 
 static enum hook hook_of(const struct emitter *emitter)
 {
 	const struct site *site = emitter->site;
 
-	if (site->is_raw && !emitter->is_for_entry)
+	if (site->placement.is_raw && !emitter->is_for_entry)
 		return HOOK_RAW_TRACEPOINT;
 	if (emitter->has_ended)
 		return emitter->waypoint->kind == WAYPOINT_RESUME ? HOOK_RESUME : HOOK_EXIT;
@@ -202,12 +203,12 @@ static void set_capacity(struct emitter *emitter, const struct layout *layout)
 static bool is_stepped(const struct emitter *emitter)
 {
 	const struct site *site = emitter->site;
-	struct binary *binary = emitter->waypoint ? emitter->waypoint->binary : site->binary;
-	uint64_t address =
-		emitter->waypoint ? emitter->waypoint->address : site->address + site->moved.bytes;
+	struct binary *binary = emitter->waypoint ? emitter->waypoint->binary : site->target.binary;
+	uint64_t address = emitter->waypoint ? emitter->waypoint->address
+					     : site->target.address + site->placement.moved.bytes;
 	struct instruction instruction;
 
-	return binary && emitter->routine.hook != HOOK_URETPROBE && !site->usdt &&
+	return binary && emitter->routine.hook != HOOK_URETPROBE && !site->target.usdt &&
 	       decode_instruction(binary_code(binary, address), address, &instruction) &&
 	       !instruction.is_emulated;
 }
@@ -264,9 +265,9 @@ static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
 	struct emitter emitter = start_routine(compiler, site, entry_size);
 
 	emitter.is_for_entry = true;
-	emitter.routine.plan.action = site->return_method ? ACTION_SAVE_FOR_EXIT
-				      : entry_size	  ? ACTION_SAVE_ENTRY
-							  : ACTION_WATCH_ENTRY;
+	emitter.routine.plan.action = site->placement.return_method ? ACTION_SAVE_FOR_EXIT
+				      : entry_size		    ? ACTION_SAVE_ENTRY
+								    : ACTION_WATCH_ENTRY;
 	/* In the kernel, the time also tells whether a miss came after the entry. */
 	emitter.routine.plan.needs_time = needs->time || !is_user_site(site);
 	if (entry_size) {
@@ -321,8 +322,8 @@ static struct insn recall_insn(const struct emitter *emitter, const struct entry
 	if (needs->time || needs->layout.fetches.count)
 		return insn;
 	insn.without_entry = WITHOUT_ENTRY_PASSED_IN_CHILD;
-	insn.entry_distance =
-		(int32_t)(waypoint->address - emitter->site->address - emitter->site->moved.bytes);
+	insn.entry_distance = (int32_t)(waypoint->address - emitter->site->target.address -
+					emitter->site->placement.moved.bytes);
 	return insn;
 }
 
@@ -353,7 +354,7 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 	/* A task can come into the scope during the call, as at an exec, so every entry is kept. */
 	if (entry_size)
 		emit_entry_key(&emitter);
-	if (entry_size && (site->is_return || site->tracepoint))
+	if (entry_size && (site->is_return || site->target.tracepoint))
 		emit_insn(&emitter, recall_insn(&emitter, needs));
 	emitter.has_ended = waypoint;
 	emitter.is_blind = waypoint && waypoint->kind == WAYPOINT_OPEN_JUMP;
@@ -385,10 +386,12 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 		entry_size = roundup(needs.layout.full_size, 128);
 	if (is_user_site(site) ? site->is_return : entry_size)
 		TRY(compile_entry(compiler, site, &needs, entry_size));
-	vec_each(waypoint, &site->waypoints)
+	vec_each(waypoint, &site->placement.waypoints)
 		TRY((ends_call(waypoint->kind) ? compile_hit : compile_passage)(
 			compiler, site, &needs, entry_size, waypoint));
-	return site->return_method ? NULL : compile_hit(compiler, site, &needs, entry_size, NULL);
+	return site->placement.return_method
+		       ? NULL
+		       : compile_hit(compiler, site, &needs, entry_size, NULL);
 }
 
 static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)

@@ -1,9 +1,9 @@
 /* Expressions and fetches into instructions. The vregs are used as a stack. */
-#include "compile/emitter.h"
-
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "bpf/abi/state.h"
+#include "compile/emitter.h"
 
 void emit_insn(struct emitter *emitter, struct insn insn)
 {
@@ -179,7 +179,7 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 		insn.code = OP_UNAVAILABLE;
 		break;
 	case EXPR_CONTEXT:
-		if (!emitter->site->tracepoint) {
+		if (!emitter->site->target.tracepoint) {
 			emit_register(emitter, expr->number, vreg);
 			return;
 		}
@@ -274,7 +274,7 @@ static bool is_exec_id(const struct fetch *fetch)
  */
 static bool can_see_mappings(const struct site *site)
 {
-	return !site->tracepoint || ends_with(site->tracepoint->system, "syscalls");
+	return !site->target.tracepoint || ends_with(site->target.tracepoint->system, "syscalls");
 }
 
 /* Follows the fetch with the addresses. An event needs no tag, since it has a time of its own. */

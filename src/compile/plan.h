@@ -40,24 +40,25 @@ struct probe {
 /* Each site has one such. */
 static inline bool is_main_probe(const struct probe *probe)
 {
-	return !probe->waypoint && (!probe->is_for_entry || probe->site->return_method);
+	return !probe->waypoint && (!probe->is_for_entry || probe->site->placement.return_method);
 }
 
 /* NULL in the kernel. */
 static inline struct binary *file_of(const struct probe *probe)
 {
-	return probe->waypoint ? probe->waypoint->binary : probe->site->binary;
+	return probe->waypoint ? probe->waypoint->binary : probe->site->target.binary;
 }
 
 static inline uint64_t file_offset_of(const struct probe *probe)
 {
-	return probe->waypoint ? probe->waypoint->file_offset
-			       : probe->site->file_offset + probe->site->moved.bytes;
+	return probe->waypoint
+		       ? probe->waypoint->file_offset
+		       : probe->site->target.file_offset + probe->site->placement.moved.bytes;
 }
 
 static inline uint64_t semaphore_of(const struct probe *probe)
 {
-	return probe->waypoint ? 0 : probe->site->semaphore_offset;
+	return probe->waypoint ? 0 : probe->site->target.semaphore_offset;
 }
 
 static inline uint64_t cookie_of(const struct probe *probe)

@@ -4,8 +4,6 @@
  */
 #include "compile/emitter.h"
 
-#include "arch/flow.h"
-
 static bool is_before_return(const struct emitter *emitter)
 {
 	return emitter->has_ended && emitter->waypoint->kind != WAYPOINT_RESUME;
@@ -14,7 +12,7 @@ static bool is_before_return(const struct emitter *emitter)
 static struct displacement displacement_of(const struct emitter *emitter)
 {
 	if (!emitter->waypoint && (emitter->is_for_entry || !emitter->site->is_return))
-		return emitter->site->moved;
+		return emitter->site->placement.moved;
 	return (struct displacement){.stack = is_before_return(emitter) ? RETURN_ADDRESS_SIZE : 0};
 }
 
@@ -24,9 +22,10 @@ static struct displacement displacement_of(const struct emitter *emitter)
  */
 void emit_user_address(struct emitter *emitter, uint64_t address, unsigned vreg)
 {
-	uint64_t probed = emitter->waypoint && !emitter->has_ended
-				  ? emitter->waypoint->address
-				  : emitter->site->address + emitter->site->moved.bytes;
+	uint64_t probed =
+		emitter->waypoint && !emitter->has_ended
+			? emitter->waypoint->address
+			: emitter->site->target.address + emitter->site->placement.moved.bytes;
 
 	if (emitter->has_ended)
 		emit_insn(emitter,
@@ -52,7 +51,7 @@ void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg)
 						   : 0;
 
 	if (reg == REGISTER_IP && is_before_return(emitter) &&
-	    emitter->site->return_method == RETURN_BY_WAYPOINTS) {
+	    emitter->site->placement.return_method == RETURN_BY_WAYPOINTS) {
 		emit_insn(
 			emitter,
 			(struct insn){.code = OP_BUILTIN, .vreg = vreg, .builtin = BUILTIN_CALLER});

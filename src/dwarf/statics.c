@@ -60,7 +60,7 @@ static const struct symbol *by_debug_information(struct binary *binary, uint64_t
 {
 	if (binary_debug(binary))
 		vec_each(each, candidates)
-			if (debug_unit_knows(binary->debug, address, *each))
+			if (debug_unit_knows(binary->cache.debug, address, *each))
 				return *each;
 	return NULL;
 }

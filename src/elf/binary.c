@@ -50,7 +50,7 @@ struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 		    : binary->header.e_type == ET_REL &&
 			      binary_section(binary, ".modinfo", &(GElf_Shdr){0}))
 		binary_read_as_module(binary);
-	if (binary->relocated)
+	if (binary->kernel.relocated)
 		contents_adopt(arena, -1, binary->elf);
 	*result = binary;
 	return NULL;
@@ -91,7 +91,7 @@ struct bprobe_error *binary_require_elf(const struct binary *binary)
 		return error_input("%s is not an ELF file", binary->path);
 	if (header->e_machine != ARCH_ELF_MACHINE || header->e_ident[EI_CLASS] != ELFCLASS64)
 		return error_input("%s is not a " ARCH_NAME " program", binary->path);
-	if (header->e_type != ET_EXEC && header->e_type != ET_DYN && !binary->module)
+	if (header->e_type != ET_EXEC && header->e_type != ET_DYN && !binary->kernel.module)
 		return error_input("%s is not a program or a shared library", binary->path);
 	if (!binary->segments.count)
 		return error_input("%s is damaged: it has nothing to load", binary->path);

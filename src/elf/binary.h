@@ -23,51 +23,61 @@ struct build_id {
 };
 
 /* A part of the kernel or of a module, and where it runs. */
-struct placement {
+struct running_part {
 	uint64_t linked, size, running;
+};
+
+/* What has been read from a file so far. Each member belongs to the source file beside it. */
+struct binary_cache {
+	symbol_vec symbols, *exports; /* symtab.c */
+	bool has_symbols;
+	uint64_t go_text;	 /* pclntab.c: where Go's table of functions counts from */
+	struct usdt_notes *usdt; /* usdt.c */
+	struct fde_index *fdes;	 /* cfi.c */
+	Dwarf_CFI *frames;
+	struct table unwind_rules;
+	struct got *got;		   /* got.c */
+	struct jumps *jumps;		   /* jumps.c */
+	struct table disassemblies;	   /* disassembly.c */
+	struct references *references;	   /* references.c */
+	struct debug_search *debug_search; /* debug_files.c */
+	struct debug *debug;		   /* dwarf/unit/open.c */
+	bool lacks_debug;
+	struct table sources; /* dwarf/line/source.c: a path to its lines */
+};
+
+/* For a vmlinux or a module. */
+struct kernel_file {
+	bool is_foreign;	/* it is not of the build that runs */
+	const char *module;	/* the name of a module */
+	Dwfl_Module *relocated; /* a module, with addresses that libdwfl made up */
+	VEC(struct running_part) running_parts;
 };
 
 struct binary {
 	struct arena *arena;
-	const char *path; /* as its process sees it */
-	const char *root; /* what to put before such a path to open it from here */
-	int fd;		  /* probes go on this very file, whatever happens to the path */
+	const char *path;  /* as its process sees it */
+	const char *root;  /* what to put before such a path to open it from here */
+	bool in_container; /* that root is not ours, and nothing in the file may lead out of it */
+	int fd;		   /* probes go on this very file, whatever happens to the path */
 	struct stat status;
+	/* A process that maps the original of this overlayfs copy, which was not found; or 0. */
+	pid_t unreached_user;
+
 	Elf *elf; /* NULL for a file that is not ELF */
 	struct contents *contents;
-	VEC(struct binary *) debug_files;   /* those that have been opened for it */
-	VEC(struct contents *) split_files; /* the .dwo files, which libdw opens */
 	GElf_Ehdr header;
 	VEC(GElf_Phdr) segments;
-	symbol_vec symbols;
-	bool has_symbols;
-	symbol_vec *exports;
-	struct usdt_notes *usdt;
+	uint64_t frame_index;	 /* the address of .eh_frame_hdr, or 0 */
+	const char *interpreter; /* the dynamic linker that it names, or NULL */
 
-	bool in_container; /* that root is not ours, and nothing in the file may lead out of it */
-	const struct search_paths *paths; /* may be NULL */
-	uint64_t frame_index;		  /* the address of .eh_frame_hdr, or 0 */
-	const char *interpreter;	  /* the dynamic linker that it names, or NULL */
-	struct fde_index *fdes;		  /* where it has no .eh_frame_hdr */
-	Dwarf_CFI *frames;
-	struct table unwind_rules;
-	struct slots *slots;
-	struct jumps *jumps;
-	struct table disassemblies;
-	struct references *references;
-	uint64_t go_text; /* where Go's table of functions counts from, once that is known */
-	struct debug_search *debug_search;
-	struct debug *debug;
-	bool lacks_debug;
-	struct table sources; /* a path to its lines */
-	pid_t unreached_user; /* maps the original of this overlayfs copy, which was not found; or 0
-			       */
+	const struct search_paths *paths;   /* may be NULL */
+	VEC(struct binary *) debug_files;   /* those that have been opened for it */
+	VEC(struct contents *) split_files; /* the .dwo files, which libdw opens */
 
-	bool is_kernel;		/* a vmlinux or a module */
-	bool is_foreign;	/* and not of the build that runs */
-	const char *module;	/* the name of a module */
-	Dwfl_Module *relocated; /* a module, with addresses that libdwfl made up */
-	VEC(struct placement) placements;
+	bool is_kernel;
+	struct kernel_file kernel;
+	struct binary_cache cache;
 };
 
 /* Takes the descriptor over. */

@@ -93,7 +93,7 @@ static struct fde_index *index_fdes(struct binary *binary)
 	uint32_t length;
 	struct fde fde;
 
-	if (!binary->elf || binary->module || !binary_section(binary, ".eh_frame", &header))
+	if (!binary->elf || binary->kernel.module || !binary_section(binary, ".eh_frame", &header))
 		return index;
 	for (uint64_t at = header.sh_addr; at - header.sh_addr < header.sh_size &&
 					   binary_read(binary, at, &length, sizeof(length));
@@ -107,7 +107,8 @@ static struct fde_index *index_fdes(struct binary *binary)
 /* `gcc -static` writes no index. libdw confirms the entry, whose encoding is taken on trust. */
 static bool find_without_index(struct binary *binary, uint64_t address, struct fde *fde)
 {
-	const struct fde_index *index = binary->fdes = binary->fdes ?: index_fdes(binary);
+	const struct fde_index *index = binary->cache.fdes =
+		binary->cache.fdes ?: index_fdes(binary);
 	const struct fde *found = index->all.count
 					  ? bsearch(&address, index->all.items, index->all.count,
 						    sizeof(*fde), by_extent)
@@ -168,9 +169,9 @@ static Dwarf_Frame *frame_at(struct binary *binary, uint64_t address)
 {
 	Dwarf_Frame *frame;
 
-	if (!binary->frames && (binary->frames = dwarf_getcfi_elf(binary->elf)))
-		arena_defer(binary->arena, end_frames, binary->frames);
-	return dwarf_cfi_addrframe(binary->frames, address, &frame) ? NULL : frame;
+	if (!binary->cache.frames && (binary->cache.frames = dwarf_getcfi_elf(binary->elf)))
+		arena_defer(binary->arena, end_frames, binary->cache.frames);
+	return dwarf_cfi_addrframe(binary->cache.frames, address, &frame) ? NULL : frame;
 }
 
 /* A register or the frame's address, plus a constant, and perhaps what is there. */
@@ -231,7 +232,8 @@ static void read_rule(Dwarf_Frame *frame, struct unwind_rule *rule)
 
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address)
 {
-	void **known = table_slot(binary->arena, &binary->unwind_rules, &address, sizeof(address));
+	void **known =
+		table_slot(binary->arena, &binary->cache.unwind_rules, &address, sizeof(address));
 	AUTO_FREE Dwarf_Frame *frame = *known ? NULL : frame_at(binary, address);
 	union {
 		struct unwind_rule rule;
@@ -251,14 +253,14 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t add
 const struct unwind_rule *binary_intact_unwind_rule(struct binary *binary, uint64_t address)
 {
 	const struct unwind_rule *rule =
-		table_get(&binary->unwind_rules, &address, sizeof(address));
+		table_get(&binary->cache.unwind_rules, &address, sizeof(address));
 
 	if (rule || !contents_are_intact(binary->contents))
 		return rule;
 	rule = binary_unwind_rule(binary, address);
 	if (contents_are_intact(binary->contents))
 		return rule;
-	*table_slot(binary->arena, &binary->unwind_rules, &address, sizeof(address)) = NULL;
+	*table_slot(binary->arena, &binary->cache.unwind_rules, &address, sizeof(address)) = NULL;
 	return NULL;
 }
 

@@ -157,12 +157,12 @@ static void search_by_name(struct debug_search *search, const struct binary *bin
 
 const struct debug_search *binary_debug_search(struct binary *binary)
 {
-	struct debug_search *search = binary->debug_search;
+	struct debug_search *search = binary->cache.debug_search;
 	const char *name = file_name_of(binary->path), *link;
 
 	if (search)
 		return search;
-	binary->debug_search = search = NEW(
+	binary->cache.debug_search = search = NEW(
 		binary->arena, struct debug_search, .arena = binary->arena, .paths = binary->paths,
 		.root = binary->root, .build_id = binary_build_id(binary));
 	if (binary_has_dwarf(binary))
@@ -173,13 +173,13 @@ const struct debug_search *binary_debug_search(struct binary *binary)
 	link = dwelf_elf_gnu_debuglink(binary->elf, &search->checksum);
 	search->has_checksum = link;
 	debug_search_by_build_id(search);
-	if (binary->module)
+	if (binary->kernel.module)
 		name = arena_strndup(binary->arena, name, strcspn(name, ".") + strlen(".ko"));
 	if (link || search->build_id.size)
 		search_by_name(search, binary,
 			       link ? file_name_of(link)
 				    : arena_printf(binary->arena, "%s.debug", name));
-	if (binary->module)
+	if (binary->kernel.module)
 		search_by_name(search, binary, name);
 	debug_search_servers(search);
 	if (search->found || search->symbols_only)

@@ -7,7 +7,7 @@
 
 #include <sys/param.h>
 
-#include "elf/pclntab.h"
+#include "elf/go_code.h"
 #include "elf/symtab.h"
 
 /* How far code without a size or an FDE is followed. */
@@ -147,7 +147,7 @@ static void keep_whole_transfers(struct disassembly *code)
 static struct disassembly *disassemble(struct binary *binary, struct extent extent, bool is_bounded)
 {
 	struct disassembly **known = (struct disassembly **)table_slot(
-		binary->arena, &binary->disassemblies, &extent, sizeof(extent));
+		binary->arena, &binary->cache.disassemblies, &extent, sizeof(extent));
 	struct disassembly *code = *known;
 	struct fde fde;
 

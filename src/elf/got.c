@@ -8,7 +8,7 @@ struct pointer {
 	uint64_t address, target;
 };
 
-struct slots {
+struct got {
 	got_entry_vec all;
 	struct table by_address;
 	VEC(struct pointer) pointers;
@@ -38,29 +38,29 @@ static void read_relocations(struct binary *binary, Elf_Scn *section, const GElf
 	gelf_getshdr(table, &table_header);
 	for (int index = 0; relocations && gelf_getrela(relocations, index, &relocation); index++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
-		struct got_entry slot = {.address = relocation.r_offset,
-					 .kind = GOT_OWN,
-					 .name = NULL,
-					 .target = relocation.r_addend};
+		struct got_entry got_entry = {.address = relocation.r_offset,
+					      .kind = GOT_OWN,
+					      .name = NULL,
+					      .target = relocation.r_addend};
 
 		if (type == ARCH_RELOCATION_RELATIVE)
-			vec_push(binary->arena, &binary->slots->pointers,
-				 {.address = slot.address, .target = slot.target});
+			vec_push(binary->arena, &binary->cache.got->pointers,
+				 {.address = got_entry.address, .target = got_entry.target});
 		if (symbols && GELF_R_SYM(relocation.r_info) &&
 		    gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
-			slot.name =
+			got_entry.name =
 				elf_strptr(binary->elf, table_header.sh_link, symbol.st_name) ?: "";
-		if (type == ARCH_RELOCATION_ABSOLUTE && slot.name)
-			*table_name_slot(binary->arena, &binary->slots->pointed_at, slot.name) =
-				binary;
+		if (type == ARCH_RELOCATION_ABSOLUTE && got_entry.name)
+			*table_name_slot(binary->arena, &binary->cache.got->pointed_at,
+					 got_entry.name) = binary;
 		if (type == ARCH_RELOCATION_IFUNC)
-			slot.kind = GOT_IFUNC;
-		else if (slot.name &&
+			got_entry.kind = GOT_IFUNC;
+		else if (got_entry.name &&
 			 (type == ARCH_RELOCATION_GLOBAL || type == ARCH_RELOCATION_CALL))
-			slot.kind = type == ARCH_RELOCATION_CALL ? GOT_CALL : GOT_GLOBAL;
-		else if (type != ARCH_RELOCATION_RELATIVE || !extent_holds(own, slot.address))
+			got_entry.kind = type == ARCH_RELOCATION_CALL ? GOT_CALL : GOT_GLOBAL;
+		else if (type != ARCH_RELOCATION_RELATIVE || !extent_holds(own, got_entry.address))
 			continue;
-		vec_push(binary->arena, &binary->slots->all, slot);
+		vec_push(binary->arena, &binary->cache.got->all, got_entry);
 	}
 }
 
@@ -74,51 +74,51 @@ const got_entry_vec *binary_got(struct binary *binary)
 {
 	GElf_Shdr header;
 
-	if (binary->slots)
-		return &binary->slots->all;
-	binary->slots = NEW_ARRAY(binary->arena, struct slots, 1);
+	if (binary->cache.got)
+		return &binary->cache.got->all;
+	binary->cache.got = NEW_ARRAY(binary->arena, struct got, 1);
 	for (Elf_Scn *section = NULL;
 	     !binary->is_kernel && (section = elf_nextscn(binary->elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
 		    header.sh_flags & SHF_ALLOC)
 			read_relocations(binary, section, &header);
-	return &binary->slots->all;
+	return &binary->cache.got->all;
 }
 
 uint64_t binary_pointer_at(struct binary *binary, uint64_t address)
 {
 	const struct pointer *pointer = NULL;
-	struct slots *slots;
+	struct got *got;
 	uint64_t word = 0;
 
 	if (!binary_read(binary, address, &word, sizeof(word)) || word)
 		return word;
 	binary_got(binary);
-	slots = binary->slots;
-	if (!slots->has_sorted_pointers)
-		vec_sort(&slots->pointers, by_address);
-	slots->has_sorted_pointers = true;
-	if (slots->pointers.count)
-		pointer = bsearch(&(struct pointer){.address = address}, slots->pointers.items,
-				  slots->pointers.count, sizeof(*pointer), by_address);
+	got = binary->cache.got;
+	if (!got->has_sorted_pointers)
+		vec_sort(&got->pointers, by_address);
+	got->has_sorted_pointers = true;
+	if (got->pointers.count)
+		pointer = bsearch(&(struct pointer){.address = address}, got->pointers.items,
+				  got->pointers.count, sizeof(*pointer), by_address);
 	return pointer ? pointer->target : 0;
 }
 
 bool binary_points_at(struct binary *binary, const char *name)
 {
 	binary_got(binary);
-	return table_get_name(&binary->slots->pointed_at, name);
+	return table_get_name(&binary->cache.got->pointed_at, name);
 }
 
 const struct got_entry *binary_got_entry_at(struct binary *binary, uint64_t address)
 {
 	const got_entry_vec *all = binary_got(binary);
 
-	if (!binary->slots->by_address.entries)
-		vec_each(slot, all)
-			*table_slot(binary->arena, &binary->slots->by_address, &slot->address,
-				    sizeof(slot->address)) = slot;
-	return table_get(&binary->slots->by_address, &address, sizeof(address));
+	if (!binary->cache.got->by_address.entries)
+		vec_each(got_entry, all)
+			*table_slot(binary->arena, &binary->cache.got->by_address,
+				    &got_entry->address, sizeof(got_entry->address)) = got_entry;
+	return table_get(&binary->cache.got->by_address, &address, sizeof(address));
 }
 
 const struct got_entry *binary_got_entry_behind(struct binary *binary, uint64_t address)

@@ -42,11 +42,11 @@ static void read_code(struct jumps *jumps, struct code code, uint64_t at)
 /* They are kept for one segment, which is all the code of nearly any file. */
 static const struct jumps *jumps_into_segment(struct binary *binary, uint64_t address)
 {
-	struct jumps *jumps = binary->jumps;
+	struct jumps *jumps = binary->cache.jumps;
 
 	if (jumps && extent_holds(jumps->code, address))
 		return jumps;
-	jumps = binary->jumps = NEW_ARRAY(binary->arena, struct jumps, 1);
+	jumps = binary->cache.jumps = NEW_ARRAY(binary->arena, struct jumps, 1);
 	vec_each(segment, &binary->segments) {
 		struct extent all = {.start = segment->p_vaddr,
 				     .end = segment->p_vaddr +

@@ -148,8 +148,8 @@ void binary_read_as_module(struct binary *binary)
 	if (!elf || !gelf_getehdr(elf, &binary->header) || binary->header.e_type != ET_REL)
 		return;
 	binary->elf = elf;
-	binary->relocated = module;
+	binary->kernel.relocated = module;
 	binary->is_kernel = true;
-	binary->module = binary_module_info(binary, "name") ?: name_from_path(binary);
+	binary->kernel.module = binary_module_info(binary, "name") ?: name_from_path(binary);
 	take_sections_for_segments(binary);
 }

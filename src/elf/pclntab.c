@@ -2,9 +2,7 @@
 
 #include <sys/param.h>
 
-#include "base/text.h"
 #include "elf/got.h"
-#include "elf/symtab.h"
 
 #define MAGIC_FROM_1_18 0xfffffff0
 #define MAGIC_FROM_1_20 0xfffffff1
@@ -147,7 +145,8 @@ static bool find_placed_table(struct binary *binary, struct function_table *tabl
 {
 	if (!binary_is_go(binary) || !find_table(binary, table))
 		return false;
-	table->header.text = binary->go_text = binary->go_text ?: find_text(binary, table);
+	table->header.text = binary->cache.go_text =
+		binary->cache.go_text ?: find_text(binary, table);
 	return table->header.text;
 }
 
@@ -162,7 +161,7 @@ void add_go_functions(struct binary *binary)
 		const char *name = name_of(&table, entry);
 
 		if (name)
-			vec_push(binary->arena, &binary->symbols,
+			vec_push(binary->arena, &binary->cache.symbols,
 				 {.name = name,
 				  .owner = NULL,
 				  .address = table.header.text + entry.start,
@@ -190,28 +189,7 @@ uint64_t go_argument_size(struct binary *binary, uint64_t address)
 		       : UINT64_MAX;
 }
 
-/* Every name of Go's has its package in front. A C compiler's suffixes are the only other dots. */
-static const char *go_name_at(struct binary *binary, uint64_t address)
+bool has_pclntab(struct binary *binary)
 {
-	const struct symbol *symbol =
-		binary_is_go(binary) ? function_symbol_at(binary_symbols(binary), address) : NULL;
-
-	return symbol && memchr(symbol->name, '.', symbol_source_length(symbol->name)) &&
-			       !symbol_is_cold(symbol->name)
-		       ? symbol->name
-		       : NULL;
-}
-
-bool is_go_code(struct binary *binary, uint64_t address)
-{
-	return go_name_at(binary, address);
-}
-
-bool has_go_registers(struct binary *binary, uint64_t address)
-{
-	const char *name = go_name_at(binary, address);
-
-	return name && !ends_with(name, ".abi0") &&
-	       (find_table(binary, &(struct function_table){0}) ||
-		binary_has_symbol(binary, "runtime.morestack.abi0"));
+	return find_table(binary, &(struct function_table){0});
 }

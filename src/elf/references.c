@@ -86,12 +86,12 @@ static const struct references *read_references(struct binary *binary)
 	if (all->sorted.length)
 		qsort(all->sorted.bytes, all->sorted.length / sizeof(struct reference),
 		      sizeof(struct reference), by_target);
-	return binary->references = all;
+	return binary->cache.references = all;
 }
 
 reference_vec binary_references_to(struct binary *binary, struct extent targets)
 {
-	const struct references *all = binary->references ?: read_references(binary);
+	const struct references *all = binary->cache.references ?: read_references(binary);
 	const struct reference *items = (const void *)all->sorted.bytes;
 	size_t count = all->sorted.length / sizeof(*items), low = 0, high = count;
 

@@ -146,7 +146,7 @@ static void add_tables(struct binary *binary, Elf *elf, symbol_vec *symbols, boo
 
 			if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
 				object_file = *name ? index : 0;
-			if (!binary->module || place_in_module(elf, &entry))
+			if (!binary->kernel.module || place_in_module(elf, &entry))
 				add_symbol(binary, symbols, &entry, name,
 					   is_dynamic ? version_of(&versions, index)
 						      : (struct version){0},
@@ -188,26 +188,26 @@ const symbol_vec *binary_symbols(struct binary *binary)
 	GElf_Shdr header;
 	Elf *elsewhere = NULL;
 
-	if (binary->has_symbols || !binary->elf)
-		return &binary->symbols;
-	binary->has_symbols = true;
-	add_tables(binary, binary->elf, &binary->symbols, false);
+	if (binary->cache.has_symbols || !binary->elf)
+		return &binary->cache.symbols;
+	binary->cache.has_symbols = true;
+	add_tables(binary, binary->elf, &binary->cache.symbols, false);
 	if (!binary_section(binary, ".symtab", &header) && (elsewhere = stripped_symbols(binary)))
-		add_tables(binary, elsewhere, &binary->symbols, false);
+		add_tables(binary, elsewhere, &binary->cache.symbols, false);
 	if (!binary_section(binary, ".symtab", &header) && !elsewhere)
 		add_go_functions(binary);
-	symbols_sort(&binary->symbols);
-	return &binary->symbols;
+	symbols_sort(&binary->cache.symbols);
+	return &binary->cache.symbols;
 }
 
 const symbol_vec *binary_exports(struct binary *binary)
 {
-	if (binary->exports)
-		return binary->exports;
-	binary->exports = NEW_ARRAY(binary->arena, symbol_vec, 1);
+	if (binary->cache.exports)
+		return binary->cache.exports;
+	binary->cache.exports = NEW_ARRAY(binary->arena, symbol_vec, 1);
 	if (binary->elf)
-		add_tables(binary, binary->elf, binary->exports, true);
-	return binary->exports;
+		add_tables(binary, binary->elf, binary->cache.exports, true);
+	return binary->cache.exports;
 }
 
 string_vec binary_imports(struct binary *binary)

@@ -44,7 +44,7 @@ static void add_note(struct binary *binary, const char *bytes, size_t size, uint
 		return;
 	/* Prelinking moves a file, and does not update its notes. */
 	shift = base && fixed.base ? base - fixed.base : 0;
-	vec_push(binary->arena, &binary->usdt->all,
+	vec_push(binary->arena, &binary->cache.usdt->all,
 		 {.provider = texts[0],
 		  .name = texts[1],
 		  .address = fixed.address + shift,
@@ -60,16 +60,16 @@ const struct usdt_notes *binary_usdt(struct binary *binary)
 	Elf_Data *data;
 	uint64_t base;
 
-	if (binary->usdt)
-		return binary->usdt;
-	binary->usdt = NEW_ARRAY(binary->arena, struct usdt_notes, 1);
+	if (binary->cache.usdt)
+		return binary->cache.usdt;
+	binary->cache.usdt = NEW_ARRAY(binary->arena, struct usdt_notes, 1);
 	if (!succeeded(binary_require_elf(binary)))
-		return binary->usdt;
+		return binary->cache.usdt;
 	base = binary_section(binary, ".stapsdt.base", &header) ? header.sh_addr : 0;
 	data = elf_getdata(binary_section(binary, ".note.stapsdt", &header), NULL);
 	while (data && (at = gelf_getnote(data, at, &note, &name, &description)))
 		if (note.n_type == NOTE_TYPE && note.n_namesz == sizeof("stapsdt") &&
 		    !memcmp((char *)data->d_buf + name, "stapsdt", sizeof("stapsdt")))
 			add_note(binary, (char *)data->d_buf + description, note.n_descsz, base);
-	return binary->usdt;
+	return binary->cache.usdt;
 }

@@ -9,7 +9,7 @@
 
 #include "arch/arch.h"
 #include "base/buffer.h"
-#include "bpf/plan.h"
+#include "bpf/abi/insn.h"
 
 enum expr_kind {
 	EXPR_CONSTANT,

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "elf/symtab.h"
+#include "process/file_search.h"
 
 static struct build_id build_id_in_notes(struct arena *arena, const char *path)
 {
@@ -51,7 +52,7 @@ static void place_kernel(struct images *images, struct binary *image)
 	if (succeeded(kernel_load_symbols(images->kernel)))
 		running = address_of(&images->kernel->symbols, "_stext");
 	if (linked && running)
-		vec_push(image->arena, &image->placements,
+		vec_push(image->arena, &image->kernel.running_parts,
 			 {.linked = half, .size = half, .running = half + running - linked});
 }
 
@@ -66,12 +67,12 @@ static void place_module(struct binary *image)
 
 		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
 			continue;
-		text = read_file(arena,
-				 arena_printf(arena, "/sys/module/%s/sections/%s", image->module,
-					      binary_section_name(image, &header)));
+		text = read_file(arena, arena_printf(arena, "/sys/module/%s/sections/%s",
+						     image->kernel.module,
+						     binary_section_name(image, &header)));
 		running = text ? strtoull(text, NULL, 16) : 0;
 		if (running)
-			vec_push(arena, &image->placements,
+			vec_push(arena, &image->kernel.running_parts,
 				 {.linked = header.sh_addr,
 				  .size = header.sh_size,
 				  .running = running});
@@ -80,7 +81,7 @@ static void place_module(struct binary *image)
 
 static void note_foreign(struct images *images, struct binary *image)
 {
-	image->is_foreign = true;
+	image->kernel.is_foreign = true;
 	images->foreign = images->foreign ?: image;
 }
 
@@ -112,7 +113,7 @@ struct bprobe_error *images_offline_kernel(struct images *images, struct binary 
 {
 	if (images->vmlinux_path && !images->vmlinux)
 		TRY(open_named_kernel(images));
-	*image = images->vmlinux && images->vmlinux->is_foreign ? images->vmlinux : NULL;
+	*image = images->vmlinux && images->vmlinux->kernel.is_foreign ? images->vmlinux : NULL;
 	return NULL;
 }
 
@@ -209,7 +210,7 @@ static struct debug_search *search_module(struct images *images, const char *mod
 		debug_search_try(search, "%s/%s.ko", *each, module);
 	debug_search_by_build_id(search);
 	debug_search_servers(search);
-	if (search->found && search->found->module)
+	if (search->found && search->found->kernel.module)
 		place_module(search->found);
 	return search;
 }
@@ -219,9 +220,9 @@ static bool fits_running_kernel(const struct binary *image)
 {
 	const char *magic = binary_module_info(image, "vermagic");
 
-	if (module_is_loaded(image->module))
+	if (module_is_loaded(image->kernel.module))
 		return build_id_equal(binary_build_id(image),
-				      running_build_id(image->arena, image->module));
+				      running_build_id(image->arena, image->kernel.module));
 	return magic &&
 	       starts_with(magic, arena_printf(image->arena, "%s ", running_release(image->arena)));
 }
@@ -230,7 +231,7 @@ void images_adopt_module(struct images *images, struct binary *image)
 {
 	if (!fits_running_kernel(image))
 		note_foreign(images, image);
-	else if (!image->placements.count)
+	else if (!image->kernel.running_parts.count)
 		place_module(image);
 }
 
@@ -241,7 +242,7 @@ static FALLIBLE require_module(struct images *images, const char *module, struct
 	struct debug_search *search = *slot = *slot ?: search_module(images, module);
 
 	*image = search->found;
-	if (*image && (*image)->module)
+	if (*image && (*image)->kernel.module)
 		return NULL;
 	return error_hint(
 		debug_search_failure(search, arena_printf(arena, "module %s", module)),
@@ -284,9 +285,10 @@ struct bprobe_error *images_require_running(const struct images *images)
 
 	if (!image)
 		return NULL;
-	return error_hint(
-		error_input("%s does not match the running %s: it is from another build",
-			    image->path,
-			    image->module && module_is_loaded(image->module) ? "module" : "kernel"),
-		"explain, list, lines and vars work on it all the same");
+	return error_hint(error_input("%s does not match the running %s: it is from another build",
+				      image->path,
+				      image->kernel.module && module_is_loaded(image->kernel.module)
+					      ? "module"
+					      : "kernel"),
+			  "explain, list, lines and vars work on it all the same");
 }

@@ -1,5 +1,6 @@
 #include <dwarf.h>
 
+#include "elf/go_code.h"
 #include "elf/pclntab.h"
 #include "lang/language.h"
 

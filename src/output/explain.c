@@ -9,17 +9,17 @@
 
 static const char *mechanism_of(const struct site *site, unsigned via)
 {
-	if (site->return_method)
+	if (site->placement.return_method)
 		return "ret";
 	if (is_user_site(site) && via & VIA_UPROBE_MULTI)
 		return site->is_return ? "uretprobe_multi" : "uprobe_multi";
 	if (is_kernel_code(site) && via & VIA_KPROBE_MULTI)
 		return site->is_return ? "kretprobe_multi" : "kprobe_multi";
-	if (site->fits_trampoline)
+	if (site->placement.fits_trampoline)
 		return site->is_return ? "fexit" : "fentry";
 	if (site->is_return)
 		return site_traits(site->kind)->return_name;
-	return site->is_raw ? "raw_tracepoint" : site_traits(site->kind)->name;
+	return site->placement.is_raw ? "raw_tracepoint" : site_traits(site->kind)->name;
 }
 
 void put_origin(struct buffer *out, const struct point *point)
@@ -43,11 +43,12 @@ void put_json_origin(struct buffer *out, const struct point *point)
 
 static void describe_exit(struct buffer *line, const struct site *site, const struct waypoint *exit)
 {
-	if (exit->binary == site->binary && exit->address - site->address < site->symbol_size)
-		put_format(line, "+0x%" PRIx64, exit->address - site->address);
+	if (exit->binary == site->target.binary &&
+	    exit->address - site->target.address < site->target.symbol_size)
+		put_format(line, "+0x%" PRIx64, exit->address - site->target.address);
 	else
 		put_format(line, "offset 0x%" PRIx64, exit->file_offset);
-	if (exit->binary != site->binary)
+	if (exit->binary != site->target.binary)
 		put_format(line, " in %s", file_name_of(exit->binary->path));
 	put_text(line, exit->kind == WAYPOINT_OPEN_JUMP ? " (a tail call)"
 		       : exit->kind == WAYPOINT_RESUME	? " (where a caller resumes)"
@@ -58,7 +59,7 @@ static void describe_exits(struct buffer *line, const struct site *site)
 {
 	size_t count = 0;
 
-	vec_each(waypoint, &site->waypoints) {
+	vec_each(waypoint, &site->placement.waypoints) {
 		if (!ends_call(waypoint->kind) || count++ >= EXITS_SHOWN)
 			continue;
 		put_text(line, count == 1 ? ", a uprobe on each way out: " : ", ");
@@ -72,21 +73,23 @@ static void describe_site(struct buffer *line, const struct site *site, const st
 			  unsigned via)
 {
 	put_format(line, "  %s", site->label);
-	if (site->binary)
-		put_format(line, " in %s, offset 0x%" PRIx64, site->binary->path,
-			   site->file_offset);
-	if (site->module)
-		put_format(line, " [%s]%s", site->module,
-			   site->is_deferred ? ", once that is loaded" : "");
+	if (site->target.binary)
+		put_format(line, " in %s, offset 0x%" PRIx64, site->target.binary->path,
+			   site->target.file_offset);
+	if (site->target.module)
+		put_format(line, " [%s]%s", site->target.module,
+			   site->target.is_deferred ? ", once that is loaded" : "");
 	put_origin(line, point);
 	put_format(line, ": %s", mechanism_of(site, via));
-	if (site->moved.bytes)
-		put_format(line, ", moved to +0x%" PRIx64, site->symbol_offset + site->moved.bytes);
+	if (site->placement.moved.bytes)
+		put_format(line, ", moved to +0x%" PRIx64,
+			   site->target.symbol_offset + site->placement.moved.bytes);
 	describe_exits(line, site);
-	if (site->usdt)
-		put_format(line, " on USDT %s:%s", site->usdt->provider, site->usdt->name);
-	if (site->semaphore_offset)
-		put_format(line, ", semaphore at 0x%" PRIx64, site->semaphore_offset);
+	if (site->target.usdt)
+		put_format(line, " on USDT %s:%s", site->target.usdt->provider,
+			   site->target.usdt->name);
+	if (site->target.semaphore_offset)
+		put_format(line, ", semaphore at 0x%" PRIx64, site->target.semaphore_offset);
 }
 
 void end_escaped_line(struct buffer *out, struct buffer *line)
@@ -122,12 +125,13 @@ static void put_site(struct buffer *out, const struct site *site, const struct p
 	describe_site(&line, site, point, via);
 	end_escaped_line(out, &line);
 	put_source_line(out, point);
-	if (site->method_reason) {
-		put_format(&line, "    %s, since %s", mechanism_of(site, via), site->method_reason);
+	if (site->placement.method_reason) {
+		put_format(&line, "    %s, since %s", mechanism_of(site, via),
+			   site->placement.method_reason);
 		end_escaped_line(out, &line);
 	}
-	if (site->uncovered) {
-		put_format(&line, "    it %s", site->uncovered);
+	if (site->placement.uncovered) {
+		put_format(&line, "    it %s", site->placement.uncovered);
 		end_escaped_line(out, &line);
 	}
 	vec_each(condition, &site->ir.conditions) {
@@ -188,16 +192,16 @@ static void put_json_fields(struct buffer *out, const struct site *site)
 
 static void put_json_return(struct buffer *out, const struct site *site)
 {
-	if (site->method_reason)
-		json_text_member(out, "reason", site->method_reason);
-	if (site->uncovered)
-		json_text_member(out, "uncovered", site->uncovered);
-	if (!site->return_method)
+	if (site->placement.method_reason)
+		json_text_member(out, "reason", site->placement.method_reason);
+	if (site->placement.uncovered)
+		json_text_member(out, "uncovered", site->placement.uncovered);
+	if (!site->placement.return_method)
 		return;
-	json_number_member(out, "probes", site->waypoints.count + 1);
+	json_number_member(out, "probes", site->placement.waypoints.count + 1);
 	json_open_member(out, "exits", '[');
-	vec_each(exit, &site->waypoints) {
-		if (!ends_call(exit->kind) || exit->binary != site->binary)
+	vec_each(exit, &site->placement.waypoints) {
+		if (!ends_call(exit->kind) || exit->binary != site->target.binary)
 			continue;
 		json_open(out, '"');
 		put_hex(out, exit->file_offset);
@@ -218,17 +222,18 @@ void explain_as_json(struct buffer *out, struct resolver *resolver, const struct
 		json_text_member(out, "site", site->label);
 		json_text_member(out, "function", site->function);
 		json_text_member(out, "mechanism", mechanism_of(site, resolver->via));
-		if (site->module)
-			json_text_member(out, "module", site->module);
-		if (site->binary) {
-			json_text_member(out, "file", site->binary->path);
-			json_hex_member(out, "offset", site->file_offset);
+		if (site->target.module)
+			json_text_member(out, "module", site->target.module);
+		if (site->target.binary) {
+			json_text_member(out, "file", site->target.binary->path);
+			json_hex_member(out, "offset", site->target.file_offset);
 		}
-		if (site->moved.bytes)
-			json_hex_member(out, "moved_to", site->file_offset + site->moved.bytes);
+		if (site->placement.moved.bytes)
+			json_hex_member(out, "moved_to",
+					site->target.file_offset + site->placement.moved.bytes);
 		put_json_return(out, site);
-		if (site->semaphore_offset)
-			json_hex_member(out, "semaphore", site->semaphore_offset);
+		if (site->target.semaphore_offset)
+			json_hex_member(out, "semaphore", site->target.semaphore_offset);
 		put_json_origin(out, site_point(resolver, site));
 		put_json_fields(out, site);
 		json_end_line(out);

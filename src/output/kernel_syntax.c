@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "elf/addresses.h"
+#include "dwarf/location/addresses.h"
 #include "elf/cfi.h"
 #include "elf/symtab.h"
 #include "resolve/place/hazards.h"
@@ -30,7 +30,7 @@ static const char *refuse(struct writer *writer, const char *reason)
 /* Where a name is not unique, tracefs takes the distance from the start of the kernel. */
 static bool text_offset(struct binary *image, uint64_t address, uint64_t *offset)
 {
-	if (!image || image->module)
+	if (!image || image->kernel.module)
 		return false;
 	vec_each(symbol, binary_symbols(image)) {
 		*offset = address - symbol->address;
@@ -53,7 +53,7 @@ static bool is_ambiguous(struct binary *image, const char *name)
 static const char *at_kernel_symbol(struct writer *writer, const struct expr *symbol,
 				    uint64_t offset)
 {
-	struct binary *image = writer->site->image;
+	struct binary *image = writer->site->target.image;
 	uint64_t linked = symbol->number, distance;
 	const char *name = symbol->name;
 
@@ -74,12 +74,12 @@ static const char *at_user_address(struct writer *writer, uint64_t address)
 {
 	const struct site *site = writer->site;
 
-	if (site->binary->header.e_type == ET_EXEC)
+	if (site->target.binary->header.e_type == ET_EXEC)
 		return arena_printf(writer->arena, "@0x%" PRIx64, address);
 	if (site->is_return)
 		return arena_printf(writer->arena, "@+0x%" PRIx64,
-				    address - site->address + site->file_offset);
-	return arena_printf(writer->arena, "%+" PRId64 "(%%ip)", address - site->address);
+				    address - site->target.address + site->target.file_offset);
+	return arena_printf(writer->arena, "%+" PRId64 "(%%ip)", address - site->target.address);
 }
 
 static const char *word_of(struct writer *writer, const struct expr *expr);
@@ -93,8 +93,8 @@ static const char *memory_at(struct writer *writer, const struct expr *address,
 	if (!base)
 		return arena_printf(writer->arena, "@0x%" PRIx64, offset);
 	if (base->kind == EXPR_ADDRESS)
-		return writer->site->binary ? at_user_address(writer, base->number + offset)
-					    : at_kernel_symbol(writer, base, offset);
+		return writer->site->target.binary ? at_user_address(writer, base->number + offset)
+						   : at_kernel_symbol(writer, base, offset);
 	if ((int64_t)offset != (int32_t)offset)
 		return refuse(writer, "its offset is too large");
 	if (base->kind == EXPR_LOAD && base->bits != 64)
@@ -230,7 +230,7 @@ static const char *body_of(struct writer *writer, const struct field *field)
 
 static const char *group_of(struct arena *arena, const struct site *site)
 {
-	const char *name = site->binary ? file_name_of(site->binary->path) : "";
+	const char *name = site->target.binary ? file_name_of(site->target.binary->path) : "";
 	int length = 0;
 
 	if (site->event->group)
@@ -244,13 +244,13 @@ static const char *group_of(struct arena *arena, const struct site *site)
 
 static void put_file_place(struct buffer *out, const struct site *site)
 {
-	const struct binary *binary = site->binary;
+	const struct binary *binary = site->target.binary;
 	AUTO_FREE char *real = *binary->path == '/' ? NULL : realpath(binary->path, NULL);
 
 	put_format(out, "%s%s:0x%" PRIx64, real ? "" : binary->root, real ?: binary->path,
-		   site->file_offset);
-	if (site->semaphore_offset)
-		put_format(out, "(0x%" PRIx64 ")", site->semaphore_offset);
+		   site->target.file_offset);
+	if (site->target.semaphore_offset)
+		put_format(out, "(0x%" PRIx64 ")", site->target.semaphore_offset);
 }
 
 static void put_head(struct buffer *out, struct arena *arena, const struct site *site)
@@ -261,15 +261,17 @@ static void put_head(struct buffer *out, struct arena *arena, const struct site 
 	if (site->spec->maxactive)
 		put_unsigned(out, site->spec->maxactive);
 	put_format(out, ":%s%.*s ", group_of(arena, site), EVENT_LENGTH_MAX, site->event->name);
-	if (site->binary)
+	if (site->target.binary)
 		put_file_place(out, site);
-	else if (site->is_shared_name && text_offset(site->image, site->image_address, &offset))
+	else if (site->match.is_shared_name &&
+		 text_offset(site->target.image, site->target.image_address, &offset))
 		put_format(out, "_text+%" PRIu64, offset);
-	else if (site->is_shared_name && site->address)
-		put_hex(out, site->address);
+	else if (site->match.is_shared_name && site->target.address)
+		put_hex(out, site->target.address);
 	else
-		put_format(out, "%s%s%s+%" PRIu64, site->module ?: "", site->module ? ":" : "",
-			   site->symbol, site->symbol_offset);
+		put_format(out, "%s%s%s+%" PRIu64, site->target.module ?: "",
+			   site->target.module ? ":" : "", site->target.symbol,
+			   site->target.symbol_offset);
 }
 
 static bool is_likely_harm(const struct site *site)
@@ -277,16 +279,17 @@ static bool is_likely_harm(const struct site *site)
 	struct fde fde;
 
 	return certain_uretprobe_harm(site) ||
-	       (binary_fde_at(site->binary, site->address, &fde) && fde.has_landing_pads);
+	       (binary_fde_at(site->target.binary, site->target.address, &fde) &&
+		fde.has_landing_pads);
 }
 
 static void warn_of_uretprobes(const struct notices *notices, const struct model *model)
 {
 	vec_each(site, &model->sites) {
-		if (!(*site)->return_method)
+		if (!(*site)->placement.return_method)
 			continue;
 		notify(notices, "tracefs uses a uretprobe for %s, which bprobe would not: %s",
-		       (*site)->function, (*site)->method_reason);
+		       (*site)->function, (*site)->placement.method_reason);
 		return;
 	}
 }
@@ -295,7 +298,7 @@ static FALLIBLE check_spec(const struct site *site)
 {
 	const struct spec *spec = site->spec;
 
-	if (site->tracepoint)
+	if (site->target.tracepoint)
 		return error_at(spec->place.span, "a tracepoint needs no definition in tracefs");
 	if (spec->predicate)
 		return error_hint(error_at(spec->predicate->span,
@@ -304,14 +307,15 @@ static FALLIBLE check_spec(const struct site *site)
 	if (spec->since || spec->mark || spec->aggregation.aggregates.count)
 		return error_at(spec->place.span,
 				"a definition in tracefs cannot express `since` or `=>`");
-	if (site->return_method && is_likely_harm(site))
+	if (site->placement.return_method && is_likely_harm(site))
 		return error_at(spec->place.span,
 				"tracefs would use a uretprobe, which is not safe on %s",
 				site->function);
-	if (site->moved.bytes && uprobe_obstacle(binary_code(site->binary, site->address)))
+	if (site->placement.moved.bytes &&
+	    uprobe_obstacle(binary_code(site->target.binary, site->target.address)))
 		return error_at(spec->place.span,
 				"tracefs cannot probe the first instruction of %s", site->function);
-	if (site->binary && strpbrk(site->binary->path, " \t\n#"))
+	if (site->target.binary && strpbrk(site->target.binary->path, " \t\n#"))
 		return error_at(spec->place.target_span,
 				"tracefs cannot take a path with a space or a #");
 	return NULL;

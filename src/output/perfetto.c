@@ -94,7 +94,7 @@ static bool belongs_to_thread(const struct record *record)
 {
 	const struct site *site = record->site;
 
-	if (site->in_goroutine || !header_of(record)->tid)
+	if (site->placement.in_goroutine || !header_of(record)->tid)
 		return false;
 	return site->ir.since ? is_keyed_by_thread(&site->ir.since_key) : site->is_return;
 }

@@ -32,22 +32,22 @@ static void put_kernel_site(struct printer *printer, struct buffer *out,
 			    const struct record *record)
 {
 	const struct site *site = record->site;
-	struct frame frame = {.address = site->address,
-			      .function = site->symbol,
-			      .offset = site->symbol_offset,
-			      .size = site->symbol_size,
-			      .owner = site->module};
+	struct frame frame = {.address = site->target.address,
+			      .function = site->target.symbol,
+			      .offset = site->target.symbol_offset,
+			      .size = site->target.symbol_size,
+			      .owner = site->target.module};
 
 	if (site->is_return)
 		frame = kernel_frame(&printer->decoder->symbolizer, record->time,
 				     header_of(record)->caller);
-	if (site->is_return || site->symbol_size)
+	if (site->is_return || site->target.symbol_size)
 		put_symbol(out, &frame);
 	else
 		put_text(out, site->label);
 	if (site->is_return) {
 		put_text(out, " <- ");
-		put_text(out, site->symbol);
+		put_text(out, site->target.symbol);
 	}
 }
 
@@ -63,7 +63,7 @@ static void put_site(struct printer *printer, struct buffer *out, const struct r
 			put_hex(out, header_of(record)->caller);
 			put_text(out, " <- ");
 		}
-		put_hex(out, header_of(record)->address - record->site->moved.bytes);
+		put_hex(out, header_of(record)->address - record->site->placement.moved.bytes);
 	}
 	put_char(out, ')');
 }

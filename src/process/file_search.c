@@ -105,3 +105,47 @@ void files_add_versions(struct files *files, const struct binary *binary, binary
 		add_lower_files_in_use(files, binary, list);
 	}
 }
+
+/* Without links, as /proc/PID/maps has it. Only the directory need still exist. */
+static const char *resolved_path(struct arena *arena, const char *root, const char *path)
+{
+	const char *name = file_name_of(path), *directory;
+	AUTO_CLOSE int located = locate_in_root(root, path);
+
+	if (located >= 0)
+		return read_link(arena, arena_printf(arena, "/proc/self/fd/%d", located));
+	located = locate_in_root(root, arena_strndup(arena, path, name - path));
+	directory = read_link(arena, arena_printf(arena, "/proc/self/fd/%d", located));
+	return directory ? arena_printf(arena, "%s/%s", directory, name) : NULL;
+}
+
+struct bprobe_error *files_open_path(struct files *files, const char *path, struct binary **binary)
+{
+	const char *root = root_of(files->arena, first_process(files));
+	AUTO_CLOSE int located = -1;
+
+	/* The file that a process runs wins over a newer one at the same path. */
+	if (files->pids.count) {
+		const char *real = resolved_path(files->arena, root, path);
+
+		vec_each(each, files_mapped(files)) {
+			*binary = *each;
+			if (same((*each)->path, path) || same((*each)->path, real))
+				return NULL;
+		}
+	}
+	located = locate_in_root(root, path);
+	/* A relative path is ours, or else the process's. */
+	if (located < 0 && errno == ENOENT && *root && *path != '/') {
+		const char *directory =
+			read_link(files->arena,
+				  arena_printf(files->arena, "/proc/%d/cwd", first_process(files)));
+
+		if (directory && *directory == '/' &&
+		    succeeded(files_open_path(
+			    files, arena_printf(files->arena, "%s/%s", directory, path), binary)))
+			return NULL;
+		errno = ENOENT;
+	}
+	return open_binary(files, located, root, path, binary);
+}

@@ -1,4 +1,5 @@
-/* Finds the files that a short name such as "libc" stands for, as the traced process would. */
+/* Finds the files that a path, or a short name such as "libc", stands for, as the traced process
+ * would. */
 #pragma once
 
 #include "process/files.h"
@@ -11,3 +12,5 @@ struct binary *files_find(struct files *files, const char *name);
 const char *files_suggest(struct files *files, const char *name);
 /* Adds the files that had this one's path earlier or later, and that processes in scope run. */
 void files_add_versions(struct files *files, const struct binary *binary, binary_vec *list);
+/* A regular file. With a traced process, an absolute path is that process's own. */
+FALLIBLE files_open_path(struct files *files, const char *path, struct binary **binary);

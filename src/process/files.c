@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "process/identity.h"
-#include "process/mapped_files.h"
 #include "process/mounts.h"
 #include "process/overlay.h"
 
@@ -20,7 +19,7 @@ pid_t first_process(const struct files *files)
 	return files->pids.count ? process_live_thread(files->pids.items[0]) : 0;
 }
 
-static int locate(const char *root, const char *path)
+int locate_in_root(const char *root, const char *path)
 {
 	return locate_file(*path == '/' && !starts_with(path, "/proc/") ? root : "", path);
 }
@@ -34,8 +33,8 @@ static bool is_superseded(const struct binary *binary)
 	       pread(binary->fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
 }
 
-static FALLIBLE open_binary(struct files *files, int located, const char *root, const char *path,
-			    struct binary **binary)
+struct bprobe_error *open_binary(struct files *files, int located, const char *root,
+				 const char *path, struct binary **binary)
 {
 	struct stat status;
 	int fd;
@@ -65,7 +64,7 @@ struct binary *files_try_open(struct files *files, const char *root, const char 
 {
 	AUTO_CLOSE int located = !path			 ? -1
 				 : is_foreign_root(root) ? locate_file(root, path)
-							 : locate(root, path);
+							 : locate_in_root(root, path);
 	struct binary *binary;
 
 	return located >= 0 && succeeded(open_binary(files, located, root, path, &binary)) ? binary
@@ -184,50 +183,6 @@ void add_file_once(struct files *files, binary_vec *list, struct binary *binary)
 		vec_push(files->arena, list, binary);
 }
 
-/* Without links, as /proc/PID/maps has it. Only the directory need still exist. */
-static const char *resolved_path(struct arena *arena, const char *root, const char *path)
-{
-	const char *name = file_name_of(path), *directory;
-	AUTO_CLOSE int located = locate(root, path);
-
-	if (located >= 0)
-		return read_link(arena, arena_printf(arena, "/proc/self/fd/%d", located));
-	located = locate(root, arena_strndup(arena, path, name - path));
-	directory = read_link(arena, arena_printf(arena, "/proc/self/fd/%d", located));
-	return directory ? arena_printf(arena, "%s/%s", directory, name) : NULL;
-}
-
-struct bprobe_error *files_open_path(struct files *files, const char *path, struct binary **binary)
-{
-	const char *root = root_of(files->arena, first_process(files));
-	AUTO_CLOSE int located = -1;
-
-	/* The file that a process runs wins over a newer one at the same path. */
-	if (files->pids.count) {
-		const char *real = resolved_path(files->arena, root, path);
-
-		vec_each(each, files_mapped(files)) {
-			*binary = *each;
-			if (same((*each)->path, path) || same((*each)->path, real))
-				return NULL;
-		}
-	}
-	located = locate(root, path);
-	/* A relative path is ours, or else the process's. */
-	if (located < 0 && errno == ENOENT && *root && *path != '/') {
-		const char *directory =
-			read_link(files->arena,
-				  arena_printf(files->arena, "/proc/%d/cwd", first_process(files)));
-
-		if (directory && *directory == '/' &&
-		    succeeded(files_open_path(
-			    files, arena_printf(files->arena, "%s/%s", directory, path), binary)))
-			return NULL;
-		errno = ENOENT;
-	}
-	return open_binary(files, located, root, path, binary);
-}
-
 const char *find_on_path(struct arena *arena, const char *root, const char *name)
 {
 	char *directories = arena_strdup(arena, getenv("PATH") ?: "/usr/bin:/bin"), *directory;
@@ -235,7 +190,7 @@ const char *find_on_path(struct arena *arena, const char *root, const char *name
 
 	while ((directory = strsep(&directories, ":"))) {
 		const char *path = arena_printf(arena, "%s/%s", *directory ? directory : ".", name);
-		AUTO_CLOSE int located = locate(root, path);
+		AUTO_CLOSE int located = locate_in_root(root, path);
 
 		if (located >= 0 && !fstat(located, &status) && S_ISREG(status.st_mode) &&
 		    !faccessat(located, "", X_OK, AT_EMPTY_PATH))

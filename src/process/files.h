@@ -22,8 +22,6 @@ struct files {
 	struct table linker_caches; /* by root */
 };
 
-/* A regular file. With a traced process, an absolute path is that process's own. */
-FALLIBLE files_open_path(struct files *files, const char *path, struct binary **binary);
 /* NULL for any failure. `root` is "", or a process's /proc/PID/root. `path` may be NULL. */
 struct binary *files_try_open(struct files *files, const char *root, const char *path);
 bool holds_file(const binary_vec *files, const struct binary *binary);
@@ -44,3 +42,7 @@ const cached_library_vec *files_linker_cache(struct files *files, const char *ro
 const char *root_of(struct arena *arena, pid_t pid);
 /* 0 if no process is traced. */
 pid_t first_process(const struct files *files);
+/* An O_PATH descriptor of the path under that root, or -1 with errno set. */
+int locate_in_root(const char *root, const char *path);
+FALLIBLE open_binary(struct files *files, int located, const char *root, const char *path,
+		     struct binary **binary);

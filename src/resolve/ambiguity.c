@@ -20,7 +20,7 @@ static FALLIBLE resolve_irs(struct resolver *resolver, struct model *model, cons
 		(*site)->spec = reading->spec;
 		error = resolve_ir(resolver, model, *site,
 				   &reading->aggregations[reading->sites.count]);
-		if (error && !(*site)->is_optional)
+		if (error && !(*site)->match.is_optional)
 			return error;
 		if (!error)
 			place_cheaply(resolver, *vec_push(resolver->arena, &reading->sites, *site));
@@ -73,7 +73,7 @@ static bool names_function(struct resolver *resolver, const struct spec *spec, b
 	resolver->notices = &(struct notices){0};
 	is_function = succeeded(find_sites(&search));
 	resolver->notices = notices;
-	*has_variable = is_function && search.found.items[0]->tracepoint;
+	*has_variable = is_function && search.found.items[0]->target.tracepoint;
 	if (is_function && !*has_variable)
 		site_variables(resolver, search.found.items[0], &variables);
 	vec_each(variable, &variables)

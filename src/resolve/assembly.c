@@ -41,15 +41,16 @@ static struct event *default_event(struct assembly *assembly, struct table *of_s
 				   const struct site *site)
 {
 	const struct spec *spec = site->spec;
-	const char *function = site->usdt ? site->usdt->name
+	const char *function = site->target.usdt ? site->target.usdt->name
 			       : spec->place.is_glob && !same(spec->place.name, site->function)
 				       ? site->function
-			       : site->tracepoint ? site->function
-						  : spec->place.name;
+			       : site->target.tracepoint ? site->function
+							 : spec->place.name;
 	const char *stem = default_event_name(assembly->arena, spec, function), *name = stem;
-	void **known = table_name_slot(assembly->arena, of_spec,
-				       arena_printf(assembly->arena, "%s:%s",
-						    site->usdt ? site->usdt->provider : "", stem));
+	void **known = table_name_slot(
+		assembly->arena, of_spec,
+		arena_printf(assembly->arena, "%s:%s",
+			     site->target.usdt ? site->target.usdt->provider : "", stem));
 
 	while (!*known && table_get_name(&assembly->in_use, name))
 		name = arena_printf(assembly->arena, "%s_%u", stem, next_number(assembly, stem));
@@ -128,9 +129,9 @@ static FALLIBLE check_duplicate(struct assembly *assembly, const struct site *si
 	const struct spec *spec = site->spec;
 	void **seen;
 
-	put_format(&identity, "%zu %p %s %s %llu %s", site->event->index, (void *)site->binary,
-		   site->module ?: "", site->label, (unsigned long long)site->address,
-		   spec_body(&scratch, spec));
+	put_format(&identity, "%zu %p %s %s %llu %s", site->event->index,
+		   (void *)site->target.binary, site->target.module ?: "", site->label,
+		   (unsigned long long)site->target.address, spec_body(&scratch, spec));
 	seen = table_name_slot(assembly->arena, &assembly->places, buffer_text(&identity));
 	if (*seen && *seen != spec)
 		return error_at(spec->place.span, "event %s already has this very probe",

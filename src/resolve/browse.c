@@ -82,7 +82,7 @@ struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place
 		struct listing listing = {.file = scope->file,
 					  .function = scope->function,
 					  .first_line = scope->function ? scope->first_line : 0};
-		line_vec with_code = debug_scope_lines(binary->debug, scope);
+		line_vec with_code = debug_scope_lines(binary->cache.debug, scope);
 		string_vec text = {0};
 		AUTO_ERROR struct bprobe_error *missing = source_read(binary, scope->file, &text);
 
@@ -93,7 +93,7 @@ struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place
 		list_scope(resolver->arena, place, &with_code, &text, &listing);
 		vec_push(resolver->arena, listings, listing);
 	}
-	return error_locate(debug_trouble(binary->debug), place->span);
+	return error_locate(debug_trouble(binary->cache.debug), place->span);
 }
 
 struct bprobe_error *browse_variables(struct resolver *resolver, const struct place *place,
@@ -153,13 +153,14 @@ static FALLIBLE site_in_target(struct resolver *resolver, const struct place *pl
 
 	TRY(find_code_file(resolver, place, &binary));
 	*site = (struct site){.kind = SITE_KERNEL,
-			      .module = binary ? binary->module : place->target};
+			      .target.module = binary ? binary->kernel.module : place->target};
 	if (!binary)
 		return NULL;
 	TRY(binary_require_elf(binary));
-	*(binary->is_kernel ? &site->image : &site->binary) = binary;
+	*(binary->is_kernel ? &site->target.image : &site->target.binary) = binary;
 	site->kind = binary->is_kernel ? SITE_KERNEL : SITE_USER;
-	return binary->is_kernel && !binary->module ? NULL : binary_require_debug(binary, &debug);
+	return binary->is_kernel && !binary->kernel.module ? NULL
+							   : binary_require_debug(binary, &debug);
 }
 
 static const struct type *find_in_site(struct resolver *resolver, const struct site *site,
@@ -187,11 +188,11 @@ struct bprobe_error *browse_type(struct resolver *resolver, const char *text,
 
 	TRY(site_in_target(resolver, &place, site));
 	*type = find_in_site(resolver, site, tag->kind, suggestion.typed);
-	if (!*type && !place.target && !site->image) {
+	if (!*type && !place.target && !site->target.image) {
 		/* With a traced process, the type may well be one of its own. */
 		vec_each(binary, files_mapped(&resolver->files))
 			if (!*type && binary_debug(*binary))
-				*type = debug_find_type((*binary)->debug, NULL, tag->kind,
+				*type = debug_find_type((*binary)->cache.debug, NULL, tag->kind,
 							suggestion.typed);
 	}
 	if (*type) {

@@ -22,13 +22,13 @@ static FALLIBLE parse(struct arena *arena, const char *text, struct spec **spec)
 /* Of a return's probes, the entry keeps those that tell a turn of a loop from a call. */
 static void make_entry(struct arena *arena, struct site *site)
 {
-	waypoint_vec all = site->waypoints;
+	waypoint_vec all = site->placement.waypoints;
 
-	site->return_method = RETURN_BY_KERNEL;
-	site->waypoints = (waypoint_vec){0};
+	site->placement.return_method = RETURN_BY_KERNEL;
+	site->placement.waypoints = (waypoint_vec){0};
 	vec_each(waypoint, &all)
 		if (waypoint->kind == WAYPOINT_LOOP)
-			vec_push(arena, &site->waypoints, *waypoint);
+			vec_push(arena, &site->placement.waypoints, *waypoint);
 }
 
 /* A node that the user did not write. An error in it points at the place. */
@@ -84,7 +84,7 @@ static struct spec *spec_of_return(struct resolver *resolver, const struct site 
 	    !(type_is(prototype->target, TYPE_VOID) || type_is_composite(prototype->target)))
 		add_field(arena, spec, "ret",
 			  NODE(arena, spec, .kind = NODE_BUILTIN, .name = "retval"), NULL);
-	if (site->return_method)
+	if (site->placement.return_method)
 		add_register(arena, spec, "returned", REGISTER_RESULT);
 	if (!keep)
 		return spec;
@@ -119,18 +119,19 @@ static FALLIBLE add_half(struct building *building, const struct site *found,
 static FALLIBLE add_function(struct building *building, const struct site *site)
 {
 	struct resolver *resolver = building->resolver;
-	void **known = table_name_slot(
-		resolver->arena, &building->functions,
-		arena_printf(resolver->arena, "%p %s %llx", (void *)site->binary,
-			     site->address ? "" : site->label, (unsigned long long)site->address));
+	void **known = table_name_slot(resolver->arena, &building->functions,
+				       arena_printf(resolver->arena, "%p %s %llx",
+						    (void *)site->target.binary,
+						    site->target.address ? "" : site->label,
+						    (unsigned long long)site->target.address));
 
 	if (*known)
 		return NULL;
 	*known = building;
-	if (site->in_goroutine)
+	if (site->placement.in_goroutine)
 		return error_input("a graph follows threads, and %s runs in a goroutine",
 				   site->function);
-	if (!site->at_entry || !site->is_return)
+	if (!site->target.at_entry || !site->is_return)
 		return error_input("the calls of %s cannot be followed to their returns",
 				   site->function);
 	if (building->model->sites.count + 2 > SITE_COUNT_MAX)
@@ -166,7 +167,8 @@ static FALLIBLE add_calls(struct building *building, const char *pattern, bool i
 {
 	struct arena *arena = building->resolver->arena;
 	const struct site *root = building->model->sites.items[0];
-	const char *target = root->binary && !has_target(pattern) ? root->spec->place.target : NULL;
+	const char *target =
+		root->target.binary && !has_target(pattern) ? root->spec->place.target : NULL;
 	void **known = table_name_slot(arena, &building->patterns, pattern);
 	struct bprobe_error *error;
 	site_vec found = {0};
@@ -183,7 +185,7 @@ static FALLIBLE add_calls(struct building *building, const char *pattern, bool i
 		return error;
 	error_discard(error);
 	vec_each(site, &found) {
-		(*site)->is_optional |= is_chosen;
+		(*site)->match.is_optional |= is_chosen;
 		TRY(add_function(building, *site));
 	}
 	return NULL;

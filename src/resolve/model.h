@@ -132,46 +132,65 @@ enum return_method {
 	RETURN_BY_WAYPOINTS,
 };
 
-/* One instruction, or one tracepoint. */
-struct site {
-	enum site_kind kind;
-	bool is_return;
-	bool at_entry;	     /* the first instruction of `symbol`: the return address is on top */
-	bool is_optional;    /* from a glob: if the kernel refuses it, the others go on */
-	bool is_deferred;    /* in a module that is not loaded */
-	bool is_raw;	     /* a tracepoint whose raw arguments are read */
-	bool is_unchecked;   /* nothing in its file shows that an instruction starts there */
-	bool is_shared_name; /* other functions have this symbol's name too */
+/* How the user's place led to a site. */
+struct site_match {
+	bool is_optional;	    /* from a glob: if the kernel refuses it, the others go on */
+	bool is_clone;		    /* of the function that the user named */
+	bool is_shared_name;	    /* other functions have this symbol's name too */
+	bool is_unchecked;	    /* nothing in its file shows that an instruction starts there */
+	const struct point *point;  /* if it was found through debug information; see site_point */
+	const struct site *sibling; /* the next site of the same place, in a ring; not for a glob */
+};
 
-	const char *function; /* as the user knows it: the value of $func */
-	const char *symbol;   /* what the address is in, or NULL */
+/* What is probed. */
+struct site_target {
+	const char *symbol; /* what the address is in, or NULL */
 	uint64_t symbol_offset, symbol_size;
-	uint64_t address;  /* in a file, as it was linked; in the kernel, as it runs, if known */
-	const char *label; /* "vfs_read+0x0" */
-	const char *module;
+	uint64_t address; /* in a file, as it was linked; in the kernel, as it runs, if known */
+	bool at_entry;	  /* the first instruction of `symbol`, before any frame is made */
+
+	/* In a program. */
 	struct binary *binary;
 	uint64_t file_offset, semaphore_offset;
 	const struct usdt_note *usdt;
+
+	/* In the kernel. */
+	const char *module;
+	bool is_deferred; /* that module is not loaded */
 	struct tracepoint *tracepoint;
 	struct binary *image; /* the vmlinux or module file that it was found in, or NULL */
 	uint64_t image_address;
-	const struct point *point;  /* if it was found through debug information; see site_point */
-	const struct site *sibling; /* the next site of the same place, in a ring; not for a glob */
-	bool is_clone;		    /* of `function`, which the user named */
+};
+
+/* Where the probes for a site really go, and by which mechanism. */
+struct site_placement {
 	struct displacement moved;
 	bool is_moved_for_speed; /* and no further than `needed_move` otherwise */
 	struct displacement needed_move;
+	bool is_raw;	      /* a tracepoint whose raw arguments are read */
+	bool fits_trampoline; /* until the kernel refuses it one */
+
+	/* For a return in a program. */
 	enum return_method return_method;
-	const char *method_reason; /* why a program's return has that one */
+	const char *method_reason; /* why it has that one */
 	waypoint_vec waypoints;	   /* which a pinned set does not store */
 	const char *uncovered;	   /* which calls they give no result for, and why; or NULL */
 	const char *slowed;	   /* a function behind the GOT that they are in; or NULL */
 	bool in_goroutine;
-	bool fits_trampoline; /* until the kernel refuses it one */
+};
 
+/* One instruction, or one tracepoint. */
+struct site {
 	size_t index;
+	enum site_kind kind;
+	bool is_return;
+	const char *function; /* as the user knows it: the value of $func */
+	const char *label;    /* "vfs_read+0x0" */
 	const struct spec *spec;
 	struct event *event;
+	struct site_match match;
+	struct site_target target;
+	struct site_placement placement;
 	struct probe_ir ir;
 };
 
@@ -232,7 +251,7 @@ static inline size_t mark_index(const struct model *model, const struct mark *ma
 /* An entry can have them too, against a loop. */
 static inline bool has_waypoints(const struct site *site)
 {
-	return site->return_method || site->waypoints.count;
+	return site->placement.return_method || site->placement.waypoints.count;
 }
 
 static inline bool ends_call(enum waypoint_kind kind)
@@ -243,7 +262,7 @@ static inline bool ends_call(enum waypoint_kind kind)
 /* Whether a call can be anywhere but in the function's own code, or pass its entry again. */
 static inline bool is_chained(const struct site *site)
 {
-	vec_each(waypoint, &site->waypoints)
+	vec_each(waypoint, &site->placement.waypoints)
 		if (waypoint->kind != WAYPOINT_RETURN)
 			return true;
 	return false;

@@ -145,7 +145,7 @@ struct bprobe_error *resolve_ir(struct resolver *resolver, struct model *model, 
 	if (!evaluation.needs_raw_arguments)
 		return NULL;
 	/* That changes where the format's fields come from. */
-	site->is_raw = true;
+	site->placement.is_raw = true;
 	evaluation = (struct evaluation){
 		.resolver = resolver, .arena = resolver->arena, .spec = site->spec, .site = site};
 	return resolve_once(&evaluation, model, aggregation);

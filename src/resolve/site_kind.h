@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "bpf/plan.h"
+#include "bpf/abi/config.h"
 
 enum site_kind {
 	SITE_KERNEL,

@@ -33,7 +33,7 @@ static void add_source(struct binary *binary, uint64_t linked, struct frame own,
 		       struct buffer *frames)
 {
 	inlined_call_vec calls = binary_debug(binary) && (own.offset || !own.symbol)
-					 ? debug_inlined_calls(binary->debug, linked)
+					 ? debug_inlined_calls(binary->cache.debug, linked)
 					 : (inlined_call_vec){0};
 
 	add_line(&own, binary, linked);

@@ -1,7 +1,7 @@
 #include "stack/kernel_frames.h"
 
 #include "base/text.h"
-#include "elf/addresses.h"
+#include "dwarf/location/addresses.h"
 #include "elf/symtab.h"
 #include "kernel/module_names.h"
 #include "stack/locator.h"
@@ -55,11 +55,11 @@ bool add_kernel_frames(const struct frame_query *query)
 	at_probe.address -= is_after_trap ? BREAKPOINT_SIZE : 0;
 	frame = kernel_frame_with_line(query->symbolizer, record->time, at_probe.address);
 	/* An init function has left the kernel's symbols by now. */
-	if (is_after_trap && !frame.function && site->module && !site->event->aggregation)
-		frame = (struct frame){.function = site->symbol,
-				       .offset = site->symbol_offset,
-				       .size = site->symbol_size,
-				       .owner = site->module};
+	if (is_after_trap && !frame.function && site->target.module && !site->event->aggregation)
+		frame = (struct frame){.function = site->target.symbol,
+				       .offset = site->target.symbol_offset,
+				       .size = site->target.symbol_size,
+				       .owner = site->target.module};
 	add_frame(&at_probe, frame);
 	return true;
 }

@@ -28,7 +28,7 @@ static size_t count_above_tracepoint(const struct site *site, const struct frame
 {
 	size_t programs = 0, glue = 0;
 
-	if (is_kernel_code(site) && count && same(frames[0].function, site->symbol))
+	if (is_kernel_code(site) && count && same(frames[0].function, site->target.symbol))
 		return 0;
 	while (programs < count &&
 	       (may_be_program(&frames[programs]) || matches(&frames[programs], "bpf_loop")))

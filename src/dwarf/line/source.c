@@ -30,7 +30,7 @@ static char *find_text(const struct binary *binary, const char *path)
 
 struct bprobe_error *source_read(struct binary *binary, const char *path, string_vec *lines)
 {
-	void **known = table_name_slot(binary->arena, &binary->sources, path);
+	void **known = table_name_slot(binary->arena, &binary->cache.sources, path);
 	char *text = *known ? NULL : find_text(binary, path), *line;
 	string_vec *read = *known = *known ?: NEW(binary->arena, string_vec, .items = 0);
 

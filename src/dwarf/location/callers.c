@@ -5,11 +5,11 @@
  */
 #include "dwarf/function.h"
 #include "dwarf/line/line.h"
+#include "dwarf/location/addresses.h"
 #include "dwarf/location/registers.h"
 #include "dwarf/location/values.h"
 #include "dwarf/reader.h"
 #include "dwarf/unit/die.h"
-#include "elf/addresses.h"
 
 /* Each call makes the probe longer. */
 #define CALL_COUNT_MAX 4

@@ -8,6 +8,7 @@
 #include "dwarf/reader.h"
 #include "dwarf/type.h"
 #include "dwarf/unit/die.h"
+#include "elf/go_code.h"
 #include "elf/pclntab.h"
 
 struct assignment {

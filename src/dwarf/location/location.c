@@ -1,11 +1,11 @@
 /* Which of a variable's locations holds at a point, and the value that its pieces make up. */
 #include <sys/param.h>
 
+#include "dwarf/location/addresses.h"
 #include "dwarf/location/values.h"
 #include "dwarf/reader.h"
 #include "dwarf/type.h"
 #include "dwarf/unit/die.h"
-#include "elf/addresses.h"
 
 #define CONSTANT_SIZE_MAX 1024
 

@@ -1,12 +1,12 @@
 /* The operations that push a constant, an address, a register or the base of the frame. */
 #include <sys/param.h>
 
+#include "dwarf/location/addresses.h"
 #include "dwarf/location/evaluator.h"
 #include "dwarf/location/registers.h"
 #include "dwarf/location/values.h"
 #include "dwarf/type.h"
 #include "dwarf/unit/die.h"
-#include "elf/addresses.h"
 
 /* A location that is no list speaks of the body, where the prologue has set up the frame. */
 static const struct expr *dwarf_register(struct evaluator *evaluator, uint64_t number)

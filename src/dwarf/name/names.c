@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "dwarf/line/rows.h"
+#include "dwarf/location/addresses.h"
 #include "dwarf/location/values.h"
 #include "dwarf/name/search.h"
 #include "dwarf/type.h"
 #include "dwarf/unit/die.h"
 #include "dwarf/unit/units.h"
-#include "elf/addresses.h"
 #include "elf/symtab.h"
 #include "ir/namesakes.h"
 

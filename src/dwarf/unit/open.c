@@ -35,8 +35,8 @@ static FALLIBLE open_dwarf(struct binary *file, Dwarf **dwarf)
 	Dwarf_Addr bias;
 
 	TRY(decompress_zstd(&file));
-	if (file->relocated) {
-		*dwarf = dwfl_module_getdwarf(file->relocated, &bias);
+	if (file->kernel.relocated) {
+		*dwarf = dwfl_module_getdwarf(file->kernel.relocated, &bias);
 	} else {
 		*dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 		arena_defer(file->arena, end_dwarf, *dwarf);
@@ -44,7 +44,7 @@ static FALLIBLE open_dwarf(struct binary *file, Dwarf **dwarf)
 	TRY(check_compression(file));
 	if (!*dwarf)
 		return error_input("the debug information in %s is damaged: %s", file->path,
-				   file->relocated ? dwfl_errmsg(-1) : dwarf_errmsg(-1));
+				   file->kernel.relocated ? dwfl_errmsg(-1) : dwarf_errmsg(-1));
 	return NULL;
 }
 
@@ -124,23 +124,23 @@ static FALLIBLE open_debug(struct binary *binary)
 		binary->arena, arena_printf(binary->arena, "/proc/self/fd/%d", search->found->fd)));
 	debug->exception_frames = dwarf_getcfi_elf(binary->elf);
 	arena_defer(binary->arena, end_frames, debug->exception_frames);
-	binary->debug = debug;
+	binary->cache.debug = debug;
 	return NULL;
 }
 
 struct bprobe_error *binary_require_debug(struct binary *binary, struct debug **debug)
 {
-	if (!binary->debug)
+	if (!binary->cache.debug)
 		TRY(open_debug(binary));
-	*debug = binary->debug;
+	*debug = binary->cache.debug;
 	return NULL;
 }
 
 struct debug *binary_debug(struct binary *binary)
 {
-	if (!binary->debug && !binary->lacks_debug)
-		binary->lacks_debug = !succeeded(open_debug(binary));
-	return binary->debug;
+	if (!binary->cache.debug && !binary->cache.lacks_debug)
+		binary->cache.lacks_debug = !succeeded(open_debug(binary));
+	return binary->cache.debug;
 }
 
 struct bprobe_error *debug_trouble(const struct debug *debug)

@@ -40,7 +40,7 @@ static void release_pages(struct debug *debug, Dwarf_Off start, Dwarf_Off end)
 	struct bytes info;
 	size_t size = 0;
 
-	if (start / RESIDENT_SIZE_MAX == end / RESIDENT_SIZE_MAX || debug->binary->module)
+	if (start / RESIDENT_SIZE_MAX == end / RESIDENT_SIZE_MAX || debug->binary->kernel.module)
 		return;
 	info = section_bytes(debug->dwarf, "info");
 	file = (uintptr_t)elf_rawfile(dwarf_getelf(debug->dwarf), &size);

@@ -39,8 +39,8 @@ static int link_single(struct engine *engine, int program, const struct probe *p
 /* Of several kernel functions with one name, the kernel may keep kprobes away from only some. */
 static bool may_be_refused(const struct site *site)
 {
-	return site->is_optional ||
-	       (is_kernel_code(site) && site->sibling && site->sibling != site);
+	return site->match.is_optional ||
+	       (is_kernel_code(site) && site->match.sibling && site->match.sibling != site);
 }
 
 static FALLIBLE refuse(struct attaching *state, const struct site *site, int code)

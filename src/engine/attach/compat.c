@@ -91,7 +91,8 @@ int create_multi_link(int program, const probe_vec *probes, bool is_return, pid_
 	for (size_t index = 0; index < count; index++) {
 		const struct site *site = probes->items[index]->site;
 
-		places[index] = binary ? file_offset_of(probes->items[index]) : site->address;
+		places[index] =
+			binary ? file_offset_of(probes->items[index]) : site->target.address;
 		semaphores[index] = semaphore_of(probes->items[index]);
 		cookies[index] = cookie_of(probes->items[index]);
 	}

@@ -40,10 +40,11 @@ static int write_command(const struct engine *engine, const char *file, const ch
 
 static const char *place_of(struct arena *arena, const struct site *site)
 {
-	if (site->address && (!site->module || site->is_shared_name))
-		return arena_printf(arena, "0x%" PRIx64, site->address);
-	return arena_printf(arena, "%s%s%s+%" PRIu64, site->module ?: "", site->module ? ":" : "",
-			    site->symbol, site->symbol_offset);
+	if (site->target.address && (!site->target.module || site->match.is_shared_name))
+		return arena_printf(arena, "0x%" PRIx64, site->target.address);
+	return arena_printf(arena, "%s%s%s+%" PRIu64, site->target.module ?: "",
+			    site->target.module ? ":" : "", site->target.symbol,
+			    site->target.symbol_offset);
 }
 
 /* A definition takes each program only once, so a run numbers its probes at one place. */
@@ -109,17 +110,18 @@ int open_dynamic_kprobe(struct engine *engine, const struct site *site, bool is_
 					 site->spec->maxactive ?: MIN(fair_share, MAXACTIVE_MAX))
 			  : "p";
 	const char *place = place_of(arena, site);
-	const char *name = name_of(engine, kind, site->symbol, place);
+	const char *name = name_of(engine, kind, site->target.symbol, place);
 	int fd;
 
 	/* By its name, the kernel could pick the wrong one of the two. */
 	errno = EADDRNOTAVAIL;
-	if (site->is_shared_name && !site->address && site->module)
+	if (site->match.is_shared_name && !site->target.address && site->target.module)
 		return -1;
 	/* Without tracefs, a return probe still works with the kernel's own small maxactive. */
 	if (!open_tracefs(engine) || faccessat(engine->tracefs, "kprobe_events", W_OK, AT_EACCESS))
-		return site->is_deferred || site->spec->maxactive ? -1
-								  : open_kprobe(site, is_return);
+		return site->target.is_deferred || site->spec->maxactive
+			       ? -1
+			       : open_kprobe(site, is_return);
 	attachment->dynamic_event = name;
 	fd = define_and_open(engine, "kprobe_events", kind, place, 0, attachment);
 	if (fd >= 0)

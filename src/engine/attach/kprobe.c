@@ -26,11 +26,11 @@ static bool needs_dynamic_event(const struct probe *probe)
 	const struct site *site = probe->site;
 
 	/* Only a dynamic event is armed again when its module comes back. */
-	if (site->module && !site->is_shared_name && !site->is_optional)
+	if (site->target.module && !site->match.is_shared_name && !site->match.is_optional)
 		return true;
 	/* The PMU cannot set a maxactive, and its own loses the returns of all but a few sleepers.
 	 */
-	return site->is_deferred || (site->is_return && !probe->is_for_entry);
+	return site->target.is_deferred || (site->is_return && !probe->is_for_entry);
 }
 
 static int link_kprobe(struct engine *engine, const struct probe *probe,
@@ -47,16 +47,17 @@ static int link_kprobe(struct engine *engine, const struct probe *probe,
 
 static FALLIBLE explain(int code, const struct site *site)
 {
-	if (site->is_deferred && code == EADDRNOTAVAIL)
+	if (site->target.is_deferred && code == EADDRNOTAVAIL)
 		return error_input("%s has several functions named %s, which can be probed only "
 				   "once it is loaded",
-				   site->module, site->symbol);
+				   site->target.module, site->target.symbol);
 	if (code == ENOENT || code == EADDRNOTAVAIL)
-		return error_input("the kernel has no single function %s any more", site->symbol);
-	if (site->is_shared_name && site->address)
+		return error_input("the kernel has no single function %s any more",
+				   site->target.symbol);
+	if (site->match.is_shared_name && site->target.address)
 		return error_input("%s at 0x%" PRIx64
 				   " cannot be probed: the kernel keeps kprobes away from it",
-				   site->label, site->address);
+				   site->label, site->target.address);
 	return error_input("%s cannot be probed: the kernel keeps kprobes away from it",
 			   site->label);
 }
@@ -97,10 +98,12 @@ static bool fits_multi(struct engine *engine, const struct load_group *group,
 	const struct site *site = probe->site;
 	void **taken;
 
-	if (!(site->is_optional || group->needs_multi) || !site->address || site->symbol_offset ||
-	    site->spec->maxactive || !multi_link_has_registers(engine, probe))
+	if (!(site->match.is_optional || group->needs_multi) || !site->target.address ||
+	    site->target.symbol_offset || site->spec->maxactive ||
+	    !multi_link_has_registers(engine, probe))
 		return false;
-	taken = table_slot(&engine->arena, addresses, &site->address, sizeof(site->address));
+	taken = table_slot(&engine->arena, addresses, &site->target.address,
+			   sizeof(site->target.address));
 	return !*taken && (*taken = (void *)site);
 }
 

@@ -37,12 +37,13 @@ static pending_vec find_misraised(struct arena *arena, const struct model *model
 
 	vec_each(each, &model->sites) {
 		const struct site *site = *each;
-		const uint64_t key[] = {(uintptr_t)site->binary, site->semaphore_offset};
+		const uint64_t key[] = {(uintptr_t)site->target.binary,
+					site->target.semaphore_offset};
 		void **known;
 
-		if (!site->binary || !site->semaphore_offset ||
-		    !is_mapped_twice(site->binary, site->semaphore_offset) ||
-		    !holds_file(files_mapped(files), site->binary))
+		if (!site->target.binary || !site->target.semaphore_offset ||
+		    !is_mapped_twice(site->target.binary, site->target.semaphore_offset) ||
+		    !holds_file(files_mapped(files), site->target.binary))
 			continue;
 		known = table_slot(arena, &seen, key, sizeof(key));
 		*known = *known ?: vec_push(arena, &sites, site);
@@ -72,15 +73,17 @@ static uint16_t count_breakpoints(const struct model *model, const struct site *
 
 	vec_each(each, &model->sites) {
 		const struct site *site = *each;
-		uint64_t offset = site->file_offset + site->moved.bytes;
+		uint64_t offset = site->target.file_offset + site->placement.moved.bytes;
 		void **known;
 
-		if (site->binary != one->binary || site->semaphore_offset != one->semaphore_offset)
+		if (site->target.binary != one->target.binary ||
+		    site->target.semaphore_offset != one->target.semaphore_offset)
 			continue;
 		known = table_slot(&arena, &seen, &offset, sizeof(offset));
 		vec_each(mapping, mappings)
 			count += !*known &&
-				 is_mapping_of(mapping, site->binary->fd, &site->binary->status) &&
+				 is_mapping_of(mapping, site->target.binary->fd,
+					       &site->target.binary->status) &&
 				 !mapping->is_writable &&
 				 offset - mapping->offset < mapping->end - mapping->start;
 		*known = *each;
@@ -93,7 +96,8 @@ static bool raise_semaphore(const struct model *model, const struct site *site, 
 			    const mapping_vec *mappings)
 {
 	uint64_t address =
-		locate_semaphore(site->binary, site->semaphore_offset, mappings).true_one;
+		locate_semaphore(site->target.binary, site->target.semaphore_offset, mappings)
+			.true_one;
 	uint16_t value;
 
 	if (!address || !transfer(process_vm_readv, pid, address, &value))
@@ -169,12 +173,12 @@ void launch_command(const struct model *model, struct resolver *resolver, pid_t 
 		notify(resolver->notices,
 		       "bprobe raises the semaphores of %s itself, for this one start: if the "
 		       "command calls exec again, its probes stop firing",
-		       launch.pending.items[0]->binary->path);
+		       launch.pending.items[0]->target.binary->path);
 	release(context);
 	if ((!is_held || follow(model, &launch)) && launch.pending.count)
 		notify(resolver->notices,
 		       "the probes of %s will not fire: the kernel raises their semaphores in the "
 		       "wrong page, and bprobe could not stop the command to mend that. Attach "
 		       "with -p after the start",
-		       launch.pending.items[0]->binary->path);
+		       launch.pending.items[0]->target.binary->path);
 }

@@ -58,8 +58,8 @@ int open_kprobe(const struct site *site, bool is_return)
 	struct perf_event_attr attributes = {
 		.type = pmu_type("kprobe"),
 		.disabled = true,
-		.config1 = site->address ? 0 : (uintptr_t)site->symbol,
-		.config2 = site->address ?: site->symbol_offset,
+		.config1 = site->target.address ? 0 : (uintptr_t)site->target.symbol,
+		.config2 = site->target.address ?: site->target.symbol_offset,
 	};
 
 	return configure(&attributes, "kprobe", "retprobe", is_return)

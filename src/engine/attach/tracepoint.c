@@ -7,7 +7,7 @@
 static int link_tracepoint(struct engine *engine, const struct probe *probe,
 			   struct attachment *attachment)
 {
-	const struct tracepoint *tracepoint = probe->site->tracepoint;
+	const struct tracepoint *tracepoint = probe->site->target.tracepoint;
 
 	(void)engine;
 	if (probe->routine->hook == HOOK_RAW_TRACEPOINT) {

@@ -38,10 +38,11 @@ static FALLIBLE link_trampolines(struct engine *engine, const struct site *site,
 	*blacklist = *blacklist ?: read_kprobe_blacklist(&engine->arena);
 	if (!*blacklist)
 		return error_hint(error_system(errno, "cannot tell whether %s is safe to probe",
-					       site->symbol),
+					       site->target.symbol),
 				  "the list is in debugfs, which takes root");
-	if (strstr(*blacklist, arena_printf(&engine->arena, "\t%s\n", site->symbol)))
-		return error_input("%s cannot be probed: the kernel forbids it", site->symbol);
+	if (strstr(*blacklist, arena_printf(&engine->arena, "\t%s\n", site->target.symbol)))
+		return error_input("%s cannot be probed: the kernel forbids it",
+				   site->target.symbol);
 	for (int is_for_entry = true; is_for_entry >= false; is_for_entry--)
 		vec_each(probe, &engine->compiled->probes)
 			if (probe->site == site && probe->is_for_entry == is_for_entry)
@@ -55,7 +56,7 @@ struct bprobe_error *attach_trampolines(struct engine *engine)
 
 	vec_each(site, &engine->model->sites) {
 		size_t groups = engine->groups.count, links = engine->attachments.count;
-		struct bprobe_error *error = (*site)->fits_trampoline
+		struct bprobe_error *error = (*site)->placement.fits_trampoline
 						     ? link_trampolines(engine, *site, &blacklist)
 						     : NULL;
 
@@ -64,7 +65,7 @@ struct bprobe_error *attach_trampolines(struct engine *engine)
 		if (engine->options->via & VIA_FENTRY)
 			return error;
 		error_discard(error);
-		(*site)->fits_trampoline = false;
+		(*site)->placement.fits_trampoline = false;
 		engine->groups.count = groups;
 		while (engine->attachments.count > links)
 			close_descriptor(

@@ -23,7 +23,7 @@ static uint64_t earlier_at_tracepoint(const struct engine *engine, const struct 
 
 	for (const struct probe *other = engine->compiled->probes.items; other < probe; other++)
 		count += other->routine->hook == HOOK_TRACEPOINT &&
-			 other->site->tracepoint->id == probe->site->tracepoint->id;
+			 other->site->target.tracepoint->id == probe->site->target.tracepoint->id;
 	return count;
 }
 
@@ -149,7 +149,7 @@ void form_groups(struct engine *engine)
 			struct sharing sharing = sharing_of(engine, probe);
 			struct load_group **batch;
 
-			if (turn_of(probe) != turn || probe->site->fits_trampoline)
+			if (turn_of(probe) != turn || probe->site->placement.fits_trampoline)
 				continue;
 			batch = (struct load_group **)table_slot(&engine->arena, &by_sharing,
 								 &sharing, sizeof(sharing));

@@ -15,9 +15,10 @@ static bool is_in_allocator(const struct site *site)
 						"*slab*",    "*alloc*page*", "*memcg*",
 						"bpf_mem_*", "alloc_bulk*",  NULL};
 
-	if (site->tracepoint)
-		return same(site->tracepoint->system, "kmem");
-	return is_kernel_code(site) && site->symbol && is_symbol_among(site->symbol, functions);
+	if (site->target.tracepoint)
+		return same(site->target.tracepoint->system, "kmem");
+	return is_kernel_code(site) && site->target.symbol &&
+	       is_symbol_among(site->target.symbol, functions);
 }
 
 static bool watches_allocator(const struct model *model)

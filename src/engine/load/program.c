@@ -77,7 +77,8 @@ static struct bpf_program *aim_trampoline(struct bprobe *object, const struct pr
 					      : object->progs.bprobe_fentry;
 
 	load_only(object, program);
-	return bpf_program__set_attach_target(program, 0, probe->site->symbol) ? NULL : program;
+	return bpf_program__set_attach_target(program, 0, probe->site->target.symbol) ? NULL
+										      : program;
 }
 
 static FALLIBLE keep(struct engine *engine, int fd, int *kept)

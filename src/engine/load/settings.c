@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "bpf/abi/state.h"
 #include "engine/load/object.h"
 #include "process/identity.h"
 
@@ -138,7 +139,7 @@ static bool has_simple_scope(const struct engine_options *options, const struct 
 	if (options->targets.count != 1 || options->follows)
 		return !options->targets.count;
 	vec_each(probe, &group->probes) {
-		const struct binary *binary = (*probe)->site->binary;
+		const struct binary *binary = (*probe)->site->target.binary;
 
 		if (!binary || (binary != checked && options->targets.items[0].after_exec &&
 				runs_here(binary)))

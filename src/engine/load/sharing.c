@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/limits.h"
+#include "bpf/abi/state.h"
 #include "engine/load/object.h"
 #include "engine/load/preallocation.h"
 #include "engine/load/typed_maps.h"
@@ -130,7 +131,7 @@ static FALLIBLE share_mark(struct loading *loading, struct bpf_map *map, const s
 static size_t pending_call_room(const struct model *model)
 {
 	vec_each(site, &model->sites)
-		if ((*site)->return_method)
+		if ((*site)->placement.return_method)
 			return PENDING_EXIT_MAX;
 	return PENDING_CALL_MAX;
 }

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/mapping.h"
-#include "bpf/plan.h"
+#include "bpf/abi/state.h"
 
 /* Room is given back in steps, since the writers' CPUs read that position at every hit. */
 #define RELEASE_STEP 4096

@@ -45,7 +45,7 @@ static bool needs_watch(const struct engine *engine)
 			 depends_on_builds(engine);
 
 	vec_each(site, &engine->model->sites)
-		is_needed |= (*site)->is_deferred;
+		is_needed |= (*site)->target.is_deferred;
 	return is_needed && !access("/proc/modules", F_OK);
 }
 
@@ -107,9 +107,10 @@ struct bprobe_error *watch_modules(struct engine *engine)
 	vec_each(wanted, &engine->compiled->module_symbols)
 		TRY(want_symbol(engine, wanted));
 	vec_each(site, &engine->model->sites)
-		if (is_needed && (*site)->is_deferred)
-			TRY(want_symbol(engine, &(struct wanted_symbol){.module = (*site)->module,
-									.name = (*site)->symbol}));
+		if (is_needed && (*site)->target.is_deferred)
+			TRY(want_symbol(engine,
+					&(struct wanted_symbol){.module = (*site)->target.module,
+								.name = (*site)->target.symbol}));
 	if (is_needed)
 		TRY(follow_builds(engine));
 	if (is_needed && !engine->maps.module_log)
@@ -136,17 +137,17 @@ static void report_refusal(const struct engine *engine, const struct site *site,
 	int code;
 
 	/* An init function has gone by now, and its memory may be another's. */
-	if (init_text_holds(init_text_of(site->module), function))
+	if (init_text_holds(init_text_of(site->target.module), function))
 		return;
-	placed.address = function + site->symbol_offset;
+	placed.target.address = function + site->target.symbol_offset;
 	event = open_kprobe(&placed, false);
 	code = errno;
 	/* The module may just have gone. */
-	if (event >= 0 || !module_has_function(site->module, site->symbol) ||
-	    !module_is_live(site->module))
+	if (event >= 0 || !module_has_function(site->target.module, site->target.symbol) ||
+	    !module_is_live(site->target.module))
 		return;
 	error = explain_attach_failure(code, site);
-	notify(engine->options->notices, "%s: %s", site->module, error->message);
+	notify(engine->options->notices, "%s: %s", site->target.module, error->message);
 }
 
 static void report_arrival(struct engine *engine, const char *module, uint64_t time)
@@ -158,12 +159,12 @@ static void report_arrival(struct engine *engine, const char *module, uint64_t t
 	vec_each(each, &engine->model->sites) {
 		const struct site *site = *each;
 
-		if (!site->is_deferred || !same(site->module, module))
+		if (!site->target.is_deferred || !same(site->target.module, module))
 			continue;
-		if (!was_found(engine, module, site->symbol, time, &found))
+		if (!was_found(engine, module, site->target.symbol, time, &found))
 			notify(notices, "module %s has arrived, and has no function '%s'", module,
-			       site->symbol);
-		else if (found.address && !site->is_optional)
+			       site->target.symbol);
+		else if (found.address && !site->match.is_optional)
 			report_refusal(engine, site, found.address);
 	}
 	vec_each(wanted, &engine->compiled->module_symbols) {
@@ -180,11 +181,11 @@ static void report_arrival(struct engine *engine, const char *module, uint64_t t
 static void report_arrivals(struct engine *engine)
 {
 	vec_each(site, &engine->model->sites) {
-		const char *module = (*site)->module;
-		uint64_t time =
-			(*site)->is_deferred && !table_get_name(&engine->modules.reported, module)
-				? module_load_time(engine->modules.log, module)
-				: 0;
+		const char *module = (*site)->target.module;
+		uint64_t time = (*site)->target.is_deferred &&
+						!table_get_name(&engine->modules.reported, module)
+					? module_load_time(engine->modules.log, module)
+					: 0;
 
 		if (!time ||
 		    (!engine->is_detached && module_is_loaded(module) && !module_is_live(module)))

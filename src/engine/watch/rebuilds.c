@@ -19,20 +19,22 @@ bool depends_on_builds(const struct engine *engine)
 static bool is_first_in_module(const struct model *model, const struct site *site)
 {
 	vec_each(each, &model->sites)
-		if (!(*each)->event->is_detached && same((*each)->module, site->module))
+		if (!(*each)->event->is_detached &&
+		    same((*each)->target.module, site->target.module))
 			return *each == site;
 	return false;
 }
 
 static FALLIBLE follow_build(const struct engine *engine, const struct site *site, uint64_t build)
 {
-	uint64_t key = module_key(site->module);
+	uint64_t key = module_key(site->target.module);
 	struct module_symbol wanted = {.address = build, .fallback = build, .module = key};
 
 	if (bpf_map_update_elem(engine->maps.module_symbols, &key, &wanted,
 				is_first_in_module(engine->model, site) ? BPF_ANY : BPF_NOEXIST) &&
 	    errno != EEXIST)
-		return error_system(errno, "cannot follow the builds of module %s", site->module);
+		return error_system(errno, "cannot follow the builds of module %s",
+				    site->target.module);
 	return NULL;
 }
 
@@ -42,14 +44,14 @@ struct bprobe_error *follow_builds(const struct engine *engine)
 
 	vec_each(probe, &engine->compiled->probes) {
 		const struct site *site = probe->site;
-		uint64_t build = same(site->module, followed)
+		uint64_t build = same(site->target.module, followed)
 					 ? 0
 					 : build_needed_by(engine->options->kernel, site);
 
 		if (!build)
 			continue;
 		TRY(follow_build(engine, site, build));
-		followed = site->module;
+		followed = site->target.module;
 	}
 	return NULL;
 }
@@ -76,7 +78,7 @@ void report_rebuilds(struct engine *engine)
 	const char *checked = NULL;
 
 	vec_each(site, &engine->model->sites)
-		if (engine->maps.module_log && (*site)->module && !(*site)->event->is_detached &&
-		    !same((*site)->module, checked))
-			report_rebuild(engine, checked = (*site)->module);
+		if (engine->maps.module_log && (*site)->target.module &&
+		    !(*site)->event->is_detached && !same((*site)->target.module, checked))
+			report_rebuild(engine, checked = (*site)->target.module);
 }

@@ -1,7 +1,7 @@
 /* What it costs to get to a BPF program and back, which that program cannot time. */
 #pragma once
 
-#include "bpf/plan.h"
+#include "bpf/abi/config.h"
 
 /* In nanoseconds, for one firing. */
 struct trap_costs {

@@ -12,11 +12,11 @@ static const char *absolute(struct arena *arena, const char *path)
 
 struct site_origin origin_of(struct arena *arena, const struct site *site)
 {
-	const struct stat *file = site->binary ? &site->binary->status : NULL;
+	const struct stat *file = site->target.binary ? &site->target.binary->status : NULL;
 
 	if (!file)
 		return (struct site_origin){.target = absolute(arena, site->spec->place.target)};
-	return (struct site_origin){.target = absolute(arena, site->binary->path),
+	return (struct site_origin){.target = absolute(arena, site->target.binary->path),
 				    .device = file->st_dev,
 				    .inode = file->st_ino,
 				    .modified = file->st_mtim.tv_sec * 1000000000ull +

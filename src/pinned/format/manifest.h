@@ -9,7 +9,7 @@
 #include "compile/plan.h"
 #include "resolve/resolver.h"
 
-/* Covers the manifest, the names of the pins, and the layouts of bpf/plan.h. */
+/* Covers the manifest, the names of the pins, and the layouts in bpf/abi/. */
 #define MANIFEST_VERSION 1
 
 /* How to find a site again for a new filter, and to tell that its file is still the same. */

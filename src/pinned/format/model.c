@@ -150,20 +150,20 @@ static void archive_place(struct archive *archive, struct site *site)
 	ARCHIVE_NUMBER(archive, site->index);
 	archive_site_kind(archive, &site->kind);
 	ARCHIVE_NUMBER(archive, site->is_return);
-	ARCHIVE_NUMBER(archive, site->is_raw);
-	ARCHIVE_NUMBER(archive, site->is_deferred);
-	ARCHIVE_NUMBER(archive, site->is_optional);
+	ARCHIVE_NUMBER(archive, site->placement.is_raw);
+	ARCHIVE_NUMBER(archive, site->target.is_deferred);
+	ARCHIVE_NUMBER(archive, site->match.is_optional);
 	ARCHIVE_TEXT(archive, site->function);
-	ARCHIVE_TEXT(archive, site->symbol);
-	ARCHIVE_NUMBER(archive, site->symbol_offset);
-	ARCHIVE_NUMBER(archive, site->symbol_size);
-	ARCHIVE_NUMBER(archive, site->address);
+	ARCHIVE_TEXT(archive, site->target.symbol);
+	ARCHIVE_NUMBER(archive, site->target.symbol_offset);
+	ARCHIVE_NUMBER(archive, site->target.symbol_size);
+	ARCHIVE_NUMBER(archive, site->target.address);
 	ARCHIVE_TEXT(archive, site->label);
-	ARCHIVE_TEXT(archive, site->module);
-	ARCHIVE_NUMBER(archive, site->file_offset);
-	ARCHIVE_NUMBER(archive, site->moved.bytes);
-	ARCHIVE_NUMBER(archive, site->moved.stack);
-	archive_return_method(archive, &site->return_method);
+	ARCHIVE_TEXT(archive, site->target.module);
+	ARCHIVE_NUMBER(archive, site->target.file_offset);
+	ARCHIVE_NUMBER(archive, site->placement.moved.bytes);
+	ARCHIVE_NUMBER(archive, site->placement.moved.stack);
+	archive_return_method(archive, &site->placement.return_method);
 }
 
 static void archive_site(struct archive *archive, struct model *model, struct site *site)

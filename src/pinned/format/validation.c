@@ -116,7 +116,7 @@ static bool site_is_valid(const struct site *site, const struct layout *layout)
 	size_t first_fetch = 0;
 
 	if (!site->label || !site->function || !site->spec->text ||
-	    (is_kernel_code(site) && site->is_return && !site->symbol) ||
+	    (is_kernel_code(site) && site->is_return && !site->target.symbol) ||
 	    !layout_is_valid(layout, site->event->aggregation))
 		return false;
 	vec_each(field, &site->ir.fields) {

@@ -172,7 +172,7 @@ static bool find_package_variable(struct evaluation *evaluation, const struct no
 	struct value value;
 
 	if (node->through_pointer || node->left->kind != NODE_NAME ||
-	    !language_of_file(site->binary)->has_package_variables ||
+	    !language_of_file(site->target.binary)->has_package_variables ||
 	    site_find_variable(evaluation->resolver, site, node->left->name, &value) ||
 	    !site_find_variable(
 		    evaluation->resolver, site,

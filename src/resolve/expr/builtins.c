@@ -76,7 +76,8 @@ static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct r
 	struct field *field =
 		shown_as(evaluation, "stack", (struct display_type){.kind = DISPLAY_STACK}, result);
 	const struct site *site = evaluation->site;
-	const struct language_runtime *runtime = runtime_at(site->binary, site->address);
+	const struct language_runtime *runtime =
+		runtime_at(site->target.binary, site->target.address);
 	bool is_walked = evaluation->resolver->trusts_frame_pointers ||
 			 evaluation->resolver->mode.outlives_process ||
 			 (runtime && runtime->has_frame_pointers);
@@ -86,8 +87,9 @@ static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct r
 
 	(void)span;
 	/* Where the function has no frame of its own, the frame pointer leads past its caller. */
-	if (site->binary && !site->is_return &&
-	    (binary_return_offset(site->binary, site->address, &offset) || site->at_entry))
+	if (site->target.binary && !site->is_return &&
+	    (binary_return_offset(site->target.binary, site->target.address, &offset) ||
+	     site->target.at_entry))
 		fetch.expr = expr_constant(evaluation->arena, offset);
 	add_fetch(evaluation->arena, field, fetch);
 	add_exec_id_fetch(evaluation->arena, field);
@@ -120,7 +122,7 @@ static FALLIBLE retval(struct evaluation *evaluation, struct span span, struct r
 {
 	const struct site *site = evaluation->site;
 
-	if (site->tracepoint && starts_with(site->tracepoint->name, "sys_exit"))
+	if (site->target.tracepoint && starts_with(site->target.tracepoint->name, "sys_exit"))
 		return evaluate_name(evaluation,
 				     &(struct node){.kind = NODE_NAME, .span = span, .name = "ret"},
 				     result);

@@ -120,7 +120,8 @@ static FALLIBLE evaluate_symbol(struct evaluation *evaluation, const struct node
 {
 	const struct site *site = evaluation->site;
 	const struct expr *address =
-		site->binary ? site_global_address(evaluation->resolver, site, node->name) : NULL;
+		site->target.binary ? site_global_address(evaluation->resolver, site, node->name)
+				    : NULL;
 
 	if (!address)
 		TRY(error_locate(site_symbol_address(evaluation->resolver, evaluation->site,
@@ -141,7 +142,8 @@ static FALLIBLE evaluate_file_offset(struct evaluation *evaluation, const struct
 				"@+OFFSET is an offset in a file, so it needs a uprobe");
 	*result = result_of(value_in_memory(
 		NULL, expr_address(evaluation->arena,
-				   site->address - site->file_offset + node->number, NULL)));
+				   site->target.address - site->target.file_offset + node->number,
+				   NULL)));
 	return NULL;
 }
 
@@ -191,7 +193,7 @@ struct evaluation entry_evaluation(const struct evaluation *evaluation)
 {
 	struct site *entry = arena_copy(evaluation->arena, evaluation->site, sizeof(*entry));
 
-	entry->is_return = entry->is_raw = false;
+	entry->is_return = entry->placement.is_raw = false;
 	entry->ir.since = NULL;
 	return (struct evaluation){.resolver = evaluation->resolver,
 				   .arena = evaluation->arena,

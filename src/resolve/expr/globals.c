@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "dwarf/location/addresses.h"
 #include "dwarf/statics.h"
-#include "elf/addresses.h"
 #include "elf/got.h"
 #include "elf/symtab.h"
 #include "process/mapped_files.h"
@@ -46,7 +46,7 @@ const struct expr *address_in_use(struct resolver *resolver, const struct site *
 				  const struct expr *address)
 {
 	struct arena *arena = resolver->arena;
-	struct binary *library = site->binary;
+	struct binary *library = site->target.binary;
 	uint64_t offset;
 	const struct expr *base = expr_split_offset(address, &offset);
 	const struct binary *program;
@@ -102,20 +102,20 @@ static void report_choice(struct resolver *resolver, const struct site *site,
 	}
 	notify_once(resolver,
 		    "%s has %zu variables named %s; @%s is the one at 0x%" PRIx64 ", not at %s",
-		    site->binary->path, candidates->count, taken->name, taken->name, taken->address,
-		    buffer_text(&others));
+		    site->target.binary->path, candidates->count, taken->name, taken->name,
+		    taken->address, buffer_text(&others));
 }
 
 const struct expr *site_global_address(struct resolver *resolver, const struct site *site,
 				       const char *name)
 {
-	struct binary *binary = site->binary;
+	struct binary *binary = site->target.binary;
 	symbol_refs candidates = variables_named(resolver->arena, binary, name);
 	const struct symbol *taken = NULL;
 	const struct expr *address;
 
 	if (candidates.count > 1) {
-		taken = variable_seen_from(binary, site->address, &candidates);
+		taken = variable_seen_from(binary, site->target.address, &candidates);
 		vec_each(each, &candidates)
 			taken = taken ?: (*each)->is_global ? *each : NULL;
 		taken = taken ?: candidates.items[0];

@@ -11,8 +11,8 @@ static bool is_unwrapped_syscall(const struct evaluation *evaluation)
 {
 	const struct site *site = evaluation->site;
 
-	return is_kernel_code(site) && site->at_entry && !evaluation->as_kernel_does &&
-	       is_syscall_wrapper(site->symbol);
+	return is_kernel_code(site) && site->target.at_entry && !evaluation->as_kernel_does &&
+	       is_syscall_wrapper(site->target.symbol);
 }
 
 /* The wrapper's only argument is the caller's registers. The call's tracepoint has their names. */
@@ -22,7 +22,7 @@ static void list_syscall_arguments(struct evaluation *evaluation, variable_vec *
 	struct tracepoint described = {
 		.system = "syscalls",
 		.name = arena_printf(arena, "sys_enter%s",
-				     strstr(evaluation->site->symbol, "_sys_") + 4)};
+				     strstr(evaluation->site->target.symbol, "_sys_") + 4)};
 	bool is_described =
 		succeeded(tracepoint_read_format(&evaluation->resolver->kernel, &described)) &&
 		described.fields.count;
@@ -76,7 +76,7 @@ static struct result format_field(const struct evaluation *evaluation,
 		result.length = expr_load(arena, expr_offset(arena, place, 2), 2, SPACE_KERNEL);
 	}
 	/* The raw arguments take another program, for which the first one saves the fields. */
-	result.is_from_entry = evaluation->site->is_raw;
+	result.is_from_entry = evaluation->site->placement.is_raw;
 	return result;
 }
 
@@ -84,18 +84,19 @@ bool list_arguments(struct evaluation *evaluation, variable_vec *arguments)
 {
 	const struct site *site = evaluation->site;
 
-	if (site->usdt) {
-		for (size_t index = 0; index < site->usdt->arguments.count; index++)
+	if (site->target.usdt) {
+		for (size_t index = 0; index < site->target.usdt->arguments.count; index++)
 			vec_push(evaluation->arena, arguments,
 				 {.name = NULL,
-				  .value = usdt_argument(site->binary, site->usdt, index)});
-	} else if (site->tracepoint && same(site->tracepoint->system, "syscalls")) {
-		vec_each(field, &site->tracepoint->fields)
+				  .value = usdt_argument(site->target.binary, site->target.usdt,
+							 index)});
+	} else if (site->target.tracepoint && same(site->target.tracepoint->system, "syscalls")) {
+		vec_each(field, &site->target.tracepoint->fields)
 			if (!same(field->name, "__syscall_nr"))
 				vec_push(evaluation->arena, arguments,
 					 {.name = field->name,
 					  .value = format_field(evaluation, field).value});
-	} else if (site->tracepoint) {
+	} else if (site->target.tracepoint) {
 		evaluation->needs_raw_arguments = true;
 		return list_raw_arguments(evaluation, arguments);
 	} else if (is_unwrapped_syscall(evaluation)) {
@@ -110,19 +111,19 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 			     struct result *result)
 {
 	const struct site *site = evaluation->site;
-	const struct language *language = language_at(site->binary, site->address);
+	const struct language *language = language_at(site->target.binary, site->target.address);
 	const struct language_runtime *runtime = language->runtime;
 	struct value value;
 
-	if (site->tracepoint)
+	if (site->target.tracepoint)
 		return error_at(node->span, "the raw arguments of %s are not known", site->label);
-	if (!site->at_entry || (site->point && site->point->is_inlined))
+	if (!site->target.at_entry || (site->match.point && site->match.point->is_inlined))
 		return error_hint(error_at(node->span, "%s is past the entry, where $argN is lost",
 					   site->label),
 				  "use a register, such as %s", EXAMPLE_REGISTER);
-	if (site->binary && !succeeded(binary_require_elf(site->binary)))
+	if (site->target.binary && !succeeded(binary_require_elf(site->target.binary)))
 		return error_at(node->span, "$argN needs a 64-bit program");
-	if (runtime && !runtime->uses_registers(site->binary, site->address))
+	if (runtime && !runtime->uses_registers(site->target.binary, site->target.address))
 		return error_hint(
 			error_at(node->span, "%s takes its arguments on the stack", site->function),
 			"its first word is $stack1");
@@ -131,7 +132,7 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 				language->name, runtime->argument_register_count);
 	if (node->number > KERNEL_STACK_WORDS)
 		return error_at(node->span, "no function has that many arguments");
-	value = site->is_clone ? value_unavailable(evaluation->arena, NULL, CLONE_REASON)
+	value = site->match.is_clone ? value_unavailable(evaluation->arena, NULL, CLONE_REASON)
 		: runtime
 			? value_in_expr(NULL,
 					expr_register(evaluation->arena,
@@ -159,13 +160,14 @@ struct bprobe_error *evaluate_argument(struct evaluation *evaluation, const stru
 		result->is_argument = true;
 		return NULL;
 	}
-	prototype =
-		site->usdt || site->tracepoint ? NULL : site_prototype(evaluation->resolver, site);
+	prototype = site->target.usdt || site->target.tracepoint
+			    ? NULL
+			    : site_prototype(evaluation->resolver, site);
 	if (prototype && prototype->is_variadic)
 		return raw_argument(evaluation, node, result);
 	return error_at(node->span, "%s has %zu argument%s",
-			site->usdt ? site->usdt->name : site->function, arguments.count,
-			plural(arguments.count));
+			site->target.usdt ? site->target.usdt->name : site->function,
+			arguments.count, plural(arguments.count));
 }
 
 static bool find_binding(const struct evaluation *evaluation, const char *name,
@@ -196,13 +198,13 @@ static bool find_variable(struct evaluation *evaluation, const char *name, struc
 	variable_vec arguments = {0};
 	struct value value;
 
-	if (site->tracepoint) {
-		vec_each(field, &site->tracepoint->fields) {
+	if (site->target.tracepoint) {
+		vec_each(field, &site->target.tracepoint->fields) {
 			*result = format_field(evaluation, field);
 			if (same(field->name, name))
 				return true;
 		}
-		if (same(site->tracepoint->system, "syscalls") ||
+		if (same(site->target.tracepoint->system, "syscalls") ||
 		    !list_raw_arguments(evaluation, &arguments) ||
 		    !find_argument(&arguments, name, result))
 			return false;
@@ -212,7 +214,7 @@ static bool find_variable(struct evaluation *evaluation, const char *name, struc
 		*result = result_of(value);
 		return true;
 	}
-	if (language_of_file(site->binary)->has_escaped_variables &&
+	if (language_of_file(site->target.binary)->has_escaped_variables &&
 	    site_find_variable(evaluation->resolver, site,
 			       arena_printf(evaluation->arena, "&%s", name), &value) &&
 	    type_is(value.type, TYPE_POINTER)) {
@@ -220,7 +222,8 @@ static bool find_variable(struct evaluation *evaluation, const char *name, struc
 						    value_number(evaluation->arena, &value)));
 		return true;
 	}
-	if (is_kernel_code(site) && site->at_entry && is_syscall_wrapper(site->symbol))
+	if (is_kernel_code(site) && site->target.at_entry &&
+	    is_syscall_wrapper(site->target.symbol))
 		list_syscall_arguments(evaluation, &arguments);
 	return find_argument(&arguments, name, result);
 }
@@ -248,9 +251,10 @@ static bool find_probe_field(const struct evaluation *evaluation, const char *na
 
 	if (site->is_return && same(name, "__probe_ret_ip"))
 		*result = result_of_number(expr_register(evaluation->arena, REGISTER_IP), NULL);
-	else if (!site->tracepoint && same(name, site->is_return ? "__probe_func" : "__probe_ip"))
-		*result = result_of_number(expr_address(evaluation->arena, site->address, NULL),
-					   NULL);
+	else if (!site->target.tracepoint &&
+		 same(name, site->is_return ? "__probe_func" : "__probe_ip"))
+		*result = result_of_number(
+			expr_address(evaluation->arena, site->target.address, NULL), NULL);
 	else
 		return false;
 	return true;
@@ -293,11 +297,11 @@ static FALLIBLE unknown_name(struct evaluation *evaluation, const struct node *n
 		suggestion = (struct suggestion){
 			.typed = node->name,
 			.best = arena_printf(evaluation->arena, "$%s", node->name)};
-	if (!site->tracepoint)
+	if (!site->target.tracepoint)
 		return error_suggest(
 			site_unknown_variable(evaluation->resolver, site, node->name, node->span),
 			&suggestion);
-	vec_each(field, &site->tracepoint->fields) {
+	vec_each(field, &site->target.tracepoint->fields) {
 		suggest_consider(&suggestion, field->name);
 		put_separator(&known, ", ");
 		put_text(&known, field->name);
@@ -318,7 +322,7 @@ static bool find_own_member(struct evaluation *evaluation, const struct node *no
 			      .name = node->name,
 			      .through_pointer = true,
 			      .left = &object};
-	const struct point *point = evaluation->site->binary
+	const struct point *point = evaluation->site->target.binary
 					    ? site_point(evaluation->resolver, evaluation->site)
 					    : NULL;
 	const struct type *prototype = point ? point_prototype(point) : NULL;
@@ -338,7 +342,7 @@ static bool is_compared_constant(struct evaluation *evaluation, const char *name
 {
 	const struct point *point;
 
-	if (!evaluation->site->binary || !evaluation->enumeration ||
+	if (!evaluation->site->target.binary || !evaluation->enumeration ||
 	    !type_find_member(evaluation->enumeration, name, &(struct member){0}))
 		return false;
 	point = site_point(evaluation->resolver, evaluation->site);

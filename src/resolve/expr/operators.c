@@ -253,8 +253,9 @@ static FALLIBLE test_function(struct evaluation *evaluation, const struct node *
 		TRY(error_locate(site_symbol_address(evaluation->resolver, site,
 						     node->right->name ?: "", &start),
 				 node->right->span));
-	symbol = site->binary ? symbol_at(binary_symbols(site->binary), start->number)
-			      : kernel_symbol_at(&evaluation->resolver->kernel, start->number);
+	symbol = site->target.binary
+			 ? symbol_at(binary_symbols(site->target.binary), start->number)
+			 : kernel_symbol_at(&evaluation->resolver->kernel, start->number);
 	if (!symbol)
 		return error_at(node->right->span, "the extent of this function is not known");
 	*test = is_within(evaluation->arena,

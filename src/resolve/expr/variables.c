@@ -2,7 +2,7 @@
 #include "resolve/expr/variables.h"
 
 #include "base/text.h"
-#include "elf/addresses.h"
+#include "dwarf/location/addresses.h"
 #include "elf/symtab.h"
 #include "ir/namesakes.h"
 #include "resolve/expr/globals.h"
@@ -15,30 +15,31 @@ static struct binary *file_of(struct resolver *resolver, const struct site *site
 {
 	struct binary *image;
 
-	*address = site->image ? site->image_address : site->address;
-	if (site->binary || site->image || !is_kernel_code(site))
-		return site->binary ?: site->image;
-	image = images_find(&resolver->images, site->module);
-	return image && binary_linked_address(image, site->address, address) ? image : NULL;
+	*address = site->target.image ? site->target.image_address : site->target.address;
+	if (site->target.binary || site->target.image || !is_kernel_code(site))
+		return site->target.binary ?: site->target.image;
+	image = images_find(&resolver->images, site->target.module);
+	return image && binary_linked_address(image, site->target.address, address) ? image : NULL;
 }
 
 const struct point *site_point(struct resolver *resolver, const struct site *site)
 {
-	void **known = site->point ? NULL
-				   : table_slot(resolver->arena, &resolver->points, (void *)&site,
-						sizeof(void *));
+	void **known = site->match.point ? NULL
+					 : table_slot(resolver->arena, &resolver->points,
+						      (void *)&site, sizeof(void *));
 	struct point *point = known ? *known : NULL;
 	struct binary *file;
 	uint64_t address;
 
 	if (!known)
-		return site->point;
+		return site->match.point;
 	if (!point) {
 		*known = point = NEW(resolver->arena, struct point, .debug = 0);
 		file = file_of(resolver, site, &address);
-		if (file && binary_debug(file) && debug_point_at(file->debug, address, point) &&
-		    site->symbol && !site->usdt)
-			point_follow_symbol(point, site->symbol);
+		if (file && binary_debug(file) &&
+		    debug_point_at(file->cache.debug, address, point) && site->target.symbol &&
+		    !site->target.usdt)
+			point_follow_symbol(point, site->target.symbol);
 	}
 	return point->debug ? point : NULL;
 }
@@ -54,17 +55,18 @@ static struct btf_types *btf_of(struct resolver *resolver, const struct site *si
 {
 	struct btf_types *types;
 
-	if (is_user_site(site) || (site->image && site->image->is_foreign && site->module) ||
-	    !succeeded(kernel_types(&resolver->kernel, site->module, &types)))
+	if (is_user_site(site) ||
+	    (site->target.image && site->target.image->kernel.is_foreign && site->target.module) ||
+	    !succeeded(kernel_types(&resolver->kernel, site->target.module, &types)))
 		return NULL;
 	return types;
 }
 
 static const struct type *btf_prototype(struct resolver *resolver, const struct site *site)
 {
-	struct btf_types *types = site->point ? NULL : btf_of(resolver, site);
+	struct btf_types *types = site->match.point ? NULL : btf_of(resolver, site);
 
-	if (!types || site->is_shared_name || site->is_deferred)
+	if (!types || site->match.is_shared_name || site->target.is_deferred)
 		return NULL;
 	return btf_types_function(types, site->function);
 }
@@ -75,7 +77,7 @@ const struct type *site_prototype(struct resolver *resolver, const struct site *
 	const struct point *point;
 
 	if (!is_instruction(site))
-		return tracepoint_prototype(&resolver->kernel, site->tracepoint);
+		return tracepoint_prototype(&resolver->kernel, site->target.tracepoint);
 	prototype = btf_prototype(resolver, site);
 	point = prototype ? NULL : site_point(resolver, site);
 	return point ? point_prototype(point) : prototype;
@@ -89,7 +91,7 @@ static variable_vec conventional_parameters(struct arena *arena, const struct si
 	vec_each(each, type_members(prototype))
 		vec_push(arena, &parameters,
 			 {.name = each->name,
-			  .value = site->is_clone
+			  .value = site->match.is_clone
 					   ? value_unavailable(arena, each->type, CLONE_REASON)
 					   : convention_argument(arena, prototype,
 								 parameters.count)});
@@ -108,7 +110,7 @@ static void add_variables(struct arena *arena, const struct site *site, variable
 
 bool site_parameters(struct resolver *resolver, const struct site *site, variable_vec *parameters)
 {
-	const struct type *prototype = site->at_entry ? btf_prototype(resolver, site) : NULL;
+	const struct type *prototype = site->target.at_entry ? btf_prototype(resolver, site) : NULL;
 	const struct point *point = prototype ? NULL : site_point(resolver, site);
 
 	if (prototype)
@@ -166,11 +168,13 @@ static bool find_global(struct resolver *resolver, const struct site *site, cons
 
 	if (choice)
 		notify_once(resolver, "%s", choice);
-	if (!site->module || (found && !value_unavailable_reason(value)) ||
-	    (site->image && site->image->is_foreign))
+	if (!site->target.module || (found && !value_unavailable_reason(value)) ||
+	    (site->target.image && site->target.image->kernel.is_foreign))
 		return found;
 	if (found &&
-	    !binary_has_symbol(site->image ?: images_find(&resolver->images, site->module), name)) {
+	    !binary_has_symbol(site->target.image
+				       ?: images_find(&resolver->images, site->target.module),
+			       name)) {
 		const struct expr *address;
 
 		if (succeeded(site_symbol_address(resolver, site, name, &address)))
@@ -178,18 +182,18 @@ static bool find_global(struct resolver *resolver, const struct site *site, cons
 	}
 	kernel = found ? NULL : images_find(&resolver->images, NULL);
 	return found || (kernel && binary_debug(kernel) &&
-			 debug_find_global(kernel->debug, NULL, name, value));
+			 debug_find_global(kernel->cache.debug, NULL, name, value));
 }
 
 /* Functions of one name can differ, and so can the scopes of a pattern's lines. */
 static const struct type *type_at_siblings(struct resolver *resolver, const struct site *site,
 					   const char *name)
 {
-	const struct site *other = site->sibling;
+	const struct site *other = site->match.sibling;
 	struct value value;
 
 	for (int count = 0; other && other != site && count < SIBLINGS_ASKED;
-	     count++, other = other->sibling) {
+	     count++, other = other->match.sibling) {
 		const struct point *point = site_point(resolver, other);
 
 		if (point && point_find_local(point, name, &value))
@@ -205,11 +209,11 @@ static bool find_variable(struct resolver *resolver, const struct site *site, co
 	const struct point *point;
 	const struct type *type;
 
-	if ((site->is_return || !site->point) && site->at_entry &&
+	if ((site->is_return || !site->match.point) && site->target.at_entry &&
 	    site_parameters(resolver, site, &parameters) && find_among(&parameters, name, value))
 		return true;
 	point = site_point(resolver, site);
-	if (site->in_goroutine && site->is_return && point &&
+	if (site->placement.in_goroutine && site->is_return && point &&
 	    find_among((variable_vec[]){point_go_results(point)}, name, value))
 		return true;
 	if (find_local(resolver->arena, site, point, name, value))
@@ -239,14 +243,14 @@ struct value site_result(struct resolver *resolver, const struct site *site)
 	const struct point *point =
 		btf_prototype(resolver, site) ? NULL : site_point(resolver, site);
 
-	if (site->in_goroutine && point) {
+	if (site->placement.in_goroutine && point) {
 		variable_vec results = point_go_results(point);
 
 		return results.count ? results.items[0].value : value_in_expr(&type_void, NULL);
 	}
 	if (prototype && point)
 		return point_own_value(point, point_result(point));
-	if (site->is_clone && symbol_may_drop_result(site->symbol))
+	if (site->match.is_clone && symbol_may_drop_result(site->target.symbol))
 		return value_unavailable(resolver->arena, prototype ? prototype->target : NULL,
 					 "the compiler may have dropped the result");
 	if (prototype)
@@ -256,11 +260,11 @@ struct value site_result(struct resolver *resolver, const struct site *site)
 
 struct bprobe_error *site_lacks_debug(struct resolver *resolver, const struct site *site)
 {
-	struct binary *file = site->binary ?: site->image;
+	struct binary *file = site->target.binary ?: site->target.image;
 	struct debug *debug;
 
 	if (!file)
-		TRY(images_require(&resolver->images, site->module, &file));
+		TRY(images_require(&resolver->images, site->target.module, &file));
 	TRY(binary_require_debug(file, &debug));
 	return debug_trouble(debug);
 }
@@ -282,7 +286,7 @@ static FALLIBLE no_names_known(struct resolver *resolver, const struct site *sit
 struct bprobe_error *site_check_unambiguous(struct resolver *resolver, const struct site *site,
 					    const char *name, struct span span)
 {
-	struct debug *debug = site->binary ? binary_debug(site->binary) : NULL;
+	struct debug *debug = site->target.binary ? binary_debug(site->target.binary) : NULL;
 
 	if (!debug)
 		return NULL;
@@ -335,19 +339,21 @@ static const struct symbol *find_symbol(const symbol_vec *symbols, const char *m
 struct bprobe_error *site_symbol_address(struct resolver *resolver, const struct site *site,
 					 const char *name, const struct expr **address)
 {
-	struct binary *file = site->image && site->image->is_foreign ? site->image : site->binary;
+	struct binary *file = site->target.image && site->target.image->kernel.is_foreign
+				      ? site->target.image
+				      : site->target.binary;
 	const symbol_vec *symbols = file ? binary_symbols(file) : &resolver->kernel.symbols;
 	struct suggestion suggestion = {.typed = name};
 	const struct symbol *symbol;
 
 	if (!file)
 		TRY(kernel_load_symbols(&resolver->kernel));
-	symbol = find_symbol(symbols, site->module, name);
+	symbol = find_symbol(symbols, site->target.module, name);
 	if (symbol)
 		*address = expr_address(resolver->arena, symbol->address, symbol->name);
-	else if (site->is_deferred)
+	else if (site->target.is_deferred)
 		*address = expr_address(resolver->arena, 0, name);
-	if (symbol || site->is_deferred)
+	if (symbol || site->target.is_deferred)
 		return NULL;
 	vec_each(each, symbols)
 		suggest_consider(&suggestion, each->name);
@@ -360,7 +366,7 @@ struct bprobe_error *site_symbol_address(struct resolver *resolver, const struct
 const struct type *site_find_type(struct resolver *resolver, const struct site *site,
 				  enum type_kind kind, const char *name)
 {
-	struct btf_types *types = site->point ? NULL : btf_of(resolver, site);
+	struct btf_types *types = site->match.point ? NULL : btf_of(resolver, site);
 	const struct type *type = types ? btf_types_named(types, kind, name) : NULL;
 	struct debug *debug = types ? NULL : debug_of(resolver, site);
 
@@ -394,7 +400,7 @@ void site_suggest_type(struct resolver *resolver, const struct site *site, enum 
 bool site_find_enumerator(struct resolver *resolver, const struct site *site, const char *name,
 			  struct member *found)
 {
-	struct btf_types *types = site->point ? NULL : btf_of(resolver, site);
+	struct btf_types *types = site->match.point ? NULL : btf_of(resolver, site);
 	struct debug *debug = types ? NULL : debug_of(resolver, site);
 
 	if (debug && debug_find_enumerator(debug, site_point(resolver, site), name, found))

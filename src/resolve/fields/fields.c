@@ -65,7 +65,7 @@ static FALLIBLE add_field(struct field_list *list, const struct field_syntax *sy
 
 static FALLIBLE expand_format(struct field_list *list, const struct field_syntax *syntax)
 {
-	vec_each(field, &list->evaluation->site->tracepoint->fields) {
+	vec_each(field, &list->evaluation->site->target.tracepoint->fields) {
 		struct node name = {.kind = NODE_NAME, .span = syntax->span, .name = field->name};
 		struct result result;
 
@@ -86,7 +86,7 @@ static FALLIBLE expand(struct field_list *list, const struct field_syntax *synta
 	if (list->has_expanded)
 		return error_at(syntax->span, "the arguments are already among the fields");
 	list->has_expanded = true;
-	if (site->tracepoint && !is_builtin(syntax->fetcharg, "arg*"))
+	if (site->target.tracepoint && !is_builtin(syntax->fetcharg, "arg*"))
 		return expand_format(list, syntax);
 	if (!(is_builtin(syntax->fetcharg, "vars")
 		      ? site_variables(evaluation->resolver, site, &variables)

@@ -32,8 +32,9 @@ void add_abi_fetch(struct evaluation *evaluation, const struct result *source, s
 	if (source->field && has_abi_fetch(source->field))
 		fetch = source->field->fetches.items[source->field->fetches.count - 1];
 	else if (is_user_site(site))
-		fetch.expr = expr_constant(evaluation->arena,
-					   binary_code(site->binary, site->address).is_32_bit);
+		fetch.expr = expr_constant(
+			evaluation->arena,
+			binary_code(site->target.binary, site->target.address).is_32_bit);
 	else if (evaluation->has_no_hit)
 		fetch.expr = expr_constant(evaluation->arena, false);
 	else

@@ -89,12 +89,14 @@ static FALLIBLE scan_part(struct body *body, struct symbol part)
 struct bprobe_error *find_callees(struct resolver *resolver, const struct site *site,
 				  string_vec *names)
 {
-	struct body body = {.resolver = resolver, .binary = site->binary, .callees = names};
+	struct body body = {.resolver = resolver, .binary = site->target.binary, .callees = names};
 
-	add_part(&body, &(struct symbol){
-				.name = site->symbol,
-				.address = site->address ? site->address - site->symbol_offset : 0,
-				.size = site->symbol_size});
+	add_part(&body, &(struct symbol){.name = site->target.symbol,
+					 .address = site->target.address
+							    ? site->target.address -
+								      site->target.symbol_offset
+							    : 0,
+					 .size = site->target.symbol_size});
 	for (size_t index = 0; index < body.parts.count; index++)
 		TRY(scan_part(&body, body.parts.items[index]));
 	return NULL;

@@ -258,13 +258,13 @@ struct callers find_callers(struct resolver *resolver, const struct site *site, 
 	struct callers found = {0};
 	struct search search = {.resolver = resolver,
 				.scratch = &scratch,
-				.files = files_beside(&resolver->files, site->binary),
+				.files = files_beside(&resolver->files, site->target.binary),
 				.most = most,
 				.found = &found};
 
-	add_lead(&search,
-		 (struct lead){.binary = site->binary,
-			       .extent = {.start = site->address, .end = site->address + 1}});
+	add_lead(&search, (struct lead){.binary = site->target.binary,
+					.extent = {.start = site->target.address,
+						   .end = site->target.address + 1}});
 	for (size_t index = 0; index < search.leads.count && !found.are_too_many; index++)
 		follow_lead(&search, search.leads.items[index]);
 	if (found.are_too_many)
@@ -300,8 +300,8 @@ void add_pointer_callers(struct resolver *resolver, const struct site *site,
 				.most = POINTER_CALLERS_MAX,
 				.found = &found};
 
-	vec_each(segment, &site->binary->segments)
-		add_calls_through_pointers(&search, site->binary, segment->p_vaddr);
+	vec_each(segment, &site->target.binary->segments)
+		add_calls_through_pointers(&search, site->target.binary, segment->p_vaddr);
 	vec_each(waypoint, &found.waypoints)
 		if (!found.are_too_many)
 			vec_push(resolver->arena, &callers->waypoints, *waypoint);

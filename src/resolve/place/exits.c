@@ -92,7 +92,7 @@ static void add_waypoint(struct walk *walk, struct waypoint waypoint)
 					   waypoint.address, file_name_of(waypoint.binary->path),
 					   obstacle);
 	else
-		vec_push(walk->arena, &walk->site->waypoints, waypoint);
+		vec_push(walk->arena, &walk->site->placement.waypoints, waypoint);
 }
 
 static uint64_t first_probe_of(struct binary *binary, uint64_t function)
@@ -131,10 +131,11 @@ static bool is_cold(struct binary *binary, uint64_t address)
 static bool passes_probe(const struct walk *walk, const struct part *from, const struct part *to,
 			 uint64_t target)
 {
-	uint64_t probe =
-		to == walk->parts ? walk->site->address + walk->site->moved.bytes : to->arrival;
+	uint64_t probe = to == walk->parts
+				 ? walk->site->target.address + walk->site->placement.moved.bytes
+				 : to->arrival;
 
-	return walk->site->in_goroutine && from == to ? target == probe : target <= probe;
+	return walk->site->placement.in_goroutine && from == to ? target == probe : target <= probe;
 }
 
 static void add_open_jump(struct walk *walk, const struct part *from,
@@ -211,7 +212,7 @@ static void note_jump(struct walk *walk, const struct part *from, const struct t
 	else if (!slot && !jump.is_indirect)
 		note_direct_jump(walk, from, &jump, jump.target);
 	/* Go jumps by a computed address only within a function, as does any that has a frame. */
-	else if (slot || !(walk->site->in_goroutine || jump.is_untracked ||
+	else if (slot || !(walk->site->placement.in_goroutine || jump.is_untracked ||
 			   binary_has_frame(binary, jump.address)))
 		add_open_jump(walk, from, &jump, slot);
 }
@@ -243,7 +244,7 @@ static void follow_end(struct walk *walk, const struct part *part)
 static void walk_part(struct walk *walk, const struct part *part)
 {
 	const struct disassembly *code = part->code;
-	bool can_end_fork = part->is_own && !walk->site->in_goroutine && can_fork(code);
+	bool can_end_fork = part->is_own && !walk->site->placement.in_goroutine && can_fork(code);
 	struct extent cold;
 
 	if (code->has_holes)
@@ -310,7 +311,7 @@ static void follow_bindings(struct walk *walk, struct open_jump *jump)
 	if (!bindings->count || bindings->count > BINDING_COUNT_MAX ||
 	    !may_follow(walk, bindings->items))
 		return;
-	walk->site->slowed = walk->site->slowed ?: jump->slot->name;
+	walk->site->placement.slowed = walk->site->placement.slowed ?: jump->slot->name;
 	vec_each(binding, bindings) {
 		const struct expr *test = is_bound_to(walk, jump, entry, binding);
 
@@ -336,7 +337,8 @@ static bool are_all_known(struct walk *walk, const struct callers *callers)
 
 	return !callers->is_pointed_at && !callers->are_too_many && !callers->has_unprobeable &&
 	       (!callers->is_exported ||
-		(!files->has_children && holds_file(files_mapped(files), walk->site->binary)));
+		(!files->has_children &&
+		 holds_file(files_mapped(files), walk->site->target.binary)));
 }
 
 static const char *unseen_calls(const struct callers *callers)
@@ -358,10 +360,10 @@ static void say_what_is_uncovered(struct walk *walk, const struct callers *calle
 	const char *unseen = unseen_calls(callers);
 
 	if (unseen && walk->doubt)
-		walk->site->uncovered = arena_printf(walk->arena, "%s; it %s may give no event",
-						     walk->doubt, unseen);
+		walk->site->placement.uncovered = arena_printf(
+			walk->arena, "%s; it %s may give no event", walk->doubt, unseen);
 	else if (unseen && jump)
-		walk->site->uncovered = arena_printf(
+		walk->site->placement.uncovered = arena_printf(
 			walk->arena,
 			"can end by jumping %s; it %s may count without its result or latency",
 			jump->slot			? "into another file"
@@ -384,7 +386,7 @@ static void await_in_callers(struct walk *walk, bool is_glob)
 	if (callers.is_pointed_at && first_unsettled(walk))
 		add_pointer_callers(walk->resolver, walk->site, &callers);
 	vec_each(waypoint, &callers.waypoints)
-		vec_push(walk->arena, &walk->site->waypoints, *waypoint);
+		vec_push(walk->arena, &walk->site->placement.waypoints, *waypoint);
 	say_what_is_uncovered(walk, &callers);
 }
 
@@ -409,21 +411,21 @@ static bool hands_over_its_return(const struct disassembly *code)
 
 void find_waypoints(struct site_search *search, struct site *site)
 {
-	struct walk walk = {
-		.resolver = search->resolver,
-		.arena = search->resolver->arena,
-		.site = site,
-		.parts = {{.code = binary_disassemble_entry(site->binary, site->address),
-			   .is_own = true}},
-		.part_count = 1};
+	struct walk walk = {.resolver = search->resolver,
+			    .arena = search->resolver->arena,
+			    .site = site,
+			    .parts = {{.code = binary_disassemble_entry(site->target.binary,
+									site->target.address),
+				       .is_own = true}},
+			    .part_count = 1};
 
-	site->return_method = RETURN_BY_WAYPOINTS;
+	site->placement.return_method = RETURN_BY_WAYPOINTS;
 	walk_new_parts(&walk);
 	if (may_have_unknown_parts(&walk))
 		walk.doubt = "is scattered over many sections";
 	if (hands_over_its_return(walk.parts->code))
 		walk.doubt = "switches stacks";
-	if (site->in_goroutine)
+	if (site->placement.in_goroutine)
 		say_what_is_uncovered(&walk, &(struct callers){.has_unprobeable = true});
 	else if (walk.doubt || first_unsettled(&walk))
 		await_in_callers(&walk, search->place->is_glob);
@@ -435,6 +437,6 @@ void find_waypoints(struct site_search *search, struct site *site)
 										&jump->instruction),
 						      .stays = jump->stays,
 						      .is_through_got = jump->slot});
-	vec_each(waypoint, &site->waypoints)
+	vec_each(waypoint, &site->placement.waypoints)
 		binary_offset_of(waypoint->binary, waypoint->address, &waypoint->file_offset);
 }

@@ -22,13 +22,13 @@ static bool follow(struct parts *parts, struct binary *binary, uint64_t target)
 
 flag_vec list_first_exits(struct arena *arena, const struct site *site)
 {
-	struct binary *binary = site->binary;
+	struct binary *binary = site->target.binary;
 	struct parts parts = {0};
 	struct instruction each;
 	size_t computed_jumps = 0;
 	flag_vec exits = {0};
 
-	follow(&parts, binary, site->address);
+	follow(&parts, binary, site->target.address);
 	for (const struct extent *part = parts.items; part < parts.items + parts.count; part++) {
 		for (uint64_t at = part->start;
 		     at < part->end && decode_instruction(binary_code(binary, at), at, &each);
@@ -44,7 +44,8 @@ flag_vec list_first_exits(struct arena *arena, const struct site *site)
 				       : binary_got_entry_of(binary, &each);
 			if (each.is_indirect && !slot)
 				computed_jumps += !binary_has_frame(binary, at) &&
-						  !site->in_goroutine && !each.is_untracked;
+						  !site->placement.in_goroutine &&
+						  !each.is_untracked;
 			else if ((slot && slot->kind != GOT_OWN) ||
 				 !follow(&parts, binary, slot ? slot->target : each.target))
 				vec_push(arena, &exits, false);

@@ -30,10 +30,11 @@ static const char *const look_at_their_caller[] = {
 /* Aliases follow the symbol that names their address. */
 static bool has_alias_among(const struct site *site, const char *const *globs)
 {
-	const symbol_vec *symbols = binary_symbols(site->binary);
-	const struct symbol *alias = symbol_at(symbols, site->address);
+	const symbol_vec *symbols = binary_symbols(site->target.binary);
+	const struct symbol *alias = symbol_at(symbols, site->target.address);
 
-	for (; alias && alias < symbols->items + symbols->count && alias->address == site->address;
+	for (; alias && alias < symbols->items + symbols->count &&
+	       alias->address == site->target.address;
 	     alias++)
 		if (is_symbol_among(alias->name, globs))
 			return true;
@@ -42,7 +43,7 @@ static bool has_alias_among(const struct site *site, const char *const *globs)
 
 const char *certain_uretprobe_harm(const struct site *site)
 {
-	const struct language_runtime *runtime = language_of_file(site->binary)->runtime;
+	const struct language_runtime *runtime = language_of_file(site->target.binary)->runtime;
 
 	if (runtime && runtime->uretprobe_harm)
 		return runtime->uretprobe_harm;
@@ -55,11 +56,13 @@ const char *certain_uretprobe_harm(const struct site *site)
 struct bprobe_error *make_return_harmless(struct site_search *search, struct site *site)
 {
 	struct resolver *resolver = search->resolver;
-	const struct language_runtime *runtime = runtime_at(site->binary, site->address);
+	const struct language_runtime *runtime =
+		runtime_at(site->target.binary, site->target.address);
 	const char *hazard = certain_uretprobe_harm(site);
 
-	if ((site->address == site->binary->header.e_entry && !binary_is_library(site->binary)) ||
-	    (site->symbol && symbol_is_cold(site->symbol)))
+	if ((site->target.address == site->target.binary->header.e_entry &&
+	     !binary_is_library(site->target.binary)) ||
+	    (site->target.symbol && symbol_is_cold(site->target.symbol)))
 		return error_input("%s is never called, so it never returns", site->function);
 	/* A second return could not be told from the first. */
 	if (has_alias_among(site, return_twice))
@@ -68,8 +71,9 @@ struct bprobe_error *make_return_harmless(struct site_search *search, struct sit
 	if (hazard && resolver->via & VIA_URETPROBE)
 		return error_input("a uretprobe on %s would harm the program, since %s",
 				   site->function, hazard);
-	site->in_goroutine = runtime && runtime->uses_registers(site->binary, site->address);
-	if (runtime && !site->in_goroutine)
+	site->placement.in_goroutine =
+		runtime && runtime->uses_registers(site->target.binary, site->target.address);
+	if (runtime && !site->placement.in_goroutine)
 		return error_input(
 			"the calls of %s cannot be told apart: it is in assembly, or was "
 			"built by a Go before 1.17",
@@ -80,7 +84,7 @@ struct bprobe_error *make_return_harmless(struct site_search *search, struct sit
 		hazard = resolver->via & VIA_RET ? "--via asks for it" : NULL;
 	else
 		hazard = hazard ?: function_hazard(resolver, site) ?: process_hazard(resolver, site);
-	site->method_reason =
+	site->placement.method_reason =
 		hazard
 			?: resolver->via & VIA_URETPROBE
 			   ? "--via asks for it"
@@ -93,15 +97,16 @@ struct bprobe_error *make_return_harmless(struct site_search *search, struct sit
 static bool loops_to_entry(const struct site *site)
 {
 	const struct disassembly *code =
-		site->at_entry && site->symbol_size && !site->return_method &&
-				!(site->point && site->point->is_inlined) &&
-				!runtime_at(site->binary, site->address)
-			? binary_disassemble(site->binary, site->address)
+		site->target.at_entry && site->target.symbol_size &&
+				!site->placement.return_method &&
+				!(site->match.point && site->match.point->is_inlined) &&
+				!runtime_at(site->target.binary, site->target.address)
+			? binary_disassemble(site->target.binary, site->target.address)
 			: NULL;
 
 	if (code)
 		vec_each(transfer, &code->transfers)
-			if (!transfer->is_call && transfer->target == site->address)
+			if (!transfer->is_call && transfer->target == site->target.address)
 				return true;
 	return false;
 }
@@ -136,7 +141,7 @@ static void warn_of_loops(const struct notices *notices, const site_vec *sites)
 
 static bool is_uncovered(const struct site *site)
 {
-	return site->uncovered;
+	return site->placement.uncovered;
 }
 
 static void warn_of_uncovered(const struct notices *notices, const site_vec *sites)
@@ -146,7 +151,7 @@ static void warn_of_uncovered(const struct notices *notices, const site_vec *sit
 	const struct site *first = find_first(sites, is_uncovered, &count);
 
 	if (first)
-		notify(notices, "%s %s.%s%s", first->function, first->uncovered,
+		notify(notices, "%s %s.%s%s", first->function, first->placement.uncovered,
 		       count > 1 ? arena_printf(&arena, " `explain` shows the like for %zu more.",
 						count - 1)
 				 : "",
@@ -159,7 +164,7 @@ static void warn_of_uncovered(const struct notices *notices, const site_vec *sit
 
 static bool slows_others(const struct site *site)
 {
-	return site->slowed;
+	return site->placement.slowed;
 }
 
 static void warn_of_slowed(const struct notices *notices, const site_vec *sites)
@@ -171,18 +176,19 @@ static void warn_of_slowed(const struct notices *notices, const site_vec *sites)
 		notify(notices,
 		       "%s ends by jumping to %s, and not all of its callers are known. So %s is "
 		       "probed too, and its other calls are slowed down%s",
-		       first->function, first->slowed, first->slowed,
+		       first->function, first->placement.slowed, first->placement.slowed,
 		       count > 1 ? "; `explain` shows more such probes" : "");
 }
 
 static bool never_returns(const struct site *site)
 {
-	return site->return_method && !site->waypoints.count && !site->uncovered;
+	return site->placement.return_method && !site->placement.waypoints.count &&
+	       !site->placement.uncovered;
 }
 
 static bool is_unchecked(const struct site *site)
 {
-	return site->is_unchecked;
+	return site->match.is_unchecked;
 }
 
 static const char *unavailable_reason_in(const struct expr *expr)
@@ -200,7 +206,7 @@ static const char *unreadable_operand(const struct site *site)
 	const struct probe_ir *ir = &site->ir;
 	const char *reason = NULL;
 
-	if (!site->usdt)
+	if (!site->target.usdt)
 		return NULL;
 	vec_each(field, &ir->fields)
 		vec_each(fetch, &field->fetches)
@@ -230,14 +236,14 @@ void warn_of_hazards(const struct notices *notices, const site_vec *sites)
 		       "leads there; if it does not, the probe will corrupt the program",
 		       site->label);
 	if ((site = find_first(sites, has_unreadable_operand, &count)))
-		notify(notices, "a value of %s is unavailable at %zu site%s: %s", site->usdt->name,
-		       count, plural(count), unreadable_operand(site));
+		notify(notices, "a value of %s is unavailable at %zu site%s: %s",
+		       site->target.usdt->name, count, plural(count), unreadable_operand(site));
 	warn_of_uncovered(notices, sites);
 	warn_of_slowed(notices, sites);
 	site = find_first(sites, never_returns, &count);
 	if (count == sites->count)
 		notify(notices, "%s never returns, so its return probe will not fire",
 		       site->function);
-	if (sites->items[0]->binary && place->kind == PLACE_FUNCTION && !place->has_offset)
+	if (sites->items[0]->target.binary && place->kind == PLACE_FUNCTION && !place->has_offset)
 		warn_of_loops(notices, sites);
 }

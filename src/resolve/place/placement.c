@@ -33,13 +33,14 @@ static bool may_jump_into(struct binary *binary, const struct instruction *jump,
 /* Whether control reaches the moved probe only straight from the entry. */
 static bool runs_once(const struct site *site, struct displacement moved)
 {
-	struct extent skipped = {.start = site->address + 1,
-				 .end = site->address + moved.bytes + 1},
+	struct extent skipped = {.start = site->target.address + 1,
+				 .end = site->target.address + moved.bytes + 1},
 		      own, other;
-	struct binary *binary = site->binary;
+	struct binary *binary = site->target.binary;
 	struct instruction each;
 
-	if (!binary_function_extent(binary, site->address, &own) || own.start != site->address ||
+	if (!binary_function_extent(binary, site->target.address, &own) ||
+	    own.start != site->target.address ||
 	    !binary_function_extent(binary, skipped.end - 1, &other) || other.start != own.start)
 		return false;
 	for (uint64_t at = own.start; at < own.end; at += each.length) {
@@ -57,8 +58,8 @@ static bool find_place(const struct site *site, const struct move *move, struct 
 
 	for (*moved = (struct displacement){0}; moved->bytes < DISTANCE_MAX;
 	     moved->bytes += each.length) {
-		uint64_t address = site->address + moved->bytes;
-		struct code code = binary_code(site->binary, address);
+		uint64_t address = site->target.address + moved->bytes;
+		struct code code = binary_code(site->target.binary, address);
 
 		if (!decode_instruction(code, address, &each))
 			return false;
@@ -75,62 +76,65 @@ static bool find_place(const struct site *site, const struct move *move, struct 
 
 void place_safely(struct site *site)
 {
-	const struct language_runtime *runtime = runtime_at(site->binary, site->address);
+	const struct language_runtime *runtime =
+		runtime_at(site->target.binary, site->target.address);
 	struct displacement moved;
 
 	if (runtime)
-		site->moved.bytes =
-			runtime->repeated_prologue_size(binary_code(site->binary, site->address));
+		site->placement.moved.bytes = runtime->repeated_prologue_size(
+			binary_code(site->target.binary, site->target.address));
 	else if (find_place(site, &(struct move){.kept = ALL_REGISTERS, .keeps_stack = true},
 			    &moved))
-		site->moved = moved;
+		site->placement.moved = moved;
 }
 
 /* Newer USDT sites have a second nop, which the kernel can probe faster. It may be padding too. */
 static void prefer_fast_nop(struct site *site)
 {
-	struct extent second = {.start = site->address + 1, .end = site->address + 2}, own;
+	struct extent second = {.start = site->target.address + 1, .end = site->target.address + 2},
+		      own;
 	struct instruction each;
 
-	if (!is_fast_nop(binary_code(site->binary, second.start), second.start) ||
-	    !decode_instruction(binary_code(site->binary, site->address), site->address, &each) ||
+	if (!is_fast_nop(binary_code(site->target.binary, second.start), second.start) ||
+	    !decode_instruction(binary_code(site->target.binary, site->target.address),
+				site->target.address, &each) ||
 	    !each.is_padding || each.length != 1 ||
-	    !binary_function_extent(site->binary, site->address, &own))
+	    !binary_function_extent(site->target.binary, site->target.address, &own))
 		return;
 	for (uint64_t at = own.start; at < own.end; at += each.length)
-		if (!decode_instruction(binary_code(site->binary, at), at, &each) ||
+		if (!decode_instruction(binary_code(site->target.binary, at), at, &each) ||
 		    each.target == second.start)
 			return;
-	site->moved.bytes = 1;
+	site->placement.moved.bytes = 1;
 }
 
 void place_cheaply(struct resolver *resolver, struct site *site)
 {
 	const struct place *place = &site->spec->place;
-	struct move move = {.keeps_stack = site->is_return && !site->return_method,
+	struct move move = {.keeps_stack = site->is_return && !site->placement.return_method,
 			    .needs_emulation = true};
 	struct usage usage;
 	struct displacement moved;
 
 	/* What is added to a pinned set later can need anything that a move gives up. */
-	if (resolver->is_exact || resolver->mode.replaces_plans || !site->binary)
+	if (resolver->is_exact || resolver->mode.replaces_plans || !site->target.binary)
 		return;
-	if (site->usdt)
+	if (site->target.usdt)
 		prefer_fast_nop(site);
 	/* A jump back to the entry is known there by the registers. */
-	if (!site->at_entry || is_chained(site) || place->has_offset ||
-	    place->kind != PLACE_FUNCTION || runtime_at(site->binary, site->address))
+	if (!site->target.at_entry || is_chained(site) || place->has_offset ||
+	    place->kind != PLACE_FUNCTION || runtime_at(site->target.binary, site->target.address))
 		return;
 	usage = usage_of(site);
 	move.kept = registers_used(&usage);
 	/* Only unwind rules tell where the caller is once the stack has grown. */
-	move.keeps_stack |=
-		binary_unwind_rule(site->binary, site->address)->kind == UNWIND_UNDESCRIBED;
+	move.keeps_stack |= binary_unwind_rule(site->target.binary, site->target.address)->kind ==
+			    UNWIND_UNDESCRIBED;
 	if (!find_place(site, &move, &moved))
 		return;
-	site->needed_move = site->moved;
-	site->moved = moved;
-	site->is_moved_for_speed = true;
+	site->placement.needed_move = site->placement.moved;
+	site->placement.moved = moved;
+	site->placement.is_moved_for_speed = true;
 }
 
 struct spot {
@@ -146,11 +150,12 @@ struct company {
 
 static bool passes_another(const struct table *companies, const struct site *site)
 {
-	for (unsigned distance = 0; distance <= site->moved.bytes; distance++) {
-		const struct company *company = table_get(
-			companies,
-			&(struct spot){.binary = site->binary, .address = site->address + distance},
-			sizeof(struct spot));
+	for (unsigned distance = 0; distance <= site->placement.moved.bytes; distance++) {
+		const struct company *company =
+			table_get(companies,
+				  &(struct spot){.binary = site->target.binary,
+						 .address = site->target.address + distance},
+				  sizeof(struct spot));
 
 		if (company && (distance || company->disagrees))
 			return true;
@@ -167,13 +172,16 @@ void keep_sites_in_order(struct model *model)
 		const struct site *site = *each;
 		struct company **company = (struct company **)table_slot(
 			&arena, &companies,
-			&(struct spot){.binary = site->binary, .address = site->address},
+			&(struct spot){.binary = site->target.binary,
+				       .address = site->target.address},
 			sizeof(struct spot));
 
-		*company = *company ?: NEW(&arena, struct company, .distance = site->moved.bytes);
-		(*company)->disagrees |= (*company)->distance != site->moved.bytes;
+		*company = *company
+				   ?: NEW(&arena, struct company,
+					  .distance = site->placement.moved.bytes);
+		(*company)->disagrees |= (*company)->distance != site->placement.moved.bytes;
 	}
 	vec_each(site, &model->sites)
-		if ((*site)->is_moved_for_speed && passes_another(&companies, *site))
-			(*site)->moved = (*site)->needed_move;
+		if ((*site)->placement.is_moved_for_speed && passes_another(&companies, *site))
+			(*site)->placement.moved = (*site)->placement.needed_move;
 }

@@ -40,16 +40,16 @@ static const char *obstacle_at(struct resolver *resolver, const struct site *sit
 	const struct type *prototype = NULL;
 	struct btf_types *types;
 
-	if (site->module)
+	if (site->target.module)
 		return "it would keep the module from unloading";
 	if (resolver->mode.replaces_plans)
 		return "a pinned set's filter can ask for any register";
-	if (!site->at_entry || !site->symbol || site->is_shared_name)
+	if (!site->target.at_entry || !site->target.symbol || site->match.is_shared_name)
 		return "it is not the entry of a function with a name of its own";
 	if (site->spec->maxactive)
 		return "it has a maxactive";
 	if (succeeded(kernel_types(&resolver->kernel, NULL, &types)))
-		prototype = btf_types_function(types, site->symbol);
+		prototype = btf_types_function(types, site->target.symbol);
 	if (!prototype || !has_word_arguments(prototype))
 		return "BTF does not show its arguments to be in registers";
 	return usage.has_kernel_stack || !has_registers(site, prototype, &usage)
@@ -90,7 +90,7 @@ struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model 
 		obstacle = obstacle_at(resolver, site);
 		if (obstacle && is_forced)
 			return error_input("fentry cannot probe %s: %s", site->label, obstacle);
-		site->fits_trampoline = !obstacle;
+		site->placement.fits_trampoline = !obstacle;
 	}
 	return NULL;
 }

@@ -161,7 +161,7 @@ static const char *hazard_of(struct resolver *resolver, struct binary *binary, u
 
 const char *function_hazard(struct resolver *resolver, const struct site *site)
 {
-	return hazard_of(resolver, site->binary, site->address, 0);
+	return hazard_of(resolver, site->target.binary, site->target.address, 0);
 }
 
 static const char *soname_of(const struct binary *binary)
@@ -307,7 +307,7 @@ static const char *examine_processes(struct resolver *resolver)
 
 const char *process_hazard(struct resolver *resolver, const struct site *site)
 {
-	if (!holds_file(files_mapped(&resolver->files), site->binary))
+	if (!holds_file(files_mapped(&resolver->files), site->target.binary))
 		return "the process that runs it is not known, and could have a signal handler "
 		       "that "
 		       "unwinds or switches stacks";

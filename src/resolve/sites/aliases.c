@@ -12,13 +12,13 @@ static FALLIBLE add_implementation(struct site_search *search, struct binary *bi
 				   const struct symbol *indirect, uint64_t address)
 {
 	struct site site = {.function = source_name(search->resolver->arena, indirect->name),
-			    .address = address};
+			    .target.address = address};
 	struct extent extent;
 
 	if (!function_symbol_at(binary_symbols(binary), address) &&
 	    binary_function_extent(binary, address, &extent)) {
-		site.symbol = indirect->name;
-		site.symbol_size = extent.end - extent.start;
+		site.target.symbol = indirect->name;
+		site.target.symbol_size = extent.end - extent.start;
 	}
 	TRY(locate_file_site(search, binary, &site));
 	add_site(search, &site);

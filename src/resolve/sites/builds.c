@@ -36,11 +36,12 @@ static bool reads_values(const struct probe_ir *ir)
 
 uint64_t build_needed_by(const struct kernel *kernel, const struct site *site)
 {
-	if (!is_kernel_code(site) || !site->module || (site->at_entry && !reads_values(&site->ir)))
+	if (!is_kernel_code(site) || !site->target.module ||
+	    (site->target.at_entry && !reads_values(&site->ir)))
 		return 0;
-	if (site->image)
-		return start_of(binary_build_id(site->image));
-	if (site->at_entry && !table_get_name(&kernel->module_types, site->module))
+	if (site->target.image)
+		return start_of(binary_build_id(site->target.image));
+	if (site->target.at_entry && !table_get_name(&kernel->module_types, site->target.module))
 		return 0;
-	return loaded_build(site->module);
+	return loaded_build(site->target.module);
 }

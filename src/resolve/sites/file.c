@@ -40,10 +40,10 @@ void name_function(const struct site_search *search, struct site *site)
 {
 	struct arena *arena = search->resolver->arena;
 
-	if (names_source_of(search, site->symbol)) {
-		site->function =
-			arena_strndup(arena, site->symbol, symbol_source_length(site->symbol));
-		site->is_clone = symbol_is_clone(site->symbol);
+	if (names_source_of(search, site->target.symbol)) {
+		site->function = arena_strndup(arena, site->target.symbol,
+					       symbol_source_length(site->target.symbol));
+		site->match.is_clone = symbol_is_clone(site->target.symbol);
 	}
 	site->function = source_name(arena, site->function);
 }
@@ -55,13 +55,13 @@ void drop_later_halves(struct site_search *search)
 	size_t kept = 0;
 
 	vec_each(site, &search->found)
-		if (!symbol_is_part((*site)->symbol))
-			*table_slot(&arena, &has_first_half, (*site)->symbol,
-				    symbol_source_length((*site)->symbol)) = *site;
+		if (!symbol_is_part((*site)->target.symbol))
+			*table_slot(&arena, &has_first_half, (*site)->target.symbol,
+				    symbol_source_length((*site)->target.symbol)) = *site;
 	vec_each(site, &search->found)
-		if (!symbol_is_part((*site)->symbol) ||
-		    !table_get(&has_first_half, (*site)->symbol,
-			       symbol_source_length((*site)->symbol)))
+		if (!symbol_is_part((*site)->target.symbol) ||
+		    !table_get(&has_first_half, (*site)->target.symbol,
+			       symbol_source_length((*site)->target.symbol)))
 			search->found.items[kept++] = *site;
 	search->found.count = kept;
 }
@@ -72,10 +72,10 @@ static FALLIBLE add_function(struct site_search *search, struct binary *binary,
 	uint64_t offset = search->place->number;
 	struct site site = {
 		.function = symbol->name,
-		.symbol = symbol->name,
-		.symbol_offset = offset,
-		.symbol_size = symbol->size,
-		.address = symbol->address + offset,
+		.target.symbol = symbol->name,
+		.target.symbol_offset = offset,
+		.target.symbol_size = symbol->size,
+		.target.address = symbol->address + offset,
 	};
 
 	if (symbol->kind == SYMBOL_IFUNC)
@@ -118,7 +118,8 @@ static FALLIBLE add_symbols(struct site_search *search, struct binary *binary)
 		if (!version && !search->place->has_offset && !search->is_listing &&
 		    !is_mangled(search->place->name) && forwards_to_variant(binary, symbol)) {
 			remember_site(search, NEW(search->resolver->arena, struct site,
-						  .binary = binary, .address = symbol->address));
+						  .target.binary = binary,
+						  .target.address = symbol->address));
 			continue;
 		}
 		error = add_function(search, binary, symbol);
@@ -131,9 +132,9 @@ static FALLIBLE add_symbols(struct site_search *search, struct binary *binary)
 
 static FALLIBLE find_image_address(struct site_search *search, struct binary *image)
 {
-	struct site site = {.address = search->place->number};
+	struct site site = {.target.address = search->place->number};
 
-	if (image->module)
+	if (image->kernel.module)
 		return error_input("in a module, a place is a function, not an address");
 	TRY(locate_file_site(search, image, &site));
 	add_site(search, &site);

@@ -69,22 +69,24 @@ static bool is_private_alias(const struct symbol *symbol, const struct symbol *b
 /* gold drops the symbol of a static function that it folds, so the site has the other's. */
 static bool has_symbol_of_twin(const struct site *site)
 {
-	return site->point && site->point->name && same(site->function, site->point->name) &&
-	       point_has_twin(site->point, site->symbol);
+	return site->match.point && site->match.point->name &&
+	       same(site->function, site->match.point->name) &&
+	       point_has_twin(site->match.point, site->target.symbol);
 }
 
 static struct sharers sharers_of(struct arena *arena, const struct site *site, bool is_wide)
 {
-	const symbol_vec *symbols = binary_symbols(site->binary);
-	uint64_t start = site->address - site->symbol_offset;
+	const symbol_vec *symbols = binary_symbols(site->target.binary);
+	uint64_t start = site->target.address - site->target.symbol_offset;
 	const struct symbol *first = function_symbol_at(symbols, start);
 	/* Searching the units would make a wide glob slow. */
-	fold_vec folds = site->point && !is_wide ? point_folds(site->point) : (fold_vec){0};
+	fold_vec folds =
+		site->match.point && !is_wide ? point_folds(site->match.point) : (fold_vec){0};
 	struct sharers sharers = {0};
 
 	vec_push(arena, &sharers.names,
 		 !is_wide && has_symbol_of_twin(site) ? site->function
-						      : plain_name(arena, site->symbol));
+						      : plain_name(arena, site->target.symbol));
 	for (const struct symbol *each = first;
 	     each && each < vec_end(symbols) && each->address == start; each++)
 		if (each->kind == SYMBOL_FUNCTION && !each->is_old_version &&
@@ -125,9 +127,10 @@ static void warn_of_stub(const struct site_search *search, const struct site *si
 {
 	const struct fold *fold;
 
-	if (site->point || search->place->is_glob || !site->binary->debug || !site->at_entry)
+	if (site->match.point || search->place->is_glob || !site->target.binary->cache.debug ||
+	    !site->target.at_entry)
 		return;
-	fold = debug_find_fold(site->binary->debug, &search->pattern);
+	fold = debug_find_fold(site->target.binary->cache.debug, &search->pattern);
 	if (fold)
 		notify_once(search->resolver,
 			    "GCC %s folded %s into %s, and calls that go straight there are missed",
@@ -137,33 +140,33 @@ static void warn_of_stub(const struct site_search *search, const struct site *si
 /* An inlined copy is in another function, and aliases.c speaks for the code of an IFUNC. */
 static bool is_in_own_function(const struct site *site)
 {
-	return site->binary && site->symbol && !site->usdt &&
-	       !(site->point && site->point->is_inlined) &&
-	       (is_mangled(site->symbol) || starts_with(site->symbol, site->function) ||
-		has_symbol_of_twin(site));
+	return site->target.binary && site->target.symbol && !site->target.usdt &&
+	       !(site->match.point && site->match.point->is_inlined) &&
+	       (is_mangled(site->target.symbol) ||
+		starts_with(site->target.symbol, site->function) || has_symbol_of_twin(site));
 }
 
 /* The symbols of a generic Rust function's instances can differ in nothing but a hash. */
 static bool has_other_instance(struct arena *arena, const struct site *site)
 {
-	const symbol_vec *symbols = binary_symbols(site->binary);
-	uint64_t start = site->address - site->symbol_offset;
+	const symbol_vec *symbols = binary_symbols(site->target.binary);
+	uint64_t start = site->target.address - site->target.symbol_offset;
 
 	for (const struct symbol *each = function_symbol_at(symbols, start);
 	     each && each < vec_end(symbols) && each->address == start; each++)
-		if (!same(each->name, site->symbol) &&
-		    same(source_name(arena, each->name), source_name(arena, site->symbol)))
+		if (!same(each->name, site->target.symbol) &&
+		    same(source_name(arena, each->name), source_name(arena, site->target.symbol)))
 			return true;
 	return false;
 }
 
 static bool warn_of_instances(struct resolver *resolver, const struct site *site, bool is_wide)
 {
-	const char *instance = site->point ? point_rust_instance(site->point) : NULL;
+	const char *instance = site->match.point ? point_rust_instance(site->match.point) : NULL;
 	AUTO_ARENA struct arena arena = {0};
 	bool is_certain = instance && has_other_instance(&arena, site);
 
-	if (!is_certain && (!instance || is_wide || !point_may_hide_instance(site->point)))
+	if (!is_certain && (!instance || is_wide || !point_may_hide_instance(site->match.point)))
 		return false;
 	notify_once(resolver,
 		    "%s %s its code with other instances of %s, whose calls then count too and are "

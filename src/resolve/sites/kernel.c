@@ -28,23 +28,23 @@ static FALLIBLE add_kernel_site(struct site_search *search, const struct symbol 
 	struct site site = {
 		.kind = SITE_KERNEL,
 		/* The kernel moves a probe past the landing pad, and takes either for the entry. */
-		.at_entry = !offset ||
-			    (offset == LANDING_PAD_SIZE && resolver->kernel.has_landing_pads),
-		.is_optional = search->place->is_glob,
-		.is_deferred = is_deferred,
+		.target.at_entry = !offset || (offset == LANDING_PAD_SIZE &&
+					       resolver->kernel.has_landing_pads),
+		.match.is_optional = search->place->is_glob,
+		.target.is_deferred = is_deferred,
 		.function = symbol->name,
-		.symbol = symbol->name,
-		.symbol_offset = offset,
-		.symbol_size = symbol->size,
-		.address = symbol->address ? symbol->address + offset : 0,
+		.target.symbol = symbol->name,
+		.target.symbol_offset = offset,
+		.target.symbol_size = symbol->size,
+		.target.address = symbol->address ? symbol->address + offset : 0,
 		.label = arena_printf(resolver->arena, "%s+0x%" PRIx64, symbol->name, offset),
-		.module = symbol->owner,
+		.target.module = symbol->owner,
 	};
 
 	if ((symbol->size && offset >= symbol->size) || offset > UINT32_MAX)
 		return error_at(search->place->span, "%s is only %" PRIu64 " bytes long",
 				symbol->name, symbol->size);
-	if (search->place->is_return && !site.at_entry)
+	if (search->place->is_return && !site.target.at_entry)
 		return error_at(search->place->span,
 				"a return probe goes on a function, with no offset");
 	if (search->place->kind == PLACE_FUNCTION)
@@ -186,7 +186,7 @@ static FALLIBLE add_copies_in(struct site_search *search, const char *module)
 	vec_each(each, &search->found) {
 		struct site *site = *each;
 
-		if (!site->image && same(site->module ?: "", module ?: "") &&
+		if (!site->target.image && same(site->target.module ?: "", module ?: "") &&
 		    link_site(image, site))
 			remember_site(search, site);
 	}
@@ -201,7 +201,7 @@ static FALLIBLE add_kernel_copies(struct site_search *search, const char *module
 
 	vec_push(search->resolver->arena, &modules, module);
 	for (size_t index = 0; !module && !search->place->is_glob && index < count; index++) {
-		const char *owner = search->found.items[index]->module;
+		const char *owner = search->found.items[index]->target.module;
 
 		if (owner && !same(owner, modules.items[modules.count - 1]))
 			vec_push(search->resolver->arena, &modules, owner);

@@ -24,7 +24,7 @@ void note_shared_names(struct site_search *search, const symbol_vec *symbols, bo
 	struct table by_name = {0};
 
 	vec_each(site, &search->found) {
-		void **slot = table_name_slot(&arena, &by_name, (*site)->symbol);
+		void **slot = table_name_slot(&arena, &by_name, (*site)->target.symbol);
 
 		twins = *slot = *slot ?: NEW(&arena, struct twins, .sites = 0);
 		vec_push(&arena, &twins->sites, *site);
@@ -35,9 +35,9 @@ void note_shared_names(struct site_search *search, const symbol_vec *symbols, bo
 			continue;
 		if (twins->seen && same(twins->seen->owner ?: "", symbol->owner ?: ""))
 			vec_each(site, &twins->sites)
-				(*site)->is_shared_name |=
+				(*site)->match.is_shared_name |=
 					!has_owners ||
-					same((*site)->module ?: "", symbol->owner ?: "");
+					same((*site)->target.module ?: "", symbol->owner ?: "");
 		twins->seen = symbol;
 	}
 }

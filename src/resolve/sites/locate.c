@@ -8,9 +8,9 @@ struct bprobe_error *locate_file_site(struct site_search *search, struct binary 
 				      struct site *site)
 {
 	if (binary->is_kernel) {
-		site->image = binary;
+		site->target.image = binary;
 		return locate_image_site(search, site);
 	}
-	site->binary = binary;
+	site->target.binary = binary;
 	return locate_user_site(search, site);
 }

@@ -18,9 +18,9 @@ static bool is_replaced(const mapping_vec *mappings, const struct mapping *piece
 	const struct mapping *found;
 	uint64_t linked;
 
-	if (!binary_address_of(site->binary, piece->offset, &linked))
+	if (!binary_address_of(site->target.binary, piece->offset, &linked))
 		return false;
-	found = mapping_at(mappings, piece->start - linked + site->address);
+	found = mapping_at(mappings, piece->start - linked + site->target.address);
 	return found && found->is_executable &&
 	       (found->inode != piece->inode || !same(found->path, piece->path));
 }
@@ -43,7 +43,7 @@ static bool has_moved(const mapping_vec *mappings, const mapping_vec *pieces,
 
 	vec_each(mapping, pieces) {
 		if (mapping->is_executable &&
-		    site->file_offset - mapping->offset < mapping->end - mapping->start)
+		    site->target.file_offset - mapping->offset < mapping->end - mapping->start)
 			return false;
 		is_in_other_memory = is_in_other_memory || is_replaced(mappings, mapping, site);
 	}
@@ -60,9 +60,9 @@ static bool warn_of_process(const struct notices *notices, const struct model *m
 	size_t count = 0;
 
 	vec_each(site, &model->sites) {
-		if ((*site)->binary && (*site)->binary != binary)
-			pieces = pieces_of(&arena, &mappings, binary = (*site)->binary);
-		if (!(*site)->binary || !has_moved(&mappings, &pieces, *site))
+		if ((*site)->target.binary && (*site)->target.binary != binary)
+			pieces = pieces_of(&arena, &mappings, binary = (*site)->target.binary);
+		if (!(*site)->target.binary || !has_moved(&mappings, &pieces, *site))
 			continue;
 		first = first ?: *site;
 		count++;
@@ -73,7 +73,7 @@ static bool warn_of_process(const struct notices *notices, const struct model *m
 		       "process runs a copy of its code, as one does to get huge pages",
 		       first->label,
 		       count > 1 ? arena_printf(&arena, " and %zu more", count - 1) : "", pid,
-		       first->binary->path);
+		       first->target.binary->path);
 	return first;
 }
 

@@ -54,7 +54,7 @@ static void own_display(struct copying *copying, struct display_type *display)
 static void own_site(struct copying *copying, struct site *site)
 {
 	own_text(copying, &site->function);
-	own_text(copying, &site->symbol);
+	own_text(copying, &site->target.symbol);
 	own_text(copying, &site->label);
 	vec_each(field, &site->ir.fields) {
 		own_text(copying, &field->name);
@@ -75,7 +75,7 @@ struct bprobe_error *own_names(struct arena *arena, const struct model *model)
 	vec_each(site, &model->sites)
 		own_site(&copying, *site);
 	vec_each(site, &model->sites) {
-		const struct binary *file = (*site)->binary ?: (*site)->image;
+		const struct binary *file = (*site)->target.binary ?: (*site)->target.image;
 
 		if (file && file != checked && !binary_is_intact(checked = file))
 			return error_hint(

@@ -65,17 +65,17 @@ static bool should_wait(const struct spec *spec, const struct point *point)
 
 void wait_for_prologue(struct site_search *search, struct site *site)
 {
-	struct site moved = {.binary = site->binary, .function = site->function};
+	struct site moved = {.target.binary = site->target.binary, .function = site->function};
 	struct point point;
 
-	if (!search->spec || !site->binary || !site->point || !site->at_entry || site->is_return ||
-	    site->point->is_inlined || search->place->has_offset)
+	if (!search->spec || !site->target.binary || !site->match.point || !site->target.at_entry ||
+	    site->is_return || site->match.point->is_inlined || search->place->has_offset)
 		return;
-	point = *site->point;
+	point = *site->match.point;
 	if (!should_wait(search->spec, &point) || !point_skip_prologue(&point))
 		return;
-	moved.address = point.address;
-	moved.point = arena_copy(search->resolver->arena, &point, sizeof(point));
+	moved.target.address = point.address;
+	moved.match.point = arena_copy(search->resolver->arena, &point, sizeof(point));
 	if (succeeded(locate_user_site(search, &moved)))
 		*site = moved;
 }

@@ -17,7 +17,7 @@ static binary_vec probed_files(const struct site_search *search)
 	binary_vec list = {0};
 
 	vec_each(site, &search->found)
-		add_file_once(&search->resolver->files, &list, (*site)->binary);
+		add_file_once(&search->resolver->files, &list, (*site)->target.binary);
 	return list;
 }
 
@@ -105,11 +105,12 @@ static struct table probed_exports(struct arena *arena, const struct site_search
 	struct table names = {0}, exports = {0};
 
 	vec_each(site, &search->found) {
-		if ((*site)->binary != library)
+		if ((*site)->target.binary != library)
 			continue;
 		*table_name_slot(arena, &names, (*site)->function) = *site;
-		if ((*site)->symbol && !((*site)->point && (*site)->point->is_inlined))
-			*table_name_slot(arena, &names, (*site)->symbol) = *site;
+		if ((*site)->target.symbol &&
+		    !((*site)->match.point && (*site)->match.point->is_inlined))
+			*table_name_slot(arena, &names, (*site)->target.symbol) = *site;
 	}
 	vec_each(symbol, binary_exports(library))
 		if (!symbol->is_old_version && table_get_name(&names, symbol->name))

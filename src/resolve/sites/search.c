@@ -24,9 +24,10 @@ bool has_site_at(const struct site_search *search, const struct binary *binary,
 
 bool remember_site(struct site_search *search, struct site *site)
 {
-	struct identity identity = {.file = site->image ?: site->binary,
-				    .copy = copy_of(site->point),
-				    .address = site->image ? site->image_address : site->address};
+	struct identity identity = {.file = site->target.image ?: site->target.binary,
+				    .copy = copy_of(site->match.point),
+				    .address = site->target.image ? site->target.image_address
+								  : site->target.address};
 	void **seen =
 		table_slot(search->resolver->arena, &search->seen, &identity, sizeof(identity));
 	bool is_new = !*seen || !identity.address;

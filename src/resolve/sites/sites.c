@@ -42,7 +42,7 @@ struct bprobe_error *find_sites(struct site_search *search)
 				search->found.count, SITE_COUNT_MAX);
 	for (size_t index = 0;
 	     names_code(place->kind) && !place->is_glob && index < search->found.count; index++)
-		search->found.items[index]->sibling =
+		search->found.items[index]->match.sibling =
 			search->found.items[(index + 1) % search->found.count];
 	if (skipped->count)
 		notify(search->resolver->notices, "skipped %zu of the matches of '%s'%s%s",

@@ -24,9 +24,10 @@ static bool is_freed(const struct binary *binary, uint64_t address)
 {
 	GElf_Shdr header;
 
-	return binary->placements.count && binary_section_at(binary, address, &header) &&
+	return binary->kernel.running_parts.count && binary_section_at(binary, address, &header) &&
 	       (starts_with(binary_section_name(binary, &header), ".init") ||
-		(!binary->module && starts_with(binary_section_name(binary, &header), ".exit")));
+		(!binary->kernel.module &&
+		 starts_with(binary_section_name(binary, &header), ".exit")));
 }
 
 static void add_point(struct site_search *search, struct binary *binary, const struct point *point,
@@ -34,8 +35,8 @@ static void add_point(struct site_search *search, struct binary *binary, const s
 {
 	struct arena *arena = search->resolver->arena;
 	struct site site = {.function = point->name,
-			    .address = point->address,
-			    .point = arena_copy(arena, point, sizeof(*point))};
+			    .target.address = point->address,
+			    .match.point = arena_copy(arena, point, sizeof(*point))};
 	struct bprobe_error *error;
 
 	if (is_freed(binary, point->address))
@@ -47,7 +48,7 @@ static void add_point(struct site_search *search, struct binary *binary, const s
 		return;
 	}
 	/* The kernel has code that it lets nobody probe, and says so only when asked to. */
-	site.is_optional |= is_one_of_many && binary->is_kernel;
+	site.match.is_optional |= is_one_of_many && binary->is_kernel;
 	add_site(search, &site);
 }
 
@@ -127,7 +128,7 @@ static FALLIBLE report_uncovered(struct site_search *search, const struct uncove
 
 static uint64_t linked_address(const struct site *site)
 {
-	return site->image ? site->image_address : site->address;
+	return site->target.image ? site->target.image_address : site->target.address;
 }
 
 /* A pattern can match several functions that were folded into one, and the site is named by one. */
@@ -136,10 +137,10 @@ static const struct point *point_of_symbol(struct arena *arena, const struct poi
 {
 	struct point point;
 
-	if (!found || !site->symbol)
+	if (!found || !site->target.symbol)
 		return found;
 	point = *found;
-	point_follow_symbol(&point, site->symbol);
+	point_follow_symbol(&point, site->target.symbol);
 	return arena_copy(arena, &point, sizeof(point));
 }
 
@@ -159,14 +160,14 @@ static void match_symbol_sites(struct site_search *search, struct binary *binary
 	vec_each(each, &search->found) {
 		struct site *site = *each;
 		uint64_t address = linked_address(site);
-		bool is_ours = (site->image ?: site->binary) == binary;
+		bool is_ours = (site->target.image ?: site->target.binary) == binary;
 
 		if (is_ours)
-			site->point = point_of_symbol(
+			site->match.point = point_of_symbol(
 				arena, table_get(&by_address, &address, sizeof(address)), site);
-		if (!is_ours || site->point ||
-		    !(search->place->source_file ||
-		      (symbol_is_part(site->symbol) && table_get_name(&inlined, site->function))))
+		if (!is_ours || site->match.point ||
+		    !(search->place->source_file || (symbol_is_part(site->target.symbol) &&
+						     table_get_name(&inlined, site->function))))
 			search->found.items[kept++] = site;
 	}
 	search->found.count = kept;
@@ -224,7 +225,7 @@ static FALLIBLE add_described_copies(struct site_search *search, struct binary *
 
 	query.only_their_units |=
 		query.symbols.count && (search->resolver->no_inlines || !means_every_copy(search));
-	points = debug_find_function(binary->debug, &query);
+	points = debug_find_function(binary->cache.debug, &query);
 	vec_sort(&points, in_order_of_code);
 	if (means_every_copy(search))
 		drop_parts(search, binary, &points);
@@ -328,14 +329,14 @@ static FALLIBLE no_code_at_line(const struct place *place, struct debug *debug,
 static FALLIBLE find_pattern(const struct place *place, struct binary *binary,
 			     const struct source_scope *scope, point_vec *points)
 {
-	line_vec lines = debug_scope_lines(binary->debug, scope);
+	line_vec lines = debug_scope_lines(binary->cache.debug, scope);
 	string_vec text = {0};
 
 	TRY(error_locate(source_read(binary, scope->file, &text), place->span));
 	vec_each(line, &lines)
 		if (*line && *line <= text.count &&
 		    source_line_matches(place->pattern, text.items[*line - 1]))
-			debug_find_line(binary->debug, scope, *line, points);
+			debug_find_line(binary->cache.debug, scope, *line, points);
 	return NULL;
 }
 
@@ -349,13 +350,13 @@ static FALLIBLE find_points(struct site_search *search, struct binary *binary, p
 		if (place->kind == PLACE_PATTERN)
 			TRY(find_pattern(place, binary, scope, points));
 		else if (place->number < INT_MAX)
-			debug_find_line(binary->debug, scope, line_base(scope) + place->number,
-					points);
+			debug_find_line(binary->cache.debug, scope,
+					line_base(scope) + place->number, points);
 	}
 	if (points->count)
 		return NULL;
 	if (place->kind == PLACE_LINE)
-		return no_code_at_line(place, binary->debug, scopes.items);
+		return no_code_at_line(place, binary->cache.debug, scopes.items);
 	return error_hint(error_at(place->span, "no line of %s that has code matches '%s'",
 				   place->name ?: place->source_file, place->pattern),
 			  "the pattern is a glob over the whole line, without its spaces");

@@ -49,7 +49,7 @@ struct bprobe_error *find_code_file(struct resolver *resolver, const struct plac
 				    struct binary **binary)
 {
 	TRY(find_target_binary(resolver, place, binary));
-	if (*binary && (*binary)->module)
+	if (*binary && (*binary)->kernel.module)
 		images_adopt_module(&resolver->images, *binary);
 	if (*binary)
 		return NULL;

@@ -11,7 +11,8 @@ bool defines_place(const struct site_search *search, struct binary *binary)
 {
 	/* A hint is not worth the search for a stripped file's debug file, which can be a download.
 	 */
-	bool has_own = binary->has_symbols || binary_section(binary, ".symtab", &(GElf_Shdr){0});
+	bool has_own =
+		binary->cache.has_symbols || binary_section(binary, ".symtab", &(GElf_Shdr){0});
 	const symbol_vec *symbols = has_own ? binary_symbols(binary) : binary_exports(binary);
 
 	vec_each(symbol, symbols)
@@ -116,7 +117,7 @@ struct bprobe_error *search_target_files(struct site_search *search, struct bina
 		add_file(search, *binary, find, &absence);
 	/* One file can lack the debug information that the fields need. */
 	vec_each(site, found)
-		(*site)->is_optional |=
-			found->items[0]->binary != found->items[found->count - 1]->binary;
+		(*site)->match.is_optional |= found->items[0]->target.binary !=
+					      found->items[found->count - 1]->target.binary;
 	return found->count || search->skipped.count ? NULL : take_error(&absence);
 }

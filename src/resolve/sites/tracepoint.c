@@ -39,11 +39,11 @@ static FALLIBLE find_tracepoint_sites(struct site_search *search)
 		add_site(search,
 			 &(struct site){
 				 .kind = SITE_TRACEPOINT,
-				 .is_optional = place->is_glob,
+				 .match.is_optional = place->is_glob,
 				 .function = tracepoint->name,
 				 .label = arena_printf(resolver->arena, "%s:%s", tracepoint->system,
 						       tracepoint->name),
-				 .tracepoint = tracepoint,
+				 .target.tracepoint = tracepoint,
 			 });
 		if (!search->is_listing)
 			TRY(tracepoint_read_format(&resolver->kernel, tracepoint));

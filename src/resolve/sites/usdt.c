@@ -40,9 +40,11 @@ static bool is_named(const struct site_search *search, const char *provider,
 static FALLIBLE add_note(struct site_search *search, struct binary *binary,
 			 const struct usdt_note *note)
 {
-	struct site site = {.binary = binary, .usdt = note, .address = note->address};
+	struct site site = {
+		.target.binary = binary, .target.usdt = note, .target.address = note->address};
 
-	if (note->semaphore && !binary_offset_of(binary, note->semaphore, &site.semaphore_offset))
+	if (note->semaphore &&
+	    !binary_offset_of(binary, note->semaphore, &site.target.semaphore_offset))
 		return error_input("the semaphore of %s is not in the data of %s", note->name,
 				   binary->path);
 	TRY(locate_user_site(search, &site));
@@ -143,10 +145,10 @@ static FALLIBLE find_usdt_sites(struct site_search *search)
  * engine/attach/launch.c mends. */
 static bool is_semaphore_reached(struct files *files, const struct site *site)
 {
-	if (files->command && !holds_file(files_mapped(files), site->binary))
+	if (files->command && !holds_file(files_mapped(files), site->target.binary))
 		return false;
 	vec_each(pid, &files->pids)
-		if (!is_raised_in_place(site->binary, site->semaphore_offset, *pid))
+		if (!is_raised_in_place(site->target.binary, site->target.semaphore_offset, *pid))
 			return false;
 	return files->command || files->pids.count;
 }
@@ -161,10 +163,10 @@ static void warn_of_semaphores(const struct site_search *search)
 		const struct site *site = *each;
 		bool is_reached;
 
-		if (!site->semaphore_offset || site->binary == checked ||
-		    !is_mapped_twice(site->binary, site->semaphore_offset))
+		if (!site->target.semaphore_offset || site->target.binary == checked ||
+		    !is_mapped_twice(site->target.binary, site->target.semaphore_offset))
 			continue;
-		checked = site->binary;
+		checked = site->target.binary;
 		is_reached = is_semaphore_reached(files, site);
 		if (!is_reached || files->has_children)
 			notify_once(
@@ -173,7 +175,7 @@ static void warn_of_semaphores(const struct site_search *search)
 				"kernel raises the wrong copy in a %s that loads the file from now "
 				"on: the probes will not fire there. Attach with -p after the "
 				"start, or link with -z separate-loadable-segments",
-				site->binary->path, is_reached ? "descendant" : "process");
+				site->target.binary->path, is_reached ? "descendant" : "process");
 	}
 }
 

@@ -15,31 +15,33 @@ NEVER_NULL static FALLIBLE inside_instruction(const struct site *site, struct ex
 	struct bprobe_error *error =
 		error_input("%s is inside an instruction; a probe there would corrupt the program",
 			    site->label);
-	uint64_t base = site->address - (site->symbol ? site->symbol_offset : site->file_offset);
+	uint64_t base = site->target.address - (site->target.symbol ? site->target.symbol_offset
+								    : site->target.file_offset);
 
-	if (!site->symbol || instruction.start < base)
-		return error_hint(error,
-				  "the nearest ones start at offsets 0x%" PRIx64 " and 0x%" PRIx64,
-				  instruction.start - site->address + site->file_offset,
-				  instruction.end - site->address + site->file_offset);
+	if (!site->target.symbol || instruction.start < base)
+		return error_hint(
+			error, "the nearest ones start at offsets 0x%" PRIx64 " and 0x%" PRIx64,
+			instruction.start - site->target.address + site->target.file_offset,
+			instruction.end - site->target.address + site->target.file_offset);
 	return error_hint(error, "the nearest ones start at %s+0x%" PRIx64 " and +0x%" PRIx64,
-			  site->symbol, instruction.start - base, instruction.end - base);
+			  site->target.symbol, instruction.start - base, instruction.end - base);
 }
 
 static FALLIBLE check_instruction(struct site *site)
 {
-	struct code code = binary_code(site->binary, site->address + site->moved.bytes);
+	struct code code = binary_code(site->target.binary,
+				       site->target.address + site->placement.moved.bytes);
 	struct extent instruction;
 	const char *obstacle;
 	enum boundary boundary;
 
 	if (!code.size)
-		return error_input("this is not in the code of %s", site->binary->path);
-	boundary = binary_boundary_at(site->binary, site->address, &instruction);
+		return error_input("this is not in the code of %s", site->target.binary->path);
+	boundary = binary_boundary_at(site->target.binary, site->target.address, &instruction);
 	if (boundary == BOUNDARY_INSIDE)
 		return inside_instruction(site, instruction);
 	/* The assembler itself wrote down where these are. */
-	site->is_unchecked = boundary == BOUNDARY_UNKNOWN && !site->usdt;
+	site->match.is_unchecked = boundary == BOUNDARY_UNKNOWN && !site->target.usdt;
 	obstacle = uprobe_obstacle(code);
 	return obstacle ? error_input("%s cannot be probed: %s", site->label, obstacle) : NULL;
 }
@@ -55,13 +57,13 @@ static bool starts_function(struct binary *binary, uint64_t address)
 /* Where the file has no symbol. One FDE covers all the entries of the PLT. */
 static bool may_be_entry(const struct site *site)
 {
-	return binary_got_entry_behind(site->binary, site->address) ||
-	       !binary_has_frame(site->binary, site->address);
+	return binary_got_entry_behind(site->target.binary, site->target.address) ||
+	       !binary_has_frame(site->target.binary, site->target.address);
 }
 
 static FALLIBLE check_return(struct site_search *search, struct site *site)
 {
-	if (site->symbol ? !site->at_entry : !may_be_entry(site))
+	if (site->target.symbol ? !site->target.at_entry : !may_be_entry(site))
 		return error_input("%s is not the entry of a function, which a return probe needs",
 				   site->label);
 	return make_return_harmless(search, site);
@@ -70,22 +72,25 @@ static FALLIBLE check_return(struct site_search *search, struct site *site)
 static void name_site(struct arena *arena, struct site *site)
 {
 	const struct symbol *symbol =
-		function_symbol_at(binary_symbols(site->binary), site->address);
+		function_symbol_at(binary_symbols(site->target.binary), site->target.address);
 
-	if (!site->symbol && symbol) {
-		site->symbol = symbol->name;
-		site->symbol_offset = site->address - symbol->address;
-		site->symbol_size = symbol->size;
+	if (!site->target.symbol && symbol) {
+		site->target.symbol = symbol->name;
+		site->target.symbol_offset = site->target.address - symbol->address;
+		site->target.symbol_size = symbol->size;
 	}
-	site->at_entry = site->symbol && !site->symbol_offset && !symbol_is_cold(site->symbol);
-	site->label =
-		site->symbol
-			? arena_printf(arena, "%s+0x%" PRIx64,
-				       source_signature(arena, site->symbol), site->symbol_offset)
-			: arena_printf(arena, "%s:0x%" PRIx64, file_name_of(site->binary->path),
-				       site->file_offset);
-	site->function =
-		site->function ?: (site->symbol ? source_name(arena, site->symbol) : site->label);
+	site->target.at_entry = site->target.symbol && !site->target.symbol_offset &&
+				!symbol_is_cold(site->target.symbol);
+	site->label = site->target.symbol
+			      ? arena_printf(arena, "%s+0x%" PRIx64,
+					     source_signature(arena, site->target.symbol),
+					     site->target.symbol_offset)
+			      : arena_printf(arena, "%s:0x%" PRIx64,
+					     file_name_of(site->target.binary->path),
+					     site->target.file_offset);
+	site->function = site->function
+				 ?: (site->target.symbol ? source_name(arena, site->target.symbol)
+							 : site->label);
 }
 
 struct bprobe_error *locate_user_site(struct site_search *search, struct site *site)
@@ -93,12 +98,12 @@ struct bprobe_error *locate_user_site(struct site_search *search, struct site *s
 	const struct place *place = search->place;
 
 	site->kind = SITE_USER;
-	site->is_optional = place->is_glob;
-	if (!binary_offset_of(site->binary, site->address, &site->file_offset))
-		return error_input("%s holds no code for it", site->binary->path);
+	site->match.is_optional = place->is_glob;
+	if (!binary_offset_of(site->target.binary, site->target.address, &site->target.file_offset))
+		return error_input("%s holds no code for it", site->target.binary->path);
 	name_site(search->resolver->arena, site);
 	/* An offset is taken at its word, unless a return would be paired with two entries. */
-	if (site->at_entry && !site->usdt &&
+	if (site->target.at_entry && !site->target.usdt &&
 	    (place->is_return || (place->kind != PLACE_ADDRESS && !place->has_offset)))
 		place_safely(site);
 	TRY(check_instruction(site));
@@ -138,15 +143,16 @@ static FALLIBLE offer_offset(struct bprobe_error *error, struct binary *binary, 
 
 static FALLIBLE locate_offset(struct site_search *search, struct site *site)
 {
-	if (!binary_address_of(site->binary, search->place->number, &site->address))
-		return error_input("this offset is not in the code of %s", site->binary->path);
+	if (!binary_address_of(site->target.binary, search->place->number, &site->target.address))
+		return error_input("this offset is not in the code of %s",
+				   site->target.binary->path);
 	return locate_user_site(search, site);
 }
 
 struct bprobe_error *find_offset_site(struct site_search *search, struct binary *binary)
 {
 	const struct place *place = search->place;
-	struct site site = {.binary = binary, .semaphore_offset = place->semaphore};
+	struct site site = {.target.binary = binary, .target.semaphore_offset = place->semaphore};
 	struct bprobe_error *error;
 	uint64_t offset;
 
@@ -157,14 +163,14 @@ struct bprobe_error *find_offset_site(struct site_search *search, struct binary 
 	error = locate_offset(search, &site);
 	if (error)
 		return offer_offset(error, binary, place->number);
-	if (!starts_function(binary, site.address) &&
+	if (!starts_function(binary, site.target.address) &&
 	    is_function_address(binary, place->number, &offset))
 		notify(search->resolver->notices,
 		       "0x%" PRIx64 " is taken as an offset in the file, where no function starts; "
 		       "the function with that address is at offset 0x%" PRIx64,
 		       place->number, offset);
 	/* Without symbols, the user's word is all there is. */
-	site.at_entry |= !site.symbol;
+	site.target.at_entry |= !site.target.symbol;
 	add_site(search, &site);
 	return NULL;
 }

@@ -33,6 +33,27 @@ count() { run awk -f "$ROOT/tools/count-tests.awk" "$@"; }
 	assert_equal "$(cut -d: -f1,2 <<<"$output" | sort | xargs)" 'src/cli/a.c:2 src/compile/a.c:2 src/spec/a.c:2'
 }
 
+@test "two files that use each other are a circle" {
+	mkdir -p src/spec bpf include
+	echo '#include "spec/b.h"' >src/spec/a.c
+	echo '#include "spec/b.h"' >src/spec/b.c
+	"$ROOT/tools/check-includes" .
+	echo '#include "spec/a.h"' >>src/spec/b.c
+	run "$ROOT/tools/check-includes" .
+	assert_failure
+	assert_line --partial 'in a circle'
+	assert_line '  spec/a'
+}
+
+@test "an architecture's names are found outside its folders" {
+	mkdir -p src/{arch/x86_64,stack} bpf/vm include
+	echo 'int a = REGISTER_BP;' | tee src/arch/x86_64/a.c >src/stack/a.c
+	printf 'int a = REGISTER_SP;\nint b = DW_OP_breg7;\n' >bpf/vm/a.h
+	run "$ROOT/tools/check-arch" .
+	assert_failure
+	assert_equal "$(grep -oE '^\S+:[0-9]+' <<<"$output" | sort | xargs)" 'bpf/vm/a.h:2 src/stack/a.c:1'
+}
+
 @test "plain make installs nothing" {
 	run env -u MAKEFLAGS make -n -B -C "$ROOT"
 	assert_success

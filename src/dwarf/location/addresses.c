@@ -1,4 +1,4 @@
-#include "elf/addresses.h"
+#include "dwarf/location/addresses.h"
 
 #include "base/text.h"
 #include "elf/binary.h"
@@ -8,7 +8,7 @@
 
 bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running)
 {
-	vec_each(placement, &binary->placements) {
+	vec_each(placement, &binary->kernel.running_parts) {
 		if (address - placement->linked < placement->size) {
 			*running = address - placement->linked + placement->running;
 			return true;
@@ -19,7 +19,7 @@ bool binary_running_address(const struct binary *binary, uint64_t address, uint6
 
 bool binary_linked_address(const struct binary *binary, uint64_t running, uint64_t *address)
 {
-	vec_each(placement, &binary->placements) {
+	vec_each(placement, &binary->kernel.running_parts) {
 		if (running - placement->running < placement->size) {
 			*address = running - placement->running + placement->linked;
 			return true;
@@ -37,15 +37,17 @@ const struct expr *binary_address_expr(struct binary *binary, uint64_t address)
 	if (!binary->is_kernel && !binary_section_at(binary, address, &(GElf_Shdr){0}))
 		return expr_unavailable(arena, "dropped by the linker");
 	/* Its name is looked up when the module comes. */
-	if (symbol && binary->module && !binary->is_foreign && !module_is_loaded(binary->module))
+	if (symbol && binary->kernel.module && !binary->kernel.is_foreign &&
+	    !module_is_loaded(binary->kernel.module))
 		return expr_offset(arena, expr_address(arena, 0, symbol->name), address - start);
-	if (binary->is_kernel && !binary->is_foreign && !binary->placements.count)
-		return expr_unavailable(arena, binary->module && !module_is_loaded(binary->module)
-						       ? "in a module that is not loaded"
-						       : "the kernel hides its addresses");
+	if (binary->is_kernel && !binary->kernel.is_foreign && !binary->kernel.running_parts.count)
+		return expr_unavailable(
+			arena, binary->kernel.module && !module_is_loaded(binary->kernel.module)
+				       ? "in a module that is not loaded"
+				       : "the kernel hides its addresses");
 	/* The kernel's own per-CPU variables are at offsets that no placement moves. */
-	if (!binary_running_address(binary, start, &running) && binary->module &&
-	    !binary->is_foreign)
+	if (!binary_running_address(binary, start, &running) && binary->kernel.module &&
+	    !binary->kernel.is_foreign)
 		return expr_unavailable(arena,
 					"in a part of the module whose address is not known");
 	return expr_offset(arena, expr_address(arena, running, symbol ? symbol->name : NULL),

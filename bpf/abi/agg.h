@@ -1,0 +1,68 @@
+/* The keys and values of an aggregation's maps. */
+#pragma once
+
+#include "bpf/abi/base.h"
+
+#define AGGREGATE_COUNT 16
+
+enum ONE_BYTE accumulator_kind {
+	ACCUMULATOR_COUNT = 0,
+	ACCUMULATOR_SUM = 1,
+	ACCUMULATOR_MIN = 2,
+	ACCUMULATOR_MAX = 3,
+	ACCUMULATOR_POWERS = 4, /* buckets by power of two */
+	ACCUMULATOR_LINEAR = 5, /* buckets of `step` from `low` */
+	ACCUMULATOR_SKETCH = 6, /* buckets narrow enough for percentiles */
+};
+
+/* Accumulator N takes its value from vreg N. */
+struct accumulator {
+	enum accumulator_kind kind;
+	__u8 is_signed;
+	__u32 step_count;
+	__u64 low;
+	__u64 high;
+	__u64 step;
+};
+
+/* Starts the key of an aggregate's row. */
+struct key_header {
+	__u32 event;
+};
+
+/* Text in a key is a chain of these, so short text is cheap and equal text is the same chain. */
+#define TEXT_CHUNK_SIZE 48
+struct chunk {
+	char bytes[TEXT_CHUNK_SIZE];
+	__u64 length; /* from here to the end of the chain */
+	__u64 next;
+};
+
+/* A sum is 128 bits wide. A minimum or maximum is kept so that 0 means none yet. */
+struct accumulator_value {
+	__u64 count;
+	__u64 low;
+	__u64 high;
+};
+
+/* The map's value ends after the last accumulator in use. */
+struct row {
+	__u64 id;
+	__u64 first_time;
+	struct accumulator_value accumulators[AGGREGATE_COUNT];
+};
+
+#define BUCKET_GROUP_SIZE 16
+#define SKETCH_BITS 5
+/* Buckets of negative values mirror the others, below this one. */
+#define BUCKET_ZERO 4096
+
+struct bucket_key {
+	__u64 row;
+	__u32 accumulator;
+	__u32 group;
+};
+
+struct bucket_group {
+	__u64 counts[BUCKET_GROUP_SIZE];
+};

@@ -1,0 +1,131 @@
+/* How the loader sets a program up, and what it reads back about the program's work. */
+#pragma once
+
+#include "bpf/abi/plan.h"
+
+#define SPECIALISED_INSN_COUNT 64
+
+enum ONE_BYTE hook {
+	HOOK_KPROBE = 0,
+	HOOK_KRETPROBE = 1,
+	HOOK_UPROBE = 2,
+	HOOK_URETPROBE = 3,
+	HOOK_RESUME = 4, /* a uprobe on the instruction that a call returns to */
+	HOOK_EXIT = 5,	 /* a uprobe on the last instruction of a call */
+	HOOK_TRACEPOINT = 6,
+	HOOK_RAW_TRACEPOINT = 7,
+	HOOK_COUNT,
+};
+
+ALWAYS_INLINE bool is_user_hook(enum hook hook)
+{
+	switch (hook) {
+	case HOOK_UPROBE:
+	case HOOK_URETPROBE:
+	case HOOK_RESUME:
+	case HOOK_EXIT:
+		return true;
+	case HOOK_KPROBE:
+	case HOOK_KRETPROBE:
+	case HOOK_TRACEPOINT:
+	case HOOK_RAW_TRACEPOINT:
+	case HOOK_COUNT:
+		break;
+	}
+	return false;
+}
+
+/* Its context is a record or raw arguments, and not the registers. */
+ALWAYS_INLINE bool is_tracepoint_hook(enum hook hook)
+{
+	switch (hook) {
+	case HOOK_TRACEPOINT:
+	case HOOK_RAW_TRACEPOINT:
+		return true;
+	case HOOK_KPROBE:
+	case HOOK_KRETPROBE:
+	case HOOK_UPROBE:
+	case HOOK_URETPROBE:
+	case HOOK_RESUME:
+	case HOOK_EXIT:
+	case HOOK_COUNT:
+		break;
+	}
+	return false;
+}
+
+/* What an event's probes cost, from one firing in 2^COST_SAMPLE_BITS. */
+#define COST_SAMPLE_BITS 4
+#define COST_SAMPLE_MAX 200000 /* nanoseconds: a program that took longer was preempted */
+struct cost {
+	__u64 firings[HOOK_COUNT];
+	__u64 stepped;
+	__u64 nanoseconds; /* in the program, without the trap */
+	__u64 is_stopped;
+};
+
+/* Frozen before the load, so that the verifier drops whatever a program does not use. */
+struct settings {
+	enum hook hook;
+	__u8 specialised;     /* the one plan is in read-only data */
+	__u8 in_trampoline;   /* fentry or fexit stands in for the kprobe */
+	__u8 has_one_probe;   /* whose cookie is here */
+	__u8 double_buffer;   /* aggregates are read while they are updated */
+	__u8 by_process;      /* only the processes in the `traced` map */
+	__u8 follows;	      /* and their descendants */
+	__u8 replaces_plans;  /* there are two generations of plans, and `buffer` chooses one */
+	__u8 outlives_loader; /* so `self_pid` means nothing, and no guard reads the costs */
+	__u8 ends_chains;     /* one hit can end several calls */
+	__u8 can_stop;	      /* --max-overhead can switch an event off */
+	__u8 checks_misses;   /* the kernel can skip an entry, and run its return */
+	__u32 cpu_count;
+	__u64 load_time;
+	enum_set opcodes, builtins, actions, saved_maps, accumulators; /* what the plans use */
+	__u32 accumulator_count;
+	__u32 word_count; /* of the context, up to the last that is read */
+	__u32 only_pid;	  /* the one traced process, for the lean build */
+	__u32 self_pid;
+	__u32 pid_namespace; /* its inode, or 0 for the initial one */
+	__u32 ring_size;
+	__u32 piece_count;
+	__u32 record_room; /* the largest capacity; PIECE_SLACK follows it */
+	__u32 saved_offset[SAVED_MAP_COUNT];
+	__u32 saved_size[SAVED_MAP_COUNT];
+	__u64 per_cpu_offsets, preempt_count; /* their addresses, or 0 */
+	__u64 cookie;			      /* for a raw tracepoint, whose link carries none */
+};
+
+struct control {
+	__u32 armed;
+	/* Which set of aggregate maps takes updates, or which generation of plans runs. */
+	__u32 buffer;
+	__u64 site_count; /* of a pinned set, for its readers */
+	__u64 unfollowed; /* descendants for which `traced` had no room */
+	__u64 own_cache_line[5];
+	__u64 last_id;
+};
+
+struct traced_process {
+	__u64 started_by; /* a process that started later has only inherited the number */
+	__u64 after_exec;
+};
+
+/* Every hit in scope ends in exactly one of the first four. */
+struct counters {
+	__u64 passed;
+	__u64 filtered;
+	__u64 lost_ring;
+	__u64 lost_table;
+	__u64 unknown;
+	__u64 missed;
+};
+
+/* What the lean build can run. */
+#define LEAN_OPCODES                                                                               \
+	(BIT(OP_CONTEXT) | BIT(OP_STORE) | BIT(OP_LOAD) | BIT(OP_BITS) |                           \
+	 BIT(OP_COMPUTE_CONSTANT) | BIT(OP_FILTER) | BIT(OP_TEXT) | BIT(OP_CONSTANT) |             \
+	 BIT(OP_BUILTIN) | BIT(OP_COMPUTE) | BIT(OP_STORE_COMM) | BIT(OP_STORE_MEMORY))
+#define LEAN_BUILTINS (BIT(BUILTIN_PID) | BIT(BUILTIN_TID) | BIT(BUILTIN_SITE) | BIT(BUILTIN_CPU))
+#define LEAN_ACCUMULATORS (BIT(ACCUMULATOR_COUNT) | BIT(ACCUMULATOR_SUM))
+#define LEAN_HOOKS (~(BIT(HOOK_URETPROBE) | BIT(HOOK_RESUME) | BIT(HOOK_EXIT)))
+#define LEAN_ACTIONS (BIT(ACTION_EMIT) | BIT(ACTION_AGGREGATE))

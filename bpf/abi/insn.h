@@ -1,0 +1,186 @@
+/*
+ * The instructions of a plan. They run straight through, on a few 64-bit virtual registers (vregs).
+ * Each vreg has a state beside its value, so a failed read travels to the output instead of turning
+ * into 0. Together they build one record in a scratch area.
+ */
+#pragma once
+
+#include "bpf/abi/record.h"
+
+#define VREG_COUNT 32
+
+/* "Span" is an offset (low half) and a length (high half) in the variable part of the record. */
+enum ONE_BYTE opcode {
+	OP_CONSTANT = 0,    /* vreg = operand */
+	OP_CONTEXT = 1,	    /* vreg = word `operand` of the context: a register or a raw argument */
+	OP_BUILTIN = 2,	    /* vreg = builtin */
+	OP_UNAVAILABLE = 3, /* vreg has no value */
+	OP_LOAD = 4,	    /* vreg = `size` bytes at vreg + operand */
+	OP_BITS = 5, /* vreg = `bits` bits of vreg from `first_bit`, extended as `is_signed` says */
+	OP_COMPUTE = 6,		 /* vreg = vreg OPERATOR next vreg */
+	OP_COMPUTE_CONSTANT = 7, /* vreg = vreg OPERATOR operand */
+	OP_TEXT = 8,		 /* vreg = span of the string at vreg, cut after `size` bytes */
+	OP_BOUNDED_TEXT = 9,	 /* the same, ending after the number of bytes in the next vreg */
+	OP_BYTES = 10,		 /* vreg = span of as many bytes at vreg as the next vreg says */
+	OP_TEXT_LIST = 11, /* vreg = span of the strings that the NULL-ended array at vreg lists */
+	OP_KERNEL_STACK = 12, /* vreg = span of up to `depth` frames */
+	OP_USER_STACK = 13,   /* the same, by frame pointers */
+	OP_MATCH = 14,	      /* vreg = whether the span in vreg matches pattern `operand` */
+	OP_SAME_TEXT = 15,    /* vreg = whether the spans in vreg and the next are equal */
+	/* Takes the record whose key is in the first vregs out of `saved`. */
+	OP_RECALL = 16,
+	OP_SAVED_VALUE = 17,	/* vreg = word at `offset` of the record recalled from `saved` */
+	OP_SAVED_SPAN = 18,	/* vreg, next vreg = address and length of a span in that record */
+	OP_SAVED_ADDRESS = 19,	/* vreg = address of `offset` in that record */
+	OP_SCOPE = 20,		/* the hit is none of ours unless vreg is true */
+	OP_FILTER = 21,		/* the hit is filtered unless vreg is true */
+	OP_STORE = 22,		/* record[offset] = vreg */
+	OP_STORE_MEMORY = 23,	/* record[offset] = `size` bytes at vreg + operand */
+	OP_STORE_COMM = 24,	/* record[offset] = the task's name */
+	OP_STORE_INTERNED = 25, /* record[offset] = the head chunk of the span in vreg */
+	OP_MODULE_SYMBOL = 26,	/* vreg = where the module's symbol with the key `operand` is now */
+	OP_STACK_COPY = 27,	/* vreg = span of a stack_copy of up to `size` bytes */
+	/* Notes that a call passed `waypoint`, and puts the key of its entry into the first vregs.
+	 */
+	OP_WAYPOINT = 28,
+};
+
+/* What becomes of a return that finds no entry. */
+enum without_entry {
+	WITHOUT_ENTRY_LOST = 0,
+	WITHOUT_ENTRY_IGNORED = 1,
+	/* Both ignore it too, unless a new child returns from a call that its parent made. */
+	WITHOUT_ENTRY_LOST_IN_CHILD = 2,
+	WITHOUT_ENTRY_PASSED_IN_CHILD = 3,
+};
+
+/* The instructions that `ret` probes to follow a call without touching its return address. */
+enum ONE_BYTE waypoint_kind {
+	WAYPOINT_ENTRY = 0,
+	WAYPOINT_RETURN = 1,
+	WAYPOINT_JUMP = 2,	/* a tail call of a function whose returns are probed too */
+	WAYPOINT_ARRIVAL = 3,	/* the start of such a function */
+	WAYPOINT_LOOP = 4,	/* a jump back to the entry, from the function itself */
+	WAYPOINT_OPEN_JUMP = 5, /* one that stays in probed code only if vreg STAYS_VREG says so */
+	WAYPOINT_CALL = 6,	/* in a caller */
+	WAYPOINT_RESUME = 7,	/* the instruction after that call */
+	WAYPOINT_BYPASS = 8,	/* a jump to that instruction */
+};
+
+#define STAYS_VREG 3
+#define WAYPOINT_IN_GOROUTINE 1
+#define WAYPOINT_IS_CHAINED 2  /* the site has waypoints other than its entry and returns */
+#define WAYPOINT_THROUGH_GOT 4 /* the dynamic linker may run on the way, and change the flags */
+
+enum ONE_BYTE address_space {
+	SPACE_BY_ADDRESS = 0,
+	SPACE_USER = 1,
+	SPACE_KERNEL = 2,
+};
+
+enum ONE_BYTE builtin {
+	BUILTIN_PID = 0,
+	BUILTIN_TID = 1,
+	BUILTIN_PPID = 2,
+	BUILTIN_UID = 3,
+	BUILTIN_CPU = 4,
+	BUILTIN_CGROUP = 5,
+	BUILTIN_UNDER_CGROUP = 6, /* whether the task is in cgroup `operand` or below it */
+	BUILTIN_TASK = 7,
+	BUILTIN_COMM_ADDRESS = 8,
+	BUILTIN_EXEC_ID = 9, /* the pid, and above it a tag of its code; see `tag` */
+	BUILTIN_TIME = 10,
+	BUILTIN_SITE = 11,
+	BUILTIN_SITE_ADDRESS = 12,
+	BUILTIN_CONTEXT_ADDRESS = 13,
+	BUILTIN_ADDRESS_SPACE = 14, /* only in the programs of sets that the first release pinned */
+	BUILTIN_CALLER = 15,
+};
+
+/* What the tag covers, beside how often the process has called exec. */
+enum exec_tag {
+	TAG_EXEC_ONLY = 0,
+	TAG_FILES_OF_SPAN = 1, /* the files behind the addresses of the span that is in the vreg */
+	/* those behind the `word_count` addresses at `offset` in the record */
+	TAG_FILES_OF_WORDS = 2,
+};
+
+enum ONE_BYTE alu {
+	ALU_ADD = 0,
+	ALU_SUBTRACT = 1,
+	ALU_MULTIPLY = 2,
+	ALU_DIVIDE = 3,
+	ALU_DIVIDE_SIGNED = 4,
+	ALU_REMAINDER = 5,
+	ALU_REMAINDER_SIGNED = 6,
+	ALU_AND = 7,
+	ALU_OR = 8,
+	ALU_XOR = 9,
+	ALU_SHIFT_LEFT = 10,
+	ALU_SHIFT_RIGHT = 11,
+	ALU_SHIFT_RIGHT_SIGNED = 12,
+	ALU_SWAP_BYTES = 13, /* of the low `right` bits */
+	ALU_EQUAL = 14,
+	ALU_NOT_EQUAL = 15,
+	ALU_LESS = 16,
+	ALU_LESS_SIGNED = 17,
+	ALU_GREATER = 18,
+	ALU_GREATER_SIGNED = 19,
+	ALU_BOTH = 20,
+	ALU_EITHER = 21,
+};
+
+enum ONE_BYTE saved_map {
+	SAVED_AT_ENTRY = 0,
+	SAVED_BY_MARK = 1,
+	SAVED_MAP_COUNT,
+};
+
+/* The first member of each union is what most opcodes use. The others name their opcode. */
+struct insn {
+	enum opcode code;
+	__u8 vreg;
+	enum address_space space;
+	enum alu alu;
+	enum builtin builtin;
+	enum saved_map saved;
+	union {
+		__u16 offset;	      /* in a record */
+		__u16 first_bit;      /* OP_BITS */
+		__u16 moved_bytes;    /* OP_USER_STACK: how far the probe is past its site */
+		__u16 waypoint_flags; /* OP_WAYPOINT */
+	};
+	union {
+		__u32 size;	      /* in bytes */
+		__u32 bits;	      /* OP_BITS */
+		__u32 depth;	      /* OP_KERNEL_STACK, OP_USER_STACK */
+		__u32 word_count;     /* BUILTIN_EXEC_ID */
+		__s32 entry_distance; /* OP_RECALL: how far the entry's probe is before this one */
+		__u32 waypoint;	      /* OP_WAYPOINT: an enum waypoint_kind */
+	};
+	union {
+		__u32 state_offset; /* where the record keeps the state of the value at `offset` */
+		__u32 moved_stack;  /* OP_USER_STACK: how far the stack has grown since the site */
+	};
+	union {
+		__u64 operand;
+		__u64 is_signed;     /* OP_BITS */
+		__u64 tag;	     /* BUILTIN_EXEC_ID: an enum exec_tag */
+		__u64 without_entry; /* OP_RECALL of an entry: an enum without_entry */
+		/* OP_USER_STACK: 1 + how far up the stack the direct caller is; 0 if unknown. */
+		__u64 caller_offset;
+		/* OP_WAYPOINT: to the return address, in a caller from the probe, and elsewhere
+		 * from the top of the stack. */
+		__u64 return_distance;
+		struct stack_copy_head copy_head; /* OP_STACK_COPY */
+	};
+};
+
+/* A glob as a bit-parallel automaton: bit N says that the first N tokens have matched. */
+#define PATTERN_WORDS 4
+#define PATTERN_TOKEN_MAX (PATTERN_WORDS * 64 - 1)
+struct pattern {
+	__u64 advances[256][PATTERN_WORDS];
+	__u64 stays[PATTERN_WORDS];
+	__u64 accepts[PATTERN_WORDS];
+};
