@@ -3,7 +3,8 @@
  *
  * Create a session, add specs, resolve, attach, then wait and read until you detach. A function
  * that can fail returns NULL, or an error that the caller frees. A session is for one thread at a
- * time. The library prints nothing by itself, unless memory runs out: that ends the process.
+ * time, and threads can each have their own. The library prints nothing by itself, unless memory
+ * runs out: that ends the process.
  */
 #ifndef BPROBE_BPROBE_H
 #define BPROBE_BPROBE_H
@@ -102,8 +103,47 @@ void bprobe_detach(struct bprobe_session *session);
 
 /* Sleeps until a batch of events is ready, a traced process ends or a signal comes: up to 50 ms. */
 void bprobe_wait(struct bprobe_session *session, int milliseconds);
+/*
+ * For a loop of your own, after bprobe_attach or bprobe_pinned_read. The descriptor becomes
+ * readable when bprobe_wait would return. Then call bprobe_tend, and read the events. It is the
+ * session's, so do not read or close it.
+ */
+struct bprobe_error *bprobe_descriptor(struct bprobe_session *session, int *fd);
+/* Does what bprobe_wait does beside sleeping, such as following new threads and mappings. */
+void bprobe_tend(struct bprobe_session *session);
 /* Whether there were traced processes, and all have ended; or "max-overhead" has left no probe. */
 bool bprobe_targets_ended(const struct bprobe_session *session);
+
+/* Which call gives a value. bprobe_event_text and bprobe_row_key_text work for any field. */
+enum bprobe_type {
+	BPROBE_TYPE_UNSIGNED, /* bprobe_event_number, bprobe_row_unsigned */
+	BPROBE_TYPE_SIGNED,   /* the same cast to int64_t, bprobe_row_signed */
+	BPROBE_TYPE_REAL,     /* bprobe_event_real, bprobe_row_real */
+	BPROBE_TYPE_TEXT,     /* also what is shown by name, as an enum is, or wider than 64 bits */
+	BPROBE_TYPE_STACK,
+	BPROBE_TYPE_ARRAY,
+	BPROBE_TYPE_STRUCT,
+	BPROBE_TYPE_HISTOGRAM, /* bprobe_row_histogram */
+};
+
+/* Set `size` to the struct's size. The texts last as long as the session. */
+struct bprobe_field {
+	size_t size;
+	const char *name;
+	const char *type_name; /* as `explain` shows it; NULL for an aggregate */
+	enum bprobe_type type;
+	bool is_key;	   /* of a row */
+	bool is_aggregate; /* likewise */
+};
+
+/* After bprobe_resolve: the name of an event, counted from 0; or NULL past the last. */
+const char *bprobe_list_event(const struct bprobe_session *session, size_t event);
+/*
+ * One of its fields, counted from 0; false past the last. An event with aggregates has its keys and
+ * then those. Where its sites differ, each name comes once, with the type at the first that has it.
+ */
+bool bprobe_list_field(const struct bprobe_session *session, size_t event, size_t index,
+		       struct bprobe_field *field);
 
 /* The event is valid during the call. Returning false leaves it unread, and stops. */
 typedef bool bprobe_event_handler(void *context, const struct bprobe_event *event);
@@ -118,6 +158,10 @@ pid_t bprobe_event_pid(const struct bprobe_event *event);
 pid_t bprobe_event_tid(const struct bprobe_event *event);
 /* False if there is no such field, if it is no integer, or if it could not be read. */
 bool bprobe_event_number(const struct bprobe_event *event, const char *field, uint64_t *number);
+/* The same for a float or a double. */
+bool bprobe_event_real(const struct bprobe_event *event, const char *field, double *number);
+/* As bprobe_list_field, for the fields that this very hit has. */
+bool bprobe_event_field(const struct bprobe_event *event, size_t index, struct bprobe_field *field);
 /* Any field as text, valid until the next call; NULL if there is none or it could not be read. */
 const char *bprobe_event_text(const struct bprobe_event *event, const char *field);
 
@@ -135,10 +179,29 @@ const char *bprobe_row_event(const struct bprobe_row *row);
 /* As for an event's fields. */
 bool bprobe_row_key_number(const struct bprobe_row *row, const char *key, uint64_t *number);
 const char *bprobe_row_key_text(const struct bprobe_row *row, const char *key);
+bool bprobe_row_key_real(const struct bprobe_row *row, const char *key, double *number);
 /*
- * Exact for any 64-bit integer. A histogram's value is its count. False if there is no such
- * aggregate, or if it has had no value.
+ * An aggregate's value; that of a histogram is its count. False if there is no such aggregate, if
+ * it has had no value, or if the integer type cannot hold it exactly.
  */
+bool bprobe_row_unsigned(const struct bprobe_row *row, const char *name, uint64_t *value);
+bool bprobe_row_signed(const struct bprobe_row *row, const char *name, int64_t *value);
+bool bprobe_row_real(const struct bprobe_row *row, const char *name, double *value);
+
+/* Set `size` to the struct's size. */
+struct bprobe_bucket {
+	size_t size;
+	uint64_t count;
+	uint64_t min, max; /* both within the bucket; cast them to int64_t if `is_signed` */
+	bool is_signed;
+	bool has_min, has_max; /* false at an open end */
+};
+
+/* One of the buckets that are in use, from the lowest; false past the last. */
+bool bprobe_row_histogram(const struct bprobe_row *row, const char *name, size_t index,
+			  struct bprobe_bucket *bucket);
+
+/* As bprobe_row_real, and exact for any 64-bit integer. */
 bool bprobe_row_value(const struct bprobe_row *row, const char *name, long double *value);
 /* The count of a histogram's bucket, or 0 past the last in use. An open end is infinite. */
 uint64_t bprobe_row_bucket(const struct bprobe_row *row, const char *name, size_t index,

@@ -1,5 +1,8 @@
 #include "api/aggregates.h"
 
+#include <sys/param.h>
+
+#include "api/common.h"
 #include "api/handles.h"
 #include "base/text.h"
 #include "engine/read/maps.h"
@@ -76,31 +79,100 @@ static const struct aggregate *find_aggregate(const struct bprobe_row *row, cons
 	return NULL;
 }
 
-bool bprobe_row_value(const struct bprobe_row *row, const char *name, long double *value)
+bool bprobe_row_key_real(const struct bprobe_row *row, const char *key, double *number)
+{
+	return bprobe_event_real(&row->key, key, number);
+}
+
+static struct aggregate_result result_named(const struct bprobe_row *row, const char *name)
 {
 	const struct aggregate *aggregate = find_aggregate(row, name);
-	struct aggregate_result result =
-		aggregate ? aggregate_result(row->row->event->aggregation, row->row, aggregate)
-			  : (struct aggregate_result){0};
+
+	return aggregate ? aggregate_result(row->row->event->aggregation, row->row, aggregate)
+			 : (struct aggregate_result){0};
+}
+
+bool bprobe_row_unsigned(const struct bprobe_row *row, const char *name, uint64_t *value)
+{
+	struct aggregate_result result = result_named(row, name);
+	bool fits = result.is_whole && result.whole >= 0 && result.whole <= UINT64_MAX;
+
+	*value = fits ? (uint64_t)result.whole : 0;
+	return fits;
+}
+
+bool bprobe_row_signed(const struct bprobe_row *row, const char *name, int64_t *value)
+{
+	struct aggregate_result result = result_named(row, name);
+	bool fits = result.is_whole && result.whole >= INT64_MIN && result.whole <= INT64_MAX;
+
+	*value = fits ? (int64_t)result.whole : 0;
+	return fits;
+}
+
+bool bprobe_row_real(const struct bprobe_row *row, const char *name, double *value)
+{
+	struct aggregate_result result = result_named(row, name);
+
+	*value = (double)result.value;
+	return result.is_known;
+}
+
+bool bprobe_row_value(const struct bprobe_row *row, const char *name, long double *value)
+{
+	struct aggregate_result result = result_named(row, name);
 
 	*value = result.value;
 	return result.is_known;
 }
 
-uint64_t bprobe_row_bucket(const struct bprobe_row *row, const char *name, size_t index,
-			   long double *min, long double *max)
+struct found_bucket {
+	uint64_t count; /* 0 if there is none */
+	struct bucket_range range;
+	bool is_signed;
+};
+
+static struct found_bucket find_bucket(const struct bprobe_row *row, const char *name, size_t index)
 {
 	const struct aggregate *aggregate = find_aggregate(row, name);
 	const struct merged_accumulator *merged =
 		aggregate ? &row->row->merged[aggregate->accumulator] : NULL;
-	struct bucket_range range;
+	const struct accumulator *accumulator;
 
 	if (!merged || !is_histogram(aggregate) || index >= merged->buckets.count)
-		return 0;
-	range = range_of_bucket(
-		&row->row->event->aggregation->accumulators.items[aggregate->accumulator],
-		merged->buckets.items[index].index);
-	*min = range.has_min ? (long double)range.min : -__builtin_infl();
-	*max = range.has_max ? (long double)range.max : __builtin_infl();
-	return merged->buckets.items[index].count;
+		return (struct found_bucket){0};
+	accumulator = &row->row->event->aggregation->accumulators.items[aggregate->accumulator];
+	return (struct found_bucket){
+		.count = merged->buckets.items[index].count,
+		.range = range_of_bucket(accumulator, merged->buckets.items[index].index),
+		.is_signed = accumulator->is_signed};
+}
+
+bool bprobe_row_histogram(const struct bprobe_row *row, const char *name, size_t index,
+			  struct bprobe_bucket *bucket)
+{
+	struct found_bucket found = find_bucket(row, name, index);
+	/* The power of two that INT64_MIN falls into reaches below it. */
+	struct bprobe_bucket own = {
+		.count = found.count,
+		.min = found.range.has_min ? (uint64_t)MAX(found.range.min, INT64_MIN) : 0,
+		.max = (uint64_t)found.range.max,
+		.is_signed = found.is_signed,
+		.has_min = found.range.has_min,
+		.has_max = found.range.has_max};
+
+	give_sized(bucket, &own, sizeof(own));
+	return found.count;
+}
+
+uint64_t bprobe_row_bucket(const struct bprobe_row *row, const char *name, size_t index,
+			   long double *min, long double *max)
+{
+	struct found_bucket found = find_bucket(row, name, index);
+
+	if (found.count) {
+		*min = found.range.has_min ? (long double)found.range.min : -__builtin_infl();
+		*max = found.range.has_max ? (long double)found.range.max : __builtin_infl();
+	}
+	return found.count;
 }

@@ -50,3 +50,12 @@ struct bprobe_error *require_text_or_json(enum bprobe_format format)
 		       ? NULL
 		       : error_input("this command prints text or json");
 }
+
+void give_sized(void *theirs, const void *ours, size_t size)
+{
+	size_t given = *(const size_t *)theirs;
+
+	if (given > sizeof(given))
+		memcpy((char *)theirs + sizeof(given), (const char *)ours + sizeof(given),
+		       MIN(size, given) - sizeof(given));
+}

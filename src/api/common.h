@@ -9,3 +9,5 @@ bool needs_user_symbols(const struct model *model);
 FALLIBLE require_running_kernel(const struct bprobe_session *session);
 FALLIBLE write_buffer(int fd, struct buffer *buffer);
 FALLIBLE require_text_or_json(enum bprobe_format format);
+/* Fills in as much of a caller's struct as its size says that it has. */
+void give_sized(void *theirs, const void *ours, size_t size);

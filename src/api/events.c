@@ -112,6 +112,16 @@ bool bprobe_event_number(const struct bprobe_event *event, const char *field, ui
 	return IS_ONE_OF(decoded.kind, DECODED_UNSIGNED, DECODED_SIGNED, DECODED_HEX);
 }
 
+bool bprobe_event_real(const struct bprobe_event *event, const char *field, double *number)
+{
+	struct item item;
+	bool is_there =
+		find_field(event, field, &item).kind != DECODED_UNKNOWN && is_real(item.display);
+
+	*number = is_there ? (double)decode_real(&item) : 0;
+	return is_there;
+}
+
 const char *bprobe_event_text(const struct bprobe_event *event, const char *field)
 {
 	struct buffer *text = &event->session->field_text;

@@ -306,6 +306,19 @@ void bprobe_wait(struct bprobe_session *session, int milliseconds)
 	}
 }
 
+struct bprobe_error *bprobe_descriptor(struct bprobe_session *session, int *fd)
+{
+	*fd = -1;
+	if (!session->engine)
+		return error_input("the session is not attached");
+	return engine_descriptor(session->engine, IDLE_MILLISECONDS, fd);
+}
+
+void bprobe_tend(struct bprobe_session *session)
+{
+	bprobe_wait(session, 0);
+}
+
 bool bprobe_targets_ended(const struct bprobe_session *session)
 {
 	return session->engine && engine_targets_have_ended(session->engine);

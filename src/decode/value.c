@@ -66,32 +66,34 @@ static struct decoded_value rendered(struct decoder *decoder, enum decoded_kind 
 		.kind = kind, .text = buffer_text(&decoder->text), .length = decoder->text.length};
 }
 
-static struct decoded_value integer(const struct display_type *display, uint64_t value)
-{
-	return (struct decoded_value){
-		.kind = display->is_signed ? DECODED_SIGNED : DECODED_UNSIGNED, .number = value};
-}
-
-static struct decoded_value floating(struct decoder *decoder, const struct item *item,
-				     unsigned __int128 bits)
+long double decode_real(const struct item *item)
 {
 	union {
 		unsigned __int128 bits;
 		float single;
 		double twice;
 		long double extended;
-	} value = {.bits = bits};
-	uint64_t width = item->display->bits;
+	} value = {.bits = read_bits(item)};
 
-	if (width != 32 && width != 64 && width != 128)
-		return (struct decoded_value){.kind = DECODED_HEX, .number = (uint64_t)bits};
-	return rendered(decoder, put_float(&decoder->text,
-					   width == 32	 ? value.single
-					   : width == 64 ? value.twice
-							 : value.extended,
-					   width)
+	return item->display->bits == 32   ? value.single
+	       : item->display->bits == 64 ? value.twice
+					   : value.extended;
+}
+
+static struct decoded_value floating(struct decoder *decoder, const struct item *item)
+{
+	if (!is_real(item->display))
+		return (struct decoded_value){.kind = DECODED_HEX,
+					      .number = (uint64_t)read_bits(item)};
+	return rendered(decoder, put_float(&decoder->text, decode_real(item), item->display->bits)
 					 ? DECODED_DIGITS
 					 : DECODED_WORD);
+}
+
+static struct decoded_value integer(const struct display_type *display, uint64_t value)
+{
+	return (struct decoded_value){
+		.kind = display->is_signed ? DECODED_SIGNED : DECODED_UNSIGNED, .number = value};
 }
 
 /* Without a type, an int's error leaves the upper half of its register clear. */
@@ -197,9 +199,9 @@ static struct decoded_value read_number(struct decoder *decoder, const struct it
 	if (display->bits == 64 && !item->bit_base && !display->bit_offset &&
 	    display->style != STYLE_FLOAT)
 		return styled(decoder, item, record_word(fetch_bytes(item, display->fetch)));
-	value = read_bits(item);
 	if (item->display->style == STYLE_FLOAT)
-		return floating(decoder, item, value);
+		return floating(decoder, item);
+	value = read_bits(item);
 	if (item->display->bits <= 64)
 		return styled(decoder, item, (uint64_t)value);
 	put_wide(&decoder->text, value, item->display->is_signed);

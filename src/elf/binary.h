@@ -17,6 +17,10 @@ struct search_paths {
 	string_vec debug_directories, source_directories;
 };
 
+struct extent {
+	uint64_t start, end;
+};
+
 struct build_id {
 	const uint8_t *bytes;
 	size_t size;

@@ -3,10 +3,6 @@
 
 #include "elf/binary.h"
 
-struct extent {
-	uint64_t start, end;
-};
-
 static inline bool extent_holds(struct extent extent, uint64_t address)
 {
 	return address >= extent.start && address < extent.end;

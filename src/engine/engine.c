@@ -100,14 +100,19 @@ struct bprobe_error *load_groups(struct engine *engine)
 	return map_control(engine);
 }
 
-static FALLIBLE start(struct engine *engine)
+struct bprobe_error *engine_load(struct engine *engine)
 {
 	engine->ring.size = needed_ring_size(engine);
 	engine->room = needed_room(engine);
 	watch_rewrites(&engine->rewrites, &engine->arena, engine->compiled);
 	TRY(load_groups(engine));
 	TRY(store_plans(engine));
-	TRY(watch_ring(engine));
+	return watch_ring(engine);
+}
+
+static FALLIBLE start(struct engine *engine)
+{
+	TRY(engine_load(engine));
 	TRY(watch_targets(engine));
 	if (engine->options->follows)
 		TRY(find_followed(engine));

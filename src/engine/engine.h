@@ -31,6 +31,8 @@ struct engine *engine_new(const struct model *model, const struct compiled *comp
 			  const struct engine_options *options);
 /* Makes room for what the model has gained. */
 void fit_to_model(struct engine *engine);
+/* Loads the programs and fills their maps. Nothing is attached yet. */
+FALLIBLE engine_load(struct engine *engine);
 FALLIBLE load_groups(struct engine *engine);
 FALLIBLE map_control(struct engine *engine);
 FALLIBLE watch_ring(struct engine *engine);

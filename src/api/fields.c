@@ -1,0 +1,121 @@
+/* Tells a program which fields its events have. */
+#include "api/common.h"
+
+#include "base/text.h"
+
+static enum bprobe_type integer_type(bool is_signed)
+{
+	return is_signed ? BPROBE_TYPE_SIGNED : BPROBE_TYPE_UNSIGNED;
+}
+
+static enum bprobe_type type_of_number(const struct display_type *display)
+{
+	if (is_real(display))
+		return BPROBE_TYPE_REAL;
+	if (display->style == STYLE_FLOAT || (display->style == STYLE_HEX && display->bits <= 64))
+		return BPROBE_TYPE_UNSIGNED;
+	return display->bits <= 64 && IS_ONE_OF(display->style, STYLE_UNSIGNED, STYLE_SIGNED,
+						STYLE_BITFIELD, STYLE_BIG_ENDIAN)
+		       ? integer_type(display->is_signed)
+		       : BPROBE_TYPE_TEXT;
+}
+
+static enum bprobe_type type_of_field(const struct display_type *display)
+{
+	switch (display->kind) {
+	case DISPLAY_NUMBER:
+		return type_of_number(display);
+	case DISPLAY_STACK:
+		return BPROBE_TYPE_STACK;
+	case DISPLAY_TEXT_LIST:
+	case DISPLAY_ARRAY:
+		return BPROBE_TYPE_ARRAY;
+	case DISPLAY_STRUCT:
+		return BPROBE_TYPE_STRUCT;
+	case DISPLAY_TEXT:
+	case DISPLAY_BYTES:
+	case DISPLAY_LITERAL:
+		break;
+	}
+	return BPROBE_TYPE_TEXT;
+}
+
+static enum bprobe_type type_of_aggregate(const struct aggregation *aggregation,
+					  const struct aggregate *aggregate)
+{
+	switch (aggregate->kind) {
+	case AGGREGATE_COUNT_HITS:
+		return BPROBE_TYPE_UNSIGNED;
+	case AGGREGATE_AVG:
+		return BPROBE_TYPE_REAL;
+	case AGGREGATE_HIST:
+	case AGGREGATE_LHIST:
+		return BPROBE_TYPE_HISTOGRAM;
+	case AGGREGATE_SUM:
+	case AGGREGATE_MIN:
+	case AGGREGATE_MAX:
+	case AGGREGATE_PERCENTILE:
+		break;
+	}
+	return integer_type(aggregation->accumulators.items[aggregate->accumulator].is_signed);
+}
+
+static bool describe(const struct event *event, const struct field *field, struct bprobe_field *to)
+{
+	struct bprobe_field own = {.name = field->name,
+				   .type_name = field->type_name,
+				   .type = type_of_field(&field->display),
+				   .is_key = event->aggregation != NULL};
+
+	give_sized(to, &own, sizeof(own));
+	return true;
+}
+
+static bool describe_aggregate(const struct aggregation *aggregation, size_t index,
+			       struct bprobe_field *to)
+{
+	struct bprobe_field own = {.is_aggregate = true};
+
+	if (!aggregation || index >= aggregation->aggregates.count)
+		return false;
+	own.name = aggregation->aggregates.items[index].name;
+	own.type = type_of_aggregate(aggregation, &aggregation->aggregates.items[index]);
+	give_sized(to, &own, sizeof(own));
+	return true;
+}
+
+const char *bprobe_list_event(const struct bprobe_session *session, size_t event)
+{
+	return event < session->model.events.count ? session->model.events.items[event]->name
+						   : NULL;
+}
+
+bool bprobe_list_field(const struct bprobe_session *session, size_t event, size_t index,
+		       struct bprobe_field *field)
+{
+	const struct event *listed =
+		event < session->model.events.count ? session->model.events.items[event] : NULL;
+	AUTO_ARENA struct arena arena = {0};
+	struct table names = {0};
+
+	if (!listed)
+		return false;
+	vec_each(site, &listed->sites) {
+		vec_each(each, &(*site)->ir.fields) {
+			void **seen = table_name_slot(&arena, &names, each->name);
+
+			if (!*seen && !index--)
+				return describe(listed, each, field);
+			*seen = each;
+		}
+	}
+	return describe_aggregate(listed->aggregation, index, field);
+}
+
+bool bprobe_event_field(const struct bprobe_event *event, size_t index, struct bprobe_field *field)
+{
+	const struct site *site = event->record.site;
+
+	return index < site->ir.fields.count &&
+	       describe(site->event, &site->ir.fields.items[index], field);
+}
