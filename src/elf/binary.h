@@ -21,6 +21,11 @@ struct extent {
 	uint64_t start, end;
 };
 
+static inline bool extent_holds(struct extent extent, uint64_t address)
+{
+	return address >= extent.start && address < extent.end;
+}
+
 struct build_id {
 	const uint8_t *bytes;
 	size_t size;

@@ -3,11 +3,6 @@
 
 #include "elf/binary.h"
 
-static inline bool extent_holds(struct extent extent, uint64_t address)
-{
-	return address >= extent.start && address < extent.end;
-}
-
 /* One entry of .eh_frame. */
 struct fde {
 	struct extent extent;

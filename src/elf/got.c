@@ -1,7 +1,6 @@
 #include "elf/got.h"
 
 #include "arch/flow.h"
-#include "elf/cfi.h"
 
 /* A word that the dynamic linker sets to an address in the file itself. */
 struct pointer {
