@@ -9,7 +9,6 @@
 #include "base/mapping.h"
 #include "base/thread.h"
 #include "engine/attach/closing.h"
-#include "engine/load/sharing.h"
 #include "engine/state.h"
 #include "engine/targets.h"
 #include "engine/watch/followed.h"
