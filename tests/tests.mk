@@ -18,7 +18,7 @@ IN_PARALLEL = --no-print-directory -s -j$$(nproc)
 include $(shell find tests/fixtures -name '*.mk')
 
 .PHONY: test check soak lint test-programs unit-tests
-unit-tests: $(UNIT_TESTS)
+unit-tests: $(UNIT_TESTS) $(BUILD)/fixtures/orders
 test-programs: all unit-tests $(FIXTURES)
 
 $(UNIT_TESTS): %: %.o $(BUILD)/libbprobe.a
