@@ -97,6 +97,9 @@ enum ONE_BYTE builtin {
 	BUILTIN_CALLER = 15,
 };
 
+/* Those that the programs of every pinned set have, whichever release loaded them. */
+#define PINNED_BUILTINS (BIT(BUILTIN_CALLER) * 2 - 1)
+
 /* What the tag covers, beside how often the process has called exec. */
 enum exec_tag {
 	TAG_EXEC_ONLY = 0,

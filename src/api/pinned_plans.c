@@ -201,6 +201,15 @@ static enum waypoint_kind kind_of(const struct pinned_probe *old, bool is_return
 	return is_return_instruction ? WAYPOINT_RETURN : WAYPOINT_OPEN_JUMP;
 }
 
+static enum_set builtins_of(const struct pinned_probe *probe)
+{
+	enum_set builtins = 0;
+
+	vec_each(insn, &probe->insns)
+		builtins |= insn->code == OP_BUILTIN ? BIT(insn->builtin) : 0;
+	return builtins;
+}
+
 /* All up to the taking of the entry stays, since the program that runs it can be an older one. */
 static FALLIBLE replace_ending(struct arena *arena, const struct site *site,
 			       struct pinned_probe *old, const struct pinned_probe *fresh)
@@ -209,6 +218,10 @@ static FALLIBLE replace_ending(struct arena *arena, const struct site *site,
 
 	if (old->plan.fixed_size != fresh->plan.fixed_size)
 		return has_changed(site);
+	/* A program that lacks a builtin would compute another value in its place. */
+	if (builtins_of(fresh) & ~(PINNED_BUILTINS | builtins_of(old)))
+		return error_hint(error_input("this filter uses a builtin that the set may lack"),
+				  "append a spec that has this predicate");
 	joined.insns = old->insns;
 	joined.insns.count = joined.insns.capacity = count_through(old, recalls_entry);
 	for (size_t index = count_through(fresh, recalls_entry); index < fresh->insns.count;

@@ -122,8 +122,13 @@ static const struct suffix {
 	const char *text;
 	bool changes_signature;
 } suffixes[] = {
-	{".constprop.", true}, {".isra.", true},  {".part.", true},    {".specialized.", true},
-	{".lto_priv.", false}, {".llvm.", false}, {".__uniq.", false},
+	{.text = ".constprop.", .changes_signature = true},
+	{.text = ".isra.", .changes_signature = true},
+	{.text = ".part.", .changes_signature = true},
+	{.text = ".specialized.", .changes_signature = true},
+	{.text = ".lto_priv."},
+	{.text = ".llvm."},
+	{.text = ".__uniq."},
 };
 
 /* A number follows each, which tells them from the dots in Go's names. */

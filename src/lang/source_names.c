@@ -64,13 +64,14 @@ static const char *after_brackets(const char *at)
 static const struct {
 	const char *written, *meant;
 } synonyms[] = {
-	{"std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
-	 "std::string"},
-	{"(anonymous namespace)::", ""},
-	{"__cxx11::", ""},
-	{"[abi:cxx11]", ""},
-	{"(void)", "()"},
-	{"::<", "<"},
+	{.written =
+		 "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
+	 .meant = "std::string"},
+	{.written = "(anonymous namespace)::", .meant = ""},
+	{.written = "__cxx11::", .meant = ""},
+	{.written = "[abi:cxx11]", .meant = ""},
+	{.written = "(void)", .meant = "()"},
+	{.written = "::<", .meant = "<"},
 };
 
 static size_t put_synonym(struct buffer *out, const char *at)

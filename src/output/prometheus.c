@@ -273,11 +273,18 @@ static const struct {
 	const char *name, *type, *help;
 	void (*put)(struct buffer *out, const char *name, const struct event_stats *event_stats);
 } stats_metrics[] = {
-	{"bprobe_unknown_total", "counter", "Hits with a value that could not be read.",
-	 put_unknown},
-	{"bprobe_uncounted", "gauge", "Whether hits can be lost without a count, by cause.",
-	 put_uncounted},
-	{"bprobe_lost_total", "counter", "Hits that are in no aggregate, by cause.", put_lost},
+	{.name = "bprobe_unknown_total",
+	 .type = "counter",
+	 .help = "Hits with a value that could not be read.",
+	 .put = put_unknown},
+	{.name = "bprobe_uncounted",
+	 .type = "gauge",
+	 .help = "Whether hits can be lost without a count, by cause.",
+	 .put = put_uncounted},
+	{.name = "bprobe_lost_total",
+	 .type = "counter",
+	 .help = "Hits that are in no aggregate, by cause.",
+	 .put = put_lost},
 };
 
 /* A pinned set can have a detached event of the same name, whose series would be a duplicate. */

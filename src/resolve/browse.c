@@ -122,10 +122,10 @@ struct bprobe_error *browse_variables(struct resolver *resolver, const struct pl
 static const struct tag {
 	const char *word;
 	enum type_kind kind;
-} tags[] = {{"struct ", TYPE_STRUCT},
-	    {"union ", TYPE_UNION},
-	    {"enum ", TYPE_ENUM},
-	    {"typedef ", TYPE_TYPEDEF}};
+} tags[] = {{.word = "struct ", .kind = TYPE_STRUCT},
+	    {.word = "union ", .kind = TYPE_UNION},
+	    {.word = "enum ", .kind = TYPE_ENUM},
+	    {.word = "typedef ", .kind = TYPE_TYPEDEF}};
 
 static const struct tag *find_tag(const char *text, const char **at)
 {

@@ -10,16 +10,25 @@ static const struct binary {
 	enum operation operation;
 	int precedence;
 } binaries[] = {
-	{"||", OPERATION_OR_ELSE, 1},	 {"&&", OPERATION_AND_ALSO, 2},
-	{"==", OPERATION_EQUAL, 6},	 {"!=", OPERATION_NOT_EQUAL, 6},
-	{"<<", OPERATION_SHIFT_LEFT, 8}, {">>", OPERATION_SHIFT_RIGHT, 8},
-	{"<=", OPERATION_LESS_EQUAL, 7}, {">=", OPERATION_GREATER_EQUAL, 7},
-	{"|", OPERATION_BIT_OR, 3},	 {"^", OPERATION_BIT_XOR, 4},
-	{"&", OPERATION_BIT_AND, 5},	 {"~", OPERATION_MATCH, 6},
-	{"<", OPERATION_LESS, 7},	 {">", OPERATION_GREATER, 7},
-	{"+", OPERATION_ADD, 9},	 {"-", OPERATION_SUBTRACT, 9},
-	{"*", OPERATION_MULTIPLY, 10},	 {"/", OPERATION_DIVIDE, 10},
-	{"%", OPERATION_REMAINDER, 10},
+	{.spelling = "||", .operation = OPERATION_OR_ELSE, .precedence = 1},
+	{.spelling = "&&", .operation = OPERATION_AND_ALSO, .precedence = 2},
+	{.spelling = "==", .operation = OPERATION_EQUAL, .precedence = 6},
+	{.spelling = "!=", .operation = OPERATION_NOT_EQUAL, .precedence = 6},
+	{.spelling = "<<", .operation = OPERATION_SHIFT_LEFT, .precedence = 8},
+	{.spelling = ">>", .operation = OPERATION_SHIFT_RIGHT, .precedence = 8},
+	{.spelling = "<=", .operation = OPERATION_LESS_EQUAL, .precedence = 7},
+	{.spelling = ">=", .operation = OPERATION_GREATER_EQUAL, .precedence = 7},
+	{.spelling = "|", .operation = OPERATION_BIT_OR, .precedence = 3},
+	{.spelling = "^", .operation = OPERATION_BIT_XOR, .precedence = 4},
+	{.spelling = "&", .operation = OPERATION_BIT_AND, .precedence = 5},
+	{.spelling = "~", .operation = OPERATION_MATCH, .precedence = 6},
+	{.spelling = "<", .operation = OPERATION_LESS, .precedence = 7},
+	{.spelling = ">", .operation = OPERATION_GREATER, .precedence = 7},
+	{.spelling = "+", .operation = OPERATION_ADD, .precedence = 9},
+	{.spelling = "-", .operation = OPERATION_SUBTRACT, .precedence = 9},
+	{.spelling = "*", .operation = OPERATION_MULTIPLY, .precedence = 10},
+	{.spelling = "/", .operation = OPERATION_DIVIDE, .precedence = 10},
+	{.spelling = "%", .operation = OPERATION_REMAINDER, .precedence = 10},
 };
 
 /* Later stages recurse over the tree, so a long chain counts as depth just as brackets do. */

@@ -4,6 +4,23 @@
 #include "base/limits.h"
 #include "base/text.h"
 
+/* p:, r: and f: all name code, and parse_place tells how. */
+static enum place_kind kind_by_prefix(const char *prefix)
+{
+	static const struct {
+		const char *prefix;
+		enum place_kind kind;
+	} kinds[] = {
+		{.prefix = "usdt", .kind = PLACE_USDT},
+		{.prefix = "t", .kind = PLACE_TRACEPOINT},
+	};
+
+	for (size_t index = 0; index < COUNT_OF(kinds); index++)
+		if (same(prefix, kinds[index].prefix))
+			return kinds[index].kind;
+	return PLACE_FUNCTION;
+}
+
 static FALLIBLE parse_kind(struct cursor *cursor, struct spec *spec)
 {
 	size_t start = cursor->at;
@@ -13,9 +30,7 @@ static FALLIBLE parse_kind(struct cursor *cursor, struct spec *spec)
 	spec->kind_span = span_from(cursor, start);
 	kind = span_text(cursor, spec->kind_span);
 	spec->place.is_return = kind[0] == 'r';
-	spec->place.kind = same(kind, "usdt") ? PLACE_USDT
-			   : same(kind, "t")  ? PLACE_TRACEPOINT
-					      : PLACE_FUNCTION;
+	spec->place.kind = kind_by_prefix(kind);
 	if ((kind[0] == 'r' || kind[0] == 'f') && is_digit(kind[1])) {
 		char *end;
 		unsigned long long maxactive = strtoull(kind + 1, &end, 0);

@@ -190,24 +190,15 @@ static const struct {
 	builtin_function *function;
 	enum builtin number; /* where there is no function */
 } builtins[] = {
-	{"$comm", comm},
-	{"$func", func},
-	{"$kstack", kstack},
-	{"$ustack", ustack},
-	{"$stack", stack},
-	{"$current", current},
-	{"$retval", retval},
-	{"$failed", failed},
-	{"$latency", latency},
-	{"$arg*", several},
-	{"$params", several},
-	{"$vars", several},
-	{"$pid", NULL, BUILTIN_PID},
-	{"$tid", NULL, BUILTIN_TID},
-	{"$ppid", NULL, BUILTIN_PPID},
-	{"$uid", NULL, BUILTIN_UID},
-	{"$cpu", NULL, BUILTIN_CPU},
-	{"$cgroup", NULL, BUILTIN_CGROUP},
+	{.name = "$comm", .function = comm},	   {.name = "$func", .function = func},
+	{.name = "$kstack", .function = kstack},   {.name = "$ustack", .function = ustack},
+	{.name = "$stack", .function = stack},	   {.name = "$current", .function = current},
+	{.name = "$retval", .function = retval},   {.name = "$failed", .function = failed},
+	{.name = "$latency", .function = latency}, {.name = "$arg*", .function = several},
+	{.name = "$params", .function = several},  {.name = "$vars", .function = several},
+	{.name = "$pid", .number = BUILTIN_PID},   {.name = "$tid", .number = BUILTIN_TID},
+	{.name = "$ppid", .number = BUILTIN_PPID}, {.name = "$uid", .number = BUILTIN_UID},
+	{.name = "$cpu", .number = BUILTIN_CPU},   {.name = "$cgroup", .number = BUILTIN_CGROUP},
 };
 
 struct bprobe_error *evaluate_builtin(struct evaluation *evaluation, const struct node *node,

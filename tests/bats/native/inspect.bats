@@ -77,7 +77,7 @@ load ../helpers/common
 	output=$(<maps)
 	assert_json 'map(.name | select(test("bprobe|\\.(rodata|bss|data)") | not))' '[]'
 	run bpftool map dump id "$(json '.[] | select(.name | test("plan")) | .id')"
-	assert_output --partial '"op_count":'
+	assert_output --partial '"insn_count":'
 }
 
 @test "the command needs no compiler at run time, and links none" {

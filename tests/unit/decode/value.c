@@ -57,7 +57,7 @@ TEST(text_that_was_cut_says_so)
 
 TEST(a_span_that_leaves_its_record_is_not_read)
 {
-	assert_int_equal(DECODED("note:string", {.number = 64 | 4096ull << 32}).length, 0);
+	assert_int_equal(DECODED("note:string", {.number = 4096 | 4096ull << 32}).length, 0);
 }
 
 TEST(the_members_of_a_struct_come_from_one_copy)
