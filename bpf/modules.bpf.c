@@ -99,7 +99,7 @@ static long note_symbol(__u32 index, const struct search *search)
 	wanted = bpf_map_lookup_elem(&symbols, &key);
 	if (!wanted)
 		return 0;
-	/* Of two statics with one name, neither is known to be the one that was meant. */
+	/* If two statics share the name, either could be meant, so take neither. */
 	if (wanted->found_at == search->change.time && wanted->address != symbol.st_value)
 		symbol.st_value = 0;
 	wanted->address = symbol.st_value;
@@ -107,7 +107,7 @@ static long note_symbol(__u32 index, const struct search *search)
 	return 0;
 }
 
-/* By the module, since its table has lost the symbols of its init sections by now. */
+/* Goes by the symbol's module, whose symbol table has lost its init sections by now. */
 static long forget_symbol(void *map, const __u64 *key, struct module_symbol *symbol,
 			  const struct search *search)
 {
@@ -117,7 +117,7 @@ static long forget_symbol(void *map, const __u64 *key, struct module_symbol *sym
 	return 0;
 }
 
-/* From the note sections that sysfs shows; 0 if there is none. */
+/* The start of the module's build id, from the note sections that sysfs shows; 0 if none. */
 static __u64 build_of(const struct module *module)
 {
 	const void *attribute = BPF_CORE_READ(module, notes_attrs);

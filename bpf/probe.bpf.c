@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The entry points, and the two drivers that run a plan. The loader takes one program a load. */
+/* The entry points, and the two drivers that run a plan. Each load takes only one program. */
 #include "bpf/action/aggregate.h"
 #include "bpf/action/emit.h"
 #include "bpf/vm/cost.h"
@@ -15,8 +15,7 @@ static long interpret_insn(__u32 done, const struct run *run)
 	return insn && step(run, insn);
 }
 
-/* On a specialised plan the verifier sees each instruction as constants, and keeps only their code.
- */
+/* In a specialised plan the verifier sees the instructions as constants, and drops unused code. */
 static __always_inline void run_insns(const struct run *run)
 {
 	if (!IS_SPECIALISED) {
@@ -194,8 +193,7 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 	return 0;
 }
 
-/* A hit runs wholly in one generation of a pinned set, which is not rewritten while anyone is in
- * it. */
+/* A hit runs wholly in one generation of a pinned set, which is not rewritten while in use. */
 static __always_inline int hit(void *context, __u64 cookie)
 {
 	const struct control *control;
@@ -258,8 +256,7 @@ int bprobe_raw_tp(void *context)
 	return hit(context, settings.cookie);
 }
 
-/* On sched_process_fork, for the probes that the kernel does not confine to the followed tasks by
- * itself. */
+/* Runs on sched_process_fork, for probes that the kernel does not confine to followed tasks. */
 SEC("raw_tracepoint")
 int bprobe_fork(struct bpf_raw_tracepoint_args *context)
 {

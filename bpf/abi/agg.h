@@ -25,12 +25,12 @@ struct accumulator {
 	__u64 step;
 };
 
-/* Starts the key of an aggregate's row. */
+/* The start of the key of an aggregation's row. */
 struct key_header {
 	__u32 event;
 };
 
-/* Text in a key is a chain of these, so short text is cheap and equal text is the same chain. */
+/* Text in a key is a chain of chunks, so short text is cheap and equal text is the same chain. */
 #define TEXT_CHUNK_SIZE 48
 struct chunk {
 	char bytes[TEXT_CHUNK_SIZE];

@@ -16,7 +16,7 @@ ALWAYS_INLINE bool alu_divides(enum alu alu)
 	       alu == ALU_REMAINDER_SIGNED;
 }
 
-/* Its result is 0 or 1. */
+/* Whether the operator's result is always 0 or 1. */
 ALWAYS_INLINE bool alu_gives_truth(enum alu alu)
 {
 	switch (alu) {

@@ -15,7 +15,7 @@
 /* One bit for each value of an enum. */
 typedef __u64 enum_set;
 #define BIT(value) ((enum_set)1 << (value))
-/* For a constant, which it proves to fit. */
+/* A set with one constant in it. Fails to compile if the constant does not fit. */
 #define IN_SET(set, value)                                                                         \
 	({                                                                                         \
 		_Static_assert((value) < 8 * sizeof(enum_set),                                     \

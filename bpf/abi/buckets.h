@@ -6,7 +6,7 @@
 
 #define SIGN_BIT (1ull << 63)
 
-/* Makes unsigned comparison order values of either kind. */
+/* Maps a value so that an unsigned comparison orders it, whether it is signed or not. */
 ALWAYS_INLINE __u64 ordered(__u64 value, bool is_signed)
 {
 	return is_signed ? value ^ SIGN_BIT : value;
@@ -28,7 +28,7 @@ ALWAYS_INLINE bool has_buckets(enum accumulator_kind kind)
 	return false;
 }
 
-/* Without branches, which would multiply the verifier's paths. BPF has no such instruction. */
+/* BPF cannot count leading zeros. This avoids branches, which multiply the verifier's paths. */
 ALWAYS_INLINE __u32 bit_length(__u64 value)
 {
 	value |= value >> 1;

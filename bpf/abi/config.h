@@ -35,7 +35,7 @@ ALWAYS_INLINE bool is_user_hook(enum hook hook)
 	return false;
 }
 
-/* Its context is a record or raw arguments, and not the registers. */
+/* Whether the hook's context is a tracepoint's record or raw arguments, and not the registers. */
 ALWAYS_INLINE bool is_tracepoint_hook(enum hook hook)
 {
 	switch (hook) {
@@ -64,7 +64,7 @@ struct cost {
 	__u64 is_stopped;
 };
 
-/* Frozen before the load, so that the verifier drops whatever a program does not use. */
+/* Read-only data, set before the load, so that the verifier drops the code that is not used. */
 struct settings {
 	enum hook hook;
 	__u8 specialised;     /* the one plan is in read-only data */
@@ -106,7 +106,7 @@ struct control {
 };
 
 struct traced_process {
-	__u64 started_by; /* a process that started later has only inherited the number */
+	__u64 started_by; /* a process that started later has only reused the pid */
 	__u64 after_exec;
 };
 

@@ -40,16 +40,15 @@ enum ONE_BYTE opcode {
 	OP_STORE_INTERNED = 25, /* record[offset] = the head chunk of the span in vreg */
 	OP_MODULE_SYMBOL = 26,	/* vreg = where the module's symbol with the key `operand` is now */
 	OP_STACK_COPY = 27,	/* vreg = span of a stack_copy of up to `size` bytes */
-	/* Notes that a call passed `waypoint`, and puts the key of its entry into the first vregs.
-	 */
+	/* Notes that a call passed `waypoint`, and puts its entry's key in the first vregs. */
 	OP_WAYPOINT = 28,
 };
 
-/* What becomes of a return that finds no entry. */
+/* What becomes of a return that finds no saved entry. */
 enum without_entry {
 	WITHOUT_ENTRY_LOST = 0,
 	WITHOUT_ENTRY_IGNORED = 1,
-	/* Both ignore it too, unless a new child returns from a call that its parent made. */
+	/* These two also ignore it, unless a new child returns from a call that its parent made. */
 	WITHOUT_ENTRY_LOST_IN_CHILD = 2,
 	WITHOUT_ENTRY_PASSED_IN_CHILD = 3,
 };
@@ -97,7 +96,7 @@ enum ONE_BYTE builtin {
 	BUILTIN_CALLER = 15,
 };
 
-/* Those that the programs of every pinned set have, whichever release loaded them. */
+/* The builtins that every pinned set's programs have, whichever release loaded them. */
 #define PINNED_BUILTINS (BIT(BUILTIN_CALLER) * 2 - 1)
 
 /* What the tag covers, beside how often the process has called exec. */

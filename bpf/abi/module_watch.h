@@ -1,4 +1,4 @@
-/* What is known of modules as they come and go. Pinned sets store it, as they do bpf/plan.h. */
+/* The state of kernel modules as they load and unload. Pinned sets store these layouts. */
 #pragma once
 
 #include <linux/types.h>
@@ -13,9 +13,9 @@ static inline __u64 hash_more(__u64 hash, char character)
 }
 
 /*
- * Under a module's own hash is its build. There the fallback is the start of the build id that the
- * plans are for, the address is 0 while another build is loaded, and found_at is when one last
- * came.
+ * The entry under a module's own hash describes its build: `fallback` is the start of the build id
+ * that the plans are for, `address` is 0 while another build is loaded, and `found_at` is when
+ * another build was last loaded.
  */
 struct module_symbol {
 	__u64 address;	/* 0 if the module is absent, or has no single symbol of the name */

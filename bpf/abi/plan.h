@@ -17,7 +17,10 @@ enum ONE_BYTE action {
 	ACTION_FOLLOW = 6,	  /* only notes a waypoint */
 };
 
-/* Such a hit is no event of its own. It runs before the start too, for the returns after it. */
+/*
+ * Whether the action only serves a later return, and gives no event. Such plans also run before the
+ * probes are armed, for the returns that come afterwards.
+ */
 ALWAYS_INLINE bool prepares_return(enum action action)
 {
 	switch (action) {
@@ -34,7 +37,7 @@ ALWAYS_INLINE bool prepares_return(enum action action)
 	return false;
 }
 
-/* The return is seen by probes on the function's exits, so the kernel counts no miss for it. */
+/* Whether probes on the function's exits see the return, so that the kernel counts no miss. */
 ALWAYS_INLINE bool serves_exit_probes(enum action action)
 {
 	switch (action) {

@@ -3,7 +3,7 @@
 
 #include "bpf/abi/insn.h"
 
-/* A scratch area can be allocated during a hit, where much larger blocks are hard to come by. */
+/* A scratch area can be allocated during a hit, where much larger allocations tend to fail. */
 #define SCRATCH_SIZE_MAX 130000
 /* Strings are read in pieces: the verifier wants room for a whole piece past any offset. */
 #define PIECE_SIZE 4097
@@ -26,7 +26,7 @@ struct stack_copy_state {
 	__u64 copied_end;    /* in the record, after the last page that was there */
 };
 
-/* Puts the true return addresses into a stack's copy. */
+/* The loop that puts the true return addresses into a stack's copy. */
 struct restore_state {
 	__u64 pending; /* the next struct return_instance */
 	__u64 copy_start, stack_pointer, copied_end;

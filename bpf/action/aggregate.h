@@ -11,8 +11,8 @@
 #define CONTENTION_TRIES (1 << 20)
 
 /*
- * The reader switches buffers and waits until no CPU counts a user of the old one. Claiming both
- * before looking leaves no moment in which a switch could be missed.
+ * The reader switches buffers and waits until no CPU counts a user of the old one. A hit claims
+ * both buffers before it reads which is current, so it cannot miss a switch.
  */
 static __always_inline __u64 claim_buffer(const struct control *control, __u64 *users)
 {

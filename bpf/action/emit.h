@@ -27,7 +27,7 @@ static __always_inline void fill_header(const struct run *run)
 	struct record_header *header = (void *)(run->vm + 1);
 
 	header->time = run->vm->time;
-	/* An exit is not where its function starts, but the entry was. */
+	/* A probe on an exit is not at the function's start, so use the saved entry's address. */
 	header->address =
 		in_user_space() && settings.saved_maps & BIT(SAVED_AT_ENTRY)
 			? ((struct record_header *)saved_record(run, SAVED_AT_ENTRY))->address
@@ -42,7 +42,7 @@ static __always_inline void fill_header(const struct run *run)
 
 /*
  * A wake-up costs more than the rest of a hit, so the reader is woken only as the ring passes an
- * eighth full. Its timer picks up a trickle, and a mark that racing writers stepped over.
+ * eighth full. Its timer picks up a trickle, and a threshold that racing writers stepped over.
  */
 static __always_inline enum outcome emit(const struct run *run)
 {

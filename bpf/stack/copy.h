@@ -10,7 +10,7 @@ static long copy_page(__u32 index, const struct walk *walk)
 
 	(void)index;
 	size = at_most(size < left ? size : left, PAGE_SIZE);
-	/* A page that is not there reads as zeros, and counts only if a later one is. */
+	/* An absent page reads as zeros, and is kept only if a later page is present. */
 	if (!bpf_probe_read_user(record_at(walk->run, pages->to), size, (void *)pages->from))
 		pages->copied_end = pages->to + size;
 	pages->from += size;
@@ -32,8 +32,7 @@ static long restore_return_address(__u32 depth, const struct walk *walk)
 	return !restore->pending;
 }
 
-/* The first thread's stack ends at the program's arguments, and any other at the thread's own data.
- */
+/* The first thread's stack ends at the program's arguments, any other's at its thread pointer. */
 static __always_inline __u64 bytes_in_use(struct task_struct *task, __u64 top, __u64 most)
 {
 	__u64 to_arguments = task->mm->start_stack + 8 - top,

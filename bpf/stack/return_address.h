@@ -6,7 +6,7 @@
 /* The kernel keeps this many returns pending for a thread, and drops the rest unannounced. */
 #define URETPROBE_DEPTH 64
 
-/* A pending uretprobe has replaced the return address at `where` with its trampoline's. */
+/* Finds the return address at `where` that a pending uretprobe replaced with its trampoline's. */
 GLOBAL_FUNCTION __u64 original_return_address(__u64 where, __u64 found)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -26,7 +26,7 @@ static __always_inline __u64 uretprobe_trampoline(void)
 	return bpf_get_current_task_btf()->mm->uprobes_state.xol_area->vaddr;
 }
 
-/* Another tracer can have a uretprobe on the same call. */
+/* Reads a return address, which another tracer's uretprobe on the same call may have replaced. */
 static __always_inline __u64 return_address_at(__u64 where)
 {
 	__u64 address;

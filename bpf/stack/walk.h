@@ -12,7 +12,7 @@ static __noinline int append_kernel_stack(const struct run *run, insn_ref insn)
 	long size = bpf_get_stack(run->context, record_at(run, vm->used), limit, 0);
 
 	vm->state[vreg] = size < 0 ? STATE_FAULT : STATE_OK;
-	/* A stack that fills its room may go on. */
+	/* A stack that fills its room may be deeper, so mark it as cut. */
 	if (size >= 0)
 		close_span(vm, vreg, limit, size + ((__u64)size == limit));
 	return 0;
@@ -59,7 +59,10 @@ static __always_inline __u64 user_register(const struct run *run, enum reg reg)
 	return value;
 }
 
-/* Walked here: the kernel's walker skips the caller at an entry, and shows trampolines. */
+/*
+ * Walks the frame pointers itself: the kernel's walker skips the caller at a function's entry, and
+ * shows uretprobe trampolines.
+ */
 static __noinline int append_user_stack(const struct run *run, insn_ref insn)
 {
 	struct task_struct *task = bpf_get_current_task_btf();

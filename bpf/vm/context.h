@@ -42,7 +42,7 @@ static __always_inline __u64 caller_address(const struct run *run)
 				      : CONTEXT_WORD(run->context, REGISTER_IP);
 }
 
-/* Where a user-space probe is in this process. The loader knows it for the kernel's. */
+/* The address of a user-space probe in this process. The loader knows those of kernel probes. */
 static __always_inline __u64 site_address(const struct run *run)
 {
 	struct uprobe_dispatch_data *dispatch;

@@ -1,10 +1,9 @@
-/* Samples what each event's probes cost, for the guard in the reader. A pinned set has no reader.
- */
+/* Samples the cost of each event's probes, for the overhead guard. Pinned sets have no guard. */
 #pragma once
 
 #include "bpf/vm/run.h"
 
-/* Of Knuth's linear congruential generator. A plain count would beat with the program's loops. */
+/* From Knuth's linear congruential generator. Sampling every Nth hit would alias with loops. */
 #define DICE_MULTIPLIER 6364136223846793005ull
 
 static __always_inline struct cost *cost_of(const struct run *run)

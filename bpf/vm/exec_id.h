@@ -54,7 +54,10 @@ static long hash_mapping(struct task_struct *task, struct vm_area_struct *mappin
 	mix(tagging, tagging->inode);
 	mix(tagging, inode->i_ino);
 	mix(tagging, mapping->vm_start - mapping->vm_pgoff * PAGE_SIZE);
-	/* `cp` rewrites a library in place. A JIT writes to its nameless file all the time. */
+	/*
+	 * `cp` rewrites a library in place, so hash its mtime. Skip a JIT's nameless file, which is
+	 * written all the time.
+	 */
 	if (inode->i_nlink)
 		mix(tagging, nanoseconds_of_last_write(inode));
 	return 0;
@@ -67,7 +70,7 @@ static long hash_address(__u32 index, const struct run *run)
 	__u64 address = *(__u64 *)record_at(run, tagging->first + index * 8ull);
 	long error;
 
-	/* The program's own code stays until the next exec. */
+	/* Skip the mapping just hashed, and the program's own code, which stays until an exec. */
 	if (address - tagging->start < tagging->end - tagging->start ||
 	    address - task->mm->start_code < task->mm->end_code - task->mm->start_code)
 		return 0;
@@ -76,7 +79,10 @@ static long hash_address(__u32 index, const struct run *run)
 	return tagging->has_failed != 0;
 }
 
-/* For the upper half of a word. The look at the mappings fails while a thread changes them. */
+/*
+ * The exec id's tag, in the upper half of a word. bpf_find_vma fails while another thread changes
+ * the mappings.
+ */
 static __noinline __u64 exec_tag_of(const struct run *run, insn_ref insn)
 {
 	struct vm_state *vm = run->vm;

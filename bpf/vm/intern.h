@@ -25,7 +25,7 @@ static __always_inline __u64 new_id(const struct run *run)
 	return __sync_fetch_and_add(&run->control->last_id, 1) + 1;
 }
 
-/* Whoever inserts first wins, and the others use that entry. */
+/* Inserts unless the key exists, and returns the entry of whoever inserted first. */
 static __always_inline void *insert_once(void *map, const void *key, const void *value)
 {
 	bpf_map_update_elem(map, key, value, BPF_NOEXIST);
@@ -50,7 +50,7 @@ struct intern_loop {
 	__u64 span;
 };
 
-/* The chunk in the key serves for each in turn. */
+/* The chunk in the key is reused as the buffer for each chunk of the text in turn. */
 static long intern_chunk(__u32 done, const struct intern_loop *loop)
 {
 	const struct run *run = loop->run;

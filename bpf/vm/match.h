@@ -50,7 +50,7 @@ static __noinline int match(const struct run *run, insn_ref insn)
 		for_good |= live[word] & loop.pattern->accepts[word] & loop.pattern->stays[word];
 	}
 	vm->used = (__u32)span;
-	/* The part that was cut off may still decide. */
+	/* If the text was cut, the missing part could change the result: it is unknown. */
 	set_vreg(vm, vreg, accepted != 0,
 		 vm->state[vreg] == STATE_CUT && any && !for_good ? STATE_UNAVAILABLE : STATE_OK);
 	return 0;

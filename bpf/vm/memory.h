@@ -26,7 +26,10 @@ static __always_inline long without_nul(long result)
 	return result > 0 ? result - 1 : result;
 }
 
-/* Returns the length, at most `size`. 6.1 has no string helper that sleeps, hence the touches. */
+/*
+ * Returns the length, at most `size`. Linux 6.1 has no string helper that sleeps, so a uprobe
+ * faults the pages in with one-byte reads.
+ */
 static __always_inline long read_string(__u8 *to, __u64 size, __u64 from, enum address_space space)
 {
 	long result;
@@ -105,7 +108,10 @@ static __noinline int append_data(const struct run *run, insn_ref insn)
 	append->from = vm->vreg[vreg];
 	append->room = insn->code == OP_BYTES && bound > limit ? limit : bound;
 
-	/* Bounded text can end with its mapping, and the string helpers look one byte further. */
+	/*
+	 * Bounded text can end where its mapping does, and the string helpers read one byte
+	 * further. So on a fault, retry it as plain bytes.
+	 */
 	if ((insn->code == OP_BYTES || append_pieces(run, insn->space, true)) &&
 	    (insn->code == OP_TEXT || append_pieces(run, insn->space, false))) {
 		vm->state[vreg] = STATE_FAULT;

@@ -30,14 +30,14 @@ static __always_inline __u64 misses_on(__u64 counter, __u32 cpu)
 	return count;
 }
 
-/* Stays the same while the task keeps to one CPU, and the program is not skipped there. */
+/* A value that stays the same until the task migrates, or the program is skipped on its CPU. */
 static __always_inline __u64 local_state(const struct run *run, __u64 counter)
 {
 	return bpf_get_current_task_btf()->se.nr_migrations << 32 |
 	       (__u32)misses_on(counter, run->cpu);
 }
 
-/* In the kernel an entry has no use for these two members. */
+/* A saved entry in the kernel does not use `address` and `caller`, so they hold the miss state. */
 static __always_inline void note_misses(const struct run *run, struct record_header *entry)
 {
 	const __u64 *counter = bpf_map_lookup_elem(&own_misses, &(__u32){0});
@@ -46,7 +46,7 @@ static __always_inline void note_misses(const struct run *run, struct record_hea
 	entry->caller = local_state(run, entry->address);
 }
 
-/* The key has served, so vreg 0 is free for the counter and vreg 1 for the sum. */
+/* The key is no longer needed, so vreg 0 is free for the counter and vreg 1 for the sum. */
 static long add_misses(__u32 cpu, struct vm_state *const *vm)
 {
 	(*vm)->vreg[1] += misses_on((*vm)->vreg[0], cpu);

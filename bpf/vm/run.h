@@ -66,7 +66,9 @@ struct known_misses {
 	__u64 count, since;
 };
 
-/* The loader sets the sizes. It creates those with `char` here itself, to fit the plans. */
+/*
+ * The loader sets the maps' sizes. It creates those declared with `char` itself, to fit the plans.
+ */
 MAP(bprobe_control, ARRAY, __u32, struct control, BPF_F_MMAPABLE);
 MAP(bprobe_counters, PERCPU_ARRAY, __u32, struct counters, 0);
 MAP(bprobe_costs, ARRAY, __u32, struct cost, BPF_F_MMAPABLE);
@@ -133,7 +135,10 @@ static __always_inline void set_vreg(struct vm_state *vm, __u64 vreg, __u64 valu
 	vm->state[vreg] = state;
 }
 
-/* The loader keeps within the limits; this tells the verifier, where clang cannot undo it. */
+/*
+ * Clamps a value for the verifier, in assembly so that clang cannot drop the check. The loader
+ * already keeps within the limits.
+ */
 static __always_inline __u64 at_most(__u64 value, __u64 limit)
 {
 	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "r"(limit));

@@ -4,7 +4,7 @@
 #include "bpf/vm/context.h"
 #include "bpf/vm/misses.h"
 
-/* A mark that is replaced this often during one hit is given up on. */
+/* Give up on a mark that is replaced this often during one hit. */
 #define TAKE_ATTEMPTS 8
 
 static __always_inline bool return_will_be_missed(const struct run *run)
@@ -34,7 +34,7 @@ static __always_inline bool take_entry(const struct run *run)
 	if (!record || record->time == TIME_TAKEN)
 		return false;
 	copy_saved(run, SAVED_AT_ENTRY, record);
-	/* A deletion can fail, when it interrupts another in the same part of the map. */
+	/* Mark it taken first: a deletion fails if it interrupts another in the same bucket. */
 	record->time = TIME_TAKEN;
 	bpf_map_delete_elem(&entries, run->vm->vreg);
 	return !settings.checks_misses ||
@@ -106,8 +106,10 @@ static __noinline bool recall(const struct run *run, insn_ref insn)
 			vm->outcome = go_without_entry(run, insn);
 	} else if (settings.saved_maps & BIT(SAVED_BY_MARK)) {
 		vm->outcome = take_mark(run);
-		/* A mark can be taken in any task, bprobe too, but its other hits are its own
-		 * activity. */
+		/*
+		 * A mark can be taken in any task, even bprobe. Other hits in bprobe are its own
+		 * activity, and out of scope.
+		 */
 		if (vm->outcome != OUTCOME_PASSED && current_pid() == settings.self_pid)
 			vm->outcome = OUTCOME_OUT_OF_SCOPE;
 	}

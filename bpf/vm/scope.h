@@ -61,7 +61,7 @@ static __always_inline bool in_interrupt(void)
 	return !(count & IN_NMI_MASK) && count & IN_INTERRUPT_MASK;
 }
 
-/* A pinned set outlives the process that made it, and knows later commands by their name. */
+/* Whether the task is bprobe. A pinned set outlives its loader, so it goes by the task's name. */
 static __always_inline bool is_own(void)
 {
 	const char name[8] = "bprobe";
@@ -93,8 +93,9 @@ static __always_inline void add_traced(__u32 pid)
 }
 
 /*
- * The kernel runs inherited uprobes in the followed tasks alone. Before 6.13 that does not hold for
- * uretprobes, so the entry vouches for those; or the parent's does, when a child returns from fork.
+ * The kernel runs inherited uprobes only in the followed tasks. Before Linux 6.13 that does not
+ * hold for uretprobes, so a return is in scope if its entry was, or its parent's entry when a child
+ * returns from fork.
  */
 static __always_inline bool is_descendant(const volatile struct plan *plan,
 					  struct task_struct *task)

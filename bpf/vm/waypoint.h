@@ -19,7 +19,7 @@
 #define PID_BITS 22
 #define GOROUTINE_TOKEN 1
 
-/* It is kept among the entries, under the key of call 0, and swept as they are. */
+/* A chain is stored in `entries`, under the key of call 0, and is swept as entries are. */
 struct chain {
 	__u64 token;
 	__u64 length;
@@ -39,7 +39,7 @@ static __always_inline enum outcome entry_without_room(const struct run *run)
 	return run->control->armed && !run->plan->is_off ? OUTCOME_MISSED : OUTCOME_OUT_OF_SCOPE;
 }
 
-/* A goroutine's stack moves, but a frame keeps its distance from the end. */
+/* A goroutine's stack moves, so its frames are keyed by their distance from the stack's end. */
 static __noinline int set_call_key(const struct run *run, insn_ref insn)
 {
 	__u64 *key = run->vm->vreg, top = CONTEXT_WORD(run->context, REGISTER_SP);
@@ -85,7 +85,7 @@ static __always_inline bool take_token(const struct run *run, insn_ref insn, str
 	return found == wanted || found == with_flags(run->context, wanted);
 }
 
-/* The map takes a whole record, so this one is made where the entry's header is going to be. */
+/* The map's values are whole records, so the chain is built in the record's scratch space. */
 static __noinline bool start_chain(const struct run *run, bool is_awaited)
 {
 	struct chain *chain = (void *)(run->vm + 1);
@@ -120,7 +120,7 @@ static __always_inline enum outcome begin_call(const struct run *run, insn_ref i
 	return choose_call(run, ++chain->length);
 }
 
-/* The innermost call first. */
+/* Ends one call of the chain, the innermost first. */
 static __always_inline enum outcome end_call(const struct run *run, struct chain *chain)
 {
 	__u64 number = chain->length;
@@ -133,7 +133,7 @@ static __always_inline enum outcome end_call(const struct run *run, struct chain
 	return choose_call(run, number);
 }
 
-/* After a return, the word that it took is still beneath the stack. */
+/* After a return, the popped return address still lies just below the stack pointer. */
 static __always_inline bool has_returned(const struct run *run)
 {
 	__u64 address = return_address_at(run->vm->vreg[2]);

@@ -152,7 +152,7 @@ bool bprobe_row_histogram(const struct bprobe_row *row, const char *name, size_t
 			  struct bprobe_bucket *bucket)
 {
 	struct found_bucket found = find_bucket(row, name, index);
-	/* The power of two that INT64_MIN falls into reaches below it. */
+	/* The bucket of INT64_MIN reaches below it, so clamp its minimum. */
 	struct bprobe_bucket own = {
 		.count = found.count,
 		.min = found.range.has_min ? (uint64_t)MAX(found.range.min, INT64_MIN) : 0,

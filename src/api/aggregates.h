@@ -3,7 +3,7 @@
 
 #include "api/handles.h"
 
-/* One for each aggregation. */
+/* Makes one row set for each aggregation. */
 struct row_set *new_row_sets(struct arena *arena, const struct model *model);
 /* Adds what was aggregated since the last call, and sorts. */
 FALLIBLE take_rows(struct bprobe_session *session, struct row_set *sets);

@@ -11,7 +11,7 @@ struct delivery {
 	bool has_unwritten_rows;
 };
 
-/* It lasts as long as the session. */
+/* The delivery lasts as long as the session. */
 struct delivery *new_delivery(struct bprobe_session *session);
 /* The event's text ends at that offset in what will be written next. */
 void delivery_await_event(struct delivery *delivery, uint32_t event, size_t end);
@@ -19,5 +19,5 @@ void delivery_await_event(struct delivery *delivery, uint32_t event, size_t end)
 void delivery_await_rows(struct delivery *delivery, const struct row_set *sets, bool are_totals);
 /* All that was awaited has been written. */
 void delivery_confirm(struct delivery *delivery);
-/* Only so many bytes have. Rows count if all of them arrive, and a pinned set keeps the rest. */
+/* Only `written` bytes arrived. Rows count only if all of them did; a pinned set keeps the rest. */
 void delivery_fail(struct delivery *delivery, size_t written);

@@ -20,7 +20,7 @@ struct bprobe_error *open_destination(struct arena *arena, const char *path, boo
 	if (!path)
 		return NULL;
 	arena_own_descriptor(arena, destination->fd);
-	/* What a link leads to is replaced, and the link stays. */
+	/* For a symbolic link, replace the file that it leads to, and keep the link. */
 	if (is_replaced && !fstat(destination->fd, &status) && S_ISREG(status.st_mode) &&
 	    status.st_nlink)
 		destination->replaced_path =
@@ -28,7 +28,10 @@ struct bprobe_error *open_destination(struct arena *arena, const char *path, boo
 	return NULL;
 }
 
-/* A collector never sees half a file. The new one keeps the owner and the mode of the old. */
+/*
+ * Replaces the file by a rename, so that a collector never sees half of it. The new file keeps the
+ * old one's owner and mode.
+ */
 static FALLIBLE replace_file(const char *path, const struct buffer *text)
 {
 	AUTO_ARENA struct arena arena = {0};

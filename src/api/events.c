@@ -19,11 +19,11 @@ static bool hand_over(void *context, const void *bytes, size_t size)
 	struct handover *handover = context;
 	struct bprobe_event *event = &handover->event;
 
-	/* Its site was just appended to the set, and is known after the next wait. */
+	/* The record's site was just appended to the set, and is known after the next wait. */
 	if (event->session->pin_name &&
 	    ((const struct record_header *)bytes)->site >= event->session->model.sites.count)
 		return false;
-	/* Such a record stays in the stats as unread. */
+	/* A record that cannot be decoded stays in the stats as unread. */
 	if (!decode_record(&event->session->decoder, bytes, size, &event->record))
 		return true;
 	if (event->record.site->event->aggregation)
@@ -157,8 +157,7 @@ struct bprobe_error *read_stats(struct bprobe_session *session, struct event_sta
 		bool stays_in_kernel = event->aggregation ? !event->aggregation->in_user_space
 							  : event->sites.items[0]->ir.mark != NULL;
 		uint64_t without_row = user_aggregation_lost(session->user_aggregation, event);
-		/* A hit is counted just after its record is sent, which a reader can be ahead of.
-		 */
+		/* BPF counts a hit after it sends the record, so the reader can be ahead. */
 		uint64_t passed = MAX(kernel->passed, session->delivered[index]);
 		uint64_t delivered = stays_in_kernel ? passed : session->delivered[index];
 

@@ -47,7 +47,7 @@ static bool has_only_aggregates(const struct model *model)
 
 void start_outputs(struct bprobe_session *session)
 {
-	/* This fails for a pipe or a device, which have nothing to empty. */
+	/* ftruncate fails for a pipe or a device, which have nothing to empty. */
 	vec_each(fd, &session->waiting_files)
 		(void)!ftruncate(*fd, 0);
 	session->waiting_files.count = 0;
@@ -139,7 +139,7 @@ static FALLIBLE flush(struct bprobe_output *output)
 		return NULL;
 	}
 	delivery_fail(output->delivery, written);
-	/* The trees that are under way are lost too. */
+	/* The call trees that are still open are lost too. */
 	finish_trees(output);
 	delivery_fail(output->delivery, 0);
 	output->printer.out.length = 0;
@@ -181,7 +181,7 @@ static bool accept_any(void *context, const struct bprobe_event *event)
 	return true;
 }
 
-/* Only those that wait now, or a busy set would never let the reader go. */
+/* Prints only the events that wait now, or the reader of a busy set would never return. */
 static void print_pinned_events(struct printing *printing)
 {
 	struct bprobe_session *session = printing->output->session;
@@ -256,7 +256,7 @@ static FALLIBLE print_stats(struct bprobe_output *output)
 	return NULL;
 }
 
-/* What does not fit would scroll the largest rows out of sight. */
+/* Cuts the text to the screen's height, or the largest rows would scroll out of sight. */
 static void fit_to_screen(struct bprobe_output *output)
 {
 	struct buffer *out = &output->printer.out;

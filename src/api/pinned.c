@@ -9,7 +9,7 @@
 #include "pinned/targets.h"
 #include "resolve/fields/syscall_abi.h"
 
-/* Above every limit on process ids. */
+/* A pid above every limit on process ids, which no process can have. */
 #define NO_PROCESS INT32_MAX
 
 void remember_setting(struct bprobe_session *session, const char *name, const char *value)
@@ -38,7 +38,7 @@ struct bprobe_error *create_pinned(struct bprobe_session *session)
 	return NULL;
 }
 
-/* A debug file that has gone since is missed only by a spec that needs it. */
+/* Skips settings whose file is gone: only a spec that needs that debug file misses it. */
 static void take_over_settings(struct bprobe_session *session)
 {
 	struct manifest *manifest = &session->manifest;
@@ -54,7 +54,10 @@ static void take_over_settings(struct bprobe_session *session)
 	session->max_string = manifest->max_string;
 }
 
-/* One that has ended still keeps the set scoped. Its number's heir must get no breakpoint. */
+/*
+ * A target that has ended still keeps the set scoped. A process that reuses its pid must get no
+ * breakpoint.
+ */
 static void take_over_targets(struct bprobe_session *session, bool for_change)
 {
 	vec_each(pid, &session->manifest.targets) {

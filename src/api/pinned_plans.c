@@ -8,7 +8,7 @@
 
 static bool is_same_place(const struct site *left, const struct site *right)
 {
-	/* A module is somewhere else at each load. */
+	/* A module's address changes at each load, so it is not compared. */
 	return left->kind == right->kind && same(left->label, right->label) &&
 	       left->target.file_offset == right->target.file_offset &&
 	       same(left->target.module ?: "", right->target.module ?: "") &&
@@ -150,7 +150,7 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 	return NULL;
 }
 
-/* How many of its first instructions it takes to reach the last of this kind. */
+/* The number of instructions up to and including the last one that passes `test`. */
 static size_t count_through(const struct pinned_probe *probe, bool (*test)(const struct insn *))
 {
 	size_t count = probe->insns.count;
@@ -210,7 +210,10 @@ static enum_set builtins_of(const struct pinned_probe *probe)
 	return builtins;
 }
 
-/* All up to the taking of the entry stays, since the program that runs it can be an older one. */
+/*
+ * Keeps the old instructions up to the recall of the entry, since the program that runs them can be
+ * from an older release.
+ */
 static FALLIBLE replace_ending(struct arena *arena, const struct site *site,
 			       struct pinned_probe *old, const struct pinned_probe *fresh)
 {

@@ -23,7 +23,7 @@
 #include "resolve/sites/moved_code.h"
 #include "resolve/sites/own_names.h"
 
-/* A trickle of events wakes nobody, so this is how long one can wait in the ring. */
+/* A trickle of events does not wake the reader, so an event can wait this long in the ring. */
 #define IDLE_MILLISECONDS 50
 
 const char *bprobe_version(void)
@@ -142,7 +142,7 @@ struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const 
 	return require_unresolved(session) ?: add_spec_file(session, path);
 }
 
-/* What the descendants map is searched too. */
+/* With -f, the files that descendants map are searched too. */
 static FALLIBLE prepare_to_follow(struct bprobe_session *session)
 {
 	struct files *files = &session->resolver.files;
@@ -160,7 +160,7 @@ static FALLIBLE prepare_to_follow(struct bprobe_session *session)
 	return NULL;
 }
 
-/* A process can end, and take its files along, before its addresses are named. */
+/* Keeps the files for naming addresses, since a process can end before they are named. */
 static void prepare_for_stacks(struct bprobe_session *session)
 {
 	session->engine_options.spaces = &session->spaces;
@@ -173,7 +173,7 @@ static void prepare_for_stacks(struct bprobe_session *session)
 	}
 }
 
-/* A process takes its files along, so any other failure would name the wrong cause. */
+/* If a target has ended, report that instead: its files are gone, so the error would mislead. */
 static FALLIBLE blame_ended_target(const struct bprobe_session *session, struct bprobe_error *error)
 {
 	vec_each(target, &session->engine_options.targets) {

@@ -71,7 +71,7 @@ static FALLIBLE set_pid(struct bprobe_session *session, const char *value)
 	return NULL;
 }
 
-/* Its process becomes a target too, which keeps the breakpoints out of all others. */
+/* The thread's process becomes a target too, which keeps the breakpoints out of all others. */
 static FALLIBLE set_tid(struct bprobe_session *session, const char *value)
 {
 	uint64_t tid;

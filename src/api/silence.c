@@ -8,7 +8,7 @@
 #define PROCESSES_WATCHED 16 /* with their descendants */
 #define FIRST_LOOK_NANOSECONDS 250000000
 
-/* Programs load most of their files early, so each look waits as long as the run has lasted. */
+/* Programs load most of their files early, so the time between checks doubles. */
 void watch_for_other_files(struct bprobe_session *session)
 {
 	const struct engine_options *options = &session->engine_options;

@@ -3,7 +3,7 @@
 
 #include "api/handles.h"
 
-/* Now and then, looks whether the traced processes have come to use other files than the probed. */
+/* Checks now and then whether the traced processes use other files than the probed ones. */
 void watch_for_other_files(struct bprobe_session *session);
 /* After the detach. Says nothing if any event was hit. */
 void report_silence(struct bprobe_session *session);

@@ -34,7 +34,7 @@ bool is_syscall_wrapper(const char *name);
 /* NULL for a number that no call has. A compat call is one of the 32-bit ABI. */
 const char *syscall_name(uint64_t number, bool is_compat);
 
-/* One bit for each register that the function graph tracer saves truly. */
+/* The registers that the function graph tracer saves correctly. */
 register_set graph_tracer_registers(bool at_return);
 
 /* An assembler operand of a USDT note: constant + symbol + base + index * scale. */
@@ -61,7 +61,7 @@ struct code {
  * and gives that instruction's bounds.
  */
 bool is_instruction_start(struct code code, size_t offset, size_t *start, size_t *end);
-/* Whether the running kernel makes a uprobe there a call: safely, or over the stack's red zone. */
+/* Whether the running kernel turns a uprobe there into a call: safely, or over the red zone. */
 bool is_fast_nop(struct code code, uint64_t address);
 bool is_harmful_nop(struct code code);
 /* Why a uprobe must not go on the first instruction of `code`, or NULL if it may. */
@@ -103,5 +103,5 @@ struct abi_location abi_place_argument(struct abi_call *call, const struct abi_t
 
 /* Go's own convention, from 1.17 on. Results take the same registers as arguments. */
 enum reg go_argument_register(size_t index);
-/* The bytes of the test for room on the stack, which run again after the stack has grown. */
+/* The size of Go's check for room on the stack, which runs again after the stack has grown. */
 size_t go_stack_check_size(struct code code);

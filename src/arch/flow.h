@@ -6,7 +6,7 @@
 enum flow {
 	FLOW_NEXT,
 	FLOW_CALL,
-	FLOW_BRANCH, /* to `target`, or on */
+	FLOW_BRANCH, /* to `target`, or to the next instruction */
 	FLOW_JUMP,   /* to `target` */
 	FLOW_LEAVE,  /* a return, a trap, or a jump to somewhere unknown */
 };
@@ -35,20 +35,21 @@ struct instruction {
 	int condition;	    /* of a branch that tests only the flags; else NO_CONDITION */
 	bool is_indirect;   /* a call or a jump to `destination`; a base of %ip stands for 0 */
 	struct operand destination;
-	bool adds_registers;  /* as the code for a switch does, to get from its table to a case */
-	bool is_untracked;    /* marked as a jump within its function */
-	uint64_t mentions;    /* an address that it puts into a register, or reads one from */
-	bool switches_stacks; /* it loads the stack pointer, and not from its own frame */
-	bool is_emulated;     /* the kernel need not step it after a uprobe */
-	bool is_harmless; /* it cannot fault, and changes only registers and the stack's free part
-			   */
+	bool adds_registers;   /* as the code for a switch does, to get from its table to a case */
+	bool is_untracked;     /* marked as a jump within its function */
+	uint64_t mentions;     /* an address that it puts into a register, or reads one from */
+	bool switches_stacks;  /* it loads the stack pointer, and not from its own frame */
+	bool is_emulated;      /* the kernel need not step it after a uprobe */
+	bool is_harmless;      /* it cannot fault, and changes only registers and free stack */
 	uint32_t stack_growth; /* of a harmless one */
 };
 
 /* `code` starts at `address`. */
 bool decode_instruction(struct code code, uint64_t address, struct instruction *instruction);
 
-/* A branch is taken if a flag in `any` is set, or the two in `unequal` differ; or if not. */
+/*
+ * A branch is taken if a flag in `any` is set or the two in `unequal` differ, or on the opposite.
+ */
 struct flag_test {
 	uint64_t any;
 	bool has_unequal, is_negated;

@@ -21,7 +21,7 @@ static inline bool is_reading(const struct archive *archive)
 
 /* These return the value that they were given, or the one that was read. */
 uint64_t archive_number(struct archive *archive, uint64_t number);
-/* How many of something follow, each in a byte or more. */
+/* The number of items that follow, each of which takes at least a byte. */
 size_t archive_count(struct archive *archive, size_t count);
 /* The text may be NULL. */
 const char *archive_text(struct archive *archive, const char *text);

@@ -1,5 +1,4 @@
-/* Growing text. The functions for numbers avoid printf, since every field of every event uses them.
- */
+/* Growing text. Numbers are formatted without printf, for speed: every field needs them. */
 #pragma once
 
 #include <stdbool.h>
@@ -48,13 +47,13 @@ void put_unsigned(struct buffer *buffer, uint64_t value);
 void put_signed(struct buffer *buffer, int64_t value);
 /* At least `width` characters, filled on the left. */
 void put_padded(struct buffer *buffer, uint64_t value, size_t width, char fill);
-/* With 0x in front. */
+/* Writes the number with 0x in front. */
 void put_hex(struct buffer *buffer, uint64_t value);
 void put_hex_byte(struct buffer *buffer, uint8_t byte);
 void put_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The separator, unless the buffer is empty. */
+/* Appends the separator, unless the buffer is empty. */
 void put_separator(struct buffer *buffer, const char *separator);
 
-/* Valid until the buffer changes. */
+/* The text is valid until the buffer changes. */
 const char *buffer_text(struct buffer *buffer);
 char *buffer_to_arena(struct buffer *buffer, struct arena *arena);

@@ -71,7 +71,7 @@ static inline struct bprobe_error *take_error(struct bprobe_error **error)
 struct notices {
 	void (*deliver)(void *context, const char *text);
 	void *context;
-	/* Of work that can take long; may be NULL. It ends with `done` equal to `total`. */
+	/* Reports the progress of long work; may be NULL. It ends with `done` equal to `total`. */
 	void (*progress)(void *context, const char *work, size_t done, size_t total);
 };
 

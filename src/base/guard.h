@@ -14,7 +14,7 @@
 #define AUTO_CLOSEDIR GUARD(close_directory)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-/* For a fixed few of an enum's values. What every value has to answer takes a full switch. */
+/* For testing a fixed few of an enum's values. Use a full switch if every value needs an answer. */
 #define IS_ONE_OF(value, ...)                                                                      \
 	is_listed(value, (const int[]){__VA_ARGS__}, COUNT_OF(((const int[]){__VA_ARGS__})))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))

@@ -6,7 +6,7 @@
 
 #define LONGEST_NAME 100
 
-/* Edits to turn one into the other. Swapping two neighbours is one, and case is free. */
+/* The edit distance, in which swapping two neighbours costs one, and case is ignored. */
 static size_t edit_distance(const char *from, size_t rows, const char *to, size_t columns)
 {
 	unsigned char cost[LONGEST_NAME + 1][LONGEST_NAME + 1];

@@ -25,7 +25,7 @@ const char *file_name_of(const char *path);
 bool is_glob(const char *text);
 /* A pattern without wildcards matches only itself. */
 bool glob_matches(const char *pattern, const char *text);
-/* Whatever underscores the name starts with. The list ends with NULL. */
+/* Whether a glob matches the name, leading underscores aside. The list ends with NULL. */
 bool is_symbol_among(const char *name, const char *const *globs);
 
 static inline const char *plural(uint64_t count)
@@ -37,7 +37,7 @@ static inline const char *plural(uint64_t count)
 size_t utf8_sequence(const uint8_t *bytes, size_t length, uint32_t *code_point);
 /* Characters that steer a terminal or reorder a line, and are not ASCII. */
 bool is_invisible_control(uint32_t code_point);
-/* Escapes control bytes, malformed UTF-8 and, unless `quote` is 0, that and the backslash. */
+/* Escapes control bytes and malformed UTF-8; unless `quote` is 0, also `quote` and backslashes. */
 void put_escaped(struct buffer *buffer, const void *bytes, size_t length, char quote);
 /* For a message of several lines. */
 void put_escaped_lines(struct buffer *buffer, const char *text);
@@ -46,8 +46,7 @@ size_t display_width(const char *text, size_t length);
 
 extern const bool is_plain_byte[256];
 
-/* Copies the first bytes that no format escapes, and returns their number. Most text is all such.
- */
+/* Copies the leading bytes that no format escapes, usually all, and returns their number. */
 static inline size_t put_plain_start(struct buffer *buffer, const char *text, size_t length)
 {
 	char *to = buffer_room(buffer, length);

@@ -8,7 +8,7 @@ int start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 	int code;
 
 	sigfillset(&blocked);
-	/* The thread's own faults kill the process if they are blocked, whatever its handlers. */
+	/* A fault with its signal blocked kills the process, whatever its handlers. */
 	sigdelset(&blocked, SIGBUS);
 	sigdelset(&blocked, SIGSEGV);
 	pthread_sigmask(SIG_SETMASK, &blocked, &earlier);

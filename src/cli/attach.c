@@ -45,7 +45,7 @@ static void catch_signals(struct bprobe_session *session)
 	armed_session = session;
 	for (size_t index = 0; index < sizeof(numbers) / sizeof(numbers[0]); index++) {
 		sigaction(numbers[index], &action, &earlier);
-		/* nohup's choice stands. */
+		/* Keep ignoring SIGHUP under nohup. */
 		if (numbers[index] == SIGHUP && earlier.sa_handler == SIG_IGN)
 			signal(SIGHUP, SIG_IGN);
 	}
@@ -63,7 +63,10 @@ static void on_early_signal(int number)
 	raise(number);
 }
 
-/* Resolving can take long, and leaves nothing to undo. CMD inherits the actions from before it. */
+/*
+ * Lets a signal end bprobe while it resolves, which can take long and leaves nothing to undo. The
+ * old signal actions are then restored, for CMD to inherit.
+ */
 static void resolve_until_signal(struct invocation *invocation,
 				 void (*resolve)(struct invocation *invocation))
 {
@@ -143,8 +146,7 @@ static bool is_interrupted(void)
 	return stop_signal && stop_signal != SIGALRM;
 }
 
-/* The command is never killed unasked: bprobe waits for it, and passes on a signal meant for both.
- */
+/* bprobe never kills the command unasked: it waits, and passes on a signal meant for both. */
 static int finish_child(struct child *child, const char *name, bool is_pinned)
 {
 	int status = EXIT_SUCCESS;

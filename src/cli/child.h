@@ -11,7 +11,7 @@ struct child {
 	int gate;
 };
 
-/* These two report a failure themselves. */
+/* These two print their own error on failure. */
 bool child_prepare(struct child *child, char **command, const char *user);
 bool child_release(struct child *child, struct bprobe_session *session, const char *name);
 /* The child exits without having run anything. */

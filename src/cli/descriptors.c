@@ -7,7 +7,9 @@
 
 #include "cli/cli.h"
 
-/* With fewer, a file that cannot be opened would pass for a feature that the kernel lacks. */
+/*
+ * With fewer descriptors, a failure to open a file would look like a feature that the kernel lacks.
+ */
 #define DESCRIPTORS_MIN 64
 
 static struct rlimit inherited;
@@ -28,7 +30,7 @@ void prepare_descriptors(void)
 {
 	fill_standard_streams();
 	getrlimit(RLIMIT_NOFILE, &inherited);
-	/* Each file takes one, and without multi links each site does. */
+	/* Each file takes a descriptor, and without multi links so does each site. */
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){.rlim_cur = inherited.rlim_max, .rlim_max = inherited.rlim_max});
 	if (inherited.rlim_max < DESCRIPTORS_MIN) {

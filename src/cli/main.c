@@ -15,7 +15,7 @@ static const struct command *const commands[] = {
 	&graph_command,	  &status_command,  &read_command,   &append_command, &enable_command,
 	&disable_command, &filter_command,  &detach_command, &doctor_command, NULL};
 
-/* In one write, since a traced command shares the stream. */
+/* Prints the message in one write, since a traced command shares the stream. */
 static void say_listed(const char *format, va_list arguments)
 {
 	char *text;
@@ -91,7 +91,7 @@ int finish_output(const struct invocation *invocation, int fd, struct bprobe_err
 {
 	off_t end = invocation->output_path ? lseek(fd, 0, SEEK_CUR) : -1;
 
-	/* This fails for a device, which has nothing to cut. */
+	/* ftruncate fails for a device, which has nothing to cut. */
 	if (end > 0 || (!end && !error))
 		(void)!ftruncate(fd, end);
 	return report(error);

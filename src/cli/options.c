@@ -308,7 +308,7 @@ static void apply(const struct command *command, const struct option_row *row, c
 static void describe_for_getopt(const struct command *command, char *letters,
 				struct option *options)
 {
-	/* In order, and with our own messages. */
+	/* "-:" makes getopt keep the arguments in order, and leave the messages to us. */
 	letters = stpcpy(letters, "-:");
 	for (size_t index = 0; index < ROW_COUNT; index++) {
 		const struct option_row *row = &rows[index];

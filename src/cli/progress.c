@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Less is over before anyone could read it. */
+/* Show no progress for work shorter than this. */
 #define SHOWN_TOTAL_MIN 20
 #define CLEAR_LINE "\r\033[K"
 

@@ -1,4 +1,4 @@
-/* One site's probe IR into its routines. The cheapest ways for a hit to end come first. */
+/* Compiles a site's probe IR into routines. The cheapest ways for a hit to end come first. */
 #include <sys/param.h>
 
 #include "arch/flow.h"
@@ -59,7 +59,10 @@ static void gather_from_expr(struct entry_needs *needs, const struct expr *expr)
 	gather_from_fetch(needs, expr->other);
 }
 
-/* Calls are under way when a filter changes, so their entries hold what it is likely to ask for. */
+/*
+ * A pinned set's filter can change while calls are under way, so entries save in advance what a new
+ * filter is likely to ask for.
+ */
 static void gather_reserve(const struct site *site, struct entry_needs *needs)
 {
 	for (size_t index = 0; index < RESERVED_ARGUMENTS; index++) {
@@ -94,7 +97,7 @@ static void emit_tests(struct emitter *emitter, const expr_vec *tests, enum opco
 	}
 }
 
-/* In another build of its module, the site's offsets and types would give wrong values. */
+/* Filters hits in another build of the module, where the site's offsets and types are wrong. */
 static void emit_build_test(struct emitter *emitter, const struct site *site)
 {
 	if (!emitter->compiled->kernel || !build_needed_by(emitter->compiled->kernel, site))

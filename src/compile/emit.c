@@ -1,4 +1,4 @@
-/* Expressions and fetches into instructions. The vregs are used as a stack. */
+/* Compiles expressions and fetches into instructions. The vregs are used as a stack. */
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -184,7 +184,10 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 			return;
 		}
 		insn.code = OP_CONTEXT;
-		/* A program that could read any word would not fit a tracepoint's few arguments. */
+		/*
+		 * Read the word through the context's address: the kernel refuses a program that
+		 * could read more words than its tracepoint has arguments.
+		 */
 		if (emitter->compiled->mode.replaces_plans) {
 			emit_insn(emitter, (struct insn){.code = OP_BUILTIN,
 							 .vreg = vreg,
@@ -269,15 +272,17 @@ static bool is_exec_id(const struct fetch *fetch)
 }
 
 /*
- * Most tracepoints can fire with interrupts off. There the kernel allows a hit one look at the
- * mappings, and that costs an interrupt.
+ * Most tracepoints can fire with interrupts off. There the kernel allows one bpf_find_vma a hit,
+ * and that costs an interrupt.
  */
 static bool can_see_mappings(const struct site *site)
 {
 	return !site->target.tracepoint || ends_with(site->target.tracepoint->system, "syscalls");
 }
 
-/* Follows the fetch with the addresses. An event needs no tag, since it has a time of its own. */
+/*
+ * Emits the exec id that follows a fetch of addresses. An event needs no tag, since it has a time.
+ */
 static void emit_tagged_exec_id(struct emitter *emitter, const struct layout *layout, size_t index)
 {
 	const struct fetch *addresses = &layout->fetches.items[index - 1];

@@ -30,8 +30,8 @@ struct emitter {
 };
 
 /*
- * A pinned set saves whole registers at an entry. If the fetch is a part of one, this gives it in
- * expressions of that; else NULL.
+ * A pinned set saves whole registers at an entry. If the fetch is a part of one, this returns an
+ * expression for it over the saved register; else NULL.
  */
 const struct expr *part_of_saved_register(struct arena *arena, const struct compiled *compiled,
 					  const struct fetch *fetch);
@@ -41,7 +41,7 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg);
 void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg);
 struct insn user_stack_insn(const struct emitter *emitter, const struct fetch *fetch,
 			    struct insn insn);
-/* Of an address in a program's file, as that was linked. */
+/* Emits the run-time address for a link-time address in the program's file. */
 void emit_user_address(struct emitter *emitter, uint64_t address, unsigned vreg);
 void emit_symbol_address(struct emitter *emitter, const struct expr *expr, unsigned vreg);
 void emit_fetches(struct emitter *emitter, const struct layout *layout, enum record_kind kind);

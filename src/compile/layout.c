@@ -10,7 +10,7 @@
 
 static uint32_t limit_of(const struct fetch *fetch, enum record_kind kind, uint32_t max_string)
 {
-	/* A saved record takes its full size for as long as it waits. */
+	/* A saved record holds its full size while it waits, so its stack copy is smaller. */
 	if (fetch->kind == FETCH_STACK_COPY)
 		return kind == RECORD_SAVED ? SAVED_STACK_COPY_SIZE : STACK_COPY_SIZE;
 	if (fetch->kind == FETCH_KERNEL_STACK || fetch->kind == FETCH_USER_STACK)

@@ -27,7 +27,7 @@ struct routine {
 	VEC(struct insn) insns;
 };
 
-/* A routine at a site. A return probe's site has one for the entry too, and one a waypoint. */
+/* A routine at a site. A return's site also has one for the entry, and one for each waypoint. */
 struct probe {
 	struct site *site;
 	const struct routine *routine;
@@ -37,13 +37,13 @@ struct probe {
 	bool is_stepped; /* the kernel does not emulate the instruction under its breakpoint */
 };
 
-/* Each site has one such. */
+/* Each site has exactly one main probe. */
 static inline bool is_main_probe(const struct probe *probe)
 {
 	return !probe->waypoint && (!probe->is_for_entry || probe->site->placement.return_method);
 }
 
-/* NULL in the kernel. */
+/* The file that the probe is in; NULL in the kernel. */
 static inline struct binary *file_of(const struct probe *probe)
 {
 	return probe->waypoint ? probe->waypoint->binary : probe->site->target.binary;
@@ -94,7 +94,7 @@ struct compiled {
 FALLIBLE compile_model(struct arena *arena, const struct model *model, uint32_t max_string,
 		       struct compiled *compiled);
 
-/* Only these sites. `compiled` has room for their layouts, and holds those of all others. */
+/* Compiles only these sites. `compiled` has room for their layouts, and holds all others'. */
 FALLIBLE compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_string,
 		       struct compiled *compiled);
 void compile_pattern(const char *glob, struct pattern *pattern);

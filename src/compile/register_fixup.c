@@ -1,6 +1,6 @@
 /*
- * A probe can lie after its function's entry, or before its return. Expressions speak of the entry
- * and the return themselves, so the difference is made up here.
+ * A probe can lie after its function's entry, or before its return. Expressions refer to the
+ * registers at the entry and the return themselves, so this file corrects for the difference.
  */
 #include "compile/emitter.h"
 
@@ -17,8 +17,8 @@ static struct displacement displacement_of(const struct emitter *emitter)
 }
 
 /*
- * Each process has the file somewhere else, but always at the same distance from a probe in it. A
- * call can end in another file, and then goes by its entry's probe.
+ * Each process maps the file elsewhere, so an address is computed from its distance to the probe. A
+ * call can end in another file; its return then uses the entry's probe.
  */
 void emit_user_address(struct emitter *emitter, uint64_t address, unsigned vreg)
 {

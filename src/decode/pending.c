@@ -37,7 +37,10 @@ static uint64_t builtin_of(enum builtin builtin, const struct record_header *hea
 					 : monotonic_time();
 }
 
-/* The few kinds of expression that the resolver lets through. False if the value is not known. */
+/*
+ * Evaluates the few kinds of expression that the resolver allows here. False if the value is
+ * unknown.
+ */
 static bool compute(const struct expr *expr, const struct record *mark, uint64_t *value)
 {
 	uint64_t left = 0, right = 0;
@@ -60,8 +63,7 @@ static bool compute(const struct expr *expr, const struct record *mark, uint64_t
 	return true;
 }
 
-/* The key is the mark's record, with a state for each of its fetches, and any computed ones, added.
- */
+/* The key is the mark's record, followed by a state for each fetch and any computed fetches. */
 static struct record make_key(struct arena *arena, const struct site *site,
 			      const struct record *mark, struct buffer *bytes)
 {

@@ -1,4 +1,4 @@
-/* What an aggregate comes to, from its accumulator. */
+/* Computes an aggregate's result from its accumulator. */
 #include "decode/rows.h"
 
 #include "bpf/abi/buckets.h"

@@ -40,11 +40,11 @@ void merge_row(struct decoder *decoder, struct row_set *set, const struct aggreg
 struct aggregation_row *row_for(struct decoder *decoder, struct row_set *set,
 				const struct event *event, const struct record *key);
 void add_dump(struct decoder *decoder, struct row_set *set, const struct aggregation_dump *dump);
-/* What BPF does with one value, for rows that are made here. */
+/* Adds a value to an accumulator as BPF does, for rows that are made in user space. */
 void add_value(struct row_set *set, struct aggregation_row *row, size_t index, uint64_t value);
-/* Too few if each of its aggregates has skipped a value that could not be read. */
+/* An undercount if every aggregate of the row has skipped a value that could not be read. */
 uint64_t hits_in_row(const struct aggregation *aggregation, const struct aggregation_row *row);
-/* By the first aggregate, largest first. */
+/* Sorts by the first aggregate, largest first. */
 void sort_rows(struct row_set *set);
 
 struct bucket_range {

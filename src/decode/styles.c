@@ -36,7 +36,7 @@ bool put_float(struct buffer *buffer, long double value, unsigned bits)
 		if (reads_back(text, value, bits))
 			break;
 	}
-	/* A program that links the library may have set a locale. */
+	/* A program that links the library may have set a locale with a decimal comma. */
 	if ((comma = strchr(text, ',')))
 		*comma = '.';
 	put_text(buffer, text);
@@ -45,7 +45,7 @@ bool put_float(struct buffer *buffer, long double value, unsigned bits)
 
 bool put_errno(struct buffer *buffer, uint64_t value)
 {
-	/* These never reach user space, so the C library has no names for them. */
+	/* These errnos never reach user space, so the C library has no names for them. */
 	static const char *const internal[] = {"ERESTARTSYS",
 					       "ERESTARTNOINTR",
 					       "ERESTARTNOHAND",

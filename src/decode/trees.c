@@ -123,7 +123,7 @@ static struct call *print_from(struct forest *forest, const struct tree *whole, 
 			    .has_lost = whole->has_lost};
 	struct call *end = root + 1;
 
-	/* A root that was left unseen hides no later one that meets the condition. */
+	/* A root whose return was not seen must not hide a later root that meets the condition. */
 	if (forest->request->has_condition && !root->returned.bytes)
 		return end;
 	root->depth = 0;
@@ -216,7 +216,9 @@ static void leave(struct forest *forest, struct decoder *decoder, struct tree *t
 		inner->has_ended |= !inner->is_ending;
 	}
 	call->has_ended = true;
-	/* Without that, the call has only jumped to code in which its return cannot be seen. */
+	/*
+	 * If "returned" is unknown, the call only jumped to code where its return cannot be seen.
+	 */
 	if (!find_item(record, "returned", &item) ||
 	    decode_value(decoder, &item).kind != DECODED_UNKNOWN) {
 		call->returned = *record;
@@ -230,7 +232,7 @@ static void leave(struct forest *forest, struct decoder *decoder, struct tree *t
 		close_tree(forest, tree);
 }
 
-/* Soft interrupts do not cut in on the function that is there to run them. */
+/* Whether the tree's root is the function that runs soft interrupts, which then belong in it. */
 static bool runs_soft_interrupts(const struct tree *tree)
 {
 	const char *root = tree && tree->calls.count ? tree->calls.items[0].site->function : NULL;

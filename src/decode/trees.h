@@ -13,8 +13,7 @@ struct call {
 	bool passes;		/* that function's condition */
 	struct record returned; /* its bytes are NULL if the return was not seen */
 	bool has_ended, is_unwound;
-	bool is_ending; /* a call in the same frame has returned, so its own return is about to come
-			 */
+	bool is_ending; /* a call in the same frame has returned, so this one is about to */
 };
 
 struct tree {

@@ -1,4 +1,4 @@
-/* Rows go by their raw addresses at first, since naming those is slow and can wait. */
+/* Rows are keyed by raw addresses at first, since naming them is slow and can wait. */
 #include "decode/user_aggregation.h"
 
 #include <sys/param.h>

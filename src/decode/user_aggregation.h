@@ -1,5 +1,4 @@
-/* Aggregates whose keys the kernel cannot make. Their hits come through the ring, and add up here.
- */
+/* User-space aggregation, for keys that the kernel cannot make. The hits come through the ring. */
 #pragma once
 
 #include "decode/rows.h"

@@ -33,7 +33,7 @@ bool decode_record(const struct decoder *decoder, const void *bytes, size_t size
 	return size >= record->layout->fixed_size;
 }
 
-/* A value that takes several words of its own is only as good as the worst of them. */
+/* A value of several words takes the worst state among them. */
 static enum value_state state_of(const struct item *item)
 {
 	const struct layout *layout = item->record->layout;
@@ -123,7 +123,7 @@ static struct decoded_value symbolic(struct decoder *decoder, const struct item 
 			item->display->style == STYLE_SYMBOL ? DECODED_WORD : DECODED_TEXT);
 }
 
-/* Where the caller's ABI could not be read, any name would be a guess. */
+/* Shows only the number if the caller's ABI could not be read, since any name would be a guess. */
 static struct decoded_value system_call(struct decoder *decoder, const struct item *item,
 					uint64_t number)
 {
@@ -195,7 +195,7 @@ static struct decoded_value read_number(struct decoder *decoder, const struct it
 	const struct display_type *display = item->display;
 	unsigned __int128 value;
 
-	/* Nearly every number is a whole word. */
+	/* A fast path: nearly every number is a whole word. */
 	if (display->bits == 64 && !item->bit_base && !display->bit_offset &&
 	    display->style != STYLE_FLOAT)
 		return styled(decoder, item, record_word(fetch_bytes(item, display->fetch)));

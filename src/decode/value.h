@@ -68,12 +68,12 @@ static inline struct stack stack_of(const struct decoded_value *decoded)
 	return (struct stack){.bytes = decoded->text, .depth = decoded->number};
 }
 
-/* A float of another width is shown by its bits. */
+/* Whether the value decodes as a float. A float of another width is shown by its bits. */
 static inline bool is_real(const struct display_type *display)
 {
 	return display->kind == DISPLAY_NUMBER && display->style == STYLE_FLOAT &&
 	       (display->bits == 32 || display->bits == 64 || display->bits == 128);
 }
 
-/* For such an item, if it could be read. */
+/* The value of an item for which is_real holds, if it could be read. */
 long double decode_real(const struct item *item);

@@ -36,7 +36,7 @@ static void note_method(struct debug *debug, struct type *class, Dwarf_Die *meth
 		class->is_passed_by_address = true;
 }
 
-/* Clang states the convention. With GCC, it follows from the special members. */
+/* Clang states how a class is passed. With GCC, that follows from the special members. */
 void note_class_convention(struct debug *debug, struct type *class, Dwarf_Die *die)
 {
 	uint64_t stated = die_number(die, DW_AT_calling_convention, 0);

@@ -13,11 +13,11 @@
 
 struct debug;
 
-/* The error lists where it was looked for, or says why what was found is of no use. */
+/* The error lists where the debug information was looked for, or why what was found is unusable. */
 FALLIBLE binary_require_debug(struct binary *binary, struct debug **debug);
 /* NULL if there is none. */
 struct debug *binary_debug(struct binary *binary);
-/* What was met that could not be read, such as a missing .dwo file; or NULL. */
+/* An error for any part that could not be read, such as a missing .dwo file; or NULL. */
 FALLIBLE debug_trouble(const struct debug *debug);
 
 /* A moment in the source, and the instruction that is about to run then. */
@@ -30,12 +30,11 @@ struct point {
 	const char *name;   /* of the copy */
 	const char *file;
 	unsigned line;
-	const struct point *callee; /* set where the probe is in that, and this is its caller */
+	const struct point *callee; /* set if this point is the caller of the probed one */
 	bool is_inlined;
 	bool starts_call;
 	bool is_outside_copy; /* so that `copy` is only the likeliest of its function's */
-	bool lacks_locations; /* the code is a folded twin's, and no value of `copy` can be placed
-			       */
+	bool lacks_locations; /* the code is a folded twin's, so `copy` has no locations */
 };
 
 /* Equal for the points of one copy of a function. */
@@ -96,11 +95,13 @@ fold_vec point_folds(const struct point *point);
 const char *point_rust_instance(const struct point *point);
 /* Whether rustc may have merged another into that instance, which leaves no trace. */
 bool point_may_hide_instance(const struct point *point);
-/* Where the symbol is of a function that was folded into the point's, takes its description. */
+/*
+ * If the symbol's function was folded into the point's, switches the point to that function's DIE.
+ */
 void point_follow_symbol(struct point *point, const char *symbol);
 /* Whether the symbol is of another function with the same code, and no alias. */
 bool point_has_twin(const struct point *point, const char *symbol);
-/* What GCC has made of the named function; NULL if it has not folded it. */
+/* The fold that removed the named function; NULL if GCC has not folded it. */
 const struct fold *debug_find_fold(struct debug *debug, const struct name_pattern *name);
 
 /* A stretch of source: a function, or a whole file. */
@@ -140,14 +141,14 @@ variable_vec point_parameters(const struct point *point);
 struct value point_own_value(const struct point *point, struct value value);
 /* The parameters, then the locals in scope. */
 variable_vec point_variables(const struct point *point);
-/* Which member of `this` the source means by a name that it has; NULL if something hides it. */
+/* The member of `this` that a bare name means in the source; NULL if something hides it. */
 const char *point_own_member(const struct point *point, const char *name);
 bool point_find_local(const struct point *point, const char *name, struct value *value);
 /* The type of a local of the point's function that is not in scope there; or NULL. */
 const struct type *point_find_elsewhere(const struct point *point, const char *name);
-/* At the return of the function that starts at the point. */
+/* The result of the function that starts at the point, as located at its return. */
 struct value point_result(const struct point *point);
-/* The same for Go, which can have several. Those without a name are r0, r1 and so on. */
+/* The results of a Go function, which can have several. Unnamed ones are r0, r1 and so on. */
 variable_vec point_go_results(const struct point *point);
 
 /* These look around the point first, if there is one, and then in the whole file. */
@@ -159,7 +160,7 @@ const struct type *debug_find_type(struct debug *debug, const struct point *near
 				   enum type_kind kind, const char *name);
 bool debug_find_enumerator(struct debug *debug, const struct point *near, const char *name,
 			   struct member *found);
-/* They find nothing for a name that several namespaces have; this says which. */
+/* The lookups find nothing for a name that several namespaces have; this error lists those. */
 FALLIBLE debug_check_unambiguous(struct debug *debug, const struct point *near, const char *name);
 void point_suggest_global(const struct point *point, struct suggestion *suggestion);
 void point_suggest_type(const struct point *point, enum type_kind kind,

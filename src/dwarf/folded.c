@@ -1,12 +1,4 @@
-/*
- * What debug information shows of functions that were folded into one, where symbols show nothing.
- *
- *   gold    describes them all, at one address.
- *   GCC     leaves a description without code, as it does for a function that it drops as unused.
- *   rustc   leaves nothing.
- *
- * For the last two, the proof is a call of the function that is left whose source names the other.
- */
+/* KEEP */
 #include "dwarf/function.h"
 #include "dwarf/line/line.h"
 #include "dwarf/line/rows.h"
@@ -38,7 +30,7 @@ static void collect_codeless(struct debug *debug, Dwarf_Die *scope, unsigned dep
 	}
 }
 
-/* The copies of a constructor or a clone refer to one description that has no code itself. */
+/* The copies of a constructor or a clone refer to one abstract DIE that has no code itself. */
 static void drop_origins(struct debug *debug, Dwarf_Die *unit, die_vec *codeless)
 {
 	AUTO_ARENA struct arena arena = {0};
@@ -212,7 +204,7 @@ static void add_fold(struct debug *debug, Dwarf_Die *kept, const char *gone, boo
 static void add_gcc_folds(struct debug *debug, Dwarf_Die *function, uint64_t entry, fold_vec *folds)
 {
 	Dwarf_Die origin = die_origin(*function), home = die_unit(origin);
-	/* After link-time optimisation, no description in a source file's own unit has code. */
+	/* After link-time optimisation, no DIE in a source file's own unit has code. */
 	bool needs_proof = home.addr != die_unit(*function).addr, has_calls = false;
 	call_vec calls = {0};
 
@@ -312,7 +304,7 @@ const char *point_rust_instance(const struct point *point)
 	return name && !point->is_inlined && strchr(name, '<') ? name : NULL;
 }
 
-/* Instances for i32 and u32 mostly have the same code. Two that are in use have two calls. */
+/* Instances for i32 and u32 mostly have the same code, so a second call may be of a merged one. */
 bool point_may_hide_instance(const struct point *point)
 {
 	Dwarf_Die function = point->function;

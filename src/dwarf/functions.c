@@ -5,7 +5,9 @@
 #include "dwarf/unit/die.h"
 #include "dwarf/unit/units.h"
 
-/* Below this, every unit is searched, which also finds an inlined static of a global's name. */
+/*
+ * Below this size, every unit is searched, which also finds an inlined static of a global's name.
+ */
 #define LARGE_INFO_SIZE (16 << 20)
 /* Inlining nests far deeper than source does. */
 #define SCOPE_DEPTH_MAX 256
@@ -28,7 +30,7 @@ static bool can_hold_functions(Dwarf_Die *die, bool is_c)
 	}
 }
 
-/* The linker leaves the entry of a function that it dropped, with an address of 0 or -1. */
+/* The linker leaves the DIE of a function that it dropped, with an address of 0 or -1. */
 bool is_linked(struct debug *debug, Dwarf_Die *function)
 {
 	GElf_Shdr header;

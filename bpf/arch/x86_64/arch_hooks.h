@@ -21,8 +21,8 @@ static __always_inline __u64 return_address_place(void *context)
 #define HASHED(hash, reg) (((hash) ^ CONTEXT_WORD(context, reg)) * HASH_MULTIPLIER)
 
 /*
- * A signal handler can abandon a call right after its jump. So a token is a hash of the registers,
- * which a jump leaves alone. These are the ones that the dynamic linker keeps too.
+ * A signal handler can abandon a call right after its jump. So a jump's token is a hash of the
+ * registers, which the jump leaves alone. Only those that the dynamic linker preserves are hashed.
  */
 static __noinline __u64 register_hash(void *context)
 {

@@ -27,7 +27,7 @@ enum reg {
 	REGISTER_NONE = REGISTER_COUNT,
 };
 
-/* The registers, which are more than any raw tracepoint's arguments. */
+/* The number of registers, which exceeds any raw tracepoint's number of arguments. */
 #define CONTEXT_WORD_COUNT 21
 #define REGISTER_FRAME_POINTER REGISTER_BP
 #define USER_ADDRESS_BITS 47

@@ -4,7 +4,7 @@
 #include "arch_registers.h"
 #include "bpf/vm/run.h"
 
-/* The call of the trampoline ends no further into its function. */
+/* The call to the trampoline ends at most this many bytes into the traced function. */
 #define TRAMPOLINE_CALL_END 9
 
 static __always_inline __u64 argument_index(__u64 reg)
@@ -29,7 +29,7 @@ static __always_inline __u64 trampoline_word(void *context, __u64 reg)
 {
 	__u64 word = 0;
 
-	/* Only to pair a return with its entry, where the stack was a word deeper. */
+	/* A stand-in for %sp that only pairs a return with its entry, one word deeper. */
 	if (reg == REGISTER_SP)
 		return (__u64)context + (settings.hook == HOOK_KRETPROBE ? 8 : 0);
 	if (reg == REGISTER_AX)

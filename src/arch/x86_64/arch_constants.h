@@ -1,5 +1,4 @@
-/* The numbers and names of x86-64 that the rest of bprobe uses. Each architecture defines them all.
- */
+/* The constants of x86-64 that the rest of bprobe uses. Each architecture defines them all. */
 #pragma once
 
 #include <stdbool.h>

@@ -54,7 +54,7 @@ static bool is_mistaken_vector_opcode(uint8_t opcode)
 	       is_among(opcode, "\x0f\x90\x9c\x9d\xc2\xc3\xca\xcb\xe8\xe9\xeb\xff");
 }
 
-/* The kernel checks only when a process maps the file, and then tells nobody. */
+/* The kernel checks the instruction only when a process maps the file, and then fails silently. */
 const char *uprobe_obstacle(struct code code)
 {
 	ZydisDecodedInstruction instruction;

@@ -124,8 +124,10 @@ static bool is_plain_push(const ZydisDecodedInstruction *raw)
 	       (raw->length == 1 || (raw->length == 2 && raw->raw.prefixes[0].value == 0x41));
 }
 
-/* The kernel emulates a nop too, but that may be a USDT site, whose semaphore a probe would clash
- * with. */
+/*
+ * Leaves out nops, which the kernel emulates too: a nop may be a USDT site, and a probe on it would
+ * clash with the site's semaphore.
+ */
 static bool is_emulated(const ZydisDecodedInstruction *raw)
 {
 	bool is_relative = raw->raw.imm[0].is_relative && !raw->raw.prefix_count &&
@@ -150,7 +152,9 @@ static bool only_computes(const ZydisDecodedInstruction *raw)
 	}
 }
 
-/* The program's own data, and the stack protector's word, are always there to be read. */
+/*
+ * Whether the access cannot fault: it reads the program's own data, or the stack protector's word.
+ */
 static bool is_sure_access(const ZydisDecodedOperand *operand)
 {
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||

@@ -16,7 +16,9 @@ static bool starts_with_bytes(struct code code, const uint8_t *bytes, size_t siz
 	return !code.is_32_bit && code.size >= size && !memcmp(code.bytes, bytes, size);
 }
 
-/* Made from anywhere but the kernel's trampoline, the call fails, and tells which nop that serves.
+/*
+ * The uprobe system call fails outside the kernel's trampoline. Its errno tells which nop the
+ * kernel turns into a call.
  */
 static bool kernel_answers(int code)
 {

@@ -34,8 +34,7 @@ const char *register_name(enum reg reg)
 	return names[reg][0];
 }
 
-/* %ax is the whole register, as in the kernel. In a USDT operand, the size says how much to take.
- */
+/* %ax is the whole register, as in the kernel. A USDT operand's size says how much to take. */
 bool register_by_name(const char *name, size_t length, struct register_part *part)
 {
 	static const unsigned widths[] = {64, 64, 32, 16, 8, 8};
@@ -81,7 +80,9 @@ bool is_syscall_wrapper(const char *name)
 	return starts_with(name, "__x64_sys_");
 }
 
-/* The stack pointer at a return was wrong until "x86/fgraph: Fix return_to_handler regs.rsp value".
+/*
+ * Leaves out the stack pointer at a return, which was wrong until the kernel commit "x86/fgraph:
+ * Fix return_to_handler regs.rsp value".
  */
 register_set graph_tracer_registers(bool at_return)
 {

@@ -9,7 +9,7 @@
 #include "dwarf/unit/filter.h"
 #include "dwarf/unit/units.h"
 
-/* A marker has no size, so it can lie just outside the code of the copy that it belongs to. */
+/* A statement marker has no size, so it can lie just outside the code of its own copy. */
 static uint64_t distance_to(Dwarf_Die *copy, const struct line_row *row)
 {
 	uint64_t least = UINT64_MAX, entry, address = row->address;
@@ -130,7 +130,7 @@ static bool has_line(const struct line_table *table, const char *file, unsigned 
 	return false;
 }
 
-/* Those that can have code of the line, or of any line if that is 0. */
+/* The functions that can have code of the line, or of any line if that is 0. */
 static die_vec scope_functions(struct debug *debug, const struct source_scope *scope, unsigned line)
 {
 	die_vec functions = {0};
@@ -147,7 +147,9 @@ static die_vec scope_functions(struct debug *debug, const struct source_scope *s
 	return functions;
 }
 
-/* NULL if the row is not in the scope. Lines that no function of their file precedes were included.
+/*
+ * NULL if the row is not in the scope. A line that no function of its file precedes came from an
+ * #include.
  */
 static const struct copy *owner_in(struct debug *debug, const struct source_scope *scope,
 				   Dwarf_Die *function, const struct line_row *row)
@@ -157,7 +159,7 @@ static const struct copy *owner_in(struct debug *debug, const struct source_scop
 	const struct copy *twin =
 		row->file == scope->file ? twin_owning(debug, function, row, owner) : NULL;
 
-	/* A twin with an address finds the row itself. */
+	/* A twin that has an address is searched on its own, and finds the row then. */
 	if (twin && is_linked(debug, (Dwarf_Die[]){twin->die}))
 		return NULL;
 	owner = twin ?: owner;

@@ -92,8 +92,7 @@ static struct line_row read_row(Dwarf_Line *line)
 	return row;
 }
 
-/* Where GCC has not recorded its options, a row that follows a marker at its address gives it away.
- */
+/* If GCC has not recorded its options, detect markers by a row that follows one at its address. */
 static bool has_markers(Dwarf_Die *unit, const struct line_table *table)
 {
 	size_t after_markers = 0;
@@ -219,7 +218,7 @@ bool debug_source_line(struct debug *debug, uint64_t address, const char **file,
 	return true;
 }
 
-/* Clang marks it. GCC starts a second row there. */
+/* Clang flags the end of the prologue. GCC starts the function's second row there. */
 uint64_t prologue_end(struct debug *debug, Dwarf_Die *function)
 {
 	const struct line_table *table = line_table_of(debug, *function);

@@ -12,8 +12,7 @@ struct line_row {
 
 struct line_table {
 	VEC(struct line_row) rows;
-	/* Optimising GCC marks the start of each statement and each copy of it, and nothing else.
-	 */
+	/* Optimising GCC marks the start of each statement and its copies, and nothing else. */
 	bool has_markers;
 };
 
@@ -23,7 +22,7 @@ const struct line_table *line_table_of(struct debug *debug, Dwarf_Die die);
 /* NULL where the code has no line. */
 const struct line_row *row_covering(struct debug *debug, uint64_t address);
 row_vec function_statements(struct debug *debug, Dwarf_Die *function);
-/* The one copy of a path, absolute where the unit allows, so that pointers can be compared. */
+/* Interns a path, absolute where the unit allows, so that paths can be compared by pointer. */
 const char *source_path(struct debug *debug, Dwarf_Die *unit, const char *path);
 uint64_t prologue_end(struct debug *debug, Dwarf_Die *function);
 

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* The tree was elsewhere when it was built, so leading directories go until the rest is found. */
+/* The tree may have been built elsewhere, so drop leading directories until the file is found. */
 static char *read_below(struct arena *arena, const char *directory, const char *path)
 {
 	char *text = NULL;
@@ -22,7 +22,7 @@ static char *find_text(const struct binary *binary, const char *path)
 	if (binary->paths)
 		vec_each(directory, &binary->paths->source_directories)
 			text = text ?: read_below(binary->arena, *directory, path);
-	/* A file of another root can name any path, so nothing outside that root is read for it. */
+	/* A container's binary can name any path, so read nothing outside its root. */
 	return text
 		       ?: read_regular(binary->arena, binary->in_container ? binary->root : "",
 				       path, NULL);
@@ -59,6 +59,6 @@ bool source_line_matches(const char *pattern, const char *line)
 
 	pattern = without_spaces(&left, pattern);
 	line = without_spaces(&right, line);
-	/* Brackets and stars are C too. */
+	/* Brackets and stars occur in C too, so try the pattern as plain text first. */
 	return same(pattern, line) || glob_matches(pattern, line);
 }

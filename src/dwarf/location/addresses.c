@@ -36,7 +36,7 @@ const struct expr *binary_address_expr(struct binary *binary, uint64_t address)
 
 	if (!binary->is_kernel && !binary_section_at(binary, address, &(GElf_Shdr){0}))
 		return expr_unavailable(arena, "dropped by the linker");
-	/* Its name is looked up when the module comes. */
+	/* The module is not loaded, so the symbol is looked up by name when it loads. */
 	if (symbol && binary->kernel.module && !binary->kernel.is_foreign &&
 	    !module_is_loaded(binary->kernel.module))
 		return expr_offset(arena, expr_address(arena, 0, symbol->name), address - start);

@@ -7,5 +7,5 @@
 bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running);
 bool binary_linked_address(const struct binary *binary, uint64_t running, uint64_t *address);
 const struct expr *binary_address_expr(struct binary *binary, uint64_t address);
-/* Of the global variable that the file's own code uses under this name; or NULL. */
+/* The address of the global variable that the file's own code uses under this name; or NULL. */
 const struct expr *binary_global_address(struct binary *binary, const char *name);

@@ -1,5 +1,4 @@
-/* Whether a call in the source can change the variable that it is given, as a macro or a reference
- * can. */
+/* Whether a call in the source can change its argument, as a macro or a reference can. */
 #include "dwarf/location/changes.h"
 #include "dwarf/reader.h"
 #include "dwarf/type.h"

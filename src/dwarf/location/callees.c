@@ -56,7 +56,7 @@ static struct pointer_use use_by(struct debug *debug, uint64_t address, unsigned
 	struct pointer_use *use = *known;
 
 	if (!use) {
-		/* What a recursive call finds. */
+		/* Until the answer is known, a recursive call assumes any use. */
 		*known = use = arena_copy(debug->arena, &any_use, sizeof(any_use));
 		*use = use_by_code(debug, address, depth);
 	}

@@ -11,7 +11,7 @@
 #include "dwarf/reader.h"
 #include "dwarf/unit/die.h"
 
-/* Each call makes the probe longer. */
+/* The most callers to tell apart, since each one makes the plan longer. */
 #define CALL_COUNT_MAX 4
 
 struct call_search {
@@ -49,7 +49,7 @@ static bool has_tail_call(Dwarf_Die *scope, unsigned depth)
 	return false;
 }
 
-/* Through a jump the function could be entered again, with other arguments and the same caller. */
+/* A tail call could enter the function again, with other arguments and the same return address. */
 static bool is_entered_only_by_calls(Dwarf_Die function)
 {
 	return (die_flag(&function, DW_AT_call_all_calls) ||
@@ -106,7 +106,8 @@ static bool calls_function(const struct point *point, uint64_t return_address)
 	       call.flow == FLOW_CALL && die_entry(&function, &entry) && call.target == entry;
 }
 
-/* Memory may have changed since the call: Clang describes an argument by where it loaded it from.
+/*
+ * Clang describes an argument by where it was loaded from, which may have changed since the call.
  */
 static bool is_described_safely(const struct call_search *search, const struct expr *value)
 {

@@ -16,11 +16,11 @@ line_vec assignments_before(const struct point *point, Dwarf_Die *variable, unsi
 struct value before_assignment(const struct point *point, Dwarf_Die *variable,
 			       const struct value *value);
 
-/* Of a struct in pieces: compilers keep a member's old constant when they drop a store to it. */
+/* For a struct in pieces: compilers keep a member's old constant when they drop a store to it. */
 struct value after_assignment(const struct point *point, Dwarf_Die *variable,
 			      const struct value *value);
 
-/* arguments.c: `argument` points into the line, at one that is a variable and nothing more. */
+/* In arguments.c. `argument` points into `line`, at an argument that is a bare variable. */
 bool call_can_change(const struct point *point, const char *line, const char *argument);
 
 /* Whether a call can load and store through a pointer. */

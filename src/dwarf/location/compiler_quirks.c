@@ -27,7 +27,10 @@ static bool has_stray_bits(const Dwarf_Op *operation)
 	       (operation->atom >= DW_OP_breg0 && operation->atom <= DW_OP_breg31);
 }
 
-/* GCC computes in the source's narrow type, and does not say which, so the upper bits come down. */
+/*
+ * GCC computes in the source's narrow type without saying so. A division or a right shift then
+ * brings stray upper bits into the result.
+ */
 static bool uses_upper_bits(const struct type *type, const Dwarf_Op *operations, size_t index)
 {
 	unsigned atom = operations[index].atom;

@@ -29,7 +29,7 @@ static bool returns_unchanged(struct debug *debug, uint64_t address, enum reg re
 	return false;
 }
 
-/* By the bytes, since decoding a whole unit for each function would be slow. */
+/* Scans the bytes for calls, since decoding a whole unit for each function would be slow. */
 static void note_calls(const struct point *point, Dwarf_Die *caller, uint64_t start, uint64_t end,
 		       enum reg reg, struct uses *uses)
 {

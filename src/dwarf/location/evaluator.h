@@ -62,6 +62,6 @@ static inline struct item pop(struct evaluator *evaluator)
 	return item;
 }
 
-/* operands.c. False for an operation that does more than push a value. */
+/* In operands.c. False for an operation that does more than push a value. */
 bool run_operand(struct evaluator *evaluator, const Dwarf_Op *operation);
 const struct type *operand_type(struct evaluator *evaluator, const Dwarf_Op *operation);

@@ -34,7 +34,7 @@ static bool run_shuffle(struct evaluator *evaluator, const Dwarf_Op *operation)
 	}
 }
 
-/* Without a branch: all of `chosen` if the condition is 1, and all of `other` if it is 0. */
+/* Selects without a branch: `chosen` if the condition is 1, and `other` if it is 0. */
 static const struct expr *select_expr(struct arena *arena, const struct expr *condition,
 				      const struct expr *chosen, const struct expr *other)
 {
@@ -148,7 +148,7 @@ static const struct binary_operation {
 static void combine(struct evaluator *evaluator, const struct binary_operation *operation)
 {
 	struct item right = pop(evaluator), left = pop(evaluator);
-	/* Untyped words count as signed, but for a remainder. */
+	/* Untyped words count as signed, except for DW_OP_mod. */
 	bool is_signed = left.type ? left.type->is_signed : operation->atom != DW_OP_mod;
 	enum alu alu = is_signed ? operation->if_signed : operation->if_unsigned;
 	const struct expr *expr;

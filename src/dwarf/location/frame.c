@@ -9,7 +9,7 @@
 #define STRAIGHT_RUN_MAX 256
 #define FRAME_ROW_MAX 4096
 
-/* The canonical frame address is reg + offset, from the address up to `end`. */
+/* The CFA is reg + offset, from the address up to `end`. */
 struct frame_rule {
 	enum reg reg;
 	uint64_t offset, end;
@@ -65,8 +65,7 @@ uint64_t next_entry_address(const struct point *point)
 	return point->address + instruction.length;
 }
 
-/* Whether control comes to the point only straight from the entry, and what it writes on the way.
- */
+/* Whether control reaches the point only straight from the entry, and what it writes on the way. */
 static bool follows_entry(const struct point *point, register_set *written)
 {
 	Dwarf_Die function = point->function;
@@ -81,7 +80,7 @@ static bool follows_entry(const struct point *point, register_set *written)
 		if (!has_no_effect(point, &instruction)) {
 			if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
 				return false;
-			/* The flags stand for every effect on other things than registers. */
+			/* The flags register stands for every effect outside the registers. */
 			*written |= instruction.writes | REGISTER_BIT(REGISTER_FLAGS);
 		}
 		address += instruction.length;
@@ -128,7 +127,7 @@ static const struct expr *callers_register(const struct point *point, enum reg r
 		return expr_unavailable(arena, "overwritten by the call");
 	if (!count)
 		return expr_register(arena, reg);
-	/* An epilogue's rules still name a slot that it has popped. */
+	/* In an epilogue, the CFI rules still name a stack slot that has been popped. */
 	if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
 	    operations[1].atom != DW_OP_plus_uconst ||
 	    (rule.reg == REGISTER_SP && -operations[1].number > rule.offset))
@@ -159,7 +158,7 @@ const struct expr *cfa_at(const struct point *point)
 	return expr_unavailable(arena, "its frame is not described");
 }
 
-/* Where the prologue is put off until it is needed, the deepest frame is the body's. */
+/* The CFA rule of the function's body. With shrink-wrapping, that is the deepest frame's. */
 static bool body_rule(const struct point *point, struct frame_rule *body)
 {
 	Dwarf_Die function = point->function;
@@ -242,7 +241,10 @@ bool is_untouched_argument(const struct point *point, const struct value *value)
 	return true;
 }
 
-/* A parameter's one location holds for the whole function, even before it is copied there. */
+/*
+ * Whether the parameter is yet to be stored in its stack slot. A single DWARF location claims the
+ * whole function, even before that store.
+ */
 static bool awaits_store_of(const struct point *point, const struct value *value, uint64_t size)
 {
 	uint64_t stored = 0, address = entry_of(point), end;

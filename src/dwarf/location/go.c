@@ -31,7 +31,7 @@ static bool assign_scalar(struct assignment *state, const struct type *type, uin
 	return state->integers <= GO_REGISTER_COUNT && state->vectors <= GO_VECTOR_COUNT;
 }
 
-/* False if it has to go on the stack, as an array of several elements always does. */
+/* False if the value has to go on the stack, as an array of several elements always does. */
 static bool assign_registers(struct assignment *state, const struct type *type, uint64_t bit_offset,
 			     unsigned depth)
 {
@@ -142,7 +142,7 @@ static variable_vec assign_results(const struct point *point, struct assignment 
 		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||
 		    !die_flag(&child, DW_AT_variable_parameter))
 			continue;
-		/* Some versions list a result twice. */
+		/* Some versions of Go list a result twice. */
 		is_seen = table_name_slot(state->arena, &seen, name);
 		if (!*is_seen || same(name, "_"))
 			*is_seen =
@@ -153,7 +153,7 @@ static variable_vec assign_results(const struct point *point, struct assignment 
 	return results;
 }
 
-/* Parameters without names can be left out, which shows in the room that the rest would take. */
+/* Go's DWARF can omit unnamed parameters. The size of the argument area shows whether it has. */
 static bool lists_every_parameter(const struct point *point)
 {
 	struct assignment state = {.arena = point->debug->arena};
@@ -199,7 +199,7 @@ void place_go_parameters(const struct point *point, variable_vec *parameters)
 
 variable_vec point_go_results(const struct point *point)
 {
-	/* The return has popped its address, so those on the stack start at 0. */
+	/* The return has popped its address, so results on the stack start at offset 0. */
 	struct assignment state = {.arena = point->debug->arena};
 	variable_vec results;
 
