@@ -1,4 +1,12 @@
-/* KEEP */
+/*
+ * What debug information shows of functions that were folded into one, where symbols show nothing.
+ *
+ *   gold    describes them all, at one address.
+ *   GCC     leaves a DIE without code, as it does for a function that it drops as unused.
+ *   rustc   leaves nothing.
+ *
+ * For the last two, the proof is a call of the function that is left whose source names the other.
+ */
 #include "dwarf/function.h"
 #include "dwarf/line/line.h"
 #include "dwarf/line/rows.h"
