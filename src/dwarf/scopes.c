@@ -25,7 +25,7 @@ static bool is_declared_later(const struct point *point, Dwarf_Die *variable, un
 		die_number(variable, DW_AT_decl_line, 0) + margin > point->line);
 }
 
-/* A slot in the frame is the variable's from the start, and holds leftovers until it is set. */
+/* A stack slot is the variable's from the start, and holds leftovers until it is set. */
 static struct value value_of_local(const struct point *point, Dwarf_Die *variable)
 {
 	struct value value = variable_value(point, variable, 0);

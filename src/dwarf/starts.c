@@ -17,7 +17,7 @@ static bool has_range_at(Dwarf_Die *copy, uint64_t address)
 }
 
 /*
- * An entry has room for one address, but GCC may have duplicated the start of the copy, when it
+ * A DIE has room for one entry address, but GCC may have duplicated the start of the copy, when it
  * unrolled a loop or threaded a jump. Each duplicate has a marker at the function's name.
  */
 static row_vec entry_markers(Dwarf_Die *function, Dwarf_Die *copy, const struct point *first)
@@ -100,8 +100,7 @@ static bool runs_straight(const struct point *point, uint64_t end)
 	return true;
 }
 
-/* Unoptimised, a newer Clang starts a copy with the stores of its parameters, on the call's line.
- */
+/* Unoptimised, newer Clang starts a copy with its parameters' stores, on the call's line. */
 static uint64_t after_parameter_stores(const struct point *point)
 {
 	Dwarf_Die function = point->function, copy = point->copy;

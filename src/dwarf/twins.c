@@ -1,7 +1,6 @@
 /*
- * Functions that were folded into one each keep a description, with their own names and types.
- * gold gives them all the address of the code. lld and GCC give it to one, and leave the others
- * none.
+ * Functions that were folded into one each keep a DIE, with their own names and types. gold gives
+ * them all the address of the code. lld and GCC give it to one, and leave the others none.
  */
 #include "dwarf/function.h"
 #include "dwarf/line/rows.h"
@@ -10,7 +9,7 @@
 #include "dwarf/unit/die.h"
 #include "dwarf/unit/units.h"
 
-/* Each alias takes a search of the units, and a glob over a C library meets hundreds. */
+/* Build an index after this many searches: a glob over a C library meets hundreds of aliases. */
 #define SEARCHES_BEFORE_INDEX 32
 
 static const char *linkage_name(Dwarf_Die *function)
@@ -174,7 +173,7 @@ void point_follow_symbol(struct point *point, const char *symbol)
 		return;
 	if (find_twin(point->debug, &kept, symbol, &twin))
 		point_become_twin(point, &twin, symbol);
-	/* Rust has no aliases, and rustc keeps no description of what it merges. */
+	/* Rust has no aliases, and rustc keeps no DIE of a function that it merges. */
 	else if (is_rust(kept) && !is_described_by(symbol, &kept))
 		point->lacks_locations = true;
 }

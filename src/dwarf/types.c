@@ -31,7 +31,7 @@ const struct type *type_from(struct debug *debug, Dwarf_Die *die)
 	return convert(debug, die, 0);
 }
 
-/* False where it takes the object to tell, as for a virtual base class. */
+/* False if the offset depends on the object, as for a virtual base class. */
 static bool byte_offset_of(Dwarf_Die *member, uint64_t *offset)
 {
 	Dwarf_Attribute attribute;
@@ -49,8 +49,7 @@ static bool byte_offset_of(Dwarf_Die *member, uint64_t *offset)
 	return true;
 }
 
-/* The older encoding counts a bitfield from the top bit of a unit of storage; it can be negative.
- */
+/* DW_AT_bit_offset counts from the top bit of a storage unit, and can be negative. */
 static uint64_t bit_offset_of(Dwarf_Die *die, const struct member *member, uint64_t byte_offset)
 {
 	uint64_t storage;
@@ -90,7 +89,7 @@ static void add_member(struct debug *debug, struct type *type, Dwarf_Die *die)
 	vec_push(debug->arena, &type->members, member);
 }
 
-/* Its place is: duplicate, load, a constant, minus, load, plus. */
+/* A virtual base's location is: duplicate, load, a constant, minus, load, plus. */
 static void add_virtual_base(struct debug *debug, struct type *type, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
@@ -107,7 +106,7 @@ static void add_virtual_base(struct debug *debug, struct type *type, Dwarf_Die *
 					   : steps[2].number});
 }
 
-/* After the class's own members, which hide theirs. */
+/* Bases come after the class's own members, which hide theirs. */
 static void add_bases(struct debug *debug, struct type *type, Dwarf_Die *class)
 {
 	each_child(child, class)

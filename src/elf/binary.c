@@ -56,7 +56,9 @@ struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 	return NULL;
 }
 
-/* A package manager replaces its files by renaming, which leaves the open ones as they are. */
+/*
+ * Skips system files: a package manager replaces them by renaming, which leaves open ones intact.
+ */
 void binary_keep(struct binary *binary)
 {
 	if (binary->elf && !starts_with(binary->path, "/usr/") &&
@@ -192,7 +194,7 @@ string_vec binary_dynamic_strings(const struct binary *binary, int64_t tag)
 	return strings;
 }
 
-/* Some libraries can be run too. */
+/* Some libraries have an interpreter and can be run, so a soname counts too. */
 bool binary_is_library(const struct binary *binary)
 {
 	return binary->header.e_type == ET_DYN &&

@@ -91,9 +91,9 @@ struct binary {
 
 /* Takes the descriptor over. */
 FALLIBLE binary_open(struct arena *arena, int fd, const char *path, struct binary **binary);
-/* Copies it and its debug files into memory, so that they can be read after a rewrite. */
+/* Copies the file and its debug files into memory, so that they can be read after a rewrite. */
 void binary_keep(struct binary *binary);
-/* False once it or one of its debug files reads differently than at the opening. */
+/* False once the file or one of its debug files reads differently than when it was opened. */
 bool binary_is_intact(const struct binary *binary);
 /* An error unless it is an executable or shared object for this processor. */
 FALLIBLE binary_require_elf(const struct binary *binary);
@@ -114,7 +114,7 @@ struct code binary_code(const struct binary *binary, uint64_t address);
 string_vec binary_dynamic_strings(const struct binary *binary, int64_t tag);
 bool binary_is_library(const struct binary *binary);
 
-/* Empty if it has none. An empty one equals nothing. */
+/* Empty if the file has none. An empty build id equals nothing. */
 struct build_id binary_build_id(const struct binary *binary);
 bool build_id_equal(struct build_id left, struct build_id right);
 const char *build_id_text(struct arena *arena, struct build_id id);

@@ -50,7 +50,7 @@ static bool find_fde(struct binary *binary, uint64_t address, uint64_t *fde_addr
 	return low;
 }
 
-/* libdw tells the range of a rule, but not that of its function. */
+/* Parses the FDE itself: libdw gives the range of a CFI rule, but not that of its function. */
 static bool read_fde(struct binary *binary, uint64_t address, struct fde *fde)
 {
 	struct fde_header start;
@@ -104,7 +104,7 @@ static struct fde_index *index_fdes(struct binary *binary)
 	return index;
 }
 
-/* `gcc -static` writes no index. libdw confirms the entry, whose encoding is taken on trust. */
+/* `gcc -static` writes no .eh_frame_hdr. libdw confirms the FDE, whose encoding is assumed. */
 static bool find_without_index(struct binary *binary, uint64_t address, struct fde *fde)
 {
 	const struct fde_index *index = binary->cache.fdes =
@@ -174,14 +174,14 @@ static Dwarf_Frame *frame_at(struct binary *binary, uint64_t address)
 	return dwarf_cfi_addrframe(binary->cache.frames, address, &frame) ? NULL : frame;
 }
 
-/* A register or the frame's address, plus a constant, and perhaps what is there. */
+/* Reads a rule of the form: a register or the CFA, plus a constant, perhaps dereferenced. */
 static bool read_cfi_rule(const Dwarf_Op *operation, size_t count, bool is_place,
 			  struct cfi_rule *cfi_rule)
 {
 	const Dwarf_Op *end = operation + count;
 	uint64_t base = FROM_CFA, offset = 0;
 
-	/* libdw puts the frame's address before every expression. */
+	/* libdw puts DW_OP_call_frame_cfa before every expression. */
 	operation += count && operation->atom == DW_OP_call_frame_cfa;
 	if (operation < end && operation->atom == DW_OP_regx) {
 		base = operation++->number;
@@ -226,7 +226,7 @@ static void read_rule(Dwarf_Frame *frame, struct unwind_rule *rule)
 			return;
 		rule->count += count > 0;
 	}
-	/* The last of them is the return address. */
+	/* The last register is the return address. */
 	rule->kind = count ? UNWIND_BY_RULE : UNWIND_OUTERMOST;
 }
 

@@ -11,7 +11,7 @@ struct fde {
 };
 
 bool binary_fde_at(struct binary *binary, uint64_t address, struct fde *fde);
-/* The function, or the part of one, that holds the address: by its symbol, or else its frame. */
+/* The function, or the part of one, that holds the address: by its symbol, or else its FDE. */
 bool binary_function_extent(struct binary *binary, uint64_t address, struct extent *extent);
 /* The cold part of the function that starts there, if it begins within that function's frame. */
 bool binary_cold_part(struct binary *binary, uint64_t function, struct extent *part);

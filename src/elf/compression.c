@@ -12,7 +12,7 @@
 /* ELFCOMPRESS_ZSTD, which is newer than elf.h. */
 #define COMPRESSED_BY_ZSTD 2
 #define SECTION_ALIGNMENT 16
-/* The format cannot do better than this, so a header that claims more is damaged. */
+/* zstd cannot compress better than this, so a header that claims more is damaged. */
 #define RATIO_MAX (1u << 15)
 
 static bool is_zstd(Elf_Scn *section, GElf_Shdr *header, GElf_Chdr *compression)

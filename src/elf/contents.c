@@ -22,7 +22,7 @@ struct contents {
 	volatile sig_atomic_t has_faulted;
 };
 
-/* The handler can take the lock, since no thread touches a file while it holds that. */
+/* The SIGBUS handler can take the lock, since no thread touches a file while it holds that. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct contents *watched;
 static size_t copied_bytes;
@@ -71,7 +71,7 @@ static void on_bus_error(int number, siginfo_t *details, void *context)
 	}
 }
 
-/* An ignored signal stays so, for a command to inherit. */
+/* An ignored SIGBUS stays ignored, for a command to inherit. */
 static void catch_bus_errors(void)
 {
 	struct sigaction action = {.sa_sigaction = on_bus_error,
@@ -128,7 +128,10 @@ static struct contents *describe(struct arena *arena, int fd)
 	return contents;
 }
 
-/* libelf has a file that it decompressed, or could not map, on the heap. */
+/*
+ * Watches only a mapped file. libelf keeps one on the heap if it decompressed it or could not map
+ * it.
+ */
 static void watch(struct arena *arena, struct contents *contents, Elf *elf)
 {
 	size_t size = 0;
@@ -153,7 +156,7 @@ struct contents *contents_open(struct arena *arena, int fd, Elf **elf)
 	being_opened = NULL;
 	arena_defer(arena, end_elf, *elf);
 	watch(arena, contents, *elf);
-	/* The kernel writes other tracers' breakpoints into a private mapping, such as libelf's. */
+	/* Remap as shared: the kernel writes other tracers' breakpoints into private mappings. */
 	if (contents->start)
 		(void)mmap(contents->start, contents->size, PROT_READ, MAP_SHARED | MAP_FIXED, fd,
 			   0);

@@ -77,7 +77,7 @@ void debug_search_try(struct debug_search *search, const char *format, ...)
 
 void debug_search_below(struct debug_search *search, const char *relative_path)
 {
-	/* The traced program can have named it. */
+	/* The path can come from the traced program, so it must not climb out with "..". */
 	if (strstr(relative_path, "/../"))
 		return;
 	relative_path += strspn(relative_path, "/");

@@ -26,9 +26,9 @@ void debug_search_servers(struct debug_search *search);
 /* For a search that found nothing. */
 NEVER_NULL FALLIBLE debug_search_failure(const struct debug_search *search, const char *what);
 
-/* Every usual place for a program or a library. Done once. */
+/* Searches every usual place for a program or a library, once. */
 const struct debug_search *binary_debug_search(struct binary *binary);
-/* The file that dwz moved the shared entries of `file` to. */
+/* The file that dwz moved the shared DIEs of `file` to. */
 struct debug_search search_shared_file(struct binary *file, const char *name, struct build_id id);
 /* NAME.dwp: beside the file, beside its debug file, or in a --debug-dir. It has no build id. */
 struct binary *search_package(struct binary *binary);

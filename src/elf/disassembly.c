@@ -242,7 +242,7 @@ static bool exposes_frame(struct binary *binary, const struct instruction *each)
 		return true;
 	base = register_by_dwarf_number(rule->cfa.base);
 	slot = rule->cfa.offset - RETURN_ADDRESS_SIZE;
-	/* The saved frame pointer is the word beneath. */
+	/* The saved frame pointer is the word below the return address. */
 	if (each->base == base)
 		return each->offset < slot + RETURN_ADDRESS_SIZE &&
 		       each->offset >= (base == REGISTER_SP ? slot : slot - WORD_SIZE);

@@ -32,11 +32,14 @@ const struct disassembly *binary_disassemble(struct binary *binary, uint64_t add
 /* The same for code that is called at the address, which is followed if it has no bounds. */
 const struct disassembly *binary_disassemble_entry(struct binary *binary, uint64_t address);
 struct instruction instruction_of(const struct disassembly *code, const struct transfer *transfer);
-/* The one that has a byte at the address, or NULL. */
+/* The transfer that has a byte at the address, or NULL. */
 const struct transfer *transfer_at(const struct disassembly *code, uint64_t address);
 /* Replaces the instruction by the one that ends where it starts. */
 bool step_back(const struct disassembly *code, struct instruction *instruction);
-/* Whether it loads its own, or lets out the frame pointer that leads to its callers'. */
+/*
+ * Whether the function loads its return address, or leaks the frame pointer that leads to its
+ * callers'.
+ */
 bool reads_return_address(const struct disassembly *code);
 
 enum boundary {

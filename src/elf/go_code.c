@@ -4,7 +4,7 @@
 #include "elf/pclntab.h"
 #include "elf/symtab.h"
 
-/* Every name of Go's has its package in front. A C compiler's suffixes are the only other dots. */
+/* Every Go symbol has its package and a dot in front. In C, only compilers' suffixes have dots. */
 static const char *go_name_at(struct binary *binary, uint64_t address)
 {
 	const struct symbol *symbol =

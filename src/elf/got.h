@@ -21,9 +21,9 @@ typedef VEC(struct got_entry) got_entry_vec;
 /* Read on first use. */
 const got_entry_vec *binary_got(struct binary *binary);
 const struct got_entry *binary_got_entry_at(struct binary *binary, uint64_t address);
-/* Where the code at the address only jumps on through a slot, as a PLT entry does; else NULL. */
+/* The GOT entry that the code at the address only jumps through, as a PLT entry does; or NULL. */
 const struct got_entry *binary_got_entry_behind(struct binary *binary, uint64_t address);
-/* The slot that a call or a jump goes through, itself or by way of the PLT; or NULL. */
+/* The GOT entry that a call or a jump goes through, directly or by way of the PLT; or NULL. */
 const struct got_entry *binary_got_entry_of(struct binary *binary,
 					    const struct instruction *transfer);
 /* The address that a word of the file holds. lld leaves the word 0, and only relocates it. */

@@ -39,7 +39,7 @@ static void read_code(struct jumps *jumps, struct code code, uint64_t at)
 			note_target(jumps, possible_address_taken(code, at));
 }
 
-/* They are kept for one segment, which is all the code of nearly any file. */
+/* Jumps are cached for one segment, which is all the code of nearly any file. */
 static const struct jumps *jumps_into_segment(struct binary *binary, uint64_t address)
 {
 	struct jumps *jumps = binary->cache.jumps;
@@ -65,7 +65,7 @@ static const struct jumps *jumps_into_segment(struct binary *binary, uint64_t ad
 	return jumps;
 }
 
-/* Such bytes are common, so the neighbour is decoded to make sure. */
+/* Bytes that look like a short jump are common, so decode the code around them to make sure. */
 static bool is_short_jump_into(struct binary *binary, uint64_t address, struct extent inside)
 {
 	return extent_holds(inside,

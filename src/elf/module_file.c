@@ -18,7 +18,9 @@ static void end_stream(ZSTD_DStream **stream)
 	ZSTD_freeDStream(*stream);
 }
 
-/* The installed libdw may know xz and gzip only. Gives a descriptor, or -1. */
+/*
+ * Unpacks a module, since the installed libdw may know only xz and gzip. Gives a descriptor, or -1.
+ */
 static int unpack_zstd(int fd)
 {
 	GUARD(end_stream) ZSTD_DStream *stream = ZSTD_createDStream();

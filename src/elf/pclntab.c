@@ -84,7 +84,7 @@ static bool find_table(const struct binary *binary, struct function_table *table
 	return false;
 }
 
-/* One more entry than there are functions ends the last. */
+/* The table has one entry more than there are functions, which marks the end of the last. */
 static struct table_entry entry_at(const struct function_table *table, uint64_t index)
 {
 	struct table_entry entry = {0};
@@ -140,7 +140,7 @@ static uint64_t find_text(struct binary *binary, const struct function_table *ta
 	return 0;
 }
 
-/* Its header's `text` is where the functions count from. */
+/* Finds the table, and sets its header's `text` to where the functions count from. */
 static bool find_placed_table(struct binary *binary, struct function_table *table)
 {
 	if (!binary_is_go(binary) || !find_table(binary, table))

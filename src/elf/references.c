@@ -24,7 +24,7 @@ static void add(struct references *all, uint64_t target, uint64_t source, bool i
 	put_bytes(&all->sorted, &reference, sizeof(reference));
 }
 
-/* A program that is linked for one address can have others as immediate operands. */
+/* A program that is linked at a fixed address can have addresses as immediate operands. */
 static void read_code(struct references *all, struct code code, uint64_t at, bool is_fixed)
 {
 	for (; code.size >= sizeof(uint32_t); at++, code.bytes++, code.size--) {

@@ -3,7 +3,7 @@
 
 #include "elf/cfi.h"
 
-/* Chance bytes can pass for one, so decode a transfer before relying on it. */
+/* Chance bytes can pass for a reference, so decode a transfer before relying on it. */
 struct reference {
 	uint64_t target;
 	uint64_t source : 63; /* a byte of the instruction, or of the data */
@@ -12,5 +12,5 @@ struct reference {
 
 typedef VEC(const struct reference) reference_vec;
 
-/* Those that lead into the extent, but for short jumps. The whole file is read on first use. */
+/* The references into the extent, except short jumps. The whole file is read on first use. */
 reference_vec binary_references_to(struct binary *binary, struct extent targets);

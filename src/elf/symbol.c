@@ -131,7 +131,7 @@ static const struct suffix {
 	{.text = ".__uniq."},
 };
 
-/* A number follows each, which tells them from the dots in Go's names. */
+/* A number follows each compiler suffix, which tells it from the dots in Go's names. */
 static const struct suffix *suffix_at(const char *dot)
 {
 	for (size_t index = 0; index < COUNT_OF(suffixes); index++)

@@ -21,7 +21,7 @@ struct symbol {
 	bool is_global;	      /* in a file; not known for the running kernel */
 	bool is_exported;     /* other files can call it */
 	bool is_old_version;  /* only programs that were linked long ago call it */
-	uint32_t object_file; /* equal for the statics of one; 0 if it is not known */
+	uint32_t object_file; /* equal for the statics of one object file; 0 if unknown */
 };
 
 typedef VEC(struct symbol) symbol_vec;

@@ -69,7 +69,7 @@ static struct version version_of(const struct versions *versions, int index)
 				.is_old = version > VERSION_INDEX_MASK};
 }
 
-/* Of aliases, the one that people know: exported, and with the fewest underscores in front. */
+/* Ranks aliases, best known first: exported, and with the fewest underscores in front. */
 static uint32_t alias_order(const GElf_Sym *entry, const char *name)
 {
 	return (GELF_ST_BIND(entry->st_info) == STB_LOCAL) << 24 |

@@ -203,7 +203,10 @@ void engine_wait(struct engine *engine, int milliseconds)
 		engine->last_sweep = monotonic_time();
 	}
 	follow_threads(engine);
-	/* Aggregates in the kernel leave the ring alone, whose reader would do this. */
+	/*
+	 * Draining the ring also reads the mappings, but aggregates in the kernel never use the
+	 * ring.
+	 */
 	read_mappings(engine);
 	hear_guard(engine);
 	if (engine->followed)
@@ -263,7 +266,9 @@ void engine_detach(struct engine *engine)
 	close_all_links(engine);
 	vec_each(site, &engine->model->sites)
 		probes_kernel |= !is_user_site(*site);
-	/* A private mount takes longer to undo than a whole run with uprobes takes. */
+	/*
+	 * Skip the sweep if it needs a private mount, which takes longer to undo than a uprobe run.
+	 */
 	if ((probes_kernel || engine->followed || tracefs_is_mounted()) && engine->control)
 		sweep_dynamic_events(engine);
 }
@@ -281,7 +286,7 @@ static size_t walk_ring(struct engine *engine, record_visitor *visit, void *cont
 {
 	uint64_t end = ring_end(&engine->ring);
 
-	/* After fixing the end, so that the mappings behind each record are known. */
+	/* Read the mappings after fixing the end, so that those behind each record are known. */
 	read_mappings(engine);
 	return ring_walk(&engine->ring, end, visit, context, takes);
 }

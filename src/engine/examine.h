@@ -13,5 +13,5 @@ struct finding {
 
 typedef VEC(struct finding) finding_vec;
 
-/* Tries each without probing anything. */
+/* Tries each feature without probing anything. */
 finding_vec examine_system(struct arena *arena);

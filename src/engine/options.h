@@ -27,7 +27,7 @@ struct engine_options {
 	bool follows; /* the targets' descendants */
 	bool has_intervals;
 	double max_overhead;		    /* as a share of the time; 0 only warns */
-	bool stops_all_events;		    /* one is of no use without the others */
+	bool stops_all_events;		    /* no event is of use without the others */
 	volatile sig_atomic_t is_cancelled; /* by a signal, perhaps in the middle of the attach */
 	bool shows_loader_log;
 	const struct notices *notices;

@@ -10,7 +10,7 @@
 #include "engine/read/ring.h"
 #include "engine/watch/rewrites.h"
 
-/* Nanoseconds between looks for what tasks that have ended left in the maps. */
+/* Nanoseconds between sweeps of what ended tasks left in the maps. */
 #define SWEEP_INTERVAL 2000000000
 
 /* A map that is created by the first program to need it. 0 means not yet. */

@@ -147,7 +147,7 @@ static struct abi_location place_result(struct abi_call *call, const struct type
 {
 	struct abi_type abi = describe(type);
 
-	/* Too large for any registers. */
+	/* Give it a size too large for any registers. */
 	if (convention_passes_address(type))
 		abi = (struct abi_type){.size = UINT32_MAX};
 	return abi_place_result(call, &abi);

@@ -90,15 +90,14 @@ const struct expr *expr_at_entry(struct arena *arena, const struct expr *expr);
 
 /* Splits `base + constant`; the base of a plain constant is NULL. */
 const struct expr *expr_split_offset(const struct expr *expr, uint64_t *offset);
-/* Takes one off `room` for each step, a shared one as often as it is used. Stops if that runs out.
- */
+/* Takes one off `room` for each node, a shared one at each use. False if the room runs out. */
 bool expr_fits(const struct expr *expr, size_t *room);
 bool expr_equal(const struct expr *left, const struct expr *right);
 bool fetch_equal(const struct fetch *left, const struct fetch *right);
 /* Whether `test` holds for the expression or any that it is made of, through fetches too. */
 bool expr_contains(const struct expr *expr, bool (*test)(const struct expr *));
 
-/* Its bytes are in the variable part of the record. */
+/* Whether the fetch's bytes are in the variable part of the record. */
 static inline bool fetch_is_span(const struct fetch *fetch)
 {
 	switch (fetch->kind) {

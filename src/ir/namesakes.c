@@ -43,7 +43,7 @@ const struct type *one_of_namesakes(struct arena *arena, const namesake_vec *nam
 
 	if (namesakes->count < 2)
 		return namesakes->count ? namesakes->items->type : NULL;
-	/* Wherever the compiler refers to the first, there is no doubt; so this is a copy. */
+	/* Mark a copy as doubtful: the compiler's own references to the first type are not. */
 	doubtful = arena_copy(arena, namesakes->items->type, sizeof(*doubtful));
 	doubtful->namesakes = *namesakes;
 	return doubtful;

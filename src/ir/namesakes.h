@@ -6,7 +6,7 @@
 /* Adds a definition, unless one with its layout is there. `where` reads as in "at a.c:3". */
 void add_namesake(struct arena *arena, namesake_vec *namesakes, const struct type *type,
 		  const char *where);
-/* The first, which knows of the others; NULL if there is none. */
+/* The first namesake, which lists the others; NULL if there is none. */
 const struct type *one_of_namesakes(struct arena *arena, const namesake_vec *namesakes);
 /*
  * NULL if the type is in no doubt. Else it takes the first definition that has the member, which

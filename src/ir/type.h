@@ -62,8 +62,7 @@ struct type {
 	bool is_reference; /* a pointer that C++ follows unasked */
 	bool is_raw;	   /* Rust's *const or *mut */
 	enum language_id language;
-	bool has_own_convention;    /* a vector or a C++ class: its members do not tell how it is
-				       passed */
+	bool has_own_convention;    /* a vector or C++ class, not passed as its members suggest */
 	bool is_passed_by_address;  /* a C++ class that cannot be copied bit by bit */
 	const struct type *target;  /* the pointee, element, result or aliased type */
 	const struct type *element; /* of Rust's Vec, once its members are read */
@@ -79,7 +78,7 @@ struct type {
 
 extern const struct type type_void;
 const struct type *type_integer(unsigned size, bool is_signed);
-/* Those that need no debug information: int, unsigned long, u32, size_t and so on. */
+/* The types that need no debug information: int, unsigned long, u32, size_t and so on. */
 const struct type *type_builtin(const char *name);
 const struct type *type_pointer_to(struct arena *arena, const struct type *target);
 const struct type *type_array_of(struct arena *arena, const struct type *element, uint64_t count);
@@ -100,7 +99,7 @@ bool type_visit_members(const struct type *type, bool (*visit)(const struct memb
 /* `name` can be Base::name. */
 bool type_find_member(const struct type *type, const char *name, struct member *found);
 
-/* Moves `name` past such a word, and gives its kind; TYPE_VOID if there is none. */
+/* Moves `name` past "struct", "union" or "enum", and gives that kind; else TYPE_VOID. */
 enum type_kind take_type_tag(const char **name);
 /* As C declares `name`, which may be NULL. */
 void put_declaration(struct buffer *buffer, const struct type *type, const char *name);

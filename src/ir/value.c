@@ -46,7 +46,7 @@ static struct value part_of_pieces(struct arena *arena, struct value part, uint6
 				  .value = value_part(arena, &piece->value, NULL,
 						      first - piece->bit_offset, 0)});
 	}
-	/* Never NULL, so that its end can be computed. */
+	/* `pieces` is never NULL, so that its end can be computed. */
 	part.pieces = kept.items ?: pieces;
 	part.piece_count = kept.count;
 	return part;
@@ -137,7 +137,7 @@ static bool has_narrow_pieces(const struct value *value)
 	return has_narrow && value->piece_count <= SAVED_WORD_MAX;
 }
 
-/* As whole words, the padding beside a narrow member would make that unavailable too. */
+/* Saves piece by piece: in whole words, padding would make a narrow member unavailable too. */
 static struct value pieces_at_entry(struct arena *arena, const struct value *value)
 {
 	struct piece *pieces = NEW_ARRAY(arena, struct piece, value->piece_count);

@@ -26,7 +26,7 @@ enum byte_state {
 };
 
 struct frame_place {
-	enum reg base; /* REGISTER_NONE for the canonical frame address */
+	enum reg base; /* REGISTER_NONE for the CFA */
 	int64_t offset;
 };
 
@@ -83,8 +83,7 @@ static bool operand_of(const struct home *home, const struct instruction *each,
 	return true;
 }
 
-/* An address in the frame can be kept in another register, and GCC then describes a home by that.
- */
+/* Tracks frame addresses that are kept in other registers: GCC can describe a home by one. */
 static void follow_addresses(struct home *home, const struct instruction *each)
 {
 	struct frame_place place;
@@ -98,7 +97,7 @@ static void follow_addresses(struct home *home, const struct instruction *each)
 	home->held[__builtin_ctz(each->writes)] = place;
 }
 
-/* How far into the home the instruction's operand starts; it can start before. */
+/* Whether the operand overlaps the home. `first` is its offset in the home, and can be negative. */
 static bool touches(struct home *home, const struct instruction *each, int64_t *first)
 {
 	struct frame_place place = {0};
@@ -165,7 +164,7 @@ static struct pointer_use use_by(const struct home *home, const struct instructi
 				       : (struct pointer_use){0};
 }
 
-/* Inlined copies share their slots, so what was stored before the last call is another's. */
+/* Inlined copies share stack slots, so a store before the last call belongs to another copy. */
 static void note_filling(struct home *home, const struct instruction *each)
 {
 	struct pointer_use use = home->is_exposed ? use_by(home, each) : (struct pointer_use){0};
@@ -188,7 +187,7 @@ static void note_filling(struct home *home, const struct instruction *each)
 	note_stored(home, !first && each->access_size >= home->size ? 0 : line, line);
 }
 
-/* What a call could have seen is up to date until the source next assigns to it. */
+/* A variable that a call could have read is up to date until the source next assigns to it. */
 static bool is_overwritten_in_turn(const struct home *home, const struct instruction *store)
 {
 	return home->is_exposed && !home->point->starts_call && !home->unstored.count &&
@@ -272,7 +271,7 @@ struct value stored_parts(const struct point *point, Dwarf_Die *variable, const 
 	if (!point->starts_call)
 		home.unstored = assignments_before(point, variable, point->line);
 	visit_earlier(&home, note_filling);
-	/* The caller has filled its part of the stack. */
+	/* A slot at or above the CFA is a stack argument, which the caller has filled. */
 	if (home.place.base == REGISTER_NONE && home.place.offset >= 0)
 		change(&home, 0, home.size, BYTE_UNFILLED, BYTE_FILLED);
 	note_uses(&home);

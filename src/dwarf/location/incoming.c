@@ -85,7 +85,10 @@ static int first_position(const struct value *value)
 	return value->place == VALUE_IN_EXPR ? argument_position(value->expr) : -1;
 }
 
-/* GCC's ms_abi leaves no trace but the locations, and nor does a bitfield without a name. */
+/*
+ * Whether DWARF's location contradicts the convention. That is the only trace of GCC's ms_abi, or
+ * of an unnamed bitfield.
+ */
 static bool contradicts(const struct point *point, Dwarf_Die *abstract,
 			const struct value *expected)
 {
@@ -109,9 +112,7 @@ static bool contradicts(const struct point *point, Dwarf_Die *abstract,
 	       first_position(&found) != first_position(expected);
 }
 
-/* Before version 18, Clang puts an __int128 half in the last register, and misaligns it on the
- * stack.
- */
+/* Clang before 18 puts half of an __int128 in the last register, and misaligns it on the stack. */
 static bool may_be_split(const struct point *point, const struct type *prototype, size_t index)
 {
 	const struct type *type = type_members(prototype)->items[index].type;
@@ -172,7 +173,7 @@ bool reads_register(struct debug *debug, uint64_t address, enum reg reg)
 	return false;
 }
 
-/* Optimised by Clang, callers pass nothing for a parameter, or a half of one, that is not used. */
+/* With optimising Clang, callers pass nothing for an unused parameter, or an unused half of one. */
 static bool is_surely_passed(const struct point *point, const struct value *value)
 {
 	if (is_by_gcc(point->function) || !point_is_optimised(point))
@@ -188,8 +189,8 @@ static bool is_surely_passed(const struct point *point, const struct value *valu
 struct arrival {
 	const struct point *point;
 	unsigned line;		  /* of the code that is about to run */
-	unsigned assignment;	  /* as first_assignment gives it, for the parameter in hand */
-	bool is_one_constant;	  /* that parameter is, by its description */
+	unsigned assignment;	  /* as first_assignment gives it, for the current parameter */
+	bool is_one_constant;	  /* DWARF gives that parameter one constant value */
 	bool has_lost_struct;	  /* whose members can come in registers that nothing claims */
 	bool is_out_of_order;	  /* as it is once parameters have been exchanged */
 	int position;		  /* of the last argument register so far */
@@ -238,7 +239,10 @@ static bool is_scratch_register(const struct expr *expr)
 	       argument_position(expr) < 0;
 }
 
-/* They tell the entry from the statements that share its address. GCC drops most when it links. */
+/*
+ * Location views tell the entry from the statements that share its address. GCC's link-time
+ * optimisation drops most of them.
+ */
 bool point_has_views(const struct point *point)
 {
 	return line_table_of(point->debug, point->function)->has_markers;
@@ -256,8 +260,7 @@ static bool can_be_passed(const struct arrival *arrival, const struct value *val
 		return false;
 	if (point_has_views(point) || !point_is_optimised(point))
 		return true;
-	/* LLVM narrows a computation to the bits that are used, and leaves its description alone.
-	 */
+	/* LLVM narrows a computation to the bits in use, but not its DWARF expression. */
 	if (!is_by_gcc(point->function) && value->place == VALUE_IN_EXPR &&
 	    without_extension(value->expr)->kind == EXPR_ALU && !type_is(value->type, TYPE_POINTER))
 		return false;
@@ -338,7 +341,7 @@ void drop_reassigned(const struct point *point, variable_vec *parameters)
 		if (!arrival.is_out_of_order && !(register_bit(value) & arrival.twice))
 			continue;
 		assignment = first_assignment(point, &declared.items[index]);
-		/* An inlined copy can be given one value twice. */
+		/* An inlined copy can be passed the same value for two parameters. */
 		if (assignment != ASSIGNMENT_NONE &&
 		    (assignment != ASSIGNMENT_UNKNOWN || !point->is_inlined))
 			*value = value_unavailable(point->debug->arena, value->type,

@@ -152,7 +152,7 @@ struct description {
 	unsigned depth;
 };
 
-/* The pointer is gone, but what it pointed to can still be had. */
+/* DW_OP_implicit_pointer: the pointer is optimised away, but its target can still be read. */
 static struct value of_implicit_pointer(const struct description *whole, const Dwarf_Op *operation)
 {
 	struct arena *arena = whole->point->debug->arena;

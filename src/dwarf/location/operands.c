@@ -8,7 +8,7 @@
 #include "dwarf/type.h"
 #include "dwarf/unit/die.h"
 
-/* A location that is no list speaks of the body, where the prologue has set up the frame. */
+/* A location that is not a list describes the body, after the prologue has set up the frame. */
 static const struct expr *dwarf_register(struct evaluator *evaluator, uint64_t number)
 {
 	enum reg reg = register_by_dwarf_number(number);
@@ -18,7 +18,9 @@ static const struct expr *dwarf_register(struct evaluator *evaluator, uint64_t n
 	if ((reg != REGISTER_SP && reg != REGISTER_FRAME_POINTER) || !attribute ||
 	    attribute->code != DW_AT_location || !point->function.addr)
 		return point_register(point, reg);
-	/* GCC names %sp only where it realigns the stack, and even in a list means the body's. */
+	/*
+	 * GCC uses %sp only where it realigns the stack, and even in a list means the body's %sp.
+	 */
 	if (reg == REGISTER_SP && is_by_gcc(point->function) && is_at_entry(point))
 		return expr_unavailable(evaluator->arena, "its frame is not set up here");
 	return attribute->form == DW_FORM_exprloc ? frame_register(point, reg)

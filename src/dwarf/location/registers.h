@@ -13,7 +13,7 @@ const struct expr *register_at_entry(const struct point *point, enum reg reg);
 bool is_at_entry(const struct point *point);
 /* The address after the instruction at the point, if the entry is as good as there; else 0. */
 uint64_t next_entry_address(const struct point *point);
-/* How far from the canonical frame address reg + offset is, and a value that is in the frame. */
+/* The offset from the CFA of reg + offset, and of a value that is in the frame. */
 bool slot_of(struct debug *debug, uint64_t address, enum reg reg, uint64_t offset, int64_t *slot);
 bool home_of(const struct point *point, const struct value *value, int64_t *home);
 bool is_stack_argument(const struct point *point, const struct value *value);
@@ -22,10 +22,9 @@ bool is_untouched_argument(const struct point *point, const struct value *value)
 /* Whether the function has yet to store to the variable, which is in its frame. */
 bool awaits_store(const struct point *point, const struct value *value);
 
-/* At the entry, turns a parameter's place in the frame into the registers that fill it.
- */
+/* At the entry, turns a parameter's place in the frame into the registers that fill it. */
 bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct value *value);
-/* For a Rust function, and the register that its result or a half of it is due in. */
+/* Whether a Rust function may leave `reg` unset, where its result or a half of it is due. */
 bool may_drop_result(const struct point *point, enum reg reg);
 
 /* An argument, by its register or, if the function never got it, by its parameter. */
@@ -34,5 +33,5 @@ struct passed {
 	Dwarf_Die parameter;
 };
 
-/* NULL if no caller says. */
+/* What the caller passed, by the call sites' DWARF; NULL if none of them says. */
 const struct expr *passed_by_caller(const struct point *point, const struct passed *wanted);

@@ -47,7 +47,7 @@ static bool is_wide_pointer(const struct type *type)
 	       type_size(type) == 2ull * WORD_SIZE;
 }
 
-/* With ms_abi, the address for a struct comes in a register that takes the fourth argument here. */
+/* With ms_abi, the address of a struct result comes in System V's fourth argument register. */
 static bool follows_convention(const struct point *point, const struct type *type)
 {
 	size_t count = point_declared(point).count;

@@ -136,7 +136,7 @@ static bool gather(const struct prologue *prologue, int64_t home, struct value *
 	return true;
 }
 
-/* The description of a large value can start within the prologue, at its address in a register. */
+/* The location of a large value can start within the prologue, at its address in a register. */
 static bool find_address(const struct point *point, struct prologue *prologue, Dwarf_Die *parameter,
 			 struct value *value)
 {
@@ -176,7 +176,7 @@ bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct v
 		follow(&prologue, each);
 	if (home_of(point, value, &home))
 		return type_size(value->type) <= SPILLED_SIZE_MAX && gather(&prologue, home, value);
-	/* Of a large value, the frame holds only the address. */
+	/* For a large value, the frame holds only its address. */
 	if (value->expr->kind != EXPR_LOAD)
 		return false;
 	address = value_in_memory(type_integer(WORD_SIZE, false), value->expr->left);

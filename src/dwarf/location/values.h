@@ -10,11 +10,11 @@ const struct expr *compute(const struct point *point, Dwarf_Attribute *attribute
 			   const Dwarf_Op *operations, size_t count, unsigned depth);
 bool names_register(const Dwarf_Op *operation, enum reg *reg);
 
-/* For the operations of a computed value, with their DW_OP_stack_value. */
+/* Whether compilers are known to get this expression wrong. It includes its DW_OP_stack_value. */
 bool is_misdescribed(const struct point *point, const struct type *type, const Dwarf_Op *operations,
 		     size_t count);
 
-/* By its location or constant alone. `depth` counts the variables that led to this one. */
+/* The value by its location or constant alone. `depth` counts the variables that led here. */
 struct value variable_value(const struct point *point, Dwarf_Die *variable, unsigned depth);
 /* The same at the earliest moment, at the point's address, for which it has a location. */
 struct value variable_first_value(const struct point *point, Dwarf_Die *variable);

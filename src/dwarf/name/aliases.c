@@ -4,7 +4,7 @@
 #include "dwarf/type.h"
 #include "dwarf/unit/die.h"
 
-/* Of bases and of namespaces that nominate others, for one name. */
+/* The most base classes and using-directives to follow for one name. */
 #define STEPS_MAX 256
 
 /* Scopes are written in the usual way, and followed by colons. */
@@ -23,7 +23,7 @@ struct alias_search {
 	struct name_search search; /* for the first part of what was typed */
 	const struct point *near;
 	const char *typed, *function;
-	const char *holder; /* of the entries being searched; NULL among namespaces */
+	const char *holder; /* of the DIEs being searched; NULL among namespaces */
 	using_vec usings;
 	alias_vec found;
 	unsigned steps;
@@ -55,7 +55,7 @@ static bool note_using(struct name_search *search, Dwarf_Die *die)
 			    die_reference(die, DW_AT_import, &nominated);
 	const char *target =
 		is_directive ? scopes_inside(arena, &nominated) : declared_by(search, die);
-	/* In a function, GCC gives the line where the block ends. */
+	/* Inside a function, GCC gives a `using` the line where its block ends. */
 	bool has_line = target && !(aliases->holder && is_by_gcc(*die));
 
 	if (target)
@@ -79,14 +79,14 @@ static void collect_in_namespaces(struct alias_search *aliases)
 
 	if (!*in_unit) {
 		search_near(&aliases->search, aliases->near);
-		/* Full, so that a function's own go into a copy. */
+		/* Mark the vector full, so that a function's own usings go into a copy. */
 		aliases->usings.capacity = aliases->usings.count;
 		*in_unit = arena_copy(arena, &aliases->usings, sizeof(aliases->usings));
 	}
 	aliases->usings = *(using_vec *)*in_unit;
 }
 
-/* A function's own count from its entry, and at any address that is no line's start. */
+/* A function's own usings all apply at its entry, and at any address that starts no line. */
 static bool comes_later(const struct alias_search *aliases, const struct using_entry *entry)
 {
 	const struct point *near = aliases->near;
@@ -125,7 +125,10 @@ static size_t common_scopes_length(const char *left, const char *right)
 	return common;
 }
 
-/* A nominated namespace's names count as those of the nearest one around it and the directive. */
+/*
+ * Names from `using namespace` count as members of the nearest namespace that encloses both the
+ * directive and the nominated namespace.
+ */
 static void add_nominated(struct alias_search *aliases, const struct using_entry *directive,
 			  const char *nominated)
 {
@@ -169,7 +172,7 @@ static void add_usings(struct alias_search *aliases)
 	}
 }
 
-/* A compiler describes a class in full only in the units that it takes to need that. */
+/* Finds the class's definition: a compiler emits it only in the units that seem to need it. */
 static bool find_class(struct debug *debug, Dwarf_Die *die)
 {
 	if (dwarf_peel_type(die, die))
@@ -214,7 +217,7 @@ static bool add_from_class(struct alias_search *aliases, struct alias alias)
 	return false;
 }
 
-/* The source of a template does not see into a base that depends on it, and DWARF cannot tell. */
+/* A template's source does not see names in a dependent base, but DWARF does not mark those. */
 static void add_class(struct alias_search *aliases, struct alias alias)
 {
 	Dwarf_Die class = alias.scope;
@@ -260,7 +263,7 @@ alias_vec aliases_at(const struct point *near, struct scope_chain *around, const
 		if (is_class(&alias.scope)) {
 			add_class(&aliases, alias);
 		} else if (dwarf_tag(&alias.scope) != DW_TAG_namespace) {
-			/* What a lambda or a local class is in. */
+			/* Search the function that a lambda or a local class is in. */
 			aliases.holder = scopes;
 			search_inside(&aliases.search, &alias.scope);
 			add_own(&aliases, alias, scopes);

@@ -231,8 +231,7 @@ static bool defines_variable(struct name_search *search, Dwarf_Die *die)
 	return die_flag(declaration, DW_AT_external) && die_flag(die, DW_AT_external);
 }
 
-/* The dynamic linker may bind the name to a copy in the program, and leave the library's own stale.
- */
+/* The dynamic linker may bind the name to a copy in the program, leaving the library's stale. */
 static struct value value_of_global(struct debug *debug, Dwarf_Die *variable)
 {
 	const char *name = die_text(variable, DW_AT_linkage_name)

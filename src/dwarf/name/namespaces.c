@@ -95,7 +95,10 @@ static ssize_t omitted_from(const char *name, const char *typed)
 	return length > 0 && name[length - 1] != ':' ? -1 : length;
 }
 
-/* Rust's modules do not see into those around them. Theirs and functions' names are lower-case. */
+/*
+ * Rust's modules do not see the names of enclosing ones. Modules and functions have lower-case
+ * names.
+ */
 static bool is_in_same_module(const char *path)
 {
 	unsigned count = islower((unsigned char)*path) != 0;
@@ -173,7 +176,7 @@ static ssize_t best_nearness(const struct viewpoint *from, const meaning_vec *me
 	return best;
 }
 
-/* From outside, what is in a class needs the class's name; or `value` would be some template's. */
+/* From outside, a class member needs its class's name, or `value` would find some template's. */
 static bool fits_from_afar(const struct meaning *meaning, const char *typed)
 {
 	for (int spelling = 0; spelling < SPELLING_COUNT; spelling++)
@@ -196,7 +199,7 @@ static void add_far_meanings(struct collector *collector, const struct viewpoint
 	}
 }
 
-/* What may or may not hide the nearest certain meaning stands beside it. */
+/* Keeps the nearest certain meaning, and any doubtful one that might hide it. */
 static meaning_vec choose(struct arena *arena, const struct viewpoint *from, const char *typed,
 			  const meaning_vec *found)
 {
@@ -210,8 +213,7 @@ static meaning_vec choose(struct arena *arena, const struct viewpoint *from, con
 	return chosen;
 }
 
-/* Outside functions and the point's own classes, so that each site of the unit can have the same.
- */
+/* The meanings outside functions and the point's classes, cached for all sites of the unit. */
 static void add_unit_meanings(struct collector *collector, const struct point *near)
 {
 	struct arena *arena = near->debug->arena;

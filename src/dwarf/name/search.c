@@ -4,7 +4,7 @@
 #include "dwarf/unit/die.h"
 #include "dwarf/unit/units.h"
 
-/* Units import shared ones, which import others. */
+/* The most DW_TAG_imported_unit links to follow: shared units import others. */
 #define IMPORT_MAX 4096
 
 const char *unqualified(const char *name)
@@ -69,7 +69,7 @@ static bool search_entry(struct name_search *search, Dwarf_Die *scope, Dwarf_Die
 	       (leads_inward(search, die) && search_scope(search, die, depth + 1));
 }
 
-/* What dwz or a type unit took out of the unit. */
+/* Searches the DIEs that dwz or a type unit moved out of the unit. */
 static bool search_moved(struct name_search *search, Dwarf_Die *scope, Dwarf_Die *die,
 			 unsigned depth)
 {
@@ -150,7 +150,7 @@ bool search_units(struct name_search *search, const char *mentioned)
 	return visit_units(search->debug, mentioned, search_unit, search);
 }
 
-/* Each site of an event asks the same. */
+/* The answer is cached, since each site of an event asks the same question. */
 bool search_everywhere(struct name_search *search, const char *what, const char *mentioned)
 {
 	struct debug *debug = search->debug;

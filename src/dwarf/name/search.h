@@ -1,18 +1,18 @@
-/* Searches for a name among the entries outside functions. */
+/* Searches for a name among the DIEs outside functions. */
 #pragma once
 
 #include "dwarf/reader.h"
 
 struct name_search {
 	struct debug *debug;
-	const char *name; /* the entry's own */
+	const char *name; /* the DIE's own */
 	enum type_kind kind;
 	/* True ends the search. */
 	bool (*test)(struct name_search *search, Dwarf_Die *die);
 	const char *qualified; /* with all its namespaces and classes; NULL if any will do */
 	const char *classes;   /* only the classes and functions in this text are entered */
 	uint64_t address;      /* if not 0, the blocks that hold it are entered */
-	Dwarf_Die *scope;      /* of the entry that is being tested */
+	Dwarf_Die *scope;      /* of the DIE that is being tested */
 	bool follows_imports;
 	bool is_out_of_sight; /* what was found is a static of another unit */
 	unsigned imports;
@@ -32,10 +32,10 @@ void **unit_lookup(const struct point *near, const char *question);
 bool search_units(struct name_search *search, const char *mentioned);
 /* The same, with the answer kept under `what`. */
 bool search_everywhere(struct name_search *search, const char *what, const char *mentioned);
-/* c, of a::b::c */
+/* The last component: c for a::b::c. */
 const char *unqualified(const char *name);
 bool is_class(Dwarf_Die *die);
-/* Also a union without a name, which has a member of that name. */
+/* Also true for an anonymous union that has a member of that name. */
 bool has_wanted_name(struct name_search *search, Dwarf_Die *die);
 bool has_enumerator(struct name_search *search, Dwarf_Die *die);
 
@@ -64,8 +64,7 @@ enum name_kind {
 	NAME_OF_TYPE
 };
 
-/* The last two are without inline or anonymous namespaces, and the last without the name of a plain
- * enum. */
+/* USUAL omits inline and anonymous namespaces. SHORT also omits the name of a plain enum. */
 enum {
 	SPELLING_FULL,
 	SPELLING_USUAL,

@@ -184,7 +184,7 @@ const char *scope_name(Dwarf_Die *scope)
 	return dwarf_diename((Dwarf_Die[]){die_in_type_unit(*scope)});
 }
 
-/* libdw's dwarf_getscopes_die reads all of the unit before the entry, and skips unions. */
+/* Not dwarf_getscopes_die, which reads all of the unit before the DIE, and skips unions. */
 static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *die)
 {
 	Dwarf_Die holder = *die;
@@ -291,7 +291,7 @@ static bool is_section_named(const char *name, const char *wanted)
 	       (!rest[strlen(wanted)] || same(rest + strlen(wanted), ".dwo"));
 }
 
-/* libdw has decompressed and relocated it by now. */
+/* libdw has already decompressed and relocated the section. */
 Elf_Data *section_data(Dwarf *dwarf, const char *name_after_debug)
 {
 	Elf *elf = dwarf_getelf(dwarf);

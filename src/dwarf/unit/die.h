@@ -1,9 +1,9 @@
-/* Entries and their attributes. Damaged ones read as absent. */
+/* DIEs and their attributes. Damaged ones read as absent. */
 #pragma once
 
 #include "dwarf/reader.h"
 
-/* Functions that say so follow origins and specifications. */
+/* The functions marked "follows" follow DW_AT_abstract_origin and DW_AT_specification. */
 #define each_child(child, parent)                                                                  \
 	for (Dwarf_Die child, *child##_more = dwarf_child(parent, &child) ? NULL : &child;         \
 	     child##_more; child##_more = next_sibling(&child))
@@ -13,9 +13,9 @@ bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);   /* 
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise); /* follows */
 bool die_flag(Dwarf_Die *die, unsigned attribute);			     /* follows */
 const char *die_text(Dwarf_Die *die, unsigned attribute);		     /* follows */
-/* The entry that a concrete one is a copy of; itself if there is none. */
+/* The DIE that a concrete one is a copy of; itself if there is none. */
 Dwarf_Die die_origin(Dwarf_Die die);
-/* The same, but where that stands outside its class or namespace, the entry inside. */
+/* The same, but if that DIE stands outside its class or namespace, the declaration inside. */
 Dwarf_Die die_declaration(Dwarf_Die die);
 Dwarf_Die die_unit(Dwarf_Die die);
 bool die_entry(Dwarf_Die *die, uint64_t *address);
@@ -33,9 +33,9 @@ bool is_rust(Dwarf_Die die);
 bool has_scoped_names(Dwarf_Die die);
 /* The mangled name, or NULL. */
 const char *die_symbol(Dwarf_Die *function);
-/* What the entry stands in for; itself if it is no stand-in. */
+/* The DIE in a type unit that this one stands in for; itself if it is no stand-in. */
 Dwarf_Die die_in_type_unit(Dwarf_Die die);
-/* Also of a class that stands in for its type unit, which Clang leaves nameless. */
+/* Also works for a class that stands in for its type unit, which Clang leaves nameless. */
 const char *scope_name(Dwarf_Die *scope);
 /* The namespaces, classes, functions and blocks around it. */
 void die_surroundings(Dwarf_Die die, struct scope_chain *chain);
@@ -46,7 +46,7 @@ const char *die_scopes(struct arena *arena, Dwarf_Die die, enum scope_detail det
 /* The usual scopes of what is declared in it. */
 const char *scopes_inside(struct arena *arena, Dwarf_Die *scope);
 const char *die_qualified_name(struct arena *arena, Dwarf_Die die);
-/* As its symbol has it. */
+/* The function's name in the source, as its symbol has it. */
 const char *die_source_name(struct arena *arena, Dwarf_Die *function);
 Elf_Data *section_data(Dwarf *dwarf, const char *name_after_debug);
 struct bytes section_bytes(Dwarf *dwarf, const char *name_after_debug);

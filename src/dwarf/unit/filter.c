@@ -4,9 +4,9 @@
 #include "dwarf/unit/die.h"
 #include "elf/pclntab.h"
 
-/* Below this, parsing everything takes no time. */
+/* Below this size, parsing every unit is fast enough without a filter. */
 #define WORTHWHILE_SIZE (64 << 10)
-/* The linker shares the tails of strings, so a short name can be in very many. */
+/* The linker shares the tails of strings, so a short name can have very many offsets. */
 #define OFFSET_COUNT_MAX 8
 /* The bytes of a line table up to where the length of its header counts from. */
 #define LINE_HEADER_START 12

@@ -1,7 +1,7 @@
 /*
- * Which units can hold a name? Parsing a kernel's entries takes a second, but an entry spells its
- * name as the offset of a shared string, and searching the raw bytes for that runs at the speed of
- * memory. A chance match only costs the parsing of one unit.
+ * Which units can hold a name? Parsing a kernel's DIEs takes a second, but a DIE spells its name as
+ * the offset of a shared string, and searching the raw bytes for that runs at the speed of memory.
+ * A chance match only costs the parsing of one unit.
  */
 #pragma once
 

@@ -48,7 +48,7 @@ static FALLIBLE open_dwarf(struct binary *file, Dwarf **dwarf)
 	return NULL;
 }
 
-/* libdw would take any file of that name, from any build. */
+/* Opens dwz's shared file here: libdw would take any file of that name, from any build. */
 static FALLIBLE open_shared_entries(struct binary *file, Dwarf *dwarf)
 {
 	struct debug_search search;
@@ -77,7 +77,7 @@ static FALLIBLE open_shared_entries(struct binary *file, Dwarf *dwarf)
 	return NULL;
 }
 
-/* libdw follows a reference into such a file as if it led into this one, to another entry. */
+/* Refuses .debug_sup: libdw follows a reference into it as if it led into this file. */
 static FALLIBLE check_no_supplement(const struct binary *file)
 {
 	GElf_Shdr header;

@@ -43,7 +43,7 @@ static uint32_t word_at(const uint8_t *table, size_t index)
 	return word;
 }
 
-/* libdw cannot help: it takes a file with an index for one that has no .dwo sections. */
+/* Reads the section itself: libdw takes a file with an index for one without .dwo sections. */
 static struct bytes package_section(const struct package *package, const char *name,
 				    const char *suffix)
 {

@@ -13,7 +13,7 @@
 #include "dwarf/unit/package.h"
 #include "elf/compression.h"
 
-/* For a file that becomes a FIFO after it was checked. */
+/* The time limit for opening a .dwo file, which can become a FIFO after it was checked. */
 #define PATIENCE_SECONDS 10
 #define DESCRIPTOR_PATH_MAX 32
 

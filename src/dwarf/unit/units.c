@@ -33,7 +33,9 @@ static void note_damage(struct debug *debug)
 					debug->path, dwarf_errmsg(-1));
 }
 
-/* To get to a unit, libdw touches each before it, and that maps most of the file in. */
+/*
+ * To reach a unit, libdw touches all before it, which pages most of the file in. Drop those pages.
+ */
 static void release_pages(struct debug *debug, Dwarf_Off start, Dwarf_Off end)
 {
 	uintptr_t page = getpagesize(), file, first;

@@ -36,7 +36,7 @@ static int link_single(struct engine *engine, int program, const struct probe *p
 	return 0;
 }
 
-/* Of several kernel functions with one name, the kernel may keep kprobes away from only some. */
+/* If several kernel functions share a name, the kernel may refuse kprobes on only some of them. */
 static bool may_be_refused(const struct site *site)
 {
 	return site->match.is_optional ||
@@ -101,7 +101,7 @@ static FALLIBLE attach_together(struct attaching *state, struct load_group *grou
 	return NULL;
 }
 
-/* A link that events share can go only with the last of them. */
+/* Whether each event needs its own links: a shared link can go only with its last event. */
 static bool detaches_alone(const struct engine *engine)
 {
 	return engine->options->max_overhead > 0 ||
@@ -199,8 +199,9 @@ struct bprobe_error *attach_again(struct engine *engine, pid_t pid)
 
 	vec_each(probe, &engine->compiled->probes)
 		state.refused[probe->site->index] |= is_stopped(engine, probe);
-	/* A multi link can still fire for the other threads; a single one is dead, and slow to
-	 * close. */
+	/*
+	 * A multi link can still fire for other threads. A single link is dead, and slow to close.
+	 */
 	vec_each(attachment, &engine->attachments)
 		if (attachment->pid == pid && attachment->mechanism == MECHANISM_UPROBE_MULTI)
 			close_descriptor(&attachment->fd);

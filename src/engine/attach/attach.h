@@ -4,5 +4,5 @@
 #include "engine/state.h"
 
 FALLIBLE attach_groups(struct engine *engine);
-/* The uprobes of one target, in place of those that it has. */
+/* Attaches the uprobes of one target again, in place of those that it has. */
 FALLIBLE attach_again(struct engine *engine, pid_t pid);

@@ -73,7 +73,9 @@ bool try_multi_links(bool in_user_space)
 	attributes.uprobes.count = 1;
 	if (link_error(&attributes) != EBADF)
 		return false;
-	/* The fix that made a pid mean all of its threads also made a negative one invalid. */
+	/*
+	 * The kernel fix that made a pid mean all of its threads also made a negative pid invalid.
+	 */
 	attributes.uprobes.pid = UINT32_MAX;
 	return link_error(&attributes) == EINVAL;
 }

@@ -30,7 +30,7 @@ static bool open_tracefs(struct engine *engine)
 	return engine->tracefs;
 }
 
-/* Never O_TRUNC, which deletes everybody's definitions. */
+/* Never opens with O_TRUNC, which deletes everybody's dynamic events. */
 static int write_command(const struct engine *engine, const char *file, const char *command)
 {
 	AUTO_CLOSE int fd = openat(engine->tracefs, file, O_WRONLY | O_APPEND | O_CLOEXEC);
@@ -47,7 +47,7 @@ static const char *place_of(struct arena *arena, const struct site *site)
 			    site->target.symbol_offset);
 }
 
-/* A definition takes each program only once, so a run numbers its probes at one place. */
+/* A dynamic event takes each program only once, so a run numbers its probes at one place. */
 static const char *name_of(struct engine *engine, const char *kind, const char *symbol,
 			   const char *place)
 {
@@ -62,7 +62,7 @@ static const char *name_of(struct engine *engine, const char *kind, const char *
 	return arena_printf(&engine->arena, "%s%03zu", stem, earlier);
 }
 
-/* Another run's sweep can take the definition away before it is opened. */
+/* Retries, since another run's sweep can delete the dynamic event before it is opened. */
 static int define_and_open(struct engine *engine, const char *file, const char *kind,
 			   const char *place, pid_t thread, struct attachment *attachment)
 {
@@ -83,7 +83,10 @@ static int define_and_open(struct engine *engine, const char *file, const char *
 	return fd;
 }
 
-/* Its program runs for every process that anyone opens it for, so no two runs share one. */
+/*
+ * A uprobe event's program runs for every process that anyone opens it for, so runs never share
+ * one.
+ */
 int open_dynamic_uprobe(struct engine *engine, const struct probe *probe, bool is_return,
 			pid_t thread, struct attachment *attachment)
 {
@@ -113,7 +116,7 @@ int open_dynamic_kprobe(struct engine *engine, const struct site *site, bool is_
 	const char *name = name_of(engine, kind, site->target.symbol, place);
 	int fd;
 
-	/* By its name, the kernel could pick the wrong one of the two. */
+	/* Given only the name, the kernel could pick the wrong function of that name. */
 	errno = EADDRNOTAVAIL;
 	if (site->match.is_shared_name && !site->target.address && site->target.module)
 		return -1;
@@ -160,7 +163,7 @@ static bool any_file_lacks(const struct engine *engine, const char *files, const
 	return false;
 }
 
-/* Any deletion empties every trace buffer, so it waits until nobody has anything to lose. */
+/* Deleting a dynamic event empties every trace buffer, so it waits until nobody uses ftrace. */
 static bool is_ftrace_in_use(const struct engine *engine)
 {
 	return any_file_lacks(engine, "events/enable", "0") ||

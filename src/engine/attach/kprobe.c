@@ -28,8 +28,7 @@ static bool needs_dynamic_event(const struct probe *probe)
 	/* Only a dynamic event is armed again when its module comes back. */
 	if (site->target.module && !site->match.is_shared_name && !site->match.is_optional)
 		return true;
-	/* The PMU cannot set a maxactive, and its own loses the returns of all but a few sleepers.
-	 */
+	/* The PMU cannot set a maxactive, and its default loses returns when many tasks sleep. */
 	return site->target.is_deferred || (site->is_return && !probe->is_for_entry);
 }
 
@@ -81,7 +80,7 @@ static bool saves_all_registers(struct kernel *kernel)
 static bool multi_link_has_registers(const struct engine *engine, const struct probe *probe)
 {
 	register_set saved = graph_tracer_registers(probe->routine->hook == HOOK_KRETPROBE);
-	/* A pinned set's filter can ask for any. */
+	/* A pinned set's filter can later ask for any register. */
 	register_set needed = engine->mode.replaces_plans ? ~(register_set)0 : 0;
 
 	vec_each(insn, &probe->routine->insns)

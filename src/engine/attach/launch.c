@@ -91,7 +91,10 @@ static uint16_t count_breakpoints(const struct model *model, const struct site *
 	return count;
 }
 
-/* The copy cannot tell the count: the loader clears the rest of a segment's last page. */
+/*
+ * The wrongly raised copy cannot tell the count: the loader clears the rest of a segment's last
+ * page.
+ */
 static bool raise_semaphore(const struct model *model, const struct site *site, pid_t pid,
 			    const mapping_vec *mappings)
 {
@@ -102,7 +105,7 @@ static bool raise_semaphore(const struct model *model, const struct site *site, 
 
 	if (!address || !transfer(process_vm_readv, pid, address, &value))
 		return false;
-	/* A kernel without the fault has raised it already. */
+	/* A kernel without the bug has raised the semaphore already. */
 	value = value ?: count_breakpoints(model, site, mappings);
 	return transfer(process_vm_writev, pid, address, &value);
 }
@@ -150,7 +153,9 @@ static bool follow(const struct model *model, struct launch *launch)
 	return false;
 }
 
-/* Under a tracer that lacks CAP_SYS_PTRACE, such a program would run without its privileges. */
+/*
+ * A set-id or setcap program runs without its privileges under a tracer that lacks CAP_SYS_PTRACE.
+ */
 static bool gains_privileges(struct files *files)
 {
 	vec_each(program, files_programs(files))

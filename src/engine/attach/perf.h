@@ -13,6 +13,8 @@ int open_kprobe(const struct site *site, bool is_return);
 int open_uprobe(int file, uint64_t offset, uint64_t semaphore, bool is_return, pid_t pid);
 /* For one thread, or with 0 for all. */
 int open_trace_event(long id, pid_t thread, bool is_inherited);
-/* Takes `event`, which may be -1 with errno set. The link holds on to it, so a site needs one
- * descriptor. */
+/*
+ * Consumes `event`, which may be -1 with errno set. The link keeps the event alive, so a site needs
+ * only one descriptor.
+ */
 int link_perf_event(int event, int program, uint64_t cookie);

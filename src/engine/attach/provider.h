@@ -19,7 +19,7 @@ struct link_provider {
 	/* The rest is for a kind that has multi links. */
 	enum mechanism multi_mechanism;
 	enum via multi_via;
-	/* `taken` starts empty for each load group. Without this, every probe fits. */
+	/* `taken` starts empty for each load group. If this is NULL, every probe fits. */
 	bool (*fits_multi)(struct engine *engine, const struct load_group *group,
 			   const struct probe *probe, struct table *taken);
 };

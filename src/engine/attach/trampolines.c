@@ -34,7 +34,7 @@ static FALLIBLE link_trampoline(struct engine *engine, const struct probe *probe
 static FALLIBLE link_trampolines(struct engine *engine, const struct site *site,
 				 const char **blacklist)
 {
-	/* fentry would not refuse them, but the kernel has its reasons. */
+	/* fentry would accept functions on the kprobe blacklist, but they are unsafe to probe. */
 	*blacklist = *blacklist ?: read_kprobe_blacklist(&engine->arena);
 	if (!*blacklist)
 		return error_hint(error_system(errno, "cannot tell whether %s is safe to probe",

@@ -3,7 +3,7 @@
 #include "engine/state.h"
 #include "kernel/tracefs.h"
 
-/* A load costs about as much as a hundred thousand hits save by being specialised. */
+/* A program load costs about what specialising saves in a hundred thousand hits. */
 #define SPECIALISED_ROUTINES_MAX 3
 /* The kernel counts skipped hits by program, so a few kernel events get one each. */
 #define SEPARATE_EVENTS_MAX 8
@@ -74,8 +74,9 @@ static bool wants_multi(const struct engine *engine, const struct load_group *ba
 		return false;
 	if (needs_multi(engine, batch))
 		most = 0;
-	/* A task that is preempted in a kprobe_multi program shuts all others on its CPU out of
-	 * any. */
+	/*
+	 * A task that is preempted in a kprobe_multi program blocks all such programs on its CPU.
+	 */
 	else if (!is_user_hook(hook) && count > most && kernel_is_preemptible())
 		return false;
 	return !is_tracepoint_hook(hook) && count > most &&

@@ -6,9 +6,11 @@
 
 #include "engine/state.h"
 
-/* Until the return, this thread's messages are hidden, or are notices if the user asked for them.
+/*
+ * Until it is given back, libbpf's messages on this thread are hidden, or are notices if the user
+ * asked for them.
  */
 void take_loader_log(const struct engine_options *options);
 void return_loader_log(void);
-/* Calls `load` between the two. */
+/* Takes the logger, calls `load`, and gives the logger back. */
 FALLIBLE with_loader_log(struct engine *engine, struct bprobe_error *(*load)(struct engine *));

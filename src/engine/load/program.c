@@ -1,5 +1,4 @@
-/* Loads one copy of the BPF object for a load group, with its settings frozen and its maps plugged
- * in. */
+/* Loads one copy of the BPF object for a load group, with its settings and its maps. */
 #include "engine/load/program.h"
 
 #include <bpf/bpf.h>

@@ -131,7 +131,9 @@ static bool runs_here(const struct binary *binary)
 	return false;
 }
 
-/* The kernel keeps a uprobe to its process, so there a number is enough to tell that by. */
+/*
+ * Whether comparing the pid is enough for the scope, as the kernel keeps a uprobe to its process.
+ */
 static bool has_simple_scope(const struct engine_options *options, const struct load_group *group)
 {
 	const struct binary *checked = NULL;

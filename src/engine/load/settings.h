@@ -5,5 +5,5 @@
 
 void fill_settings(struct loading *loading);
 bool fits_lean_build(const struct loading *loading);
-/* Its inode, or 0 for the initial one. */
+/* The inode of bprobe's PID namespace, or 0 for the initial one. */
 uint32_t own_pid_namespace(void);

@@ -11,7 +11,7 @@
 
 /* How many threads can be held up inside one uprobe program at once. */
 #define SPARE_SCRATCH_MAX 4096
-/* The programs whose entries one program can take. Past this many, returns are only lost sooner. */
+/* How many programs' entries one program can take. Past this, returns are only lost sooner. */
 #define ENTRY_PROGRAM_MAX 256
 
 static bool uses(const struct settings *settings, enum opcode code)
@@ -155,7 +155,7 @@ static FALLIBLE share_entries(struct loading *loading)
 			   pending_call_room(loading->engine->model));
 }
 
-/* Only a hash map's index is allocated up front, so these can be generous. */
+/* Only a hash map's index is allocated up front, so these estimates can be generous. */
 static size_t bucket_groups_for_a_row(const struct aggregation *aggregation)
 {
 	size_t groups = 0;

@@ -81,7 +81,7 @@ static void add_member(const struct map_types *types, const char *name, int type
 		type, (int)offset * 8, 0);
 }
 
-/* Of text, a key holds the first chunk. */
+/* For text, a key holds only the first chunk. */
 static int fetch_type(const struct map_types *types, const struct field *field,
 		      const struct fetch *fetch)
 {

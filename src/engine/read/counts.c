@@ -15,7 +15,7 @@ static void add_misses(struct engine *engine, const probe_vec *probes, uint64_t 
 	const struct event *event = probes->items[0]->site->event;
 	bool is_shared = false;
 
-	/* The return that finds no entry counts a missed one. */
+	/* Skip an entry's misses: the return that then finds no entry counts them. */
 	if (!missed || probes->items[0]->is_for_entry)
 		return;
 	vec_each(probe, probes)

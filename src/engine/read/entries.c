@@ -6,7 +6,7 @@
 #include "engine/read/dump.h"
 #include "engine/state.h"
 
-/* A map with fewer entries than this is left alone. */
+/* A map with fewer entries than this is not swept. */
 #define SWEPT_FROM 1024
 
 /* A call that is paired by its frame can outlive the thread that made it. */

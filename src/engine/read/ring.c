@@ -7,7 +7,7 @@
 #include "base/mapping.h"
 #include "bpf/abi/state.h"
 
-/* Room is given back in steps, since the writers' CPUs read that position at every hit. */
+/* The consumer position moves in steps, since the writers' CPUs read it at every hit. */
 #define RELEASE_STEP 4096
 
 struct bprobe_error *ring_map(struct ring *ring, struct arena *arena, int fd)

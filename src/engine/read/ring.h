@@ -19,7 +19,7 @@ struct ring {
 /* Returning false leaves the record in the ring, and stops. */
 typedef bool record_visitor(void *context, const void *record, size_t size);
 
-/* `size` has been set. */
+/* The caller has set the ring's `size`. */
 FALLIBLE ring_map(struct ring *ring, struct arena *arena, int fd);
 /* How far the writers have come. */
 uint64_t ring_end(const struct ring *ring);

@@ -85,7 +85,7 @@ static int open_uprobes(struct engine *engine, struct relative *relative, bool i
 	return code;
 }
 
-/* It hangs up when the thread and all that inherited it have exited, if it has a buffer. */
+/* This event hangs up once the thread and all that inherited it have exited, if it has a buffer. */
 static int watch_lineage(struct engine *engine, struct relative *relative)
 {
 	struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
@@ -171,7 +171,7 @@ static bool secure(struct engine *engine, pid_t thread)
 	return false;
 }
 
-/* No harm was done if both are still there once they are secured. */
+/* A fork did no harm if the parent and the child are both still alive once they are secured. */
 static void note_fork(struct engine *engine, pid_t parent_thread, pid_t thread)
 {
 	bool is_safe;

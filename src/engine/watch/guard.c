@@ -56,7 +56,7 @@ static double nanoseconds_of(const struct guard *guard, const struct cost *cost)
 	return sum * (1 << COST_SAMPLE_BITS);
 }
 
-/* Returns whether any probe of a program has fired. */
+/* Returns whether any uprobe has fired. */
 static bool close_window(struct guard *guard)
 {
 	bool has_uprobes = false;
@@ -108,10 +108,10 @@ static double limit_of(const struct guard *guard)
 }
 
 /*
- * The time that the overhead is a share of; 0 if the window cannot be judged. Threads that sleep do
- * not thin it out, but a process that mostly sleeps is not slowed down by much, so one thread
- * counts in full. Reading the followed tasks' CPU time is dear, and waits until the clock's says
- * that it matters.
+ * The time that the overhead is a share of; 0 if the window cannot be judged. Sleeping threads do
+ * not dilute it, but a process that mostly sleeps is hardly slowed down, so one thread counts in
+ * full. Reading the followed tasks' CPU time is costly, so that waits until the elapsed time
+ * suggests an excess.
  */
 static double available_time(struct guard *guard, double elapsed, bool is_suspect)
 {

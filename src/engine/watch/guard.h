@@ -7,7 +7,7 @@
 #include "engine/state.h"
 
 FALLIBLE start_guard(struct engine *engine);
-/* Passes on what the guard has to say. */
+/* Passes the guard's messages on as notices. */
 void hear_guard(struct engine *engine);
 void remove_stopped(struct engine *engine);
 bool guard_has_stopped_all(const struct engine *engine);

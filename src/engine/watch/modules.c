@@ -118,7 +118,7 @@ struct bprobe_error *watch_modules(struct engine *engine)
 	return NULL;
 }
 
-/* `found` keeps its address, which is 0 if the module has gone again. */
+/* `found` gets the symbol's address, which is 0 if the module has been unloaded again. */
 static bool was_found(const struct engine *engine, const char *module, const char *name,
 		      uint64_t load_time, struct module_symbol *found)
 {
@@ -136,7 +136,7 @@ static void report_refusal(const struct engine *engine, const struct site *site,
 	AUTO_CLOSE int event = -1;
 	int code;
 
-	/* An init function has gone by now, and its memory may be another's. */
+	/* An init function is freed by now, and its memory may have been reused. */
 	if (init_text_holds(init_text_of(site->target.module), function))
 		return;
 	placed.target.address = function + site->target.symbol_offset;
@@ -212,7 +212,7 @@ void follow_modules(struct engine *engine)
 		report_arrivals(engine);
 		report_rebuilds(engine);
 	}
-	/* Now, since a module may be gone by the time that its addresses are printed. */
+	/* Refresh now, since a module may be gone by the time that its addresses are printed. */
 	if (engine->modules.gives_names &&
 	    (engine->modules.log->count || engine->model->aggregations.count ||
 	     engine->model->marks.count))

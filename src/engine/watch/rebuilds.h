@@ -5,5 +5,5 @@
 
 bool depends_on_builds(const struct engine *engine);
 FALLIBLE follow_builds(const struct engine *engine);
-/* Tells once for each module. */
+/* Reports once for each module. */
 void report_rebuilds(struct engine *engine);

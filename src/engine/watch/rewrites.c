@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-/* The headers and the build id are in there. */
+/* The bytes at a file's start to compare. They hold the headers and the build id. */
 #define HEAD_SIZE 4096
 
 struct head {
@@ -51,7 +51,7 @@ bool is_rewritten(const struct rewrite_watch *watch, const struct binary *file)
 	return found && found->is_rewritten;
 }
 
-/* `touch` changes the time alone. */
+/* Compares the bytes too, since `touch` changes only the time. */
 static bool has_other_contents(const struct probed_file *file)
 {
 	struct head now;

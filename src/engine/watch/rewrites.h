@@ -12,7 +12,7 @@ struct rewrite_watch {
 
 void watch_rewrites(struct rewrite_watch *watch, struct arena *arena,
 		    const struct compiled *compiled);
-/* A file that has other contents by now, or NULL. Each comes once. */
+/* The next probed file whose contents have changed, or NULL. Each is returned once. */
 const struct binary *next_rewritten(struct rewrite_watch *watch);
 /* `file` may be NULL. */
 bool is_rewritten(const struct rewrite_watch *watch, const struct binary *file);

@@ -3,7 +3,7 @@
 
 #include "engine/state.h"
 
-/* By the guard, or since its file was rewritten. */
+/* Whether the guard has stopped the probe, or its file was rewritten. */
 bool is_stopped(const struct engine *engine, const struct probe *probe);
 /* Whether the guard has removed the event's probes. */
 bool engine_has_stopped(const struct engine *engine, const struct event *event);

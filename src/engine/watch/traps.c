@@ -1,4 +1,4 @@
-/* A single step takes 2 times a breakpoint on one machine and 12 on another, so it is measured. */
+/* A single step costs 2 breakpoints on one machine and 12 on another, so it is measured. */
 #include "engine/watch/traps.h"
 
 #include <fcntl.h>
@@ -14,12 +14,15 @@
 #define ROUNDS 5
 #define CALLS_IN_A_ROUND 32
 
-/* These are in null system calls. The kernel's hooks are rough, and small beside the program. */
+/*
+ * Costs in units of a null system call. Those of kernel hooks are rough, but small beside the
+ * program's.
+ */
 #define KERNEL_ENTRY_COST 1
 #define KERNEL_RETURN_COST 2
 #define UPROBE_COST_MAX 200
 #define STEP_COST_MAX 1000
-/* For a user who may not open perf events. */
+/* The fallback for a user who may not open perf events. */
 #define USUAL_UPROBE_COST 10
 
 static void null_system_call(void)

@@ -9,7 +9,7 @@ struct trap_costs {
 	double step; /* more, where the kernel single-steps the instruction */
 };
 
-/* Takes microseconds. Those of uprobes are only upper bounds. */
+/* Takes only microseconds. The costs of uprobes are just upper bounds. */
 struct trap_costs guess_trap_costs(void);
 /* Times uprobes on bprobe's own code, and can take a few tenths of a second. */
 void measure_uprobe_costs(struct trap_costs *costs);
