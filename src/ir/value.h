@@ -5,8 +5,7 @@
 #include "ir/type.h"
 
 enum value_place {
-	VALUE_IN_EXPR, /* the expression is the object's bits; those above its size may be anything
-			*/
+	VALUE_IN_EXPR,	 /* the expression is its bits; those above its size are junk */
 	VALUE_IN_MEMORY, /* the expression is its address */
 	VALUE_IN_PIECES,
 };
@@ -35,22 +34,22 @@ struct value value_unavailable(struct arena *arena, const struct type *type, con
 /* The member or element at `bit_offset`. `bits` is a bitfield's width, or 0. */
 struct value value_part(struct arena *arena, const struct value *whole, const struct type *type,
 			uint64_t bit_offset, unsigned bits);
-/* Its first eight bytes at most, extended as the type says. */
+/* The value's first eight bytes at most, extended as its type says. */
 const struct expr *value_number(struct arena *arena, const struct value *value);
 /* For a return probe: registers and the stack are read at the function's entry. */
 struct value value_at_entry(struct arena *arena, const struct value *value);
-/* Why no part of it can be read, or NULL. */
+/* Why no part of the value can be read, or NULL. */
 const char *value_unavailable_reason(const struct value *value);
 bool value_is_whole(const struct value *value);
-/* In memory, at an address that does not depend on the frame. */
+/* Whether the value is in memory, at an address that does not depend on the frame. */
 bool value_is_static(const struct value *value);
 
 /* By the calling convention: at the entry of a function of this type, and at its return. */
 struct value convention_argument(struct arena *arena, const struct type *function, size_t index);
 /* Whether the caller passes the address of a copy, as C++ does for a class with a destructor. */
 bool convention_passes_address(const struct type *type);
-/* Whether compilers differ on how it is passed, or its description cannot tell. */
+/* Whether compilers differ on how the type is passed, or its debug information cannot tell. */
 bool convention_is_in_doubt(const struct type *type);
 struct value convention_result(struct arena *arena, const struct type *function);
-/* The same where nothing is known of the function, so that each argument is taken for a word. */
+/* An argument of a function without a known prototype, where each is taken for a word. */
 struct value convention_word(struct arena *arena, size_t index);

@@ -148,7 +148,7 @@ static void search_kernel(struct images *images)
 	}
 }
 
-/* Ours, whatever root the traced process has. */
+/* Opens a file in bprobe's own root, whatever root the traced process has. */
 static struct binary *open_own_file(struct images *images, const char *path)
 {
 	struct files own = {.arena = images->files->arena};
@@ -266,7 +266,7 @@ struct bprobe_error *images_require(struct images *images, const char *module,
 			  running_release(images->files->arena));
 }
 
-/* It is asked for each frame, and each error would leave its text in the arena. */
+/* Remembers failures: this runs for each frame, and each error would stay in the arena. */
 struct binary *images_find(struct images *images, const char *module)
 {
 	struct binary *image = NULL;

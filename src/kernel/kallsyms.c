@@ -14,7 +14,7 @@
 /* The kernel formats up to a page more than it is asked for. */
 #define READ_AHEAD 8192
 
-/* "\nNAME STATE ADDRESS" for each, without the counts of users, which come and go. */
+/* "\nNAME STATE ADDRESS" for each module, without the use counts, which keep changing. */
 static const char *list_modules(const volatile struct module_log *log, struct arena *arena)
 {
 	AUTO_BUFFER struct buffer list = {0};

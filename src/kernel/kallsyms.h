@@ -1,11 +1,11 @@
-/* /proc/kallsyms goes by position, so a module that comes or goes makes it skip others' lines. */
+/* Reading /proc/kallsyms goes by position, so it skips lines when a module loads or unloads. */
 #pragma once
 
 #include "base/clock.h"
 #include "bpf/abi/module_watch.h"
 #include "elf/symbol.h"
 
-/* Can be read again and again, and gets better at it. */
+/* A reader that can be used repeatedly. It learns how much of the file no module changes. */
 struct kallsyms {
 	const volatile struct module_log *log; /* may be NULL */
 	size_t steady_bytes;		       /* at the start, which no module changes */
@@ -33,8 +33,7 @@ struct init_text {
 	uint64_t start, size; /* the size is an upper bound */
 };
 
-/* While ftrace is in use, the kernel goes on listing the functions there after it has freed them.
- */
+/* A module's init text. While ftrace is in use, kallsyms lists its functions even once freed. */
 struct init_text init_text_of(const char *module);
 
 static inline bool init_text_holds(struct init_text text, uint64_t address)

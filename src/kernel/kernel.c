@@ -140,7 +140,7 @@ const char *running_release(struct arena *arena)
 
 const char *module_installed_path(struct arena *arena, const char *name)
 {
-	/* The list takes most of a megabyte. */
+	/* modules.dep takes most of a megabyte, so it goes into a scratch arena. */
 	AUTO_ARENA struct arena scratch = {0};
 	char *text = read_file(&scratch, arena_printf(&scratch, "/lib/modules/%s/modules.dep",
 						      running_release(&scratch)));

@@ -30,7 +30,7 @@ FALLIBLE kernel_types(struct kernel *kernel, const char *module, struct btf_type
 bool kernel_can_trace(struct kernel *kernel, const char *function);
 
 bool module_is_loaded(const char *name);
-/* Its init function has returned, and it is not being unloaded. */
+/* Whether the module's init function has returned, and it is not being unloaded. */
 bool module_is_live(const char *name);
 /* Asks the kernel afresh. */
 bool module_has_function(const char *module, const char *function);
@@ -43,6 +43,5 @@ struct per_cpu_place {
 	uint64_t offset;
 };
 
-/* Where the preemption count is, which tells what kind of interrupt a hit is in. NULL if unknown.
- */
+/* Where the preemption count is, which tells a hit's kind of interrupt. NULL if unknown. */
 const struct per_cpu_place *kernel_preempt_count(struct kernel *kernel);

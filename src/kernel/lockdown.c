@@ -22,7 +22,9 @@ static bool loads_call_of(int helper)
 	return program >= 0;
 }
 
-/* Containers seldom mount securityfs. Only a lockdown hides one of these helpers and not the other.
+/*
+ * Containers seldom mount securityfs. Without it, test two helpers: only a lockdown refuses
+ * bpf_probe_read_kernel and allows bpf_probe_read_user.
  */
 enum lockdown kernel_lockdown(void)
 {

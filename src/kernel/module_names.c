@@ -125,7 +125,7 @@ static bool has_new_module(const struct module_names *names, uint64_t count)
 	return has_new;
 }
 
-/* Another module's coming can matter too: it can take the memory of freed init functions. */
+/* Loading another module matters too: it can reuse the memory of freed init functions. */
 static bool held_then(const volatile struct module_log *log, const struct module_table *table,
 		      const char *owner, uint64_t time)
 {
@@ -166,8 +166,7 @@ static const char *keep_owner(const struct module_names *names, const struct mod
 	return name;
 }
 
-/* All modules' symbols take megabytes, and few modules change, so only the latest table is whole.
- */
+/* All modules' symbols take megabytes and few change, so only the latest table is kept whole. */
 static void drop_unchanged(const struct module_names *names, struct module_table *table)
 {
 	struct module_table kept = {.start = table->start, .end = table->end};
@@ -218,7 +217,7 @@ void kernel_refresh_modules(struct kernel *kernel)
 	malloc_trim(0);
 }
 
-/* The next frame of the same stack can bring a reading that frees this one's table. */
+/* Copies a name for good: the stack's next frame can reread kallsyms, and free this table. */
 static const char *lasting(struct kernel *kernel, const char *text)
 {
 	void **slot = table_name_slot(kernel->arena, &kernel->module_names->lasting_names, text);
@@ -252,7 +251,7 @@ const struct symbol *kernel_symbol_then(struct kernel *kernel, uint64_t address,
 	if (!names || (symbol && !symbol->owner) || address < MODULE_SPACE_START)
 		return symbol;
 	symbol = find_in_tables(kernel, address, time);
-	/* One reading serves all that came before it, however fast modules come. */
+	/* One reading of kallsyms serves all earlier hits, however fast modules are loaded. */
 	if (symbol || names->last_attempt > time)
 		return symbol;
 	kernel_refresh_modules(kernel);

@@ -33,7 +33,9 @@ uint64_t module_symbol_key(const char *module, const char *symbol);
 void kernel_follow_modules(struct kernel *kernel, const volatile struct module_log *log);
 /* Reads the modules' symbols, if a module has come since the last time. */
 void kernel_refresh_modules(struct kernel *kernel);
-/* NULL unless it is certain what was there then. Only its texts outlast the next call. */
+/*
+ * The symbol at the address at that time, or NULL if unsure. Only its texts outlast the next call.
+ */
 const struct symbol *kernel_symbol_then(struct kernel *kernel, uint64_t address, uint64_t time);
 /* When the log last saw the module come; 0 if never. */
 uint64_t module_load_time(const volatile struct module_log *log, const char *module);

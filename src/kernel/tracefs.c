@@ -49,7 +49,7 @@ const char *read_kprobe_blacklist(struct arena *arena)
 	return debugfs < 0 ? NULL : read_file_at(arena, debugfs, "kprobes/blacklist", &(size_t){0});
 }
 
-/* debugfs has the model in force in brackets. A kernel that cannot change it names it in uname. */
+/* debugfs shows the preemption model in brackets. A kernel with a fixed model names it in uname. */
 bool kernel_is_preemptible(void)
 {
 	AUTO_ARENA struct arena arena = {0};

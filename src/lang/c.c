@@ -1,7 +1,7 @@
 /* C and C++, and any language that has no file of its own. */
 #include "lang/language.h"
 
-/* Those of libstdc++. */
+/* The strings and vectors of libstdc++. */
 static const struct sequence_form sequences[] = {
 	{.name = "basic_string<char,*",
 	 .start = {"_M_dataplus"},

@@ -40,11 +40,9 @@ struct language {
 	const struct sequence_form *sequences; /* up to one without a name */
 	const struct language_runtime *runtime;
 
-	bool has_implicit_pointers; /* p.x follows p, and a pointer to a slice stands for the slice
-				     */
-	bool borrows_strings;	    /* a pointer to a string is shown as the string */
-	bool checks_indexes; /* an array ends where its type says, so a later index is unavailable
-			      */
+	bool has_implicit_pointers;	  /* p.x follows p, and a slice's pointer is the slice */
+	bool borrows_strings;		  /* a pointer to a string is shown as the string */
+	bool checks_indexes;		  /* an index past an array's declared end is unavailable */
 	bool has_empty_classes;		  /* which take a byte, and are not shown */
 	bool returns_slices_in_registers; /* in the two that C returns a struct of two words in */
 	bool has_package_variables;	  /* a global is written PACKAGE.NAME */

@@ -1,4 +1,4 @@
-/* Leads from a type, a file or an address to its language. None gives NULL: the default is C. */
+/* Finds the language of a type, a file or an address. Never NULL: the default is C. */
 #pragma once
 
 #include "lang/language.h"
@@ -9,5 +9,5 @@ const struct language *language_of_type(const struct type *type);
 /* These two know only the languages with a runtime. A file with one can hold C code too. */
 const struct language *language_of_file(const struct binary *binary);
 const struct language *language_at(struct binary *binary, uint64_t address);
-/* The runtime of that; NULL for code that follows C's convention, and for a NULL `binary`. */
+/* The runtime of the code there; NULL if it follows C's convention, or `binary` is NULL. */
 const struct language_runtime *runtime_at(struct binary *binary, uint64_t address);

@@ -1,5 +1,4 @@
-/* The strings, slices and vectors of Go, Rust and C++: a pointer and a length, somewhere in a
- * struct. */
+/* The strings, slices and vectors of Go, Rust and C++: a struct with a pointer and a length. */
 #pragma once
 
 #include "ir/value.h"

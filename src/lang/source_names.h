@@ -1,5 +1,4 @@
-/* The names that C++ and Rust functions have in their source, and the ways in which people write
- * them. */
+/* The source names of C++ and Rust functions, and the ways in which people write them. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +10,7 @@ static inline bool is_mangled(const char *symbol)
 	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
 }
 
-/* These two give a symbol that is not mangled as it is. A suffix such as .cold stays. */
+/* These two return an unmangled symbol unchanged. A suffix such as .cold stays. */
 /* db::run */
 const char *source_name(struct arena *arena, const char *symbol);
 /* db::run(int) */

@@ -4,14 +4,14 @@
 
 #include "base/vec.h"
 
-/* Bounds the memory of a long run, to some tens of megabytes. */
+/* Limits the memory of a long run to some tens of megabytes. */
 #define SPAN_COUNT_MAX (1 << 18)
 
 struct interval {
 	uint64_t start, end;
 };
 
-/* A thread's outermost spans, in order. A later span cannot cross any other without these. */
+/* A thread's outermost spans, in order. A later span that crosses any span crosses one of these. */
 typedef VEC(struct interval) interval_vec;
 
 void nesting_release(struct nesting *nesting)

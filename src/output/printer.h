@@ -66,7 +66,7 @@ static inline size_t rows_shown(const struct printer *printer, const struct row_
 	return printer->top && printer->top < set->rows.count ? printer->top : set->rows.count;
 }
 
-/* Returns whether the heading is still right. If not, it is emptied, for the caller to fill. */
+/* Whether the cached heading fits this header. If not, it is emptied for the caller to fill. */
 static inline bool keeps_heading(struct heading *heading, const struct record_header *header)
 {
 	heading->of.time = header->time;
@@ -96,7 +96,7 @@ void json_event_stats(struct buffer *out, const struct event_stats *event_stats)
 void json_stats(struct buffer *out, const struct event_stats *stats, size_t count);
 /* For a format that has no way to show events. */
 FALLIBLE require_aggregates(const struct model *model);
-/* Exactly; a mean with the digits of a double. */
+/* Prints a result exactly, and a mean with the digits of a double. */
 void put_result(struct buffer *out, const struct aggregate_result *result);
 
 #define COLOUR_BOLD "\033[1m"

@@ -1,5 +1,4 @@
-/* Prometheus's text format. Every metric is named bprobe_EVENT_AGGREGATE, and counts from the
- * start. */
+/* Prometheus's text format. Metrics are named bprobe_EVENT_AGGREGATE, and count from the start. */
 #include "output/printer.h"
 
 #include <ctype.h>
@@ -71,7 +70,7 @@ static const char *label_name(struct arena *arena, const char *name)
 	const char *stem = name;
 	bool is_reserved;
 
-	/* So that no key has the name that another is given. */
+	/* Look past any "key_" prefixes, so that no key has the name that another is renamed to. */
 	while (starts_with(stem, "key_"))
 		stem += strlen("key_");
 	is_reserved = same(stem, "le") || same(stem, "quantile") || same(stem, "event") ||
@@ -129,8 +128,7 @@ static void choose_buckets(struct metric *metric, const struct row_set *set)
 			end = MAX(end, bucket->index + 1);
 		}
 	}
-	/* histogram_quantile() takes the lowest bucket to start at 0, so an empty one goes first.
-	 */
+	/* histogram_quantile() starts the lowest bucket at 0, so an empty one goes first. */
 	metric->first_bucket = first - (first > BUCKET_ZERO);
 	metric->bucket_end = end;
 }

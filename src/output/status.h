@@ -1,4 +1,4 @@
-/* What `status` shows of one pinned set. There is an account for each event of its model. */
+/* What `status` shows of one pinned set. There are stats for each event of its model. */
 #pragma once
 
 #include "output/printer.h"

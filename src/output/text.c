@@ -96,7 +96,7 @@ static void put_heading(struct printer *printer, const struct record *record)
 	put_char(out, '.');
 	put_padded(out, header->time / 1000 % 1000000, 6, '0');
 	put_buffer(out, &heading->after_time);
-	/* What a kernel address is called can change with time. */
+	/* The name of a kernel address can change with time, so it is not cached. */
 	if (is_kernel_code(record->site))
 		put_site(printer, out, record);
 }

@@ -1,5 +1,4 @@
-/* Makes, opens and changes a set. Until the switch of generations, nothing that a change does
- * counts. */
+/* Makes, opens and changes a set. A change has no effect until the generations switch. */
 #include <bpf/bpf.h>
 #include <errno.h>
 
@@ -37,7 +36,7 @@ struct bprobe_error *pinned_open(const char *name, struct manifest *manifest,
 	TRY(load_manifest(engine));
 	TRY(open_maps(engine));
 	report_rebuilds(engine);
-	/* The links of a killed append would run the plans of the next one. */
+	/* Links left by a killed append would run the plans of the next append. */
 	if (for_change)
 		remove_strays(engine);
 	return NULL;
@@ -51,7 +50,7 @@ static bool is_needed(const struct manifest *manifest, const struct pinned_link 
 	return false;
 }
 
-/* Gives the definitions in tracefs of the links that it drops. */
+/* Drops the links that are no longer needed, and returns their dynamic events. */
 static string_vec drop_detached(struct arena *arena, struct manifest *manifest)
 {
 	string_vec dynamic_events = {0};
@@ -74,7 +73,7 @@ static FALLIBLE switch_generations(struct engine *engine)
 {
 	unsigned old = engine->control->buffer;
 
-	/* A command that was killed after its switch did not wait. */
+	/* Wait for hits in the idle generation: a command killed after its switch did not. */
 	TRY(await_buffer(engine, !old));
 	TRY(fill_generation(engine, !old, SIZE_MAX));
 	TRY(store_manifest(engine, !old));
@@ -138,7 +137,7 @@ static FALLIBLE attach_and_switch(struct engine *engine, size_t first_new)
 	TRY(load_groups(engine));
 	if (!first_new)
 		TRY(watch_targets(engine));
-	/* The old probes get what they have already. The new ones are off, but keep entries. */
+	/* The old probes keep their plans. The new ones are off, but already save entries. */
 	TRY(fill_generation(engine, engine->control->buffer, first_new));
 	TRY(attach_groups(engine));
 	TRY(pin_maps(engine));

@@ -1,5 +1,5 @@
 /*
- * The sets' directories in bpffs. Each is its set's lock, which goes with a killed holder. The
+ * The sets' directories in bpffs. Each is also its set's lock, which a killed holder releases. The
  * mount's own root is locked while a directory is made, found or removed.
  */
 #include "pinned/set.h"

@@ -1,12 +1,13 @@
-/* Writes a manifest's plans into a generation. Plans and patterns alternate; instructions are in
- * halves.
+/*
+ * Writes a manifest's plans into a generation. The two generations alternate in the arrays of plans
+ * and patterns, and each has a half of the instructions.
  */
 #include "pinned/set.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 
-/* Arrays cannot grow, so they start with this much to spare. */
+/* BPF arrays cannot grow, so they start with this much to spare. */
 #define SPARE_EVENTS 1024
 #define SPARE_PROBES 2048
 #define SPARE_INSNS 32768
@@ -66,7 +67,7 @@ static uint32_t place_pattern(struct generation *generation, const char *glob)
 	return **known;
 }
 
-/* While it is off, a return still takes its entry out of the map. */
+/* While a probe is off, a return still takes its entry out of the map. */
 static uint32_t insns_while_off(const struct pinned_probe *probe)
 {
 	vec_each(insn, &probe->insns)

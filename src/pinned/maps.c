@@ -86,7 +86,7 @@ struct bprobe_error *pin_maps(struct engine *engine)
 			return explain_load_failure(errno);
 		set->delivered_map = arena_own_descriptor(&engine->arena, fd);
 	}
-	/* Before the log, whose pin says that the watch is complete. */
+	/* Pin these links before the module log, whose pin says that the watch is complete. */
 	for (size_t index = 0; index < COUNT_OF(engine->modules.links); index++)
 		if (engine->modules.links[index])
 			TRY(pin(set->directory, module_link_pin(index),

@@ -105,7 +105,7 @@ static void count_sites(const struct engine *view)
 	}
 }
 
-/* Through a passing engine that holds the links just for this. */
+/* Collects the kernel's counts through a temporary engine that holds the set's links. */
 void collect_pinned_counts(struct engine *engine)
 {
 	struct engine view = {.model = engine->model,

@@ -1,4 +1,4 @@
-/* Unpins. The kernel lets go of an object some time later, and a command waits for that. */
+/* Unpins objects. The kernel frees them some time later, and a command waits for that. */
 #include <bpf/bpf.h>
 #include <fcntl.h>
 
@@ -101,14 +101,16 @@ static bool is_any_defined(const struct engine *engine, const string_vec *names)
 	return false;
 }
 
-/* A link's perf event goes after its program, and until then tracefs keeps the definition. */
+/*
+ * A link's perf event is freed after its program, and until then tracefs keeps the dynamic event.
+ */
 void await_dynamic_events(struct engine *engine, const string_vec *names)
 {
 	uint64_t deadline =
 		monotonic_time() + OBJECT_PATIENCE + names->count * DYNAMIC_EVENT_PATIENCE;
 	const struct engine_options *options = engine->options;
 
-	/* The first sweep has said all that there is to say. */
+	/* Silence the notices, since the first sweep has given them all. */
 	engine->options = &(struct engine_options){.notices = &(struct notices){0}};
 	while (is_any_defined(engine, names) && monotonic_time() < deadline) {
 		usleep(SWEEP_MICROSECONDS);
@@ -163,8 +165,8 @@ void remove_all_pins(struct engine *engine, int directory)
 }
 
 /*
- * Stops all sites at one instant, tells the readers, and gives the set's definitions in tracefs.
- * Another version's maps are left alone.
+ * Stops all sites at one instant, tells the readers, and returns the set's dynamic events. Another
+ * version's maps are left alone.
  */
 static string_vec disarm_set(struct arena *arena, const char *name, int directory)
 {

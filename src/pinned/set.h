@@ -47,7 +47,7 @@ FALLIBLE store_manifest(struct engine *engine, unsigned generation);
 FALLIBLE load_manifest(struct engine *engine);
 FALLIBLE open_control(struct engine *engine);
 
-/* banks.c */
+/* generations.c */
 struct room room_for_growth(const struct engine *engine);
 /* The probes from `first_off` on are left switched off. */
 FALLIBLE fill_generation(const struct engine *engine, unsigned generation, size_t first_off);
@@ -57,7 +57,7 @@ FALLIBLE fill_generation(const struct engine *engine, unsigned generation, size_
 void remove_strays(struct engine *engine);
 void remove_all_pins(struct engine *engine, int directory);
 void note_dynamic_event(struct arena *arena, string_vec *names, const struct pinned_link *link);
-/* Sweeps until they are gone, or it seems that another run holds them too. */
+/* Sweeps until the dynamic events are gone, or it seems that another run holds them too. */
 void await_dynamic_events(struct engine *engine, const string_vec *names);
 void forget_detached_rows(const struct engine *engine);
 

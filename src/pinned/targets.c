@@ -9,7 +9,9 @@
 #define SECOND 1000000000
 #define START_TIME_FIELD 22
 
-/* On the clock of the records, and never too late: /proc rounds down, and counts suspensions. */
+/*
+ * A process's start on the records' clock, never too late: /proc rounds down, and counts suspend.
+ */
 static int64_t start_of(pid_t pid)
 {
 	AUTO_ARENA struct arena arena = {0};

@@ -1,4 +1,4 @@
-/* A set can outlive the processes that it is for, and their numbers can go to others. */
+/* A set can outlive the processes that it is for, and their pids can be reused. */
 #pragma once
 
 #include "engine/engine.h"

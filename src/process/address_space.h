@@ -26,7 +26,7 @@ struct address_spaces {
 
 /* Changes may arrive in any order. */
 void spaces_note(struct address_spaces *spaces, pid_t pid, const struct space_change *change);
-/* Takes what the process has mapped now, and is news, as having been there since that time. */
+/* Records the process's current mappings that are not yet known, as present since that time. */
 void spaces_snapshot(struct address_spaces *spaces, pid_t pid, uint64_t since);
 /* Drops the processes that exited before `time`. */
 void spaces_forget(struct address_spaces *spaces, uint64_t time);

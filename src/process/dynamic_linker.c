@@ -21,8 +21,7 @@ static bool is_musl_name(const char *name)
 	return false;
 }
 
-/* Alpine's file has the linker's name. Elsewhere that is a link to libc.so, a name that no glibc
- * has. */
+/* On Alpine, musl's file has the linker's name. Elsewhere it is libc.so, which glibc's never is. */
 bool is_part_of_musl(const char *name, const struct binary *binary)
 {
 	const char *file_name = file_name_of(binary->path);

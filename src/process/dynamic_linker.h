@@ -1,5 +1,4 @@
-/* What the dynamic linkers of glibc and musl load for a program, and in which order they search it.
- */
+/* What the dynamic linkers of glibc and musl load for a program, and their search order. */
 #pragma once
 
 #include "process/files.h"

@@ -106,7 +106,9 @@ void files_add_versions(struct files *files, const struct binary *binary, binary
 	}
 }
 
-/* Without links, as /proc/PID/maps has it. Only the directory need still exist. */
+/*
+ * The path with symbolic links resolved, as /proc/PID/maps has it. Only the directory need exist.
+ */
 static const char *resolved_path(struct arena *arena, const char *root, const char *path)
 {
 	const char *name = file_name_of(path), *directory;

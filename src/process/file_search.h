@@ -1,5 +1,4 @@
-/* Finds the files that a path, or a short name such as "libc", stands for, as the traced process
- * would. */
+/* Finds the files that a path or a short name such as "libc" means to the traced process. */
 #pragma once
 
 #include "process/files.h"

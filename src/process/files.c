@@ -100,7 +100,7 @@ static struct binary *open_if_mapped(struct files *files, const char *root,
 	return binary && fits_mapping(&binary->status, mapping) ? binary : NULL;
 }
 
-/* NULL if two would fit. */
+/* Finds an open file by the path that it once had. NULL if two would fit. */
 static struct binary *find_by_former_path(struct files *files, const struct mapping *mapping)
 {
 	struct binary *found = NULL;
@@ -130,7 +130,7 @@ struct binary *files_open_mapping(struct files *files, pid_t pid, const struct m
 			binary->unreached_user = pid;
 		return binary;
 	}
-	/* That takes a privilege, and a process that is still there. */
+	/* /proc/PID/map_files needs a privilege and a live process, so fall back on the path. */
 	return open_if_mapped(files, root, mapping)
 		       ?: find_by_former_path(files, mapping) ?: open_if_mapped(files, "", mapping);
 }

@@ -9,7 +9,7 @@
 
 #define PROC_PATH_MAX 80
 
-/* The devices that btrfs and overlayfs make up have the major number 0. */
+/* btrfs and overlayfs make up devices, with the major number 0, that no mapping shows. */
 bool fits_mapping(const struct stat *file, const struct mapping *mapping)
 {
 	return file->st_ino == mapping->inode &&

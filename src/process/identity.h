@@ -14,7 +14,10 @@ static inline bool is_same_inode(const struct stat *left, const struct stat *rig
 	return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
 }
 
-/* Whether the numbers allow it to be the file. Only equal devices prove it. */
+/*
+ * Whether the inode and the device allow the mapping to be of the file. Only equal devices prove
+ * it.
+ */
 bool fits_mapping(const struct stat *file, const struct mapping *mapping);
 /* Whether that is the open file's path, or was until its removal. */
 bool has_path(int fd, const char *path);

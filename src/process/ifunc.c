@@ -20,7 +20,7 @@ struct picking {
 	struct implementations found;
 };
 
-/* A slot that is not bound yet points into the PLT, and a table of strings is no code. */
+/* A GOT entry that is not bound yet points into the PLT, and a table of strings is no code. */
 static bool starts_function(struct binary *binary, uint64_t address)
 {
 	struct extent extent;
@@ -107,7 +107,7 @@ static bool ask_process(struct picking *picking, pid_t pid)
 	return false;
 }
 
-/* This variable hides features of the processor from the resolvers. */
+/* GLIBC_TUNABLES can hide features of the processor from the IFUNC resolvers. */
 static bool has_own_tunables(pid_t pid)
 {
 	AUTO_ARENA struct arena arena = {0};
@@ -139,7 +139,7 @@ static int find_own_copy(struct dl_phdr_info *object, size_t size, void *context
 	       (picked && add_address(picking, (uintptr_t)picked - object->dlpi_addr));
 }
 
-/* bprobe has the C library loaded too, on the same processor. */
+/* Looks at the pick in bprobe's own copy of the library, which runs on the same processor. */
 static bool ask_self(struct picking *picking)
 {
 	return dl_iterate_phdr(find_own_copy, picking);

@@ -1,5 +1,4 @@
-/* /etc/ld.so.cache, in the format that glibc has written since 2.32, and after the old one before.
- */
+/* /etc/ld.so.cache in glibc's new format, which before 2.32 follows the old one in the file. */
 #include "process/linker_cache.h"
 
 #include "arch/arch.h"

@@ -28,7 +28,7 @@ pid_vec process_threads(struct arena *arena, pid_t pid);
 pid_t process_of_thread(pid_t tid);
 /* A thread that has not exited: the first, unless it left the others behind. */
 pid_t process_live_thread(pid_t pid);
-/* Whether it has such a thread. */
+/* Whether the process has a thread that has not exited. */
 bool process_is_running(pid_t pid);
 /* The kernel is ending its threads, as it does when one of them exits for all, or calls exec. */
 bool process_is_losing_threads(pid_t pid);
@@ -40,7 +40,7 @@ const char *task_stat_field(struct arena *arena, pid_t tid, int number);
 pid_vec numbered_entries(struct arena *arena, const char *directory);
 /* The processes, and all that descend from them now. */
 pid_vec process_tree(struct arena *arena, const pid_vec *roots);
-/* Those whose parent it is. */
+/* The direct children of the process. */
 pid_vec process_children(struct arena *arena, pid_t pid);
 /* A variable of the environment that it started with, or NULL. */
 const char *process_variable(struct arena *arena, pid_t pid, const char *name);

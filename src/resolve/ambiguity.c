@@ -112,7 +112,7 @@ static FALLIBLE resolve_either(struct resolver *resolver, struct model *model,
 	if (!kernel_error && is_function && !same(kernel_form->place.name, short_form->place.name))
 		notify(resolver->notices, "'%s' is taken as the event's name; the probe is on %s",
 		       short_form->place.name, reading->sites.items[0]->function);
-	/* The place was found, so that reading was right and its error stands alone. */
+	/* The place was found, so this reading was the right one, and only its error is shown. */
 	if (!kernel_error || reading->aggregations)
 		return take_error(&kernel_error);
 	short_error = resolve_reading(resolver, model, short_form, reading);

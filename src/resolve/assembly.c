@@ -140,7 +140,7 @@ static FALLIBLE check_duplicate(struct assembly *assembly, const struct site *si
 	return NULL;
 }
 
-/* The events of a glob share a table, as long as their rows are alike. */
+/* The events of a glob share an aggregation, as long as their rows are alike. */
 static struct aggregation *aggregation_for(struct assembly *assembly, const struct site *site,
 					   const struct aggregation *own)
 {
@@ -271,7 +271,9 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 			*table_name_slot(resolver->arena, &assembly.in_use, named->event) = line;
 		vec_push(resolver->arena, &waiting, line);
 	}
-	/* In order, but a `since` waits for its mark. If none can go, the first says what it lacks.
+	/*
+	 * Take the specs in order, but a `since` waits for its mark. If none is ready, the first
+	 * reports what it lacks.
 	 */
 	while (waiting.count) {
 		size_t next = 0;

@@ -19,7 +19,7 @@ static FALLIBLE parse(struct arena *arena, const char *text, struct spec **spec)
 	return error_in_source(spec_parse(arena, text, FORM_SHORT, *spec), text, NULL);
 }
 
-/* Of a return's probes, the entry keeps those that tell a turn of a loop from a call. */
+/* Makes the site an entry. It keeps only the waypoints that tell a turn of a loop from a call. */
 static void make_entry(struct arena *arena, struct site *site)
 {
 	waypoint_vec all = site->placement.waypoints;
@@ -88,8 +88,7 @@ static struct spec *spec_of_return(struct resolver *resolver, const struct site 
 		add_register(arena, spec, "returned", REGISTER_RESULT);
 	if (!keep)
 		return spec;
-	/* (!!(CONDITION)): a field and no filter, since the root's return always has to end its
-	 * tree. */
+	/* (!!(CONDITION)) is a field, not a filter: the root's return must always end its tree. */
 	for (int negations = 0; negations < 2; negations++)
 		keep = NODE(arena, spec, .kind = NODE_UNARY, .operation = OPERATION_NOT,
 			    .left = keep);
@@ -161,7 +160,9 @@ static bool has_target(const char *pattern)
 	return false;
 }
 
-/* A bare pattern is looked for in the root's file. A callee that was not asked for may be left out.
+/*
+ * A bare pattern is looked for in the root's file. A callee that the user did not choose may be
+ * left out.
  */
 static FALLIBLE add_calls(struct building *building, const char *pattern, bool is_chosen)
 {

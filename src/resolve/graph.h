@@ -12,11 +12,11 @@ struct graph_request {
 	bool has_condition;
 };
 
-/* A record has the fields `sp`, in the kernel `preempt`, and at a return perhaps `ret` and `keep`.
+/*
+ * A record has the fields `sp`, `preempt` in the kernel, and at a return perhaps `ret` and `keep`.
  */
 FALLIBLE resolve_graph(struct resolver *resolver, struct graph_request *request,
 		       struct model *model);
 
-/* The functions that the site's function calls or jumps to directly, within its file or the kernel.
- */
+/* The functions that the site's function directly calls or jumps to, in its file or the kernel. */
 FALLIBLE find_callees(struct resolver *resolver, const struct site *site, string_vec *names);

@@ -18,7 +18,7 @@ enum display_kind {
 	DISPLAY_STRUCT,
 };
 
-/* Its value is made up of those of its children. */
+/* Whether the value is made up of its children's values. */
 static inline bool is_composite(enum display_kind kind)
 {
 	switch (kind) {
@@ -108,15 +108,16 @@ struct displacement {
 	uint32_t stack;
 };
 
-/* An instruction that `ret` probes beside the entry. bpf/vm/waypoint.h says how they work together.
- */
+/* An instruction that `ret` probes beside the entry. bpf/vm/waypoint.h explains the scheme. */
 struct waypoint {
 	enum waypoint_kind kind;
 	struct binary *binary;
 	uint64_t address, file_offset;
 	uint64_t resume; /* in a caller: where its call returns to */
-	/* These see the registers as they are at the instruction. NULL is always for the one, and
-	 * never for the other. */
+	/*
+	 * These see the registers as they are at the instruction. A NULL `is_taken` means always,
+	 * and a NULL `stays` means never.
+	 */
 	const struct expr *is_taken, *stays;
 	bool is_through_got;
 	bool can_end_fork; /* a return of the function's own, which a child can reach first */
@@ -126,9 +127,7 @@ typedef VEC(struct waypoint) waypoint_vec;
 
 enum return_method {
 	RETURN_BY_KERNEL,      /* a kretprobe or a uretprobe, if it is a return at all */
-	RETURN_BY_FIRST_EXITS, /* `ret` as the first release compiled it; see
-				* resolve/place/first_exits.h
-				*/
+	RETURN_BY_FIRST_EXITS, /* the first release's `ret`; see place/first_exits.h */
 	RETURN_BY_WAYPOINTS,
 };
 
@@ -248,7 +247,7 @@ static inline size_t mark_index(const struct model *model, const struct mark *ma
 	return index;
 }
 
-/* An entry can have them too, against a loop. */
+/* An entry site can have waypoints too, to tell a loop from a call. */
 static inline bool has_waypoints(const struct site *site)
 {
 	return site->placement.return_method || site->placement.waypoints.count;

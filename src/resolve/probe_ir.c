@@ -144,7 +144,7 @@ struct bprobe_error *resolve_ir(struct resolver *resolver, struct model *model, 
 	TRY(resolve_once(&evaluation, model, aggregation));
 	if (!evaluation.needs_raw_arguments)
 		return NULL;
-	/* That changes where the format's fields come from. */
+	/* Raw arguments change where the format's fields come from, so resolve again. */
 	site->placement.is_raw = true;
 	evaluation = (struct evaluation){
 		.resolver = resolver, .arena = resolver->arena, .spec = site->spec, .site = site};

@@ -58,7 +58,7 @@ struct bprobe_error *find_sites_again(struct resolver *resolver, const struct sp
 
 	TRY(spec_parse(resolver->arena, stored->text, stored->form, spec));
 	spec->place.target = target;
-	/* The user was told all of it when the spec was attached. */
+	/* Silence the notices, which the user saw when the spec was attached. */
 	resolver->notices = &(struct notices){0};
 	error = find_sites(&search);
 	resolver->notices = notices;

@@ -1,5 +1,4 @@
-/* What the hits of each kind of site are like. Other code asks for a trait, and not for the kind.
- */
+/* The traits of each kind of site. Other code asks for a trait, and not for the kind. */
 #pragma once
 
 #include "bpf/abi/config.h"

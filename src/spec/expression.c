@@ -31,7 +31,9 @@ static const struct binary {
 	{.spelling = "%", .operation = OPERATION_REMAINDER, .precedence = 10},
 };
 
-/* Later stages recurse over the tree, so a long chain counts as depth just as brackets do. */
+/*
+ * Later stages recurse over the tree, so a long chain of operators counts as depth, as brackets do.
+ */
 #define CHAIN_MAX 1024
 
 static FALLIBLE too_deep(const struct cursor *cursor)

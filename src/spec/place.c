@@ -230,7 +230,7 @@ static FALLIBLE parse_code_place(const struct cursor *cursor, struct span span, 
 	return parse_function(*cursor, last, place);
 }
 
-/* [[TARGET:]FAMILY:]NAME. A USDT probe's provider can be left out after a path. */
+/* [[TARGET:]CATEGORY:]NAME. A USDT probe's provider can be left out after a path. */
 static FALLIBLE parse_static_place(const struct cursor *cursor, struct span span,
 				   struct place *place)
 {

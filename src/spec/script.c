@@ -16,8 +16,7 @@ static FALLIBLE parse_removal(struct cursor *cursor, struct removal *removal, st
 {
 	const char *word, *slash;
 
-	/* After the ! of dynamic_events, the kind of probe makes no difference, as in the kernel.
-	 */
+	/* After dynamic_events' "!", the kind of probe is ignored, as in the kernel. */
 	cursor->at += strcspn(rest(cursor), ": \t\r\n#");
 	if (!accept_text(cursor, ":"))
 		return error_hint(expected(cursor, "a colon and the event to take back"),
@@ -148,7 +147,7 @@ static bool is_odd_space(uint32_t code_point)
 	       code_point == 0x202f || code_point == 0x3000;
 }
 
-/* Names can hold any character, so one of these would pass for a part of a name. */
+/* Names can hold any character, so an unusual Unicode space would pass for part of a name. */
 static FALLIBLE refuse_odd_spaces(const char *text)
 {
 	for (size_t at = 0, length = strcspn(text, "#\"'"); at < length; at++) {
@@ -192,7 +191,7 @@ struct bprobe_error *script_add_file(struct script *script, const char *text, si
 		return error_hint(error_input("%s is not UTF-8 text: it holds NUL bytes", path),
 				  "if it is UTF-16, save it again as UTF-8");
 	while (*text) {
-		/* Files that were joined have a mark at the start of each. */
+		/* Files that were concatenated have a byte order mark at the start of each. */
 		const char *line = starts_with(text, BYTE_ORDER_MARK) ? text + 3 : text;
 		size_t size = strcspn(line, "\r\n");
 

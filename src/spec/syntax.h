@@ -102,7 +102,7 @@ enum style {
 	STYLE_FUNCTION, /* $func */
 };
 
-/* It shows a fixed number of bits, and not data that they lead to. */
+/* Whether the style shows a fixed number of bits, and not data that they point to. */
 static inline bool is_number_style(enum style style)
 {
 	switch (style) {
@@ -179,7 +179,7 @@ enum place_kind {
 	PLACE_TRACEPOINT,
 };
 
-/* The user chose the instruction, and not the program's author. */
+/* Whether the user chose the instruction, and not the program's author. */
 static inline bool names_code(enum place_kind kind)
 {
 	switch (kind) {
@@ -271,7 +271,7 @@ FALLIBLE spec_parse(struct arena *arena, const char *text, enum head_form form, 
 const char *spec_body(struct arena *arena, const struct spec *spec);
 /* A place on its own, as `lines` and `vars` take it. */
 FALLIBLE place_parse_text(struct arena *arena, const char *text, struct place *place);
-/* By its suffix. */
+/* Judges by the name's suffix. */
 bool is_source_file(const char *name);
 /* "sum(size) by ustack" */
 FALLIBLE aggregation_parse_text(struct arena *arena, const char *text,

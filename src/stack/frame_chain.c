@@ -8,7 +8,7 @@
 #include "stack/file_frames.h"
 #include "stack/locator.h"
 
-/* Code without rules, such as Go's and a JIT's, is taken to have one. */
+/* Code without unwind rules, such as Go's and a JIT's, is assumed to have a frame pointer. */
 static bool has_frame_pointer(const struct unwind_rule *rule)
 {
 	if (rule->kind != UNWIND_BY_RULE)

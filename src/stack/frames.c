@@ -6,7 +6,7 @@
 #include "stack/locator.h"
 #include "stack/own_frames.h"
 
-/* The first that knows an address names it. */
+/* The first source that knows an address names it. */
 static frame_source *const sources[] = {add_kernel_frames, add_file_frames, add_unnamed_frame};
 
 frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, struct stack stack)

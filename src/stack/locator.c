@@ -12,7 +12,7 @@ struct locator locator_for(const struct symbolizer *symbolizer, const struct ite
 	};
 }
 
-/* Most callers are in the file of their callee. */
+/* Caches the last mapping, since most callers are in the file of their callee. */
 const struct mapped_address *locate_address(struct locator *locator, uint64_t address)
 {
 	struct mapped_address *last = &locator->last;

@@ -7,7 +7,7 @@ static bool matches(const struct frame *frame, const char *glob)
 	return frame->function && glob_matches(glob, frame->function);
 }
 
-/* A program has no name if the kernel hides those, or listed its symbols before the load. */
+/* A BPF program has no name if the kernel hides those, or kallsyms was read before the load. */
 static bool may_be_program(const struct frame *frame)
 {
 	return !frame->function || same(frame->owner, "bpf");

@@ -51,8 +51,10 @@ static enum step follow_frame_pointer(struct unwinding *state)
 {
 	uint64_t frame = state->registers[DWARF_FRAME_POINTER];
 
-	/* The ABI's mark of the deepest frame. Only the dynamic loader's entry has no rule for
-	 * that. */
+	/*
+	 * A frame pointer of 0 is the ABI's mark of the outermost frame. Only the dynamic loader's
+	 * entry has no CFI rule for that.
+	 */
 	if (!frame &&
 	    state->start + state->size - state->registers[DWARF_STACK_POINTER] <= WORD_SIZE * 2)
 		return STEP_OUTERMOST;

@@ -1,7 +1,7 @@
 /*
  * The number under which a pinned set stores each value of an enum. The enums themselves are free
- * to change. A new value does not compile until it has a number in stored_codes.c, and a number
- * that has been released never changes its meaning.
+ * to change. A new value does not compile until it has a number in codes.c, and a number that has
+ * been released never changes its meaning.
  */
 #pragma once
 

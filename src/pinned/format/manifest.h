@@ -18,7 +18,7 @@ struct site_origin {
 	uint64_t device, inode, modified;
 };
 
-/* Its place in the list is its route. */
+/* A probe's index in the manifest's list is its route. */
 struct pinned_probe {
 	size_t site;
 	bool is_for_entry;
@@ -52,7 +52,7 @@ struct manifest {
 	uint32_t max_keys, max_string;
 };
 
-/* Stores it or reads it, as the archive does. */
+/* Stores the manifest or reads it, depending on the archive's direction. */
 void archive_manifest(struct archive *archive, struct manifest *manifest);
 void archive_model(struct archive *archive, struct model *model, struct compiled *compiled);
 

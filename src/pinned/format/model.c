@@ -1,4 +1,5 @@
-/* The part of a model that decodes its records. Expressions are left out: the plans stand for them.
+/*
+ * The part of a model that decodes its records. Expressions are left out: the plans replace them.
  */
 #include "pinned/format/manifest.h"
 
@@ -130,7 +131,7 @@ static void archive_event(struct archive *archive, struct model *model, struct e
 		vec_push(archive->arena, &event->aggregation->events, event);
 }
 
-/* It is not parsed again for reading, so a set does not depend on a later grammar. */
+/* The spec is not parsed again for reading, so a set does not depend on a later grammar. */
 static void archive_spec(struct archive *archive, struct site *site)
 {
 	struct spec spec = site->spec ? *site->spec : (struct spec){0};

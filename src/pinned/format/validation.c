@@ -62,7 +62,7 @@ static bool layout_is_valid(const struct layout *layout, bool is_key)
 	       layout->fixed_size <= FIXED_RECORD_MAX;
 }
 
-/* One that is read from a fetch, or at least takes its state from there. */
+/* Checks a display type that is read from a fetch, or at least takes its state from one. */
 static bool value_is_valid(const struct display_type *display, const struct placing *placing)
 {
 	const struct layout *layout = placing->layout;

@@ -248,7 +248,10 @@ static void enter_sequence(struct arena *arena, struct result *result, struct nu
 	limit_index(arena, index, value_number(arena, &sequence.length));
 }
 
-/* An index steps a pointer of C, a raw one, and one to numbers. Any other leads to its operand. */
+/*
+ * Whether an index follows the pointer first, as for a pointer to a slice. A C pointer, a raw one
+ * and one to numbers are stepped instead.
+ */
 static bool is_followed_by_index(const struct result *result)
 {
 	const struct type *type = result->value.type;

@@ -17,7 +17,7 @@ struct result result_of_number(const struct expr *expr, const struct type *type)
 void show_as(struct result *result, const struct field *field)
 {
 	result->field = field;
-	/* errno shows an int's error and a long's alike, so it does not say which this is. */
+	/* The errno style fits an int and a long alike, so it leaves the type unknown. */
 	result->is_untyped &= field->display.style == STYLE_ERRNO;
 }
 
@@ -294,7 +294,7 @@ static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *
 	return error_at(node->span, "CPUS{} goes on the right of ==, != or &");
 }
 
-/* A field that uses the one before it twice doubles in size, however short its text. */
+/* Limits an expression's size: a field that uses the previous one twice doubles it. */
 struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *node,
 			      struct result *result)
 {

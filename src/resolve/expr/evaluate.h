@@ -13,8 +13,7 @@ struct result {
 	const struct field *field; /* how it is shown, where that is already settled */
 	const struct expr *length; /* of an array whose size only the hit knows */
 	enum address_space pointee_space;
-	bool is_from_entry; /* the value's expressions are for the function's entry, not for this
-			       hit */
+	bool is_from_entry; /* its expressions are for the function's entry, not this hit */
 	bool is_argument;   /* $argN, which :string may follow whatever its type */
 	bool is_untyped;    /* computed from a raw word, so that its sign is not known */
 	bool is_time;
@@ -42,7 +41,7 @@ struct evaluation {
 };
 
 FALLIBLE evaluate(struct evaluation *evaluation, const struct node *node, struct result *result);
-/* The same, where named fields come before variables. */
+/* Evaluates an expression, in which named fields come before variables. */
 FALLIBLE evaluate_expression(struct evaluation *evaluation, const struct node *node,
 			     struct result *result);
 /* For what is read at the entry of a return probe, which knows no fields and no mark. */

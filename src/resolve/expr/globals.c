@@ -29,7 +29,7 @@ static const struct symbol *export_holding(struct binary *library, uint64_t addr
 	return NULL;
 }
 
-/* By a copy relocation, or by a definition of its own. */
+/* The program that has its own copy of the variable, by a copy relocation or a definition. */
 static const struct binary *program_with_copy(struct files *files, struct binary *library,
 					      const char *name)
 {

@@ -200,7 +200,7 @@ static void calculate(struct arena *arena, enum operation operation, const struc
 
 	if (add_pointers(arena, alu, pair, result))
 		return;
-	/* Each signed form follows its unsigned one. */
+	/* In enum alu, each signed operator follows its unsigned one. */
 	if (is_signed && (alu == ALU_DIVIDE || alu == ALU_REMAINDER || alu == ALU_SHIFT_RIGHT))
 		alu++;
 	*result =
@@ -376,7 +376,9 @@ struct bprobe_error *evaluate_operator(struct evaluation *evaluation, const stru
 
 	if (node->kind == NODE_UNARY)
 		return evaluate_unary(evaluation, node, result);
-	/* Not on the stack: a long chain of operators recurses as deep as it is long. */
+	/*
+	 * The pair is not on the stack: a long chain of operators recurses as deep as it is long.
+	 */
 	pair = NEW_ARRAY(evaluation->arena, struct pair, 1);
 	TRY(evaluate_operands(evaluation, node, pair, &test));
 	if (test) {

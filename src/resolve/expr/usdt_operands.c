@@ -5,7 +5,10 @@
 #include "elf/symtab.h"
 #include "elf/usdt.h"
 
-/* A library reaches its exports through the GOT. Once stripped, it has lost the namesake meant. */
+/*
+ * Whether the note may mean a stripped static of this name. A library would have reached the
+ * exported symbol through the GOT.
+ */
 static bool hides_stripped_static(struct binary *binary, const struct symbol *symbol)
 {
 	vec_each(each, binary_symbols(binary))

@@ -145,7 +145,7 @@ static bool find_among(const variable_vec *variables, const char *name, struct v
 	return false;
 }
 
-/* At a return, only a static is still there. */
+/* At a return, only a static local still exists. */
 static bool find_local(struct arena *arena, const struct site *site, const struct point *point,
 		       const char *name, struct value *value)
 {
@@ -156,7 +156,7 @@ static bool find_local(struct arena *arena, const struct site *site, const struc
 	return true;
 }
 
-/* Most of what a module declares is the kernel's own. */
+/* Falls back on the kernel's image, since most of what a module declares is the kernel's. */
 static bool find_global(struct resolver *resolver, const struct site *site, const char *name,
 			struct value *value)
 {

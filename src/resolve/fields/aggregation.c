@@ -54,7 +54,7 @@ static size_t share_accumulator(struct evaluation *evaluation, struct aggregatio
 {
 	expr_vec *values = &evaluation->site->ir.accumulator_values;
 
-	/* A value that is missing or constant at one site is not so at all of them. */
+	/* Never share a missing or constant value's accumulator: it can differ at other sites. */
 	for (size_t index = 0; index < values->count && syntax->kind != AGGREGATE_LHIST; index++)
 		if (aggregation->accumulators.items[index].kind == accumulator.kind && value &&
 		    !IS_ONE_OF(value->kind, EXPR_CONSTANT, EXPR_UNAVAILABLE) &&
@@ -81,7 +81,7 @@ static enum accumulator_kind accumulator_kind_of(enum aggregate_kind kind)
 	return kinds[kind];
 }
 
-/* Results are often negative. Arguments that are worth summing up, such as sizes, seldom are. */
+/* Return values are often negative. Arguments worth summing, such as sizes, seldom are. */
 static bool is_result(const struct site *site, const struct expr *expr)
 {
 	return site->is_return && expr->kind == EXPR_CONTEXT && expr->number == REGISTER_RESULT;
@@ -143,8 +143,7 @@ struct bprobe_error *resolve_aggregation(struct evaluation *evaluation,
 		.aggregates = {.items = NEW_ARRAY(evaluation->arena, struct aggregate, count),
 			       .count = count,
 			       .capacity = count}};
-	/* The accumulators with buckets go first: BPF makes room for those before it adds anything.
-	 */
+	/* Accumulators with buckets go first: BPF makes their room before it adds anything. */
 	for (int with_buckets = 1; with_buckets >= 0; with_buckets--)
 		for (size_t index = 0; index < count; index++)
 			if (has_buckets(accumulator_kind_of(

@@ -269,8 +269,7 @@ static FALLIBLE capture_number(const struct capturing *state)
 	TRY(number_display(state, value.type, display));
 	if (suffix->style == STYLE_FLOAT && type_is(value.type, TYPE_FLOAT))
 		return capture_declared(arena, &value, state->field);
-	/* tracefs goes by the bits that are there; bprobe's own forms convert the declared value.
-	 */
+	/* tracefs reinterprets the raw bits; bprobe's own forms convert the declared value. */
 	if (is_reinterpreted(state))
 		value.type = type_integer(display->bits / 8, false);
 	else if (state->evaluation->as_kernel_does && !value.bits)
@@ -285,7 +284,7 @@ static FALLIBLE capture_number(const struct capturing *state)
 	return NULL;
 }
 
-/* A pointer is never an address or a float itself, so those types mean what it points to. */
+/* A pointer is never an IP address or a float itself, so those types mean what it points to. */
 static bool is_read_from_memory(const struct capturing *state)
 {
 	enum style style = state->suffix->style;

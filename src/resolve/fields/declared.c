@@ -77,7 +77,7 @@ struct member_list {
 	member_vec members;
 };
 
-/* C++ gives one a byte, and in a std::unique_ptr its name would hide the pointer's. */
+/* C++ gives an empty class a byte, and in a std::unique_ptr its name would hide the pointer's. */
 static bool is_empty_class(const struct type *type)
 {
 	return type_is(type, TYPE_STRUCT) && language_of_type(type)->has_empty_classes &&
@@ -110,7 +110,7 @@ static bool collect_member(const struct member *member, void *context)
 	return false;
 }
 
-/* Those of anonymous members count as the struct's own, as they do in C. */
+/* The members of anonymous members count as the struct's own, as they do in C. */
 static member_vec shown_members(struct arena *arena, const struct type *type)
 {
 	struct member_list list = {.arena = arena};

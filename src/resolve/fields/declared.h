@@ -3,7 +3,7 @@
 
 #include "resolve/model.h"
 
-/* By its declared type alone. */
+/* Captures a value by its declared type alone. */
 FALLIBLE capture_declared(struct arena *arena, const struct value *value, struct field *field);
 /* The text of a Go, Rust or C++ string. */
 struct fetch string_fetch(struct arena *arena, const struct value *value);

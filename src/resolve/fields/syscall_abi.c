@@ -2,7 +2,7 @@
 
 #include "resolve/fields/declared.h"
 
-/* The kernel notes this for each call, since a 64-bit process can make 32-bit calls too. */
+/* The kernel notes the ABI for each call, since a 64-bit process can make 32-bit calls too. */
 static const struct expr *is_in_compat_call(struct evaluation *evaluation)
 {
 	struct arena *arena = evaluation->arena;

@@ -9,7 +9,7 @@
 #include "elf/symtab.h"
 #include "process/mapped_files.h"
 
-/* Each of them is slowed down, whatever it calls. */
+/* The most calls through pointers to probe. Each is slowed down, whatever it calls. */
 #define POINTER_CALLERS_MAX 32
 #define SEARCHED_CODE_MAX (256 << 10)
 #define TAIL_CALLERS_MAX 1024
@@ -136,7 +136,7 @@ static void add_call(struct search *search, const struct disassembly *code,
 	uint64_t resume = call->address + call->length;
 	size_t earlier = found->waypoints.count;
 
-	/* A call that ends its function is of one that does not return. */
+	/* A call that is its function's last instruction never returns. */
 	if (resume == code->extent.end || !is_new(search, code->binary, call->address, true))
 		return;
 	if (add_waypoint(search, WAYPOINT_CALL, code->binary, call->address, resume) &&
@@ -195,7 +195,7 @@ static void follow_references(struct search *search, struct binary *binary, stru
 	}
 }
 
-/* Those that get there by a short jump, or by running on. */
+/* Follows the neighbours that reach the lead by a short jump, or by falling through. */
 static void follow_neighbours(struct search *search, struct lead lead)
 {
 	uint64_t at = lead.extent.start - MIN(lead.extent.start, SHORT_JUMP_REACH);

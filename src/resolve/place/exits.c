@@ -21,7 +21,7 @@
 #define BINDING_COUNT_MAX 8
 /* Every call of a function behind the GOT runs a program for each site that follows it. */
 #define FOLLOWER_COUNT_MAX 8
-/* Each takes two probes. A glob has as many for each of its functions. */
+/* Each caller takes two probes, and a glob has this many for each of its functions. */
 #define CALLER_COUNT_MAX 4096
 #define CALLER_COUNT_UNDER_GLOB 32
 
@@ -103,7 +103,7 @@ static uint64_t first_probe_of(struct binary *binary, uint64_t function)
 	       (runtime ? runtime->repeated_prologue_size(binary_code(binary, function)) : 0);
 }
 
-/* Another function, which others can call too. */
+/* Adds a function that is jumped to, and that others can call too. */
 static struct part *add_callee(struct walk *walk, struct binary *binary, uint64_t address)
 {
 	struct part *part = part_at(walk, binary, address);
@@ -226,7 +226,8 @@ static bool can_fork(const struct disassembly *code)
 	return (calls || code->enters_kernel) && !code->switches_stacks;
 }
 
-/* Assembly can run on into the next function. No jump leaves a token then, so that has no arrival.
+/*
+ * Assembly can fall through into the next function. No jump leaves a token, so that has no arrival.
  */
 static void follow_end(struct walk *walk, const struct part *part)
 {

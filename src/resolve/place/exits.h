@@ -3,5 +3,5 @@
 
 #include "resolve/sites/search.h"
 
-/* It always finds a way, and says in the site which calls that does not cover. */
+/* Never fails, but notes in the site which calls the waypoints do not cover. */
 void find_waypoints(struct site_search *search, struct site *site);

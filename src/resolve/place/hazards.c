@@ -200,7 +200,7 @@ static const char *unavailable_reason_in(const struct expr *expr)
 		       : unavailable_reason_in(expr->left) ?: unavailable_reason_in(expr->right);
 }
 
-/* Unlike a variable, an operand is never optimised away, so nobody expects to lose one. */
+/* Unlike a variable, a USDT operand is never optimised away, so nobody expects to lose one. */
 static const char *unreadable_operand(const struct site *site)
 {
 	const struct probe_ir *ir = &site->ir;

@@ -49,7 +49,7 @@ const struct expr *leads_into(struct arena *arena, const struct expr *destinatio
 		part.end - part.start);
 }
 
-/* If it is, the file's build ID is at the same distance from there as it is in the file. */
+/* If the destination is in the file, the build ID lies at the same distance from it as on disk. */
 const struct expr *leads_to_file(struct arena *arena, const struct expr *destination,
 				 struct binary *binary, uint64_t address)
 {

@@ -10,7 +10,8 @@ const struct expr *jump_destination(struct arena *arena, const struct instructio
 /* Whether `destination` is in that part of the jump's own file. */
 const struct expr *leads_into(struct arena *arena, const struct expr *destination,
 			      struct extent part);
-/* Whether it is that address of another file, wherever that is loaded; NULL if that cannot be told.
+/*
+ * Whether `destination` is that address of another file, wherever it is loaded; NULL if unknowable.
  */
 const struct expr *leads_to_file(struct arena *arena, const struct expr *destination,
 				 struct binary *binary, uint64_t address);

@@ -16,7 +16,7 @@ struct move {
 	bool needs_emulation;
 };
 
-/* A table of a switch holds only places that have the same frame as its jump. */
+/* A switch's jump table holds only places that have the same frame as its jump. */
 static bool may_jump_into(struct binary *binary, const struct instruction *jump,
 			  struct displacement moved)
 {
@@ -116,7 +116,9 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 	struct usage usage;
 	struct displacement moved;
 
-	/* What is added to a pinned set later can need anything that a move gives up. */
+	/*
+	 * Never move a pinned set's probes: a later filter or spec can need what a move gives up.
+	 */
 	if (resolver->is_exact || resolver->mode.replaces_plans || !site->target.binary)
 		return;
 	if (site->target.usdt)
@@ -142,7 +144,7 @@ struct spot {
 	uint64_t address;
 };
 
-/* Of the sites at one address. */
+/* How far the sites at one address have moved, and whether they differ in that. */
 struct company {
 	uint16_t distance;
 	bool disagrees;

@@ -6,9 +6,9 @@
 
 #include "resolve/resolver.h"
 
-/* Where the first instruction cannot take a probe, or can run twice in a call. */
+/* Moves the probe if the first instruction cannot take one, or can run twice in a call. */
 void place_safely(struct site *site);
-/* To one that the kernel emulates, if all that the site's probe IR reads is still there. */
+/* Moves it to an instruction that the kernel emulates, if all that it reads is still there. */
 void place_cheaply(struct resolver *resolver, struct site *site);
 /* Takes back each such move that would let another site fire first. */
 void keep_sites_in_order(struct model *model);

@@ -3,7 +3,7 @@
 #include "kernel/tracefs.h"
 #include "resolve/place/usage.h"
 
-/* Each takes a load of its own. */
+/* Each fentry site needs its own program load. */
 #define TRAMPOLINE_SITES_MAX 8
 
 /* A trampoline saves the declared arguments only, and on 6.1 only their declared bytes. */
@@ -74,7 +74,7 @@ struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model 
 	if (!count ||
 	    (!is_forced && (count > TRAMPOLINE_SITES_MAX || resolver->via & VIA_KERNEL_ENTRIES)))
 		return NULL;
-	/* A task that is preempted in an fentry program shuts all others on its CPU out of that. */
+	/* A task that is preempted in an fentry program blocks that program on its CPU. */
 	if (!is_forced && kernel_is_preemptible())
 		return NULL;
 	vec_each(site, &model->sites)

@@ -3,6 +3,5 @@
 
 #include "resolve/resolver.h"
 
-/* Sets `fits_trampoline`. Fails only if that mechanism was demanded for a site that cannot have it.
- */
+/* Sets `fits_trampoline`. Fails only if --via demands fentry for a site that cannot have it. */
 FALLIBLE choose_trampolines(struct resolver *resolver, struct model *model);

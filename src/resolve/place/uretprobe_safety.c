@@ -8,7 +8,7 @@
 
 /* Well below the 64 returns that the kernel keeps pending. */
 #define CALL_DEPTH_MAX 16
-/* The C library's own handler for this one only makes a system call. */
+/* The C library's own handler for this signal only makes a system call. */
 #define SIGNAL_SETXID 33
 
 /*
@@ -178,7 +178,7 @@ static bool is_c_library(const struct binary *binary)
 	return same(name, "libc.so.6") || same(name, "libm.so.6") || starts_with(name, "ld-linux");
 }
 
-/* A name that the C library has too could be bound to that. */
+/* An import that the C library defines too could be bound to that definition. */
 static bool is_harmless_import(const binary_vec *files, const char *name)
 {
 	bool is_examined = false;

@@ -1,4 +1,4 @@
-/* What a probe IR takes from the machine, which decides how its site can be probed. */
+/* Which registers and stacks a probe IR reads, which decides how its site can be probed. */
 #pragma once
 
 #include "resolve/model.h"

@@ -95,7 +95,7 @@ static bool is_variant_of(struct arena *arena, const struct symbol *symbol,
 {
 	if (symbol->is_old_version)
 		return same(symbol->name, other->name);
-	/* Their symbols differ in one digit. */
+	/* The symbols of a constructor's variants differ in one digit. */
 	return is_mangled(other->name) && strlen(symbol->name) == strlen(other->name) &&
 	       same(source_signature(arena, symbol->name), source_signature(arena, other->name));
 }

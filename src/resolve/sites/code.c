@@ -39,7 +39,7 @@ static void list_mapped_functions(struct site_search *search)
 		error_discard(find_file_sites(search, *binary));
 }
 
-/* Its file has the names, even where it has no debug information. */
+/* An unloaded module's file has its symbols, even without debug information. */
 static struct binary *unloaded_module(struct resolver *resolver, const struct place *place)
 {
 	const char *module = module_of(resolver, place);

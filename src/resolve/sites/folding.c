@@ -60,7 +60,7 @@ struct sharers {
 	bool are_in_doubt;
 };
 
-/* A library's private names for what it exports need not resemble that. */
+/* A library's private aliases need not resemble the name that it exports. */
 static bool is_private_alias(const struct symbol *symbol, const struct symbol *best_known)
 {
 	return *symbol->name == '_' && !is_mangled(symbol->name) && best_known->is_exported;

@@ -1,5 +1,4 @@
-/* Kernel sites that come from a vmlinux or a module's file, not from the running kernel's symbols.
- */
+/* Kernel sites that come from a vmlinux or a module's file, not from kallsyms. */
 #include "resolve/sites/kernel_image.h"
 
 #include <inttypes.h>

@@ -3,6 +3,6 @@
 
 #include "resolve/sites/search.h"
 
-/* Once for each module. */
+/* Tells the user, once for each module, that its probes wait for it to load. */
 void announce_wait(struct resolver *resolver, const char *module, const char *remark);
 void note_shared_names(struct site_search *search, const symbol_vec *symbols, bool has_owners);

@@ -1,6 +1,7 @@
 /*
  * A probe cannot read the vector registers, but unoptimised code stores every parameter in its
- * frame. So a probe that asks for such a one waits for the prologue, unless it reads the machine.
+ * frame. So a probe that asks for such a parameter moves past the prologue, unless it also reads
+ * raw registers or the stack.
  */
 #pragma once
 

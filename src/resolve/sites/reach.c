@@ -176,8 +176,7 @@ static bool holds_process(const pid_vec *pids, pid_t wanted)
 	return false;
 }
 
-/* A worker runs its parent's program; the child of a wrapper has the file that the wrapper lacks.
- */
+/* A worker runs its parent's program, and a wrapper's child has the file that the wrapper lacks. */
 static bool may_do_the_work(struct files *files, const binary_vec *probed, pid_t child)
 {
 	binary_vec mapped;

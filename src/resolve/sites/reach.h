@@ -1,4 +1,4 @@
-/* Why the traced processes may never get to a site that can be probed well enough. */
+/* Warns when the traced processes may never reach a site, although it can be probed. */
 #pragma once
 
 #include "resolve/sites/search.h"

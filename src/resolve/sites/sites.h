@@ -3,5 +3,5 @@
 
 #include "resolve/sites/search.h"
 
-/* Finds at least one, or says why there is none. */
+/* Finds at least one site, or says why there is none. */
 FALLIBLE find_sites(struct site_search *search);

@@ -181,7 +181,9 @@ static bool has_site_named(const struct site_search *search, size_t count, const
 	return false;
 }
 
-/* Debug information that is there and cannot be used leaves copies out, which is worth a word. */
+/*
+ * Warns of debug information that exists but cannot be used, since inlined copies are then missed.
+ */
 static void report_unusable(const struct site_search *search, struct binary *binary)
 {
 	const struct debug_search *files = binary_debug_search(binary);

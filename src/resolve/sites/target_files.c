@@ -9,8 +9,7 @@
 
 bool defines_place(const struct site_search *search, struct binary *binary)
 {
-	/* A hint is not worth the search for a stripped file's debug file, which can be a download.
-	 */
+	/* A hint does not justify a search for a debug file, which can be a download. */
 	bool has_own =
 		binary->cache.has_symbols || binary_section(binary, ".symtab", &(GElf_Shdr){0});
 	const symbol_vec *symbols = has_own ? binary_symbols(binary) : binary_exports(binary);
@@ -85,7 +84,7 @@ static void add_file(struct site_search *search, struct binary *binary, file_fin
 		*absence = error;
 }
 
-/* A number means something only in the file that it was taken from. */
+/* An offset means something only in the file that it was taken from. */
 static void report_files_left(const struct site_search *search, const binary_vec *all)
 {
 	for (size_t index = 1; search->spec && index < all->count; index++)

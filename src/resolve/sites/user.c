@@ -40,7 +40,7 @@ static FALLIBLE check_instruction(struct site *site)
 	boundary = binary_boundary_at(site->target.binary, site->target.address, &instruction);
 	if (boundary == BOUNDARY_INSIDE)
 		return inside_instruction(site, instruction);
-	/* The assembler itself wrote down where these are. */
+	/* A USDT site needs no check, since the assembler itself recorded its address. */
 	site->match.is_unchecked = boundary == BOUNDARY_UNKNOWN && !site->target.usdt;
 	obstacle = uprobe_obstacle(code);
 	return obstacle ? error_input("%s cannot be probed: %s", site->label, obstacle) : NULL;
