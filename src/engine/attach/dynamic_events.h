@@ -2,7 +2,7 @@
  * Probes that only tracefs can make: kprobes with a maxactive or that wait for a module, and
  * uprobes that children inherit.
  *
- * A definition has no arguments and is never enabled, so it does nothing without a perf event. A
+ * A dynamic event has no arguments and is never enabled, so it does nothing without a perf event. A
  * kprobe's name follows from what it probes, so runs share it. The kernel refuses to delete one
  * that a run holds, and whoever comes last, or next after a kill, removes it.
  */
