@@ -26,7 +26,7 @@ struct link_info {
 	uint64_t words[6];
 };
 
-/* Where `missed` is among those words. The information grew to hold the second in 6.7. */
+/* The index of `missed` in link_info's words. Linux 6.7 extended the struct to hold the second. */
 #define KPROBE_MULTI_MISSED 2
 #define PERF_KPROBE_MISSED 4
 

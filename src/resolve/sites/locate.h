@@ -3,5 +3,5 @@
 
 #include "resolve/sites/search.h"
 
-/* Fills in a site at site->address of any kind of file. */
+/* Fills in a site at site->target.address of any kind of file. */
 FALLIBLE locate_file_site(struct site_search *search, struct binary *binary, struct site *site);
