@@ -135,18 +135,29 @@ static void add_symbol(struct arena *arena, symbol_vec *symbols, char *line)
 	vec_push(arena, symbols, symbol);
 }
 
+/*
+ * The gap after the kernel's last symbol, or after a module's last variable, is not that symbol's.
+ * It can hold code that was loaded later, such as bprobe's own programs.
+ */
+static bool reaches(const struct symbol *symbol, const struct symbol *next)
+{
+	if (next->address - symbol->address > SYMBOL_SIZE_MAX)
+		return false;
+	return same(symbol->owner ?: "", next->owner ?: "") ||
+	       (symbol->owner && symbol->kind == SYMBOL_FUNCTION);
+}
+
 void sort_and_measure(symbol_vec *symbols)
 {
-	uint64_t next = 0, size = 0;
+	const struct symbol *next = NULL;
 
 	symbols_sort(symbols);
 	for (size_t index = symbols->count; index-- > 0;) {
 		struct symbol *symbol = &symbols->items[index];
 
-		if (symbol->address != next)
-			size = next - symbol->address;
-		symbol->size = size <= SYMBOL_SIZE_MAX ? size : 0;
-		next = symbol->address;
+		if (index + 1 < symbols->count && symbol[1].address != symbol->address)
+			next = symbol + 1;
+		symbol->size = next && reaches(symbol, next) ? next->address - symbol->address : 0;
 	}
 }
 

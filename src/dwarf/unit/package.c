@@ -129,10 +129,10 @@ static section_vec sections_of(struct arena *arena, const struct package *packag
 	section_vec sections = {0};
 
 	for (size_t column = 0; column < package->header.columns; column++) {
-		size_t fetch = (size_t)(row - 1) * package->header.columns + column;
-		uint64_t offset = word_at(package->offsets, fetch);
+		size_t cell = (size_t)(row - 1) * package->header.columns + column;
+		uint64_t offset = word_at(package->offsets, cell);
 		uint32_t id = word_at(package->columns, column);
-		struct bytes whole, part = {.size = word_at(package->sizes, fetch)};
+		struct bytes whole, part = {.size = word_at(package->sizes, cell)};
 
 		if (id >= SECTION_ID_COUNT || !names[id] || !part.size)
 			continue;

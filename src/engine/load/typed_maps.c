@@ -121,7 +121,8 @@ static int key_type(const struct map_types *types, const struct site *site,
 
 static int row_type(const struct map_types *types, const struct aggregation *aggregation)
 {
-	int accumulator = btf__add_struct(types->btf, "tally", sizeof(struct accumulator_value)),
+	int accumulator =
+		    btf__add_struct(types->btf, "accumulator", sizeof(struct accumulator_value)),
 	    row;
 
 	add_member(types, "count", types->word, offsetof(struct accumulator_value, count));

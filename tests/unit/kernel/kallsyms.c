@@ -1,0 +1,33 @@
+#include "tests/unit/unit.h"
+
+#include "kernel/kallsyms.h"
+
+static const char *name_at(const symbol_vec *symbols, uint64_t address)
+{
+	const struct symbol *symbol = symbol_at(symbols, address);
+
+	return symbol ? symbol->name : "none";
+}
+
+/* KASLR can put the kernel's end within a few megabytes of the first module. */
+TEST(code_between_the_kernel_and_its_modules_has_no_name)
+{
+	AUTO_ARENA struct arena arena = {0};
+	char text[] = "ffffffffbfe00000 T vfs_read\n"
+		      "ffffffffbfe00400 T __init_scratch_end\n"
+		      "ffffffffc0600000 t nf_hook\t[nf]\n"
+		      "ffffffffc0601000 d nf_table\t[nf]\n"
+		      "ffffffffc0900000 t tun_open\t[tun]\n"
+		      "ffffffffc0902000 t veth_open\t[veth]\n";
+	symbol_vec symbols = parse_kallsyms(&arena, text);
+
+	sort_and_measure(&symbols);
+	assert_string_equal(name_at(&symbols, 0xffffffffbfe003ff), "vfs_read");
+	assert_string_equal(name_at(&symbols, 0xffffffffc0468363), "none");
+	assert_string_equal(name_at(&symbols, 0xffffffffc0600010), "nf_hook");
+	assert_string_equal(name_at(&symbols, 0xffffffffc0601000), "nf_table");
+	assert_string_equal(name_at(&symbols, 0xffffffffc0800000), "none");
+	assert_string_equal(name_at(&symbols, 0xffffffffc0900010), "tun_open");
+}
+
+RUN_TESTS(cmocka_unit_test(code_between_the_kernel_and_its_modules_has_no_name))
