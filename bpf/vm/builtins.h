@@ -21,41 +21,60 @@ GLOBAL_FUNCTION int is_under_cgroup(__u64 id)
 #define IS_BUILTIN(name)                                                                           \
 	(IN_SET(BUILT(LEAN_BUILTINS) & settings.builtins, name) && insn->builtin == (name))
 
-static __always_inline __u64 builtin_value(const struct run *run, insn_ref insn)
+/* These two return false for a builtin that they do not have. This one needs no kernel type. */
+static __always_inline bool builtin_of_hit(const struct run *run, insn_ref insn, __u64 *value)
 {
-	struct task_struct *task;
-
 	if (IS_BUILTIN(BUILTIN_TIME))
-		return run->vm->time;
-	if (IS_BUILTIN(BUILTIN_SITE))
-		return COOKIE_SITE(run->cookie);
-	if (IS_BUILTIN(BUILTIN_SITE_ADDRESS))
-		return site_address(run);
-	if (IS_BUILTIN(BUILTIN_CONTEXT_ADDRESS))
-		return (__u64)run->context;
-	if (IS_BUILTIN(BUILTIN_UID))
-		return (__u32)bpf_get_current_uid_gid();
-	if (IS_BUILTIN(BUILTIN_CPU))
-		return bpf_get_smp_processor_id();
-	if (IS_BUILTIN(BUILTIN_CGROUP))
-		return bpf_get_current_cgroup_id();
-	if (IS_BUILTIN(BUILTIN_UNDER_CGROUP))
-		return is_under_cgroup(insn->operand);
-	if (IS_BUILTIN(BUILTIN_PID))
-		return current_pid();
-	if (IS_LEAN)
-		return (__u32)bpf_get_current_pid_tgid();
+		*value = run->vm->time;
+	else if (IS_BUILTIN(BUILTIN_SITE))
+		*value = COOKIE_SITE(run->cookie);
+	else if (IS_BUILTIN(BUILTIN_SITE_ADDRESS))
+		*value = site_address(run);
+	else if (IS_BUILTIN(BUILTIN_CONTEXT_ADDRESS))
+		*value = (__u64)run->context;
+	else if (IS_BUILTIN(BUILTIN_UID))
+		*value = (__u32)bpf_get_current_uid_gid();
+	else if (IS_BUILTIN(BUILTIN_CPU))
+		*value = bpf_get_smp_processor_id();
+	else if (IS_BUILTIN(BUILTIN_CGROUP))
+		*value = bpf_get_current_cgroup_id();
+	else if (IS_BUILTIN(BUILTIN_UNDER_CGROUP))
+		*value = is_under_cgroup(insn->operand);
+	else if (IS_BUILTIN(BUILTIN_PID))
+		*value = current_pid();
+	else if (IS_LEAN && IS_BUILTIN(BUILTIN_TID))
+		*value = (__u32)bpf_get_current_pid_tgid();
+	else if (IS_BUILTIN(BUILTIN_TASK))
+		*value = bpf_get_current_task();
+	else
+		return false;
+	return true;
+}
 
-	task = bpf_get_current_task_btf();
+static __always_inline bool builtin_of_task(const struct run *run, insn_ref insn, __u64 *value)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
 	if (IS_BUILTIN(BUILTIN_TID))
-		return tid_of(task);
-	if (IS_BUILTIN(BUILTIN_PPID))
-		return pid_of(task->real_parent);
-	if (IS_BUILTIN(BUILTIN_EXEC_ID))
-		return pid_of(task) | exec_tag_of(run, insn);
-	if (IS_BUILTIN(BUILTIN_CALLER) && settings.hook == HOOK_EXIT)
-		return caller_address(run);
-	if (IS_BUILTIN(BUILTIN_COMM_ADDRESS))
-		return bpf_get_current_task() + bpf_core_field_offset(task->comm);
-	return bpf_get_current_task();
+		*value = tid_of(task);
+	else if (IS_BUILTIN(BUILTIN_PPID))
+		*value = pid_of(task->real_parent);
+	else if (IS_BUILTIN(BUILTIN_EXEC_ID))
+		*value = pid_of(task) | exec_tag_of(run, insn);
+	else if (IS_BUILTIN(BUILTIN_CALLER) && settings.hook == HOOK_EXIT)
+		*value = caller_address(run);
+	else if (IS_BUILTIN(BUILTIN_COMM_ADDRESS))
+		*value = bpf_get_current_task() + bpf_core_field_offset(task->comm);
+	else
+		return false;
+	return true;
+}
+
+static __always_inline void read_builtin(const struct run *run, insn_ref insn, __u64 vreg)
+{
+	__u64 value = 0;
+	bool is_known = builtin_of_hit(run, insn, &value) ||
+			(!IS_LEAN && builtin_of_task(run, insn, &value));
+
+	set_vreg(run->vm, vreg, value, is_known ? STATE_OK : STATE_UNAVAILABLE);
 }

@@ -137,7 +137,7 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 	else if (IS_OP(OP_CONSTANT))
 		set_vreg(vm, vreg, insn->operand, STATE_OK);
 	else if (IS_OP(OP_BUILTIN))
-		set_vreg(vm, vreg, builtin_value(run, insn), STATE_OK);
+		read_builtin(run, insn, vreg);
 	else if (IS_OP(OP_COMPUTE))
 		compute(vm, insn, vm->vreg[vreg_of(insn, 1)], vm->state[vreg_of(insn, 1)]);
 	else if (IS_OP(OP_UNAVAILABLE))

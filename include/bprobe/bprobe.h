@@ -37,8 +37,7 @@ int bprobe_error_code(const struct bprobe_error *error);
 char *bprobe_error_report(const struct bprobe_error *error);
 void bprobe_error_free(struct bprobe_error *error);
 
-/* Names and text come from traced programs. This makes one safe for a terminal; the caller frees
- * it. */
+/* Makes a name or a text from a traced program safe for a terminal. The caller frees it. */
 char *bprobe_escape(const char *text);
 
 enum bprobe_format {
@@ -162,7 +161,10 @@ bool bprobe_event_number(const struct bprobe_event *event, const char *field, ui
 bool bprobe_event_real(const struct bprobe_event *event, const char *field, double *number);
 /* As bprobe_list_field, for the fields that this very hit has. */
 bool bprobe_event_field(const struct bprobe_event *event, size_t index, struct bprobe_field *field);
-/* Any field as text, valid until the next call; NULL if there is none or it could not be read. */
+/*
+ * Any field as text, valid until the next call; NULL if there is none or it could not be read.
+ * The text is as the traced program had it, so pass it through bprobe_escape for a terminal.
+ */
 const char *bprobe_event_text(const struct bprobe_event *event, const char *field);
 
 /* The row is valid during the call. */
@@ -176,6 +178,8 @@ struct bprobe_error *bprobe_read_aggregates(struct bprobe_session *session,
 					    bprobe_row_handler *handler, void *context);
 
 const char *bprobe_row_event(const struct bprobe_row *row);
+/* As bprobe_list_field, for this row's event. */
+bool bprobe_row_field(const struct bprobe_row *row, size_t index, struct bprobe_field *field);
 /* As for an event's fields. */
 bool bprobe_row_key_number(const struct bprobe_row *row, const char *key, uint64_t *number);
 const char *bprobe_row_key_text(const struct bprobe_row *row, const char *key);
@@ -219,8 +223,7 @@ struct bprobe_counts {
 struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
 					struct bprobe_counts *counts);
 
-/* "overhead" if the setting "max-overhead" has removed the probes of that event, from 0; or NULL.
- */
+/* "overhead" if the setting "max-overhead" has removed that event's probes; else NULL. */
 const char *bprobe_stop_reason(const struct bprobe_session *session, size_t event);
 
 struct bprobe_output_options {

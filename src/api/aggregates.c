@@ -61,6 +61,11 @@ const char *bprobe_row_event(const struct bprobe_row *row)
 	return row->row->event->name;
 }
 
+bool bprobe_row_field(const struct bprobe_row *row, size_t index, struct bprobe_field *field)
+{
+	return bprobe_list_field(row->key.session, row->row->event->index, index, field);
+}
+
 bool bprobe_row_key_number(const struct bprobe_row *row, const char *key, uint64_t *number)
 {
 	return bprobe_event_number(&row->key, key, number);

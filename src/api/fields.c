@@ -10,14 +10,34 @@ static enum bprobe_type integer_type(bool is_signed)
 
 static enum bprobe_type type_of_number(const struct display_type *display)
 {
-	if (is_real(display))
-		return BPROBE_TYPE_REAL;
-	if (display->style == STYLE_FLOAT || (display->style == STYLE_HEX && display->bits <= 64))
-		return BPROBE_TYPE_UNSIGNED;
-	return display->bits <= 64 && IS_ONE_OF(display->style, STYLE_UNSIGNED, STYLE_SIGNED,
-						STYLE_BITFIELD, STYLE_BIG_ENDIAN)
-		       ? integer_type(display->is_signed)
-		       : BPROBE_TYPE_TEXT;
+	switch (display->style) {
+	case STYLE_FLOAT:
+		return is_real(display) ? BPROBE_TYPE_REAL : BPROBE_TYPE_UNSIGNED;
+	case STYLE_HEX:
+		return display->bits <= 64 ? BPROBE_TYPE_UNSIGNED : BPROBE_TYPE_TEXT;
+	case STYLE_UNSIGNED:
+	case STYLE_SIGNED:
+	case STYLE_BITFIELD:
+	case STYLE_BIG_ENDIAN:
+		return display->bits <= 64 ? integer_type(display->is_signed) : BPROBE_TYPE_TEXT;
+	case STYLE_CHAR:
+	case STYLE_SYMBOL:
+	case STYLE_SYMBOL_STRING:
+	case STYLE_ERRNO:
+	case STYLE_SYSCALL:
+	case STYLE_DEVICE:
+	case STYLE_ENUM:
+	case STYLE_IP4:
+	case STYLE_IP6:
+	case STYLE_STRING:
+	case STYLE_BYTES:
+	case STYLE_ARGV:
+	case STYLE_DENTRY:
+	case STYLE_FILE:
+	case STYLE_FUNCTION:
+		break;
+	}
+	return BPROBE_TYPE_TEXT;
 }
 
 static enum bprobe_type type_of_field(const struct display_type *display)

@@ -33,20 +33,27 @@ static const char *spec_of(struct arena *arena, const struct place *place, const
 				     ? as_word(arena, place->target ?: site->target.binary->path)
 				     : site->target.module;
 
-	if (site->target.tracepoint)
+	switch (place->kind) {
+	case PLACE_TRACEPOINT:
 		return arena_printf(arena, "t:%s", site->label);
-	if (site->target.usdt)
+	case PLACE_USDT:
 		return arena_printf(arena, "usdt:%s:%s:%s", target, site->target.usdt->provider,
 				    site->target.usdt->name);
+	case PLACE_FUNCTION:
+	case PLACE_ADDRESS:
+	case PLACE_LINE:
+	case PLACE_PATTERN:
+		break;
+	}
 	return arena_printf(arena, "%c:%s%s%s", place->is_return ? 'r' : 'p', target ?: "",
 			    target ? ":" : "", as_word(arena, pasteable_name(arena, site)));
 }
 
-static void put_details(struct resolver *resolver, struct buffer *details, struct site *site)
+static void put_details(struct resolver *resolver, struct buffer *details,
+			const struct place *place, struct site *site)
 {
-	const struct type *prototype = site->target.usdt || site->target.tracepoint
-					       ? NULL
-					       : site_prototype(resolver, site);
+	const struct type *prototype =
+		names_code(place->kind) ? site_prototype(resolver, site) : NULL;
 
 	if (prototype)
 		put_declaration(details, prototype, site->function);
@@ -127,7 +134,7 @@ struct bprobe_error *bprobe_list(struct bprobe_session *session, const char *pat
 			continue;
 		details.length = 0;
 		if (verbose)
-			put_details(&session->resolver, &details, entry->site);
+			put_details(&session->resolver, &details, &place, entry->site);
 		put_entry(&out, format, entry->spec, &details);
 	}
 	return write_buffer(fd, &out);

@@ -88,8 +88,7 @@ static struct probed_kinds kinds_of(const struct model *model)
 		kinds.has_returns |= site->is_return;
 		kinds.has_absent_module |=
 			site->target.is_deferred && !module_is_loaded(site->target.module);
-		kinds.has_symbols_alone |=
-			!site->target.usdt && !site->target.tracepoint && !site->match.point;
+		kinds.has_symbols_alone |= names_code(site->spec->place.kind) && !site->match.point;
 	}
 	return kinds;
 }

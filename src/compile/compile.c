@@ -171,8 +171,8 @@ static void emit_entry_key(struct emitter *emitter)
 	}
 	emit_expr(emitter, expr_builtin(arena, BUILTIN_TASK), 0);
 	emit_expr(emitter, expr_builtin(arena, BUILTIN_SITE), 1);
-	emit_expr(emitter,
-		  emitter->site->target.tracepoint ? expr_builtin(arena, BUILTIN_CPU) : frame, 2);
+	emit_expr(emitter, is_instruction(emitter->site) ? frame : expr_builtin(arena, BUILTIN_CPU),
+		  2);
 }
 
 static enum hook hook_of(const struct emitter *emitter)
@@ -357,7 +357,7 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 	/* A task can come into the scope during the call, as at an exec, so every entry is kept. */
 	if (entry_size)
 		emit_entry_key(&emitter);
-	if (entry_size && (site->is_return || site->target.tracepoint))
+	if (entry_size && (site->is_return || site->placement.is_raw))
 		emit_insn(&emitter, recall_insn(&emitter, needs));
 	emitter.has_ended = waypoint;
 	emitter.is_blind = waypoint && waypoint->kind == WAYPOINT_OPEN_JUMP;

@@ -179,7 +179,7 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 		insn.code = OP_UNAVAILABLE;
 		break;
 	case EXPR_CONTEXT:
-		if (!emitter->site->target.tracepoint) {
+		if (is_instruction(emitter->site)) {
 			emit_register(emitter, expr->number, vreg);
 			return;
 		}

@@ -132,7 +132,7 @@ void put_expr(struct buffer *out, const struct site *site, const struct expr *ex
 		put_format(out, "unavailable: %s", expr->name);
 		break;
 	case EXPR_CONTEXT:
-		if (site->target.tracepoint)
+		if (!is_instruction(site))
 			put_format(out, "$arg%" PRIu64, expr->number + 1);
 		else
 			put_format(out, "%%%s", register_name(expr->number));

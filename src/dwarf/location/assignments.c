@@ -75,8 +75,7 @@ static bool changes(struct scan *scan, const char *line)
 	return false;
 }
 
-/* Blanks the comments and the literals. `closer` ends the one that the line starts in, or is NULL.
- */
+/* Blanks comments and literals. `closer` ends the one that the line starts in, or is NULL. */
 static void keep_code(char *text, const char **closer)
 {
 	for (size_t length; *text; text += length) {

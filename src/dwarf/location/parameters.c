@@ -67,8 +67,7 @@ const struct type *point_prototype(const struct point *point)
 	const struct type *type = type_from(point->debug, &origin);
 	Dwarf_Die unit = die_unit(origin);
 
-	/* An assembler knows no parameters, and nor does a compiler that was asked for lines only.
-	 */
+	/* An assembler describes no parameters, and nor does a compiler under -g1. */
 	if (type->kind != TYPE_FUNCTION || dwarf_srclang(&unit) == DW_LANG_Mips_Assembler ||
 	    (!type_members(type)->count && type->target == &type_void && !is_go(origin) &&
 	     !die_flag(&origin, DW_AT_prototyped)))
@@ -237,8 +236,7 @@ variable_vec point_parameters(const struct point *point)
 					   ? locate(point, &concrete, at_entry)
 					   : value_unavailable(debug->arena, type_of(debug, each),
 							       "optimised away")});
-	/* Past the first statement, a parameter may have been assigned to without any instruction.
-	 */
+	/* Past the first statement, a parameter may have been assigned to with no instruction. */
 	if (point->starts_call && (at_entry || point->is_inlined) && is_c_or_cxx(copy))
 		place_passed(point, &parameters);
 	else if (at_entry && (point->starts_call || point->view <= 1))

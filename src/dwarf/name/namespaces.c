@@ -110,7 +110,7 @@ static bool is_in_same_module(const char *path)
 	return count <= 1;
 }
 
-struct viewpoint {
+struct lookup_origin {
 	const char *typed;
 	enum name_kind kind;
 	const char *function;	/* qualified in the usual way, and followed by colons */
@@ -126,7 +126,7 @@ static ssize_t rank_of(size_t depth, bool is_own)
 }
 
 /* Two names for one type, such as size_t and std::size_t, are no ambiguity. */
-static ssize_t rank_of_alias(const struct viewpoint *from, const struct alias *alias)
+static ssize_t rank_of_alias(const struct lookup_origin *from, const struct alias *alias)
 {
 	return rank_of(alias->depth, alias->kind == ALIAS_NOMINATED
 					     ? from->kind == NAME_OF_VALUE
@@ -137,7 +137,7 @@ static ssize_t rank_of_alias(const struct viewpoint *from, const struct alias *a
  * An inline or anonymous namespace lends its names to the one around it. From inside they hide that
  * one's, and a qualified name means the other way round.
  */
-static bool wins_tie(const struct viewpoint *from, const struct meaning *meaning)
+static bool wins_tie(const struct lookup_origin *from, const struct meaning *meaning)
 {
 	const char *full = meaning->names[SPELLING_FULL];
 	ssize_t length = omitted_from(full, from->typed);
@@ -147,7 +147,7 @@ static bool wins_tie(const struct viewpoint *from, const struct meaning *meaning
 }
 
 /* -1 for what cannot be seen from the function. */
-static ssize_t nearness(const struct viewpoint *from, const struct meaning *meaning,
+static ssize_t nearness(const struct lookup_origin *from, const struct meaning *meaning,
 			bool with_doubtful)
 {
 	ssize_t best = -1;
@@ -166,7 +166,7 @@ static ssize_t nearness(const struct viewpoint *from, const struct meaning *mean
 	return best;
 }
 
-static ssize_t best_nearness(const struct viewpoint *from, const meaning_vec *meanings,
+static ssize_t best_nearness(const struct lookup_origin *from, const meaning_vec *meanings,
 			     bool with_doubtful)
 {
 	ssize_t best = -1;
@@ -185,7 +185,7 @@ static bool fits_from_afar(const struct meaning *meaning, const char *typed)
 	return false;
 }
 
-static void add_far_meanings(struct collector *collector, const struct viewpoint *from,
+static void add_far_meanings(struct collector *collector, const struct lookup_origin *from,
 			     bool has_near)
 {
 	struct debug *debug = collector->search.debug;
@@ -200,7 +200,7 @@ static void add_far_meanings(struct collector *collector, const struct viewpoint
 }
 
 /* Keeps the nearest certain meaning, and any doubtful one that might hide it. */
-static meaning_vec choose(struct arena *arena, const struct viewpoint *from, const char *typed,
+static meaning_vec choose(struct arena *arena, const struct lookup_origin *from, const char *typed,
 			  const meaning_vec *found)
 {
 	bool has_near = best_nearness(from, found, true) >= 0;
@@ -230,7 +230,7 @@ static void add_unit_meanings(struct collector *collector, const struct point *n
 }
 
 /* Returns the scopes around the point's function. */
-static const char *look_from(const struct point *near, struct viewpoint *from)
+static const char *look_from(const struct point *near, struct lookup_origin *from)
 {
 	struct arena *arena = near->debug->arena;
 	struct scope_chain around;
@@ -255,12 +255,12 @@ meaning_vec meanings_at(struct debug *debug, const struct point *near, enum name
 						 .classes = typed},
 				      .kind = kind};
 	bool is_absolute = starts_with(typed, "::");
-	struct viewpoint from = {.typed = typed + (is_absolute ? 2 : 0),
-				 .kind = kind,
-				 .function = "",
-				 .all_scopes = "",
-				 .is_qualified = collector.search.name != typed,
-				 .is_rust = near && is_rust(near->function)};
+	struct lookup_origin from = {.typed = typed + (is_absolute ? 2 : 0),
+				     .kind = kind,
+				     .function = "",
+				     .all_scopes = "",
+				     .is_qualified = collector.search.name != typed,
+				     .is_rust = near && is_rust(near->function)};
 	const char *scopes;
 	ssize_t best;
 

@@ -48,25 +48,36 @@ static void load_only(struct bprobe *object, const struct bpf_program *chosen)
 		bpf_program__set_autoload(program, program == chosen);
 }
 
+static struct bpf_program *program_for(struct bprobe *object, enum hook hook)
+{
+	switch (hook) {
+	case HOOK_KPROBE:
+	case HOOK_KRETPROBE:
+		return object->progs.bprobe_kprobe;
+	case HOOK_UPROBE:
+	case HOOK_URETPROBE:
+	case HOOK_RESUME:
+	case HOOK_EXIT:
+		return object->progs.bprobe_uprobe;
+	case HOOK_TRACEPOINT:
+		return object->progs.bprobe_tp;
+	case HOOK_RAW_TRACEPOINT:
+		return object->progs.bprobe_raw_tp;
+	case HOOK_COUNT:
+		break;
+	}
+	__builtin_unreachable();
+}
+
 static struct bpf_program *choose_program(struct bprobe *object, enum hook hook, bool for_multi)
 {
-	struct bpf_program *const programs[] = {
-		[HOOK_KPROBE] = object->progs.bprobe_kprobe,
-		[HOOK_KRETPROBE] = object->progs.bprobe_kprobe,
-		[HOOK_UPROBE] = object->progs.bprobe_uprobe,
-		[HOOK_URETPROBE] = object->progs.bprobe_uprobe,
-		[HOOK_RESUME] = object->progs.bprobe_uprobe,
-		[HOOK_EXIT] = object->progs.bprobe_uprobe,
-		[HOOK_TRACEPOINT] = object->progs.bprobe_tp,
-		[HOOK_RAW_TRACEPOINT] = object->progs.bprobe_raw_tp,
-	};
+	struct bpf_program *program = program_for(object, hook);
 
-	load_only(object, programs[hook]);
+	load_only(object, program);
 	if (for_multi)
-		bpf_program__set_expected_attach_type(
-			programs[hook],
-			multi_attach_type(programs[hook] == object->progs.bprobe_uprobe));
-	return programs[hook];
+		bpf_program__set_expected_attach_type(program,
+						      multi_attach_type(is_user_hook(hook)));
+	return program;
 }
 
 static struct bpf_program *aim_trampoline(struct bprobe *object, const struct probe *probe)

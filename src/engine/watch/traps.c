@@ -46,24 +46,24 @@ static double time_of(void (*function)(void))
 	return (double)best / CALLS_IN_A_ROUND;
 }
 
+/* A uretprobe's trampoline costs another trap, or less. */
 static void set_uprobe_costs(struct trap_costs *costs, double breakpoint, double step)
 {
-	costs->by_hook[HOOK_UPROBE] = costs->by_hook[HOOK_RESUME] = costs->by_hook[HOOK_EXIT] =
-		breakpoint;
-	/* The trampoline of a uretprobe costs another trap, or less. */
-	costs->by_hook[HOOK_URETPROBE] = breakpoint;
+	for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+		if (is_user_hook(hook))
+			costs->by_hook[hook] = breakpoint;
 	costs->step = step;
 }
 
 struct trap_costs guess_trap_costs(void)
 {
-	double group = time_of(null_system_call);
-	struct trap_costs costs = {.by_hook = {[HOOK_KPROBE] = KERNEL_ENTRY_COST * group,
-					       [HOOK_KRETPROBE] = KERNEL_RETURN_COST * group,
-					       [HOOK_TRACEPOINT] = KERNEL_ENTRY_COST * group,
-					       [HOOK_RAW_TRACEPOINT] = KERNEL_ENTRY_COST * group}};
+	double unit = time_of(null_system_call);
+	struct trap_costs costs = {0};
 
-	set_uprobe_costs(&costs, UPROBE_COST_MAX * group, STEP_COST_MAX * group);
+	for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+		costs.by_hook[hook] =
+			(hook == HOOK_KRETPROBE ? KERNEL_RETURN_COST : KERNEL_ENTRY_COST) * unit;
+	set_uprobe_costs(&costs, UPROBE_COST_MAX * unit, STEP_COST_MAX * unit);
 	return costs;
 }
 

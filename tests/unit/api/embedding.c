@@ -43,7 +43,10 @@ static void note_row(void *out, const struct bprobe_row *row)
 	uint64_t count;
 	int64_t sum;
 	double mean;
+	struct bprobe_field field = {.size = sizeof(field)};
 
+	if (bprobe_row_field(row, 3, &field))
+		put_format(out, "last %s;", field.name);
 	if (bprobe_row_unsigned(row, "count", &count))
 		put_format(out, "count %llu;", (unsigned long long)count);
 	if (bprobe_row_signed(row, "sum", &sum) && !bprobe_row_unsigned(row, "sum", &count))
@@ -138,7 +141,7 @@ TEST(two_threads_each_run_a_session_from_their_own_loop)
 		assert_succeeds(run->error);
 		assert_string_equal(buffer_text(&run->events), "-100 0.25 'gift' -200 0.5 'gift' ");
 		assert_string_equal(buffer_text(&run->rows),
-				    "count 8;sum -36;avg 4.5;0..3 3;4..7 4;8..?0 1;");
+				    "last lhist;count 8;sum -36;avg 4.5;0..3 3;4..7 4;8..?0 1;");
 		assert_true(run->was_always_woken);
 		assert_true(run->kept_mask);
 		buffer_release(&run->events);
