@@ -30,10 +30,11 @@ $(BUILD)/fixtures/%: tests/fixtures/%.c $(FIXTURE_HEADERS)
 
 test: SUITES := unit native 6.1 6.12
 check: SUITES := unit native
+check: CHOICE := --quick
 test check:
 	@tools/setup test
 	@$(MAKE) $(IN_PARALLEL) SUITES='$(SUITES)' test-programs
-	@BUILD=$(BUILD) tools/run-tests $(SUITES)
+	@BUILD=$(BUILD) tools/run-tests $(CHOICE) $(SUITES)
 
 soak:
 	@tools/setup test

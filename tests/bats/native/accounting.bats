@@ -19,6 +19,7 @@ resume_reader() {
 	eventually has_ended reader
 }
 
+# bats test_tags=slow
 @test "a million events with a string reach a file, in order, with none lost" {
 	bprobe attach -o events "$STEP" -- "$PUPPET" step 1000000
 	assert_success
@@ -28,6 +29,7 @@ resume_reader() {
 	assert_output '1000000 0'
 }
 
+# bats test_tags=slow
 @test "with a stalled reader, delivered + lost = made" {
 	start_stalled --json
 	ask traced step 1000000
@@ -91,6 +93,7 @@ resume_reader() {
 	assert [ "$output" -lt 4000 ]
 }
 
+# bats test_tags=slow
 @test "racing marks are each taken whole, and under their own key" {
 	trace 'p:place '"$FIXTURES/harm/racing:place"' k=$arg1 turn=$arg2 => mark m($arg1)' \
 		"p:$FIXTURES/harm/racing:take"' since m($arg1) => count() by wrong=(m.k != $arg1 || m.turn % 4 != $arg1)' \

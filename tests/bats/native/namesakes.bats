@@ -129,6 +129,7 @@ write_twins() {
 	SOURCE
 }
 
+# bats test_tags=slow
 @test "a folded function has its own parameters, result and lines" {
 	local build
 	write_twins ''

@@ -21,6 +21,7 @@ same_when_exact() {
 	cmp moved.out exact.out
 }
 
+# bats test_tags=slow
 @test "every function of the C library gives the same calls and arguments, moved or not" {
 	local spec='p:libc:* %di %si %sp %ip $stack0'
 	bprobe explain --json "$spec"
@@ -59,6 +60,7 @@ print(str(ctypes.get_errno() == errno.EPROTO).lower())')
 	assert_json 'fields | map(.n)' '[range(40)]'
 }
 
+# bats test_tags=slow
 @test "many single probes show their progress on a terminal, and nowhere else" {
 	local command=("$BPROBE" attach --via uprobe 'p:libc:sig[a-r]*' 'p:libc:sigs*' 'p:libc:sigw*' -- true)
 	run script -qec "${command[*]@Q}" /dev/null

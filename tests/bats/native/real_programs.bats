@@ -48,6 +48,7 @@ except KeyError as error:
 	assert_json 'fields | last.ret, all(.latency > 0)' '1, true' 'summary[0].unknown' 0
 }
 
+# bats test_tags=slow
 @test "Redis serves commands and a script that fails" {
 	local redis=$FIXTURES/harm/redis
 	start server "$redis/redis-server" --port 0 --unixsocket "$PWD/socket" --save '' --enable-debug-command yes

@@ -8,6 +8,7 @@ PLAIN=$FIXTURES/harm/plain
 COMPILED='direct on_condition other_file to_ifunc even by_way_of'
 BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 
+# bats test_tags=slow
 @test "every way to end gives the program's own results, from three compilers' code" {
 	local program
 	for program in "$ENDINGS"{,-clang,-fixed}; do
@@ -120,6 +121,7 @@ assert_reason() {
 	done
 }
 
+# bats test_tags=slow
 @test "no function of Redis, libssl or libc is refused for how it returns, unless it returns twice" {
 	local file
 	for file in "$FIXTURES/harm/redis/redis-server" libssl libc; do

@@ -96,6 +96,7 @@ finish_both() {
 	done
 }
 
+# bats test_tags=slow
 @test "libraries are named before, between and after a JIT's 100,000 mappings" {
 	watch_landlord "p:$LANDLORD:called_back"' => count() by $ustack'
 	ask landlord visit "$ANN" 3

@@ -29,6 +29,7 @@ assert_traces() {
 	assert_traces "$PUPPET" "$BATS_FILE_TMPDIR/prefix/bin/bprobe"
 }
 
+# bats test_tags=slow
 @test "lintian passes the package, and its command traces" {
 	run lintian --allow-root --fail-on error,warning "$BATS_FILE_TMPDIR"/*.deb
 	assert_success

@@ -96,6 +96,7 @@ build() {
 	refuses predicate explain --format kernel 'p:./app:scale n if n > 1'
 }
 
+# bats test_tags=slow
 @test "vmlinux: every site of perf probe's is found, with the same offsets" {
 	needs_kernel_debug
 	run "$PYTHON" "$SOURCES/against_perf.py" "$BPROBE" "$VMLINUX" "$SOURCES/kernel_places.txt"

@@ -249,6 +249,7 @@ check() {
 	refuses "/proc/$target/root/usr/lib/debug/" explain -p "$target" "p:$PWD/inside/app:beat pulse"
 }
 
+# bats test_tags=slow
 @test "damaged files give an error or an answer, never a crash or a hang" {
 	build
 	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-150}"
@@ -256,6 +257,7 @@ check() {
 	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-150}"
 }
 
+# bats test_tags=slow
 @test "a damaged package or zstd section gives an error or an answer" {
 	build -gsplit-dwarf -gdwarf-4
 	dwp -e app
