@@ -17,6 +17,7 @@ WORKLOAD=$FIXTURES/workload
 		'summary[0] | [.hits, .delivered, .lost.table]' "[4 * $calls, 4 * $calls, 0]"
 }
 
+# bats test_tags=slow
 @test "random predicates and aggregates agree with a plain computation, under both drivers" {
 	local specs=${BPROBE_VM:+4} calls=${BPROBE_VM:+60} driver
 	for driver in frozen table; do

@@ -67,11 +67,16 @@ check_random() {
 	assert_success
 }
 
+# bats test_tags=slow
 @test "awkward values are exact: gcc -O0" { check_builds gcc -O0; }
+# bats test_tags=slow
 @test "awkward values are exact: gcc -O2" { check_builds gcc -O2; }
+# bats test_tags=slow
 @test "awkward values are exact: clang -O0" { check_builds clang -O0; }
+# bats test_tags=slow
 @test "awkward values are exact: clang -O2" { check_builds clang -O2; }
 
+# bats test_tags=slow
 @test "awkward values are exact after link-time optimisation, and with type units" {
 	for flags in '-flto' '-fdebug-types-section -gdwarf-4' '-fdebug-types-section -fno-asynchronous-unwind-tables'; do
 		# shellcheck disable=SC2086 # several flags
@@ -80,10 +85,12 @@ check_random() {
 	done
 }
 
+# bats test_tags=slow
 @test "random programs meet the targets for wrong values: gcc" {
 	check_random 1-8 'gcc -O0' 'gcc -O2' 'gcc -O3 -gdwarf-4' 'gcc -Os -flto'
 }
 
+# bats test_tags=slow
 @test "random programs meet the targets for wrong values: clang" {
 	check_random 1-8 'clang -O0' 'clang -O2' 'clang -Os -flto -fuse-ld=lld'
 }

@@ -19,6 +19,7 @@ assert_statuses() {
 	[ -z "$wrong" ] || fail "$wrong"
 }
 
+# bats test_tags=slow
 @test "every form that the kernel accepts on purpose is accepted" {
 	assert_statuses both 0
 }
