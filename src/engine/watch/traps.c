@@ -49,7 +49,7 @@ static double time_of(void (*function)(void))
 /* A uretprobe's trampoline costs another trap, or less. */
 static void set_uprobe_costs(struct trap_costs *costs, double breakpoint, double step)
 {
-	for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+	for (int hook = 0; hook < HOOK_COUNT; hook++)
 		if (is_user_hook(hook))
 			costs->by_hook[hook] = breakpoint;
 	costs->step = step;
@@ -60,7 +60,7 @@ struct trap_costs guess_trap_costs(void)
 	double unit = time_of(null_system_call);
 	struct trap_costs costs = {0};
 
-	for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+	for (int hook = 0; hook < HOOK_COUNT; hook++)
 		costs.by_hook[hook] =
 			(hook == HOOK_KRETPROBE ? KERNEL_RETURN_COST : KERNEL_ENTRY_COST) * unit;
 	set_uprobe_costs(&costs, UPROBE_COST_MAX * unit, STEP_COST_MAX * unit);

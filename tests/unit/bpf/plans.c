@@ -2,7 +2,7 @@
 
 #include "tests/fixtures/orders.h"
 
-#define AT_ORDER "p:./orders:place_order "
+#define AT_ORDER(rest) ("p:./orders:place_order " rest)
 
 TEST(pointers_are_followed_and_a_bad_one_is_a_fault)
 {
@@ -10,7 +10,7 @@ TEST(pointers_are_followed_and_a_bad_one_is_a_fault)
 	struct order order = {
 		.cents = -250, .discount = -3, .customer = &customer, .sizes = {1, 2}};
 
-	LOADED(AT_ORDER "order->cents order->discount order->sizes order->customer->name:string");
+	LOADED(AT_ORDER("order->cents order->discount order->sizes order->customer->name:string"));
 	HIT(0, ADDRESS(&order));
 	order.customer = NULL;
 	HIT(0, ADDRESS(&order));
@@ -20,7 +20,7 @@ TEST(pointers_are_followed_and_a_bad_one_is_a_fault)
 
 TEST(arithmetic_is_that_of_c_and_a_division_by_zero_has_no_value)
 {
-	LOADED(AT_ORDER "a=(quantity / 2) b=(quantity % 2) c=(quantity >> 1) d=(100 / quantity)");
+	LOADED(AT_ORDER("a=(quantity / 2) b=(quantity % 2) c=(quantity >> 1) d=(100 / quantity)"));
 	HIT(0, 0, (uint32_t)-7);
 	HIT(0, 0, 0);
 	assert_string_equal(events(), "-3 -1 -4 -14;0 0 0 (unavailable);");
@@ -28,7 +28,7 @@ TEST(arithmetic_is_that_of_c_and_a_division_by_zero_has_no_value)
 
 TEST(an_unknown_condition_filters_unless_the_other_side_decides)
 {
-	LOADED(AT_ORDER "quantity if order->cents > 0 || quantity == 2");
+	LOADED(AT_ORDER("quantity if order->cents > 0 || quantity == 2"));
 	HIT(0, 0, 1);
 	HIT(0, 0, 2);
 	assert_string_equal(events(), "2;");
@@ -37,7 +37,7 @@ TEST(an_unknown_condition_filters_unless_the_other_side_decides)
 
 TEST(text_is_matched_whole_and_then_cut)
 {
-	LOADED("--max-string=4", AT_ORDER "note:string if note ~ \"*wrap\"");
+	LOADED("--max-string=4", AT_ORDER("note:string if note ~ \"*wrap\""));
 	HIT(0, 0, 0, ADDRESS("gift wrap"));
 	HIT(0, 0, 0, ADDRESS("gift"));
 	HIT(0, 0, 0, ADDRESS("wrap"));
@@ -46,7 +46,7 @@ TEST(text_is_matched_whole_and_then_cut)
 
 TEST(builtins_describe_the_running_task)
 {
-	LOADED(AT_ORDER "$pid $ppid $uid");
+	LOADED(AT_ORDER("$pid $ppid $uid"));
 	HIT(0, 0);
 	assert_string_equal(events(), arena_printf(&last_session->arena, "%d %d %u;", getpid(),
 						   getppid(), getuid()));
@@ -57,7 +57,7 @@ TEST(aggregates_keep_long_keys_apart_and_skip_unknown_values)
 	const char *same_start = "a key that is longer than the first of its chunks, and then some";
 	char other[80];
 
-	LOADED(AT_ORDER "=> count(), sum(order->cents), min(quantity) by note:string");
+	LOADED(AT_ORDER("=> count(), sum(order->cents), min(quantity) by note:string"));
 	snprintf(other, sizeof(other), "%s!", same_start);
 	HIT(0, ADDRESS(&(struct order){.cents = -5}), 3, ADDRESS(same_start));
 	HIT(0, 0, (uint32_t)-1, ADDRESS(same_start));
@@ -70,7 +70,7 @@ TEST(aggregates_keep_long_keys_apart_and_skip_unknown_values)
 
 TEST(a_percentile_of_small_values_is_exact_on_both_sides_of_zero)
 {
-	LOADED(AT_ORDER "=> p10(quantity), p50(quantity), p99(quantity)");
+	LOADED(AT_ORDER("=> p10(quantity), p50(quantity), p99(quantity)"));
 	for (int quantity = -9; quantity <= 10; quantity++)
 		HIT(0, 0, (uint32_t)quantity);
 	bprobe_detach(last_session);
@@ -79,7 +79,7 @@ TEST(a_percentile_of_small_values_is_exact_on_both_sides_of_zero)
 
 TEST(each_interval_starts_afresh)
 {
-	LOADED("--intervals", AT_ORDER "=> sum(quantity)");
+	LOADED("--intervals", AT_ORDER("=> sum(quantity)"));
 	for (int interval = 1; interval <= 3; interval++) {
 		HIT(0, 0, interval);
 		HIT(0, 0, 10);
@@ -89,7 +89,7 @@ TEST(each_interval_starts_afresh)
 
 TEST(a_mark_is_replaced_by_a_later_one_and_taken_once)
 {
-	LOADED(AT_ORDER "note:string => mark m(quantity)",
+	LOADED(AT_ORDER("note:string => mark m(quantity)"),
 	       "p:./orders:place_hold m.note since m(number)");
 	HIT(0, 0, 5, ADDRESS("first"));
 	HIT(0, 0, 5, ADDRESS("second"));
@@ -101,7 +101,7 @@ TEST(a_mark_is_replaced_by_a_later_one_and_taken_once)
 
 TEST(a_full_map_is_counted)
 {
-	LOADED("--max-keys=2", AT_ORDER "=> count() by quantity");
+	LOADED("--max-keys=2", AT_ORDER("=> count() by quantity"));
 	for (uint64_t quantity = 0; quantity < 5; quantity++)
 		HIT(0, 0, quantity);
 	assert_int_equal(counts().delivered, 2);
@@ -112,7 +112,7 @@ TEST(a_full_ring_is_counted)
 {
 	size_t read;
 
-	LOADED("--buffer=4K", AT_ORDER);
+	LOADED("--buffer=4K", AT_ORDER(""));
 	for (int count = 0; count < 1000; count++)
 		HIT(0, 0);
 	read = strlen(events());
@@ -122,7 +122,7 @@ TEST(a_full_ring_is_counted)
 
 TEST(nothing_counts_after_the_disarm)
 {
-	LOADED(AT_ORDER "quantity");
+	LOADED(AT_ORDER("quantity"));
 	HIT(0, 0, 1);
 	bprobe_disarm(last_session);
 	HIT(0, 0, 2);
