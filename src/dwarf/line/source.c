@@ -62,3 +62,26 @@ bool source_line_matches(const char *pattern, const char *line)
 	/* Brackets and stars occur in C too, so try the pattern as plain text first. */
 	return same(pattern, line) || glob_matches(pattern, line);
 }
+
+void keep_code(char *text, const char **closer)
+{
+	for (size_t length; *text; text += length) {
+		const char *opened = *closer;
+
+		length = 1 + (*text == '\\' && text[1]);
+		if (opened && starts_with(text, opened)) {
+			length = strlen(opened);
+			*closer = NULL;
+		} else if (!opened && starts_with(text, "//")) {
+			*text = '\0';
+			return;
+		} else if (!opened && starts_with(text, "/*")) {
+			length = 2;
+			*closer = "*/";
+		} else if (!opened && (*text == '"' || *text == '\'')) {
+			*closer = *text == '"' ? "\"" : "'";
+		}
+		if (opened || *closer)
+			memset(text, ' ', length);
+	}
+}

@@ -75,30 +75,6 @@ static bool changes(struct scan *scan, const char *line)
 	return false;
 }
 
-/* Blanks comments and literals. `closer` ends the one that the line starts in, or is NULL. */
-static void keep_code(char *text, const char **closer)
-{
-	for (size_t length; *text; text += length) {
-		const char *opened = *closer;
-
-		length = 1 + (*text == '\\' && text[1]);
-		if (opened && starts_with(text, opened)) {
-			length = strlen(opened);
-			*closer = NULL;
-		} else if (!opened && starts_with(text, "//")) {
-			*text = '\0';
-			return;
-		} else if (!opened && starts_with(text, "/*")) {
-			length = 2;
-			*closer = "*/";
-		} else if (!opened && (*text == '"' || *text == '\'')) {
-			*closer = *text == '"' ? "\"" : "'";
-		}
-		if (opened || *closer)
-			memset(text, ' ', length);
-	}
-}
-
 static bool is_constant(const struct type *type)
 {
 	return type->kind == TYPE_QUALIFIED ? same(type->name, "const") : type->is_reference;
@@ -255,7 +231,6 @@ struct value after_assignment(const struct point *point, Dwarf_Die *variable,
 	for (struct piece *each = pieces; each < pieces + kept.piece_count; each++)
 		if (each->value.place == VALUE_IN_EXPR && each->value.expr->kind == EXPR_CONSTANT)
 			each->value =
-				value_unavailable(arena, each->value.type,
-						  "its description may predate an assignment");
+				value_unavailable(arena, each->value.type, MAY_PREDATE_ASSIGNMENT);
 	return kept;
 }

@@ -3,6 +3,11 @@
 
 #include "dwarf/reader.h"
 
+/* Why a value is unavailable. */
+#define MAY_BE_ASSIGNED "its description may be of a value that is assigned later"
+#define MAY_PREDATE_ASSIGNMENT "its description may predate an assignment"
+#define NOT_STORED_HERE "the optimised code has not stored it here"
+
 /* The first line of the point's function that can change the parameter. */
 #define ASSIGNMENT_UNKNOWN 0
 #define ASSIGNMENT_NONE UINT_MAX

@@ -16,7 +16,6 @@
 
 #define HOME_SIZE_MAX 1024
 #define WALK_MAX 2048
-#define NOT_STORED "the optimised code has not stored it here"
 
 enum byte_state {
 	BYTE_UNFILLED,
@@ -236,7 +235,7 @@ static struct value good_parts(const struct home *home, const struct value *valu
 				  .value = value_part(arena, value, NULL, start * 8, 0)});
 	}
 	if (!pieces.count || !type_is_composite(value->type))
-		return value_unavailable(arena, value->type, NOT_STORED);
+		return value_unavailable(arena, value->type, NOT_STORED_HERE);
 	return (struct value){.type = value->type,
 			      .place = VALUE_IN_PIECES,
 			      .pieces = pieces.items,

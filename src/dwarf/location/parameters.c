@@ -3,6 +3,7 @@
 #include "dwarf/location/changes.h"
 #include "dwarf/location/passing.h"
 #include "dwarf/location/registers.h"
+#include "dwarf/location/stale.h"
 #include "dwarf/location/values.h"
 #include "dwarf/reader.h"
 #include "dwarf/type.h"
@@ -160,7 +161,8 @@ static bool is_bool(const struct type *type)
 	return same(type_plain(type)->name, "_Bool") || same(type_plain(type)->name, "bool");
 }
 
-struct value while_kept(const struct point *point, Dwarf_Die *variable, const struct value *value)
+static struct value where_stored(const struct point *point, Dwarf_Die *variable,
+				 const struct value *value)
 {
 	struct arena *arena = point->debug->arena;
 	struct value kept;
@@ -188,6 +190,13 @@ struct value while_kept(const struct point *point, Dwarf_Die *variable, const st
 	return kept;
 }
 
+struct value while_kept(const struct point *point, Dwarf_Die *variable, const struct value *value)
+{
+	struct value kept = where_stored(point, variable, value);
+
+	return without_stale_parts(point, variable, &kept);
+}
+
 static struct value locate(const struct point *point, Dwarf_Die *parameter, bool at_entry)
 {
 	struct arena *arena = point->debug->arena;
@@ -207,7 +216,8 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 		return value_unavailable(arena, value.type, "not yet stored by the prologue");
 	if (point->is_outside_copy && !has_location_list(parameter))
 		return value_unavailable(arena, value.type, "not kept at this point");
-	return at_entry && !point->is_inlined ? value : while_kept(point, parameter, &value);
+	return at_entry && !point->is_inlined ? without_stale_parts(point, parameter, &value)
+					      : while_kept(point, parameter, &value);
 }
 
 /* Clang's callers do not fill in a struct that the function never looks at. */

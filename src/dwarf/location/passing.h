@@ -16,7 +16,6 @@ die_vec point_declared(const struct point *point);
 struct value while_kept(const struct point *point, Dwarf_Die *variable, const struct value *value);
 
 /* The rest is for the entry of a function in C or C++. */
-#define MAY_BE_ASSIGNED "its description may be of a value that is assigned later"
 
 bool point_has_views(const struct point *point);
 int argument_position(const struct expr *expr);

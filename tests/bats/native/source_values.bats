@@ -90,6 +90,15 @@ check_random() {
 	check_random 1-8 'gcc -O0' 'gcc -O2' 'gcc -O3 -gdwarf-4' 'gcc -Os -flto'
 }
 
+# GCC's own description of these programs lags behind assignments, and names reused registers.
+@test "a variable that GCC describes wrongly at a line is unavailable" {
+	local seed
+	for seed in 101 103 105 109; do
+		check_random "$seed-$seed" 'gcc -O2' 'gcc -Os -flto'
+		assert_line --regexp '^all: .* line [1-9][0-9]+/0/'
+	done
+}
+
 # bats test_tags=slow
 @test "random programs meet the targets for wrong values: clang" {
 	check_random 1-8 'clang -O0' 'clang -O2' 'clang -Os -flto -fuse-ld=lld'
