@@ -1,4 +1,5 @@
 # shellcheck disable=SC2016 # specs have dollars of their own
+# bats file_tags=slow
 load ../helpers/common
 
 STEP="p:$PUPPET:step number=\$arg1:u32 text=\$arg2:string"
@@ -19,7 +20,6 @@ resume_reader() {
 	eventually has_ended reader
 }
 
-# bats test_tags=slow
 @test "a million events with a string reach a file, in order, with none lost" {
 	bprobe attach -o events "$STEP" -- "$PUPPET" step 1000000
 	assert_success
@@ -29,7 +29,6 @@ resume_reader() {
 	assert_output '1000000 0'
 }
 
-# bats test_tags=slow
 @test "with a stalled reader, delivered + lost = made" {
 	start_stalled --json
 	ask traced step 1000000
@@ -93,7 +92,6 @@ resume_reader() {
 	assert [ "$output" -lt 4000 ]
 }
 
-# bats test_tags=slow
 @test "racing marks are each taken whole, and under their own key" {
 	trace 'p:place '"$FIXTURES/harm/racing:place"' k=$arg1 turn=$arg2 => mark m($arg1)' \
 		"p:$FIXTURES/harm/racing:take"' since m($arg1) => count() by wrong=(m.k != $arg1 || m.turn % 4 != $arg1)' \

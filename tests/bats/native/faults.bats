@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Whatever goes wrong, the cause is named, the target is unharmed, and the accounts are true.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=slow
 load ../helpers/common
 
 STEP="p:$PUPPET:step number=\$arg1:u32"
@@ -20,7 +21,6 @@ unprinted() {
 	[[ $stderr =~ lost\ ([0-9]+)\ of\ $1\ hits\ to\ the\ output ]] && echo "${BASH_REMATCH[1]}"
 }
 
-# bats test_tags=slow
 @test "SIGINT, SIGTERM and SIGKILL at any moment leave the target as it was" {
 	local signal moment
 	start_puppet traced "$PUPPET"
@@ -78,7 +78,6 @@ unprinted() {
 	done
 }
 
-# bats test_tags=slow
 @test "a target that exits during the attach ends the run, with a summary or a message" {
 	local moment
 	for moment in "${MOMENTS[@]}"; do
@@ -112,7 +111,6 @@ unprinted() {
 	assert_json accounted '[4, 4, 0]'
 }
 
-# bats test_tags=slow
 @test "a target that calls exec during the attach is traced from there on" {
 	local moment
 	start_puppet traced "$PUPPET"
@@ -235,7 +233,6 @@ unprinted() {
 	assert_unharmed
 }
 
-# bats test_tags=slow
 @test "with 1,024 descriptors a wide glob attaches, and with too few for its links the cause is named" {
 	start_puppet traced "$PUPPET"
 	run --separate-stderr prlimit --nofile=1024:1024 "$BPROBE" attach --json -d 1ms -p "${pid[traced]}" 'p:libc:* => count()'

@@ -2,6 +2,7 @@
 # The harm matrix in the scopes that this kernel is for; vm/harm.bats has it with no scope. Under -f
 # the kernel takes a tenth of a second to remove each probe, so there a runtime's functions get none.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=slow
 load ../helpers/common
 load ../helpers/harm
 
@@ -14,13 +15,11 @@ in_every_scope() {
 	as_command "$1" "$2" -f -- sh -c '"$0"; exit' "$1"
 }
 
-# bats test_tags=slow
 @test "longjmp, the context calls, a hand-written switch, signal stacks and cancellation are unharmed" {
 	in_every_scope "$HARM/contexts" '*'
 	under_graph "$HARM/contexts"
 }
 
-# bats test_tags=slow
 @test "exceptions through C, stdio and a signal handler, and a cancelled thread, are unharmed" {
 	in_every_scope "$HARM/throwing" '*'
 	under_graph "$HARM/throwing"
@@ -28,7 +27,6 @@ in_every_scope() {
 	as_command "$HARM/throwing-clang" '*' -- "$HARM/throwing-clang"
 }
 
-# bats test_tags=slow
 @test "so they are with return probes on all of the C library, and of the unwinder" {
 	local program
 	for program in "$HARM"/{contexts,throwing}; do
@@ -37,13 +35,11 @@ in_every_scope() {
 	done
 }
 
-# bats test_tags=slow
 @test "Rust's panics are unharmed" {
 	in_every_scope "$HARM/panics" 'cross*'
 	under_graph "$HARM/panics"
 }
 
-# bats test_tags=slow
 @test "Go 1.19 and the newest are unharmed: with and without cgo, by bfd and lld, stripped and not" {
 	local program
 	for program in "$HARM"/go-{old,new}-{pure,bfd,lld}{,-stripped}; do
@@ -52,7 +48,6 @@ in_every_scope() {
 	done
 }
 
-# bats test_tags=slow
 @test "so they are in the other scopes" {
 	local program
 	for program in "$HARM"/go-{old-lld,new-bfd}-stripped; do

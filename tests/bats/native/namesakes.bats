@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A name that can mean several files, functions or variables.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=slow
 load ../helpers/common
 
 # library FILE SOURCE [FLAG...]
@@ -129,7 +130,6 @@ write_twins() {
 	SOURCE
 }
 
-# bats test_tags=slow
 @test "a folded function has its own parameters, result and lines" {
 	local build
 	write_twins ''

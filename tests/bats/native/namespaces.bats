@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A name means what it does in the source, and an index finds what the language would.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=slow
 load ../helpers/common
 load ../helpers/source
 

@@ -1,19 +1,18 @@
 #!/usr/bin/env bats
 # The guard; everywhere/overhead.bats has the removal itself.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=slow
 load ../helpers/common
 
 HOT="p:hot $PUPPET:step => count()"
 # Hours with the probe, and seconds without.
 ENDLESS=("$PUPPET" step 2000000000)
 
-# bats test_tags=slow
 @test "when no event is left, what was gathered is printed, and the command goes on" {
 	trace --max-overhead 5 "r:$PUPPET:step"' => count(), max($latency)' -- "${ENDLESS[@]}"
 	assert_json 'summary[0].stopped' '"overhead"' 'rows[0].values.count > 0' true
 }
 
-# bats test_tags=slow
 @test "it acts while nobody reads the output" {
 	start_puppet traced "$PUPPET"
 	mkfifo pipe
@@ -23,20 +22,17 @@ ENDLESS=("$PUPPET" step 2000000000)
 	assert_answer traced code intact
 }
 
-# bats test_tags=slow
 @test "of a glob, only the function that is hot is removed" {
 	trace --max-overhead 5 "p:$PUPPET:* => count()" -- "${ENDLESS[@]}"
 	assert_json 'summary | map(select(.stopped).event)' '["step"]' 'counts.main' 1
 }
 
-# bats test_tags=slow
 @test "a graph is removed as a whole" {
 	bprobe graph --json --max-overhead 5 "$PUPPET:step if 0" -- "${ENDLESS[@]}"
 	assert_success
 	assert_json 'summary | map(.stopped)' '["overhead", "overhead"]'
 }
 
-# bats test_tags=slow
 @test "without the option there is one warning, and nothing is removed" {
 	local deadline=$((SECONDS + PATIENCE)) rounds=0
 	start_puppet traced "$PUPPET"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Probes that move to a cheaper instruction.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=slow
 load ../helpers/common
 
 ENTRIES=$FIXTURES/entries
@@ -21,7 +22,6 @@ same_when_exact() {
 	cmp moved.out exact.out
 }
 
-# bats test_tags=slow
 @test "every function of the C library gives the same calls and arguments, moved or not" {
 	local spec='p:libc:* %di %si %sp %ip $stack0'
 	bprobe explain --json "$spec"
@@ -60,7 +60,6 @@ print(str(ctypes.get_errno() == errno.EPROTO).lower())')
 	assert_json 'fields | map(.n)' '[range(40)]'
 }
 
-# bats test_tags=slow
 @test "many single probes show their progress on a terminal, and nowhere else" {
 	local command=("$BPROBE" attach --via uprobe 'p:libc:sig[a-r]*' 'p:libc:sigs*' 'p:libc:sigw*' -- true)
 	run script -qec "${command[*]@Q}" /dev/null

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Debian's own programs work the same with a return probe on every function of theirs that has a name.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=slow
 load ../helpers/common
 
 # same_when_traced LEAST FILE COMMAND...
@@ -48,7 +49,6 @@ except KeyError as error:
 	assert_json 'fields | last.ret, all(.latency > 0)' '1, true' 'summary[0].unknown' 0
 }
 
-# bats test_tags=slow
 @test "Redis serves commands and a script that fails" {
 	local redis=$FIXTURES/harm/redis
 	start server "$redis/redis-server" --port 0 --unixsocket "$PWD/socket" --save '' --enable-debug-command yes

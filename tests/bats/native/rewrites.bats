@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Files that are truncated or overwritten during a run, and long histories of mappings.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=slow
 load ../helpers/common
 
 LANDLORD=$SERVICES/landlord ANN=$SERVICES/tenant-ann.so BOB=$SERVICES/tenant-bob.so
@@ -96,7 +97,6 @@ finish_both() {
 	done
 }
 
-# bats test_tags=slow
 @test "libraries are named before, between and after a JIT's 100,000 mappings" {
 	watch_landlord "p:$LANDLORD:called_back"' => count() by $ustack'
 	ask landlord visit "$ANN" 3

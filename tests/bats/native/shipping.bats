@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A clone of the project is built once, shipped in three ways, and then removed.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
-# bats file_tags=plain_build
+# bats file_tags=plain_build,slow
 load ../helpers/common
 
 setup_file() {
@@ -29,7 +29,6 @@ assert_traces() {
 	assert_traces "$PUPPET" "$BATS_FILE_TMPDIR/prefix/bin/bprobe"
 }
 
-# bats test_tags=slow
 @test "lintian passes the package, and its command traces" {
 	run lintian --allow-root --fail-on error,warning "$BATS_FILE_TMPDIR"/*.deb
 	assert_success

@@ -2,6 +2,7 @@
 # Debug information is found however it is packaged, and only that of the same build is used.
 # shellcheck disable=SC2154 # the helpers set pid
 
+# bats file_tags=slow
 load ../helpers/common
 load ../helpers/source
 
@@ -249,7 +250,6 @@ check() {
 	refuses "/proc/$target/root/usr/lib/debug/" explain -p "$target" "p:$PWD/inside/app:beat pulse"
 }
 
-# bats test_tags=slow
 @test "damaged files give an error or an answer, never a crash or a hang" {
 	build
 	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-150}"
@@ -257,7 +257,6 @@ check() {
 	python3 "$SOURCES/damage.py" "$BPROBE" app "${SOURCE_DAMAGE_ROUNDS:-150}"
 }
 
-# bats test_tags=slow
 @test "a damaged package or zstd section gives an error or an answer" {
 	build -gsplit-dwarf -gdwarf-4
 	dwp -e app

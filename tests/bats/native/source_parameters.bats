@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A parameter is what the caller passed, where DWARF or the calling convention alone would mislead.
 
+# bats file_tags=slow
 load ../helpers/common
 load ../helpers/source
 

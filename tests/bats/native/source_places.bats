@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Every copy of a function is found, and each call and each pass through a line counts once.
 
+# bats file_tags=slow
 load ../helpers/common
 load ../helpers/source
 
@@ -51,12 +52,9 @@ check_build() {
 
 @test "each call and each pass counts once: gcc -O0" { check_build gcc -O0; }
 @test "each call and each pass counts once: gcc -O2" { check_build gcc -O2; }
-# bats test_tags=slow
 @test "each call and each pass counts once: gcc -O3" { check_build gcc -O3; }
 @test "each call and each pass counts once: gcc -O2 -flto" { check_build gcc -O2 -flto; }
-# bats test_tags=slow
 @test "each call and each pass counts once: clang -O0" { check_build clang -O0; }
-# bats test_tags=slow
 @test "each call and each pass counts once: clang -O2" { check_build clang -O2; }
 
 @test "the fixture does have clones, a part and a cold part, and only real entries are probed" {

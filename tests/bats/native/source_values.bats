@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Arguments, locals and globals are exact, whatever built the program.
 
+# bats file_tags=slow
 load ../helpers/common
 load ../helpers/source
 
@@ -67,16 +68,11 @@ check_random() {
 	assert_success
 }
 
-# bats test_tags=slow
 @test "awkward values are exact: gcc -O0" { check_builds gcc -O0; }
-# bats test_tags=slow
 @test "awkward values are exact: gcc -O2" { check_builds gcc -O2; }
-# bats test_tags=slow
 @test "awkward values are exact: clang -O0" { check_builds clang -O0; }
-# bats test_tags=slow
 @test "awkward values are exact: clang -O2" { check_builds clang -O2; }
 
-# bats test_tags=slow
 @test "awkward values are exact after link-time optimisation, and with type units" {
 	for flags in '-flto' '-fdebug-types-section -gdwarf-4' '-fdebug-types-section -fno-asynchronous-unwind-tables'; do
 		# shellcheck disable=SC2086 # several flags
@@ -85,7 +81,6 @@ check_random() {
 	done
 }
 
-# bats test_tags=slow
 @test "random programs meet the targets for wrong values: gcc" {
 	check_random 1-8 'gcc -O0' 'gcc -O2' 'gcc -O3 -gdwarf-4' 'gcc -Os -flto'
 }
@@ -94,12 +89,11 @@ check_random() {
 @test "a variable that GCC describes wrongly at a line is unavailable" {
 	local seed
 	for seed in 101 103 105 109; do
-		check_random "$seed-$seed" 'gcc -O2' 'gcc -Os -flto'
+		run python3 -B "$SOURCES/generated_values.py" "$BPROBE" "$BATS_TEST_TMPDIR" "$seed-$seed" 'gcc -O2' 'gcc -Os -flto'
 		assert_line --regexp '^all: .* line [1-9][0-9]+/0/'
 	done
 }
 
-# bats test_tags=slow
 @test "random programs meet the targets for wrong values: clang" {
 	check_random 1-8 'clang -O0' 'clang -O2' 'clang -Os -flto -fuse-ld=lld'
 }
