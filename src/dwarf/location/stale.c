@@ -204,6 +204,13 @@ static bool is_assigned_literal(const struct assignment *assignment, const struc
 		 << (64 - MIN(width_of(&assignment->part), 64)));
 }
 
+/* A variable that is only initialised has no earlier value for its constant to stand for. */
+static bool is_constant_throughout(const struct check *check)
+{
+	return check->assignments.all.count == 1 && check->assignments.all.items->is_initialiser &&
+	       dwarf_hasattr(check->variable, DW_AT_const_value);
+}
+
 /* Whether an assignment that has surely run may be missing from the description. */
 static bool lags(const struct check *check, const struct assignment *assignment,
 		 const struct description *now)
@@ -212,7 +219,7 @@ static bool lags(const struct check *check, const struct assignment *assignment,
 	const struct line_row *marker;
 
 	if (line_of(check, now->origin.store) == assignment->line ||
-	    is_assigned_literal(assignment, now->number))
+	    is_assigned_literal(assignment, now->number) || is_constant_throughout(check))
 		return false;
 	/* The caller's argument cannot stand for a literal. */
 	if (assignment->is_literal && !now->origin.maker && now->number->kind != EXPR_CONSTANT &&
