@@ -231,7 +231,8 @@ static struct value of_description(const struct description *whole, struct choic
 	piece_vec pieces = {0};
 	uint64_t at = 0;
 
-	for (const Dwarf_Op *each = first; each < choice.operations + choice.count; each++) {
+	for (size_t i = 0; i < choice.count; i++) {
+		const Dwarf_Op *each = &choice.operations[i];
 		uint64_t bits = each->atom == DW_OP_piece ? each->number * 8 : each->number;
 		struct value part;
 
