@@ -31,7 +31,7 @@ LIB_SOURCES := $(filter-out src/cli/% src/arch/%,$(wildcard src/*/*.c src/*/*/*.
 	$(wildcard src/arch/$(ARCH)/*.c)
 CLI_SOURCES := $(wildcard src/cli/*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o)
-CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
+CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/tools.o $(BUILD)/generated/pages.o
 SKELETON := $(BUILD)/generated/probe.skel.h
 
 .DELETE_ON_ERROR:
@@ -49,6 +49,13 @@ $(BUILD)/libbprobe.a: $(LIB_OBJECTS)
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) -fPIC -fno-semantic-interposition $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# The folders are listed so that a removed file is noticed.
+$(BUILD)/generated/tools.o: share/tools $(sort $(wildcard share/tools/*.spec))
+$(BUILD)/generated/pages.o: docs $(sort $(wildcard docs/*.md))
+$(BUILD)/generated/tools.o $(BUILD)/generated/pages.o: tools/embed src/cli/embedded.h
+	@mkdir -p $(@D)
+	tools/embed embedded_$(basename $(@F)) $(filter %.spec %.md,$^) | $(CC) -Isrc -fPIC -xc -c -o $@ -
 
 $(addprefix $(BUILD)/src/engine/load/,program.o settings.o sharing.o): $(SKELETON)
 $(BUILD)/src/engine/load/program.o: $(BUILD)/generated/lean.skel.h

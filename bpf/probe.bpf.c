@@ -33,16 +33,20 @@ static __always_inline void run_insns(const struct run *run)
 
 static __always_inline enum outcome act(const struct run *run)
 {
+	if (HAS_OP(OP_ACT))
+		return run->vm->outcome_of_actions;
+	if (settings.double_buffer)
+		return intern_and_aggregate(run, 0);
 	if (IS_ACTION(ACTION_AGGREGATE))
-		return aggregate(run);
+		return aggregate(run, TABLE(0, 0));
 	fill_header(run);
 	if (IS_ACTION(ACTION_EMIT))
 		return emit(run);
 	if (IS_ACTION(ACTION_MARK))
-		return save(run, &placed_marks);
+		return save(run, &changed_marks0, false);
 	if (IS_ACTION(ACTION_SAVE_ENTRY))
-		save(run, &entries);
-	if (IS_ACTION(ACTION_SAVE_FOR_EXIT) && save(run, &entries) != OUTCOME_PASSED)
+		save(run, &entries, true);
+	if (IS_ACTION(ACTION_SAVE_FOR_EXIT) && save(run, &entries, true) != OUTCOME_PASSED)
 		return entry_without_room(run);
 	return OUTCOME_OUT_OF_SCOPE;
 }
@@ -76,20 +80,6 @@ static __always_inline void release_vm(struct vm_state *vm, bool is_spare)
 	bpf_map_delete_elem(&spare_scratch, &task);
 }
 
-/* The reader waits for the users of a buffer, so a hit claims one only after its slow reads. */
-static __always_inline enum outcome aggregate_in_buffer(struct run *run)
-{
-	__u64 *users = bpf_map_lookup_elem(&bprobe_updating, &(__u32){0});
-	enum outcome outcome;
-
-	if (!users)
-		return OUTCOME_LOST_TABLE;
-	run->buffer = claim_buffer(run->control, users);
-	outcome = intern_deferred(run) ? OUTCOME_LOST_TABLE : aggregate(run);
-	__sync_fetch_and_add(users, -BUFFER_SHARE(run->buffer));
-	return outcome;
-}
-
 static __always_inline enum outcome run_plan(struct run *run)
 {
 	struct vm_state *vm = run->vm;
@@ -101,12 +91,16 @@ static __always_inline enum outcome run_plan(struct run *run)
 	vm->outcome = OUTCOME_PASSED;
 	if (settings.double_buffer)
 		vm->last_deferred = 0;
+	if (HAS_OP(OP_BRANCH))
+		vm->skipping = 0;
+	if (HAS_OP(OP_ACT))
+		vm->outcome_of_actions = OUTCOME_PASSED;
 	run_insns(run);
 	if (REPLACES_PLANS && run->plan->is_off && !prepares_return(run->plan->action))
 		return OUTCOME_OUT_OF_SCOPE;
 	if (vm->outcome != OUTCOME_PASSED)
 		return vm->outcome;
-	return settings.double_buffer ? aggregate_in_buffer(run) : act(run);
+	return act(run);
 }
 
 static __always_inline void count(struct counters *counts, enum outcome outcome, bool unknown)

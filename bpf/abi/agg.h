@@ -4,6 +4,8 @@
 #include "bpf/abi/base.h"
 
 #define AGGREGATE_COUNT 16
+/* A program has this many slots for the maps of aggregations. */
+#define AGGREGATION_SLOT_COUNT 4
 
 enum ONE_BYTE accumulator_kind {
 	ACCUMULATOR_COUNT = 0,

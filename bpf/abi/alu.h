@@ -43,6 +43,7 @@ ALWAYS_INLINE bool alu_gives_truth(enum alu alu)
 	case ALU_SHIFT_RIGHT:
 	case ALU_SHIFT_RIGHT_SIGNED:
 	case ALU_SWAP_BYTES:
+	case ALU_FLOAT_ORDER:
 		break;
 	}
 	return false;
@@ -108,6 +109,9 @@ ALWAYS_INLINE __u64 alu_result(enum alu alu, __u64 left, __u64 right)
 		return left && right;
 	case ALU_EITHER:
 		return left || right;
+	case ALU_FLOAT_ORDER:
+		unsigned_result = extract_bits(left, 0, right - 1, false);
+		return left >> ((right - 1) & 63) & 1 ? -unsigned_result : unsigned_result;
 	}
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* How the loader sets a program up, and what it reads back about the program's work. */
 #pragma once
 
+#include "bpf/abi/path.h"
 #include "bpf/abi/plan.h"
 
 #define SPECIALISED_INSN_COUNT 64
@@ -78,10 +79,16 @@ struct settings {
 	__u8 ends_chains;     /* one hit can end several calls */
 	__u8 can_stop;	      /* --max-overhead can switch an event off */
 	__u8 checks_misses;   /* the kernel can skip an entry, and run its return */
+	__u8 shows_null;      /* so a NULL string does not count as a value that was not read */
 	__u32 cpu_count;
 	__u64 load_time;
 	enum_set opcodes, builtins, actions, saved_maps, accumulators; /* what the plans use */
-	__u32 accumulator_count;
+	__u32 aggregation_count, read_mark_count, changed_mark_count;  /* the slots in use */
+	__u32 first_accumulator[AGGREGATION_SLOT_COUNT], accumulator_count[AGGREGATION_SLOT_COUNT];
+	__u32 interning_slots; /* one bit for each aggregation whose key has text or a stack */
+	__u32 bucket_slots;    /* and for each that has buckets */
+	/* For a mark that is pushed, the size of its record; else 0. */
+	__u32 read_nested_size[MARK_SLOT_COUNT], changed_nested_size[MARK_SLOT_COUNT];
 	__u32 word_count; /* of the context, up to the last that is read */
 	__u32 only_pid;	  /* the one traced process, for the lean build */
 	__u32 self_pid;
@@ -93,6 +100,7 @@ struct settings {
 	__u32 saved_size[SAVED_MAP_COUNT];
 	__u64 per_cpu_offsets, preempt_count; /* their addresses, or 0 */
 	__u64 cookie;			      /* for a raw tracepoint, whose link carries none */
+	struct path_offsets paths;
 };
 
 struct control {
@@ -101,7 +109,8 @@ struct control {
 	__u32 buffer;
 	__u64 site_count; /* of a pinned set, for its readers */
 	__u64 unfollowed; /* descendants for which `traced` had no room */
-	__u64 own_cache_line[5];
+	__u64 has_exited; /* by the action `exit` */
+	__u64 own_cache_line[4];
 	__u64 last_id;
 };
 
@@ -119,6 +128,15 @@ struct counters {
 	__u64 unknown;
 	__u64 missed;
 };
+
+/* A pinned program has these whatever its plans are, for the predicates of later filters. */
+#define PREDICATE_OPCODES                                                                          \
+	(BIT(OP_CONSTANT) | BIT(OP_BUILTIN) | BIT(OP_UNAVAILABLE) | BIT(OP_LOAD) | BIT(OP_BITS) |  \
+	 BIT(OP_COMPUTE) | BIT(OP_COMPUTE_CONSTANT) | BIT(OP_TEXT) | BIT(OP_BOUNDED_TEXT) |        \
+	 BIT(OP_BYTES) | BIT(OP_MATCH) | BIT(OP_SAME_TEXT) | BIT(OP_SAVED_VALUE) |                 \
+	 BIT(OP_SAVED_SPAN) | BIT(OP_SAVED_ADDRESS) | BIT(OP_FILTER) | BIT(OP_MODULE_SYMBOL) |     \
+	 BIT(OP_HAS_MARK) | BIT(OP_ABSENT) | BIT(OP_SKIP) | BIT(OP_BRANCH) | BIT(OP_PATH) |        \
+	 BIT(OP_DENTRY_PATH))
 
 /* What the lean build can run. */
 #define LEAN_OPCODES                                                                               \

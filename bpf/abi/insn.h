@@ -1,5 +1,5 @@
 /*
- * The instructions of a plan. They run straight through, on a few 64-bit virtual registers (vregs).
+ * The instructions of a plan. They run forwards only, on a few 64-bit virtual registers (vregs).
  * Each vreg has a state beside its value, so a failed read travels to the output instead of turning
  * into 0. Together they build one record in a scratch area.
  */
@@ -42,6 +42,18 @@ enum ONE_BYTE opcode {
 	OP_STACK_COPY = 27,	/* vreg = span of a stack_copy of up to `size` bytes */
 	/* Notes that a call passed `waypoint`, and puts its entry's key in the first vregs. */
 	OP_WAYPOINT = 28,
+	/* As OP_RECALL for a mark, but it leaves the mark, and the hit goes on if there is none. */
+	OP_PEEK = 29,
+	OP_HAS_MARK = 30, /* vreg = whether OP_PEEK found a record for `saved` */
+	OP_ABSENT = 31,	  /* vreg has no value, and that is no failure */
+	OP_SKIP = 32,	  /* skips `skipped` instructions */
+	/* The same if vreg is false. If it is unknown, skips `skipped_if_unknown` of them. */
+	OP_BRANCH = 33,
+	OP_BEGIN_RECORD = 34, /* starts a new record, whose fixed part has `size` bytes */
+	OP_ACT = 35,	      /* does `action` with the record and the first vregs */
+	OP_PATH = 36,	      /* vreg = span of the path of the `struct path` at vreg */
+	OP_DENTRY_PATH = 37,  /* the same for a `struct dentry` */
+	OP_FRAME = 38,	      /* vreg = word `operand` of the span in vreg */
 };
 
 /* What becomes of a return that finds no saved entry. */
@@ -96,8 +108,7 @@ enum ONE_BYTE builtin {
 	BUILTIN_CALLER = 15,
 };
 
-/* The builtins that every pinned set's programs have, whichever release loaded them. */
-#define PINNED_BUILTINS (BIT(BUILTIN_CALLER) * 2 - 1)
+#define LAST_BUILTIN BUILTIN_CALLER
 
 /* What the tag covers, beside how often the process has called exec. */
 enum exec_tag {
@@ -130,13 +141,31 @@ enum ONE_BYTE alu {
 	ALU_GREATER_SIGNED = 19,
 	ALU_BOTH = 20,
 	ALU_EITHER = 21,
+	/* A signed integer that orders as the float of `right` bits does. NaN lies past infinity.
+	 */
+	ALU_FLOAT_ORDER = 22,
 };
+
+#define LAST_ALU ALU_FLOAT_ORDER
+
+/* A program has this many slots for the marks that it reads, and as many for those it changes. */
+#define MARK_SLOT_COUNT 4
 
 enum ONE_BYTE saved_map {
 	SAVED_AT_ENTRY = 0,
-	SAVED_BY_MARK = 1,
-	SAVED_MAP_COUNT,
+	SAVED_BY_MARK = 1, /* of the first slot; those of the others follow */
+	SAVED_MAP_COUNT = 1 + MARK_SLOT_COUNT,
 };
+
+ALWAYS_INLINE __u32 saved_map_of_slot(__u32 slot)
+{
+	return (__u32)SAVED_BY_MARK + slot;
+}
+
+ALWAYS_INLINE __u32 slot_of_saved_map(__u32 saved)
+{
+	return saved - (__u32)SAVED_BY_MARK;
+}
 
 /* The first member of each union is what most opcodes use. The others name their opcode. */
 struct insn {
@@ -151,6 +180,7 @@ struct insn {
 		__u16 first_bit;      /* OP_BITS */
 		__u16 moved_bytes;    /* OP_USER_STACK: how far the probe is past its site */
 		__u16 waypoint_flags; /* OP_WAYPOINT */
+		__u16 slot;	      /* OP_ACT: of the mark's or the aggregation's maps */
 	};
 	union {
 		__u32 size;	      /* in bytes */
@@ -159,16 +189,21 @@ struct insn {
 		__u32 word_count;     /* BUILTIN_EXEC_ID */
 		__s32 entry_distance; /* OP_RECALL: how far the entry's probe is before this one */
 		__u32 waypoint;	      /* OP_WAYPOINT: an enum waypoint_kind */
+		__u32 key_count;      /* OP_PEEK, OP_ACT */
+		__u32 skipped;	      /* OP_SKIP, OP_BRANCH */
 	};
 	union {
 		__u32 state_offset; /* where the record keeps the state of the value at `offset` */
 		__u32 moved_stack;  /* OP_USER_STACK: how far the stack has grown since the site */
+		__u32 record_tag; /* OP_ACT: what the record's header has above the site's number */
 	};
 	union {
 		__u64 operand;
-		__u64 is_signed;     /* OP_BITS */
-		__u64 tag;	     /* BUILTIN_EXEC_ID: an enum exec_tag */
-		__u64 without_entry; /* OP_RECALL of an entry: an enum without_entry */
+		__u64 is_signed;	  /* OP_BITS */
+		__u64 action;		  /* OP_ACT: an enum action */
+		__u64 skipped_if_unknown; /* OP_BRANCH */
+		__u64 tag;		  /* BUILTIN_EXEC_ID: an enum exec_tag */
+		__u64 without_entry;	  /* OP_RECALL of an entry: an enum without_entry */
 		/* OP_USER_STACK: 1 + how far up the stack the direct caller is; 0 if unknown. */
 		__u64 caller_offset;
 		/* OP_WAYPOINT: to the return address, in a caller from the probe, and elsewhere

@@ -1,6 +1,7 @@
 /*
  * A plan is a list of instructions and one final action. The action sends the record to the ring,
- * saves it for a later hit, or uses it as the key of an aggregate.
+ * saves it for a later hit, or uses it as the key of an aggregate. Any other action, and each of
+ * several, is an OP_ACT among the instructions.
  */
 #pragma once
 
@@ -15,6 +16,10 @@ enum ONE_BYTE action {
 	ACTION_WATCH_ENTRY = 4,	  /* only notes returns that the kernel is going to miss */
 	ACTION_SAVE_FOR_EXIT = 5, /* saves an entry for the probes on the function's exits */
 	ACTION_FOLLOW = 6,	  /* only notes a waypoint */
+	ACTION_PUSH = 7,
+	ACTION_UNMARK = 8,
+	ACTION_EXIT = 9,
+	ACTION_NONE = 10, /* the instructions have done it all */
 };
 
 /*
@@ -32,6 +37,10 @@ ALWAYS_INLINE bool prepares_return(enum action action)
 	case ACTION_EMIT:
 	case ACTION_AGGREGATE:
 	case ACTION_MARK:
+	case ACTION_PUSH:
+	case ACTION_UNMARK:
+	case ACTION_EXIT:
+	case ACTION_NONE:
 		break;
 	}
 	return false;
@@ -47,6 +56,10 @@ ALWAYS_INLINE bool serves_exit_probes(enum action action)
 	case ACTION_EMIT:
 	case ACTION_AGGREGATE:
 	case ACTION_MARK:
+	case ACTION_PUSH:
+	case ACTION_UNMARK:
+	case ACTION_EXIT:
+	case ACTION_NONE:
 	case ACTION_SAVE_ENTRY:
 	case ACTION_WATCH_ENTRY:
 		break;
@@ -63,7 +76,7 @@ struct plan {
 	__u8 any_task; /* the scope does not apply */
 	__u8 needs_time;
 	__u8 is_off; /* in a pinned set: hits do not count, but entries are still kept and taken */
-	struct accumulator accumulators[AGGREGATE_COUNT];
+	struct accumulator accumulators[AGGREGATE_COUNT]; /* of each aggregation in turn */
 };
 
 /* The attach cookie tells a program which site fired. */

@@ -13,6 +13,8 @@ enum ONE_BYTE value_state {
 	STATE_CUT = 1,
 	STATE_UNAVAILABLE = 2,
 	STATE_FAULT = 3,
+	STATE_ABSENT = 4, /* by design, as a field of a mark that `with` did not find is */
+	STATE_NULL = 5,	  /* a fault of text at address 0 */
 };
 
 ALWAYS_INLINE __u8 worse_state(__u8 left, __u8 right)
@@ -28,6 +30,14 @@ ALWAYS_INLINE bool is_unknown(__u8 state)
 
 /* The time of a saved record that has been taken, and is about to be deleted. */
 #define TIME_TAKEN (~0ull)
+
+/* A header's `site` has the site's number, above it the number of its action, and then a flag. */
+#define RECORD_ACTION_SHIFT 24
+#define RECORD_ACTION_COUNT 8
+#define RECORD_SITE(site) ((site) & ((1u << RECORD_ACTION_SHIFT) - 1))
+#define RECORD_ACTION(site) ((site) >> RECORD_ACTION_SHIFT & (RECORD_ACTION_COUNT - 1))
+/* A hit counts once: another of its records stands for it, or it is counted as lost. */
+#define RECORD_IS_UNCOUNTED (1u << 31)
 
 /* Starts an event or a saved record. The values' states follow, then the values. */
 struct record_header {

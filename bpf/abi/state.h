@@ -40,6 +40,22 @@ struct tagging {
 	__u64 inode;
 };
 
+#define PATH_PIECE_COUNT 4
+
+struct path_state {
+	__u64 dentry, mount; /* how far up the walk has come; the mount is 0 if it is not known */
+	__u64 root_dentry, root_mount;
+	__u64 ancestor, link, mnt_ns; /* while a mount is looked for */
+	__u64 start, length;
+	__u64 pieces[PATH_PIECE_COUNT]; /* the strings that make up the result, or 0 */
+	char digits[24];
+};
+
+struct nesting_state {
+	__u64 node; /* the key of the record that is pushed or popped */
+	__u64 outcome;
+};
+
 /* What a loop within one instruction keeps between its rounds. */
 union loop_state {
 	struct append_state append;
@@ -47,6 +63,8 @@ union loop_state {
 	struct stack_copy_state copy;
 	struct restore_state restore;
 	struct tagging tagging;
+	struct path_state path;
+	struct nesting_state nesting;
 	__u64 live_tokens[PATTERN_WORDS];
 	__u64 text_differs;
 	__u64 last_chunk; /* counted from 0 */
@@ -60,7 +78,9 @@ struct vm_state {
 	__u32 used;
 	__u8 unknown;
 	__u8 outcome;
-	__u16 repeats; /* another call has ended at this same hit */
+	__u16 repeats;		  /* another call has ended at this same hit */
+	__u32 skipping;		  /* how many more instructions */
+	__u32 outcome_of_actions; /* the first failure of an OP_ACT */
 	__u64 is_taken;
 	__u64 last_deferred;	/* where the key has its last text that is yet to be interned */
 	__u64 dice, sampled_at; /* for struct cost */

@@ -19,15 +19,15 @@ static __always_inline __u64 claim_buffer(const struct control *control, __u64 *
 	__sync_fetch_and_add(users, BUFFER_SHARE(0) + BUFFER_SHARE(1));
 	if (*(const volatile __u32 *)&control->buffer) {
 		__sync_fetch_and_add(users, -BUFFER_SHARE(0));
-		return 1;
+		return OPAQUE(__u64, 1);
 	}
 	__sync_fetch_and_add(users, -BUFFER_SHARE(1));
-	return 0;
+	return OPAQUE(__u64, 0);
 }
 
-static __always_inline struct row *find_row(const struct run *run)
+static __always_inline struct row *find_row(const struct run *run, __u64 table)
 {
-	void *rows = IN_BUFFER(run, rows);
+	void *rows = IN_TABLE(rows, table);
 	struct row *row = bpf_map_lookup_elem(rows, run->vm + 1);
 	struct row *fresh;
 
@@ -40,10 +40,17 @@ static __always_inline struct row *find_row(const struct run *run)
 	return insert_once(rows, run->vm + 1, fresh);
 }
 
-static __always_inline __u64 *find_bucket(const struct run *run, __u64 row, __u32 index)
+static __always_inline const volatile struct accumulator *accumulator_of(const struct run *run,
+									 __u64 table, __u32 index)
 {
-	void *buckets = IN_BUFFER(run, bprobe_buckets);
-	__u32 bucket = bucket_of(&run->plan->accumulators[index], run->vm->vreg[index]);
+	return &run->plan->accumulators[settings.first_accumulator[SLOT_OF(table)] + index];
+}
+
+static __always_inline __u64 *find_bucket(const struct run *run, __u64 table, __u64 row,
+					  __u32 index)
+{
+	void *buckets = IN_TABLE(bprobe_bucket, table);
+	__u32 bucket = bucket_of(accumulator_of(run, table, index), run->vm->vreg[index]);
 	struct bucket_key key = {
 		.row = row, .accumulator = index, .group = bucket / BUCKET_GROUP_SIZE};
 	struct bucket_group *group = bpf_map_lookup_elem(buckets, &key);
@@ -83,19 +90,17 @@ static __always_inline void add_wide(struct accumulator_value *sum, __u64 value,
 	(IN_SET(BUILT(LEAN_ACCUMULATORS) & settings.accumulators, name) &&                         \
 	 accumulator->kind == (name))
 #define IS_BUCKETED()                                                                              \
-	(!IS_LEAN &&                                                                               \
-	 settings.accumulators &                                                                   \
-		 (BIT(ACCUMULATOR_POWERS) | BIT(ACCUMULATOR_LINEAR) | BIT(ACCUMULATOR_SKETCH)) &&  \
-	 has_buckets(accumulator->kind))
+	(!IS_LEAN && settings.bucket_slots >> SLOT_OF(table) & 1 && has_buckets(accumulator->kind))
 
-static __always_inline bool add_to_accumulator(const struct run *run, struct row *row, __u32 index)
+static __always_inline bool add_to_accumulator(const struct run *run, __u64 table, struct row *row,
+					       __u32 index)
 {
-	const volatile struct accumulator *accumulator = &run->plan->accumulators[index];
+	const volatile struct accumulator *accumulator = accumulator_of(run, table, index);
 	struct accumulator_value *total = &row->accumulators[index];
 	__u64 value = run->vm->vreg[index];
 
 	if (IS_BUCKETED()) {
-		__u64 *count = find_bucket(run, row->id, index);
+		__u64 *count = find_bucket(run, table, row->id, index);
 
 		if (!count)
 			return false;
@@ -117,12 +122,12 @@ static __always_inline bool add_to_accumulator(const struct run *run, struct row
 	return true;
 }
 
-static __always_inline bool has_value(const struct run *run, __u32 index)
+static __always_inline bool has_value(const struct run *run, __u64 table, __u32 index)
 {
-	if (run->plan->accumulators[index].kind == ACCUMULATOR_COUNT ||
+	if (accumulator_of(run, table, index)->kind == ACCUMULATOR_COUNT ||
 	    !is_unknown(run->vm->state[index]))
 		return true;
-	run->vm->unknown = true;
+	note_unknown(run->vm, run->vm->state[index]);
 	return false;
 }
 
@@ -130,23 +135,43 @@ static __always_inline bool has_value(const struct run *run, __u32 index)
  * A hit counts in all of its accumulators or in none. The loader puts those with buckets first, and
  * all buckets after the very first are made before anything is added.
  */
-static __noinline enum outcome aggregate(const struct run *run)
+static __noinline enum outcome aggregate(const struct run *run, __u64 table)
 {
-	__u32 count = settings.accumulator_count;
+	__u32 count = settings.accumulator_count[SLOT_OF(table)];
 	struct row *row;
 
 	((struct key_header *)(run->vm + 1))->event = COOKIE_EVENT(run->cookie);
-	row = find_row(run);
+	row = find_row(run, table);
 	if (!row)
 		return OUTCOME_LOST_TABLE;
 	for (__u32 index = 1; index < count; index++) {
-		const volatile struct accumulator *accumulator = &run->plan->accumulators[index];
+		const volatile struct accumulator *accumulator = accumulator_of(run, table, index);
 
-		if (IS_BUCKETED() && has_value(run, index) && !find_bucket(run, row->id, index))
+		if (IS_BUCKETED() && has_value(run, table, index) &&
+		    !find_bucket(run, table, row->id, index))
 			return OUTCOME_LOST_TABLE;
 	}
 	for (__u32 index = 0; index < count; index++)
-		if (has_value(run, index) && !add_to_accumulator(run, row, index))
+		if (has_value(run, table, index) && !add_to_accumulator(run, table, row, index))
 			return OUTCOME_LOST_TABLE;
 	return OUTCOME_PASSED;
+}
+
+/* The reader waits for the users of a buffer, so a hit claims one only after its slow reads. */
+static __always_inline enum outcome intern_and_aggregate(const struct run *run, __u64 slot)
+{
+	__u64 *users = NULL, buffer = 0;
+	enum outcome outcome;
+
+	if (settings.double_buffer) {
+		users = bpf_map_lookup_elem(&bprobe_updating, &(__u32){0});
+		if (!users)
+			return OUTCOME_LOST_TABLE;
+		buffer = claim_buffer(run->control, users);
+	}
+	outcome = intern_deferred(run, TABLE(slot, buffer)) ? OUTCOME_LOST_TABLE
+							    : aggregate(run, TABLE(slot, buffer));
+	if (users)
+		__sync_fetch_and_add(users, -BUFFER_SHARE(buffer));
+	return outcome;
 }

@@ -90,3 +90,16 @@ static __noinline int append_user_stack(const struct run *run, insn_ref insn)
 	close_span(vm, vreg, limit, state->length);
 	return 0;
 }
+
+/* Picks one frame of a stack that has been appended, and gives its room back. */
+static __always_inline void pick_frame(const struct run *run, insn_ref insn, __u64 vreg)
+{
+	struct vm_state *vm = run->vm;
+	__u64 span = vm->vreg[vreg], offset = insn->operand * 8;
+
+	if (is_unknown(vm->state[vreg]))
+		return;
+	vm->used = (__u32)span;
+	set_vreg(vm, vreg, *(__u64 *)record_at(run, (__u32)span + offset),
+		 offset < span >> 32 ? STATE_OK : STATE_UNAVAILABLE);
+}

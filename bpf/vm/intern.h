@@ -5,32 +5,10 @@
  */
 #pragma once
 
-#include "bpf/vm/run.h"
+#include "bpf/vm/slots.h"
 
-/* The barrier keeps clang from touching the second map where the loader has created none. */
-#define IN_BUFFER(run, name)                                                                       \
-	({                                                                                         \
-		void *map;                                                                         \
-		if ((run)->buffer) {                                                               \
-			map = &name##1;                                                            \
-			barrier_var(map);                                                          \
-		} else {                                                                           \
-			map = &name##0;                                                            \
-		}                                                                                  \
-		map;                                                                               \
-	})
-
-static __always_inline __u64 new_id(const struct run *run)
-{
-	return __sync_fetch_and_add(&run->control->last_id, 1) + 1;
-}
-
-/* Inserts unless the key exists, and returns the entry of whoever inserted first. */
-static __always_inline void *insert_once(void *map, const void *key, const void *value)
-{
-	bpf_map_update_elem(map, key, value, BPF_NOEXIST);
-	return bpf_map_lookup_elem(map, key);
-}
+/* The table is not known yet while a key is built. */
+#define DEFERS_INTERNING (settings.double_buffer || HAS_OP(OP_ACT))
 
 static __always_inline __u64 chunk_id(const struct run *run, void *map, const struct chunk *chunk)
 {
@@ -48,6 +26,7 @@ struct intern_loop {
 	const struct run *run;
 	struct chunk *chunk;
 	__u64 span;
+	__u64 table;
 };
 
 /* The chunk in the key is reused as the buffer for each chunk of the text in turn. */
@@ -63,16 +42,17 @@ static long intern_chunk(__u32 done, const struct intern_loop *loop)
 			 TEXT_CHUNK_SIZE);
 	if (!start)
 		return 1;
-	chunk->next = chunk_id(run, IN_BUFFER(run, bprobe_links), chunk);
+	chunk->next = chunk_id(run, IN_TABLE(bprobe_chunks, loop->table), chunk);
 	if (!chunk->next)
 		run->vm->outcome = OUTCOME_LOST_TABLE;
 	return !chunk->next;
 }
 
 /* Overwrites what follows the text. Returns whether the hit ends for want of room. */
-static __always_inline bool intern_span(const struct run *run, struct chunk *chunk, __u64 span)
+static __always_inline bool intern_span(const struct run *run, struct chunk *chunk, __u64 span,
+					__u64 table)
 {
-	struct intern_loop loop = {.run = run, .chunk = chunk, .span = span};
+	struct intern_loop loop = {.run = run, .chunk = chunk, .span = span, .table = table};
 	__u64 length = span >> 32;
 
 	/* A failed bpf_probe_read_kernel zeroes its buffer: used as memset. */
@@ -83,7 +63,7 @@ static __always_inline bool intern_span(const struct run *run, struct chunk *chu
 }
 
 /*
- * With two buffers, the text stays in the record until the hit has chosen one. Meanwhile its chunk
+ * Deferred text stays in the record until the hit has chosen its table. Meanwhile its chunk
  * in the key holds its span, and the place of the chunk that was deferred before it.
  */
 static __noinline bool store_interned(const struct run *run, insn_ref insn)
@@ -95,9 +75,9 @@ static __noinline bool store_interned(const struct run *run, insn_ref insn)
 	__builtin_memset(chunk, 0, sizeof(*chunk));
 	if (is_unknown(vm->state[vreg]))
 		return false;
-	if (!settings.double_buffer) {
+	if (!DEFERS_INTERNING) {
 		vm->used = (__u32)span;
-		return intern_span(run, chunk, span);
+		return intern_span(run, chunk, span, TABLE(0, 0));
 	}
 	chunk->length = span;
 	chunk->next = vm->last_deferred;
@@ -105,25 +85,31 @@ static __noinline bool store_interned(const struct run *run, insn_ref insn)
 	return false;
 }
 
-static long intern_last_deferred(__u32 done, const struct run *run)
+struct deferred_loop {
+	const struct run *run;
+	__u64 table;
+};
+
+static long intern_last_deferred(__u32 done, const struct deferred_loop *loop)
 {
-	struct vm_state *vm = run->vm;
-	struct chunk *chunk = (void *)record_at(run, vm->last_deferred);
+	struct vm_state *vm = loop->run->vm;
+	struct chunk *chunk = (void *)record_at(loop->run, vm->last_deferred);
 
 	(void)done;
 	if (!vm->last_deferred)
 		return 1;
 	vm->last_deferred = chunk->next;
 	chunk->next = 0;
-	return intern_span(run, chunk, chunk->length);
+	return intern_span(loop->run, chunk, chunk->length, loop->table);
 }
 
-/* Returns whether the hit ends for want of room. */
-static __always_inline bool intern_deferred(const struct run *run)
+/* Returns whether the key is incomplete for want of room. */
+static __always_inline bool intern_deferred(const struct run *run, __u64 table)
 {
-	if (IS_LEAN || !(settings.opcodes & BIT(OP_STORE_INTERNED)))
+	struct deferred_loop loop = {.run = run, .table = table};
+
+	if (!HAS_OP(OP_STORE_INTERNED) || !(settings.interning_slots >> SLOT_OF(table) & 1))
 		return false;
-	bpf_loop(run->plan->fixed_size / sizeof(struct chunk), intern_last_deferred, (void *)run,
-		 0);
+	bpf_loop(run->plan->fixed_size / sizeof(struct chunk), intern_last_deferred, &loop, 0);
 	return run->vm->outcome != OUTCOME_PASSED;
 }

@@ -114,7 +114,7 @@ static __noinline int append_data(const struct run *run, insn_ref insn)
 	 */
 	if ((insn->code == OP_BYTES || append_pieces(run, insn->space, true)) &&
 	    (insn->code == OP_TEXT || append_pieces(run, insn->space, false))) {
-		vm->state[vreg] = STATE_FAULT;
+		vm->state[vreg] = append->from ? STATE_FAULT : STATE_NULL;
 		return 0;
 	}
 	close_span(vm, vreg, limit, insn->code == OP_BYTES ? bound : append->length);

@@ -22,6 +22,15 @@
 const volatile struct settings settings;
 const volatile struct plan specialised_plan;
 const volatile struct insn specialised_insns[SPECIALISED_INSN_COUNT];
+/* Here, so that both builds have the same read-only data. */
+const volatile struct path_words path_words = {.socket = "socket",
+					       .pipe = "pipe",
+					       .anon_inode = "anon_inode:",
+					       .deleted = " (deleted)",
+					       .slash = "/",
+					       .colon = ":",
+					       .open = ":[",
+					       .close = "]"};
 
 /*
  * The lean build has only what simple specialised plans need. It uses
@@ -39,6 +48,7 @@ const volatile struct insn specialised_insns[SPECIALISED_INSN_COUNT];
 #define IS_SPECIALISED (IS_LEAN || settings.specialised)
 #define OUTLIVES_LOADER (!IS_LEAN && settings.outlives_loader)
 #define REPLACES_PLANS (!IS_LEAN && settings.replaces_plans)
+#define HAS_OP(name) IN_SET(BUILT(LEAN_OPCODES) & settings.opcodes, name)
 
 /* 2^64 divided by the golden ratio. */
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ull
@@ -61,6 +71,13 @@ const volatile struct insn specialised_insns[SPECIALISED_INSN_COUNT];
 		__type(value, value_type);                                                         \
 	} name SEC(".maps")
 
+/* One map for each slot. See bpf/vm/slots.h. */
+#define FOUR_MAPS(name, ...)                                                                       \
+	MAP(name##0, HASH, __VA_ARGS__, BPF_F_NO_PREALLOC);                                        \
+	MAP(name##1, HASH, __VA_ARGS__, BPF_F_NO_PREALLOC);                                        \
+	MAP(name##2, HASH, __VA_ARGS__, BPF_F_NO_PREALLOC);                                        \
+	MAP(name##3, HASH, __VA_ARGS__, BPF_F_NO_PREALLOC)
+
 /* How often the kernel has skipped a program, and when that number was first seen. */
 struct known_misses {
 	__u64 count, since;
@@ -82,15 +99,18 @@ MAP(spare_scratch, HASH, __u64, char, BPF_F_NO_PREALLOC);
 MAP(entries, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(own_misses, ARRAY, __u32, __u64, 0);
 MAP(known_misses, HASH, __u64, struct known_misses, BPF_F_NO_PREALLOC);
-MAP(taken_marks, HASH, char, char, BPF_F_NO_PREALLOC);
-MAP(placed_marks, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(bprobe_updating, PERCPU_ARRAY, __u32, __u64, 0);
-MAP(rows0, HASH, char, char, BPF_F_NO_PREALLOC);
-MAP(rows1, HASH, char, char, BPF_F_NO_PREALLOC);
-MAP(bprobe_buckets0, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
-MAP(bprobe_buckets1, HASH, struct bucket_key, struct bucket_group, BPF_F_NO_PREALLOC);
-MAP(bprobe_links0, HASH, struct chunk, __u64, BPF_F_NO_PREALLOC);
-MAP(bprobe_links1, HASH, struct chunk, __u64, BPF_F_NO_PREALLOC);
+FOUR_MAPS(read_marks, char, char);
+FOUR_MAPS(read_tops, char, char);
+FOUR_MAPS(changed_marks, char, char);
+FOUR_MAPS(changed_tops, char, char);
+/* An aggregation has one set of maps for each buffer. */
+FOUR_MAPS(rows0, char, char);
+FOUR_MAPS(rows1, char, char);
+FOUR_MAPS(bprobe_bucket0, struct bucket_key, struct bucket_group);
+FOUR_MAPS(bprobe_bucket1, struct bucket_key, struct bucket_group);
+FOUR_MAPS(bprobe_chunks0, struct chunk, __u64);
+FOUR_MAPS(bprobe_chunks1, struct chunk, __u64);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -115,7 +135,6 @@ struct run {
 	struct control *control;
 	struct counters *counts;
 	__u64 cookie;
-	__u64 buffer;
 	__u32 cpu;
 };
 
@@ -153,4 +172,24 @@ static __always_inline __u8 *record_at(const struct run *run, __u64 offset)
 static __always_inline __u64 make_span(__u64 offset, __u64 length)
 {
 	return offset | length << 32;
+}
+
+/* Counts the hit as one with a value that could not be read, if the state says so. */
+static __always_inline void note_unknown(struct vm_state *vm, __u8 state)
+{
+	if (is_unknown(state) && state != STATE_ABSENT &&
+	    (state != STATE_NULL || !settings.shows_null))
+		vm->unknown = true;
+}
+
+static __always_inline __u64 new_id(const struct run *run)
+{
+	return __sync_fetch_and_add(&run->control->last_id, 1) + 1;
+}
+
+/* Inserts unless the key exists, and returns the entry of whoever inserted first. */
+static __always_inline void *insert_once(void *map, const void *key, const void *value)
+{
+	bpf_map_update_elem(map, key, value, BPF_NOEXIST);
+	return bpf_map_lookup_elem(map, key);
 }

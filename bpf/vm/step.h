@@ -2,11 +2,13 @@
 #pragma once
 
 #include "bpf/abi/alu.h"
+#include "bpf/action/act.h"
 #include "bpf/stack/copy.h"
 #include "bpf/vm/builtins.h"
 #include "bpf/vm/intern.h"
 #include "bpf/vm/match.h"
 #include "bpf/vm/memory.h"
+#include "bpf/vm/path.h"
 #include "bpf/vm/saved.h"
 #include "bpf/vm/waypoint.h"
 
@@ -55,8 +57,7 @@ static __always_inline void compute(struct vm_state *vm, insn_ref insn, __u64 ri
 static __always_inline void store_state(const struct run *run, insn_ref insn, __u8 state)
 {
 	*record_at(run, insn->state_offset) = state;
-	if (is_unknown(state))
-		run->vm->unknown = true;
+	note_unknown(run->vm, state);
 }
 
 static __always_inline void store(const struct run *run, insn_ref insn, __u64 vreg)
@@ -95,7 +96,7 @@ static __always_inline void store_comm(const struct run *run, insn_ref insn)
 static __always_inline bool stop_unless_true(struct vm_state *vm, __u64 vreg, enum outcome outcome)
 {
 	if (is_unknown(vm->state[vreg]))
-		vm->unknown = true;
+		note_unknown(vm, vm->state[vreg]);
 	else if (vm->vreg[vreg])
 		return false;
 	vm->outcome = outcome;
@@ -110,7 +111,15 @@ static __always_inline void locate_in_module(struct vm_state *vm, __u64 vreg, __
 	set_vreg(vm, vreg, address, address ? STATE_OK : STATE_UNAVAILABLE);
 }
 
-#define IS_OP(name) (IN_SET(BUILT(LEAN_OPCODES) & settings.opcodes, name) && code == (name))
+static __always_inline void branch(struct vm_state *vm, insn_ref insn, __u64 vreg)
+{
+	if (is_unknown(vm->state[vreg]))
+		vm->skipping = insn->skipped_if_unknown;
+	else if (!vm->vreg[vreg])
+		vm->skipping = insn->skipped;
+}
+
+#define IS_OP(name) (HAS_OP(name) && code == (name))
 
 /* Returns whether the hit ends here, with its outcome in the VM state. */
 static __always_inline bool step(const struct run *run, insn_ref insn)
@@ -119,7 +128,9 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 	enum opcode code = insn->code;
 	__u64 vreg = vreg_of(insn, 0);
 
-	if (IS_OP(OP_CONTEXT))
+	if (HAS_OP(OP_BRANCH) && vm->skipping)
+		vm->skipping--;
+	else if (IS_OP(OP_CONTEXT))
 		set_vreg(vm, vreg, context_word(run->context, insn->operand), STATE_OK);
 	else if (IS_OP(OP_STORE))
 		store(run, insn, vreg);
@@ -152,7 +163,8 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 		return pass_waypoint(run, insn);
 	else if (IS_OP(OP_RECALL))
 		return recall(run, insn);
-	else if (IS_OP(OP_SAVED_VALUE) || IS_OP(OP_SAVED_SPAN) || IS_OP(OP_SAVED_ADDRESS))
+	else if (IS_OP(OP_SAVED_VALUE) || IS_OP(OP_SAVED_SPAN) || IS_OP(OP_SAVED_ADDRESS) ||
+		 IS_OP(OP_HAS_MARK))
 		read_saved(run, insn);
 	else if (IS_OP(OP_MODULE_SYMBOL))
 		locate_in_module(vm, vreg, insn->operand);
@@ -171,6 +183,21 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 	else if (IS_OP(OP_STORE_INTERNED)) {
 		store_state(run, insn, vm->state[vreg]);
 		return store_interned(run, insn);
-	}
+	} else if (IS_OP(OP_BEGIN_RECORD))
+		begin_record(run, insn);
+	else if (IS_OP(OP_ACT))
+		do_action(run, insn);
+	else if (IS_OP(OP_PEEK))
+		return peek(run, insn);
+	else if (IS_OP(OP_BRANCH))
+		branch(vm, insn, vreg);
+	else if (IS_OP(OP_SKIP))
+		vm->skipping = insn->skipped;
+	else if (IS_OP(OP_ABSENT))
+		set_vreg(vm, vreg, 0, STATE_ABSENT);
+	else if (IS_OP(OP_PATH) || IS_OP(OP_DENTRY_PATH))
+		append_path(run, insn);
+	else if (IS_OP(OP_FRAME))
+		pick_frame(run, insn, vreg);
 	return false;
 }

@@ -78,6 +78,11 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 struct bprobe_error *bprobe_add_spec(struct bprobe_session *session, const char *spec);
 /* "-" is standard input. */
 struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const char *path);
+/* The contents of a spec file. `name` stands for the file in errors. */
+struct bprobe_error *bprobe_add_spec_text(struct bprobe_session *session, const char *text,
+					  size_t length, const char *name);
+/* The specs as they were added, each on one line and counted from 0; NULL past the last. */
+const char *bprobe_list_spec(const struct bprobe_session *session, size_t index);
 /* Finds the sites and compiles the plans. Needs no privilege. */
 struct bprobe_error *bprobe_resolve(struct bprobe_session *session);
 size_t bprobe_event_count(const struct bprobe_session *session);
@@ -110,7 +115,10 @@ void bprobe_wait(struct bprobe_session *session, int milliseconds);
 struct bprobe_error *bprobe_descriptor(struct bprobe_session *session, int *fd);
 /* Does what bprobe_wait does beside sleeping, such as following new threads and mappings. */
 void bprobe_tend(struct bprobe_session *session);
-/* Whether there were traced processes, and all have ended; or "max-overhead" has left no probe. */
+/*
+ * Whether there were traced processes, and all have ended; or a hit has run the action `exit`; or
+ * "max-overhead" has left no probe.
+ */
 bool bprobe_targets_ended(const struct bprobe_session *session);
 
 /* Which call gives a value. bprobe_event_text and bprobe_row_key_text work for any field. */
@@ -139,7 +147,8 @@ struct bprobe_field {
 const char *bprobe_list_event(const struct bprobe_session *session, size_t event);
 /*
  * One of its fields, counted from 0; false past the last. An event with aggregates has its keys and
- * then those. Where its sites differ, each name comes once, with the type at the first that has it.
+ * then those; one with several actions has its own fields first. Where its sites differ, each name
+ * comes once, with the type at the first that has it.
  */
 bool bprobe_list_field(const struct bprobe_session *session, size_t event, size_t index,
 		       struct bprobe_field *field);
@@ -226,6 +235,19 @@ struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
 /* "overhead" if the setting "max-overhead" has removed that event's probes; else NULL. */
 const char *bprobe_stop_reason(const struct bprobe_session *session, size_t event);
 
+/* For text only. The command's --raw, --pretty, and its default. */
+enum bprobe_look {
+	BPROBE_LOOK_RAW,
+	BPROBE_LOOK_PRETTY,
+	BPROBE_LOOK_PRETTY_ON_TERMINAL,
+};
+
+enum bprobe_time {
+	BPROBE_TIME_MONOTONIC,
+	BPROBE_TIME_ELAPSED,
+	BPROBE_TIME_WALL,
+};
+
 struct bprobe_output_options {
 	size_t size;
 	enum bprobe_format format;
@@ -234,6 +256,11 @@ struct bprobe_output_options {
 	bool has_no_colour;
 	size_t top;	     /* rows of each spec; 0 for all */
 	const char *pending; /* marks never taken: NULL to leave out, "" to list, or aggregates */
+	enum bprobe_look
+		look; /* a pretty one names callers only if it is opened before the attach */
+	enum bprobe_time time;
+	const char
+		*sort; /* the aggregate or the key that orders rows; NULL for the first aggregate */
 };
 
 /* After bprobe_resolve. The session destroys its outputs. */
@@ -242,7 +269,7 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 					struct bprobe_output **output);
 /* Prints the events that are waiting, `*limit` at most, and takes their number off that. */
 struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t *limit);
-/* Prints the aggregates, and starts them afresh. */
+/* Prints the aggregates, and starts them afresh; then the pending marks, if they were asked for. */
 struct bprobe_error *bprobe_output_interval(struct bprobe_output *output);
 /* After bprobe_detach: the last aggregates, the pending marks and the summary. */
 struct bprobe_error *bprobe_output_finish(struct bprobe_output *output);

@@ -63,7 +63,7 @@ const char *bprobe_row_event(const struct bprobe_row *row)
 
 bool bprobe_row_field(const struct bprobe_row *row, size_t index, struct bprobe_field *field)
 {
-	return bprobe_list_field(row->key.session, row->row->event->index, index, field);
+	return describe_row_field(row->row->key.action, index, field);
 }
 
 bool bprobe_row_key_number(const struct bprobe_row *row, const char *key, uint64_t *number)
@@ -78,7 +78,7 @@ const char *bprobe_row_key_text(const struct bprobe_row *row, const char *key)
 
 static const struct aggregate *find_aggregate(const struct bprobe_row *row, const char *name)
 {
-	vec_each(aggregate, &row->row->event->aggregation->aggregates)
+	vec_each(aggregate, &row->row->key.action->aggregation->aggregates)
 		if (same(aggregate->name, name))
 			return aggregate;
 	return NULL;
@@ -93,7 +93,7 @@ static struct aggregate_result result_named(const struct bprobe_row *row, const 
 {
 	const struct aggregate *aggregate = find_aggregate(row, name);
 
-	return aggregate ? aggregate_result(row->row->event->aggregation, row->row, aggregate)
+	return aggregate ? aggregate_result(row->row->key.action->aggregation, row->row, aggregate)
 			 : (struct aggregate_result){0};
 }
 
@@ -146,7 +146,8 @@ static struct found_bucket find_bucket(const struct bprobe_row *row, const char 
 
 	if (!merged || !is_histogram(aggregate) || index >= merged->buckets.count)
 		return (struct found_bucket){0};
-	accumulator = &row->row->event->aggregation->accumulators.items[aggregate->accumulator];
+	accumulator =
+		&row->row->key.action->aggregation->accumulators.items[aggregate->accumulator];
 	return (struct found_bucket){
 		.count = merged->buckets.items[index].count,
 		.range = range_of_bucket(accumulator, merged->buckets.items[index].index),

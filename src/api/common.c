@@ -5,6 +5,8 @@
 
 #include "api/handles.h"
 #include "base/file.h"
+#include "base/limits.h"
+#include "process/mapped_files.h"
 
 struct bprobe_error *copy_sized(void *ours, size_t size, const void *theirs)
 {
@@ -23,10 +25,24 @@ struct bprobe_error *copy_sized(void *ours, size_t size, const void *theirs)
 bool needs_user_symbols(const struct model *model)
 {
 	vec_each(site, &model->sites)
-		vec_each(field, &(*site)->ir.fields)
+		each_field(field, &(*site)->ir)
 			if (field->display.has_exec_id)
 				return true;
 	return false;
+}
+
+void prepare_for_user_symbols(struct bprobe_session *session)
+{
+	session->engine_options.spaces = &session->spaces;
+	files_mapped(&session->resolver.files);
+	vec_each(site, &session->model.sites) {
+		if ((*site)->target.binary)
+			binary_keep((*site)->target.binary);
+		vec_each(action, &(*site)->ir.actions)
+			if (copies_stack(&action->fields) && uses_ring(action) &&
+			    !session->has_ring_size)
+				session->engine_options.ring_size = RING_SIZE_FOR_STACKS;
+	}
 }
 
 struct bprobe_error *require_running_kernel(const struct bprobe_session *session)

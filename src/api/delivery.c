@@ -4,6 +4,7 @@
 
 struct unwritten {
 	uint32_t event, end;
+	bool stands_for_hit;
 };
 
 static void release(void *delivery)
@@ -24,9 +25,11 @@ struct delivery *new_delivery(struct bprobe_session *session)
 	return delivery;
 }
 
-void delivery_await_event(struct delivery *delivery, uint32_t event, size_t end)
+void delivery_await_event(struct delivery *delivery, uint32_t event, size_t end,
+			  bool stands_for_hit)
 {
-	put_bytes(&delivery->unwritten, &(struct unwritten){.event = event, .end = end},
+	put_bytes(&delivery->unwritten,
+		  &(struct unwritten){.event = event, .end = end, .stands_for_hit = stands_for_hit},
 		  sizeof(struct unwritten));
 }
 
@@ -40,8 +43,9 @@ void delivery_await_rows(struct delivery *delivery, const struct row_set *sets, 
 		memset(delivery->printed_in_rows, 0, model->events.count * sizeof(uint64_t));
 	for (const struct row_set *set = sets; set < sets + model->aggregations.count; set++)
 		vec_each(row, &set->rows)
-			delivery->printed_in_rows[(*row)->event->index] +=
-				hits_in_row(set->aggregation, *row);
+			if ((*row)->key.action == action_of(&(*row)->key.site->ir, VERB_AGGREGATE))
+				delivery->printed_in_rows[(*row)->event->index] +=
+					hits_in_row(set->aggregation, *row);
 	delivery->has_unwritten_rows = true;
 }
 
@@ -52,7 +56,8 @@ static void settle_events(struct delivery *delivery, size_t written)
 	size_t count = delivery->unwritten.length / sizeof(*events);
 
 	for (; count && events[count - 1].end > written; count--)
-		session->delivered[events[count - 1].event] -= !session->pin_name;
+		session->delivered[events[count - 1].event] -=
+			!session->pin_name && events[count - 1].stands_for_hit;
 	if (count && session->pin_name)
 		take_events(session, count);
 	delivery->unwritten.length = 0;

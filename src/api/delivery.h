@@ -14,7 +14,8 @@ struct delivery {
 /* The delivery lasts as long as the session. */
 struct delivery *new_delivery(struct bprobe_session *session);
 /* The event's text ends at that offset in what will be written next. */
-void delivery_await_event(struct delivery *delivery, uint32_t event, size_t end);
+void delivery_await_event(struct delivery *delivery, uint32_t event, size_t end,
+			  bool stands_for_hit);
 /* One set for each aggregation. */
 void delivery_await_rows(struct delivery *delivery, const struct row_set *sets, bool are_totals);
 /* All that was awaited has been written. */

@@ -20,18 +20,21 @@ static bool hand_over(void *context, const void *bytes, size_t size)
 	struct bprobe_event *event = &handover->event;
 
 	/* The record's site was just appended to the set, and is known after the next wait. */
-	if (event->session->pin_name &&
-	    ((const struct record_header *)bytes)->site >= event->session->model.sites.count)
+	if (event->session->pin_name && RECORD_SITE(((const struct record_header *)bytes)->site) >=
+						event->session->model.sites.count)
 		return false;
 	/* A record that cannot be decoded stays in the stats as unread. */
 	if (!decode_record(&event->session->decoder, bytes, size, &event->record))
 		return true;
-	if (event->record.site->event->aggregation)
+	if (event->record.action->aggregation && handover->is_peeking)
+		return true;
+	if (event->record.action->aggregation)
 		aggregate_record(event->session->user_aggregation, &event->session->decoder,
 				 &event->record);
 	else if (!handover->handler(handover->context, event))
 		return false;
-	event->session->delivered[event->record.site->event->index] += !handover->is_peeking;
+	event->session->delivered[event->record.site->event->index] +=
+		!handover->is_peeking && stands_for_hit(&event->record);
 	return true;
 }
 
@@ -143,6 +146,14 @@ const char *bprobe_stop_reason(const struct bprobe_session *session, size_t even
 		       : NULL;
 }
 
+static bool stays_in_kernel(const struct event *event)
+{
+	vec_each(action, &ir_of_event(event)->actions)
+		if (uses_ring(action))
+			return false;
+	return true;
+}
+
 struct bprobe_error *read_stats(struct bprobe_session *session, struct event_stats *stats)
 {
 	size_t count = session->model.events.count;
@@ -154,15 +165,15 @@ struct bprobe_error *read_stats(struct bprobe_session *session, struct event_sta
 	for (size_t index = 0; index < count; index++) {
 		const struct event *event = session->model.events.items[index];
 		const struct counters *kernel = &counts[index].counters;
-		bool stays_in_kernel = event->aggregation ? !event->aggregation->in_user_space
-							  : event->sites.items[0]->ir.mark != NULL;
 		uint64_t without_row = user_aggregation_lost(session->user_aggregation, event);
 		/* BPF counts a hit after it sends the record, so the reader can be ahead. */
 		uint64_t passed = MAX(kernel->passed, session->delivered[index]);
-		uint64_t delivered = stays_in_kernel ? passed : session->delivered[index];
+		uint64_t delivered = stays_in_kernel(event) ? passed : session->delivered[index];
 
-		if (event->aggregation && session->written_in_rows)
+		if (action_of(ir_of_event(event), VERB_AGGREGATE) && session->written_in_rows)
 			delivered = MIN(delivered, session->written_in_rows[index] + without_row);
+		/* One hit can miss the rows of several aggregations. */
+		without_row = MIN(without_row, delivered);
 		stats[index] = (struct event_stats){
 			.event = event,
 			.sites = counts[index].sites,

@@ -19,6 +19,8 @@ static enum bprobe_type type_of_number(const struct display_type *display)
 	case STYLE_SIGNED:
 	case STYLE_BITFIELD:
 	case STYLE_BIG_ENDIAN:
+	case STYLE_DURATION:
+	case STYLE_SIZE:
 		return display->bits <= 64 ? integer_type(display->is_signed) : BPROBE_TYPE_TEXT;
 	case STYLE_CHAR:
 	case STYLE_SYMBOL:
@@ -35,6 +37,14 @@ static enum bprobe_type type_of_number(const struct display_type *display)
 	case STYLE_DENTRY:
 	case STYLE_FILE:
 	case STYLE_FUNCTION:
+	case STYLE_SIGNAL:
+	case STYLE_USER:
+	case STYLE_FLAGS:
+	case STYLE_CALLER:
+	case STYLE_PATH:
+	case STYLE_FD:
+	case STYLE_SOCKADDR:
+	case STYLE_SOCKNAME:
 		break;
 	}
 	return BPROBE_TYPE_TEXT;
@@ -55,6 +65,8 @@ static enum bprobe_type type_of_field(const struct display_type *display)
 	case DISPLAY_TEXT:
 	case DISPLAY_BYTES:
 	case DISPLAY_LITERAL:
+	case DISPLAY_CHOICE:
+	case DISPLAY_SOCKADDR:
 		break;
 	}
 	return BPROBE_TYPE_TEXT;
@@ -80,12 +92,13 @@ static enum bprobe_type type_of_aggregate(const struct aggregation *aggregation,
 	return integer_type(aggregation->accumulators.items[aggregate->accumulator].is_signed);
 }
 
-static bool describe(const struct event *event, const struct field *field, struct bprobe_field *to)
+static bool describe(const struct action_ir *action, const struct field *field,
+		     struct bprobe_field *to)
 {
 	struct bprobe_field own = {.name = field->name,
 				   .type_name = field->type_name,
 				   .type = type_of_field(&field->display),
-				   .is_key = event->aggregation != NULL};
+				   .is_key = action->aggregation != NULL};
 
 	give_sized(to, &own, sizeof(own));
 	return true;
@@ -102,6 +115,13 @@ static bool describe_aggregate(const struct aggregation *aggregation, size_t ind
 	own.type = type_of_aggregate(aggregation, &aggregation->aggregates.items[index]);
 	give_sized(to, &own, sizeof(own));
 	return true;
+}
+
+bool describe_row_field(const struct action_ir *action, size_t index, struct bprobe_field *field)
+{
+	if (index < action->fields.count)
+		return describe(action, &action->fields.items[index], field);
+	return describe_aggregate(action->aggregation, index - action->fields.count, field);
 }
 
 const char *bprobe_list_event(const struct bprobe_session *session, size_t event)
@@ -121,21 +141,32 @@ bool bprobe_list_field(const struct bprobe_session *session, size_t event, size_
 	if (!listed)
 		return false;
 	vec_each(site, &listed->sites) {
-		vec_each(each, &(*site)->ir.fields) {
-			void **seen = table_name_slot(&arena, &names, each->name);
+		vec_each(action, &(*site)->ir.actions) {
+			for (size_t at = 0; uses_fields(action->verb) && at < action->fields.count;
+			     at++) {
+				void **seen = table_name_slot(&arena, &names,
+							      action->fields.items[at].name);
 
-			if (!*seen && !index--)
-				return describe(listed, each, field);
-			*seen = each;
+				if (!*seen && !index--)
+					return describe(action, &action->fields.items[at], field);
+				*seen = action;
+			}
 		}
 	}
-	return describe_aggregate(listed->aggregation, index, field);
+	vec_each(action, &ir_of_event(listed)->actions) {
+		if (!action->aggregation)
+			continue;
+		if (describe_row_field(action, index, field))
+			return true;
+		index -= action->fields.count + action->aggregation->aggregates.count;
+	}
+	return false;
 }
 
 bool bprobe_event_field(const struct bprobe_event *event, size_t index, struct bprobe_field *field)
 {
-	const struct site *site = event->record.site;
+	const struct action_ir *action = event->record.action;
 
-	return index < site->ir.fields.count &&
-	       describe(site->event, &site->ir.fields.items[index], field);
+	return index < action->fields.count &&
+	       describe(action, &action->fields.items[index], field);
 }

@@ -9,12 +9,15 @@
 #include "api/destination.h"
 #include "api/events.h"
 #include "api/handles.h"
+#include "base/suggest.h"
 #include "decode/pending.h"
 #include "engine/read/dump.h"
 #include "engine/read/maps.h"
 #include "output/graph.h"
 #include "resolve/fields/pending.h"
 
+#define MEASURED_EVENTS_MAX 256
+#define CLOCK_JITTER 1000000
 #define WRITE_SIZE 65536
 #define FORGETTING_INTERVAL 5000000000
 #define CLEAR_SCREEN "\033[H\033[J"
@@ -27,8 +30,9 @@ struct bprobe_output {
 	struct delivery *delivery;
 	bool refreshes, has_reached_limit;
 	struct row_set *totals; /* for a cumulative format */
-	bool lists_pending;
-	pending_aggregation_vec pending;
+	pending_query_vec pending;
+	const char *sort;
+	bool is_pretty;
 	uint64_t forgotten_until;
 };
 
@@ -40,7 +44,7 @@ static void release(void *output)
 static bool has_only_aggregates(const struct model *model)
 {
 	vec_each(event, &model->events)
-		if (!(*event)->aggregation && !(*event)->sites.items[0]->ir.mark)
+		if (is_printed(*event))
 			return false;
 	return true;
 }
@@ -51,6 +55,73 @@ void start_outputs(struct bprobe_session *session)
 	vec_each(fd, &session->waiting_files)
 		(void)!ftruncate(*fd, 0);
 	session->waiting_files.count = 0;
+}
+
+static FALLIBLE prepare_pending(struct bprobe_output *output, const char *text)
+{
+	TRY(resolve_pending(&output->session->resolver, &output->session->model, text,
+			    &output->pending));
+	if (output->pending.items[0].action.aggregation)
+		return output->format->rows ? NULL
+					    : error_input("this format cannot show aggregates");
+	return output->format->event ? NULL
+				     : error_input("this format cannot show single marks; give "
+						   "--pending an aggregate");
+}
+
+static bool offers_order(const struct action_ir *action, struct suggestion *suggestion)
+{
+	if (!action->aggregation)
+		return false;
+	vec_each(key, &action->fields)
+		suggest_consider(suggestion, key->name);
+	vec_each(aggregate, &action->aggregation->aggregates)
+		suggest_consider(suggestion, aggregate->name);
+	return can_sort_by(action->aggregation, &action->fields, suggestion->typed);
+}
+
+static FALLIBLE prepare_order(struct bprobe_output *output, const char *name)
+{
+	struct suggestion suggestion = {.typed = name};
+
+	output->sort = arena_strdup(&output->session->arena, name);
+	vec_each(event, &output->session->model.events)
+		vec_each(action, &ir_of_event(*event)->actions)
+			if (offers_order(action, &suggestion))
+				return NULL;
+	vec_each(query, &output->pending)
+		if (offers_order(&query->action, &suggestion))
+			return NULL;
+	return error_suggest(
+		error_hint(error_input("--sort: no spec has an aggregate or a plain key named '%s'",
+				       name),
+			   "give a name from the table's heading"),
+		&suggestion);
+}
+
+static bool prints_user_returns(const struct model *model)
+{
+	vec_each(site, &model->sites)
+		if ((*site)->is_return && is_user_site(*site) && is_printed((*site)->event))
+			return true;
+	return false;
+}
+
+static void prepare_pretty(struct bprobe_output *output)
+{
+	struct bprobe_session *session = output->session;
+
+	output->is_pretty = true;
+	if (output->format != &text_format)
+		return;
+	output->format = &pretty_format;
+	session->engine_options.shows_null = true;
+	if (session->engine_options.spaces || !prints_user_returns(&session->model))
+		return;
+	session->engine_options.can_lack_spaces = true;
+	prepare_for_user_symbols(session);
+	if (session->engine && session->pin_name)
+		error_discard(pinned_refresh(session->engine));
 }
 
 struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
@@ -79,15 +150,9 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 				       session->model.aggregations.count && opened->format->rows))
 		TRY(opened->format->check(&session->model));
 	if (own.pending)
-		TRY(resolve_pending(&session->resolver, &session->model, own.pending,
-				    &opened->pending));
-	opened->lists_pending = own.pending && !*own.pending;
-	if (own.pending &&
-	    !(opened->lists_pending ? !!opened->format->event : !!opened->format->rows))
-		return error_input("this format cannot show %s",
-				   opened->lists_pending
-					   ? "single marks; give --pending an aggregate"
-					   : "aggregates");
+		TRY(prepare_pending(opened, own.pending));
+	if (own.sort)
+		TRY(prepare_order(opened, own.sort));
 	opened->destination.is_stopping = &session->engine_options.is_cancelled;
 	TRY(open_destination(&session->arena, own.path, opened->format->is_cumulative,
 			     &opened->destination));
@@ -97,10 +162,18 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 		start_outputs(session);
 	is_terminal = own.may_use_terminal && own.format == BPROBE_FORMAT_TEXT &&
 		      isatty(opened->destination.fd);
-	opened->printer = (struct printer){.decoder = &session->decoder,
-					   .has_colour = is_terminal && !own.has_no_colour,
-					   .forest = forest,
-					   .top = own.top};
+	if (own.format == BPROBE_FORMAT_TEXT &&
+	    (own.look == BPROBE_LOOK_PRETTY ||
+	     (own.look == BPROBE_LOOK_PRETTY_ON_TERMINAL && isatty(opened->destination.fd))))
+		prepare_pretty(opened);
+	opened->printer =
+		(struct printer){.decoder = &session->decoder,
+				 .time_style = own.time == BPROBE_TIME_WALL	 ? TIME_WALL
+					       : own.time == BPROBE_TIME_ELAPSED ? TIME_ELAPSED
+										 : TIME_MONOTONIC,
+				 .has_colour = is_terminal && !own.has_no_colour,
+				 .forest = forest,
+				 .top = own.top};
 	opened->refreshes = is_terminal && has_only_aggregates(&session->model);
 	opened->totals = opened->format->is_cumulative && !session->pin_name
 				 ? new_row_sets(&session->arena, &session->model)
@@ -113,10 +186,38 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	return NULL;
 }
 
+static void end_printing(struct bprobe_output **output)
+{
+	(*output)->session->decoder.is_pretty = false;
+}
+
+/* The decoder is the session's, and the wall clock can be set at any time. */
+static struct bprobe_output *begin_printing(struct bprobe_output *output)
+{
+	struct timespec wall;
+
+	output->session->decoder.is_pretty = output->is_pretty;
+	output->printer.start_time =
+		output->session->engine ? output->session->engine->start_time : 0;
+	if (output->printer.time_style == TIME_WALL && !clock_gettime(CLOCK_REALTIME, &wall)) {
+		int64_t offset =
+			wall.tv_sec * 1000000000 + wall.tv_nsec - (int64_t)monotonic_time();
+
+		/* The jitter of two readings must not put events out of order. */
+		if (llabs(offset - output->printer.wall_offset) > CLOCK_JITTER)
+			output->printer.wall_offset = offset;
+	}
+	return output;
+}
+
+#define WHILE_PRINTING(output)                                                                     \
+	GUARD(end_printing)                                                                        \
+	__attribute__((unused)) struct bprobe_output *printing_ = begin_printing(output)
+
 static void await_trees(struct bprobe_output *output)
 {
 	vec_each(event, &output->printer.forest->printed_events)
-		delivery_await_event(output->delivery, *event, output->printer.out.length);
+		delivery_await_event(output->delivery, *event, output->printer.out.length, true);
 	output->printer.forest->printed_events.count = 0;
 }
 
@@ -168,10 +269,25 @@ static bool print_event(void *context, const struct bprobe_event *event)
 		await_trees(output);
 	else
 		delivery_await_event(output->delivery, event->record.site->event->index,
-				     output->printer.out.length);
+				     output->printer.out.length, stands_for_hit(&event->record));
 	if (output->printer.out.length >= WRITE_SIZE && !output->session->pin_name)
 		printing->error = flush(output);
 	return true;
+}
+
+static bool measure_event(void *context, const struct bprobe_event *event)
+{
+	struct printing *printing = context;
+
+	printing->output->format->measure(&printing->output->printer, &event->record);
+	return --printing->limit;
+}
+
+static void measure_events(struct bprobe_output *output)
+{
+	if (output->format->measure && output->session->engine)
+		peek_events(output->session, measure_event,
+			    &(struct printing){.output = output, .limit = MEASURED_EVENTS_MAX});
 }
 
 static bool accept_any(void *context, const struct bprobe_event *event)
@@ -189,6 +305,7 @@ static void print_pinned_events(struct printing *printing)
 
 	if (!pinned_take_ring(session->engine))
 		return;
+	measure_events(printing->output);
 	for (waiting = peek_events(session, accept_any, NULL); waiting && batch && !printing->error;
 	     waiting -= MIN(waiting, batch)) {
 		batch = peek_events(session, print_event, printing);
@@ -214,11 +331,14 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 	struct printing printing = {.output = output, .limit = *limit};
 	uint64_t start = monotonic_time();
 	size_t taken = 0;
+	WHILE_PRINTING(output);
 
-	if (output->format->event && output->session->pin_name && output->session->engine)
+	if (output->format->event && output->session->pin_name && output->session->engine) {
 		print_pinned_events(&printing);
-	else if (output->format->event || output->session->user_aggregation)
+	} else if (output->format->event || output->session->user_aggregation) {
+		measure_events(output);
 		taken = bprobe_read_events(output->session, print_event, &printing);
+	}
 	*limit = printing.limit;
 	output->has_reached_limit = !*limit;
 	if (!output->session->model.aggregations.count && *limit)
@@ -235,9 +355,11 @@ static FALLIBLE print_aggregates(struct bprobe_output *output)
 
 	output->printer.time = monotonic_time();
 	TRY(take_rows(session, sets));
+	output->printer.interval += session->engine_options.has_intervals;
 	if (!count)
 		return NULL;
-	output->printer.interval += session->engine_options.has_intervals;
+	for (size_t index = 0; output->sort && index < count; index++)
+		sort_rows_by(&session->decoder, &sets[index], output->sort);
 	if (output->format->rows)
 		output->format->rows(&output->printer, sets, count);
 	delivery_await_rows(output->delivery, sets, output->totals);
@@ -273,13 +395,46 @@ static void fit_to_screen(struct bprobe_output *output)
 	}
 }
 
+static FALLIBLE print_pending(struct bprobe_output *output, const struct pending_query *query)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct pending_marks marks = {
+		.decoder = &output->session->decoder,
+		.query = query,
+		.rows = {.arena = &arena, .aggregation = query->action.aggregation}};
+
+	TRY(engine_read_marks(output->session->engine, query->mark, add_pending, &marks));
+	sort_pending(&marks);
+	output->printer.are_pending = true;
+	output->printer.heading.before_time.length = 0;
+	for (size_t index = 0;
+	     output->format->measure && index < MIN(marks.records.count, MEASURED_EVENTS_MAX);
+	     index++)
+		output->format->measure(&output->printer, &marks.records.items[index]);
+	vec_each(record, &marks.records)
+		output->format->event(&output->printer, record);
+	if (query->action.aggregation) {
+		sort_rows(&marks.rows);
+		if (output->sort)
+			sort_rows_by(marks.decoder, &marks.rows, output->sort);
+		output->format->rows(&output->printer, &marks.rows, 1);
+	}
+	output->printer.are_pending = false;
+	output->printer.heading.before_time.length = 0;
+	return NULL;
+}
+
 struct bprobe_error *bprobe_output_interval(struct bprobe_output *output)
 {
+	WHILE_PRINTING(output);
+
 	if (output->refreshes) {
 		put_text(&output->printer.out, CLEAR_SCREEN);
 		output->printer.has_printed = false;
 	}
 	TRY(print_aggregates(output));
+	vec_each(query, &output->pending)
+		TRY(print_pending(output, query));
 	if (output->refreshes)
 		fit_to_screen(output);
 	if (output->format->is_cumulative)
@@ -287,38 +442,15 @@ struct bprobe_error *bprobe_output_interval(struct bprobe_output *output)
 	return flush(output);
 }
 
-static FALLIBLE print_pending(struct bprobe_output *output,
-			      const struct pending_aggregation *pending)
-{
-	struct bprobe_session *session = output->session;
-	AUTO_ARENA struct arena arena = {0};
-	struct row_set set = {.arena = &arena, .aggregation = &pending->aggregation};
-	struct map_dump dump;
-	record_vec records;
-
-	TRY(engine_read_marks(session->engine, &arena, pending->mark, &dump));
-	records = pending_records(&session->decoder, &arena, &dump);
-	output->printer.are_pending = true;
-	output->printer.heading.before_time.length = 0;
-	output->printer.interval = 0;
-	vec_each(record, &records) {
-		if (output->lists_pending)
-			output->format->event(&output->printer, record);
-		else
-			add_pending(&session->decoder, &set, pending, record);
-	}
-	sort_rows(&set);
-	if (!output->lists_pending)
-		output->format->rows(&output->printer, &set, 1);
-	return NULL;
-}
-
 struct bprobe_error *bprobe_output_finish(struct bprobe_output *output)
 {
+	WHILE_PRINTING(output);
+
 	TRY(print_aggregates(output));
 	finish_trees(output);
-	vec_each(pending, &output->pending)
-		TRY(print_pending(output, pending));
+	output->printer.interval = 0;
+	vec_each(query, &output->pending)
+		TRY(print_pending(output, query));
 	TRY(print_stats(output));
 	return flush(output);
 }

@@ -147,8 +147,7 @@ struct bprobe_error *bprobe_pinned_read(struct bprobe_session *session, const ch
 bool bprobe_has_events(const struct bprobe_session *session)
 {
 	vec_each(event, &session->model.events)
-		if (!(*event)->aggregation && !(*event)->sites.items[0]->ir.mark &&
-		    !(*event)->is_detached)
+		if (is_printed(*event) && !(*event)->is_detached)
 			return true;
 	return false;
 }

@@ -54,18 +54,19 @@ static FALLIBLE compile_appended(struct bprobe_session *session, size_t first)
 {
 	struct model *model = &session->model;
 	site_vec added = {.items = model->sites.items + first, .count = model->sites.count - first};
-	struct layout *layouts = NEW_ARRAY(&session->arena, struct layout, model->sites.count);
+	struct layout **layouts = NEW_ARRAY(&session->arena, struct layout *, model->sites.count);
 
 	if (!added.count)
 		return error_input("there is no spec to append");
 	vec_each(site, &added) {
 		TRY(refuse_duplicate(session, *site));
-		if ((*site)->event->filter && !(*site)->spec->predicate)
+		if ((*site)->event->filter && !has_own_filter((*site)->spec))
 			TRY(resolve_with_filter(&session->resolver, model, *site,
 						(*site)->event->filter));
 	}
 	session->compiled.layouts =
-		memcpy(layouts, session->compiled.layouts, first * sizeof(*layouts));
+		(struct layout **)memcpy((void *)layouts, (void *)session->compiled.layouts,
+					 first * sizeof(struct layout *));
 	return compile_sites(&session->arena, &added, session->max_string, &session->compiled);
 }
 
@@ -138,7 +139,7 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 	site->placement.moved = stored->placement.moved;
 	site->placement.return_method = stored->placement.return_method;
 	add_stand_ins(&session->arena, site);
-	site->ir.mark = stored->ir.mark;
+	site->ir = stored->ir;
 	TRY(resolve_with_filter(&session->resolver, &session->model, site, stored->event->filter));
 	if (site->placement.is_raw != stored->placement.is_raw)
 		return error_hint(
@@ -201,13 +202,14 @@ static enum waypoint_kind kind_of(const struct pinned_probe *old, bool is_return
 	return is_return_instruction ? WAYPOINT_RETURN : WAYPOINT_OPEN_JUMP;
 }
 
-static enum_set builtins_of(const struct pinned_probe *probe)
+/* Whether the program that runs the old probe has the code for all of the fresh instructions. */
+static bool can_run(const struct pinned_probe *old, const struct pinned_probe *fresh)
 {
-	enum_set builtins = 0;
+	struct abilities needed = abilities_needed_by(fresh);
 
-	vec_each(insn, &probe->insns)
-		builtins |= insn->code == OP_BUILTIN ? BIT(insn->builtin) : 0;
-	return builtins;
+	return !(needed.opcodes & ~old->abilities.opcodes) &&
+	       !(needed.builtins & ~old->abilities.builtins) &&
+	       !(needed.operators & ~old->abilities.operators);
 }
 
 /*
@@ -217,18 +219,21 @@ static enum_set builtins_of(const struct pinned_probe *probe)
 static FALLIBLE replace_ending(struct arena *arena, const struct site *site,
 			       struct pinned_probe *old, const struct pinned_probe *fresh)
 {
+	size_t skipped = count_through(fresh, recalls_entry);
 	struct pinned_probe joined = *fresh;
 
 	if (old->plan.fixed_size != fresh->plan.fixed_size)
 		return has_changed(site);
-	/* A program that lacks a builtin would compute another value in its place. */
-	if (builtins_of(fresh) & ~(PINNED_BUILTINS | builtins_of(old)))
-		return error_hint(error_input("this filter uses a builtin that the set may lack"),
-				  "append a spec that has this predicate");
+	joined.insns.items += skipped;
+	joined.insns.count -= skipped;
+	if (!can_run(old, &joined))
+		return error_hint(
+			error_input("this filter uses something that the set's program lacks"),
+			"append a spec that has this predicate");
+	joined.abilities = old->abilities;
 	joined.insns = old->insns;
 	joined.insns.count = joined.insns.capacity = count_through(old, recalls_entry);
-	for (size_t index = count_through(fresh, recalls_entry); index < fresh->insns.count;
-	     index++)
+	for (size_t index = skipped; index < fresh->insns.count; index++)
 		vec_push(arena, &joined.insns, fresh->insns.items[index]);
 	joined.plan.insn_count = joined.insns.count;
 	joined.plan.capacity = old->plan.capacity;

@@ -142,6 +142,19 @@ struct bprobe_error *bprobe_add_spec_file(struct bprobe_session *session, const 
 	return require_unresolved(session) ?: add_spec_file(session, path);
 }
 
+struct bprobe_error *bprobe_add_spec_text(struct bprobe_session *session, const char *text,
+					  size_t length, const char *name)
+{
+	TRY(require_unresolved(session));
+	return script_add_file(&session->script, arena_strndup(&session->arena, text, length),
+			       length, name);
+}
+
+const char *bprobe_list_spec(const struct bprobe_session *session, size_t index)
+{
+	return index < session->script.texts.count ? session->script.texts.items[index] : NULL;
+}
+
 /* With -f, the files that descendants map are searched too. */
 static FALLIBLE prepare_to_follow(struct bprobe_session *session)
 {
@@ -158,19 +171,6 @@ static FALLIBLE prepare_to_follow(struct bprobe_session *session)
 	files->has_children = true;
 	files->pids = process_tree(&session->arena, &files->pids);
 	return NULL;
-}
-
-/* Keeps the files for naming addresses, since a process can end before they are named. */
-static void prepare_for_stacks(struct bprobe_session *session)
-{
-	session->engine_options.spaces = &session->spaces;
-	files_mapped(&session->resolver.files);
-	vec_each(site, &session->model.sites) {
-		if ((*site)->target.binary)
-			binary_keep((*site)->target.binary);
-		if (copies_stack(&(*site)->ir.fields) && !session->has_ring_size)
-			session->engine_options.ring_size = RING_SIZE_FOR_STACKS;
-	}
 }
 
 /* If a target has ended, report that instead: its files are gone, so the error would mislead. */
@@ -206,7 +206,7 @@ static FALLIBLE resolve(struct bprobe_session *session)
 			  &session->compiled));
 	TRY(own_names(&session->arena, &session->model));
 	if (needs_user_symbols(&session->model))
-		prepare_for_stacks(session);
+		prepare_for_user_symbols(session);
 	session->user_aggregation = user_aggregation_for(&session->arena, &session->model,
 							 session->engine_options.max_keys);
 	session->delivered = NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
@@ -254,7 +254,9 @@ struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 	if (!session->delivered || session->engine)
 		return error_input("a session is attached once, after it is resolved");
 	if (!session->model.sites.count)
-		return error_input("there is no spec to attach");
+		return error_input(session->script.lines.count
+					   ? "none of the specs' places exists here"
+					   : "there is no spec to attach");
 	TRY(require_running_kernel(session));
 	warn_of_hidden_addresses(session);
 	TRY(blame_ended_target(session,

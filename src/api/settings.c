@@ -210,6 +210,13 @@ static FALLIBLE set_max_string(struct bprobe_session *session, const char *value
 	return NULL;
 }
 
+static FALLIBLE set_depth(struct bprobe_session *session, const char *value)
+{
+	TRY(parse_amount("--depth", value, 1, STACK_DEPTH_MAX, &session->resolver.depth));
+	session->decoder.symbolizer.depth = session->resolver.depth;
+	return NULL;
+}
+
 static FALLIBLE set_max_overhead(struct bprobe_session *session, const char *value)
 {
 	char *end;
@@ -326,6 +333,7 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		{.name = "max-keys", .set = set_max_keys},
 		{.name = "max-string", .set = set_max_string},
 		{.name = "max-overhead", .set = set_max_overhead},
+		{.name = "depth", .set = set_depth},
 		{.name = "driver", .set = set_driver},
 		{.name = "via", .set = set_via},
 		{.name = "unwind", .set = set_unwind},

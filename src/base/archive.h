@@ -11,7 +11,8 @@ struct archive {
 	struct arena *arena; /* for what is read; NULL when storing */
 	struct buffer stored;
 	const uint8_t *at, *end;
-	bool is_damaged; /* from then on, everything reads as 0 */
+	uint64_t version; /* of the format, for the functions that describe it */
+	bool is_damaged;  /* from then on, everything reads as 0 */
 };
 
 static inline bool is_reading(const struct archive *archive)

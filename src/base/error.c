@@ -47,6 +47,12 @@ struct bprobe_error *error_hint(struct bprobe_error *error, const char *format, 
 	return error;
 }
 
+struct bprobe_error *error_of_absence(struct bprobe_error *error)
+{
+	error->is_absence = true;
+	return error;
+}
+
 struct bprobe_error *error_locate(struct bprobe_error *error, struct span span)
 {
 	if (error && !error->has_span) {

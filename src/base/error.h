@@ -24,6 +24,7 @@ struct bprobe_error {
 	char *origin; /* FILE:LINE of the spec */
 	char *source; /* the spec that `span` points into */
 	bool has_span;
+	bool is_absence; /* the place of a spec does not exist */
 	struct span span;
 	struct bprobe_error *also; /* another reading of the same input */
 };
@@ -50,6 +51,7 @@ NEVER_NULL FALLIBLE error_path(int code, const char *format, ...) PRINTF_LIKE(2,
 /* These return the error that they were given. */
 NEVER_NULL FALLIBLE error_hint(struct bprobe_error *error, const char *format, ...)
 	PRINTF_LIKE(2, 3);
+NEVER_NULL FALLIBLE error_of_absence(struct bprobe_error *error);
 /* These two take NULL too, and keep what the error already has. */
 FALLIBLE error_locate(struct bprobe_error *error, struct span span);
 FALLIBLE error_in_source(struct bprobe_error *error, const char *source, const char *origin);

@@ -4,6 +4,7 @@
 #define SPEC_LENGTH_MAX 16384
 #define SPEC_COUNT_MAX 32768
 #define SPEC_FILE_SIZE_MAX (16u << 20)
+#define LIST_LENGTH_MAX 1024
 #define NESTING_MAX 64
 #define STEP_COUNT_MAX 8192
 #define FIELD_COUNT_MAX 128
@@ -30,3 +31,5 @@
 #define FILE_COPIES_SIZE_MAX (64u << 20)
 #define PREALLOCATED_SIZE_MAX (256u << 20)
 #define FOLLOWED_PROCESS_MAX 65536
+/* How many frames of bprobe's own and of a tracepoint's glue can be on top of a kernel stack. */
+#define OWN_FRAMES_MAX 8

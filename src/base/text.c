@@ -1,6 +1,9 @@
 #include "base/text.h"
 
 #include <fnmatch.h>
+#include <locale.h>
+#include <pthread.h>
+#include <wchar.h>
 
 const bool is_plain_byte[256] = {
 	[' ' ... '!'] = true, ['#' ... '&'] = true, ['(' ... '['] = true, [']' ... '~'] = true};
@@ -119,11 +122,38 @@ void put_escaped_lines(struct buffer *buffer, const char *text)
 	}
 }
 
+static locale_t utf8_locale;
+
+static void open_utf8_locale(void)
+{
+	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+/* An East Asian character takes two columns, and a combining one none. */
+static size_t columns_of(uint32_t code_point)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	locale_t earlier;
+	int width;
+
+	pthread_once(&once, open_utf8_locale);
+	earlier = uselocale(utf8_locale);
+	width = wcwidth((wchar_t)code_point);
+	uselocale(earlier);
+	return width < 0 ? 1 : width;
+}
+
 size_t display_width(const char *text, size_t length)
 {
 	size_t width = 0;
 
-	for (size_t at = 0; at < length; at++)
-		width += (text[at] & 0xc0) != 0x80;
+	for (size_t at = 0, size; at < length; at += size ?: 1) {
+		uint32_t code_point;
+
+		size = text[at] & 0x80
+			       ? utf8_sequence((const uint8_t *)text + at, length - at, &code_point)
+			       : 0;
+		width += size ? columns_of(code_point) : 1;
+	}
 	return width;
 }

@@ -174,6 +174,9 @@ static struct bprobe_output *open_printer(const struct invocation *invocation)
 		.has_no_colour = *(getenv("NO_COLOR") ?: ""),
 		.top = invocation->top,
 		.pending = invocation->pending,
+		.look = invocation->look,
+		.time = invocation->time,
+		.sort = invocation->sort,
 	};
 	struct bprobe_output *output;
 
@@ -198,10 +201,11 @@ int print_pinned(struct invocation *invocation)
 static void refuse_printing_options(const struct invocation *invocation)
 {
 	if (invocation->duration || invocation->interval || invocation->count || invocation->top ||
-	    invocation->pending || invocation->output_path)
-		usage_error("--pin prints nothing; give -d, -i, -n, -o, --top and --pending to "
-			    "`bprobe read %s`",
-			    invocation->pin);
+	    invocation->pending || invocation->output_path || invocation->sort)
+		usage_error(
+			"--pin prints nothing; give -d, -i, -n, -o, --top, --sort and --pending to "
+			"`bprobe read %s`",
+			invocation->pin);
 }
 
 static int attach_resolved(struct invocation *invocation)
@@ -231,12 +235,17 @@ static int attach_resolved(struct invocation *invocation)
 				    : finish_child(&child, invocation->command[0], !output);
 }
 
-static int run(struct invocation *invocation)
+int attach_with(struct invocation *invocation, void (*resolve)(struct invocation *invocation))
 {
 	if (invocation->pin)
 		refuse_printing_options(invocation);
-	resolve_until_signal(invocation, resolve_specs);
+	resolve_until_signal(invocation, resolve);
 	return attach_resolved(invocation);
+}
+
+static int run(struct invocation *invocation)
+{
+	return attach_with(invocation, resolve_specs);
 }
 
 static void resolve_root(struct invocation *invocation)
@@ -249,8 +258,7 @@ static int run_graph(struct invocation *invocation)
 {
 	if (invocation->word_count != 1)
 		usage_error("give one root, such as 'vfs_read if $latency > 1ms'");
-	resolve_until_signal(invocation, resolve_root);
-	return attach_resolved(invocation);
+	return attach_with(invocation, resolve_root);
 }
 
 const struct command graph_command = {

@@ -18,20 +18,26 @@ enum option_group {
 	OPTIONS_FILE = 512,
 	OPTIONS_PIN = 1024,
 	OPTIONS_GRAPH = 2048,
+	OPTIONS_TOOL = 4096,
 };
 
 struct invocation {
 	struct bprobe_session *session;
+	char **room;  /* for the lists below */
 	char **words; /* what is not an option */
 	size_t word_count;
 	char **files;
 	size_t file_count;
 	char **command; /* after --, or NULL */
 	enum bprobe_format format;
-	const char *pin, *output_path, *pending, *user;
+	const char *pin, *output_path, *pending, *user, *sort;
+	enum bprobe_look look;
+	enum bprobe_time time;
 	uint64_t duration, interval; /* in nanoseconds */
 	uint64_t count, top;
-	bool verbose;
+	bool verbose, shows_command, wants_help;
+	char **given; /* the options, as they were typed */
+	size_t given_count;
 };
 
 #define EVENT_FORMATS "text, json, folded, perfetto, prometheus"
@@ -46,9 +52,11 @@ struct command {
 extern const struct command attach_command, explain_command, list_command, lines_command,
 	vars_command, doctor_command;
 
-extern const struct command graph_command, status_command, read_command, append_command,
-	enable_command, disable_command, filter_command, detach_command;
+extern const struct command run_command, graph_command, status_command, read_command,
+	append_command, enable_command, disable_command, filter_command, detach_command;
 
+/* Starts afresh, with a new session. */
+void begin_invocation(struct invocation *invocation);
 /* These three do not return on an error. */
 void parse_options(const struct command *command, int argc, char **argv,
 		   struct invocation *invocation);
@@ -62,6 +70,8 @@ int open_output(const struct invocation *invocation);
 /* Cuts off the file's old text, unless an error came before any new. Returns the exit status. */
 int finish_output(const struct invocation *invocation, int fd, struct bprobe_error *error);
 
+/* Calls `resolve`, and then traces as `attach` does. Gives the exit status. */
+int attach_with(struct invocation *invocation, void (*resolve)(struct invocation *invocation));
 /* Prints from a session that reads a pinned set, and gives the exit status. */
 int print_pinned(struct invocation *invocation);
 

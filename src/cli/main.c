@@ -1,6 +1,8 @@
 #include "cli/cli.h"
 #include "cli/descriptors.h"
+#include "cli/embedded.h"
 #include "cli/progress.h"
+#include "cli/tool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,9 +13,10 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-	&attach_command,  &explain_command, &list_command,   &lines_command,  &vars_command,
-	&graph_command,	  &status_command,  &read_command,   &append_command, &enable_command,
-	&disable_command, &filter_command,  &detach_command, &doctor_command, NULL};
+	&run_command,	 &attach_command, &explain_command, &list_command,
+	&lines_command,	 &vars_command,	  &graph_command,   &status_command,
+	&read_command,	 &append_command, &enable_command,  &disable_command,
+	&filter_command, &detach_command, &doctor_command,  NULL};
 
 /* Prints the message in one write, since a traced command shares the stream. */
 static void say_listed(const char *format, va_list arguments)
@@ -120,14 +123,55 @@ static void print_help(FILE *stream)
 	      stream);
 	for (const struct command *const *command = commands; *command; command++)
 		fprintf(stream, "  %-8s %s\n", (*command)->name, (*command)->purpose);
-	fputs("\nTry:  bprobe attach 'p:vfs_read $arg1'\n      bprobe COMMAND --help\n", stream);
+	fputs("\nTry:  bprobe attach 'p:vfs_read $arg1'\n      bprobe run opensnoop\n      bprobe "
+	      "COMMAND --help\n"
+	      "\n`bprobe help TOPIC` prints a page of the manual:",
+	      stream);
+	for (size_t index = 0; embedded_pages[index].name; index++)
+		fprintf(stream, "%s%s", index % 8 ? " " : "\n      ", embedded_pages[index].name);
+	fputc('\n', stream);
+}
+
+static const struct command *command_named(const char *name)
+{
+	const struct command *const *command = commands;
+
+	while (*command && strcmp(name, (*command)->name) != 0)
+		command++;
+	return *command;
+}
+
+/* `graph` is both a command and a page. */
+static void print_topic(const char *name)
+{
+	const struct command *command = command_named(name);
+	const struct embedded_file *page = find_embedded(embedded_pages, name);
+	struct tool tool;
+
+	if (command)
+		print_command_help(command);
+	if (page)
+		printf("%s%s", command ? "\n" : "", page->text);
+	if (command || page)
+		return;
+	for (page = embedded_pages; !find_embedded(embedded_tools, name) && page->name; page++)
+		if (!strncmp(name, page->name, 4))
+			usage_error("there is no topic '%s'; did you mean '%s'?", name, page->name);
+	if (!find_embedded(embedded_tools, name))
+		usage_error("there is no command, page or tool '%s'; `bprobe help` and `bprobe "
+			    "run` list them",
+			    name);
+	tool_open(name, &tool);
+	print_tool_help(&tool);
+	tool_release(&tool);
 }
 
 static const struct command *find_command(const char *name)
 {
-	for (const struct command *const *command = commands; *command; command++)
-		if (!strcmp(name, (*command)->name))
-			return *command;
+	if (command_named(name))
+		return command_named(name);
+	if (find_embedded(embedded_tools, name))
+		usage_error("there is no command '%s'; did you mean: bprobe run %s", name, name);
 	if (strchr(name, ':'))
 		usage_error("a command comes first; did you mean: bprobe attach SPEC");
 	for (const struct command *const *command = commands; *command; command++)
@@ -143,10 +187,19 @@ static void show_notice(void *context, const char *text)
 	say("%s", text);
 }
 
-int main(int argc, char **argv)
+void begin_invocation(struct invocation *invocation)
 {
 	struct bprobe_options options = {
 		.size = sizeof(options), .notice = show_notice, .progress = show_progress};
+
+	bprobe_destroy(invocation->session);
+	free((void *)invocation->room);
+	*invocation = (struct invocation){.look = BPROBE_LOOK_PRETTY_ON_TERMINAL};
+	exit_on(bprobe_create(&options, &invocation->session));
+}
+
+int main(int argc, char **argv)
+{
 	static struct invocation invocation;
 	const struct command *command;
 	int status;
@@ -158,7 +211,7 @@ int main(int argc, char **argv)
 	}
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
 		if (argc > 2)
-			print_command_help(find_command(argv[2]));
+			print_topic(argv[2]);
 		else
 			print_help(stdout);
 		return finish_printing();
@@ -168,7 +221,7 @@ int main(int argc, char **argv)
 		return finish_printing();
 	}
 	command = find_command(argv[1]);
-	exit_on(bprobe_create(&options, &invocation.session));
+	begin_invocation(&invocation);
 	parse_options(command, argc - 1, argv + 1, &invocation);
 	status = command->run(&invocation);
 	bprobe_destroy(invocation.session);

@@ -17,6 +17,11 @@ enum {
 	PENDING,
 	PIN,
 	USER,
+	PRETTY,
+	RAW,
+	TIME,
+	SORT,
+	SHOW,
 	FIRST_INDEX
 };
 
@@ -143,10 +148,34 @@ static const struct option_row {
 	 .value = "N",
 	 .group = OPTIONS_RUN,
 	 .help = "keep each spec's N largest rows"},
+	{.name = "sort",
+	 .key = SORT,
+	 .value = "NAME",
+	 .group = OPTIONS_RUN,
+	 .help = "order rows by this aggregate or key"},
 	{.name = "pending",
 	 .key = PENDING,
 	 .group = OPTIONS_RUN,
-	 .help = "at the end, print the marks never taken; or aggregate them"},
+	 .help = "print the marks not taken, or aggregate them; also at each -i"},
+	{.name = "pretty",
+	 .key = PRETTY,
+	 .group = OPTIONS_RUN,
+	 .help = "units, callers' names and columns; the default on a terminal"},
+	{.name = "raw", .key = RAW, .group = OPTIONS_RUN, .help = "text as a pipe gets it"},
+	{.name = "time",
+	 .key = TIME,
+	 .value = "CLOCK",
+	 .group = OPTIONS_RUN,
+	 .help = "wall, elapsed or monotonic"},
+	{.name = "depth",
+	 .key = SETTING,
+	 .value = "N",
+	 .group = OPTIONS_RUN,
+	 .help = "keep the innermost N frames of a stack"},
+	{.name = "show",
+	 .key = SHOW,
+	 .group = OPTIONS_TOOL,
+	 .help = "print the attach command that does the same"},
 	{.name = "output",
 	 .key = 'o',
 	 .value = "FILE",
@@ -249,10 +278,20 @@ static enum bprobe_format parse_format(const char *text)
 		    text);
 }
 
+static enum bprobe_time parse_clock(const char *text)
+{
+	if (!strcmp(text, "monotonic"))
+		return BPROBE_TIME_MONOTONIC;
+	if (strcmp(text, "wall") != 0 && strcmp(text, "elapsed") != 0)
+		usage_error("--time is wall, elapsed or monotonic, not '%s'", text);
+	return *text == 'w' ? BPROBE_TIME_WALL : BPROBE_TIME_ELAPSED;
+}
+
 /* A spec's first bracket comes after a colon or a space; an aggregate's does not. */
 static bool looks_like_aggregate(const char *word)
 {
-	return word && word[0] != '-' && word[strcspn(word, "(: ")] == '(';
+	return word && word[0] != '-' &&
+	       (word[strcspn(word, "(: ")] == '(' || !strncmp(word, "if ", 3));
 }
 
 static void apply(const struct command *command, const struct option_row *row, char **argv,
@@ -287,6 +326,19 @@ static void apply(const struct command *command, const struct option_row *row, c
 	case USER:
 		invocation->user = optarg;
 		break;
+	case PRETTY:
+	case RAW:
+		invocation->look = row->key == RAW ? BPROBE_LOOK_RAW : BPROBE_LOOK_PRETTY;
+		break;
+	case TIME:
+		invocation->time = parse_clock(optarg);
+		break;
+	case SORT:
+		invocation->sort = optarg;
+		break;
+	case SHOW:
+		invocation->shows_command = true;
+		break;
 	case 'o':
 		invocation->output_path = strcmp(optarg, "-") != 0 ? optarg : NULL;
 		break;
@@ -298,6 +350,10 @@ static void apply(const struct command *command, const struct option_row *row, c
 		invocation->verbose = true;
 		break;
 	case 'h':
+		/* A tool has a help of its own, and its name can come later. */
+		invocation->wants_help = true;
+		if (command->option_groups & OPTIONS_TOOL)
+			break;
 		print_command_help(command);
 		exit(finish_printing());
 	default:
@@ -343,8 +399,10 @@ void parse_options(const struct command *command, int argc, char **argv,
 	char letters[2 * ROW_COUNT + 3];
 
 	describe_for_getopt(command, letters, options);
-	invocation->words = calloc(2 * (size_t)argc, sizeof(char *));
+	invocation->words = invocation->room = calloc(3 * (size_t)argc, sizeof(char *));
 	invocation->files = invocation->words + argc;
+	invocation->given = invocation->files + argc;
+	optind = 1;
 	for (int key, at = 1; optind < argc; at = optind) {
 		/* -:EVENT is a spec. */
 		if (!strncmp(argv[optind], "-:", 2)) {
@@ -361,10 +419,13 @@ void parse_options(const struct command *command, int argc, char **argv,
 		if (key == '?')
 			usage_error("%s has no option %s; see `bprobe %s --help`", command->name,
 				    argv[at], command->name);
-		if (key == 1)
+		if (key == 1) {
 			invocation->words[invocation->word_count++] = optarg;
-		else
-			apply(command, row_of(key), argv, invocation);
+			continue;
+		}
+		apply(command, row_of(key), argv, invocation);
+		for (; at < optind && row_of(key)->key != SHOW; at++)
+			invocation->given[invocation->given_count++] = argv[at];
 	}
 	if (invocation->command &&
 	    (!*invocation->command || !(command->option_groups & OPTIONS_PLACES)))

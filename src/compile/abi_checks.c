@@ -21,6 +21,10 @@ _Static_assert(FIXED_RECORD_MAX <= MAX_OF(struct insn, offset),
 _Static_assert(SITE_COUNT_MAX <= COOKIE_MASK && SPEC_COUNT_MAX + SITE_COUNT_MAX <= COOKIE_MASK &&
 		       3 * COOKIE_BITS < 64,
 	       "a cookie holds a site, an event, a plan and a flag");
+_Static_assert(SITE_COUNT_MAX < 1 << RECORD_ACTION_SHIFT &&
+		       RECORD_ACTION_COUNT << RECORD_ACTION_SHIFT <= RECORD_IS_UNCOUNTED,
+	       "a header holds a site, an action and a flag");
+_Static_assert(MARK_KEY_COUNT_MAX <= sizeof(uint64_t), "the states of a key are read as one word");
 _Static_assert(AGGREGATE_COUNT <= VREG_COUNT && MARK_KEY_COUNT_MAX <= VREG_COUNT,
 	       "each takes a slot");
 _Static_assert(REGISTER_COUNT <= CONTEXT_WORD_COUNT, "the context has every register");

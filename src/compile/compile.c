@@ -76,25 +76,15 @@ static void gather_reserve(const struct site *site, struct entry_needs *needs)
 		gather_from_expr(needs, *expr);
 }
 
-static void gather_needs(const struct probe_ir *ir, const struct layout *layout,
-			 struct entry_needs *needs)
+static void gather_needs(const struct site *site, struct entry_needs *needs)
 {
-	const expr_vec *lists[] = {&ir->conditions, &ir->since_key, &ir->mark_key,
-				   &ir->accumulator_values};
+	expr_vec exprs = exprs_of(needs->arena, &site->ir);
 
-	for (size_t list = 0; list < COUNT_OF(lists); list++)
-		vec_each(expr, lists[list])
-			gather_from_expr(needs, *expr);
-	vec_each(fetch, &layout->fetches)
-		gather_from_fetch(needs, fetch);
-}
-
-static void emit_tests(struct emitter *emitter, const expr_vec *tests, enum opcode code)
-{
-	vec_each(test, tests) {
-		emit_expr(emitter, *test, 0);
-		emit_insn(emitter, (struct insn){.code = code});
-	}
+	vec_each(expr, &exprs)
+		gather_from_expr(needs, *expr);
+	each_field(field, &site->ir)
+		vec_each(fetch, &field->fetches)
+			gather_from_fetch(needs, fetch);
 }
 
 /* Filters hits in another build of the module, where the site's offsets and types are wrong. */
@@ -105,33 +95,6 @@ static void emit_build_test(struct emitter *emitter, const struct site *site)
 	emit_insn(emitter, (struct insn){.code = OP_MODULE_SYMBOL,
 					 .operand = module_key(site->target.module)});
 	emit_insn(emitter, (struct insn){.code = OP_FILTER});
-}
-
-static void emit_into_vregs(struct emitter *emitter, const expr_vec *exprs)
-{
-	for (size_t vreg = 0; vreg < exprs->count; vreg++)
-		if (exprs->items[vreg])
-			emit_expr(emitter, exprs->items[vreg], vreg);
-}
-
-static bool can_fail(const struct expr *expr)
-{
-	return expr->kind == EXPR_LOAD || expr->kind == EXPR_UNAVAILABLE ||
-	       expr->kind == EXPR_ADDRESS || expr->fetch ||
-	       (expr->kind == EXPR_ALU && alu_divides(expr->alu));
-}
-
-/* A key with a part that could not be read names no mark, so the hit is filtered. */
-static void emit_mark_key(struct emitter *emitter, const expr_vec *key)
-{
-	expr_vec known = {0};
-
-	vec_each(part, key)
-		if (expr_contains(*part, can_fail))
-			vec_push(emitter->arena, &known,
-				 expr_alu_constant(emitter->arena, ALU_OR, *part, 1));
-	emit_tests(emitter, &known, OP_FILTER);
-	emit_into_vregs(emitter, key);
 }
 
 static void emit_waypoint(struct emitter *emitter)
@@ -188,19 +151,26 @@ static enum hook hook_of(const struct emitter *emitter)
 	return site_traits(site->kind)->hook;
 }
 
-static void set_capacity(struct emitter *emitter, const struct layout *layout)
+static void set_capacity(struct emitter *emitter)
 {
-	struct plan *plan = &emitter->routine.plan;
-	uint32_t available = SCRATCH_SIZE_MAX - sizeof(struct vm_state) - PIECE_SLACK -
-			     emitter->routine.plan_maps.entry_size -
-			     (emitter->mark ? emitter->mark->full_size : 0);
+	const struct plan_maps *maps = &emitter->routine.plan_maps;
+	uint32_t available =
+		SCRATCH_SIZE_MAX - sizeof(struct vm_state) - PIECE_SLACK - maps->entry_size;
 
+	for (size_t slot = 0; slot < MARK_SLOT_COUNT && maps->read[slot]; slot++)
+		available -= layout_of_mark(emitter->compiled, maps->read[slot])->full_size;
 	if (emitter->compiled->mode.replaces_plans && !emitter->is_for_entry)
 		emitter->passing_text = MAX(emitter->passing_text,
 					    2 * roundup(emitter->compiled->tested_text_max, 8));
-	plan->fixed_size = layout->fixed_size;
-	plan->capacity = MIN(layout->full_size + emitter->held_text + emitter->passing_text,
-			     available / 8 * 8);
+	emitter->routine.plan.capacity =
+		MIN(emitter->record_size + emitter->passing_text, available / 8 * 8);
+}
+
+static void set_entry_capacity(struct emitter *emitter, const struct layout *layout)
+{
+	emitter->routine.plan.fixed_size = layout->fixed_size;
+	emitter->record_size = layout->full_size;
+	set_capacity(emitter);
 }
 
 static bool is_stepped(const struct emitter *emitter)
@@ -259,7 +229,7 @@ static struct emitter start_routine(struct compiler *compiler, const struct site
 				.site = site,
 				.max_string = compiler->max_string,
 				.routine = {.plan_maps.entry_size = entry_size,
-					    .plan.any_task = site->ir.since != NULL}};
+					    .plan.any_task = first_since(&site->ir) != NULL}};
 }
 
 static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
@@ -277,39 +247,8 @@ static FALLIBLE compile_entry(struct compiler *compiler, struct site *site,
 		emit_fetches(&emitter, &needs->layout, RECORD_SAVED);
 		emit_entry_key(&emitter);
 	}
-	set_capacity(&emitter, &needs->layout);
+	set_entry_capacity(&emitter, &needs->layout);
 	return add_probe(compiler, &emitter, site);
-}
-
-static const struct aggregation *kernel_aggregation(const struct site *site)
-{
-	const struct aggregation *aggregation = site->event->aggregation;
-
-	return aggregation && !aggregation->in_user_space ? aggregation : NULL;
-}
-
-static enum record_kind record_kind_of(const struct site *site)
-{
-	return kernel_aggregation(site) ? RECORD_KEY : site->ir.mark ? RECORD_SAVED : RECORD_EVENT;
-}
-
-static void emit_action(struct emitter *emitter, const struct site *site)
-{
-	const struct aggregation *aggregation = kernel_aggregation(site);
-	struct routine *routine = &emitter->routine;
-
-	routine->plan_maps.aggregation = aggregation;
-	routine->plan_maps.placed = site->ir.mark;
-	routine->plan.action = aggregation     ? ACTION_AGGREGATE
-			       : site->ir.mark ? ACTION_MARK
-					       : ACTION_EMIT;
-	routine->plan.needs_time |= !aggregation;
-	emit_mark_key(emitter, &site->ir.mark_key);
-	if (!aggregation)
-		return;
-	emit_into_vregs(emitter, &site->ir.accumulator_values);
-	memcpy(routine->plan.accumulators, aggregation->accumulators.items,
-	       aggregation->accumulators.count * sizeof(struct accumulator));
 }
 
 static struct insn recall_insn(const struct emitter *emitter, const struct entry_needs *needs)
@@ -340,7 +279,7 @@ static FALLIBLE compile_passage(struct compiler *compiler, struct site *site,
 	emitter.waypoint = waypoint;
 	emitter.routine.plan.action = ACTION_FOLLOW;
 	emit_waypoint(&emitter);
-	set_capacity(&emitter, &needs->layout);
+	set_entry_capacity(&emitter, &needs->layout);
 	return add_probe(compiler, &emitter, site);
 }
 
@@ -348,9 +287,7 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 			    const struct entry_needs *needs, size_t entry_size,
 			    const struct waypoint *waypoint)
 {
-	const struct layout *layout = layout_of(compiler->compiled, site);
 	struct emitter emitter = start_routine(compiler, site, entry_size);
-	const struct probe_ir *ir = &site->ir;
 
 	emitter.entry = &needs->layout;
 	emitter.waypoint = waypoint;
@@ -361,18 +298,11 @@ static FALLIBLE compile_hit(struct compiler *compiler, struct site *site,
 		emit_insn(&emitter, recall_insn(&emitter, needs));
 	emitter.has_ended = waypoint;
 	emitter.is_blind = waypoint && waypoint->kind == WAYPOINT_OPEN_JUMP;
-	emit_tests(&emitter, &ir->scope, OP_SCOPE);
+	emit_tests(&emitter, &site->ir.scope, OP_SCOPE);
 	emit_build_test(&emitter, site);
-	if (ir->since) {
-		emitter.mark = layout_of(compiler->compiled, ir->since->first_site);
-		emitter.routine.plan_maps.taken = ir->since;
-		emit_mark_key(&emitter, &ir->since_key);
-		emit_insn(&emitter, (struct insn){.code = OP_RECALL, .saved = SAVED_BY_MARK});
-	}
-	emit_tests(&emitter, &ir->conditions, OP_FILTER);
-	emit_fetches(&emitter, layout, record_kind_of(site));
-	emit_action(&emitter, site);
-	set_capacity(&emitter, layout);
+	emit_clauses(&emitter);
+	emit_actions(&emitter);
+	set_capacity(&emitter);
 	return add_probe(compiler, &emitter, site);
 }
 
@@ -383,7 +313,7 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 
 	if (compiler->compiled->mode.replaces_plans && site->is_return)
 		gather_reserve(site, &needs);
-	gather_needs(&site->ir, layout_of(compiler->compiled, site), &needs);
+	gather_needs(site, &needs);
 	TRY(lay_out(compiler->arena, RECORD_SAVED, compiler->max_string, &needs.layout));
 	if (needs.time || needs.layout.fetches.count || has_waypoints(site))
 		entry_size = roundup(needs.layout.full_size, 128);
@@ -397,28 +327,44 @@ static FALLIBLE compile_site(struct compiler *compiler, struct site *site)
 		       : compile_hit(compiler, site, &needs, entry_size, NULL);
 }
 
-static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
+static FALLIBLE lay_out_action(struct compiler *compiler, const struct action_ir *action,
+			       struct layout *layout)
 {
-	struct layout *layout = &compiler->compiled->layouts[site->index];
-	const struct mark *mark = site->ir.mark;
-
-	*layout = (struct layout){0};
-	vec_each(field, &site->ir.fields)
+	vec_each(field, &action->fields)
 		vec_each(fetch, &field->fetches)
 			vec_push(compiler->arena, &layout->fetches, *fetch);
 	/* The reader finds the values for its accumulators after the keys. */
-	if (site->event->aggregation && !kernel_aggregation(site))
-		vec_each(value, &site->ir.accumulator_values)
+	if (uses_ring(action))
+		vec_each(value, &action->accumulator_values)
 			vec_push(compiler->arena, &layout->fetches,
 				 {.kind = FETCH_NUMBER,
 				  .expr = *value ?: expr_constant(compiler->arena, 0)});
-	TRY(lay_out(compiler->arena, record_kind_of(site), compiler->max_string, layout));
+	TRY(lay_out(compiler->arena, record_kind_of(action), compiler->max_string, layout));
 	/* One map holds a mark, whichever site placed it. */
-	if (mark) {
-		layout->limits = layout_of(compiler->compiled, mark->first_site)->limits;
-		layout->full_size = layout_of(compiler->compiled, mark->first_site)->full_size;
+	if (places_mark(action->verb)) {
+		layout->limits = layout_of_mark(compiler->compiled, action->mark)->limits;
+		layout->full_size = layout_of_mark(compiler->compiled, action->mark)->full_size;
 	}
 	return NULL;
+}
+
+static FALLIBLE lay_out_site(struct compiler *compiler, const struct site *site)
+{
+	struct layout *layouts = compiler->compiled->layouts[site->index] =
+		NEW_ARRAY(compiler->arena, struct layout, site->ir.actions.count);
+
+	vec_each(action, &site->ir.actions)
+		TRY(lay_out_action(compiler, action, &layouts[action->index]));
+	return NULL;
+}
+
+static FALLIBLE in_spec_of(const struct site *site, struct bprobe_error *error)
+{
+	const struct spec *spec = site->spec;
+
+	return error_in_source(
+		error_locate(error, (struct span){.start = 0, .end = strlen(spec->text)}),
+		spec->text, spec->origin);
 }
 
 struct bprobe_error *compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_string,
@@ -427,21 +373,17 @@ struct bprobe_error *compile_sites(struct arena *arena, const site_vec *sites, u
 	struct compiler compiler = {.arena = arena, .compiled = compiled, .max_string = max_string};
 
 	compiled->tested_text_max = MAX(max_string, STRING_SIZE_DEFAULT);
-	vec_each(site, sites) {
-		const struct spec *spec = (*site)->spec;
-		struct bprobe_error *error =
-			lay_out_site(&compiler, *site) ?: compile_site(&compiler, *site);
-
-		TRY(error_in_source(
-			error_locate(error, (struct span){.start = 0, .end = strlen(spec->text)}),
-			spec->text, spec->origin));
-	}
+	/* A site can read a mark that a later one places. */
+	vec_each(site, sites)
+		TRY(in_spec_of(*site, lay_out_site(&compiler, *site)));
+	vec_each(site, sites)
+		TRY(in_spec_of(*site, compile_site(&compiler, *site)));
 	return NULL;
 }
 
 struct bprobe_error *compile_model(struct arena *arena, const struct model *model,
 				   uint32_t max_string, struct compiled *compiled)
 {
-	compiled->layouts = NEW_ARRAY(arena, struct layout, model->sites.count);
+	compiled->layouts = NEW_ARRAY(arena, struct layout *, model->sites.count);
 	return compile_sites(arena, &model->sites, max_string, compiled);
 }

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "bpf/abi/path.h"
 #include "bpf/abi/state.h"
 #include "compile/emitter.h"
 
@@ -24,14 +25,19 @@ static bool is_recalled(const struct emitter *emitter, const struct fetch *fetch
 static void emit_recalled(struct emitter *emitter, const struct fetch *fetch, enum opcode code,
 			  unsigned vreg)
 {
-	const struct layout *layout = fetch->time == FETCH_AT_MARK ? emitter->mark : emitter->entry;
+	const struct layout *layout =
+		fetch->time == FETCH_AT_MARK
+			? layout_of_mark(
+				  emitter->compiled,
+				  emitter->routine.plan_maps.read[slot_of_saved_map(fetch->saved)])
+			: emitter->entry;
 	size_t index = fetch->mark_index;
 
 	while (fetch->time == FETCH_AT_ENTRY && !fetch_equal(&layout->fetches.items[index], fetch))
 		index++;
 	emit_insn(emitter, (struct insn){.code = code,
 					 .vreg = vreg,
-					 .saved = fetch->time == FETCH_AT_MARK ? SAVED_BY_MARK
+					 .saved = fetch->time == FETCH_AT_MARK ? fetch->saved
 									       : SAVED_AT_ENTRY,
 					 .offset = layout->offsets[index],
 					 .state_offset = layout->state_offset + index});
@@ -104,6 +110,10 @@ static void emit_span(struct emitter *emitter, const struct fetch *fetch, uint32
 		insn = user_stack_insn(emitter, fetch, insn);
 	} else if (!fetch_is_span(fetch) || emitter->is_blind) {
 		insn.code = OP_UNAVAILABLE;
+	} else if (fetch->source != TEXT_IN_PLACE) {
+		emit_expr(emitter, fetch->expr, vreg);
+		insn.code = fetch->source == TEXT_OF_PATH ? OP_PATH : OP_DENTRY_PATH;
+		emitter->passing_text = MAX(emitter->passing_text, PATH_ROOM);
 	} else {
 		emit_expr(emitter, fetch->expr, vreg);
 		if (fetch->length)
@@ -122,7 +132,7 @@ static uint32_t emit_tested_text(struct emitter *emitter, const struct fetch *fe
 	uint32_t limit = fetch->kind == FETCH_COMM ? COMM_SIZE : emitter->compiled->tested_text_max;
 
 	emit_span(emitter, fetch, limit, vreg);
-	return roundup(limit, 8);
+	return MAX(roundup(limit, 8), fetch->source == TEXT_IN_PLACE ? 0 : PATH_ROOM);
 }
 
 static uint64_t pattern_index(struct emitter *emitter, const char *glob)
@@ -164,6 +174,32 @@ static void emit_alu(struct emitter *emitter, const struct expr *expr, unsigned 
 	}
 	emit_expr(emitter, expr->right, vreg + 1);
 	emit_insn(emitter, (struct insn){.code = OP_COMPUTE, .vreg = vreg, .alu = expr->alu});
+}
+
+static void emit_choice(struct emitter *emitter, const struct expr *expr, unsigned vreg)
+{
+	__auto_type insns = &emitter->routine.insns;
+	size_t branch, skip;
+
+	emit_expr(emitter, expr->left, vreg);
+	branch = insns->count;
+	emit_insn(emitter, (struct insn){.code = OP_BRANCH, .vreg = vreg});
+	emit_expr(emitter, expr->right->left, vreg);
+	skip = insns->count;
+	emit_insn(emitter, (struct insn){.code = OP_SKIP});
+	emit_expr(emitter, expr->right->right, vreg);
+	insns->items[branch].skipped = skip - branch;
+	insns->items[branch].skipped_if_unknown = insns->count - 1 - branch;
+	insns->items[skip].skipped = insns->count - 1 - skip;
+}
+
+static void emit_frame(struct emitter *emitter, const struct expr *expr, unsigned vreg)
+{
+	uint32_t size = expr->fetch->size * WORD_SIZE;
+
+	emit_span(emitter, expr->fetch, size, vreg);
+	emit_insn(emitter, (struct insn){.code = OP_FRAME, .vreg = vreg, .operand = expr->number});
+	emitter->passing_text = MAX(emitter->passing_text, size);
 }
 
 void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
@@ -223,6 +259,19 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 				     .vreg = vreg,
 				     .saved = expr->number};
 		break;
+	case EXPR_HAS_MARK:
+		insn = (struct insn){.code = OP_HAS_MARK, .vreg = vreg, .saved = expr->number};
+		break;
+	case EXPR_ABSENT:
+	case EXPR_ARMS:
+		insn.code = OP_ABSENT;
+		break;
+	case EXPR_CHOICE:
+		emit_choice(emitter, expr, vreg);
+		return;
+	case EXPR_FRAME:
+		emit_frame(emitter, expr, vreg);
+		return;
 	case EXPR_ADDRESS:
 		emit_symbol_address(emitter, expr, vreg);
 		return;
@@ -256,10 +305,10 @@ static void emit_memory(struct emitter *emitter, const struct fetch *fetch, stru
 	}
 }
 
-/* A pinned set has one buffer of maps, and so interns each text at once. */
+/* A pinned set has one buffer of maps, and so interns each text at once, unless OP_ACT does. */
 static void reserve_key_text(struct emitter *emitter, uint32_t size)
 {
-	if (emitter->compiled->mode.keeps_rows)
+	if (emitter->compiled->mode.keeps_rows && !emitter->routine.plan_maps.acts_by_insns)
 		emitter->passing_text = MAX(emitter->passing_text, size);
 	else
 		emitter->held_text += size;

@@ -22,10 +22,11 @@ struct emitter {
 	const struct waypoint *waypoint;
 	bool has_ended; /* expressions speak of the return now, no longer of the waypoint itself */
 	bool is_blind;	/* the function has yet to compute what it returns */
-	const struct layout *entry, *mark; /* of the records that the plan recalls */
+	const struct layout *entry; /* of the record that the plan recalls */
 	struct routine routine;
 	uint32_t passing_text; /* the most that a test or a key holds while it works */
-	uint32_t held_text;    /* of a key, which with intervals stays until the hit ends */
+	uint32_t held_text;    /* of a key, which can stay until its action */
+	uint32_t record_size;  /* of the largest record, with its held text */
 	bool is_too_deep;
 };
 
@@ -45,3 +46,7 @@ struct insn user_stack_insn(const struct emitter *emitter, const struct fetch *f
 void emit_user_address(struct emitter *emitter, uint64_t address, unsigned vreg);
 void emit_symbol_address(struct emitter *emitter, const struct expr *expr, unsigned vreg);
 void emit_fetches(struct emitter *emitter, const struct layout *layout, enum record_kind kind);
+void emit_tests(struct emitter *emitter, const expr_vec *tests, enum opcode code);
+void emit_clauses(struct emitter *emitter);
+void emit_actions(struct emitter *emitter);
+enum record_kind record_kind_of(const struct action_ir *action);

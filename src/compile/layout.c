@@ -5,7 +5,8 @@
 
 #include "base/limits.h"
 
-/* Two recalled records and the one being built have to fit into the scratch area together. */
+/* An entry, a mark in each slot and the record being built have to fit into the scratch area
+ * together. */
 #define SAVED_RECORD_MAX 20480
 
 static uint32_t limit_of(const struct fetch *fetch, enum record_kind kind, uint32_t max_string)
@@ -17,7 +18,7 @@ static uint32_t limit_of(const struct fetch *fetch, enum record_kind kind, uint3
 		return fetch->size * WORD_SIZE;
 	if (fetch->length && fetch->length->kind == EXPR_CONSTANT)
 		return MIN(fetch->length->number, max_string);
-	return max_string;
+	return fetch->length_max ?: max_string;
 }
 
 static uint64_t fixed_size_of(const struct fetch *fetch, enum record_kind kind)

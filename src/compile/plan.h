@@ -12,11 +12,12 @@ struct layout {
 	uint32_t full_size; /* with every span at its limit */
 };
 
-/* The maps that a plan works on. Plans can share a loaded program only if these agree. */
+/* The maps that a plan works on, by slot. Plans can share a loaded program only if these agree. */
 struct plan_maps {
 	size_t entry_size; /* of the records that returns get from their entries; or 0 */
-	const struct mark *taken, *placed;
-	const struct aggregation *aggregation;
+	const struct mark *read[MARK_SLOT_COUNT], *changed[MARK_SLOT_COUNT];
+	const struct aggregation *aggregations[AGGREGATION_SLOT_COUNT];
+	uint64_t acts_by_insns; /* a word, so that the struct has no padding */
 };
 
 struct routine {
@@ -88,7 +89,7 @@ struct compiled {
 	uint32_t tested_text_max;
 	struct kernel *kernel; /* to tell whose a symbol is; may be NULL */
 	VEC(struct wanted_symbol) module_symbols;
-	struct layout *layouts; /* by site */
+	struct layout **layouts; /* by site, and then by action */
 };
 
 FALLIBLE compile_model(struct arena *arena, const struct model *model, uint32_t max_string,
@@ -99,10 +100,35 @@ FALLIBLE compile_sites(struct arena *arena, const site_vec *sites, uint32_t max_
 		       struct compiled *compiled);
 void compile_pattern(const char *glob, struct pattern *pattern);
 
-static inline const struct layout *layout_of(const struct compiled *compiled,
-					     const struct site *site)
+static inline const struct layout *
+layout_of(const struct compiled *compiled, const struct site *site, const struct action_ir *action)
 {
-	return &compiled->layouts[site->index];
+	return &compiled->layouts[site->index][action->index];
+}
+
+static inline const struct layout *layout_of_mark(const struct compiled *compiled,
+						  const struct mark *mark)
+{
+	return layout_of(compiled, mark->first_site, mark->first_action);
+}
+
+/* All rows of an aggregation have keys of one layout. */
+static inline const struct layout *layout_of_key(const struct compiled *compiled,
+						 const struct aggregation *aggregation)
+{
+	const struct event *event = aggregation->events.items[0];
+
+	return layout_of(compiled, event->sites.items[0], aggregating_action(event, aggregation));
+}
+
+/* One bit for each action of the routine, final or not. */
+static inline enum_set actions_of(const struct routine *routine)
+{
+	enum_set actions = BIT(routine->plan.action);
+
+	vec_each(insn, &routine->insns)
+		actions |= insn->code == OP_ACT ? BIT(insn->action) : 0;
+	return actions;
 }
 
 /* The three words that pair a return with its entry. */

@@ -2,7 +2,7 @@
 
 bool next_field(const struct record *record, struct item *item)
 {
-	const field_vec *fields = &record->site->ir.fields;
+	const field_vec *fields = &record->action->fields;
 	size_t index = item->field ? item->field - fields->items + 1 : 0;
 
 	if (index == fields->count)

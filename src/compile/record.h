@@ -7,6 +7,7 @@ struct record {
 	const uint8_t *bytes;
 	size_t size;
 	const struct site *site;
+	const struct action_ir *action;
 	const struct layout *layout;
 	uint64_t time;
 	uint64_t last_time; /* for the key of a row of the kernel's: no hit of it was later */
@@ -43,4 +44,10 @@ static inline uint64_t record_word(const uint8_t *bytes)
 
 	memcpy(&word, bytes, sizeof(word));
 	return word;
+}
+
+/* Whether the reader counts this record as its hit. */
+static inline bool stands_for_hit(const struct record *record)
+{
+	return !(header_of(record)->site & RECORD_IS_UNCOUNTED);
 }

@@ -5,10 +5,15 @@
 #include "engine/read/dump.h"
 #include "resolve/fields/pending.h"
 
-typedef VEC(struct record) record_vec;
+/* What one query has found so far. */
+struct pending_marks {
+	struct decoder *decoder;
+	const struct pending_query *query;
+	struct row_set rows;	    /* its arena holds the records too */
+	VEC(struct record) records; /* for a query that lists them */
+};
 
+/* A batch_visitor, whose context is a struct pending_marks. */
+void add_pending(void *context, const struct map_dump *batch);
 /* Oldest first. */
-record_vec pending_records(const struct decoder *decoder, struct arena *arena,
-			   const struct map_dump *dump);
-void add_pending(struct decoder *decoder, struct row_set *set,
-		 const struct pending_aggregation *pending, const struct record *mark);
+void sort_pending(struct pending_marks *marks);

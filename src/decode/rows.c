@@ -132,13 +132,15 @@ static void put_chain(struct buffer *bytes, struct chunk chunk, const struct tab
 }
 
 /* Makes a key look like an event's record, with its chains of chunks turned back into spans. */
-static struct record expand_key(const struct decoder *decoder, const uint8_t *key,
+static struct record expand_key(const struct decoder *decoder,
+				const struct aggregation *aggregation, const uint8_t *key,
 				const struct table *chunks, struct buffer *bytes)
 {
 	const struct site *site =
 		decoder->model->events.items[((const struct key_header *)key)->event]
 			->sites.items[0];
-	const struct layout *layout = layout_of(decoder->compiled, site);
+	const struct action_ir *action = aggregating_action(site->event, aggregation);
+	const struct layout *layout = layout_of(decoder->compiled, site, action);
 
 	bytes->length = 0;
 	put_bytes(bytes, key, layout->fixed_size);
@@ -154,6 +156,7 @@ static struct record expand_key(const struct decoder *decoder, const uint8_t *ke
 	return (struct record){.bytes = (const uint8_t *)bytes->bytes,
 			       .size = bytes->length,
 			       .site = site,
+			       .action = action,
 			       .layout = layout};
 }
 
@@ -185,8 +188,9 @@ void add_dump(struct decoder *decoder, struct row_set *set, const struct aggrega
 			    sizeof(uint64_t)) =
 			(void *)((const struct chunk *)dump->chunks.keys + index);
 	for (size_t index = 0; index < dump->rows.count; index++) {
-		struct record key = expand_key(
-			decoder, dump->rows.keys + index * dump->rows.key_size, &chunks, &bytes);
+		struct record key =
+			expand_key(decoder, set->aggregation,
+				   dump->rows.keys + index * dump->rows.key_size, &chunks, &bytes);
 		struct row value;
 		struct aggregation_row *row;
 

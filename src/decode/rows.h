@@ -47,6 +47,12 @@ uint64_t hits_in_row(const struct aggregation *aggregation, const struct aggrega
 /* Sorts by the first aggregate, largest first. */
 void sort_rows(struct row_set *set);
 
+/* Whether the rows have an aggregate or a key of that name. */
+bool can_sort_by(const struct aggregation *aggregation, const field_vec *keys, const char *name);
+/* Orders sorted rows anew: by an aggregate from the largest down, or by a key from the smallest up.
+ */
+void sort_rows_by(struct decoder *decoder, struct row_set *set, const char *name);
+
 struct bucket_range {
 	__int128 min, max;
 	bool has_min, has_max;

@@ -3,6 +3,9 @@
 #include <arpa/inet.h>
 #include <math.h>
 
+#include "arch/arch.h"
+#include "kernel/constants.h"
+
 #define ERRNO_LIMIT 4095
 #define KERNEL_ERRNO_FIRST 512
 #define KERNEL_MINOR_BITS 20
@@ -102,4 +105,58 @@ void put_device(struct buffer *buffer, uint64_t device)
 	put_unsigned(buffer, device >> KERNEL_MINOR_BITS);
 	put_char(buffer, ':');
 	put_unsigned(buffer, device & ((1u << KERNEL_MINOR_BITS) - 1));
+}
+
+void put_flags(struct buffer *buffer, const struct type *flags, uint64_t value)
+{
+	uint64_t mode_mask = mode_mask_of(flags), left = value;
+	bool has_mode = false;
+	size_t start = buffer->length;
+
+	vec_each(constant, type_members(flags)) {
+		uint64_t bits =
+			flags->size < WORD_SIZE ? (uint32_t)constant->value : constant->value;
+		bool is_mode = !(bits & ~mode_mask);
+
+		if (!constant->name ||
+		    (is_mode ? has_mode || bits != (mode_mask ? value & mode_mask : value)
+			     : (left & bits) != bits))
+			continue;
+		put_text(buffer, buffer->length > start ? "|" : "");
+		put_text(buffer, constant->name);
+		has_mode |= is_mode;
+		left &= ~bits;
+	}
+	if (left || buffer->length == start) {
+		put_text(buffer, buffer->length > start ? "|" : "");
+		put_hex(buffer, left);
+	}
+}
+
+static void put_scaled(struct buffer *buffer, long double value, long double step,
+		       const char *const *units)
+{
+	const char *const *unit = units;
+	long double size;
+
+	for (; unit[1] && fabsl(value) >= step - 0.5L; unit++)
+		value /= step;
+	size = fabsl(value);
+	put_format(buffer, "%.*Lf %s",
+		   unit == units || size >= 99.95L ? 0
+		   : size >= 9.995L		   ? 1
+						   : 2,
+		   value, *unit);
+}
+
+void put_duration(struct buffer *buffer, long double nanoseconds)
+{
+	put_scaled(buffer, nanoseconds, 1000,
+		   (const char *const[]){"ns", "\u00b5s", "ms", "s", NULL});
+}
+
+void put_size(struct buffer *buffer, long double bytes)
+{
+	put_scaled(buffer, bytes, 1024,
+		   (const char *const[]){"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", NULL});
 }

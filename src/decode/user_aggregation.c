@@ -10,9 +10,10 @@ struct user_aggregation {
 	const struct model *model;
 	size_t max_keys;
 	struct arena rows_arena;
-	struct row_set *sets;	 /* by aggregation */
-	struct layout **layouts; /* by site: of a key, whose stacks are lists of addresses */
-	uint64_t *lost;		 /* by event */
+	struct row_set *sets; /* by aggregation */
+	struct layout *
+		*layouts; /* by site and action: of a key, whose stacks are lists of addresses */
+	uint64_t *lost;	  /* by event */
 	struct buffer key, files;
 };
 
@@ -46,7 +47,8 @@ struct user_aggregation *user_aggregation_for(struct arena *arena, const struct 
 	user_aggregation = NEW(arena, struct user_aggregation, .arena = arena, .model = model,
 			       .max_keys = max_keys,
 			       .sets = NEW_ARRAY(arena, struct row_set, model->aggregations.count),
-			       .layouts = NEW_ARRAY(arena, struct layout *, model->sites.count),
+			       .layouts = NEW_ARRAY(arena, struct layout *,
+						    model->sites.count * RECORD_ACTION_COUNT),
 			       .lost = NEW_ARRAY(arena, uint64_t, model->events.count));
 	arena_defer(arena, release_user_aggregation, user_aggregation);
 	clear_rows(user_aggregation);
@@ -56,12 +58,14 @@ struct user_aggregation *user_aggregation_for(struct arena *arena, const struct 
 static const struct layout *key_layout(struct user_aggregation *user_aggregation,
 				       const struct record *record)
 {
-	struct layout **known = &user_aggregation->layouts[record->site->index];
+	struct layout **known =
+		&user_aggregation->layouts[record->site->index * RECORD_ACTION_COUNT +
+					   record->action->index];
 
 	if (*known)
 		return *known;
 	*known = arena_copy(user_aggregation->arena, record->layout, sizeof(**known));
-	(*known)->fetches.count -= record->site->ir.accumulator_values.count;
+	(*known)->fetches.count -= record->action->accumulator_values.count;
 	(*known)->fetches.items = arena_copy(user_aggregation->arena, record->layout->fetches.items,
 					     (*known)->fetches.count * sizeof(struct fetch));
 	vec_each(fetch, &(*known)->fetches)
@@ -170,7 +174,7 @@ void aggregate_record(struct user_aggregation *user_aggregation, struct decoder 
 		      const struct record *record)
 {
 	const struct event *event = record->site->event;
-	struct row_set *set = &user_aggregation->sets[event->aggregation->index];
+	struct row_set *set = &user_aggregation->sets[record->action->aggregation->index];
 	const struct layout *layout = key_layout(user_aggregation, record);
 	struct buffer *key = &user_aggregation->key;
 	struct aggregation_row *row;
@@ -180,6 +184,7 @@ void aggregate_record(struct user_aggregation *user_aggregation, struct decoder 
 			 &(struct record){.bytes = (const uint8_t *)key->bytes,
 					  .size = key->length,
 					  .site = record->site,
+					  .action = record->action,
 					  .layout = layout,
 					  .time = record->time});
 	row = table_get(&set->by_key, key->bytes, key->length);
@@ -193,6 +198,7 @@ void aggregate_record(struct user_aggregation *user_aggregation, struct decoder 
 				&(struct record){.bytes = (const uint8_t *)key->bytes,
 						 .size = key->length,
 						 .site = record->site,
+						 .action = record->action,
 						 .layout = layout,
 						 .time = record->time});
 	for (size_t accumulator = 0; accumulator < set->aggregation->accumulators.count;

@@ -1,8 +1,12 @@
 #include "decode/value.h"
 
+#include <netinet/in.h>
+#include <pwd.h>
 #include <sys/param.h>
 
+#include "base/limits.h"
 #include "decode/styles.h"
+#include "kernel/constants.h"
 #include "stack/file_frames.h"
 #include "stack/frame_chain.h"
 #include "stack/frames.h"
@@ -21,14 +25,19 @@ bool decode_record(const struct decoder *decoder, const void *bytes, size_t size
 {
 	const struct record_header *header = bytes;
 	const struct site *site;
+	const struct action_ir *action;
 
-	if (size < sizeof(*header) || header->site >= decoder->model->sites.count)
+	if (size < sizeof(*header) || RECORD_SITE(header->site) >= decoder->model->sites.count)
 		return false;
-	site = decoder->model->sites.items[header->site];
+	site = decoder->model->sites.items[RECORD_SITE(header->site)];
+	if (RECORD_ACTION(header->site) >= site->ir.actions.count)
+		return false;
+	action = &site->ir.actions.items[RECORD_ACTION(header->site)];
 	*record = (struct record){.bytes = bytes,
 				  .size = size,
 				  .site = site,
-				  .layout = layout_of(decoder->compiled, site),
+				  .action = action,
+				  .layout = layout_of(decoder->compiled, site, action),
 				  .time = header->time};
 	return size >= record->layout->fixed_size;
 }
@@ -45,7 +54,7 @@ static enum value_state state_of(const struct item *item)
 
 	for (size_t index = first; index < first + count; index++)
 		state = worse_state(state, item->record->bytes[layout->state_offset + index]);
-	return is_unknown(state) && state != STATE_UNAVAILABLE ? STATE_FAULT : state;
+	return state;
 }
 
 static unsigned __int128 read_bits(const struct item *item)
@@ -115,12 +124,45 @@ static struct decoded_value symbolic(struct decoder *decoder, const struct item 
 {
 	struct frame frame =
 		item->field->display.has_exec_id
-			? user_frame(&decoder->symbolizer, item, address)
+			? user_symbol(&decoder->symbolizer, item, address)
 			: kernel_frame(&decoder->symbolizer, item->record->time, address);
 
 	put_symbol(&decoder->text, &frame);
 	return rendered(decoder,
 			item->display->style == STYLE_SYMBOL ? DECODED_WORD : DECODED_TEXT);
+}
+
+static struct decoded_value caller(struct decoder *decoder, const struct item *item,
+				   uint64_t address)
+{
+	bool is_user = item->display->has_exec_id;
+	struct locator locator =
+		is_user ? locator_for(&decoder->symbolizer, item) : (struct locator){0};
+	struct frame frame = calling_frame(&decoder->symbolizer, item->record,
+					   is_user ? &locator : NULL, address);
+
+	if (frame.function)
+		put_text(&decoder->text, frame.function);
+	else
+		put_frame(&decoder->text, &frame);
+	return rendered(decoder, DECODED_WORD);
+}
+
+/* Each id is looked up once: the answer can come from a directory server. */
+static struct decoded_value user(struct decoder *decoder, const struct display_type *display,
+				 uid_t id)
+{
+	struct arena *arena = decoder->symbolizer.kernel->arena;
+	void **name = table_slot(arena, &decoder->user_names, &id, sizeof(id));
+	struct passwd entry, *found = NULL;
+	char room[4096];
+
+	if (!*name) {
+		getpwuid_r(id, &entry, room, sizeof(room), &found);
+		*name = arena_strdup(arena, found ? found->pw_name : "");
+	}
+	put_text(&decoder->text, *name);
+	return decoder->text.length ? rendered(decoder, DECODED_WORD) : integer(display, id);
 }
 
 /* Shows only the number if the caller's ABI could not be read, since any name would be a guess. */
@@ -175,6 +217,20 @@ static struct decoded_value styled(struct decoder *decoder, const struct item *i
 				       ? decoder->model->sites.items[value]->function
 				       : "?");
 		return rendered(decoder, DECODED_WORD);
+	case STYLE_CALLER:
+		return caller(decoder, item, value);
+	case STYLE_USER:
+		return user(decoder, display, value);
+	case STYLE_FLAGS:
+		put_flags(text, display->enumeration, value);
+		return rendered(decoder, DECODED_WORD);
+	case STYLE_SIGNAL:
+	case STYLE_DURATION:
+	case STYLE_SIZE:
+	case STYLE_PATH:
+	case STYLE_FD:
+	case STYLE_SOCKADDR:
+	case STYLE_SOCKNAME:
 	case STYLE_UNSIGNED:
 	case STYLE_SIGNED:
 	case STYLE_FLOAT:
@@ -255,6 +311,60 @@ static bool has_own_state(const struct item *item)
 	return !is_composite(display->kind) || display->stride_bits || display->bits;
 }
 
+static struct decoded_value unknown(struct decoder *decoder, enum value_state state)
+{
+	if (decoder->is_pretty && state == STATE_NULL) {
+		put_text(&decoder->text, "NULL");
+		return rendered(decoder, DECODED_WORD);
+	}
+	put_text(&decoder->text, decoder->is_pretty && state == STATE_ABSENT	     ? "none"
+				 : IS_ONE_OF(state, STATE_UNAVAILABLE, STATE_ABSENT) ? "unavailable"
+										     : "fault");
+	return rendered(decoder, DECODED_UNKNOWN);
+}
+
+static struct decoded_value socket_address(struct decoder *decoder, const struct item *item)
+{
+	const uint8_t *states =
+		item->record->bytes + item->record->layout->state_offset + item->first_fetch;
+	uint64_t family = record_word(fetch_bytes(item, SOCKADDR_FAMILY)),
+		 port = record_word(fetch_bytes(item, SOCKADDR_PORT));
+	uint64_t words[] = {record_word(fetch_bytes(item, SOCKADDR_FIRST_WORD)),
+			    record_word(fetch_bytes(item, SOCKADDR_SECOND_WORD))};
+	struct buffer *text = &decoder->text;
+	struct item part = *item;
+	struct decoded_value path;
+
+	for (size_t index = 0; index < SOCKADDR_PART_COUNT; index++)
+		if (is_unknown(states[index]) &&
+		    (index != SOCKADDR_PATH || states[index] != STATE_ABSENT))
+			return unknown(decoder, states[index]);
+	part.display = &(struct display_type){.fetch = SOCKADDR_PATH};
+	path = read_bytes(&part, DECODED_TEXT);
+	if (family == AF_INET || family == AF_INET6) {
+		put_text(text, family == AF_INET6 ? "[" : "");
+		put_address(text, words, family == AF_INET6 ? 16 : 4);
+		put_format(text, "%s:%u", family == AF_INET6 ? "]" : "", ntohs(port));
+	} else if (family == AF_UNIX && path.length) {
+		put_text(text, (uint8_t)port ? "" : "@");
+		put_bytes(text, path.text, path.length);
+		return rendered(decoder, DECODED_TEXT);
+	} else if (!put_enumerator(text, constants_with_prefix("AF_"), family)) {
+		put_format(text, "AF_%u", (unsigned)family);
+	}
+	return rendered(decoder, DECODED_WORD);
+}
+
+/* A stack that has all the frames that --depth asks for is whole. */
+static bool reaches_depth(const struct decoder *decoder, const struct item *item,
+			  const struct decoded_value *stack)
+{
+	size_t depth = decoder->symbolizer.depth;
+
+	return depth && stack->kind == DECODED_STACK &&
+	       stack->number >= depth + (item->display->has_exec_id ? 0 : OWN_FRAMES_MAX);
+}
+
 struct decoded_value decode_value(struct decoder *decoder, const struct item *item)
 {
 	const struct display_type *display = item->display;
@@ -262,12 +372,17 @@ struct decoded_value decode_value(struct decoder *decoder, const struct item *it
 	struct decoded_value decoded;
 
 	decoder->text.length = 0;
-	if (state == STATE_FAULT || state == STATE_UNAVAILABLE) {
-		put_text(&decoder->text, state == STATE_FAULT ? "fault" : "unavailable");
-		return rendered(decoder, DECODED_UNKNOWN);
-	}
+	if (is_unknown(state))
+		return unknown(decoder, state);
 	if (display->kind == DISPLAY_NUMBER)
 		return read_number(decoder, item);
+	if (display->kind == DISPLAY_SOCKADDR)
+		return socket_address(decoder, item);
+	if (display->kind == DISPLAY_CHOICE) {
+		struct item arm = item_part(item, !record_word(fetch_bytes(item, display->fetch)));
+
+		return decode_value(decoder, &arm);
+	}
 	if (display->kind == DISPLAY_LITERAL)
 		return (struct decoded_value){.kind = DECODED_TEXT,
 					      .text = display->literal,
@@ -281,7 +396,7 @@ struct decoded_value decode_value(struct decoder *decoder, const struct item *it
 			  : read_bytes(item, display->kind == DISPLAY_TEXT    ? DECODED_TEXT
 					     : display->kind == DISPLAY_STACK ? DECODED_STACK
 									      : DECODED_TEXT_LIST);
-	decoded.is_cut = state == STATE_CUT;
+	decoded.is_cut = state == STATE_CUT && !reaches_depth(decoder, item, &decoded);
 	if (item->record->layout->fetches.items[item->first_fetch + display->fetch].kind ==
 	    FETCH_STACK_COPY) {
 		struct stack stack = unwind_stack(&decoder->symbolizer, item, decoded.text,
@@ -290,6 +405,7 @@ struct decoded_value decode_value(struct decoder *decoder, const struct item *it
 		decoded.text = stack.bytes;
 		decoded.length = stack.depth * WORD_SIZE;
 		decoded.number = stack.depth;
+		decoded.is_cut &= !reaches_depth(decoder, item, &decoded);
 	} else if (item->field->fetches.items[display->fetch].kind == FETCH_USER_STACK) {
 		decoded.is_cut = decoded.is_cut ||
 				 !is_whole_chain(&decoder->symbolizer, item, stack_of(&decoded));

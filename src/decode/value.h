@@ -8,6 +8,8 @@ struct decoder {
 	const struct model *model;
 	const struct compiled *compiled;
 	struct symbolizer symbolizer;
+	struct table user_names;
+	bool is_pretty;	    /* while text for people is printed */
 	struct buffer text; /* of the value that was decoded last */
 };
 

@@ -44,6 +44,12 @@ struct unwind_rule {
 	struct cfi_rule saved[];
 };
 
+static inline bool is_frame_pointer_rule(const struct unwind_rule *rule)
+{
+	return rule->kind == UNWIND_BY_RULE && rule->cfa.base == DWARF_FRAME_POINTER &&
+	       !rule->is_signal_frame;
+}
+
 /* Never NULL. Each address is looked up once. */
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address);
 /* The same for the reader. NULL if the file was rewritten before the rule was read. */

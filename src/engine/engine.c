@@ -54,7 +54,7 @@ static FALLIBLE store_plans(const struct engine *engine)
 static size_t needed_ring_size(const struct engine *engine)
 {
 	vec_each(routine, &engine->compiled->routines)
-		if ((*routine)->plan.action == ACTION_EMIT)
+		if (actions_of(*routine) & BIT(ACTION_EMIT))
 			return engine->options->ring_size;
 	return getpagesize();
 }
@@ -110,6 +110,16 @@ struct bprobe_error *engine_load(struct engine *engine)
 	return watch_ring(engine);
 }
 
+struct bprobe_error *keep_spaces(struct engine *engine)
+{
+	struct bprobe_error *error = engine->options->spaces ? watch_mappings(engine) : NULL;
+
+	if (!engine->options->can_lack_spaces)
+		return error;
+	error_discard(error);
+	return NULL;
+}
+
 static FALLIBLE start(struct engine *engine)
 {
 	TRY(engine_load(engine));
@@ -120,12 +130,12 @@ static FALLIBLE start(struct engine *engine)
 		watch_threads(engine);
 	if (engine->threads)
 		TRY(poller_add(&engine->poller, engine->threads));
-	if (engine->options->spaces)
-		TRY(watch_mappings(engine));
+	TRY(keep_spaces(engine));
 	TRY(attach_groups(engine));
 	if (engine->followed)
 		TRY(arm_followed(engine));
 	TRY(start_guard(engine));
+	engine->start_time = monotonic_time();
 	/* Every site starts to count at this one instant. */
 	engine->control->armed = !engine->options->is_cancelled;
 	return NULL;
@@ -161,6 +171,7 @@ struct engine *engine_new(const struct model *model, const struct compiled *comp
 				  .compiled = compiled,
 				  .options = options,
 				  .links_lock = PTHREAD_MUTEX_INITIALIZER,
+				  .start_time = monotonic_time(),
 				  .last_sweep = monotonic_time()};
 	engine->poller = poller_new(&engine->arena);
 	fit_to_model(engine);
@@ -223,7 +234,7 @@ bool engine_targets_have_ended(const struct engine *engine)
 {
 	if (engine->mode.outlives_process)
 		return !engine->control->armed;
-	if (guard_has_stopped_all(engine))
+	if (guard_has_stopped_all(engine) || engine->control->has_exited)
 		return true;
 	return engine->options->targets.count && !engine->poller.live_targets &&
 	       (!engine->followed || followed_have_ended(engine));

@@ -36,3 +36,5 @@ FALLIBLE engine_load(struct engine *engine);
 FALLIBLE load_groups(struct engine *engine);
 FALLIBLE map_control(struct engine *engine);
 FALLIBLE watch_ring(struct engine *engine);
+/* Keeps the address spaces of the options up to date, if there are any. */
+FALLIBLE keep_spaces(struct engine *engine);

@@ -26,6 +26,7 @@ struct engine_options {
 	unsigned via;
 	bool follows; /* the targets' descendants */
 	bool has_intervals;
+	bool shows_null;		    /* so a NULL string is not counted as unknown */
 	double max_overhead;		    /* as a share of the time; 0 only warns */
 	bool stops_all_events;		    /* no event is of use without the others */
 	volatile sig_atomic_t is_cancelled; /* by a signal, perhaps in the middle of the attach */
@@ -34,6 +35,7 @@ struct engine_options {
 	struct kernel *kernel;
 	struct features *features;
 	struct address_spaces *spaces; /* kept up to date, unless NULL */
+	bool can_lack_spaces;	       /* they only name the callers of --pretty */
 };
 
 struct event_counts {

@@ -20,6 +20,11 @@ struct aggregation_maps {
 	shared_map rows[2], buckets[2], chunks[2];
 };
 
+struct mark_maps {
+	shared_map records;
+	shared_map tops; /* only for marks that are pushed */
+};
+
 struct entry_map {
 	size_t record_size;
 	shared_map map;
@@ -29,7 +34,7 @@ struct maps {
 	shared_map control, counters, traced, plans, insns, patterns, ring, updating;
 	shared_map module_symbols, module_log, costs;
 	struct aggregation_maps *aggregations;
-	shared_map *marks;
+	struct mark_maps *marks;
 	size_t aggregation_count, mark_count;
 	VEC(struct entry_map) entries;
 };
@@ -60,7 +65,8 @@ struct engine {
 	struct ring ring;
 	volatile struct control *control;
 	bool is_detached;
-	bool has_gap; /* uprobes were off for a while, or could be unnoticed */
+	bool has_gap;	     /* uprobes were off for a while, or could be unnoticed */
+	uint64_t start_time; /* when the probes were armed, or a pinned set was opened */
 	uint64_t last_sweep;
 
 	/* load/ */

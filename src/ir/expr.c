@@ -118,6 +118,28 @@ const struct expr *expr_alu_constant(struct arena *arena, enum alu alu, const st
 	return expr_alu(arena, alu, left, expr_constant(arena, right));
 }
 
+const struct expr *expr_choice(struct arena *arena, const struct expr *test,
+			       const struct expr *then, const struct expr *otherwise)
+{
+	if (test->kind == EXPR_UNAVAILABLE)
+		return test;
+	if (test->kind == EXPR_CONSTANT)
+		return test->number ? then : otherwise;
+	return EXPR(.kind = EXPR_CHOICE, .left = test,
+		    .right = EXPR(.kind = EXPR_ARMS, .left = then, .right = otherwise));
+}
+
+const struct expr *expr_absent(struct arena *arena)
+{
+	return EXPR(.kind = EXPR_ABSENT);
+}
+
+const struct expr *expr_within(struct arena *arena, const struct expr *expr, uint64_t first,
+			       uint64_t count)
+{
+	return expr_alu_constant(arena, ALU_LESS, expr_offset(arena, expr, -first), count);
+}
+
 const struct expr *expr_saved(struct arena *arena, const struct fetch *fetch)
 {
 	return EXPR(.kind = EXPR_SAVED, .fetch = arena_copy(arena, fetch, sizeof(*fetch)));
@@ -138,6 +160,7 @@ bool fetch_equal(const struct fetch *left, const struct fetch *right)
 		return left == right;
 	return left->kind == right->kind && left->time == right->time &&
 	       left->space == right->space && left->size == right->size &&
+	       left->source == right->source && left->saved == right->saved &&
 	       left->mark_index == right->mark_index && expr_equal(left->expr, right->expr) &&
 	       expr_equal(left->length, right->length);
 }
@@ -165,6 +188,25 @@ bool expr_contains(const struct expr *expr, bool (*test)(const struct expr *))
 	return expr &&
 	       (test(expr) || expr_contains(expr->left, test) || expr_contains(expr->right, test) ||
 		fetch_contains(expr->fetch, test) || fetch_contains(expr->other, test));
+}
+
+static enum_set fetch_saved_maps(const struct fetch *fetch)
+{
+	if (!fetch)
+		return 0;
+	if (fetch->time != FETCH_NOW)
+		return BIT(fetch->time == FETCH_AT_MARK ? fetch->saved : SAVED_AT_ENTRY);
+	return expr_saved_maps(fetch->expr) | expr_saved_maps(fetch->length);
+}
+
+enum_set expr_saved_maps(const struct expr *expr)
+{
+	if (!expr)
+		return 0;
+	if (expr->kind == EXPR_SAVED_TIME || expr->kind == EXPR_HAS_MARK)
+		return BIT(expr->number);
+	return expr_saved_maps(expr->left) | expr_saved_maps(expr->right) |
+	       fetch_saved_maps(expr->fetch) | fetch_saved_maps(expr->other);
 }
 
 static bool fetch_fits(const struct fetch *fetch, size_t *room)

@@ -24,6 +24,11 @@ enum expr_kind {
 	EXPR_SAVED_TIME, /* when that hit was; `number` is the enum saved_map */
 	EXPR_MATCH,	 /* whether the text of `fetch` matches the glob `name` */
 	EXPR_SAME_TEXT,	 /* whether `fetch` and `other` hold the same text */
+	EXPR_HAS_MARK,	 /* whether `with` found its mark; `number` is the enum saved_map */
+	EXPR_ABSENT,	 /* no value, and no failure */
+	EXPR_CHOICE,	 /* left ? right->left : right->right, of which only one arm is computed */
+	EXPR_ARMS,
+	EXPR_FRAME, /* the address of frame `number` in the stack `fetch` */
 };
 
 struct expr {
@@ -57,6 +62,13 @@ enum fetch_time {
 	FETCH_AT_MARK
 };
 
+/* What is at the address of a FETCH_TEXT. */
+enum text_source {
+	TEXT_IN_PLACE,
+	TEXT_OF_PATH,	/* a `struct path`, whose file's whole path is the text */
+	TEXT_OF_DENTRY, /* likewise */
+};
+
 /* One thing that a hit puts into a record, with a state of its own. */
 struct fetch {
 	enum fetch_kind kind;
@@ -64,7 +76,11 @@ struct fetch {
 	enum address_space space;
 	const struct expr *expr, *length;
 	uint64_t size;
-	size_t mark_index; /* which of the mark's fetches, for FETCH_AT_MARK */
+	enum text_source source;
+	uint32_t length_max; /* which `length` never passes; 0 if that is not known */
+	/* For FETCH_AT_MARK: the clause that reads the mark, and which of the mark's fetches. */
+	enum saved_map saved;
+	size_t mark_index;
 };
 
 const struct expr *expr_constant(struct arena *arena, uint64_t number);
@@ -84,6 +100,12 @@ const struct expr *expr_alu(struct arena *arena, enum alu alu, const struct expr
 const struct expr *expr_alu_constant(struct arena *arena, enum alu alu, const struct expr *left,
 				     uint64_t right);
 const struct expr *expr_offset(struct arena *arena, const struct expr *expr, uint64_t offset);
+const struct expr *expr_choice(struct arena *arena, const struct expr *test,
+			       const struct expr *then, const struct expr *otherwise);
+const struct expr *expr_absent(struct arena *arena);
+/* Whether `expr` is one of the `count` numbers from `first` on. It is computed only once. */
+const struct expr *expr_within(struct arena *arena, const struct expr *expr, uint64_t first,
+			       uint64_t count);
 const struct expr *expr_saved(struct arena *arena, const struct fetch *fetch);
 /* What `expr` was at the entry of the function, for a return probe. */
 const struct expr *expr_at_entry(struct arena *arena, const struct expr *expr);
@@ -96,6 +118,9 @@ bool expr_equal(const struct expr *left, const struct expr *right);
 bool fetch_equal(const struct fetch *left, const struct fetch *right);
 /* Whether `test` holds for the expression or any that it is made of, through fetches too. */
 bool expr_contains(const struct expr *expr, bool (*test)(const struct expr *));
+
+/* One bit for each enum saved_map whose record the expression reads. */
+enum_set expr_saved_maps(const struct expr *expr);
 
 /* Whether the fetch's bytes are in the variable part of the record. */
 static inline bool fetch_is_span(const struct fetch *fetch)

@@ -185,3 +185,13 @@ bool type_find_member(const struct type *type, const char *name, struct member *
 	found->name = name;
 	return type_visit_members(type, take_if_named, found);
 }
+
+bool type_is_size(const struct type *type)
+{
+	for (int depth = 0; type && depth < NESTING_MAX; depth++) {
+		if (same(type->name, "size_t") || same(type->name, "ssize_t"))
+			return true;
+		type = IS_ONE_OF(type->kind, TYPE_TYPEDEF, TYPE_QUALIFIED) ? type->target : NULL;
+	}
+	return false;
+}

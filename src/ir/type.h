@@ -91,6 +91,8 @@ bool type_is(const struct type *type, enum type_kind kind);
 bool type_is_composite(const struct type *type);
 /* An integer, an enum or a pointer. */
 bool type_is_number(const struct type *type);
+/* size_t or ssize_t. */
+bool type_is_size(const struct type *type);
 bool type_is_text_array(const struct type *type);
 
 /* Calls `visit` for each named member, also within anonymous ones, until it returns true. */

@@ -14,6 +14,7 @@ struct kernel {
 	const char *offline_types_path; /* a vmlinux whose BTF stands in for the running kernel's */
 	struct btf_types *types;
 	struct table module_types;
+	struct path_offsets *path_offsets;
 	struct table traceable;
 	bool has_read_traceable;
 };

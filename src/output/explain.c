@@ -117,6 +117,74 @@ static void put_source_line(struct buffer *out, const struct point *point)
 	end_escaped_line(out, &line);
 }
 
+static void put_mark(struct buffer *line, const struct site *site, const struct mark *mark,
+		     const expr_vec *key)
+{
+	put_format(line, " %s(", mark->name);
+	vec_each(part, key) {
+		put_text(line, part == key->items ? "" : ", ");
+		put_expr(line, site, *part);
+	}
+	put_char(line, ')');
+}
+
+static void put_clause(struct buffer *out, const struct site *site, const struct clause_ir *clause)
+{
+	AUTO_BUFFER struct buffer line = {0};
+
+	if (clause->mark) {
+		put_text(&line, clause->kind == CLAUSE_WITH ? "    with" : "    since");
+		put_mark(&line, site, clause->mark, &clause->exprs);
+		end_escaped_line(out, &line);
+		return;
+	}
+	vec_each(condition, &clause->exprs) {
+		put_text(&line, "    if ");
+		put_expr(&line, site, *condition);
+		end_escaped_line(out, &line);
+	}
+}
+
+/* The spec's fields are shown once, with the first action that takes them. */
+static bool repeats_fields(const struct site *site, const struct action_ir *action)
+{
+	for (size_t index = 0; index < action->index; index++)
+		if (uses_fields(site->ir.actions.items[index].verb))
+			return uses_fields(action->verb);
+	return false;
+}
+
+static void put_action(struct buffer *out, const struct site *site, const struct action_ir *action)
+{
+	AUTO_BUFFER struct buffer line = {0};
+
+	for (size_t index = 0; !repeats_fields(site, action) && index < action->fields.count;
+	     index++) {
+		const struct field *field = &action->fields.items[index];
+
+		put_format(&line, "    %s%s: %s = ", action->aggregation ? "by " : "", field->name,
+			   field->type_name);
+		put_field_location(&line, site, action, field);
+		end_escaped_line(out, &line);
+	}
+	if (action->aggregation) {
+		vec_each(aggregate, &action->aggregation->aggregates) {
+			const struct expr *value =
+				action->accumulator_values.items[aggregate->accumulator];
+
+			put_format(&line, "    => %s%s", aggregate->name, value ? " of " : "");
+			if (value)
+				put_expr(&line, site, value);
+			end_escaped_line(out, &line);
+		}
+	} else if (action->verb != VERB_PRINT || site->ir.actions.count > 1) {
+		put_format(&line, "    => %s", verb_name(action->verb));
+		if (action->mark)
+			put_mark(&line, site, action->mark, &action->mark_key);
+		end_escaped_line(out, &line);
+	}
+}
+
 static void put_site(struct buffer *out, const struct site *site, const struct point *point,
 		     unsigned via)
 {
@@ -134,28 +202,10 @@ static void put_site(struct buffer *out, const struct site *site, const struct p
 		put_format(&line, "    it %s", site->placement.uncovered);
 		end_escaped_line(out, &line);
 	}
-	vec_each(condition, &site->ir.conditions) {
-		put_text(&line, "    if ");
-		put_expr(&line, site, *condition);
-		end_escaped_line(out, &line);
-	}
-	vec_each(field, &site->ir.fields) {
-		put_format(&line, "    %s%s: %s = ", site->event->aggregation ? "by " : "",
-			   field->name, field->type_name);
-		put_field_location(&line, site, field);
-		end_escaped_line(out, &line);
-	}
-	if (!site->event->aggregation)
-		return;
-	vec_each(aggregate, &site->event->aggregation->aggregates) {
-		const struct expr *value =
-			site->ir.accumulator_values.items[aggregate->accumulator];
-
-		put_format(&line, "    => %s%s", aggregate->name, value ? " of " : "");
-		if (value)
-			put_expr(&line, site, value);
-		end_escaped_line(out, &line);
-	}
+	vec_each(clause, &site->ir.clauses)
+		put_clause(out, site, clause);
+	vec_each(action, &site->ir.actions)
+		put_action(out, site, action);
 }
 
 void explain_as_text(struct buffer *out, struct resolver *resolver, const struct model *model)
@@ -178,15 +228,19 @@ static void put_json_fields(struct buffer *out, const struct site *site)
 	AUTO_BUFFER struct buffer location = {0};
 
 	json_open_member(out, "fields", '[');
-	vec_each(field, &site->ir.fields) {
-		location.length = 0;
-		put_field_location(&location, site, field);
-		json_open(out, '{');
-		json_text_member(out, "name", field->name);
-		json_text_member(out, "type", field->type_name);
-		json_text_member(out, "fetch", buffer_text(&location));
-		put_char(out, '}');
-	}
+	vec_each(action, &site->ir.actions)
+		for (size_t index = 0;
+		     !repeats_fields(site, action) && index < action->fields.count; index++) {
+			const struct field *field = &action->fields.items[index];
+
+			location.length = 0;
+			put_field_location(&location, site, action, field);
+			json_open(out, '{');
+			json_text_member(out, "name", field->name);
+			json_text_member(out, "type", field->type_name);
+			json_text_member(out, "fetch", buffer_text(&location));
+			put_char(out, '}');
+		}
 	put_char(out, ']');
 }
 

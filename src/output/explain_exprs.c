@@ -70,6 +70,8 @@ static const char *alu_spelling(enum alu alu)
 		return "&&";
 	case ALU_EITHER:
 		return "||";
+	case ALU_FLOAT_ORDER:
+		return "ordered as a float of";
 	}
 	return "?";
 }
@@ -158,6 +160,24 @@ void put_expr(struct buffer *out, const struct site *site, const struct expr *ex
 	case EXPR_SAVED_TIME:
 		put_text(out, expr->number == SAVED_AT_ENTRY ? "entry time" : "mark time");
 		break;
+	case EXPR_HAS_MARK:
+		put_text(out, "has the mark");
+		break;
+	case EXPR_ABSENT:
+		put_text(out, "none");
+		break;
+	case EXPR_CHOICE:
+	case EXPR_ARMS:
+		put_text(out, expr->kind == EXPR_CHOICE ? "(" : "");
+		put_expr(out, site, expr->left);
+		put_text(out, expr->kind == EXPR_CHOICE ? " ? " : " : ");
+		put_expr(out, site, expr->right);
+		put_text(out, expr->kind == EXPR_CHOICE ? ")" : "");
+		break;
+	case EXPR_FRAME:
+		put_format(out, "frame %" PRIu64 " by ", expr->number);
+		put_fetch(out, site, expr->fetch);
+		break;
 	case EXPR_SAVED:
 	case EXPR_MATCH:
 	case EXPR_SAME_TEXT:
@@ -179,13 +199,10 @@ static void put_fetch(struct buffer *out, const struct site *site, const struct 
 	put_text(out, fetch->time == FETCH_AT_ENTRY ? "$entry(" : "");
 	if (fetch->kind == FETCH_NUMBER)
 		put_expr(out, site, fetch->expr);
-	else if (fetch->kind == FETCH_STACK_COPY)
-		put_format(out, "a copy of up to %d KiB of the stack, unwound%s in user space",
-			   (site->ir.mark || fetch->time == FETCH_AT_ENTRY ? SAVED_STACK_COPY_SIZE
-									   : STACK_COPY_SIZE) >>
-				   10,
-			   site->event && site->event->aggregation ? " and aggregated" : "");
-	else if (fetch->expr && fetch->kind != FETCH_USER_STACK)
+	else if (fetch->source != TEXT_IN_PLACE) {
+		put_text(out, fetch->source == TEXT_OF_PATH ? "the path at " : "the dentry at ");
+		put_expr(out, site, fetch->expr);
+	} else if (fetch->expr && fetch->kind != FETCH_USER_STACK)
 		put_memory(out, site, fetch->expr, fetch->space);
 	else
 		put_text(out, fetch->kind == FETCH_COMM		  ? "$comm"
@@ -194,14 +211,31 @@ static void put_fetch(struct buffer *out, const struct site *site, const struct 
 	put_text(out, fetch->time == FETCH_AT_ENTRY ? ")" : "");
 }
 
-void put_field_location(struct buffer *out, const struct site *site, const struct field *field)
+static void put_stack_copy(struct buffer *out, const struct action_ir *action,
+			   const struct fetch *fetch)
+{
+	bool is_from_entry = fetch->time == FETCH_AT_ENTRY;
+
+	put_format(out, "%sa copy of up to %d KiB of the stack, unwound%s in user space%s",
+		   is_from_entry ? "$entry(" : "",
+		   (action->mark || is_from_entry ? SAVED_STACK_COPY_SIZE : STACK_COPY_SIZE) >> 10,
+		   action->aggregation ? " and aggregated" : "", is_from_entry ? ")" : "");
+}
+
+void put_field_location(struct buffer *out, const struct site *site, const struct action_ir *action,
+			const struct field *field)
 {
 	size_t count = field->fetches.count - (field->display.has_exec_id || has_abi_fetch(field));
 
 	if (!count)
 		put_text(out, "constant");
 	for (size_t index = 0; index < count; index++) {
+		const struct fetch *fetch = &field->fetches.items[index];
+
 		put_text(out, index ? ", " : "");
-		put_fetch(out, site, &field->fetches.items[index]);
+		if (fetch->kind == FETCH_STACK_COPY && fetch->time != FETCH_AT_MARK)
+			put_stack_copy(out, action, fetch);
+		else
+			put_fetch(out, site, fetch);
 	}
 }

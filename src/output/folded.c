@@ -12,13 +12,12 @@ struct line {
 struct bprobe_error *require_aggregates(const struct model *model)
 {
 	vec_each(event, &model->events) {
-		const struct site *site = (*event)->sites.items[0];
-
-		if (!(*event)->aggregation && !site->ir.mark)
+		if (is_printed(*event))
 			return error_hint(
-				error_input("this format shows only aggregates, and %s has none",
-					    (*event)->name),
-				"add one, as in => count() by $ustack");
+				error_input(
+					"this format shows only aggregates, and %s prints each hit",
+					(*event)->name),
+				"end its spec in an aggregate, as in => count() by $ustack");
 	}
 	return NULL;
 }

@@ -146,7 +146,9 @@ static void fill_heading(struct printer *printer, const struct record *record)
 	put_text(out, printer->are_pending ? "{\"type\":\"pending\"" : "{\"type\":\"event\"");
 	put_event_name(out, record->site->event);
 	if (printer->are_pending)
-		json_text_member(out, "mark", record->site->ir.mark->name);
+		json_text_member(out, "mark", record->action->mark->name);
+	if (printer->are_pending && printer->interval)
+		json_number_member(out, "interval", printer->interval);
 	put_text(out, ",\"time_ns\":");
 	out = &printer->heading.after_time;
 	put_text(out, ",\"cpu\":");
@@ -169,6 +171,8 @@ static void put_event(struct printer *printer, const struct record *record)
 		fill_heading(printer, record);
 	put_buffer(out, &printer->heading.before_time);
 	put_unsigned(out, header_of(record)->time);
+	if (printer->time_style != TIME_MONOTONIC)
+		json_time(printer, out, header_of(record)->time);
 	put_buffer(out, &printer->heading.after_time);
 	json_fields(printer, "fields", record);
 	json_end_line(out);
@@ -212,6 +216,7 @@ static void put_row(struct printer *printer, const struct aggregation *aggregati
 		json_number_member(out, "interval", printer->interval);
 		json_number_member(out, "time_ns", printer->time);
 	}
+	json_time(printer, out, printer->time);
 	json_fields(printer, "keys", &row->key);
 	json_open_member(out, "values", '{');
 	vec_each(aggregate, &aggregation->aggregates) {

@@ -128,6 +128,11 @@ static const char *word_of(struct writer *writer, const struct expr *expr)
 	case EXPR_ALU:
 	case EXPR_MATCH:
 	case EXPR_SAME_TEXT:
+	case EXPR_HAS_MARK:
+	case EXPR_ABSENT:
+	case EXPR_CHOICE:
+	case EXPR_ARMS:
+	case EXPR_FRAME:
 		break;
 	}
 	return refuse(writer, COMPUTED);
@@ -221,7 +226,8 @@ static const char *body_of(struct writer *writer, const struct field *field)
 		return array_body(writer, display, fetch);
 	if (display->kind == DISPLAY_NUMBER && fetch->kind == FETCH_NUMBER)
 		return number_body(writer, display, fetch->expr);
-	if (fetch->kind == FETCH_TEXT && !strchr(field->type_name, '('))
+	if (fetch->kind == FETCH_TEXT && fetch->source == TEXT_IN_PLACE &&
+	    !strchr(field->type_name, '('))
 		return arena_printf(writer->arena, "%s:%sstring",
 				    memory_at(writer, fetch->expr, SPACE_BY_ADDRESS),
 				    fetch->space == SPACE_USER ? "u" : "");
@@ -300,13 +306,15 @@ static FALLIBLE check_spec(const struct site *site)
 
 	if (site->target.tracepoint)
 		return error_at(spec->place.span, "a tracepoint needs no definition in tracefs");
-	if (spec->predicate)
-		return error_hint(error_at(spec->predicate->span,
-					   "a definition in tracefs cannot express a predicate"),
-				  "it goes into the event's filter file");
-	if (spec->since || spec->mark || spec->aggregation.aggregates.count)
+	vec_each(clause, &spec->clauses)
+		if (clause->predicate)
+			return error_hint(
+				error_at(clause->predicate->span,
+					 "a definition in tracefs cannot express a predicate"),
+				"it goes into the event's filter file");
+	if (!spec_only_prints(spec))
 		return error_at(spec->place.span,
-				"a definition in tracefs cannot express `since` or `=>`");
+				"a definition in tracefs cannot express `since`, `with` or `=>`");
 	if (site->placement.return_method && is_likely_harm(site))
 		return error_at(spec->place.span,
 				"tracefs would use a uretprobe, which is not safe on %s",
@@ -326,7 +334,7 @@ static FALLIBLE put_fields(struct buffer *out, struct arena *arena, const struct
 {
 	struct bprobe_error *error = NULL;
 
-	vec_each(field, &site->ir.fields) {
+	each_field(field, &site->ir) {
 		struct writer writer = {.arena = arena, .site = site};
 		const char *body = body_of(&writer, field);
 

@@ -96,7 +96,8 @@ static bool belongs_to_thread(const struct record *record)
 
 	if (site->placement.in_goroutine || !header_of(record)->tid)
 		return false;
-	return site->ir.since ? is_keyed_by_thread(&site->ir.since_key) : site->is_return;
+	return first_since(&site->ir) ? is_keyed_by_thread(&first_since(&site->ir)->exprs)
+				      : site->is_return;
 }
 
 static void begin_event(struct printer *printer, const struct record *record, const char *phase,

@@ -19,6 +19,12 @@ struct heading {
 	struct buffer before_time, after_time;
 };
 
+enum time_style {
+	TIME_MONOTONIC,
+	TIME_ELAPSED,
+	TIME_WALL,
+};
+
 struct printer {
 	struct decoder *decoder;
 	struct buffer out;
@@ -27,10 +33,15 @@ struct printer {
 	struct forest *forest; /* for a call graph; else NULL */
 	bool has_colour;
 	bool has_printed;
-	size_t top;	   /* 0 for all rows */
-	uint64_t interval; /* which one is being printed, from 1; 0 without intervals */
-	uint64_t time;	   /* when its rows were taken */
-	bool are_pending;  /* the records are marks that nothing took */
+	enum time_style time_style;
+	uint64_t start_time; /* for TIME_ELAPSED */
+	int64_t wall_offset; /* what turns a monotonic time into TIME_WALL */
+	struct arena arena;
+	struct table widths; /* of the columns of --pretty */
+	size_t top;	     /* 0 for all rows */
+	uint64_t interval;   /* which one is being printed, from 1; 0 without intervals */
+	uint64_t time;	     /* when its rows were taken */
+	bool are_pending;    /* the records are marks that nothing took */
 	struct named_thread {
 		uint32_t tid;
 		char comm[COMM_SIZE];
@@ -46,19 +57,22 @@ static inline void printer_release(struct printer *printer)
 	buffer_release(&printer->heading.before_time);
 	buffer_release(&printer->heading.after_time);
 	nesting_release(&printer->nesting);
+	arena_release(&printer->arena);
 }
 
 /* A format leaves out what it cannot show; `check` refuses such specs beforehand. */
 struct format {
 	struct bprobe_error *(*check)(const struct model *model);
 	void (*begin)(struct printer *printer);
+	/* Gets the first waiting events before `event` does, for the widths of columns. */
+	void (*measure)(struct printer *printer, const struct record *record);
 	void (*event)(struct printer *printer, const struct record *record);
 	void (*rows)(struct printer *printer, const struct row_set *sets, size_t count);
 	void (*end)(struct printer *printer, const struct event_stats *stats, size_t count);
 	bool is_cumulative; /* each interval repeats everything so far, with the stats */
 };
 
-extern const struct format text_format, json_format, folded_format, perfetto_format,
+extern const struct format text_format, pretty_format, json_format, folded_format, perfetto_format,
 	prometheus_format;
 
 static inline size_t rows_shown(const struct printer *printer, const struct row_set *set)
@@ -82,6 +96,13 @@ static inline void put_buffer(struct buffer *out, const struct buffer *text)
 	put_bytes(out, text->bytes, text->length);
 }
 
+/* As text has it: seconds, or the time of day. `digits` follow the point. */
+void put_time(struct printer *printer, struct buffer *out, uint64_t time, int digits);
+/* What --time adds beside "time_ns". */
+void json_time(struct printer *printer, struct buffer *out, uint64_t time);
+void put_task(struct printer *printer, struct buffer *out, const struct record_header *header);
+/* The stacks that follow an event's line. */
+void put_stacks(struct printer *printer, const struct record *record);
 void put_name(struct printer *printer, struct buffer *out, const char *name, const char *colour);
 /* A value as text output has it. A stack comes out on one line. */
 void put_text_value(struct decoder *decoder, struct buffer *out, const struct item *item);
@@ -96,6 +117,13 @@ void json_event_stats(struct buffer *out, const struct event_stats *event_stats)
 void json_stats(struct buffer *out, const struct event_stats *stats, size_t count);
 /* For a format that has no way to show events. */
 FALLIBLE require_aggregates(const struct model *model);
+/* Under --pretty, a size_t gets a unit, unless it is short enough as it is, or more likely a hash.
+ */
+static inline bool looks_like_bytes(long double value)
+{
+	return value >= 1024 && value < (long double)(1ull << 50);
+}
+
 /* Prints a result exactly, and a mean with the digits of a double. */
 void put_result(struct buffer *out, const struct aggregate_result *result);
 

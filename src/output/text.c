@@ -7,16 +7,16 @@
 #define COMM_WIDTH 16
 #define TID_WIDTH 7
 
-static void put_task(struct printer *printer, struct buffer *out,
-		     const struct record_header *header)
+void put_task(struct printer *printer, struct buffer *out, const struct record_header *header)
 {
 	struct buffer *comm = &printer->scratch;
-	size_t start;
+	size_t start, width;
 
 	comm->length = 0;
 	put_escaped(comm, header->comm, strnlen(header->comm, COMM_SIZE), 0);
-	if (comm->length < COMM_WIDTH)
-		put_repeated(out, ' ', COMM_WIDTH - comm->length);
+	width = display_width(comm->bytes, comm->length);
+	if (width < COMM_WIDTH)
+		put_repeated(out, ' ', COMM_WIDTH - width);
 	put_bytes(out, comm->bytes, comm->length);
 	put_char(out, '-');
 	start = out->length;
@@ -92,13 +92,25 @@ static void put_heading(struct printer *printer, const struct record *record)
 			put_site(printer, &heading->after_time, record);
 	}
 	put_buffer(out, &heading->before_time);
-	put_padded(out, header->time / 1000000000, 5, ' ');
-	put_char(out, '.');
-	put_padded(out, header->time / 1000 % 1000000, 6, '0');
+	if (printer->time_style == TIME_MONOTONIC) {
+		/* The usual case, with constant divisors. */
+		put_padded(out, header->time / 1000000000, 5, ' ');
+		put_char(out, '.');
+		put_padded(out, header->time / 1000 % 1000000, 6, '0');
+	} else {
+		put_time(printer, out, header->time, 6);
+	}
 	put_buffer(out, &heading->after_time);
 	/* The name of a kernel address can change with time, so it is not cached. */
 	if (is_kernel_code(record->site))
 		put_site(printer, out, record);
+}
+
+void put_stacks(struct printer *printer, const struct record *record)
+{
+	for (struct item item = {0}; next_field(record, &item);)
+		if (item.display->kind == DISPLAY_STACK)
+			put_stack_lines(printer, &item, " => ");
 }
 
 static void put_event(struct printer *printer, const struct record *record)
@@ -117,9 +129,8 @@ static void put_event(struct printer *printer, const struct record *record)
 		put_text_value(printer->decoder, out, &item);
 	}
 	put_text(out, printer->are_pending ? " (pending)\n" : "\n");
-	for (struct item item = {0}; has_stack && next_field(record, &item);)
-		if (item.display->kind == DISPLAY_STACK)
-			put_stack_lines(printer, &item, " => ");
+	if (has_stack)
+		put_stacks(printer, record);
 }
 
 const struct format text_format = {.event = put_event, .rows = put_text_rows};

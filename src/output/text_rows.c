@@ -1,7 +1,6 @@
 /* Aggregates for people: aligned tables, and blocks where there are histograms or stacks. */
 #include "output/printer.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -17,24 +16,9 @@ struct grid {
 	size_t columns, left_aligned;
 };
 
-static void put_duration(struct buffer *out, long double nanoseconds)
-{
-	static const char *const units[] = {"ns", "\u00b5s", "ms", "s"};
-	size_t unit = 0;
-	long double size;
-
-	for (; unit + 1 < COUNT_OF(units) && fabsl(nanoseconds) >= 999.5L; unit++)
-		nanoseconds /= 1000;
-	size = fabsl(nanoseconds);
-	put_format(out, "%.*Lf %s",
-		   !unit || size >= 99.95L ? 0
-		   : size >= 9.995L	   ? 1
-					   : 2,
-		   nanoseconds, units[unit]);
-}
-
-static void put_aggregate(struct buffer *out, const struct row_set *set,
-			  const struct aggregation_row *row, const struct aggregate *aggregate)
+static void put_aggregate(const struct printer *printer, struct buffer *out,
+			  const struct row_set *set, const struct aggregation_row *row,
+			  const struct aggregate *aggregate)
 {
 	struct aggregate_result result = aggregate_result(set->aggregation, row, aggregate);
 
@@ -42,6 +26,9 @@ static void put_aggregate(struct buffer *out, const struct row_set *set,
 		put_text(out, "(unknown)");
 	else if (aggregate->is_time)
 		put_duration(out, result.value);
+	else if (aggregate->asks_for_unit || (aggregate->is_size && printer->decoder->is_pretty &&
+					      looks_like_bytes(result.value)))
+		put_size(out, result.value);
 	else if (result.is_whole)
 		put_result(out, &result);
 	else
@@ -83,7 +70,7 @@ static void put_grid(struct printer *printer, struct grid *grid)
 
 static void put_table(struct printer *printer, const struct row_set *set)
 {
-	const field_vec *keys = &set->rows.items[0]->key.site->ir.fields;
+	const field_vec *keys = &set->rows.items[0]->key.action->fields;
 	bool names_events = set->aggregation->events.count > 1;
 	struct buffer *text = &printer->scratch;
 	struct grid grid = {.left_aligned = names_events + keys->count};
@@ -107,7 +94,7 @@ static void put_table(struct printer *printer, const struct row_set *set)
 		     add_cell_text(&grid, text))
 			put_text_value(printer->decoder, text, &item);
 		vec_each(aggregate, &set->aggregation->aggregates) {
-			put_aggregate(text, set, row, aggregate);
+			put_aggregate(printer, text, set, row, aggregate);
 			add_cell_text(&grid, text);
 		}
 	}
@@ -211,7 +198,7 @@ static void put_block(struct printer *printer, const struct row_set *set,
 		if (is_histogram(aggregate))
 			continue;
 		put_label(printer, aggregate->name, start);
-		put_aggregate(&printer->out, set, row, aggregate);
+		put_aggregate(printer, &printer->out, set, row, aggregate);
 	}
 	put_text(&printer->out, printer->out.length > start ? "\n" : "");
 	for (struct item item = {0}; next_field(&row->key, &item);)
@@ -226,7 +213,7 @@ static void put_block(struct printer *printer, const struct row_set *set,
 
 static bool needs_blocks(const struct row_set *set)
 {
-	vec_each(key, &set->rows.items[0]->key.site->ir.fields)
+	vec_each(key, &set->rows.items[0]->key.action->fields)
 		if (key->display.kind == DISPLAY_STACK)
 			return true;
 	vec_each(aggregate, &set->aggregation->aggregates)
@@ -241,11 +228,16 @@ static void put_title(struct printer *printer, const struct aggregation *aggrega
 	const char *name = aggregation->events.count > 1 ? first->sites.items[0]->spec->place.name
 							 : first->name;
 
+	/* Pending marks go by their own name: several events can place them. */
+	if (printer->are_pending && printer->decoder->is_pretty)
+		name = aggregation->pending_mark;
 	put_text(&printer->out, printer->has_printed ? "\n" : "");
 	put_name(printer, &printer->out, name, COLOUR_BOLD);
 	put_text(&printer->out, printer->are_pending ? " (pending)" : "");
-	if (printer->interval)
-		put_format(&printer->out, " at %.3f", (double)printer->time / 1e9);
+	if (printer->interval) {
+		put_text(&printer->out, " at ");
+		put_time(printer, &printer->out, printer->time, 3);
+	}
 	put_text(&printer->out, ":\n");
 	printer->has_printed = true;
 }
@@ -257,7 +249,9 @@ void put_text_rows(struct printer *printer, const struct row_set *sets, size_t c
 
 		put_title(printer, set->aggregation);
 		if (!shown)
-			put_text(&printer->out, "  (no hits)\n");
+			put_text(&printer->out, printer->are_pending && printer->decoder->is_pretty
+							? "  (none)\n"
+							: "  (no hits)\n");
 		else if (!needs_blocks(set))
 			put_table(printer, set);
 		for (size_t index = 0; index < shown && needs_blocks(set); index++) {

@@ -55,10 +55,28 @@ static void put_frames(struct decoder *decoder, struct buffer *out, const struct
 	}
 }
 
+static bool put_with_unit(const struct decoder *decoder, struct buffer *out,
+			  const struct display_type *display, const struct decoded_value *decoded)
+{
+	long double value = decoded->kind == DECODED_SIGNED ? (long double)(int64_t)decoded->number
+							    : (long double)decoded->number;
+	bool is_asked_for = IS_ONE_OF(display->style, STYLE_DURATION, STYLE_SIZE);
+
+	if (!IS_ONE_OF(decoded->kind, DECODED_SIGNED, DECODED_UNSIGNED) ||
+	    !(is_asked_for ||
+	      (decoder->is_pretty && (display->is_time || looks_like_bytes(value)))))
+		return false;
+	(display->is_time ? put_duration : put_size)(out, value);
+	return true;
+}
+
 void put_text_value(struct decoder *decoder, struct buffer *out, const struct item *item)
 {
 	struct decoded_value decoded = decode_value(decoder, item);
 
+	if ((item->display->is_time || item->display->is_size) &&
+	    put_with_unit(decoder, out, item->display, &decoded))
+		return;
 	switch (decoded.kind) {
 	case DECODED_UNKNOWN:
 		put_char(out, '(');

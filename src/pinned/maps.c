@@ -54,10 +54,14 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 	for (size_t index = 0; index < COUNT_OF(common); index++)
 		vec_push(arena, &named, common[index]);
 	name_aggregation_maps(arena, maps, &named);
-	for (size_t index = 0; index < maps->mark_count; index++)
+	for (size_t index = 0; index < maps->mark_count; index++) {
 		vec_push(arena, &named,
 			 {.name = arena_printf(arena, "marks_%zu", index),
-			  .map = &maps->marks[index]});
+			  .map = &maps->marks[index].records});
+		vec_push(arena, &named,
+			 {.name = arena_printf(arena, "tops_%zu", index),
+			  .map = &maps->marks[index].tops});
+	}
 	vec_each(entry_map, &maps->entries)
 		vec_push(arena, &named,
 			 {.name = arena_printf(arena, "entries_%zu", entry_map->record_size),
@@ -158,12 +162,15 @@ struct bprobe_error *open_maps(struct engine *engine)
 /* One 32-bit number in a map of its own: the only thing that every release agrees on. */
 struct bprobe_error *store_version(const struct pinned_set *set)
 {
-	AUTO_CLOSE int map = create_array("bprobe_version", sizeof(uint32_t), 1, 0);
+	AUTO_CLOSE int map = open_pin(set->directory, "version");
+	bool is_new = map < 0;
 
+	if (is_new)
+		map = create_array("bprobe_version", sizeof(uint32_t), 1, 0);
 	if (map < 0 ||
 	    bpf_map_update_elem(map, &(uint32_t){0}, &(uint32_t){MANIFEST_VERSION}, BPF_ANY))
 		return explain_load_failure(errno);
-	return pin(set->directory, "version", map);
+	return is_new ? pin(set->directory, "version", map) : NULL;
 }
 
 struct bprobe_error *open_control(struct engine *engine)
@@ -173,12 +180,13 @@ struct bprobe_error *open_control(struct engine *engine)
 
 	if (map < 0 || bpf_map_lookup_elem(map, &(uint32_t){0}, &version))
 		return cannot_open(set_of(engine), errno);
-	if (version != MANIFEST_VERSION)
+	if (!version || version > MANIFEST_VERSION)
 		return unusable(
 			set_of(engine),
-			arena_printf(&engine->arena,
-				     "has format version %u, and this bprobe knows only version %d",
-				     version, MANIFEST_VERSION));
+			arena_printf(
+				&engine->arena,
+				"has format version %u, and this bprobe knows only those up to %d",
+				version, MANIFEST_VERSION));
 	open_map(engine, "control", &engine->maps.control);
 	if (!engine->maps.control)
 		return cannot_open(set_of(engine), errno);
@@ -213,6 +221,8 @@ struct bprobe_error *store_manifest(struct engine *engine, unsigned generation)
 	struct archive archive = {0};
 	struct envelope envelope;
 
+	/* An older release must refuse the set before it can meet this manifest. */
+	TRY(store_version(set_of(engine)));
 	archive_manifest(&archive, set_of(engine)->manifest);
 	envelope = (struct envelope){
 		.size = archive.stored.length,

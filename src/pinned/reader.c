@@ -6,7 +6,6 @@
 #include "engine/engine.h"
 #include "engine/read/counts.h"
 #include "engine/read/entries.h"
-#include "engine/watch/mappings.h"
 #include "pinned/set.h"
 
 struct bprobe_error *pinned_start_reading(struct engine *engine)
@@ -35,9 +34,7 @@ struct bprobe_error *pinned_refresh(struct engine *engine)
 		engine->control->site_count = manifest->model->sites.count;
 		flock(set_of(engine)->directory, LOCK_UN);
 	}
-	return error
-		       ?: engine->options->spaces && !engine->mappings ? watch_mappings(engine)
-								       : NULL;
+	return error ?: engine->mappings ? NULL : keep_spaces(engine);
 }
 
 uint64_t *pinned_delivered(const struct engine *engine)

@@ -207,23 +207,27 @@ struct bprobe_error *pinned_remove(const char *name, const struct notices *notic
 	return NULL;
 }
 
+static void forget_rows(int rows, const struct event *event)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct map_dump dump;
+
+	if (!succeeded(dump_map(&arena, rows, false, &dump)))
+		return;
+	for (size_t index = 0; index < dump.count; index++) {
+		const struct key_header *key = (const void *)(dump.keys + index * dump.key_size);
+
+		if (key->event == event->index)
+			bpf_map_delete_elem(rows, key);
+	}
+}
+
 void forget_detached_rows(const struct engine *engine)
 {
-	vec_each(event, &engine->model->events) {
-		int rows = (*event)->aggregation
-				   ? engine->maps.aggregations[(*event)->aggregation->index].rows[0]
-				   : 0;
-		AUTO_ARENA struct arena arena = {0};
-		struct map_dump dump;
-
-		if (!(*event)->is_detached || !succeeded(dump_map(&arena, rows, false, &dump)))
-			continue;
-		for (size_t index = 0; index < dump.count; index++) {
-			const struct key_header *key =
-				(const void *)(dump.keys + index * dump.key_size);
-
-			if (key->event == (*event)->index)
-				bpf_map_delete_elem(rows, key);
-		}
-	}
+	vec_each(aggregation, &engine->model->aggregations)
+		vec_each(event, &(*aggregation)->events)
+			if ((*event)->is_detached)
+				forget_rows(
+					engine->maps.aggregations[(*aggregation)->index].rows[0],
+					*event);
 }

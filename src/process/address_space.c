@@ -246,6 +246,39 @@ struct mapped_address spaces_find(struct address_spaces *spaces, pid_t pid, uint
 				       .end = mapping->end};
 }
 
+/* A JIT's history is long, and a program maps its files at the start. */
+#define NEIGHBOUR_SEARCH_MAX 4096
+
+struct neighbours spaces_neighbours(struct address_spaces *spaces, pid_t pid, uint64_t time,
+				    uint64_t address)
+{
+	const struct history *history = history_of(spaces, pid);
+	struct neighbours near = {0};
+
+	for (int depth = 0; history && depth < NESTING_MAX; depth++) {
+		pid_t parent = 0;
+
+		for (size_t index = 0; index < MIN(history->count, NEIGHBOUR_SEARCH_MAX); index++) {
+			const struct noted_change *noted = &history->changes[index];
+			/* The first page of a mapping can start before its segment. */
+			uint64_t middle =
+				noted->change.mapping.start +
+				(noted->change.mapping.end - noted->change.mapping.start) / 2;
+
+			if (noted->change.kind == CHANGE_FORKED && noted->change.time <= time)
+				parent = noted->change.parent;
+			if (!noted->change.mapping.inode ||
+			    (middle < address ? middle <= near.below
+					      : near.above && middle >= near.above) ||
+			    mapping_at(spaces, pid, time, middle) != noted)
+				continue;
+			*(middle < address ? &near.below : &near.above) = middle;
+		}
+		history = parent ? history_of(spaces, parent) : NULL;
+	}
+	return near;
+}
+
 bool spaces_was_replaced(struct address_spaces *spaces, pid_t pid, uint64_t from, uint64_t until,
 			 uint64_t address)
 {

@@ -44,3 +44,11 @@ struct mapped_address spaces_find(struct address_spaces *spaces, pid_t pid, uint
 /* Whether the file that was at the address at `from` gave way to other code up to `until`. */
 bool spaces_was_replaced(struct address_spaces *spaces, pid_t pid, uint64_t from, uint64_t until,
 			 uint64_t address);
+
+/* Addresses in the code of the nearest files on either side; 0 where there is none. */
+struct neighbours {
+	uint64_t below, above;
+};
+
+struct neighbours spaces_neighbours(struct address_spaces *spaces, pid_t pid, uint64_t time,
+				    uint64_t address);

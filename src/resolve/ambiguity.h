@@ -6,9 +6,9 @@
 struct reading {
 	const struct spec *spec;
 	site_vec sites;
-	struct aggregation *aggregations; /* one for each site, if the spec aggregates */
+	bool has_found_place;
 };
 
-/* `model` is only read, for its marks. */
+/* `model` is only read, for its marks. A `maybe` can leave the reading without a site. */
 FALLIBLE resolve_line(struct resolver *resolver, struct model *model,
 		      const struct script_line *line, struct reading *reading);

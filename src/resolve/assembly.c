@@ -5,8 +5,10 @@
 #include "resolve/ambiguity.h"
 #include "resolve/expr/evaluate.h"
 #include "resolve/fields/fields.h"
+#include "resolve/order.h"
 #include "resolve/place/hazards.h"
 #include "resolve/place/placement.h"
+#include "resolve/probe_ir.h"
 #include "spec/names.h"
 
 struct assembly {
@@ -17,6 +19,7 @@ struct assembly {
 	struct table in_use;  /* names that a default name must avoid */
 	struct table numbers; /* the last suffix of each name that has collided */
 	struct table places;  /* what each named event has at each site, to find duplicates */
+	size_t stored_marks;  /* those of a pinned set, whose maps exist */
 };
 
 static struct event *new_event(struct assembly *assembly, const char *name, const char *group)
@@ -41,12 +44,12 @@ static struct event *default_event(struct assembly *assembly, struct table *of_s
 				   const struct site *site)
 {
 	const struct spec *spec = site->spec;
-	const char *function = site->target.usdt ? site->target.usdt->name
-			       : spec->place.is_glob && !same(spec->place.name, site->function)
-				       ? site->function
-			       : site->target.tracepoint ? site->function
-							 : spec->place.name;
-	const char *stem = default_event_name(assembly->arena, spec, function), *name = stem;
+	const struct place *place = site->match.place;
+	const char *function = site->target.usdt			   ? site->target.usdt->name
+			       : site->target.tracepoint || place->is_glob ? site->function
+									   : place->name;
+	const char *stem = default_event_name(assembly->arena, spec->form, place, function),
+		   *name = stem;
 	void **known = table_name_slot(
 		assembly->arena, of_spec,
 		arena_printf(assembly->arena, "%s:%s",
@@ -94,20 +97,25 @@ static bool same_aggregates(const struct aggregation *first, const struct aggreg
 	return true;
 }
 
-static FALLIBLE check_agreement(const struct event *event, const struct site *site,
-				const struct aggregation *aggregation)
+static FALLIBLE check_agreement(const struct event *event, const struct site *site)
 {
 	const struct site *first = event->sites.items[0];
 
 	if (first->spec != site->spec && first->is_return != site->is_return)
 		return error_input("one is a return probe, and the other is not");
-	if (!event->aggregation != !aggregation || !first->spec->mark != !site->spec->mark ||
-	    (aggregation && !same_aggregates(event->aggregation, aggregation)))
+	if (first->ir.actions.count != site->ir.actions.count)
 		return error_input("they differ after =>");
-	/* The sites of one spec may differ in what they print, but rows have one layout. */
-	if (first->spec == site->spec && !aggregation)
-		return NULL;
-	return check_same_fields(&first->ir.fields, &site->ir.fields, aggregation);
+	vec_each(here, &site->ir.actions) {
+		const struct action_ir *there = &first->ir.actions.items[here->index];
+
+		if (there->verb != here->verb ||
+		    (here->aggregation && !same_aggregates(there->aggregation, here->aggregation)))
+			return error_input("they differ after =>");
+		/* The sites of one spec may differ in what they print, but rows have one layout. */
+		if (first->spec != site->spec || here->aggregation)
+			TRY(check_same_fields(&there->fields, &here->fields, here->aggregation));
+	}
+	return NULL;
 }
 
 static FALLIBLE disagreement(struct bprobe_error *reason, const char *what, const char *name,
@@ -142,44 +150,69 @@ static FALLIBLE check_duplicate(struct assembly *assembly, const struct site *si
 
 /* The events of a glob share an aggregation, as long as their rows are alike. */
 static struct aggregation *aggregation_for(struct assembly *assembly, const struct site *site,
-					   const struct aggregation *own)
+					   const struct action_ir *action)
 {
 	struct model *model = assembly->model;
-	struct aggregation *aggregation;
 
 	vec_each(each, &model->aggregations) {
 		const struct site *first = (*each)->events.items[0]->sites.items[0];
+		const struct action_ir *there =
+			first->spec == site->spec ? &first->ir.actions.items[action->index] : NULL;
 
-		if (first->spec == site->spec && same_aggregates(*each, own) &&
-		    succeeded(check_same_fields(&first->ir.fields, &site->ir.fields, true)))
+		if (there && there->aggregation == *each &&
+		    same_aggregates(*each, action->aggregation) &&
+		    succeeded(check_same_fields(&there->fields, &action->fields, true)))
 			return *each;
 	}
-	aggregation = arena_copy(assembly->arena, own, sizeof(*own));
-	aggregation->index = model->aggregations.count;
-	return *vec_push(assembly->arena, &model->aggregations, aggregation);
+	action->aggregation->index = model->aggregations.count;
+	return *vec_push(assembly->arena, &model->aggregations, action->aggregation);
 }
 
-static FALLIBLE join_mark(struct assembly *assembly, struct site *site)
+static void join_aggregation(struct assembly *assembly, struct site *site, struct action_ir *action)
 {
-	const char *name = site->spec->mark->name;
+	const struct site *first = site->event->sites.items[0];
 
-	vec_each(each, &assembly->model->marks) {
-		const struct site *first = (*each)->first_site;
-
-		if (!same((*each)->name, name))
-			continue;
-		site->ir.mark = *each;
-		return disagreement(check_same_fields(&first->ir.fields, &site->ir.fields, true),
-				    "mark", name, first, site);
+	if (first != site) {
+		action->aggregation = first->ir.actions.items[action->index].aggregation;
+		return;
 	}
-	site->ir.mark = *vec_push(assembly->arena, &assembly->model->marks,
-				  NEW(assembly->arena, struct mark, .name = name,
-				      .key_count = site->ir.mark_key.count, .first_site = site));
+	action->aggregation = aggregation_for(assembly, site, action);
+	vec_push(assembly->arena, &action->aggregation->events, site->event);
+}
+
+static struct mark *declare_mark(struct assembly *assembly, const struct mark_syntax *syntax)
+{
+	return find_mark(assembly->model, syntax->name)
+		       ?: *vec_push(assembly->arena, &assembly->model->marks,
+				    NEW(assembly->arena, struct mark, .name = syntax->name,
+					.key_count = syntax->keys.count));
+}
+
+static FALLIBLE join_mark(struct assembly *assembly, struct site *site, struct action_ir *action)
+{
+	const struct mark_syntax *syntax = site->spec->actions.items[action->index].mark;
+	struct mark *mark = action->mark = declare_mark(assembly, syntax);
+
+	TRY(check_key_count(mark, syntax));
+	if (action->verb == VERB_PUSH && !mark->is_nested &&
+	    mark_index(assembly->model, mark) < assembly->stored_marks)
+		return error_hint(
+			error_at(syntax->span,
+				 "the set keeps one mark %s for each key, so it cannot be pushed",
+				 mark->name),
+			"give these marks another name");
+	mark->is_nested |= action->verb == VERB_PUSH;
+	if (mark->first_site)
+		return disagreement(
+			check_same_fields(&mark->first_action->fields, &action->fields, true),
+			"mark", mark->name, mark->first_site, site);
+	mark->first_site = site;
+	mark->first_action = action;
 	return NULL;
 }
 
 static FALLIBLE add_site_to_model(struct assembly *assembly, struct table *of_spec,
-				  struct site *site, const struct aggregation *aggregation)
+				  struct site *site)
 {
 	struct event *event = site->spec->event ? given_event(assembly, site->spec)
 						: default_event(assembly, of_spec, site);
@@ -188,19 +221,19 @@ static FALLIBLE add_site_to_model(struct assembly *assembly, struct table *of_sp
 	if (assembly->model->sites.count == SITE_COUNT_MAX)
 		return error_at(site->spec->place.span, "a run can have %d sites", SITE_COUNT_MAX);
 	if (event->sites.count)
-		TRY(disagreement(check_agreement(event, site, aggregation), "event", event->name,
+		TRY(disagreement(check_agreement(event, site), "event", event->name,
 				 event->sites.items[0], site));
 	if (site->spec->event)
 		TRY(check_duplicate(assembly, site));
-	if (site->spec->mark)
-		TRY(join_mark(assembly, site));
-	if (aggregation && !event->aggregation) {
-		event->aggregation = aggregation_for(assembly, site, aggregation);
-		vec_push(assembly->arena, &event->aggregation->events, event);
-	}
 	site->index = assembly->model->sites.count;
 	vec_push(assembly->arena, &assembly->model->sites, site);
 	vec_push(assembly->arena, &event->sites, site);
+	vec_each(action, &site->ir.actions) {
+		if (places_mark(action->verb))
+			TRY(join_mark(assembly, site, action));
+		if (action->aggregation)
+			join_aggregation(assembly, site, action);
+	}
 	return NULL;
 }
 
@@ -210,18 +243,24 @@ static bool names_a_task(const struct expr *expr)
 	       (expr->builtin == BUILTIN_PID || expr->builtin == BUILTIN_TID);
 }
 
+static bool key_names_a_task(const expr_vec *key)
+{
+	vec_each(part, key)
+		if (expr_contains(*part, names_a_task))
+			return true;
+	return false;
+}
+
 static void warn_of_shared_keys(const struct resolver *resolver, const struct site *site)
 {
-	bool is_one_process = resolver->files.pids.count + !!resolver->files.command == 1;
-
-	if (!site->spec->mark || !is_user_site(site) || is_one_process)
+	if (!is_user_site(site) || resolver->files.pids.count + !!resolver->files.command == 1)
 		return;
-	vec_each(part, &site->ir.mark_key)
-		if (expr_contains(*part, names_a_task))
-			return;
-	notify(resolver->notices,
-	       "the key of mark %s has no $pid or $tid, so processes can take each other's marks",
-	       site->spec->mark->name);
+	vec_each(action, &site->ir.actions)
+		if (places_mark(action->verb) && !key_names_a_task(&action->mark_key))
+			notify(resolver->notices,
+			       "the key of mark %s has no $pid or $tid, so processes can take each "
+			       "other's marks",
+			       action->mark->name);
 }
 
 static FALLIBLE add_line(struct assembly *assembly, const struct script_line *line)
@@ -230,33 +269,51 @@ static FALLIBLE add_line(struct assembly *assembly, const struct script_line *li
 	struct reading reading;
 
 	TRY(resolve_line(assembly->resolver, assembly->model, line, &reading));
-	for (size_t index = 0; index < reading.sites.count; index++)
-		TRY(error_in_source(add_site_to_model(assembly, &of_spec,
-						      reading.sites.items[index],
-						      reading.spec->aggregation.aggregates.count
-							      ? &reading.aggregations[index]
-							      : NULL),
+	if (!reading.sites.count)
+		return NULL;
+	vec_each(site, &reading.sites)
+		TRY(error_in_source(add_site_to_model(assembly, &of_spec, *site),
 				    reading.spec->text, reading.spec->origin));
 	warn_of_shared_keys(assembly->resolver, reading.sites.items[0]);
 	warn_of_hazards(assembly->resolver->notices, &reading.sites);
 	return NULL;
 }
 
-static bool is_ready(const struct model *model, const struct script_line *line)
+/* A `since` cannot start a chain of marks by itself, and a `with` can. */
+static void declare_ahead(struct assembly *assembly, const script_line_vec *waiting,
+			  const struct script_line *line)
 {
-	const struct spec *spec = line->readings[FORM_SHORT] ?: line->readings[FORM_KERNEL];
+	const struct spec *spec = spec_of_line(line);
 
-	vec_each(mark, &model->marks)
-		if (spec->since && same((*mark)->name, spec->since->name))
-			return true;
-	return !spec->since;
+	vec_each(clause, &spec->clauses) {
+		const struct mark_syntax *placed =
+			clause->mark
+				? find_placing(waiting, clause->kind == CLAUSE_SINCE ? line : NULL,
+					       clause->mark->name)
+				: NULL;
+
+		if (placed)
+			declare_mark(assembly, placed);
+	}
+	vec_each(action, &spec->actions) {
+		const struct mark_syntax *placed =
+			action->verb == VERB_UNMARK
+				? find_placing(waiting, NULL, action->mark->name)
+				: NULL;
+
+		if (placed)
+			declare_mark(assembly, placed);
+	}
 }
 
 struct bprobe_error *resolve_script(struct resolver *resolver, const struct script *script,
 				    struct model *model)
 {
-	struct assembly assembly = {.resolver = resolver, .arena = resolver->arena, .model = model};
-	VEC(const struct script_line *) waiting = {0};
+	struct assembly assembly = {.resolver = resolver,
+				    .arena = resolver->arena,
+				    .model = model,
+				    .stored_marks = model->marks.count};
+	script_line_vec waiting = {0};
 
 	/* The model of a pinned set has events already. */
 	vec_each(event, &model->events)
@@ -271,22 +328,20 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 			*table_name_slot(resolver->arena, &assembly.in_use, named->event) = line;
 		vec_push(resolver->arena, &waiting, line);
 	}
-	/*
-	 * Take the specs in order, but a `since` waits for its mark. If none is ready, the first
-	 * reports what it lacks.
-	 */
 	while (waiting.count) {
-		size_t next = 0;
+		size_t next = next_to_resolve(model, &waiting);
 
-		while (next < waiting.count && !is_ready(model, waiting.items[next]))
-			next++;
-		next %= waiting.count;
+		declare_ahead(&assembly, &waiting, waiting.items[next]);
 		TRY(add_line(&assembly, waiting.items[next]));
 		memmove((void *)(waiting.items + 1), (void *)waiting.items,
 			next * sizeof(const struct script_line *));
 		waiting.items++;
 		waiting.count--;
 	}
+	vec_each(mark, &model->marks)
+		if (!(*mark)->first_site)
+			return error_input("no spec that applies here places the mark '%s'",
+					   (*mark)->name);
 	keep_sites_in_order(model);
 	return NULL;
 }

@@ -58,7 +58,7 @@ static struct spec *spec_of_half(struct resolver *resolver, const struct site *s
 		is_user_site(site) ? NULL : kernel_preempt_count(&resolver->kernel);
 
 	spec->place.is_return = is_return;
-	spec->predicate = NULL;
+	spec->clauses.count = 0;
 	spec->fields = (field_syntax_vec){0};
 	add_register(arena, spec, "sp", REGISTER_SP);
 	if (preempt) {
@@ -78,7 +78,7 @@ static struct spec *spec_of_return(struct resolver *resolver, const struct site 
 	struct arena *arena = resolver->arena;
 	struct spec *spec = spec_of_half(resolver, site, true);
 	const struct type *prototype = site_prototype(resolver, site);
-	struct node *keep = site->spec->predicate;
+	struct node *keep = spec_predicate(arena, site->spec);
 
 	if (!prototype ||
 	    !(type_is(prototype->target, TYPE_VOID) || type_is_composite(prototype->target)))
@@ -110,9 +110,8 @@ static FALLIBLE add_half(struct building *building, const struct site *found,
 	site->event = building->model->events.items[site->is_return];
 	vec_push(arena, &building->model->sites, site);
 	vec_push(arena, &site->event->sites, site);
-	return error_in_source(
-		resolve_ir(building->resolver, building->model, site, &(struct aggregation){0}),
-		spec->text, NULL);
+	return error_in_source(resolve_ir(building->resolver, building->model, site), spec->text,
+			       NULL);
 }
 
 static FALLIBLE add_function(struct building *building, const struct site *site)
@@ -202,9 +201,9 @@ static FALLIBLE add_roots(struct building *building, struct graph_request *reque
 	site_vec found;
 
 	TRY(parse(arena, text, &spec));
-	if (spec->fields.count || spec->since || spec->mark || spec->aggregation.aggregates.count)
+	if (spec->fields.count || !spec_only_prints(spec))
 		return error_input("a graph's root is written PLACE, or PLACE if EXPR");
-	request->has_condition = spec->predicate;
+	request->has_condition = spec->clauses.count;
 	TRY(search_for(building->resolver, spec, &found));
 	vec_each(site, &found)
 		TRY(add_function(building, *site));

@@ -16,6 +16,18 @@ enum display_kind {
 	DISPLAY_STACK,
 	DISPLAY_ARRAY,
 	DISPLAY_STRUCT,
+	DISPLAY_CHOICE,	  /* the first child if its fetch is true, and else the second */
+	DISPLAY_SOCKADDR, /* its fetches are those of enum sockaddr_part */
+};
+
+enum sockaddr_part {
+	SOCKADDR_FAMILY,
+	SOCKADDR_PORT, /* in network order; for AF_UNIX, its low byte is 0 if the name is abstract
+			*/
+	SOCKADDR_FIRST_WORD,
+	SOCKADDR_SECOND_WORD,
+	SOCKADDR_PATH,
+	SOCKADDR_PART_COUNT,
 };
 
 /* Whether the value is made up of its children's values. */
@@ -31,6 +43,8 @@ static inline bool is_composite(enum display_kind kind)
 	case DISPLAY_LITERAL:
 	case DISPLAY_TEXT_LIST:
 	case DISPLAY_STACK:
+	case DISPLAY_CHOICE:
+	case DISPLAY_SOCKADDR:
 		break;
 	}
 	return false;
@@ -45,6 +59,7 @@ struct display_type {
 	const struct type *enumeration;
 	bool is_signed;
 	bool is_time;		   /* in nanoseconds */
+	bool is_size;		   /* in bytes */
 	bool has_exec_id;	   /* user addresses: the field's last fetch says whose */
 	size_t fetch;		   /* counted from the field's first */
 	uint64_t bit_offset, bits; /* within that fetch */
@@ -70,7 +85,8 @@ struct aggregate {
 	const char *name;
 	enum aggregate_kind kind;
 	double percentile;
-	bool is_time;
+	bool is_time, is_size;
+	bool asks_for_unit; /* by the type `size`, and not only through --pretty */
 	size_t accumulator; /* several percentiles of one value share theirs */
 };
 
@@ -80,27 +96,72 @@ struct aggregation {
 	VEC(struct aggregate) aggregates;
 	VEC(struct accumulator) accumulators;
 	VEC(struct event *) events;
-	bool in_user_space; /* its hits go through the ring, since a key has to be unwound */
+	const char *pending_mark; /* the name of the marks, if it is that of --pending */
+	bool in_user_space;	  /* its hits go through the ring, since a key has to be unwound */
 };
 
 struct mark {
 	const char *name;
 	size_t key_count;
-	const struct site *first_site; /* whose fields all that place this mark share */
+	bool is_nested; /* some spec pushes it */
+	/* All that place this mark have the fields of this action. NULL until one is resolved. */
+	const struct site *first_site;
+	const struct action_ir *first_action;
+};
+
+struct clause_ir {
+	enum clause_kind kind;
+	expr_vec exprs; /* the conditions, of which all must hold; or the mark's key */
+	const struct mark *mark;
+	enum saved_map saved; /* where the hit keeps its copy of the mark */
+};
+
+struct action_ir {
+	size_t index;
+	enum verb verb;
+	field_vec fields; /* printed, or saved by the mark, or the aggregates' keys */
+	struct mark *mark;
+	expr_vec mark_key;
+	struct aggregation *aggregation;
+	expr_vec accumulator_values; /* NULL for a count */
 };
 
 /* What a hit at one site computes. */
 struct probe_ir {
 	expr_vec scope; /* all must hold, or the hit is none of ours */
-	expr_vec since_key;
-	const struct mark *since;
-	expr_vec conditions; /* all must hold, or the hit is filtered */
-	field_vec fields;    /* printed, or saved by the mark, or the aggregates' keys */
-	expr_vec mark_key;
-	const struct mark *mark;
-	expr_vec accumulator_values;  /* NULL for a count */
+	VEC(struct clause_ir) clauses;
+	VEC(struct action_ir) actions;
 	expr_vec replaced_conditions; /* by a pinned set's filter; entries keep what they read */
 };
+
+/* The first clause that takes a mark, from which $latency counts; or NULL. */
+static inline const struct clause_ir *first_since(const struct probe_ir *ir)
+{
+	vec_each(clause, &ir->clauses)
+		if (clause->kind == CLAUSE_SINCE)
+			return clause;
+	return NULL;
+}
+
+/* The first action of that kind, or NULL. */
+static inline const struct action_ir *action_of(const struct probe_ir *ir, enum verb verb)
+{
+	vec_each(action, &ir->actions)
+		if (action->verb == verb)
+			return action;
+	return NULL;
+}
+
+static inline bool uses_ring(const struct action_ir *action)
+{
+	return action->verb == VERB_PRINT ||
+	       (action->aggregation && action->aggregation->in_user_space);
+}
+
+/* Loops over the fields of all actions. `break` ends only one action's. */
+#define each_field(field, ir)                                                                      \
+	vec_each(action_, &(ir)->actions)                                                          \
+		vec_each(field, &action_->fields)
 
 /* How far a site's probe lies past its entry, and how much the stack grows on the way there. */
 struct displacement {
@@ -133,6 +194,7 @@ enum return_method {
 
 /* How the user's place led to a site. */
 struct site_match {
+	const struct place *place;  /* the spec's, or a member of its list */
 	bool is_optional;	    /* from a glob: if the kernel refuses it, the others go on */
 	bool is_clone;		    /* of the function that the user named */
 	bool is_shared_name;	    /* other functions have this symbol's name too */
@@ -215,11 +277,31 @@ struct event {
 	const char *name;
 	const char *group; /* NULL unless it was given */
 	site_vec sites;
-	struct aggregation *aggregation;
 	/* These three change only in a pinned set. */
 	bool is_disabled, is_detached;
 	const char *filter; /* in place of its specs' predicates; NULL for none, "" to pass all */
 };
+
+/* All sites of an event have the same actions. */
+static inline const struct probe_ir *ir_of_event(const struct event *event)
+{
+	return &event->sites.items[0]->ir;
+}
+
+static inline bool is_printed(const struct event *event)
+{
+	return action_of(ir_of_event(event), VERB_PRINT);
+}
+
+/* The action by which the event adds to the aggregation; or NULL. */
+static inline const struct action_ir *aggregating_action(const struct event *event,
+							 const struct aggregation *aggregation)
+{
+	vec_each(action, &ir_of_event(event)->actions)
+		if (action->aggregation == aggregation)
+			return action;
+	return NULL;
+}
 
 /* How a run differs from a plain attach. A pinned set has all three. */
 struct run_mode {
@@ -267,6 +349,31 @@ static inline bool is_chained(const struct site *site)
 	return false;
 }
 
+/*
+ * All expressions of the IR, apart from its scope and its fields. Their order decides the layout of
+ * a saved entry, which a pinned set's filter must keep.
+ */
+static inline expr_vec exprs_of(struct arena *arena, const struct probe_ir *ir)
+{
+	expr_vec exprs = {0};
+
+	vec_each(clause, &ir->clauses)
+		if (clause->kind == CLAUSE_IF)
+			vec_each(expr, &clause->exprs)
+				vec_push(arena, &exprs, *expr);
+	vec_each(clause, &ir->clauses)
+		if (clause->kind != CLAUSE_IF)
+			vec_each(expr, &clause->exprs)
+				vec_push(arena, &exprs, *expr);
+	vec_each(action, &ir->actions) {
+		vec_each(expr, &action->mark_key)
+			vec_push(arena, &exprs, *expr);
+		vec_each(expr, &action->accumulator_values)
+			vec_push(arena, &exprs, *expr);
+	}
+	return exprs;
+}
+
 static inline bool copies_stack(const field_vec *fields)
 {
 	vec_each(field, fields)
@@ -286,4 +393,18 @@ static inline bool shows_syscalls(const struct display_type *display)
 static inline bool has_abi_fetch(const struct field *field)
 {
 	return shows_syscalls(&field->display) && field->fetches.count > 1;
+}
+
+static inline bool shows_text(const struct display_type *display)
+{
+	return IS_ONE_OF(display->kind, DISPLAY_TEXT, DISPLAY_LITERAL, DISPLAY_CHOICE);
+}
+
+/* A value that is made of several, or that needs a last fetch of its field, is no arm of a choice.
+ */
+static inline bool can_be_arm(const struct display_type *display)
+{
+	return shows_text(display) || display->kind == DISPLAY_BYTES ||
+	       (display->kind == DISPLAY_NUMBER && !display->has_exec_id &&
+		!shows_syscalls(display));
 }

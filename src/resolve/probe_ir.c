@@ -4,6 +4,10 @@
 #include "resolve/expr/evaluate.h"
 #include "resolve/fields/aggregation.h"
 #include "resolve/fields/fields.h"
+#include "spec/names.h"
+
+/* A field can take its type from another of the same mark, and that one from a third. */
+#define TYPING_ROUNDS 4
 
 static const struct expr *either(struct arena *arena, const struct expr *so_far,
 				 const struct expr *next)
@@ -49,7 +53,7 @@ static void add_conditions(struct arena *arena, const struct expr *test, expr_ve
 	}
 }
 
-static struct mark *find_mark(const struct model *model, const char *name)
+struct mark *find_mark(const struct model *model, const char *name)
 {
 	vec_each(mark, &model->marks)
 		if (same((*mark)->name, name))
@@ -57,13 +61,18 @@ static struct mark *find_mark(const struct model *model, const char *name)
 	return NULL;
 }
 
+struct bprobe_error *check_key_count(const struct mark *mark, const struct mark_syntax *syntax)
+{
+	if (!mark || mark->key_count == syntax->keys.count)
+		return NULL;
+	return error_at(syntax->span, "the key of %s has %zu part%s where it is first marked",
+			mark->name, mark->key_count, plural(mark->key_count));
+}
+
 static FALLIBLE resolve_key(struct evaluation *evaluation, const struct mark_syntax *syntax,
 			    const struct mark *mark, expr_vec *key)
 {
-	if (mark && mark->key_count != syntax->keys.count)
-		return error_at(syntax->span,
-				"the key of %s has %zu part%s where it is first marked", mark->name,
-				mark->key_count, plural(mark->key_count));
+	TRY(check_key_count(mark, syntax));
 	vec_each(part, &syntax->keys) {
 		struct number number;
 
@@ -73,14 +82,10 @@ static FALLIBLE resolve_key(struct evaluation *evaluation, const struct mark_syn
 	return NULL;
 }
 
-static FALLIBLE find_taken_mark(const struct model *model, const struct mark_syntax *syntax,
-				struct probe_ir *ir)
+static FALLIBLE no_such_mark(const struct model *model, const struct mark_syntax *syntax)
 {
 	struct suggestion suggestion = {.typed = syntax->name};
 
-	ir->since = find_mark(model, syntax->name);
-	if (ir->since)
-		return NULL;
 	vec_each(mark, &model->marks)
 		suggest_consider(&suggestion, (*mark)->name);
 	return error_suggest(error_hint(error_at(syntax->span, "no other spec places the mark '%s'",
@@ -89,64 +94,215 @@ static FALLIBLE find_taken_mark(const struct model *model, const struct mark_syn
 			     &suggestion);
 }
 
-static bool uses_taken_mark(const struct expr *expr)
-{
-	return (expr->kind == EXPR_SAVED_TIME && expr->number == SAVED_BY_MARK) ||
-	       (expr->fetch && expr->fetch->time == FETCH_AT_MARK);
-}
-
-static FALLIBLE resolve_since(struct evaluation *evaluation, const struct mark_syntax *syntax)
+/* Fields can read the marks, so those are looked up first. */
+static FALLIBLE begin_ir(struct evaluation *evaluation, const struct model *model)
 {
 	struct probe_ir *ir = &evaluation->site->ir;
+	uint32_t slot = 0;
 
-	TRY(resolve_key(evaluation, syntax, ir->since, &ir->since_key));
-	vec_each(part, &ir->since_key)
-		if (expr_contains(*part, uses_taken_mark))
-			return error_at(syntax->span,
-					"a key cannot use the mark that it is to find");
+	*ir = (struct probe_ir){0};
+	vec_each(syntax, &evaluation->spec->clauses) {
+		struct clause_ir *clause =
+			vec_push(evaluation->arena, &ir->clauses, {.kind = syntax->kind});
+
+		if (!syntax->mark)
+			continue;
+		clause->saved = saved_map_of_slot(slot++);
+		clause->mark = find_mark(model, syntax->mark->name);
+		if (!clause->mark)
+			return no_such_mark(model, syntax->mark);
+	}
+	if (!first_since(ir))
+		add_scope(evaluation->arena, &evaluation->resolver->scope, &ir->scope);
+	evaluation->clauses_done = ir->clauses.count;
 	return NULL;
 }
 
-static FALLIBLE resolve_once(struct evaluation *evaluation, const struct model *model,
-			     struct aggregation *aggregation)
+static FALLIBLE check_order(const struct probe_ir *ir, const struct clause_ir *clause,
+			    struct span span)
+{
+	enum_set used = 0;
+
+	vec_each(expr, &clause->exprs)
+		used |= expr_saved_maps(*expr);
+	for (const struct clause_ir *later = clause; later < vec_end(&ir->clauses); later++) {
+		if (!later->mark || !(used & BIT(later->saved)))
+			continue;
+		if (later == clause)
+			return error_at(span, "a key cannot use the mark that it is to find");
+		return error_hint(error_at(span, "this needs the mark %s, which is read only later",
+					   later->mark->name),
+				  "clauses run from left to right, so put it after `%s %s(...)`",
+				  later->kind == CLAUSE_WITH ? "with" : "since", later->mark->name);
+	}
+	return NULL;
+}
+
+static FALLIBLE resolve_clauses(struct evaluation *evaluation)
+{
+	struct probe_ir *ir = &evaluation->site->ir;
+
+	for (evaluation->clauses_done = 0; evaluation->clauses_done < ir->clauses.count;
+	     evaluation->clauses_done++) {
+		const struct clause_syntax *syntax =
+			&evaluation->spec->clauses.items[evaluation->clauses_done];
+		struct clause_ir *clause = &ir->clauses.items[evaluation->clauses_done];
+		struct number test;
+
+		if (syntax->mark) {
+			TRY(resolve_key(evaluation, syntax->mark, clause->mark, &clause->exprs));
+		} else {
+			TRY(evaluate_number(evaluation, syntax->predicate, &test));
+			add_conditions(evaluation->arena, test.expr, &clause->exprs);
+		}
+		TRY(check_order(ir, clause,
+				syntax->mark ? syntax->mark->span : syntax->predicate->span));
+	}
+	return NULL;
+}
+
+static FALLIBLE resolve_action(struct evaluation *evaluation, const struct model *model,
+			       const struct action_syntax *syntax, struct action_ir *action)
+{
+	size_t field_count = evaluation->bindings.count;
+
+	if (syntax->verb == VERB_EXIT && evaluation->resolver->mode.outlives_process)
+		return error_hint(
+			error_at(syntax->span, "a pinned set has no run that `exit` could end"),
+			"`bprobe read -n 1 NAME` waits for its first event");
+	if (syntax->verb == VERB_AGGREGATE)
+		TRY(resolve_aggregation(evaluation, &syntax->aggregation, action));
+	/* The names of an aggregation's keys mean nothing to the next action. */
+	evaluation->bindings.count = field_count;
+	if (!syntax->mark)
+		return NULL;
+	action->mark = find_mark(model, syntax->mark->name);
+	if (!action->mark && syntax->verb == VERB_UNMARK)
+		return no_such_mark(model, syntax->mark);
+	return resolve_key(evaluation, syntax->mark, action->mark, &action->mark_key);
+}
+
+static void warn_of_ignored_fields(const struct evaluation *evaluation)
+{
+	bool aggregates = action_of(&evaluation->site->ir, VERB_AGGREGATE);
+	AUTO_BUFFER struct buffer names = {0};
+
+	vec_each(action, &evaluation->spec->actions)
+		if (uses_fields(action->verb))
+			return;
+	vec_each(binding, &evaluation->bindings) {
+		if (binding->is_used)
+			continue;
+		put_separator(&names, ", ");
+		put_text(&names, binding->name);
+	}
+	if (names.length)
+		notify_once(evaluation->resolver,
+			    "the fields before => are ignored (%s); %sadd the action `; print` to "
+			    "see each hit",
+			    buffer_text(&names),
+			    aggregates ? "put them after `by` to make them keys, or " : "");
+}
+
+static FALLIBLE resolve_once(struct evaluation *evaluation, const struct model *model)
 {
 	const struct spec *spec = evaluation->spec;
 	struct probe_ir *ir = &evaluation->site->ir;
 	field_vec named = {0};
-	struct number test;
 
-	*ir = (struct probe_ir){0};
-	if (spec->since)
-		TRY(find_taken_mark(model, spec->since, ir));
-	else
-		add_scope(evaluation->arena, &evaluation->resolver->scope, &ir->scope);
+	TRY(begin_ir(evaluation, model));
 	TRY(resolve_fields(evaluation, &spec->fields, spec->form, &named));
-	if (spec->since)
-		TRY(resolve_since(evaluation, spec->since));
-	if (spec->predicate) {
-		TRY(evaluate_number(evaluation, spec->predicate, &test));
-		add_conditions(evaluation->arena, test.expr, &ir->conditions);
-	}
-	if (spec->aggregation.aggregates.count)
-		return resolve_aggregation(evaluation, &spec->aggregation, aggregation);
-	ir->fields = named;
-	return spec->mark ? resolve_key(evaluation, spec->mark, find_mark(model, spec->mark->name),
-					&ir->mark_key)
-			  : NULL;
+	TRY(resolve_clauses(evaluation));
+	vec_reserve(evaluation->arena, &ir->actions, spec->actions.count);
+	vec_each(syntax, &spec->actions)
+		TRY(resolve_action(
+			evaluation, model, syntax,
+			vec_push(evaluation->arena, &ir->actions,
+				 {.index = ir->actions.count,
+				  .verb = syntax->verb,
+				  .fields = uses_fields(syntax->verb) ? named : (field_vec){0}})));
+	warn_of_ignored_fields(evaluation);
+	return NULL;
 }
 
-struct bprobe_error *resolve_ir(struct resolver *resolver, struct model *model, struct site *site,
-				struct aggregation *aggregation)
+static struct evaluation evaluation_at(struct resolver *resolver, struct site *site)
 {
-	struct evaluation evaluation = {
+	return (struct evaluation){
 		.resolver = resolver, .arena = resolver->arena, .spec = site->spec, .site = site};
+}
 
-	TRY(resolve_once(&evaluation, model, aggregation));
+bool reads_field_of(const struct node *node, void *mark_name)
+{
+	return node->kind == NODE_MEMBER && !node->through_pointer &&
+	       node->left->kind == NODE_NAME && same(node->left->name, mark_name);
+}
+
+/* The fields, with a 64-bit integer in the place of each that reads the mark. */
+static field_syntax_vec without_reads_of(struct arena *arena, const struct spec *spec,
+					 const char *mark)
+{
+	field_syntax_vec fields = {0};
+
+	vec_each(each, &spec->fields) {
+		struct field_syntax *field = vec_push(arena, &fields, *each);
+
+		if (field_has_node(each, reads_field_of, (void *)mark))
+			*field = (struct field_syntax){
+				.name = each->name ?: default_field_name(each, spec->form),
+				.fetcharg = NEW(arena, struct node, .kind = NODE_NUMBER,
+						.span = each->span),
+				.span = each->span};
+	}
+	return fields;
+}
+
+/*
+ * Finds the fields of a mark that only this spec places, and also reads, as the counter in
+ * `n=(has(q) ? q.n + 1 : 1) with q($tid) => mark q($tid)` does. Each round takes the last one's
+ * types.
+ */
+static FALLIBLE type_own_mark(struct resolver *resolver, const struct model *model,
+			      struct site *site, struct mark *mark)
+{
+	field_syntax_vec syntax = without_reads_of(resolver->arena, site->spec, mark->name);
+
+	for (int round = 0; round <= TYPING_ROUNDS; round++, syntax = site->spec->fields) {
+		struct evaluation evaluation = evaluation_at(resolver, site);
+		struct action_ir *guess = NEW_ARRAY(resolver->arena, struct action_ir, 1);
+		bool is_settled;
+
+		TRY(begin_ir(&evaluation, model));
+		TRY(resolve_fields(&evaluation, &syntax, site->spec->form, &guess->fields));
+		is_settled = round && succeeded(check_same_fields(&mark->first_action->fields,
+								  &guess->fields, true));
+		mark->first_action = guess;
+		if (is_settled)
+			return NULL;
+	}
+	return error_hint(error_at(site->spec->place.span,
+				   "the fields of mark %s take their types from each other",
+				   mark->name),
+			  "give each a type");
+}
+
+struct bprobe_error *resolve_ir(struct resolver *resolver, const struct model *model,
+				struct site *site)
+{
+	struct evaluation evaluation = evaluation_at(resolver, site);
+
+	vec_each(action, &site->spec->actions) {
+		struct mark *mark =
+			places_mark(action->verb) ? find_mark(model, action->mark->name) : NULL;
+
+		if (mark && !mark->first_site &&
+		    spec_has_node(site->spec, reads_field_of, (void *)mark->name))
+			TRY(type_own_mark(resolver, model, site, mark));
+	}
+	TRY(resolve_once(&evaluation, model));
 	if (!evaluation.needs_raw_arguments)
 		return NULL;
 	/* Raw arguments change where the format's fields come from, so resolve again. */
 	site->placement.is_raw = true;
-	evaluation = (struct evaluation){
-		.resolver = resolver, .arena = resolver->arena, .spec = site->spec, .site = site};
-	return resolve_once(&evaluation, model, aggregation);
+	evaluation = evaluation_at(resolver, site);
+	return resolve_once(&evaluation, model);
 }

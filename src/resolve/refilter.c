@@ -5,18 +5,42 @@
 #include "resolve/sites/sites.h"
 #include "spec/cursor.h"
 
+/* An `if` before a `since` decides which marks are taken, so no filter replaces it. */
+static size_t count_fixed_clauses(const struct spec *spec)
+{
+	size_t count = spec->clauses.count;
+
+	while (count && spec->clauses.items[count - 1].kind != CLAUSE_SINCE)
+		count--;
+	return count;
+}
+
 static FALLIBLE parse_filter(struct arena *arena, size_t start, struct spec *spec)
 {
 	struct cursor cursor = {.arena = arena, .text = spec->text, .at = start};
+	const clause_syntax_vec all = spec->clauses;
+	size_t fixed = count_fixed_clauses(spec);
 
-	spec->predicate = NULL;
+	spec->clauses = (clause_syntax_vec){0};
+	for (size_t index = 0; index < all.count; index++)
+		if (index < fixed || all.items[index].mark)
+			vec_push(arena, &spec->clauses, all.items[index]);
 	skip_spaces(&cursor);
 	if (at_end(&cursor))
 		return NULL;
 	accept_keyword(&cursor, "if");
-	TRY(parse_expression(&cursor, &spec->predicate));
+	TRY(parse_expression(&cursor,
+			     &vec_push(arena, &spec->clauses, {.kind = CLAUSE_IF})->predicate));
 	skip_spaces(&cursor);
 	return at_end(&cursor) ? NULL : expected(&cursor, "the end of the filter");
+}
+
+bool has_own_filter(const struct spec *spec)
+{
+	for (size_t index = count_fixed_clauses(spec); index < spec->clauses.count; index++)
+		if (spec->clauses.items[index].predicate)
+			return true;
+	return false;
 }
 
 /* The filter's text follows the spec's, so that the spans of both hold. */
@@ -25,21 +49,28 @@ struct bprobe_error *resolve_with_filter(struct resolver *resolver, struct model
 {
 	const struct spec *original = site->spec;
 	struct spec *spec = arena_copy(resolver->arena, original, sizeof(*spec));
-	size_t start = strlen(original->text) + 1;
-	const struct mark *mark = site->ir.mark;
+	size_t start = strlen(original->text) + 1, fixed = count_fixed_clauses(original);
+	const struct probe_ir joined = site->ir;
 	struct bprobe_error *error;
-	expr_vec replaced;
+	expr_vec replaced = {0};
 
-	TRY(error_in_source(resolve_ir(resolver, model, site, &(struct aggregation){0}),
-			    original->text, NULL));
-	replaced = site->ir.conditions;
+	TRY(error_in_source(resolve_ir(resolver, model, site), original->text, NULL));
+	vec_each(clause, &site->ir.clauses) {
+		if (clause->mark)
+			continue;
+		if ((size_t)(clause - site->ir.clauses.items) < fixed)
+			notify_once(resolver, "the `if` before `since` stays, as it decides which "
+					      "marks are taken");
+		vec_each(condition, &clause->exprs)
+			vec_push(resolver->arena, &replaced, *condition);
+	}
 	spec->text = arena_printf(resolver->arena, "%s %s", original->text, filter);
 	site->spec = spec;
-	error = parse_filter(resolver->arena, start, spec)
-			?: resolve_ir(resolver, model, site, &(struct aggregation){0});
+	error = parse_filter(resolver->arena, start, spec) ?: resolve_ir(resolver, model, site);
 	site->spec = original;
 	site->ir.replaced_conditions = replaced;
-	site->ir.mark = mark;
+	for (size_t index = 0; !error && index < joined.actions.count; index++)
+		site->ir.actions.items[index].aggregation = joined.actions.items[index].aggregation;
 	if (!error || error->span.start < start)
 		return error_in_source(error, original->text, NULL);
 	error->span =
@@ -58,6 +89,8 @@ struct bprobe_error *find_sites_again(struct resolver *resolver, const struct sp
 
 	TRY(spec_parse(resolver->arena, stored->text, stored->form, spec));
 	spec->place.target = target;
+	vec_each(member, &spec->place.members)
+		member->target = target;
 	/* Silence the notices, which the user saw when the spec was attached. */
 	resolver->notices = &(struct notices){0};
 	error = find_sites(&search);

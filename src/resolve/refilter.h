@@ -12,3 +12,5 @@ FALLIBLE resolve_with_filter(struct resolver *resolver, struct model *model, str
 /* All sites of a stored spec, looked for in `target`, which is where they were found before. */
 FALLIBLE find_sites_again(struct resolver *resolver, const struct spec *stored, const char *target,
 			  site_vec *found);
+/* Whether the spec has an `if` that a filter would replace. */
+bool has_own_filter(const struct spec *spec);

@@ -45,6 +45,7 @@ struct resolver {
 	bool keeps_return_probes; /* the sites are a pinned set's, and have their probes already */
 	bool omits_abi_fetches;	  /* to agree with such a set's stored fields */
 	unsigned via;
+	uint64_t depth; /* of the stacks that are shown; 0 for all */
 	struct task_scope scope;
 	VEC(struct name_pattern) excluded;
 };

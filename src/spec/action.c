@@ -1,9 +1,10 @@
-/* What follows =>: aggregates with their keys, or a mark. */
+/* What follows the fields: the clauses, and the actions after =>. */
 #include "spec/cursor.h"
 
 #include "base/limits.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "bpf/abi/plan.h"
 
 static const char *const functions[] = {
 	[AGGREGATE_COUNT_HITS] = "count", [AGGREGATE_SUM] = "sum", [AGGREGATE_MIN] = "min",
@@ -20,7 +21,7 @@ static bool accept_comma(struct cursor *cursor)
 	return true;
 }
 
-struct bprobe_error *parse_mark(struct cursor *cursor, struct mark_syntax **result)
+static FALLIBLE parse_mark(struct cursor *cursor, struct mark_syntax **result)
 {
 	struct mark_syntax *mark = NEW(cursor->arena, struct mark_syntax, .span.start = cursor->at);
 
@@ -36,6 +37,44 @@ struct bprobe_error *parse_mark(struct cursor *cursor, struct mark_syntax **resu
 	if (mark->keys.count > MARK_KEY_COUNT_MAX)
 		return error_at(mark->span, "a mark's key can have %d parts", MARK_KEY_COUNT_MAX);
 	*result = mark;
+	return NULL;
+}
+
+/* A variable can be named `with`, so the word is a keyword only before NAME(. */
+static bool at_with(const struct cursor *cursor)
+{
+	struct cursor ahead = *cursor;
+
+	return accept_keyword(&ahead, "with") && name_length(rest(&ahead)) &&
+	       rest(&ahead)[name_length(rest(&ahead))] == '(' &&
+	       !at_keyword(&ahead, "this_cpu_read") && !at_keyword(&ahead, "this_cpu_ptr") &&
+	       !at_keyword(&ahead, "since") && !at_keyword(&ahead, "if");
+}
+
+bool at_clause(const struct cursor *cursor)
+{
+	return at_keyword(cursor, "since") || at_keyword(cursor, "if") || at_with(cursor);
+}
+
+struct bprobe_error *parse_clauses(struct cursor *cursor, clause_syntax_vec *clauses)
+{
+	size_t marks = 0;
+
+	for (skip_spaces(cursor); at_clause(cursor); skip_spaces(cursor)) {
+		struct clause_syntax *clause =
+			vec_push(cursor->arena, clauses, {.kind = CLAUSE_IF});
+
+		if (accept_keyword(cursor, "if")) {
+			TRY(parse_expression(cursor, &clause->predicate));
+			continue;
+		}
+		clause->kind = at_with(cursor) ? CLAUSE_WITH : CLAUSE_SINCE;
+		accept_keyword(cursor, clause->kind == CLAUSE_WITH ? "with" : "since");
+		TRY(parse_mark(cursor, &clause->mark));
+		if (++marks > MARK_SLOT_COUNT)
+			return error_at(clause->mark->span, "a spec can read %d marks",
+					MARK_SLOT_COUNT);
+	}
 	return NULL;
 }
 
@@ -126,5 +165,85 @@ struct bprobe_error *parse_aggregation(struct cursor *cursor,
 	do
 		TRY(parse_field(cursor, vec_push(cursor->arena, &aggregation->keys, {0})));
 	while (accept_comma(cursor));
+	return NULL;
+}
+
+const char *verb_name(enum verb verb)
+{
+	switch (verb) {
+	case VERB_PRINT:
+		return "print";
+	case VERB_MARK:
+		return "mark";
+	case VERB_PUSH:
+		return "push";
+	case VERB_UNMARK:
+		return "unmark";
+	case VERB_EXIT:
+		return "exit";
+	case VERB_AGGREGATE:
+		break;
+	}
+	return "aggregate";
+}
+
+static FALLIBLE parse_action(struct cursor *cursor, struct action_syntax *action)
+{
+	static const enum verb keywords[] = {VERB_MARK, VERB_PUSH, VERB_UNMARK, VERB_PRINT,
+					     VERB_EXIT};
+
+	for (size_t index = 0; index < COUNT_OF(keywords); index++) {
+		action->verb = keywords[index];
+		if (!accept_keyword(cursor, verb_name(action->verb)))
+			continue;
+		if (!IS_ONE_OF(action->verb, VERB_PRINT, VERB_EXIT))
+			return parse_mark(cursor, &action->mark);
+		return *rest(cursor) != '('
+			       ? NULL
+			       : error_hint(
+					 expected(cursor, "the end of this action"),
+					 "write `%s` without parentheses; the fields go before =>",
+					 verb_name(action->verb));
+	}
+	action->verb = VERB_AGGREGATE;
+	return parse_aggregation(cursor, &action->aggregation);
+}
+
+static FALLIBLE check_action_counts(const struct spec *spec)
+{
+	const struct action_syntax *last = vec_end(&spec->actions) - 1;
+	size_t alike = 0, aggregates = 0, marks = 0;
+
+	vec_each(action, &spec->actions) {
+		alike += action->verb == last->verb;
+		aggregates += action->aggregation.aggregates.count;
+		marks += action->mark != NULL;
+	}
+	if (spec->actions.count > RECORD_ACTION_COUNT)
+		return error_at(last->span, "a spec can have %d actions", RECORD_ACTION_COUNT);
+	if (marks > MARK_SLOT_COUNT)
+		return error_at(last->span, "a spec can change %d marks", MARK_SLOT_COUNT);
+	if (last->verb == VERB_AGGREGATE && alike > AGGREGATION_SLOT_COUNT)
+		return error_at(last->span, "a spec can have %d actions with aggregates",
+				AGGREGATION_SLOT_COUNT);
+	if (last->verb == VERB_AGGREGATE && alike > 1 && aggregates > AGGREGATE_COUNT)
+		return error_at(last->span, "a spec can have %d aggregates", AGGREGATE_COUNT);
+	if (IS_ONE_OF(last->verb, VERB_PRINT, VERB_EXIT) && alike > 1)
+		return error_at(last->span, "the spec has this action already");
+	return NULL;
+}
+
+struct bprobe_error *parse_actions(struct cursor *cursor, struct spec *spec)
+{
+	do {
+		struct action_syntax *action = vec_push(cursor->arena, &spec->actions, {0});
+
+		skip_spaces(cursor);
+		action->span.start = cursor->at;
+		TRY(parse_action(cursor, action));
+		action->span.end = cursor->at;
+		TRY(check_action_counts(spec));
+		skip_spaces(cursor);
+	} while (accept_text(cursor, ";"));
 	return NULL;
 }

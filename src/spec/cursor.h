@@ -57,13 +57,16 @@ FALLIBLE parse_argument(struct cursor *cursor, struct node **node);
 FALLIBLE parse_primary(struct cursor *cursor, struct node **node);
 FALLIBLE parse_suffix(struct cursor *cursor, struct suffix **suffix);
 FALLIBLE parse_field(struct cursor *cursor, struct field_syntax *field);
-FALLIBLE parse_mark(struct cursor *cursor, struct mark_syntax **mark);
+FALLIBLE parse_clauses(struct cursor *cursor, clause_syntax_vec *clauses);
+/* What follows =>. */
+FALLIBLE parse_actions(struct cursor *cursor, struct spec *spec);
 FALLIBLE parse_aggregation(struct cursor *cursor, struct aggregation_syntax *aggregation);
 /* `kind` is PLACE_FUNCTION for any place in code. */
 FALLIBLE parse_place(struct cursor *cursor, enum place_kind kind, struct place *place);
 
 struct node *new_node(struct cursor *cursor, enum node_kind kind, size_t start);
+bool at_clause(const struct cursor *cursor);
 bool at_dereference(const char *text);
-bool is_suffix_name(const char *text);
+bool is_only_a_type(const char *name);
 /* Takes NAME= if it is there. */
 const char *accept_given_name(struct cursor *cursor);

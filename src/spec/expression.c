@@ -95,6 +95,10 @@ static bool starts_operand(const struct cursor *cursor)
 
 	if (*text == '%')
 		return register_by_name(text + 1, name_length(text + 1), &part);
+	/* A variable can be named `since`, and then no name follows it. */
+	if (at_clause(cursor) &&
+	    (!starts_with(text, "since") || is_name_start(text[5 + strspn(text + 5, " \t")])))
+		return false;
 	return is_name_character(*text) || (*text && strchr("$@\\(", *text)) ||
 	       (!cursor->brackets && (at_dereference(text) || *text == '&' || *text == '*'));
 }
@@ -218,6 +222,23 @@ static struct node *with_ftrace_negation(struct node *test)
 	return negation;
 }
 
+/* A path or a glob without its quotes. A bare word could be a variable, which only the site knows.
+ */
+static FALLIBLE refuse_bare_text(const struct cursor *cursor, enum operation operation)
+{
+	size_t length = strcspn(rest(cursor), " \t\r\n)&|");
+	const char *word =
+		span_text(cursor, (struct span){.start = cursor->at, .end = cursor->at + length});
+
+	if (!length || strpbrk(word, "\"'$(") ||
+	    !(operation == OPERATION_MATCH ? is_glob(word) || strchr("./", *word)
+					   : is_equality(operation) && strchr("./", *word)))
+		return NULL;
+	return error_hint(error_at((struct span){.start = cursor->at, .end = cursor->at + length},
+				   "text goes in quotes"),
+			  "did you mean '\"%s\"'?", word);
+}
+
 static FALLIBLE parse_binary(struct cursor *cursor, int weakest, struct node **node,
 			     unsigned *operators)
 {
@@ -228,6 +249,9 @@ static FALLIBLE parse_binary(struct cursor *cursor, int weakest, struct node **n
 		struct node *outer;
 
 		skip_spaces(&ahead);
+		if (at_keyword(&ahead, "and") || at_keyword(&ahead, "or"))
+			return error_hint(expected(&ahead, "an operator"), "did you mean '%s'?",
+					  at_keyword(&ahead, "or") ? "||" : "&&");
 		binary = next_binary(&ahead);
 		if (!binary || binary->precedence < weakest)
 			return NULL;
@@ -243,10 +267,40 @@ static FALLIBLE parse_binary(struct cursor *cursor, int weakest, struct node **n
 		outer->left = *node;
 		cursor->at = outer->name_span.end;
 		skip_spaces(cursor);
+		TRY(refuse_bare_text(cursor, binary->operation));
 		TRY(parse_binary(cursor, binary->precedence + 1, &outer->right, operators));
 		outer->span.end = cursor->at;
 		*node = with_ftrace_negation(outer);
 	}
+}
+
+static FALLIBLE parse_conditional(struct cursor *cursor, struct node **node, unsigned *operators)
+{
+	struct node *choice, *arms;
+	struct cursor ahead;
+
+	TRY(parse_binary(cursor, 0, node, operators));
+	ahead = *cursor;
+	skip_spaces(&ahead);
+	if (!accept_text(&ahead, "?"))
+		return NULL;
+	*cursor = ahead;
+	if (cursor->depth++ > NESTING_MAX)
+		return too_deep(cursor);
+	choice = new_node(cursor, NODE_CONDITIONAL, (*node)->span.start);
+	choice->left = *node;
+	*node = choice;
+	skip_spaces(cursor);
+	arms = choice->right = new_node(cursor, NODE_ARMS, cursor->at);
+	TRY(parse_conditional(cursor, &arms->left, operators));
+	skip_spaces(cursor);
+	if (!accept_text(cursor, ":"))
+		return error_hint(expected(cursor, "':'"), "the form is TEST ? VALUE : OTHER");
+	skip_spaces(cursor);
+	TRY(parse_conditional(cursor, &arms->right, operators));
+	cursor->depth--;
+	choice->span.end = arms->span.end = cursor->at;
+	return NULL;
 }
 
 struct bprobe_error *parse_expression(struct cursor *cursor, struct node **node)
@@ -254,7 +308,7 @@ struct bprobe_error *parse_expression(struct cursor *cursor, struct node **node)
 	unsigned operators = 0;
 
 	cursor->brackets++;
-	TRY(parse_binary(cursor, 0, node, &operators));
+	TRY(parse_conditional(cursor, node, &operators));
 	cursor->brackets--;
 	return NULL;
 }

@@ -35,17 +35,16 @@ static const char *address_name(struct arena *arena, const struct place *place)
 					  stem(arena, place->target, ".-_"), place->number));
 }
 
-const char *default_event_name(struct arena *arena, const struct spec *spec, const char *function)
+const char *default_event_name(struct arena *arena, enum head_form form, const struct place *place,
+			       const char *function)
 {
-	const struct place *place = &spec->place;
-
 	if (place->kind == PLACE_ADDRESS)
 		return address_name(arena, place);
 	if (!function)
 		function = as_identifier(arena_strdup(arena, stem(arena, place->source_file, ".")));
 	if (place->kind == PLACE_LINE)
 		return arena_printf(arena, "%s_L%" PRIu64, function, place->number);
-	if (spec->form == FORM_KERNEL && place->kind == PLACE_FUNCTION && !names_a_file(place))
+	if (form == FORM_KERNEL && place->kind == PLACE_FUNCTION && !names_a_file(place))
 		return as_identifier(
 			arena_printf(arena, "%c_%s%s%s_%" PRIu64, place->is_return ? 'r' : 'p',
 				     place->target ? stem(arena, place->target, ".") : "",
@@ -72,6 +71,10 @@ static const char *variable_name(const struct node *node)
 	case NODE_ARGUMENT:
 	case NODE_STACK_WORD:
 		return node->name;
+	case NODE_HAS:
+		return "has";
+	case NODE_AGE:
+		return "age";
 	case NODE_UNARY:
 	case NODE_INDEX:
 	case NODE_CAST:
@@ -90,6 +93,9 @@ static const char *variable_name(const struct node *node)
 	case NODE_PER_CPU_READ:
 	case NODE_PER_CPU_PTR:
 	case NODE_CPU_SET:
+	case NODE_FLOAT:
+	case NODE_CONDITIONAL:
+	case NODE_ARMS:
 		break;
 	}
 	return NULL;

@@ -4,7 +4,8 @@
 #include "spec/syntax.h"
 
 /* `function` is what the place turned out to name, which matters for a glob. */
-const char *default_event_name(struct arena *arena, const struct spec *spec, const char *function);
+const char *default_event_name(struct arena *arena, enum head_form form, const struct place *place,
+			       const char *function);
 /* The group that tracefs would file the spec under. */
 const char *default_group_name(const struct spec *spec);
 /* NULL where the field is named after its position. */

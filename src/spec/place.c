@@ -1,6 +1,9 @@
 /* Where a probe goes. One word, taken apart from its end, since a path can hold anything. */
 #include "spec/cursor.h"
 
+#include <sys/param.h>
+
+#include "base/limits.h"
 #include "base/text.h"
 
 /* Skips a quoted or bracketed stretch that starts at `at`. One that never closes is plain text. */
@@ -250,13 +253,85 @@ static FALLIBLE parse_static_place(const struct cursor *cursor, struct span span
 	return NULL;
 }
 
+static FALLIBLE parse_word(const struct cursor *cursor, enum place_kind kind, struct place *place)
+{
+	place->kind = kind;
+	return (kind == PLACE_FUNCTION ? parse_code_place : parse_static_place)(cursor, place->span,
+										place);
+}
+
+/* The first braces with a comma directly in them; or an empty span. Those of {lambda(int, int)#1}
+ * have none. */
+static struct span find_list(const struct cursor *cursor, struct span word)
+{
+	for (size_t at = word.start, next; at < word.end && cursor->text[at] != ';'; at = next) {
+		next = after_group(cursor->text, at, word.end);
+		if (cursor->text[at] == '{' && next > at + 1 &&
+		    find(cursor, (struct span){.start = at + 1, .end = next - 1}, ',', false) !=
+			    SIZE_MAX)
+			return (struct span){.start = at, .end = next};
+	}
+	return (struct span){0};
+}
+
+static FALLIBLE add_member(const struct cursor *cursor, enum place_kind kind, struct place *list)
+{
+	struct place member = {.span.end = strlen(cursor->text), .is_return = list->is_return};
+	struct bprobe_error *error = parse_word(cursor, kind, &member);
+	const struct place *first = list->members.items ?: &member;
+
+	/* The member's text is made up, so its errors point at the whole list. */
+	member.span = member.target_span = member.name_span = list->span;
+	if (error) {
+		error->span = list->span;
+		return error;
+	}
+	if (member.kind != first->kind || member.is_return != first->is_return)
+		return error_at(
+			list->span,
+			"the places of a list are of one kind, such as all functions or all lines");
+	if (list->members.count == LIST_LENGTH_MAX)
+		return error_at(list->span, "a list can stand for %d places", LIST_LENGTH_MAX);
+	vec_push(cursor->arena, &list->members, member);
+	return NULL;
+}
+
+static FALLIBLE expand_list(struct arena *arena, const char *word, enum place_kind kind,
+			    unsigned depth, struct place *list)
+{
+	struct cursor cursor = {.arena = arena, .text = word};
+	struct span braces = find_list(&cursor, (struct span){.end = strlen(word)});
+
+	if (is_empty(braces))
+		return add_member(&cursor, kind, list);
+	if (depth == NESTING_MAX)
+		return error_at(list->span, "a place can have %d lists", NESTING_MAX);
+	for (size_t start = braces.start + 1, end; start < braces.end; start = end + 1) {
+		end = MIN(find(&cursor, (struct span){.start = start, .end = braces.end - 1}, ',',
+			       false),
+			  braces.end - 1);
+		start += strspn(word + start, " \t");
+		TRY(expand_list(arena,
+				arena_printf(arena, "%.*s%.*s%s", (int)braces.start, word,
+					     (int)(end - start), word + start, word + braces.end),
+				kind, depth + 1, list));
+	}
+	return NULL;
+}
+
 struct bprobe_error *parse_place(struct cursor *cursor, enum place_kind kind, struct place *place)
 {
 	if (at_word_end(cursor))
 		return expected(cursor, "a place to probe, such as vfs_read or ./app:main");
-	place->kind = kind;
 	place->span = read_word(cursor);
-	if (kind == PLACE_FUNCTION)
-		return parse_code_place(cursor, place->span, place);
-	return parse_static_place(cursor, place->span, place);
+	if (is_empty(find_list(cursor, place->span)))
+		return parse_word(cursor, kind, place);
+	TRY(expand_list(cursor->arena, span_text(cursor, place->span), kind, 0, place));
+	/* Read as it stands, it has the name to show, and a path that may really have braces. */
+	error_discard(parse_word(cursor, kind, place));
+	place->name = place->name ?: span_text(cursor, place->span);
+	place->kind = place->members.items[0].kind;
+	place->is_return = place->members.items[0].is_return;
+	place->is_glob = true;
+	return NULL;
 }

@@ -3,6 +3,9 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "spec/habits.h"
+
+#define DIGITS "0123456789"
 
 bool at_dereference(const char *text)
 {
@@ -38,6 +41,39 @@ static FALLIBLE parse_dereference(struct cursor *cursor, struct node *node)
 	return parse_bracketed(cursor, node);
 }
 
+/* The length of 1.5 or 2e-3 at the start of the text; 0 for a whole number. */
+static size_t float_length(const char *text)
+{
+	size_t whole = strspn(text, DIGITS), length = whole, sign;
+
+	if (text[length] == '.' && is_digit(text[length + 1]))
+		length += 1 + strspn(text + length + 1, DIGITS);
+	if ((text[length] | 0x20) == 'e') {
+		sign = text[length + 1] == '+' || text[length + 1] == '-';
+		if (is_digit(text[length + 1 + sign]))
+			length += 1 + sign + strspn(text + length + 1 + sign, DIGITS);
+	}
+	return length > whole ? length : 0;
+}
+
+/* 1.5ms is a whole number of nanoseconds. */
+static bool scale_fraction(const char *digits, uint64_t factor, uint64_t *number)
+{
+	unsigned __int128 value = 0, divisor = 1;
+	bool is_after_point = false;
+
+	if (strlen(digits) > 19 || strpbrk(digits, "eE"))
+		return false;
+	for (; *digits; digits++) {
+		divisor *= is_after_point ? 10 : 1;
+		is_after_point |= *digits == '.';
+		value = *digits == '.' ? value : value * 10 + (*digits - '0');
+	}
+	value *= factor;
+	*number = value / divisor;
+	return value % divisor == 0 && value / divisor <= UINT64_MAX;
+}
+
 static FALLIBLE parse_number(struct cursor *cursor, struct node *node)
 {
 	static const struct {
@@ -50,10 +86,13 @@ static FALLIBLE parse_number(struct cursor *cursor, struct node *node)
 		     {.name = "s", .factor = 1000000000}};
 	const char *unit;
 
-	TRY(read_unsigned(cursor, &node->number));
-	if (rest(cursor)[0] == '.' && is_digit(rest(cursor)[1]))
-		return error_hint(expected(cursor, "a whole number"),
-				  "use a smaller unit, as in 1500us");
+	if (float_length(rest(cursor))) {
+		cursor->at += float_length(rest(cursor));
+		node->kind = NODE_FLOAT;
+		node->name = span_text(cursor, span_from(cursor, node->span.start));
+	} else {
+		TRY(read_unsigned(cursor, &node->number));
+	}
 	unit = accept_text(cursor, "\u00b5s") ? "us" : accept_name(cursor);
 	if (!unit)
 		return NULL;
@@ -61,6 +100,14 @@ static FALLIBLE parse_number(struct cursor *cursor, struct node *node)
 		if (!same(unit, units[index].name))
 			continue;
 		node->is_time = ends_with(unit, "s");
+		if (node->kind == NODE_FLOAT) {
+			node->kind = NODE_NUMBER;
+			return scale_fraction(node->name, units[index].factor, &node->number)
+				       ? NULL
+				       : error_hint(error_at(span_from(cursor, node->span.start),
+							     "this is not a whole number"),
+						    "use a smaller unit, as in 1500us");
+		}
 		if (__builtin_mul_overflow(node->number, units[index].factor, &node->number))
 			return error_at(span_from(cursor, node->span.start),
 					"this number does not fit in 64 bits");
@@ -156,7 +203,7 @@ static bool is_numbered(const char *name, const char *prefix, uint64_t *number)
 {
 	const char *digits = name + strlen(prefix);
 
-	if (!starts_with(name, prefix) || !*digits || digits[strspn(digits, "0123456789")])
+	if (!starts_with(name, prefix) || !*digits || digits[strspn(digits, DIGITS)])
 		return false;
 	*number = strtoull(digits, NULL, 10);
 	return true;
@@ -194,6 +241,18 @@ static FALLIBLE parse_cpu_set(struct cursor *cursor, struct node *node)
 	return accept_text(cursor, "}") ? NULL : expected(cursor, "'}'");
 }
 
+static FALLIBLE parse_mark_test(struct cursor *cursor, struct node *node)
+{
+	size_t start;
+
+	node->kind = same(node->name, "has") ? NODE_HAS : NODE_AGE;
+	TRY(open_bracket(cursor, '('));
+	start = cursor->at;
+	node->name = accept_name(cursor);
+	node->name_span = span_from(cursor, start);
+	return node->name ? close_bracket(cursor, ')') : expected(cursor, "a mark's name");
+}
+
 static FALLIBLE parse_name(struct cursor *cursor, struct node *node)
 {
 	accept_qualified_name(cursor);
@@ -204,9 +263,12 @@ static FALLIBLE parse_name(struct cursor *cursor, struct node *node)
 		return parse_cpu_set(cursor, node);
 	if (*rest(cursor) != '(')
 		return NULL;
+	if (same(node->name, "has") || same(node->name, "age"))
+		return parse_mark_test(cursor, node);
 	if (!same(node->name, "this_cpu_read") && !same(node->name, "this_cpu_ptr"))
-		return error_hint(error_at(node->name_span, "a probe cannot call '%s'", node->name),
-				  "aggregates, such as count(), go after =>");
+		return hint_at_call(
+			cursor, node->name,
+			error_at(node->name_span, "a probe cannot call '%s'", node->name));
 	node->kind = same(node->name, "this_cpu_ptr") ? NODE_PER_CPU_PTR : NODE_PER_CPU_READ;
 	return parse_bracketed(cursor, node);
 }

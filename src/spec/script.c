@@ -80,8 +80,9 @@ static bool removes(struct arena *arena, const struct removal *removal, const st
 {
 	return spec && names_group_of(removal, spec) &&
 	       (!*removal->event ||
-		same(removal->event,
-		     spec->event ?: default_event_name(arena, spec, spec->place.name))) &&
+		same(removal->event, spec->event
+					     ?: default_event_name(arena, spec->form, &spec->place,
+								   spec->place.name))) &&
 	       narrows_to(arena, &removal->narrowing, spec);
 }
 
@@ -108,7 +109,7 @@ static void discard_error(void *error)
 }
 
 static FALLIBLE add_readings(struct script *script, const char *text, const char *origin,
-			     enum head_form form)
+			     enum head_form form, struct script_line *result)
 {
 	static const enum head_form forms[] = {FORM_SHORT, FORM_KERNEL};
 	struct script_line line = {0};
@@ -128,7 +129,7 @@ static FALLIBLE add_readings(struct script *script, const char *text, const char
 	if (line.readings[FORM_SHORT] || line.readings[FORM_KERNEL]) {
 		arena_defer(script->arena, discard_error,
 			    line.errors[FORM_SHORT] ?: line.errors[FORM_KERNEL]);
-		vec_push(script->arena, &script->lines, line);
+		*result = line;
 		return NULL;
 	}
 	/* The reading that got further is the one that was meant. */
@@ -160,6 +161,36 @@ static FALLIBLE refuse_odd_spaces(const char *text)
 	return NULL;
 }
 
+static bool accept_prefix(struct cursor *cursor, const char *word)
+{
+	return starts_with(rest(cursor), word) && strspn(rest(cursor) + strlen(word), " \t") &&
+	       accept_keyword(cursor, word);
+}
+
+static FALLIBLE add_definition(struct script *script, struct cursor *cursor, const char *origin)
+{
+	bool is_fallback = accept_prefix(cursor, "or"),
+	     is_optional = !is_fallback && accept_prefix(cursor, "maybe");
+	const char *text = is_fallback || is_optional ? rest(cursor) : cursor->text;
+	enum head_form form = spec_head_form(text);
+	struct script_line line, *last = script->lines.count ? vec_end(&script->lines) - 1 : NULL;
+
+	if (form == FORM_REMOVAL || (is_fallback && !last))
+		return error_at(span_from(cursor, 0),
+				form == FORM_REMOVAL ? "a removal takes no `or` and no `maybe`"
+						     : "`or` follows another spec");
+	TRY(error_in_source(add_readings(script, text, origin, form, &line), text, origin));
+	line.is_optional = is_optional;
+	if (!is_fallback) {
+		vec_push(script->arena, &script->lines, line);
+		return NULL;
+	}
+	while (last->fallback)
+		last = last->fallback;
+	last->fallback = arena_copy(script->arena, &line, sizeof(line));
+	return NULL;
+}
+
 struct bprobe_error *script_add(struct script *script, const char *text, const char *origin)
 {
 	struct cursor cursor = {.arena = script->arena};
@@ -177,9 +208,38 @@ struct bprobe_error *script_add(struct script *script, const char *text, const c
 	if (form != FORM_REMOVAL && script->lines.count == SPEC_COUNT_MAX)
 		return error_hint(error_input("a run can have %d specs", SPEC_COUNT_MAX),
 				  "a glob stands for many places");
-	return error_in_source(form == FORM_REMOVAL ? take_back(script, &cursor)
-						    : add_readings(script, text, origin, form),
-			       text, origin);
+	TRY(error_in_source(form == FORM_REMOVAL ? take_back(script, &cursor)
+						 : add_definition(script, &cursor, origin),
+			    text, origin));
+	vec_push(script->arena, &script->texts, text);
+	return NULL;
+}
+
+static const char *take_line(struct arena *arena, const char **text)
+{
+	/* Files that were concatenated have a byte order mark at the start of each. */
+	const char *line = starts_with(*text, BYTE_ORDER_MARK) ? *text + 3 : *text;
+	size_t size = strcspn(line, "\r\n");
+
+	*text = line + size;
+	*text += starts_with(*text, "\r\n") ? 2 : **text != '\0';
+	return arena_strndup(arena, line, size);
+}
+
+/* The length before a backslash that ends the line; 0 if there is none. A comment can end in one.
+ */
+static size_t length_if_continued(const char *line)
+{
+	size_t length = strlen(line);
+
+	for (const char *at = line; *(at += strcspn(at, "#\"'")); at++)
+		if (*at == '#' || !(at = strchr(at + 1, *at)))
+			return 0;
+	while (length && strchr(" \t", line[length - 1]))
+		length--;
+	return length > 2 && line[length - 1] == '\\' && strchr(" \t", line[length - 2])
+		       ? length - 1
+		       : 0;
 }
 
 struct bprobe_error *script_add_file(struct script *script, const char *text, size_t length,
@@ -191,14 +251,17 @@ struct bprobe_error *script_add_file(struct script *script, const char *text, si
 		return error_hint(error_input("%s is not UTF-8 text: it holds NUL bytes", path),
 				  "if it is UTF-16, save it again as UTF-8");
 	while (*text) {
-		/* Files that were concatenated have a byte order mark at the start of each. */
-		const char *line = starts_with(text, BYTE_ORDER_MARK) ? text + 3 : text;
-		size_t size = strcspn(line, "\r\n");
+		const char *origin = arena_printf(script->arena, "%s:%u", path, ++number);
+		const char *line = take_line(script->arena, &text);
+		AUTO_BUFFER struct buffer joined = {0};
 
-		TRY(script_add(script, arena_strndup(script->arena, line, size),
-			       arena_printf(script->arena, "%s:%u", path, ++number)));
-		text = line + size;
-		text += starts_with(text, "\r\n") ? 2 : *text != '\0';
+		for (size_t kept; (kept = length_if_continued(line)) && *text; number++) {
+			put_bytes(&joined, line, kept);
+			line = take_line(script->arena, &text);
+			line += strspn(line, " \t");
+		}
+		put_text(&joined, line);
+		TRY(script_add(script, buffer_text(&joined), origin));
 	}
 	return NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "spec/habits.h"
 
 /* p:, r: and f: all name code, and parse_place tells how. */
 static enum place_kind kind_by_prefix(const char *prefix)
@@ -41,10 +42,10 @@ static FALLIBLE parse_kind(struct cursor *cursor, struct spec *spec)
 		spec->maxactive = maxactive;
 	} else if (spec->place.kind == PLACE_FUNCTION &&
 		   (strlen(kind) != 1 || !strchr("prf", *kind))) {
-		return error_hint(
+		return hint_at_kind(
+			cursor->arena, cursor->text + start,
 			error_at((struct span){.start = start, .end = cursor->at + !*kind},
-				 "there is no kind of probe '%s'", kind),
-			"a spec starts with p:, r:, t: or usdt:, as in 'p:vfs_read'");
+				 "there is no kind of probe '%s'", kind));
 	}
 	return NULL;
 }
@@ -73,9 +74,8 @@ static bool can_be_place(struct cursor cursor, enum place_kind kind)
 	struct place place = {0};
 	const char *word;
 
-	if (at_keyword(&cursor, "if") || at_keyword(&cursor, "since") ||
-	    strchr("$%@\\&=", *rest(&cursor)) || at_dereference(rest(&cursor)) ||
-	    (*rest(&cursor) == '(' && kind == PLACE_FUNCTION))
+	if (at_clause(&cursor) || strchr("$%@\\&=", *rest(&cursor)) ||
+	    at_dereference(rest(&cursor)) || (*rest(&cursor) == '(' && kind == PLACE_FUNCTION))
 		return false;
 	if (!succeeded(parse_place(&cursor, kind, &place))) {
 		/* A mistyped path is still no field. */
@@ -89,7 +89,7 @@ static bool can_be_place(struct cursor cursor, enum place_kind kind)
 		return false;
 	/* count:u32 is a typed variable, not a function of a module. */
 	return !place.target || !place.name ||
-	       !is_suffix_name(arena_strndup(cursor.arena, place.name, strcspn(place.name, "[(")));
+	       !is_only_a_type(arena_strndup(cursor.arena, place.name, strcspn(place.name, "[(")));
 }
 
 enum head_form spec_head_form(const char *text)
@@ -133,9 +133,16 @@ struct bprobe_error *parse_field(struct cursor *cursor, struct field_syntax *fie
 	if (*rest(cursor) == '+' && !at_dereference(rest(cursor)))
 		return error_hint(expected(cursor, "an offset and a fetch in parentheses"),
 				  "write it as in +8(%s)", EXAMPLE_REGISTER);
+	if (*rest(cursor) == '/')
+		return error_hint(expected(cursor, "a field"),
+				  "a filter is written after the fields, as in: if $pid == 42");
+	if (*rest(cursor) == '{')
+		return error_hint(expected(cursor, "a field"),
+				  "a spec has no body: list the fields to print, or end it as in "
+				  "=> count() by $comm");
 	TRY(parse_fetcharg(cursor, &field->fetcharg));
 	fetcharg = field->fetcharg->kind == NODE_UNARY ? field->fetcharg->left : field->fetcharg;
-	if (fetcharg->kind == NODE_NUMBER)
+	if (fetcharg->kind == NODE_NUMBER || fetcharg->kind == NODE_FLOAT)
 		return error_hint(error_at(field->fetcharg->span, "a number is no fetch"),
 				  "write \\8 for a constant, or +8(%s) for memory",
 				  EXAMPLE_REGISTER);
@@ -145,21 +152,20 @@ struct bprobe_error *parse_field(struct cursor *cursor, struct field_syntax *fie
 	return NULL;
 }
 
-static bool at_clause(const struct cursor *cursor)
+static bool at_end_of_fields(const struct cursor *cursor)
 {
-	return at_end(cursor) || at_keyword(cursor, "since") || at_keyword(cursor, "if") ||
-	       starts_with(rest(cursor), "=>");
+	return at_end(cursor) || at_clause(cursor) || starts_with(rest(cursor), "=>");
 }
 
 static FALLIBLE parse_fields(struct cursor *cursor, struct spec *spec)
 {
-	for (skip_spaces(cursor); !at_clause(cursor); skip_spaces(cursor)) {
+	for (skip_spaces(cursor); !at_end_of_fields(cursor); skip_spaces(cursor)) {
 		TRY(parse_field(cursor, vec_push(cursor->arena, &spec->fields, {0})));
 		if (at_word_end(cursor) || starts_with(rest(cursor), "=>"))
 			continue;
 		if (*rest(cursor) == ',')
 			return error_hint(expected(cursor, "a space"), "fields take no commas");
-		if (strchr("+-*/%&|^<>", *rest(cursor)))
+		if (strchr("+-*/%&|^<>?", *rest(cursor)))
 			return error_hint(expected(cursor, "the end of this field"),
 					  "a computed field is written NAME=(EXPR)");
 		return expected(cursor, "the end of this field");
@@ -174,33 +180,18 @@ static FALLIBLE expect_end(struct cursor *cursor)
 		return NULL;
 	if (*rest(cursor) == '=')
 		return error_hint(expected(cursor, "the end of the spec"), "did you mean '=='?");
+	if (cursor->at > 4 && starts_with(rest(cursor) - 5, " not "))
+		return error_hint(
+			error_at((struct span){.start = cursor->at - 4, .end = cursor->at - 1},
+				 "there is no operator 'not'"),
+			"did you mean '!'?");
 	if (*rest(cursor) == ':')
 		return error_hint(
 			expected(cursor, "an operator"),
 			"in an expression, a typed fetch goes in parentheses: ($arg1:s32)");
-	if (*rest(cursor) == '?')
-		return error_at((struct span){.start = cursor->at, .end = cursor->at + 1},
-				"there is no ?: operator");
-	return error_hint(expected(cursor, "the end of the spec"),
-			  "the order is FIELDS since MARK if EXPR => AGGREGATES by KEYS");
-}
-
-static FALLIBLE parse_clauses(struct cursor *cursor, struct spec *spec)
-{
-	if (accept_keyword(cursor, "since"))
-		TRY(parse_mark(cursor, &spec->since));
-	skip_spaces(cursor);
-	if (accept_keyword(cursor, "if"))
-		TRY(parse_expression(cursor, &spec->predicate));
-	skip_spaces(cursor);
-	if (accept_text(cursor, "=>")) {
-		skip_spaces(cursor);
-		if (accept_keyword(cursor, "mark"))
-			TRY(parse_mark(cursor, &spec->mark));
-		else
-			TRY(parse_aggregation(cursor, &spec->aggregation));
-	}
-	return expect_end(cursor);
+	return error_hint(
+		expected(cursor, "the end of the spec"),
+		"the fields come first, then since, with and if, and then => and the actions");
 }
 
 static bool reads_result(const struct node *fetcharg)
@@ -212,17 +203,25 @@ struct bprobe_error *spec_parse(struct arena *arena, const char *text, enum head
 				struct spec *spec)
 {
 	struct cursor cursor = {.arena = arena, .text = text};
+	struct bprobe_error *error;
 
 	*spec = (struct spec){.text = text, .form = form};
 	skip_spaces(&cursor);
 	TRY(parse_head(&cursor, spec));
-	TRY(parse_fields(&cursor, spec));
+	error = parse_fields(&cursor, spec);
+	if (error)
+		return hint_at_commas(arena, text, error);
 	/* As in the kernel, $retval makes a return probe of an fprobe. */
 	vec_each(field, &spec->fields)
 		spec->place.is_return |= is_fprobe(spec) && reads_result(field->fetcharg);
 	if (spec->maxactive && !spec->place.is_return)
 		return error_at(spec->kind_span, "only a return probe has a maxactive");
-	return parse_clauses(&cursor, spec);
+	TRY(parse_clauses(&cursor, &spec->clauses));
+	if (accept_text(&cursor, "=>"))
+		TRY(parse_actions(&cursor, spec));
+	else
+		vec_push(arena, &spec->actions, {.verb = VERB_PRINT});
+	return expect_end(&cursor);
 }
 
 const char *spec_body(struct arena *arena, const struct spec *spec)
@@ -261,12 +260,22 @@ struct bprobe_error *place_parse_text(struct arena *arena, const char *text, str
 	return at_end(&cursor) ? NULL : expected(&cursor, "only a place");
 }
 
-struct bprobe_error *aggregation_parse_text(struct arena *arena, const char *text,
-					    struct aggregation_syntax *aggregation)
+struct bprobe_error *pending_parse_text(struct arena *arena, const char *text, struct spec *spec)
 {
 	struct cursor cursor = {.arena = arena, .text = text};
+	struct action_syntax *action;
 
+	*spec = (struct spec){.text = text};
+	action = vec_push(arena, &spec->actions, {.verb = VERB_PRINT});
 	skip_spaces(&cursor);
-	TRY(parse_aggregation(&cursor, aggregation));
+	if (!at_end(&cursor) && !at_keyword(&cursor, "if")) {
+		action->verb = VERB_AGGREGATE;
+		TRY(parse_aggregation(&cursor, &action->aggregation));
+	}
+	TRY(parse_clauses(&cursor, &spec->clauses));
+	vec_each(clause, &spec->clauses)
+		if (clause->mark)
+			return error_at(clause->mark->span,
+					"--pending takes `if`, and reads no other mark");
 	return expect_end(&cursor);
 }

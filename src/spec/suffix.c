@@ -9,6 +9,7 @@ static const struct named_suffix {
 	const char *name;
 	enum style style;
 	unsigned size;
+	bool can_be_function; /* a released spec can have it after a colon, as in libc:signal */
 } named[] = {
 	{.name = "u8", .style = STYLE_UNSIGNED, .size = 1},
 	{.name = "u16", .style = STYLE_UNSIGNED, .size = 2},
@@ -45,6 +46,15 @@ static const struct named_suffix {
 	{.name = "dev", .style = STYLE_DEVICE, .size = 4},
 	{.name = "enum", .style = STYLE_ENUM},
 	{.name = "argv", .style = STYLE_ARGV},
+	{.name = "path", .style = STYLE_PATH, .can_be_function = true},
+	{.name = "fd", .style = STYLE_FD, .can_be_function = true},
+	{.name = "sockaddr", .style = STYLE_SOCKADDR, .can_be_function = true},
+	{.name = "sockname", .style = STYLE_SOCKNAME, .can_be_function = true},
+	{.name = "signal", .style = STYLE_SIGNAL, .size = 4, .can_be_function = true},
+	{.name = "user", .style = STYLE_USER, .size = 4, .can_be_function = true},
+	{.name = "duration", .style = STYLE_DURATION, .can_be_function = true},
+	{.name = "size", .style = STYLE_SIZE, .can_be_function = true},
+	{.name = "flags", .style = STYLE_FLAGS, .can_be_function = true},
 };
 
 static const struct named_suffix *find_named(const char *name)
@@ -55,9 +65,9 @@ static const struct named_suffix *find_named(const char *name)
 	return NULL;
 }
 
-bool is_suffix_name(const char *text)
+bool is_only_a_type(const char *name)
 {
-	return find_named(text);
+	return find_named(name) && !find_named(name)->can_be_function;
 }
 
 static FALLIBLE parse_bitfield(struct cursor *cursor, struct suffix *suffix)
@@ -124,13 +134,14 @@ static FALLIBLE parse_named(struct cursor *cursor, struct suffix *suffix)
 	suffix->in_user_memory = same(name, "ustring");
 	if (suffix->style == STYLE_BYTES)
 		return parse_length(cursor, suffix, "[]");
-	if (suffix->style == STYLE_STRING && *rest(cursor) == '(')
+	if (IS_ONE_OF(suffix->style, STYLE_STRING, STYLE_SOCKADDR) && *rest(cursor) == '(')
 		return parse_length(cursor, suffix, "()");
-	if (suffix->style != STYLE_ENUM)
+	if (suffix->style != STYLE_ENUM && suffix->style != STYLE_FLAGS)
 		return NULL;
 	TRY(open_bracket(cursor, '('));
 	suffix->enum_name = accept_qualified_name(cursor);
-	return suffix->enum_name ? close_bracket(cursor, ')') : expected(cursor, "an enum's name");
+	return suffix->enum_name ? close_bracket(cursor, ')')
+				 : expected(cursor, "an enum's name, or a prefix such as O_");
 }
 
 static FALLIBLE parse_count(struct cursor *cursor, struct suffix *suffix)

@@ -30,6 +30,11 @@ enum node_kind {
 	NODE_PER_CPU_READ, /* this_cpu_read(left) */
 	NODE_PER_CPU_PTR,  /* this_cpu_ptr(left) */
 	NODE_CPU_SET,	   /* CPUS{name} */
+	NODE_FLOAT,	   /* its digits are in `name` */
+	NODE_CONDITIONAL,  /* left ? right->left : right->right */
+	NODE_ARMS,
+	NODE_HAS, /* has(name) */
+	NODE_AGE, /* age(name) */
 };
 
 enum operation {
@@ -100,6 +105,16 @@ enum style {
 	STYLE_DENTRY,
 	STYLE_FILE,
 	STYLE_FUNCTION, /* $func */
+	STYLE_CALLER,	/* $caller */
+	STYLE_SIGNAL,
+	STYLE_USER,
+	STYLE_DURATION,
+	STYLE_SIZE,
+	STYLE_FLAGS,
+	STYLE_PATH,
+	STYLE_FD,
+	STYLE_SOCKADDR,
+	STYLE_SOCKNAME,
 };
 
 /* Whether the style shows a fixed number of bits, and not data that they point to. */
@@ -121,6 +136,12 @@ static inline bool is_number_style(enum style style)
 	case STYLE_ENUM:
 	case STYLE_IP4:
 	case STYLE_IP6:
+	case STYLE_SIGNAL:
+	case STYLE_USER:
+	case STYLE_DURATION:
+	case STYLE_SIZE:
+	case STYLE_FLAGS:
+	case STYLE_CALLER:
 		return true;
 	case STYLE_STRING:
 	case STYLE_BYTES:
@@ -128,6 +149,10 @@ static inline bool is_number_style(enum style style)
 	case STYLE_DENTRY:
 	case STYLE_FILE:
 	case STYLE_FUNCTION:
+	case STYLE_PATH:
+	case STYLE_FD:
+	case STYLE_SOCKADDR:
+	case STYLE_SOCKNAME:
 		break;
 	}
 	return false;
@@ -141,7 +166,7 @@ struct suffix {
 	unsigned count; /* of an array; 0 for one value */
 	bool in_user_memory;
 	struct node *length;
-	const char *enum_name;
+	const char *enum_name; /* or the prefix of flags() */
 	struct span span;
 };
 
@@ -208,6 +233,8 @@ struct place {
 	bool has_offset;
 	bool is_return;
 	struct span span, target_span, name_span;
+	/* What a place with {a,b} stands for. It is a glob itself, and has their common kind. */
+	VEC(struct place) members;
 };
 
 enum aggregate_kind {
@@ -230,7 +257,7 @@ struct aggregate_syntax {
 	struct span span;
 };
 
-/* NAME(EXPR,...) after `mark` or `since`. */
+/* NAME(EXPR,...) in a clause or an action. */
 struct mark_syntax {
 	const char *name;
 	VEC(struct node *) keys;
@@ -240,6 +267,49 @@ struct mark_syntax {
 struct aggregation_syntax {
 	VEC(struct aggregate_syntax) aggregates;
 	field_syntax_vec keys;
+};
+
+enum clause_kind {
+	CLAUSE_IF,
+	CLAUSE_SINCE,
+	CLAUSE_WITH,
+};
+
+struct clause_syntax {
+	enum clause_kind kind;
+	struct node *predicate;	  /* for `if` */
+	struct mark_syntax *mark; /* for the others */
+};
+
+typedef VEC(struct clause_syntax) clause_syntax_vec;
+
+enum verb {
+	VERB_PRINT,
+	VERB_AGGREGATE,
+	VERB_MARK,
+	VERB_PUSH,
+	VERB_UNMARK,
+	VERB_EXIT,
+};
+
+const char *verb_name(enum verb verb);
+
+static inline bool places_mark(enum verb verb)
+{
+	return verb == VERB_MARK || verb == VERB_PUSH;
+}
+
+/* Whether the action takes the spec's fields. */
+static inline bool uses_fields(enum verb verb)
+{
+	return verb == VERB_PRINT || places_mark(verb);
+}
+
+struct action_syntax {
+	enum verb verb;
+	struct mark_syntax *mark; /* or NULL */
+	struct aggregation_syntax aggregation;
+	struct span span; /* empty for the `print` of a spec without => */
 };
 
 enum head_form {
@@ -258,10 +328,8 @@ struct spec {
 	struct span kind_span, event_span;
 	struct place place;
 	field_syntax_vec fields;
-	struct mark_syntax *since;
-	struct node *predicate;
-	struct mark_syntax *mark;
-	struct aggregation_syntax aggregation;
+	clause_syntax_vec clauses;
+	VEC(struct action_syntax) actions; /* at least one */
 };
 
 enum head_form spec_head_form(const char *text);
@@ -273,9 +341,17 @@ const char *spec_body(struct arena *arena, const struct spec *spec);
 FALLIBLE place_parse_text(struct arena *arena, const char *text, struct place *place);
 /* Judges by the name's suffix. */
 bool is_source_file(const char *name);
-/* "sum(size) by ustack" */
-FALLIBLE aggregation_parse_text(struct arena *arena, const char *text,
-				struct aggregation_syntax *aggregation);
+/* What --pending takes: "sum(size) by ustack if $latency > 30s". Either part can be left out. */
+FALLIBLE pending_parse_text(struct arena *arena, const char *text, struct spec *spec);
+/* Whether `test` holds for any node of the field, or of the spec's fields, clauses and actions. */
+typedef bool node_test(const struct node *node, void *context);
+bool field_has_node(const struct field_syntax *field, node_test *test, void *context);
+bool spec_has_node(const struct spec *spec, node_test *test, void *context);
+/* Whether the spec has no => and reads no mark. */
+bool spec_only_prints(const struct spec *spec);
+
+/* The spec's `if`s as one expression; or NULL. */
+struct node *spec_predicate(struct arena *arena, const struct spec *spec);
 
 /* An `f` definition of dynamic_events. */
 static inline bool is_fprobe(const struct spec *spec)

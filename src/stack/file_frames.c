@@ -111,11 +111,43 @@ struct frame frame_of_symbol(struct symbolizer *symbolizer, const struct mapped_
 			     : unnamed_frame(found);
 }
 
-struct frame user_frame(struct symbolizer *symbolizer, const struct item *item, uint64_t address)
+/* Only code is watched as it is mapped. A file's data lies at the distance from it that it was
+ * linked at. */
+static bool name_data(struct symbolizer *symbolizer, struct locator *locator, uint64_t code,
+		      uint64_t address, struct frame *frame)
+{
+	const struct mapped_address *found = code ? locate_address(locator, code) : NULL;
+	struct binary *binary = found ? found->binary : NULL;
+	const struct symbol *symbol;
+	uint64_t linked;
+
+	if (!binary || !binary_is_intact(binary) ||
+	    !binary_address_of(binary, found->offset, &linked))
+		return false;
+	linked += address - code;
+	symbol = symbol_at(binary_symbols(binary), linked);
+	if (!symbol || symbol->kind != SYMBOL_DATA || linked - symbol->address >= symbol->size)
+		return false;
+	*frame = (struct frame){.function = own_text(symbolizer, binary->arena,
+						     source_name(binary->arena, symbol->name)),
+				.offset = linked - symbol->address,
+				.size = symbol->size};
+	return true;
+}
+
+struct frame user_symbol(struct symbolizer *symbolizer, const struct item *item, uint64_t address)
 {
 	struct locator locator = locator_for(symbolizer, item);
-	struct frame frame = frame_of_symbol(symbolizer, locate_address(&locator, address));
+	const struct mapped_address *found = locate_address(&locator, address);
+	struct frame frame = frame_of_symbol(symbolizer, found);
 
+	if (!found->path) {
+		struct neighbours near =
+			spaces_neighbours(locator.spaces, locator.pid, locator.time, address);
+
+		if (!name_data(symbolizer, &locator, near.below, address, &frame))
+			name_data(symbolizer, &locator, near.above, address, &frame);
+	}
 	frame.address = address;
 	return frame;
 }

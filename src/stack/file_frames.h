@@ -3,7 +3,7 @@
 
 #include "stack/source.h"
 
-struct frame user_frame(struct symbolizer *symbolizer, const struct item *item, uint64_t address);
+struct frame user_symbol(struct symbolizer *symbolizer, const struct item *item, uint64_t address);
 /* Without its address and its source. */
 struct frame frame_of_symbol(struct symbolizer *symbolizer, const struct mapped_address *found);
 frame_source add_file_frames;

@@ -11,9 +11,7 @@
 /* Code without unwind rules, such as Go's and a JIT's, is assumed to have a frame pointer. */
 static bool has_frame_pointer(const struct unwind_rule *rule)
 {
-	if (rule->kind != UNWIND_BY_RULE)
-		return rule->kind == UNWIND_UNDESCRIBED;
-	return rule->cfa.base == DWARF_FRAME_POINTER && !rule->is_signal_frame;
+	return rule->kind == UNWIND_UNDESCRIBED || is_frame_pointer_rule(rule);
 }
 
 /* The C library has no frame pointers on most systems, and its start-up code is no loss. */
@@ -54,7 +52,7 @@ bool is_whole_chain(struct symbolizer *symbolizer, const struct item *item, stru
 		uint64_t address = address_at(stack, index);
 		const struct unwind_rule *rule = locate_rule(&locator, address);
 
-		if (rule->kind == UNWIND_OUTERMOST ||
+		if (index + 1 == symbolizer->depth || rule->kind == UNWIND_OUTERMOST ||
 		    is_first_function(
 			    frame_of_symbol(symbolizer, locate_address(&locator, address)).symbol))
 			return true;

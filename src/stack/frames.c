@@ -33,8 +33,24 @@ frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, s
 	}
 	frames = (struct frame *)symbolizer->frames.bytes;
 	count = symbolizer->frames.length / sizeof(*frames);
+	count = is_user ? count : drop_own_frames(site, frames, count);
 	return (frame_vec){.items = frames,
-			   .count = is_user ? count : drop_own_frames(site, frames, count)};
+			   .count = symbolizer->depth && symbolizer->depth < count
+					    ? symbolizer->depth
+					    : count};
+}
+
+struct frame calling_frame(struct symbolizer *symbolizer, const struct record *record,
+			   struct locator *locator, uint64_t address)
+{
+	/* A return address can lie past the end of the function that called. */
+	struct frame frame =
+		locator ? frame_of_symbol(symbolizer, locate_address(locator, address - 1))
+			: kernel_frame(symbolizer, record->time, address - 1);
+
+	frame.address = address;
+	frame.offset++;
+	return frame;
 }
 
 void put_symbol(struct buffer *buffer, const struct frame *frame)

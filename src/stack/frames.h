@@ -6,6 +6,10 @@
 /* From the innermost. Valid until the next call. */
 frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, struct stack stack);
 
+/* The function that a return address is in. `locator` is NULL for the kernel. */
+struct frame calling_frame(struct symbolizer *symbolizer, const struct record *record,
+			   struct locator *locator, uint64_t address);
+
 /* As the kernel prints one: name+0x10/0x80 [module] */
 void put_symbol(struct buffer *buffer, const struct frame *frame);
 /* The same in every process: name+0x10 (file.c:12) */

@@ -55,7 +55,7 @@ bool add_kernel_frames(const struct frame_query *query)
 	at_probe.address -= is_after_trap ? BREAKPOINT_SIZE : 0;
 	frame = kernel_frame_with_line(query->symbolizer, record->time, at_probe.address);
 	/* An init function has left the kernel's symbols by now. */
-	if (is_after_trap && !frame.function && site->target.module && !site->event->aggregation)
+	if (is_after_trap && !frame.function && site->target.module && !record->action->aggregation)
 		frame = (struct frame){.function = site->target.symbol,
 				       .offset = site->target.symbol_offset,
 				       .size = site->target.symbol_size,

@@ -10,6 +10,7 @@ struct symbolizer {
 	struct images *images;
 	struct address_spaces *spaces;
 	struct buffer addresses, frames; /* of the stack that was unwound, and named, last */
+	size_t depth;			 /* how many of the innermost frames are shown; 0 for all */
 	struct table named_code, names;
 };
 

@@ -56,8 +56,9 @@ static inline bool check_report(struct bprobe_error *error)
 static inline bool can_be_pinned(const struct bprobe_session *session)
 {
 	vec_each(site, &session->model.sites)
-		if (copies_stack(&(*site)->ir.fields))
-			return false;
+		vec_each(action, &(*site)->ir.actions)
+			if (copies_stack(&action->fields))
+				return false;
 	return true;
 }
 
@@ -105,7 +106,8 @@ static inline const char *fill_blanks(struct arena *arena, const char *marker, c
 static inline void print_record(struct decoder *decoder, const struct record *record,
 				const struct row_set *rows)
 {
-	static const struct format *const formats[] = {&text_format, &json_format, &folded_format,
+	static const struct format *const formats[] = {&text_format,	 &pretty_format,
+						       &json_format,	 &folded_format,
 						       &perfetto_format, &prometheus_format};
 
 	for (size_t index = 0; index < COUNT_OF(formats); index++) {
@@ -120,12 +122,12 @@ static inline void print_record(struct decoder *decoder, const struct record *re
 	}
 }
 
-/* Takes the bytes for what BPF made at a site: an event, or a key that has one value so far. */
-static inline void decode_at(struct decoder *decoder, const struct site *site, const uint8_t *data,
-			     size_t size)
+/* Takes the bytes for what an action made: an event, or a key that has one value so far. */
+static inline void decode_action(struct decoder *decoder, const struct site *site,
+				 const struct action_ir *action, const uint8_t *data, size_t size)
 {
-	const struct aggregation *aggregation = site->event->aggregation;
-	size_t fixed_size = layout_of(decoder->compiled, site)->fixed_size;
+	const struct aggregation *aggregation = action->aggregation;
+	size_t fixed_size = layout_of(decoder->compiled, site, action)->fixed_size;
 	AUTO_ARENA struct arena arena = {0};
 	uint8_t *bytes = arena_alloc(&arena, MAX(size, fixed_size));
 	struct row_set *sets = new_row_sets(&arena, decoder->model);
@@ -149,7 +151,8 @@ static inline void decode_at(struct decoder *decoder, const struct site *site, c
 		     accumulator++)
 			add_value(rows, rows->rows.items[0], accumulator, value);
 	} else {
-		((struct record_header *)bytes)->site = site->index;
+		((struct record_header *)bytes)->site =
+			site->index | action->index << RECORD_ACTION_SHIFT;
 		MUST(decode_record(decoder, bytes, size, &record));
 	}
 	if (aggregation && aggregation->in_user_space) {
@@ -162,4 +165,11 @@ static inline void decode_at(struct decoder *decoder, const struct site *site, c
 	if (aggregation)
 		sort_rows(rows);
 	print_record(decoder, &record, rows);
+}
+
+static inline void decode_at(struct decoder *decoder, const struct site *site, const uint8_t *data,
+			     size_t size)
+{
+	vec_each(action, &site->ir.actions)
+		decode_action(decoder, site, action, data, size);
 }

@@ -21,7 +21,8 @@ struct fetched {
 static inline struct record *record_at(const struct site *site, const struct fetched *fetched,
 				       size_t count)
 {
-	const struct layout *layout = layout_of(&last_session->compiled, site);
+	const struct layout *layout =
+		layout_of(&last_session->compiled, site, site->ir.actions.items);
 	uint8_t *bytes = arena_alloc(&last_session->arena, layout->full_size);
 	struct record *record = NEW_ARRAY(&last_session->arena, struct record, 1);
 	size_t used = layout->fixed_size;

@@ -64,6 +64,8 @@ static inline bool may_take_address(uint8_t byte)
 
 /* A kernel has this symbol if its functions start with landing pads. */
 #define LANDING_PAD_SYMBOL "ibt_selftest"
+/* What a kretprobe and the function graph tracer put in the place of a return address. */
+#define KERNEL_RETURN_TRAMPOLINES "arch_rethook_trampoline", "return_to_handler"
 /* How far a kprobe's instruction pointer is past the probe. */
 #define BREAKPOINT_SIZE 1
 

@@ -3,20 +3,23 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "bpf/abi/buckets.h"
 #include "bpf/abi/state.h"
 #include "engine/load/object.h"
+#include "kernel/paths.h"
 #include "process/identity.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcu
 
 static void note_routine(struct settings *settings, const struct routine *routine)
 {
-	settings->actions |= BIT(routine->plan.action);
+	settings->actions |= actions_of(routine);
 	settings->record_room = MAX(settings->record_room, routine->plan.capacity);
 	vec_each(insn, &routine->insns) {
 		settings->opcodes |= BIT(insn->code);
 		settings->builtins |= insn->code == OP_BUILTIN ? BIT(insn->builtin) : 0;
-		settings->saved_maps |= insn->code == OP_RECALL ? BIT(insn->saved) : 0;
+		settings->saved_maps |=
+			IS_ONE_OF(insn->code, OP_RECALL, OP_PEEK) ? BIT(insn->saved) : 0;
 		settings->ends_chains |= insn->code == OP_WAYPOINT &&
 					 insn->waypoint_flags & WAYPOINT_IS_CHAINED &&
 					 ends_call(insn->waypoint);
@@ -31,14 +34,7 @@ static void note_routine(struct settings *settings, const struct routine *routin
 /* A pinned program has to run any predicate that a later filter brings. */
 static void allow_any_predicate(struct settings *settings)
 {
-	static const enum opcode codes[] = {
-		OP_CONSTANT, OP_BUILTIN,	  OP_UNAVAILABLE, OP_LOAD,	   OP_BITS,
-		OP_COMPUTE,  OP_COMPUTE_CONSTANT, OP_TEXT,	  OP_BOUNDED_TEXT, OP_BYTES,
-		OP_MATCH,    OP_SAME_TEXT,	  OP_SAVED_VALUE, OP_SAVED_SPAN,   OP_SAVED_ADDRESS,
-		OP_FILTER,   OP_MODULE_SYMBOL};
-
-	for (size_t index = 0; index < COUNT_OF(codes); index++)
-		settings->opcodes |= BIT(codes[index]);
+	settings->opcodes |= PREDICATE_OPCODES;
 	settings->opcodes |= is_tracepoint_hook(settings->hook) ? 0 : BIT(OP_CONTEXT);
 	settings->builtins = ~BIT(BUILTIN_UNDER_CGROUP) | settings->builtins;
 }
@@ -76,24 +72,63 @@ static void locate_per_cpu_data(const struct loading *loading)
 		locate_preempt_count(kernel, settings);
 }
 
+static uint32_t nested_size(const struct loading *loading, const struct mark *mark)
+{
+	return mark && mark->is_nested ? layout_of_mark(loading->engine->compiled, mark)->full_size
+				       : 0;
+}
+
+static void note_marks(const struct loading *loading)
+{
+	const struct plan_maps *maps = &loading->plan_maps;
+	struct settings *settings = loading->settings;
+
+	for (size_t slot = 0; slot < MARK_SLOT_COUNT; slot++) {
+		settings->read_mark_count += maps->read[slot] != NULL;
+		settings->changed_mark_count += maps->changed[slot] != NULL;
+		settings->read_nested_size[slot] = nested_size(loading, maps->read[slot]);
+		settings->changed_nested_size[slot] = nested_size(loading, maps->changed[slot]);
+	}
+}
+
+static void note_aggregations(const struct loading *loading)
+{
+	struct settings *settings = loading->settings;
+	uint32_t first = 0;
+
+	for (size_t slot = 0;
+	     slot < AGGREGATION_SLOT_COUNT && loading->plan_maps.aggregations[slot]; slot++) {
+		const struct aggregation *aggregation = loading->plan_maps.aggregations[slot];
+
+		settings->aggregation_count++;
+		settings->first_accumulator[slot] = first;
+		first += settings->accumulator_count[slot] = aggregation->accumulators.count;
+		vec_each(accumulator, &aggregation->accumulators) {
+			settings->accumulators |= BIT(accumulator->kind);
+			settings->bucket_slots |= has_buckets(accumulator->kind) << slot;
+		}
+		vec_each(fetch, &layout_of_key(loading->engine->compiled, aggregation)->fetches)
+			settings->interning_slots |= fetch_is_span(fetch) << slot;
+	}
+}
+
 void fill_settings(struct loading *loading)
 {
 	const struct engine_options *options = loading->engine->options;
 	const struct routine *first = loading->group->routines.items[0];
-	const struct aggregation *aggregation = loading->plan_maps.aggregation;
 	struct settings *settings = loading->settings;
 
 	*settings = (struct settings){
 		.hook = first->hook,
 		.specialised = loading->group->is_specialised,
 		.in_trampoline = loading->group->is_trampoline,
-		.double_buffer =
-			aggregation && options->has_intervals && !loading->engine->mode.keeps_rows,
+		.double_buffer = loading->plan_maps.aggregations[0] && options->has_intervals &&
+				 !loading->engine->mode.keeps_rows,
 		.replaces_plans = loading->engine->mode.replaces_plans,
 		.outlives_loader = loading->engine->mode.outlives_process,
 		.by_process = options->targets.count > 0,
 		.follows = options->follows,
-		.accumulator_count = aggregation ? aggregation->accumulators.count : 0,
+		.shows_null = options->shows_null,
 		.has_one_probe =
 			loading->group->probes.count == 1 && !loading->engine->mode.replaces_plans,
 		.only_pid = options->targets.count ? options->targets.items[0].pid : 0,
@@ -115,8 +150,10 @@ void fill_settings(struct loading *loading)
 			MAX(settings->piece_count,
 			    loading->engine->compiled->tested_text_max / PIECE_SIZE + 1);
 	}
-	for (size_t index = 0; index < settings->accumulator_count; index++)
-		settings->accumulators |= BIT(aggregation->accumulators.items[index].kind);
+	note_marks(loading);
+	note_aggregations(loading);
+	if (settings->opcodes & (BIT(OP_PATH) | BIT(OP_DENTRY_PATH)))
+		settings->paths = *kernel_path_offsets(options->kernel);
 }
 
 /* Until its exec, a command runs this process's code. */

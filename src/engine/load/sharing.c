@@ -14,14 +14,9 @@
 /* How many programs' entries one program can take. Past this, returns are only lost sooner. */
 #define ENTRY_PROGRAM_MAX 256
 
-static bool uses(const struct settings *settings, enum opcode code)
-{
-	return settings->opcodes >> code & 1;
-}
-
 static size_t mark_size(const struct engine *engine, const struct mark *mark)
 {
-	return mark ? layout_of(engine->compiled, mark->first_site)->full_size : 0;
+	return mark ? layout_of_mark(engine->compiled, mark)->full_size : 0;
 }
 
 /* Returns the size of the whole scratch area. */
@@ -31,7 +26,9 @@ static size_t place_records(struct loading *loading)
 	size_t size = sizeof(struct vm_state) + settings->record_room + PIECE_SLACK;
 
 	settings->saved_size[SAVED_AT_ENTRY] = loading->plan_maps.entry_size;
-	settings->saved_size[SAVED_BY_MARK] = mark_size(loading->engine, loading->plan_maps.taken);
+	for (uint32_t slot = 0; slot < MARK_SLOT_COUNT; slot++)
+		settings->saved_size[saved_map_of_slot(slot)] =
+			mark_size(loading->engine, loading->plan_maps.read[slot]);
 	for (unsigned saved = 0; saved < SAVED_MAP_COUNT; saved++) {
 		settings->saved_offset[saved] = size;
 		size += settings->saved_maps >> saved & 1 ? settings->saved_size[saved] : 0;
@@ -116,15 +113,33 @@ static FALLIBLE share_misses(struct loading *loading)
 		       : share(loading, loading->object->maps.known_misses, own, ENTRY_PROGRAM_MAX);
 }
 
-static FALLIBLE share_mark(struct loading *loading, struct bpf_map *map, const struct mark *mark)
+/* The object's maps of a slot have its number after their name. */
+static struct bpf_map *in_slot(const struct loading *loading, const char *name, size_t slot)
 {
+	return bpf_object__find_map_by_name(
+		loading->object->obj, arena_printf(&loading->engine->arena, "%s%zu", name, slot));
+}
+
+/* bpf/vm/marks.h says how pushed marks are kept. */
+static FALLIBLE share_mark(struct loading *loading, bool is_read, size_t slot)
+{
+	const struct mark *mark =
+		(is_read ? loading->plan_maps.read : loading->plan_maps.changed)[slot];
 	struct engine *engine = loading->engine;
+	struct mark_maps *maps = mark ? &engine->maps.marks[mark_index(engine->model, mark)] : NULL;
 
 	if (!mark)
 		return NULL;
-	return share_sized(loading, map, &engine->maps.marks[mark_index(engine->model, mark)],
-			   "bprobe_marks", mark->key_count * WORD_SIZE, mark_size(engine, mark),
-			   engine->options->max_keys);
+	if (mark->is_nested)
+		TRY(share_sized(loading,
+				in_slot(loading, is_read ? "read_tops" : "changed_tops", slot),
+				&maps->tops, "bprobe_tops", mark->key_count * WORD_SIZE, WORD_SIZE,
+				engine->options->max_keys));
+	return share_sized(
+		loading, in_slot(loading, is_read ? "read_marks" : "changed_marks", slot),
+		&maps->records, "bprobe_marks", (mark->is_nested ? 1 : mark->key_count) * WORD_SIZE,
+		mark_size(engine, mark) + (mark->is_nested ? WORD_SIZE : 0),
+		engine->options->max_keys);
 }
 
 /* The kernel limits a thread's uretprobes, but nothing limits how deep a goroutine goes. */
@@ -169,28 +184,29 @@ static size_t bucket_groups_for_a_row(const struct aggregation *aggregation)
 	return groups;
 }
 
-static FALLIBLE share_aggregation(struct loading *loading, int buffer)
+static FALLIBLE share_aggregation(struct loading *loading, size_t slot, int buffer)
 {
 	const struct engine *engine = loading->engine;
-	const struct aggregation *aggregation = loading->plan_maps.aggregation;
-	const struct layout *key =
-		layout_of(engine->compiled, loading->group->probes.items[0]->site);
+	const struct aggregation *aggregation = loading->plan_maps.aggregations[slot];
 	struct aggregation_maps *maps = &engine->maps.aggregations[aggregation->index];
 	/* Without keys there is one row for each event. */
-	size_t rows = key->fetches.count ? engine->options->max_keys : aggregation->events.count;
+	size_t rows = layout_of_key(engine->compiled, aggregation)->fetches.count
+			      ? engine->options->max_keys
+			      : aggregation->events.count;
 	size_t groups = bucket_groups_for_a_row(aggregation), spare = 32768;
-	__auto_type own = &loading->object->maps;
 
 	if (!maps->rows[buffer])
-		TRY(create_rows(loading->engine, loading->group->probes.items[0]->site, rows,
-				&maps->rows[buffer]));
-	TRY(share(loading, buffer ? own->rows1 : own->rows0, &maps->rows[buffer], rows));
+		TRY(create_rows(loading->engine, aggregation, rows, &maps->rows[buffer]));
+	TRY(share(loading, in_slot(loading, buffer ? "rows1" : "rows0", slot), &maps->rows[buffer],
+		  rows));
 	if (groups)
-		TRY(share(loading, buffer ? own->bprobe_buckets1 : own->bprobe_buckets0,
+		TRY(share(loading,
+			  in_slot(loading, buffer ? "bprobe_bucket1" : "bprobe_bucket0", slot),
 			  &maps->buckets[buffer],
 			  MIN(rows * groups + spare, (size_t)4 * KEY_COUNT_MAX)));
-	if (uses(loading->settings, OP_STORE_INTERNED))
-		TRY(share(loading, buffer ? own->bprobe_links1 : own->bprobe_links0,
+	if (loading->settings->interning_slots >> slot & 1)
+		TRY(share(loading,
+			  in_slot(loading, buffer ? "bprobe_chunks1" : "bprobe_chunks0", slot),
 			  &maps->chunks[buffer], rows * 4 + spare));
 	return NULL;
 }
@@ -211,10 +227,12 @@ struct bprobe_error *share_maps(struct loading *loading)
 	TRY(share_scratch(loading));
 	TRY(share_entries(loading));
 	TRY(share_misses(loading));
-	TRY(share_mark(loading, loading->object->maps.taken_marks, loading->plan_maps.taken));
-	TRY(share_mark(loading, loading->object->maps.placed_marks, loading->plan_maps.placed));
-	for (int buffer = 0;
-	     loading->plan_maps.aggregation && buffer <= loading->settings->double_buffer; buffer++)
-		TRY(share_aggregation(loading, buffer));
+	for (size_t slot = 0; slot < MARK_SLOT_COUNT; slot++) {
+		TRY(share_mark(loading, true, slot));
+		TRY(share_mark(loading, false, slot));
+	}
+	for (size_t slot = 0; slot < loading->settings->aggregation_count; slot++)
+		for (int buffer = 0; buffer <= loading->settings->double_buffer; buffer++)
+			TRY(share_aggregation(loading, slot, buffer));
 	return NULL;
 }

@@ -97,20 +97,20 @@ static int fetch_type(const struct map_types *types, const struct field *field,
 			: array_of(types, types->word, size / 8);
 }
 
-static int key_type(const struct map_types *types, const struct site *site,
+static int key_type(const struct map_types *types, const field_vec *fields,
 		    const struct layout *layout)
 {
 	AUTO_ARENA struct arena arena = {0};
 	int *fetch_types = NEW_ARRAY(&arena, int, layout->fetches.count), key;
 	size_t index = 0;
 
-	vec_each(field, &site->ir.fields)
+	vec_each(field, fields)
 		vec_each(fetch, &field->fetches)
 			fetch_types[index++] = fetch_type(types, field, fetch);
 	key = btf__add_struct(types->btf, "key", layout->fixed_size);
 	add_member(types, "event", types->index, offsetof(struct key_header, event));
 	index = 0;
-	vec_each(field, &site->ir.fields)
+	vec_each(field, fields)
 		for (size_t part = 0; part < field->fetches.count; part++, index++)
 			add_member(types,
 				   part ? arena_printf(&arena, "%.32s_%zu", field->name, part)
@@ -146,12 +146,14 @@ static int row_type(const struct map_types *types, const struct aggregation *agg
 	return row;
 }
 
-struct bprobe_error *create_rows(struct engine *engine, const struct site *site, size_t entries,
-				 shared_map *map)
+struct bprobe_error *create_rows(struct engine *engine, const struct aggregation *aggregation,
+				 size_t entries, shared_map *map)
 {
 	GUARD(free_types) struct map_types types = basic_types();
 
-	types.key = key_type(&types, site, layout_of(engine->compiled, site));
-	types.value = row_type(&types, site->event->aggregation);
+	types.key = key_type(&types,
+			     &aggregating_action(aggregation->events.items[0], aggregation)->fields,
+			     layout_of_key(engine->compiled, aggregation));
+	types.value = row_type(&types, aggregation);
 	return create(engine, &types, BPF_MAP_TYPE_HASH, "bprobe_rows", entries, map);
 }

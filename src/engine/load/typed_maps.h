@@ -6,5 +6,5 @@
 FALLIBLE create_map(struct engine *engine, int type, const char *name, size_t key_size,
 		    size_t value_size, size_t entries, shared_map *map);
 /* The same for an aggregation's rows, with the names of its keys and aggregates for bpftool. */
-FALLIBLE create_rows(struct engine *engine, const struct site *site, size_t entries,
+FALLIBLE create_rows(struct engine *engine, const struct aggregation *aggregation, size_t entries,
 		     shared_map *map);

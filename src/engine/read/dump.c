@@ -5,14 +5,13 @@
 
 #define BATCH_BYTES (1 << 20)
 
-struct bprobe_error *dump_map(struct arena *arena, int map, bool and_clear, struct map_dump *dump)
+struct bprobe_error *walk_map(int map, bool and_clear, batch_visitor *visit, void *context)
 {
 	AUTO_BUFFER struct buffer keys = {0}, values = {0};
 	struct bpf_map_info info = {0};
 	uint32_t info_size = sizeof(info), position, batch;
 	int result = 0;
 
-	*dump = (struct map_dump){0};
 	if (!map)
 		return NULL;
 	if (bpf_obj_get_info_by_fd(map, &info, &info_size))
@@ -28,15 +27,43 @@ struct bprobe_error *dump_map(struct arena *arena, int map, bool and_clear, stru
 			buffer_room(&values, (size_t)batch * info.value_size), &count, NULL);
 		if (result && errno != ENOENT)
 			return error_system(errno, "cannot read the BPF map %s", info.name);
-		keys.length += (size_t)count * info.key_size;
-		values.length += (size_t)count * info.value_size;
+		visit(context, &(struct map_dump){.count = count,
+						  .key_size = info.key_size,
+						  .value_size = info.value_size,
+						  .keys = (const uint8_t *)keys.bytes,
+						  .values = (const uint8_t *)values.bytes});
 	}
-	*dump = (struct map_dump){.count = keys.length / info.key_size,
-				  .key_size = info.key_size,
-				  .value_size = info.value_size,
-				  .keys = arena_copy(arena, keys.bytes, keys.length),
-				  .values = arena_copy(arena, values.bytes, values.length)};
 	return NULL;
+}
+
+struct copying {
+	struct map_dump *dump;
+	struct buffer keys, values;
+};
+
+static void gather(void *context, const struct map_dump *batch)
+{
+	struct copying *copying = context;
+
+	copying->dump->count += batch->count;
+	copying->dump->key_size = batch->key_size;
+	copying->dump->value_size = batch->value_size;
+	put_bytes(&copying->keys, batch->keys, batch->count * batch->key_size);
+	put_bytes(&copying->values, batch->values, batch->count * batch->value_size);
+}
+
+struct bprobe_error *dump_map(struct arena *arena, int map, bool and_clear, struct map_dump *dump)
+{
+	struct copying copying = {.dump = dump};
+	struct bprobe_error *error;
+
+	*dump = (struct map_dump){0};
+	error = walk_map(map, and_clear, gather, &copying);
+	dump->keys = (const uint8_t *)copying.keys.bytes;
+	dump->values = (const uint8_t *)copying.values.bytes;
+	arena_defer(arena, free, copying.keys.bytes);
+	arena_defer(arena, free, copying.values.bytes);
+	return error;
 }
 
 /*

@@ -53,9 +53,10 @@ struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena 
 	return NULL;
 }
 
-struct bprobe_error *engine_read_marks(struct engine *engine, struct arena *arena,
-				       const struct mark *mark, struct map_dump *dump)
+struct bprobe_error *engine_read_marks(struct engine *engine, const struct mark *mark,
+				       batch_visitor *visit, void *context)
 {
 	read_mappings(engine);
-	return dump_map(arena, engine->maps.marks[mark_index(engine->model, mark)], false, dump);
+	return walk_map(engine->maps.marks[mark_index(engine->model, mark)].records, false, visit,
+			context);
 }

@@ -12,5 +12,5 @@ FALLIBLE await_buffer(const struct engine *engine, unsigned buffer);
 /* Takes what was aggregated since the last call: one dump for each aggregation. */
 FALLIBLE engine_take_aggregates(struct engine *engine, struct arena *arena,
 				struct aggregation_dump *dumps);
-FALLIBLE engine_read_marks(struct engine *engine, struct arena *arena, const struct mark *mark,
-			   struct map_dump *dump);
+FALLIBLE engine_read_marks(struct engine *engine, const struct mark *mark, batch_visitor *visit,
+			   void *context);

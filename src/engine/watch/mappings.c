@@ -204,7 +204,7 @@ struct bprobe_error *watch_fork_records(struct engine *engine, const pid_vec *th
 static bool is_scoped(const struct engine *engine)
 {
 	vec_each(site, &engine->model->sites)
-		if ((*site)->ir.since && !is_user_site(*site))
+		if (first_since(&(*site)->ir) && !is_user_site(*site))
 			return false;
 	return engine->options->targets.count;
 }

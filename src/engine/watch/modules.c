@@ -21,18 +21,18 @@ static bool names_kernel_addresses(const struct display_type *display)
 {
 	return !display->has_exec_id &&
 	       (display->kind == DISPLAY_STACK || display->style == STYLE_SYMBOL ||
-		display->style == STYLE_SYMBOL_STRING ||
-		(display->children && names_kernel_addresses(display->children)));
+		display->style == STYLE_CALLER || display->style == STYLE_SYMBOL_STRING ||
+		(display->children && names_kernel_addresses(display->children)) ||
+		(display->kind == DISPLAY_CHOICE && names_kernel_addresses(display->children + 1)));
 }
 
 static bool needs_names(const struct model *model)
 {
 	vec_each(site, &model->sites) {
 		/* A return shows its caller, which can be in any module. */
-		if ((*site)->is_return && is_kernel_code(*site) && !(*site)->event->aggregation &&
-		    !(*site)->ir.mark)
+		if ((*site)->is_return && is_kernel_code(*site) && is_printed((*site)->event))
 			return true;
-		vec_each(field, &(*site)->ir.fields)
+		each_field(field, &(*site)->ir)
 			if (!is_user_site(*site) && names_kernel_addresses(&field->display))
 				return true;
 	}

@@ -18,3 +18,4 @@ void archive_site_kind(struct archive *archive, enum site_kind *value);
 void archive_return_method(struct archive *archive, enum return_method *value);
 void archive_head_form(struct archive *archive, enum head_form *value);
 void archive_mechanism(struct archive *archive, enum mechanism *value);
+void archive_verb(struct archive *archive, enum verb *value);

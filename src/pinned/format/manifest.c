@@ -1,6 +1,45 @@
 #include "pinned/format/manifest.h"
 
+#include "bpf/abi/config.h"
 #include "pinned/format/codes.h"
+
+/* Version 1 starts with a count, which is never this large. Any later one starts with this plus its
+ * number. */
+#define VERSION_BASE (1ull << 32)
+#define UP_TO(last) (BIT(last) * 2 - 1)
+
+/* What every program of version 1 has beyond its own instructions. */
+static const struct abilities first_abilities = {
+	.opcodes = BIT(OP_CONSTANT) | BIT(OP_CONTEXT) | BIT(OP_BUILTIN) | BIT(OP_UNAVAILABLE) |
+		   BIT(OP_LOAD) | BIT(OP_BITS) | BIT(OP_COMPUTE) | BIT(OP_COMPUTE_CONSTANT) |
+		   BIT(OP_TEXT) | BIT(OP_BOUNDED_TEXT) | BIT(OP_BYTES) | BIT(OP_MATCH) |
+		   BIT(OP_SAME_TEXT) | BIT(OP_SAVED_VALUE) | BIT(OP_SAVED_SPAN) |
+		   BIT(OP_SAVED_ADDRESS) | BIT(OP_FILTER) | BIT(OP_MODULE_SYMBOL),
+	.builtins = UP_TO(BUILTIN_CALLER),
+	.operators = UP_TO(ALU_EITHER)};
+
+struct abilities abilities_needed_by(const struct pinned_probe *probe)
+{
+	struct abilities needed = {0};
+
+	/* A damaged manifest can have any number here. */
+	vec_each(insn, &probe->insns) {
+		needed.opcodes |= BIT(insn->code & 63);
+		needed.builtins |= insn->code == OP_BUILTIN ? BIT(insn->builtin & 63) : 0;
+		needed.operators |= IS_ONE_OF(insn->code, OP_COMPUTE, OP_COMPUTE_CONSTANT)
+					    ? BIT(insn->alu & 63)
+					    : 0;
+	}
+	return needed;
+}
+
+static void set_abilities(struct pinned_probe *probe, struct abilities of_any_program)
+{
+	probe->abilities = abilities_needed_by(probe);
+	probe->abilities.opcodes |= of_any_program.opcodes;
+	probe->abilities.builtins |= of_any_program.builtins;
+	probe->abilities.operators |= of_any_program.operators;
+}
 
 static const char *absolute(struct arena *arena, const char *path)
 {
@@ -15,7 +54,7 @@ struct site_origin origin_of(struct arena *arena, const struct site *site)
 	const struct stat *file = site->target.binary ? &site->target.binary->status : NULL;
 
 	if (!file)
-		return (struct site_origin){.target = absolute(arena, site->spec->place.target)};
+		return (struct site_origin){.target = absolute(arena, site->match.place->target)};
 	return (struct site_origin){.target = absolute(arena, site->target.binary->path),
 				    .device = file->st_dev,
 				    .inode = file->st_ino,
@@ -38,6 +77,9 @@ struct pinned_probe describe_probe(struct arena *arena, const struct compiled *c
 		copy->operand = pinned.globs.count;
 		vec_push(arena, &pinned.globs, compiled->globs.items[insn->operand]);
 	}
+	set_abilities(&pinned, (struct abilities){.opcodes = PREDICATE_OPCODES | BIT(OP_CONTEXT),
+						  .builtins = UP_TO(LAST_BUILTIN),
+						  .operators = UP_TO(LAST_ALU)});
 	return pinned;
 }
 
@@ -53,13 +95,20 @@ static void archive_probe(struct archive *archive, const struct model *model,
 	ARCHIVE_NUMBER(archive, probe->site);
 	ARCHIVE_NUMBER(archive, probe->is_for_entry);
 	archive_bytes(archive, &probe->plan, offsetof(struct plan, accumulators));
-	if (probe->plan.action == ACTION_AGGREGATE)
+	if (probe->plan.action == ACTION_AGGREGATE || probe->plan.action == ACTION_NONE)
 		archive_bytes(archive, probe->plan.accumulators, sizeof(probe->plan.accumulators));
 	archive_texts(archive, &probe->globs);
 	archive_each(archive, insn, &probe->insns) {
 		archive_bytes(archive, insn, sizeof(*insn));
 		archive->is_damaged |=
 			insn->code == OP_MATCH && insn->operand >= probe->globs.count;
+	}
+	if (archive->version == 1) {
+		set_abilities(probe, first_abilities);
+	} else {
+		ARCHIVE_NUMBER(archive, probe->abilities.opcodes);
+		ARCHIVE_NUMBER(archive, probe->abilities.builtins);
+		ARCHIVE_NUMBER(archive, probe->abilities.operators);
 	}
 	archive->is_damaged |= probe->site >= model->sites.count;
 }
@@ -99,8 +148,20 @@ static void archive_options(struct archive *archive, struct manifest *manifest)
 	ARCHIVE_NUMBER(archive, manifest->max_string);
 }
 
+static void archive_version(struct archive *archive)
+{
+	const uint8_t *start = archive->at;
+	uint64_t first = archive_number(archive, VERSION_BASE + MANIFEST_VERSION);
+
+	archive->version = first > VERSION_BASE ? first - VERSION_BASE : 1;
+	archive->is_damaged |= archive->version > MANIFEST_VERSION;
+	if (first <= VERSION_BASE)
+		archive->at = start;
+}
+
 void archive_manifest(struct archive *archive, struct manifest *manifest)
 {
+	archive_version(archive);
 	archive_model(archive, manifest->model, manifest->compiled);
 	archive_each(archive, origin, &manifest->origins) {
 		ARCHIVE_TEXT(archive, origin->target);

@@ -9,13 +9,22 @@
 #include "compile/plan.h"
 #include "resolve/resolver.h"
 
-/* Covers the manifest, the names of the pins, and the layouts in bpf/abi/. */
-#define MANIFEST_VERSION 1
+/*
+ * Covers the manifest, the names of the pins, and the layouts in bpf/abi/. Version 1 has one action
+ * for each site, no pushed marks, and no record of what each program can run. A set of any version
+ * is read, and the first change to it stores it in the newest.
+ */
+#define MANIFEST_VERSION 2
 
 /* How to find a site again for a new filter, and to tell that its file is still the same. */
 struct site_origin {
 	const char *target;
 	uint64_t device, inode, modified;
+};
+
+/* What a loaded program has the code for. With anything else it would compute a wrong value. */
+struct abilities {
+	enum_set opcodes, builtins, operators;
 };
 
 /* A probe's index in the manifest's list is its route. */
@@ -24,7 +33,8 @@ struct pinned_probe {
 	bool is_for_entry;
 	struct plan plan;
 	VEC(struct insn) insns;
-	string_vec globs; /* which the operands of OP_MATCH count */
+	struct abilities abilities; /* of the program that runs it */
+	string_vec globs;	    /* which the operands of OP_MATCH count */
 };
 
 struct pinned_link {
@@ -59,6 +69,8 @@ void archive_model(struct archive *archive, struct model *model, struct compiled
 struct site_origin origin_of(struct arena *arena, const struct site *site);
 struct pinned_probe describe_probe(struct arena *arena, const struct compiled *compiled,
 				   const struct probe *probe);
+
+struct abilities abilities_needed_by(const struct pinned_probe *probe);
 
 static inline struct event *event_of_probe(const struct manifest *manifest,
 					   const struct pinned_probe *probe)

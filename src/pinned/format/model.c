@@ -42,6 +42,8 @@ static void archive_display(struct archive *archive, struct display_type *displa
 	display->enumeration = archive_enumeration(archive, display->enumeration);
 	ARCHIVE_NUMBER(archive, display->is_signed);
 	ARCHIVE_NUMBER(archive, display->is_time);
+	if (archive->version > 1)
+		ARCHIVE_NUMBER(archive, display->is_size);
 	ARCHIVE_NUMBER(archive, display->has_exec_id);
 	ARCHIVE_NUMBER(archive, display->fetch);
 	ARCHIVE_NUMBER(archive, display->bit_offset);
@@ -112,13 +114,19 @@ static void archive_aggregation(struct archive *archive, struct aggregation *agg
 		archive_aggregate_kind(archive, &aggregate->kind);
 		archive_bytes(archive, &aggregate->percentile, sizeof(aggregate->percentile));
 		ARCHIVE_NUMBER(archive, aggregate->is_time);
+		if (archive->version > 1) {
+			ARCHIVE_NUMBER(archive, aggregate->is_size);
+			ARCHIVE_NUMBER(archive, aggregate->asks_for_unit);
+		}
 		ARCHIVE_NUMBER(archive, aggregate->accumulator);
 	}
 	archive_each(archive, accumulator, &aggregation->accumulators)
 		archive_bytes(archive, accumulator, sizeof(*accumulator));
 }
 
-static void archive_event(struct archive *archive, struct model *model, struct event *event)
+/* Returns the aggregation, which version 1 keeps with the event. */
+static struct aggregation *archive_event(struct archive *archive, struct model *model,
+					 struct event *event)
 {
 	ARCHIVE_NUMBER(archive, event->index);
 	ARCHIVE_TEXT(archive, event->name);
@@ -126,9 +134,10 @@ static void archive_event(struct archive *archive, struct model *model, struct e
 	ARCHIVE_NUMBER(archive, event->is_disabled);
 	ARCHIVE_NUMBER(archive, event->is_detached);
 	ARCHIVE_TEXT(archive, event->filter);
-	ARCHIVE_CHOICE(archive, &model->aggregations, event->aggregation);
-	if (is_reading(archive) && event->aggregation)
-		vec_push(archive->arena, &event->aggregation->events, event);
+	return archive->version == 1
+		       ? archive_choice(archive, (void *const *)model->aggregations.items,
+					model->aggregations.count, NULL)
+		       : NULL;
 }
 
 /* The spec is not parsed again for reading, so a set does not depend on a later grammar. */
@@ -139,11 +148,8 @@ static void archive_spec(struct archive *archive, struct site *site)
 	ARCHIVE_TEXT(archive, spec.text);
 	archive_head_form(archive, &spec.form);
 	ARCHIVE_TEXT(archive, spec.place.name);
-	if (!is_reading(archive))
-		return;
-	if (site->ir.mark)
-		spec.mark = NEW(archive->arena, struct mark_syntax, .name = site->ir.mark->name);
-	site->spec = arena_copy(archive->arena, &spec, sizeof(spec));
+	if (is_reading(archive))
+		site->spec = arena_copy(archive->arena, &spec, sizeof(spec));
 }
 
 static void archive_place(struct archive *archive, struct site *site)
@@ -167,43 +173,98 @@ static void archive_place(struct archive *archive, struct site *site)
 	archive_return_method(archive, &site->placement.return_method);
 }
 
-static void archive_site(struct archive *archive, struct model *model, struct site *site)
+static void archive_fields(struct archive *archive, struct action_ir *action)
+{
+	archive_each(archive, field, &action->fields)
+		archive_field(archive, field);
+}
+
+static void read_only_action(struct archive *archive, struct model *model, struct site *site,
+			     struct aggregation *aggregation)
+{
+	struct action_ir *action =
+		vec_push(archive->arena, &site->ir.actions, {.aggregation = aggregation});
+
+	ARCHIVE_CHOICE(archive, &model->marks, action->mark);
+	action->verb = aggregation ? VERB_AGGREGATE : action->mark ? VERB_MARK : VERB_PRINT;
+	archive_spec(archive, site);
+	archive_fields(archive, action);
+}
+
+static void archive_actions(struct archive *archive, struct model *model, struct site *site)
+{
+	archive_spec(archive, site);
+	archive_each(archive, action, &site->ir.actions) {
+		action->index = action - site->ir.actions.items;
+		archive_verb(archive, &action->verb);
+		ARCHIVE_CHOICE(archive, &model->marks, action->mark);
+		ARCHIVE_CHOICE(archive, &model->aggregations, action->aggregation);
+		archive_fields(archive, action);
+	}
+}
+
+static void join_model(struct arena *arena, struct site *site, struct event *event)
+{
+	site->event = event;
+	vec_push(arena, &event->sites, site);
+	vec_each(action, &site->ir.actions) {
+		if (action->aggregation && event->sites.count == 1)
+			vec_push(arena, &action->aggregation->events, event);
+		if (action->mark && places_mark(action->verb) && !action->mark->first_site) {
+			action->mark->first_site = site;
+			action->mark->first_action = action;
+		}
+	}
+}
+
+static void archive_site(struct archive *archive, struct model *model, struct site *site,
+			 struct aggregation **of_events)
 {
 	size_t event = archive_number(archive, site->event ? site->event->index : 0);
-	struct mark *mark = (struct mark *)site->ir.mark;
 
-	archive_place(archive, site);
-	site->ir.mark = ARCHIVE_CHOICE(archive, &model->marks, mark);
-	archive_spec(archive, site);
-	archive_each(archive, field, &site->ir.fields)
-		archive_field(archive, field);
 	archive->is_damaged |= event >= model->events.count;
-	if (!is_reading(archive) || archive->is_damaged)
-		return;
-	site->event = model->events.items[event];
-	vec_push(archive->arena, &site->event->sites, site);
-	if (mark && !mark->first_site)
-		mark->first_site = site;
+	archive_place(archive, site);
+	if (archive->version == 1)
+		read_only_action(archive, model, site,
+				 archive->is_damaged ? NULL : of_events[event]);
+	else
+		archive_actions(archive, model, site);
+	if (is_reading(archive) && !archive->is_damaged)
+		join_model(archive->arena, site, model->events.items[event]);
+}
+
+static void archive_layouts(struct archive *archive, const struct site *site,
+			    struct layout **layouts)
+{
+	if (is_reading(archive))
+		*layouts = NEW_ARRAY(archive->arena, struct layout, site->ir.actions.count);
+	vec_each(action, &site->ir.actions)
+		archive_layout(archive, &action->fields, &(*layouts)[action->index]);
 }
 
 void archive_model(struct archive *archive, struct model *model, struct compiled *compiled)
 {
+	AUTO_ARENA struct arena scratch = {0};
+	VEC(struct aggregation *) of_events = {0};
+
 	archive_each(archive, aggregation, &model->aggregations)
 		archive_aggregation(archive, ALLOCATED(archive, *aggregation));
 	archive_each(archive, mark, &model->marks) {
 		ALLOCATED(archive, *mark);
 		ARCHIVE_TEXT(archive, (*mark)->name);
 		ARCHIVE_NUMBER(archive, (*mark)->key_count);
+		if (archive->version > 1)
+			ARCHIVE_NUMBER(archive, (*mark)->is_nested);
 	}
 	archive_each(archive, event, &model->events)
-		archive_event(archive, model, ALLOCATED(archive, *event));
+		vec_push(&scratch, &of_events,
+			 archive_event(archive, model, ALLOCATED(archive, *event)));
 	archive_each(archive, site, &model->sites)
-		archive_site(archive, model, ALLOCATED(archive, *site));
+		archive_site(archive, model, ALLOCATED(archive, *site), of_events.items);
 	if (is_reading(archive))
-		compiled->layouts = NEW_ARRAY(archive->arena, struct layout, model->sites.count);
+		compiled->layouts = NEW_ARRAY(archive->arena, struct layout *, model->sites.count);
 	for (size_t index = 0; index < model->sites.count; index++)
-		archive_layout(archive, &model->sites.items[index]->ir.fields,
-			       &compiled->layouts[index]);
+		archive_layouts(archive, model->sites.items[index], &compiled->layouts[index]);
 	if (is_reading(archive) && !archive->is_damaged)
 		archive->is_damaged = !model_is_valid(model, compiled);
 }

@@ -77,7 +77,7 @@ static bool value_is_valid(const struct display_type *display, const struct plac
 		return false;
 	if (is_composite(display->kind))
 		return true;
-	return (display->style != STYLE_ENUM || display->enumeration) &&
+	return (!IS_ONE_OF(display->style, STYLE_ENUM, STYLE_FLAGS) || display->enumeration) &&
 	       (display->style != STYLE_BIG_ENDIAN || (display->bits && display->bits <= 64)) &&
 	       (display->style != STYLE_IP6 || (!fetch_is_span(fetch) && display->bits == 128)) &&
 	       layout->offsets[index] * 8ull + placing->last_bit_base + display->bit_offset +
@@ -96,6 +96,16 @@ static bool display_is_valid(const struct display_type *display, struct placing 
 	if ((!is_composite(display->kind) || display->stride_bits || display->bits) &&
 	    !value_is_valid(display, &placing))
 		return false;
+	if (display->kind == DISPLAY_SOCKADDR)
+		return placing.fetch_count == SOCKADDR_PART_COUNT &&
+		       fetch_is_span(&placing.layout->fetches
+					      .items[placing.first_fetch + (size_t)SOCKADDR_PATH]);
+	if (display->kind == DISPLAY_CHOICE)
+		return display->count == 2 && !display->stride_bits && display->children &&
+		       can_be_arm(&display->children[0]) &&
+		       display_is_valid(&display->children[0], placing) &&
+		       can_be_arm(&display->children[1]) &&
+		       display_is_valid(&display->children[1], placing);
 	if (!is_composite(display->kind) || !display->count)
 		return true;
 	if (display->stride_bits) {
@@ -111,15 +121,17 @@ static bool display_is_valid(const struct display_type *display, struct placing 
 	return true;
 }
 
-static bool site_is_valid(const struct site *site, const struct layout *layout)
+static bool action_is_valid(const struct action_ir *action, const struct action_ir *first,
+			    const struct layout *layout)
 {
 	size_t first_fetch = 0;
 
-	if (!site->label || !site->function || !site->spec->text ||
-	    (is_kernel_code(site) && site->is_return && !site->target.symbol) ||
-	    !layout_is_valid(layout, site->event->aggregation))
+	if (action->verb != first->verb || action->aggregation != first->aggregation ||
+	    !action->aggregation != (action->verb != VERB_AGGREGATE) ||
+	    !action->mark != !(places_mark(action->verb) || action->verb == VERB_UNMARK) ||
+	    !layout_is_valid(layout, action->aggregation))
 		return false;
-	vec_each(field, &site->ir.fields) {
+	vec_each(field, &action->fields) {
 		if (!field->name ||
 		    !display_is_valid(&field->display,
 				      (struct placing){.layout = layout,
@@ -130,6 +142,22 @@ static bool site_is_valid(const struct site *site, const struct layout *layout)
 			return false;
 		first_fetch += field->fetches.count;
 	}
+	return true;
+}
+
+static bool site_is_valid(const struct site *site, const struct compiled *compiled)
+{
+	const struct probe_ir *first = ir_of_event(site->event);
+
+	if (!site->label || !site->function || !site->spec->text ||
+	    (is_kernel_code(site) && site->is_return && !site->target.symbol) ||
+	    site->ir.actions.count - 1 >= RECORD_ACTION_COUNT ||
+	    site->ir.actions.count != first->actions.count)
+		return false;
+	vec_each(action, &site->ir.actions)
+		if (!action_is_valid(action, &first->actions.items[action->index],
+				     layout_of(compiled, site, action)))
+			return false;
 	return true;
 }
 
@@ -148,6 +176,6 @@ bool model_is_valid(const struct model *model, const struct compiled *compiled)
 			    (*event)->name && (*event)->sites.count;
 	vec_each(site, &model->sites)
 		is_valid &= (*site)->index == (size_t)(site - model->sites.items) &&
-			    site_is_valid(*site, layout_of(compiled, *site));
+			    site_is_valid(*site, compiled);
 	return is_valid;
 }

@@ -125,45 +125,6 @@ struct bprobe_error *find_member(struct arena *arena, const struct type *type, c
 		&suggestion);
 }
 
-struct result marked_result(struct arena *arena, const struct mark *mark, const struct field *saved)
-{
-	struct field *field =
-		NEW(arena, struct field, .type_name = saved->type_name, .display = saved->display);
-	size_t index = 0;
-
-	for (const struct field *earlier = mark->first_site->ir.fields.items; earlier < saved;
-	     earlier++)
-		index += earlier->fetches.count;
-	vec_each(fetch, &saved->fetches)
-		add_fetch(arena, field,
-			  (struct fetch){.kind = fetch->kind,
-					 .time = FETCH_AT_MARK,
-					 .size = fetch->size,
-					 .mark_index = index++});
-	/* $func is the marking site's, which only the record knows. */
-	if (field->display.style == STYLE_FUNCTION)
-		field->display.literal = NULL;
-	return (struct result){.field = field, .is_time = saved->display.is_time};
-}
-
-static FALLIBLE marked_field(struct evaluation *evaluation, const struct node *node,
-			     struct result *result)
-{
-	const struct mark *mark = evaluation->site->ir.since;
-	struct suggestion suggestion = {.typed = node->name};
-
-	vec_each(saved, &mark->first_site->ir.fields) {
-		suggest_consider(&suggestion, saved->name);
-		if (same(saved->name, node->name)) {
-			*result = marked_result(evaluation->arena, mark, saved);
-			return NULL;
-		}
-	}
-	return error_suggest(
-		error_at(node->name_span, "mark %s has no field '%s'", mark->name, node->name),
-		&suggestion);
-}
-
 /* What reads as a member can be a Go global behind its package, as in main.limit. */
 static bool find_package_variable(struct evaluation *evaluation, const struct node *node,
 				  struct result *result)
@@ -185,14 +146,15 @@ static bool find_package_variable(struct evaluation *evaluation, const struct no
 static FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node *node,
 				struct result *result)
 {
-	const struct mark *mark = evaluation->site->ir.since;
+	const struct clause_ir *clause = node->left->kind == NODE_NAME && !node->through_pointer
+						 ? clause_named(evaluation, node->left->name)
+						 : NULL;
 	struct value virtual_base;
 	struct member member;
 	struct result base;
 
-	if (mark && node->left->kind == NODE_NAME && same(node->left->name, mark->name) &&
-	    !node->through_pointer)
-		return marked_field(evaluation, node, result);
+	if (clause)
+		return evaluate_marked_field(evaluation, clause, node, result);
 	if (find_package_variable(evaluation, node, result))
 		return NULL;
 	TRY((node->left->kind == NODE_ARGUMENT ? evaluate_expression

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "elf/cfi.h"
 #include "lang/languages.h"
@@ -52,11 +53,12 @@ static FALLIBLE func(struct evaluation *evaluation, struct span span, struct res
 	return NULL;
 }
 
-static uint64_t stack_depth(void)
+static uint64_t stack_depth(const struct resolver *resolver, uint64_t spare)
 {
 	long limit = read_number("/proc/sys/kernel/perf_event_max_stack");
+	uint64_t depth = limit > 0 ? MIN(limit, STACK_DEPTH_MAX) : STACK_DEPTH_USUAL;
 
-	return limit > 0 ? MIN(limit, STACK_DEPTH_MAX) : STACK_DEPTH_USUAL;
+	return resolver->depth ? MIN(depth, resolver->depth + spare) : depth;
 }
 
 static FALLIBLE kstack(struct evaluation *evaluation, struct span span, struct result *result)
@@ -67,7 +69,8 @@ static FALLIBLE kstack(struct evaluation *evaluation, struct span span, struct r
 	add_fetch(
 		evaluation->arena,
 		shown_as(evaluation, "stack", (struct display_type){.kind = DISPLAY_STACK}, result),
-		(struct fetch){.kind = FETCH_KERNEL_STACK, .size = stack_depth()});
+		(struct fetch){.kind = FETCH_KERNEL_STACK,
+			       .size = stack_depth(evaluation->resolver, OWN_FRAMES_MAX)});
 	return NULL;
 }
 
@@ -82,7 +85,7 @@ static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct r
 			 evaluation->resolver->mode.outlives_process ||
 			 (runtime && runtime->has_frame_pointers);
 	struct fetch fetch = {.kind = is_walked ? FETCH_USER_STACK : FETCH_STACK_COPY,
-			      .size = stack_depth()};
+			      .size = stack_depth(evaluation->resolver, 0)};
 	uint64_t offset = 0;
 
 	(void)span;
@@ -163,19 +166,19 @@ static FALLIBLE failed(struct evaluation *evaluation, struct span span, struct r
 
 static FALLIBLE latency(struct evaluation *evaluation, struct span span, struct result *result)
 {
-	struct arena *arena = evaluation->arena;
 	const struct site *site = evaluation->site;
+	const struct clause_ir *since = first_since(&site->ir);
 
-	if (!site->is_return && !site->ir.since)
-		return error_hint(error_at(span, "there is no start to measure from"),
-				  "use a return probe (r:), or `since` a mark");
-	*result = result_of_number(
-		expr_alu(arena, ALU_SUBTRACT, expr_builtin(arena, BUILTIN_TIME),
-			 NEW(arena, struct expr, .kind = EXPR_SAVED_TIME,
-			     .number = site->ir.since ? SAVED_BY_MARK : SAVED_AT_ENTRY)),
-		type_integer(WORD_SIZE, true));
-	result->is_time = true;
-	return NULL;
+	if (site->is_return || since) {
+		*result = time_since(evaluation->arena, since ? since->saved : SAVED_AT_ENTRY);
+		return NULL;
+	}
+	vec_each(clause, &site->ir.clauses)
+		if (clause->mark)
+			return error_hint(error_at(span, "there is no start to measure from"),
+					  "did you mean 'age(%s)'?", clause->mark->name);
+	return error_hint(error_at(span, "there is no start to measure from"),
+			  "use a return probe (r:), or `since` a mark");
 }
 
 static FALLIBLE several(struct evaluation *evaluation, struct span span, struct result *result)
@@ -190,15 +193,25 @@ static const struct {
 	builtin_function *function;
 	enum builtin number; /* where there is no function */
 } builtins[] = {
-	{.name = "$comm", .function = comm},	   {.name = "$func", .function = func},
-	{.name = "$kstack", .function = kstack},   {.name = "$ustack", .function = ustack},
-	{.name = "$stack", .function = stack},	   {.name = "$current", .function = current},
-	{.name = "$retval", .function = retval},   {.name = "$failed", .function = failed},
-	{.name = "$latency", .function = latency}, {.name = "$arg*", .function = several},
-	{.name = "$params", .function = several},  {.name = "$vars", .function = several},
-	{.name = "$pid", .number = BUILTIN_PID},   {.name = "$tid", .number = BUILTIN_TID},
-	{.name = "$ppid", .number = BUILTIN_PPID}, {.name = "$uid", .number = BUILTIN_UID},
-	{.name = "$cpu", .number = BUILTIN_CPU},   {.name = "$cgroup", .number = BUILTIN_CGROUP},
+	{.name = "$comm", .function = comm},
+	{.name = "$func", .function = func},
+	{.name = "$kstack", .function = kstack},
+	{.name = "$ustack", .function = ustack},
+	{.name = "$stack", .function = stack},
+	{.name = "$current", .function = current},
+	{.name = "$retval", .function = retval},
+	{.name = "$failed", .function = failed},
+	{.name = "$latency", .function = latency},
+	{.name = "$arg*", .function = several},
+	{.name = "$params", .function = several},
+	{.name = "$vars", .function = several},
+	{.name = "$caller", .function = evaluate_caller},
+	{.name = "$pid", .number = BUILTIN_PID},
+	{.name = "$tid", .number = BUILTIN_TID},
+	{.name = "$ppid", .number = BUILTIN_PPID},
+	{.name = "$uid", .number = BUILTIN_UID},
+	{.name = "$cpu", .number = BUILTIN_CPU},
+	{.name = "$cgroup", .number = BUILTIN_CGROUP},
 };
 
 struct bprobe_error *evaluate_builtin(struct evaluation *evaluation, const struct node *node,
@@ -206,6 +219,7 @@ struct bprobe_error *evaluate_builtin(struct evaluation *evaluation, const struc
 {
 	struct suggestion suggestion = {.typed =
 						arena_printf(evaluation->arena, "$%s", node->name)};
+	struct bprobe_error *error;
 
 	suggest_consider(&suggestion, "$arg1");
 	for (size_t index = 0; index < COUNT_OF(builtins); index++) {
@@ -220,5 +234,8 @@ struct bprobe_error *evaluate_builtin(struct evaluation *evaluation, const struc
 	}
 	if (same(node->name, "ret") || same(node->name, "return"))
 		suggestion.best = "$retval";
-	return error_suggest(error_at(node->span, "there is no %s", suggestion.typed), &suggestion);
+	error = error_at(node->span, "there is no %s", suggestion.typed);
+	return hint_at_builtin(evaluation, node,
+			       suggestion.best ? offer_fetch(evaluation, suggestion.best, error)
+					       : error);
 }

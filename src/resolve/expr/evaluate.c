@@ -19,6 +19,18 @@ void show_as(struct result *result, const struct field *field)
 	result->field = field;
 	/* The errno style fits an int and a long alike, so it leaves the type unknown. */
 	result->is_untyped &= field->display.style == STYLE_ERRNO;
+	result->is_time |= field->display.is_time;
+}
+
+bool is_size(const struct result *result)
+{
+	return result->field ? result->field->display.is_size
+			     : result->is_size || type_is_size(result->value.type);
+}
+
+const struct expr *fetched_number(struct arena *arena, const struct fetch *fetch)
+{
+	return fetch->time == FETCH_NOW ? fetch->expr : expr_saved(arena, fetch);
 }
 
 struct value settled_value(struct arena *arena, const struct result *result)
@@ -33,7 +45,7 @@ static bool field_number(struct arena *arena, const struct field *field, struct 
 	if (!fetch || field->display.kind != DISPLAY_NUMBER || fetch->kind != FETCH_NUMBER ||
 	    field->display.style == STYLE_FLOAT)
 		return false;
-	number->expr = fetch->time == FETCH_NOW ? fetch->expr : expr_saved(arena, fetch);
+	number->expr = fetched_number(arena, fetch);
 	number->type = field->display.enumeration
 			       ?: type_integer(field->display.bits / 8, field->display.is_signed);
 	return true;
@@ -50,7 +62,8 @@ struct bprobe_error *result_number(struct evaluation *evaluation, const struct r
 		return NULL;
 	if (type_is(type, TYPE_FLOAT) ||
 	    (result->field && result->field->display.style == STYLE_FLOAT))
-		return error_at(span, "this is a float, and expressions have only integers");
+		return error_at(span, "this is a float, which can only be compared with a "
+				      "constant; expressions have only integers");
 	if (result->field || !result->has_value)
 		return error_at(span, "this is %s, not a number",
 				result->field ? result->field->type_name : "text");
@@ -194,7 +207,7 @@ struct evaluation entry_evaluation(const struct evaluation *evaluation)
 	struct site *entry = arena_copy(evaluation->arena, evaluation->site, sizeof(*entry));
 
 	entry->is_return = entry->placement.is_raw = false;
-	entry->ir.since = NULL;
+	entry->ir.clauses.count = 0;
 	return (struct evaluation){.resolver = evaluation->resolver,
 				   .arena = evaluation->arena,
 				   .spec = evaluation->spec,
@@ -288,10 +301,29 @@ static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *
 	case NODE_PER_CPU_READ:
 	case NODE_PER_CPU_PTR:
 		return evaluate_per_cpu(evaluation, node, result);
+	case NODE_CONDITIONAL:
+		return evaluate_conditional(evaluation, node, result);
+	case NODE_HAS:
+	case NODE_AGE:
+		return evaluate_mark_test(evaluation, node, result);
+	case NODE_FLOAT:
+		return error_at(node->span, "a fraction can only be compared with a float; "
+					    "expressions have only integers");
+	case NODE_ARMS:
 	case NODE_CPU_SET:
 		break;
 	}
 	return error_at(node->span, "CPUS{} goes on the right of ==, != or &");
+}
+
+static bool choice_fits(const struct field *field, size_t *room)
+{
+	if (field && field->display.kind == DISPLAY_CHOICE)
+		vec_each(fetch, &field->fetches)
+			if (!(*room)-- || !expr_fits(fetch->expr, room) ||
+			    !expr_fits(fetch->length, room))
+				return false;
+	return true;
 }
 
 /* Limits an expression's size: a field that uses the previous one twice doubles it. */
@@ -301,7 +333,8 @@ struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *
 	size_t room = STEP_COUNT_MAX;
 
 	TRY(evaluate_node(evaluation, node, result));
-	if (result->has_value && !expr_fits(result->value.expr, &room))
+	if (result->has_value ? !expr_fits(result->value.expr, &room)
+			      : !choice_fits(result->field, &room))
 		return error_at(node->span, "this takes more than %d steps to compute",
 				STEP_COUNT_MAX);
 	return NULL;

@@ -16,13 +16,14 @@ struct result {
 	bool is_from_entry; /* its expressions are for the function's entry, not this hit */
 	bool is_argument;   /* $argN, which :string may follow whatever its type */
 	bool is_untyped;    /* computed from a raw word, so that its sign is not known */
-	bool is_time;
+	bool is_time, is_size;
 	bool is_buffer; /* the pointer within a slice */
 };
 
 struct binding {
 	const char *name;
 	bool hides_variable;
+	bool is_used; /* by an expression */
 	struct result result;
 };
 
@@ -33,6 +34,7 @@ struct evaluation {
 	struct site *site;
 	VEC(struct binding) bindings;	/* the fields so far */
 	const struct type *enumeration; /* of the other operand, whose constants come first */
+	size_t clauses_done;		/* those that have run before what is evaluated now */
 	bool in_expression;
 	/* A fetcharg that tracefs would accept keeps the meaning that it has there. */
 	bool as_kernel_does;
@@ -68,6 +70,26 @@ FALLIBLE compare_text(struct evaluation *evaluation, const struct node *node,
 		      const struct result *left, const struct result *right,
 		      const struct expr **test);
 
+bool is_text(const struct result *result);
+/* The result as text, which a pointer to it is too. */
+FALLIBLE text_field(struct evaluation *evaluation, const struct result *result, struct span span,
+		    const struct field **field);
+/* `node` is the ==, != or ~ that compares $caller with the name. */
+FALLIBLE test_caller(struct evaluation *evaluation, const struct node *node,
+		     const struct result *caller, const char *name, const struct expr **test);
+/* Compares a float with a constant. Leaves `test` NULL if the operands are anything else. */
+FALLIBLE compare_with_fraction(struct evaluation *evaluation, const struct node *node,
+			       const struct expr **test);
+FALLIBLE compare_float(struct evaluation *evaluation, const struct node *node,
+		       const struct result *left, const struct result *right,
+		       const struct expr **test);
+/* Gives an error for an unknown name the form that a user of bpftrace meant, if there is one. */
+FALLIBLE hint_at_builtin(struct evaluation *evaluation, const struct node *node,
+			 struct bprobe_error *error);
+/* Offers a fetch as the error's hint, or else says why that would fail here too. */
+FALLIBLE offer_fetch(struct evaluation *evaluation, const char *text, struct bprobe_error *error);
+FALLIBLE evaluate_caller(struct evaluation *evaluation, struct span span, struct result *result);
+
 /* The arguments of a function, USDT probe or tracepoint, with their names. False if unknown. */
 bool list_arguments(struct evaluation *evaluation, variable_vec *arguments);
 
@@ -78,9 +100,24 @@ struct number {
 
 struct result result_of(struct value value);
 struct result result_of_number(const struct expr *expr, const struct type *type);
+/* The clause that reads the mark of that name, or NULL. */
+const struct clause_ir *clause_named(const struct evaluation *evaluation, const char *name);
 /* One of a mark's fields, read from the record that the mark saved. */
-struct result marked_result(struct arena *arena, const struct mark *mark,
+struct result marked_result(struct arena *arena, const struct clause_ir *clause,
 			    const struct field *saved);
+FALLIBLE evaluate_marked_field(struct evaluation *evaluation, const struct clause_ir *clause,
+			       const struct node *node, struct result *result);
+/* has() and age(). */
+FALLIBLE evaluate_mark_test(struct evaluation *evaluation, const struct node *node,
+			    struct result *result);
+/* The nanoseconds since the entry or the mark. */
+struct result time_since(struct arena *arena, enum saved_map saved);
+FALLIBLE evaluate_conditional(struct evaluation *evaluation, const struct node *node,
+			      struct result *result);
+/* The number that a fetch brings, whenever that is. */
+const struct expr *fetched_number(struct arena *arena, const struct fetch *fetch);
+/* Whether the result is declared as a size_t, or was given a size's type. */
+bool is_size(const struct result *result);
 /* Gives the result the type that was written after it. */
 void show_as(struct result *result, const struct field *field);
 /* What a reference to a number or a string stands for. Any other result stays as it is. */

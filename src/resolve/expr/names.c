@@ -1,6 +1,7 @@
 /* What a bare name and $argN stand for: fields, variables, arguments and constants. */
 #include "base/limits.h"
 #include "base/text.h"
+#include "kernel/constants.h"
 #include "lang/languages.h"
 #include "resolve/expr/evaluate.h"
 #include "resolve/expr/usdt_operands.h"
@@ -176,6 +177,7 @@ static bool find_binding(const struct evaluation *evaluation, const char *name,
 	vec_each(binding, &evaluation->bindings) {
 		if (same(binding->name, name) && (!before_variables || binding->hides_variable)) {
 			*result = binding->result;
+			binding->is_used = true;
 			return true;
 		}
 	}
@@ -275,8 +277,11 @@ static bool find_constant(struct evaluation *evaluation, const char *name, struc
 		constant = (struct member){
 			.name = name, .type = evaluation->enumeration, .value = own.value};
 	if (!constant.name &&
-	    !site_find_enumerator(evaluation->resolver, evaluation->site, name, &constant))
-		return false;
+	    !site_find_enumerator(evaluation->resolver, evaluation->site, name, &constant)) {
+		constant.type = type_integer(4, true);
+		if (!find_linux_constant(name, &constant.value))
+			return false;
+	}
 	*result = result_of_number(expr_constant(evaluation->arena, constant.value), constant.type);
 	return true;
 }
@@ -291,12 +296,6 @@ static FALLIBLE unknown_name(struct evaluation *evaluation, const struct node *n
 		suggest_consider(&suggestion, binding->name);
 	if (starts_with(node->name, "common_"))
 		return error_at(node->span, "of ftrace's common fields, there is only common_pid");
-	if (same(node->name, "pid") || same(node->name, "tid") || same(node->name, "retval") ||
-	    same(node->name, "latency") || same(node->name, "uid") ||
-	    starts_with(node->name, "arg"))
-		suggestion = (struct suggestion){
-			.typed = node->name,
-			.best = arena_printf(evaluation->arena, "$%s", node->name)};
 	if (!site->target.tracepoint)
 		return error_suggest(
 			site_unknown_variable(evaluation->resolver, site, node->name, node->span),
@@ -368,5 +367,5 @@ struct bprobe_error *evaluate_name(struct evaluation *evaluation, const struct n
 	if (evaluation->in_expression &&
 	    (find_probe_field(evaluation, name, result) || find_constant(evaluation, name, result)))
 		return NULL;
-	return unknown_name(evaluation, node);
+	return hint_at_builtin(evaluation, node, unknown_name(evaluation, node));
 }

@@ -3,6 +3,7 @@
  * unsigned 64-bit value: so the difference of two u32 can be negative, and a product does not wrap.
  */
 #include <arpa/inet.h>
+#include <pwd.h>
 
 #include "base/text.h"
 #include "elf/symtab.h"
@@ -210,12 +211,8 @@ static void calculate(struct arena *arena, enum operation operation, const struc
 		!is_signed && (pair->results[0].is_untyped || pair->results[1].is_untyped);
 	result->is_time = (alu == ALU_ADD || alu == ALU_SUBTRACT) &&
 			  (pair->results[0].is_time || pair->results[1].is_time);
-}
-
-static const struct expr *is_within(struct arena *arena, const struct expr *expr, uint64_t first,
-				    uint64_t count)
-{
-	return expr_alu_constant(arena, ALU_LESS, expr_offset(arena, expr, -first), count);
+	result->is_size = (alu == ALU_ADD || alu == ALU_SUBTRACT) && is_size(&pair->results[0]) &&
+			  is_size(&pair->results[1]);
 }
 
 /* ftrace's `cpu & CPUS{0-3,8}`. */
@@ -234,7 +231,7 @@ static FALLIBLE test_cpu_set(struct evaluation *evaluation, const struct node *n
 		if (last < first || *at == '-')
 			return error_at(node->right->span, "a list of CPUs reads like 0-3,8");
 		*test = expr_alu(arena, ALU_EITHER, *test,
-				 is_within(arena, cpu.expr, first, last - first + 1));
+				 expr_within(arena, cpu.expr, first, last - first + 1));
 	}
 	return NULL;
 }
@@ -258,10 +255,11 @@ static FALLIBLE test_function(struct evaluation *evaluation, const struct node *
 			 : kernel_symbol_at(&evaluation->resolver->kernel, start->number);
 	if (!symbol)
 		return error_at(node->right->span, "the extent of this function is not known");
-	*test = is_within(evaluation->arena,
-			  expr_alu(evaluation->arena, ALU_SUBTRACT, address.expr,
-				   expr_address(evaluation->arena, symbol->address, symbol->name)),
-			  0, symbol->size);
+	*test = expr_within(
+		evaluation->arena,
+		expr_alu(evaluation->arena, ALU_SUBTRACT, address.expr,
+			 expr_address(evaluation->arena, symbol->address, symbol->name)),
+		0, symbol->size);
 	return NULL;
 }
 
@@ -275,11 +273,10 @@ static bool asks_for_function(struct evaluation *evaluation, const struct node *
 	       !type_is_composite(base.value.type);
 }
 
-static bool is_text(const struct result *result)
+bool is_text(const struct result *result)
 {
 	if (result->field)
-		return result->field->display.kind == DISPLAY_TEXT ||
-		       result->field->display.kind == DISPLAY_LITERAL ||
+		return shows_text(&result->field->display) ||
 		       result->field->display.style == STYLE_FUNCTION;
 	return type_is_text_array(result->value.type) || type_is_string(result->value.type);
 }
@@ -304,6 +301,22 @@ static FALLIBLE evaluate_beside(struct evaluation *evaluation, const struct node
 	return error;
 }
 
+/* The shell takes the quotes off `$comm == "bash"` if the spec is in double quotes too. */
+static FALLIBLE offer_quotes(const struct evaluation *evaluation, const struct node *node,
+			     const struct result *left, struct bprobe_error *error)
+{
+	const struct type *type = left->field ? NULL : left->value.type;
+	const char *text = evaluation->spec->text + node->right->span.start;
+	int length = (int)(node->right->span.end - node->right->span.start);
+
+	if (!error || !(is_equality(node->operation) || node->operation == OPERATION_MATCH) ||
+	    !(is_text(left) || (type_is(type, TYPE_POINTER) &&
+				type_plain(type_plain(type)->target)->is_character)) ||
+	    (int)strcspn(text, "$\"'(>") < length)
+		return error;
+	return error_hint(error, "text goes in quotes: did you mean '\"%.*s\"'?", length, text);
+}
+
 /* Several enums can have a constant of one name. The other operand's is meant. */
 static FALLIBLE evaluate_both(struct evaluation *evaluation, const struct node *node,
 			      struct result *left, struct result *right)
@@ -314,7 +327,8 @@ static FALLIBLE evaluate_both(struct evaluation *evaluation, const struct node *
 		      !succeeded(evaluate_expression(evaluation, node->right, right))))
 		return take_error(&error);
 	if (!error)
-		TRY(evaluate_beside(evaluation, node->right, left, right));
+		TRY(offer_quotes(evaluation, node, left,
+				 evaluate_beside(evaluation, node->right, left, right)));
 	if (node->left->kind == NODE_NAME && enum_of(evaluation->arena, right))
 		return evaluate_beside(evaluation, node->left, right, left);
 	return take_error(&error);
@@ -339,7 +353,14 @@ static void read_literal_as_number(struct evaluation *evaluation, struct result 
 		vec_each(constant, type_members(type))
 			if (same(constant->name, text))
 				number = constant->value;
-	} else if (strlen(text) == 1 && (other->field || type_is(type, TYPE_INTEGER))) {
+	} else if (other->field && other->field->display.style == STYLE_USER) {
+		const struct passwd *user = getpwnam(text);
+
+		number = user ? user->pw_uid : number;
+	} else if (strlen(text) == 1 &&
+		   (other->field ? other->field->display.kind == DISPLAY_NUMBER &&
+					   other->field->display.style != STYLE_CALLER
+				 : type_is(type, TYPE_INTEGER))) {
 		number = (uint8_t)text[0];
 	}
 	if (number != UINT64_MAX)
@@ -356,7 +377,13 @@ static FALLIBLE evaluate_operands(struct evaluation *evaluation, const struct no
 		return test_cpu_set(evaluation, node, test);
 	if (is_equality(node->operation) && asks_for_function(evaluation, node->left))
 		return test_function(evaluation, node, test);
+	TRY(compare_with_fraction(evaluation, node, test));
+	if (*test)
+		return NULL;
 	TRY(evaluate_both(evaluation, node, left, right));
+	TRY(compare_float(evaluation, node, left, right, test));
+	if (*test)
+		return NULL;
 	if (node->operation != OPERATION_MATCH) {
 		read_literal_as_number(evaluation, left, right);
 		read_literal_as_number(evaluation, right, left);

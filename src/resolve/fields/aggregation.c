@@ -48,11 +48,12 @@ static FALLIBLE set_bounds(struct evaluation *evaluation, const struct aggregate
 	return NULL;
 }
 
-static size_t share_accumulator(struct evaluation *evaluation, struct aggregation *aggregation,
+static size_t share_accumulator(struct evaluation *evaluation, struct action_ir *action,
 				struct accumulator accumulator,
 				const struct aggregate_syntax *syntax, const struct expr *value)
 {
-	expr_vec *values = &evaluation->site->ir.accumulator_values;
+	struct aggregation *aggregation = action->aggregation;
+	expr_vec *values = &action->accumulator_values;
 
 	/* Never share a missing or constant value's accumulator: it can differ at other sites. */
 	for (size_t index = 0; index < values->count && syntax->kind != AGGREGATE_LHIST; index++)
@@ -88,8 +89,8 @@ static bool is_result(const struct site *site, const struct expr *expr)
 }
 
 static FALLIBLE resolve_aggregate(struct evaluation *evaluation,
-				  const struct aggregate_syntax *syntax,
-				  struct aggregation *aggregation, struct aggregate *aggregate)
+				  const struct aggregate_syntax *syntax, struct action_ir *action,
+				  struct aggregate *aggregate)
 {
 	struct accumulator accumulator = {.kind = accumulator_kind_of(syntax->kind)};
 	struct number number = {0};
@@ -105,13 +106,15 @@ static FALLIBLE resolve_aggregate(struct evaluation *evaluation,
 	}
 	if (syntax->kind == AGGREGATE_LHIST)
 		TRY(set_bounds(evaluation, syntax, &accumulator));
-	*aggregate = (struct aggregate){.name = syntax->name,
-					.kind = syntax->kind,
-					.percentile = syntax->percentile,
-					.is_time = result.is_time,
-					.accumulator = share_accumulator(evaluation, aggregation,
-									 accumulator, syntax,
-									 number.expr)};
+	*aggregate = (struct aggregate){
+		.name = syntax->name,
+		.kind = syntax->kind,
+		.percentile = syntax->percentile,
+		.is_time = result.is_time,
+		.is_size = is_size(&result),
+		.asks_for_unit = result.field && result.field->display.style == STYLE_SIZE,
+		.accumulator =
+			share_accumulator(evaluation, action, accumulator, syntax, number.expr)};
 	return NULL;
 }
 
@@ -134,8 +137,10 @@ static FALLIBLE check_names(const struct aggregation_syntax *syntax)
 
 struct bprobe_error *resolve_aggregation(struct evaluation *evaluation,
 					 const struct aggregation_syntax *syntax,
-					 struct aggregation *aggregation)
+					 struct action_ir *action)
 {
+	struct aggregation *aggregation = action->aggregation =
+		NEW_ARRAY(evaluation->arena, struct aggregation, 1);
 	size_t count = syntax->aggregates.count;
 
 	TRY(check_names(syntax));
@@ -149,10 +154,10 @@ struct bprobe_error *resolve_aggregation(struct evaluation *evaluation,
 			if (has_buckets(accumulator_kind_of(
 				    syntax->aggregates.items[index].kind)) == with_buckets)
 				TRY(resolve_aggregate(evaluation, &syntax->aggregates.items[index],
-						      aggregation,
+						      action,
 						      &aggregation->aggregates.items[index]));
 	evaluation->in_expression = true;
-	TRY(resolve_fields(evaluation, &syntax->keys, FORM_SHORT, &evaluation->site->ir.fields));
-	aggregation->in_user_space = copies_stack(&evaluation->site->ir.fields);
+	TRY(resolve_fields(evaluation, &syntax->keys, FORM_SHORT, &action->fields));
+	aggregation->in_user_space = copies_stack(&action->fields);
 	return NULL;
 }

@@ -4,4 +4,4 @@
 #include "resolve/expr/evaluate.h"
 
 FALLIBLE resolve_aggregation(struct evaluation *evaluation, const struct aggregation_syntax *syntax,
-			     struct aggregation *aggregation);
+			     struct action_ir *action);

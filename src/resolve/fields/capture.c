@@ -1,8 +1,12 @@
 /* A field with a type of its own: which fetches that takes, and how they are shown. */
+#include "base/text.h"
 #include "lang/languages.h"
 #include "lang/sequence.h"
 #include "resolve/expr/evaluate.h"
+#include "resolve/fields/constants.h"
 #include "resolve/fields/declared.h"
+#include "resolve/fields/paths.h"
+#include "resolve/fields/sockets.h"
 #include "resolve/fields/syscall_abi.h"
 
 #define SHOWN_REFERENCE_MAX 1024
@@ -177,25 +181,55 @@ static FALLIBLE capture_file_name(const struct capturing *state)
 	return NULL;
 }
 
-/* By its tag or its typedef; or, since many have neither, by one of its constants. */
-static const struct type *find_enum(const struct evaluation *evaluation, const char *name)
+static FALLIBLE capture_path(const struct capturing *state)
 {
-	const struct type *type =
-		site_find_type(evaluation->resolver, evaluation->site, TYPE_ENUM, name);
-	struct member constant;
+	struct fetch fetch;
 
-	if (!type)
-		type = site_find_type(evaluation->resolver, evaluation->site, TYPE_TYPEDEF, name);
-	if (!type && site_find_enumerator(evaluation->resolver, evaluation->site, name, &constant))
-		return constant.type;
-	return type;
+	TRY((state->suffix->style == STYLE_FD ? descriptor_fetch : path_fetch)(
+		state->evaluation, state->result, state->span, &fetch));
+	state->field->display = span_display(state, DISPLAY_TEXT, fetch);
+	state->field->display.style = STYLE_STRING;
+	return NULL;
+}
+
+/* In the kernel, a void pointer is more often a socket than an address. */
+static bool can_be_sockaddr(const struct capturing *state)
+{
+	const struct type *type = state->result->value.type;
+
+	if (type_is(type, TYPE_POINTER))
+		type = type_plain(type)->target;
+	if (is_user_site(state->evaluation->site) || !type)
+		return true;
+	return type_is(type, TYPE_STRUCT) ? strstr(type_plain(type)->name ?: "", "sockaddr") != NULL
+					  : !type_is(type, TYPE_VOID);
+}
+
+static FALLIBLE capture_address(const struct capturing *state)
+{
+	const struct expr *length = NULL;
+	struct value memory;
+
+	if (capture_socket(state->evaluation, state->result, state->suffix->style == STYLE_SOCKNAME,
+			   state->field))
+		return NULL;
+	if (state->suffix->style == STYLE_SOCKNAME || !can_be_sockaddr(state))
+		return error_hint(
+			error_at(state->span, "this is not known to be %sa socket of the kernel",
+				 state->suffix->style == STYLE_SOCKNAME ? ""
+									: "a struct sockaddr or "),
+			"if it is one, cast it: ((struct sock *)NAME)");
+	TRY(find_memory(state, &memory));
+	if (state->suffix->length)
+		TRY(find_length(state, &length));
+	capture_sockaddr(state->arena, &memory, length, state->field);
+	return NULL;
 }
 
 static FALLIBLE number_display(const struct capturing *state, const struct type *own,
 			       struct display_type *display)
 {
 	const struct suffix *suffix = state->suffix;
-	const struct evaluation *evaluation = state->evaluation;
 	unsigned size = suffix->size ?: type_is_number(own) ? type_size(own) : WORD_SIZE;
 
 	*display = (struct display_type){
@@ -207,16 +241,16 @@ static FALLIBLE number_display(const struct capturing *state, const struct type 
 		.bits = (uint64_t)(size < WORD_SIZE ? size : WORD_SIZE) * 8};
 	if (suffix->style == STYLE_ERRNO || suffix->style == STYLE_SYSCALL)
 		display->is_signed = own && !type_is(own, TYPE_POINTER);
-	if (suffix->style != STYLE_ENUM)
+	if (suffix->style == STYLE_DURATION || suffix->style == STYLE_SIZE) {
+		display->is_signed = type_is(own, TYPE_INTEGER) && type_plain(own)->is_signed;
+		display->is_time = suffix->style == STYLE_DURATION;
+		display->is_size = suffix->style == STYLE_SIZE;
+	}
+	if (!IS_ONE_OF(suffix->style, STYLE_ENUM, STYLE_FLAGS, STYLE_SIGNAL))
 		return NULL;
-	display->enumeration = find_enum(evaluation, suffix->enum_name);
-	if (!display->enumeration)
-		TRY(site_check_unambiguous(evaluation->resolver, evaluation->site,
-					   suffix->enum_name, suffix->span));
-	if (!type_is(display->enumeration, TYPE_ENUM))
-		return error_at(suffix->span, "no enum '%s' is known here", suffix->enum_name);
-	display->enumeration = type_plain(display->enumeration);
-	display->is_signed = display->enumeration->is_signed;
+	TRY(find_constants(state->evaluation, suffix, own, &display->enumeration));
+	display->style = suffix->style == STYLE_FLAGS ? STYLE_FLAGS : STYLE_ENUM;
+	display->is_signed = display->style == STYLE_ENUM && display->enumeration->is_signed;
 	if (!type_is_number(own))
 		display->bits = display->enumeration->size * 8;
 	return NULL;
@@ -303,6 +337,10 @@ static FALLIBLE capture_typed(const struct capturing *state)
 			      suffix->span.end - suffix->span.start);
 	if (suffix->style == STYLE_DENTRY || suffix->style == STYLE_FILE)
 		return capture_file_name(state);
+	if (suffix->style == STYLE_PATH || suffix->style == STYLE_FD)
+		return capture_path(state);
+	if (suffix->style == STYLE_SOCKADDR || suffix->style == STYLE_SOCKNAME)
+		return capture_address(state);
 	if (!is_number_style(suffix->style))
 		return suffix->count ? capture_strings(state) : capture_span(state);
 	TRY(is_read_from_memory(state) ? capture_array(state) : capture_number(state));
@@ -419,6 +457,7 @@ struct bprobe_error *capture(struct evaluation *evaluation, const struct result 
 	if (!suffix && state.suffix)
 		field->type_name = implied_name(state.arena, state.suffix);
 	field->display.is_time |= result.is_time && !suffix;
+	field->display.is_size |= result.is_size && !suffix;
 	if (result.is_from_entry)
 		vec_each(fetch, &field->fetches)
 			fetch->time = FETCH_AT_ENTRY;

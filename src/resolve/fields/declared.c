@@ -55,6 +55,7 @@ static struct display_type scalar_display(const struct type *type)
 	struct display_type display = {.kind = DISPLAY_NUMBER,
 				       .style = plain->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
 				       .is_signed = plain->is_signed,
+				       .is_size = type_is_size(type),
 				       .bits = type_size(type) * 8};
 
 	if (plain->kind == TYPE_POINTER)
@@ -152,7 +153,7 @@ static FALLIBLE in_fetch(struct builder *builder, const struct member *object, s
 	if (plain->has_odd_encoding)
 		return error_hint(error_input("this holds a %s, which cannot be read", plain->name),
 				  "name another member");
-	*display = is_scalar(plain) ? scalar_display(plain)
+	*display = is_scalar(plain) ? scalar_display(object->type)
 				    : (struct display_type){.kind = DISPLAY_TEXT,
 							    .style = STYLE_STRING,
 							    .bits = type_size(plain) * 8};

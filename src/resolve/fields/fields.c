@@ -156,6 +156,11 @@ static bool is_kernel_fetcharg(const struct node *node)
 	case NODE_PER_CPU_READ:
 	case NODE_PER_CPU_PTR:
 	case NODE_CPU_SET:
+	case NODE_FLOAT:
+	case NODE_CONDITIONAL:
+	case NODE_ARMS:
+	case NODE_HAS:
+	case NODE_AGE:
 		break;
 	}
 	return false;
@@ -220,16 +225,19 @@ static bool same_storage(const struct field *first, const struct field *second)
 
 static bool same_display(const struct display_type *first, const struct display_type *second)
 {
+	if (first->kind == DISPLAY_CHOICE && second->kind == DISPLAY_CHOICE)
+		for (size_t arm = 0; arm < 2; arm++)
+			if (!same_display(&first->children[arm], &second->children[arm]) ||
+			    !same(first->children[arm].literal ?: "",
+				  second->children[arm].literal ?: ""))
+				return false;
+	if (first->style == STYLE_FLAGS && second->style == STYLE_FLAGS &&
+	    !same(first->enumeration->name ?: "", second->enumeration->name ?: ""))
+		return false;
 	return first->kind == second->kind && first->style == second->style &&
 	       first->bits == second->bits && first->count == second->count &&
 	       (!first->stride_bits || !second->stride_bits ||
 		same_display(first->children, second->children));
-}
-
-/* One string is as good as another, wherever it comes from. */
-static bool is_any_text(const struct field *field)
-{
-	return field->display.kind == DISPLAY_TEXT || field->display.kind == DISPLAY_LITERAL;
 }
 
 struct bprobe_error *check_same_fields(const field_vec *first, const field_vec *second,
@@ -244,12 +252,13 @@ struct bprobe_error *check_same_fields(const field_vec *first, const field_vec *
 		if (!same(there->name, here->name))
 			return error_input("field %zu is '%s' there, and '%s' here", index + 1,
 					   there->name, here->name);
-		if (same_fetches ? !same_display(&there->display, &here->display) ||
-					   !same_storage(there, here) ||
-					   (there->display.kind == DISPLAY_LITERAL &&
-					    !same(there->display.literal, here->display.literal))
-				 : !same_display(&there->display, &here->display) &&
-					   !(is_any_text(there) && is_any_text(here)))
+		if (same_fetches
+			    ? !same_display(&there->display, &here->display) ||
+				      !same_storage(there, here) ||
+				      (there->display.kind == DISPLAY_LITERAL &&
+				       !same(there->display.literal, here->display.literal))
+			    : !same_display(&there->display, &here->display) &&
+				      !(shows_text(&there->display) && shows_text(&here->display)))
 			return error_input(
 				"'%s' is %s there, and %s here", here->name, there->type_name,
 				same(there->type_name, here->type_name) ? "another kind of it"

@@ -1,16 +1,18 @@
-/* --pending: aggregates over the marks that nothing took. They are computed from saved records. */
+/* --pending: the marks that nothing took. Its filter and aggregates are computed from saved
+ * records. */
 #pragma once
 
 #include "resolve/resolver.h"
 
-struct pending_aggregation {
+struct pending_query {
 	const struct mark *mark;
-	struct aggregation aggregation;
-	struct site site; /* its probe IR has the keys and values, in terms of the mark's fetches */
+	/* In terms of the mark's fetches. The action prints the marks, or aggregates them. */
+	const struct expr *condition; /* or NULL */
+	struct action_ir action;
 };
 
-typedef VEC(struct pending_aggregation) pending_aggregation_vec;
+typedef VEC(struct pending_query) pending_query_vec;
 
-/* One for each mark that has the fields. With empty text, one for each mark, without aggregates. */
+/* One for each mark that has the fields which the text names. */
 FALLIBLE resolve_pending(struct resolver *resolver, const struct model *model, const char *text,
-			 pending_aggregation_vec *aggregations);
+			 pending_query_vec *queries);

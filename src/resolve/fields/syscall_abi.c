@@ -45,7 +45,7 @@ void add_abi_fetch(struct evaluation *evaluation, const struct result *source, s
 bool lacks_abi_fetches(const struct model *model)
 {
 	vec_each(site, &model->sites)
-		vec_each(field, &(*site)->ir.fields)
+		each_field(field, &(*site)->ir)
 			if (shows_syscalls(&field->display) && !has_abi_fetch(field))
 				return true;
 	return false;

@@ -204,16 +204,17 @@ static const char *unavailable_reason_in(const struct expr *expr)
 static const char *unreadable_operand(const struct site *site)
 {
 	const struct probe_ir *ir = &site->ir;
+	AUTO_ARENA struct arena arena = {0};
 	const char *reason = NULL;
+	expr_vec exprs;
 
 	if (!site->target.usdt)
 		return NULL;
-	vec_each(field, &ir->fields)
+	exprs = exprs_of(&arena, ir);
+	each_field(field, ir)
 		vec_each(fetch, &field->fetches)
 			reason = reason ?: unavailable_reason_in(fetch->expr);
-	vec_each(expr, &ir->conditions)
-		reason = reason ?: unavailable_reason_in(*expr);
-	vec_each(expr, &ir->accumulator_values)
+	vec_each(expr, &exprs)
 		reason = reason ?: unavailable_reason_in(*expr);
 	return reason;
 }

@@ -60,7 +60,7 @@ static const char *obstacle_at(struct resolver *resolver, const struct site *sit
 /* Under another tracer's kretprobe, fexit would give that one's trampoline as the caller. */
 static bool shows_caller(const struct site *site)
 {
-	return site->is_return && !site->event->aggregation && !site->ir.mark;
+	return site->is_return && is_printed(site->event);
 }
 
 struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model *model)

@@ -44,15 +44,14 @@ static void note_expr(struct visit visit, const struct expr *expr, unsigned bits
 struct usage usage_of(const struct site *site)
 {
 	const struct probe_ir *ir = &site->ir;
-	const expr_vec *lists[] = {&ir->conditions, &ir->since_key, &ir->mark_key,
-				   &ir->accumulator_values};
+	AUTO_ARENA struct arena arena = {0};
+	expr_vec exprs = exprs_of(&arena, ir);
 	struct usage usage = {0};
 	struct visit visit = {.usage = &usage, .in_user_space = is_user_site(site)};
 
-	for (size_t list = 0; list < COUNT_OF(lists); list++)
-		vec_each(expr, lists[list])
-			note_expr(visit, *expr, 64);
-	vec_each(field, &ir->fields)
+	vec_each(expr, &exprs)
+		note_expr(visit, *expr, 64);
+	each_field(field, ir)
 		vec_each(fetch, &field->fetches)
 			note_fetch(visit, fetch);
 	return usage;

@@ -30,8 +30,11 @@ static uint64_t loaded_build(const char *module)
 
 static bool reads_values(const struct probe_ir *ir)
 {
-	return ir->fields.count || ir->conditions.count || ir->accumulator_values.count ||
-	       ir->mark_key.count || ir->since_key.count;
+	AUTO_ARENA struct arena arena = {0};
+
+	each_field(field, ir)
+		return true;
+	return exprs_of(&arena, ir).count;
 }
 
 uint64_t build_needed_by(const struct kernel *kernel, const struct site *site)

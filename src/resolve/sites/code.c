@@ -80,6 +80,8 @@ static FALLIBLE find_code_sites(struct site_search *search)
 		list_mapped_functions(search);
 		return NULL;
 	}
+	if (same(place->target, "*") && place->kind == PLACE_FUNCTION && !place->has_offset)
+		return search_traced_files(search, find_sites_in);
 	if (place->kind == PLACE_LINE || place->kind == PLACE_PATTERN) {
 		TRY(find_source_binary(resolver, place, &binary));
 	} else {

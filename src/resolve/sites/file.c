@@ -167,5 +167,5 @@ struct bprobe_error *find_file_sites(struct site_search *search, struct binary *
 		search->pattern.is_loose = true;
 		TRY(add_functions(search, binary));
 	}
-	return is_fruitless(search) ? no_such_function(search, binary) : NULL;
+	return is_fruitless(search) ? error_of_absence(no_such_function(search, binary)) : NULL;
 }

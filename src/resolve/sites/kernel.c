@@ -103,6 +103,8 @@ static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 	const struct place *place = search->place;
 	const char *remark = " (it is installed)", *similar;
 
+	if (strchr(module, ',') || (search->is_optional && !module_is_installed(module)))
+		return no_such_target(search->resolver, place);
 	if (!module_is_installed(module)) {
 		TRY(check_for_misspelling(search, &similar));
 		remark = arena_printf(
@@ -120,7 +122,7 @@ static FALLIBLE wait_for_module(struct site_search *search, const char *module)
 			       place->number, true);
 }
 
-static FALLIBLE no_such_symbol(const struct site_search *search, const char *module)
+NEVER_NULL static FALLIBLE no_such_symbol(const struct site_search *search, const char *module)
 {
 	const struct place *place = search->place;
 	struct suggestion suggestion = {.typed = place->name};
@@ -257,6 +259,6 @@ struct bprobe_error *find_kernel_sites(struct site_search *search, const char *m
 		TRY(add_kernel_copies(search, module));
 	note_shared_names(search, &kernel->symbols, true);
 	if (!search->found.count && !search->skipped.count && !search->place->is_glob)
-		return no_such_symbol(search, module);
+		return error_of_absence(no_such_symbol(search, module));
 	return NULL;
 }

@@ -56,7 +56,7 @@ static void own_site(struct copying *copying, struct site *site)
 	own_text(copying, &site->function);
 	own_text(copying, &site->target.symbol);
 	own_text(copying, &site->label);
-	vec_each(field, &site->ir.fields) {
+	each_field(field, &site->ir) {
 		own_text(copying, &field->name);
 		own_text(copying, &field->type_name);
 		own_display(copying, &field->display);

@@ -16,10 +16,10 @@ static bool asks_for(const struct node *node, const struct variable *parameter, 
 	       is_builtin(node, "params") || is_builtin(node, "vars") || is_builtin(node, "arg*");
 }
 
-static void examine(struct needs *needs, const struct node *node)
+static bool examine(const struct node *node, void *context)
 {
-	if (!node)
-		return;
+	struct needs *needs = context;
+
 	needs->reads_machine |=
 		node->kind == NODE_REGISTER || node->kind == NODE_STACK_WORD ||
 		is_builtin(node, "stack") ||
@@ -28,24 +28,7 @@ static void examine(struct needs *needs, const struct node *node)
 		needs->lacks_parameter |=
 			!value_is_whole(&parameter->value) &&
 			asks_for(node, parameter, parameter - needs->parameters->items + 1);
-	examine(needs, node->left);
-	examine(needs, node->right);
-	examine(needs, node->suffix ? node->suffix->length : NULL);
-}
-
-static void examine_fields(struct needs *needs, const field_syntax_vec *fields)
-{
-	vec_each(field, fields) {
-		examine(needs, field->fetcharg);
-		examine(needs, field->suffix ? field->suffix->length : NULL);
-	}
-}
-
-static void examine_keys(struct needs *needs, const struct mark_syntax *mark)
-{
-	if (mark)
-		vec_each(key, &mark->keys)
-			examine(needs, *key);
+	return false;
 }
 
 static bool should_wait(const struct spec *spec, const struct point *point)
@@ -53,13 +36,7 @@ static bool should_wait(const struct spec *spec, const struct point *point)
 	variable_vec parameters = point_parameters(point);
 	struct needs needs = {.parameters = &parameters};
 
-	examine_fields(&needs, &spec->fields);
-	examine_fields(&needs, &spec->aggregation.keys);
-	examine_keys(&needs, spec->since);
-	examine_keys(&needs, spec->mark);
-	examine(&needs, spec->predicate);
-	vec_each(aggregate, &spec->aggregation.aggregates)
-		examine(&needs, aggregate->value);
+	spec_has_node(spec, examine, &needs);
 	return needs.lacks_parameter && !needs.reads_machine;
 }
 

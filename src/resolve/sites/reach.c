@@ -267,10 +267,10 @@ static void check_again(struct site_search *search, pid_t pid)
 void warn_of_later_files(struct resolver *resolver, const struct model *model, pid_t pid)
 {
 	for (size_t first = 0, end = 0; first < model->sites.count; first = end) {
-		const struct spec *spec = model->sites.items[first]->spec;
-		struct site_search search = {.resolver = resolver, .place = &spec->place};
+		const struct place *place = model->sites.items[first]->match.place;
+		struct site_search search = {.resolver = resolver, .place = place};
 
-		while (end < model->sites.count && model->sites.items[end]->spec == spec)
+		while (end < model->sites.count && model->sites.items[end]->match.place == place)
 			end++;
 		search.found =
 			(site_vec){.items = model->sites.items + first, .count = end - first};

@@ -9,7 +9,8 @@ struct site_search {
 	struct resolver *resolver;
 	const struct place *place;
 	enum head_form form;
-	bool is_listing; /* nothing is going to be probed: stay quiet, and keep every alias */
+	bool is_listing;  /* nothing is going to be probed: stay quiet, and keep every alias */
+	bool is_optional; /* by `maybe` or `or`: what does not exist is not missed, or waited for */
 	const struct spec *spec; /* NULL where there is only a place */
 	struct name_pattern pattern;
 	site_vec found;

@@ -41,7 +41,8 @@ struct bprobe_error *find_target_binary(struct resolver *resolver, const struct 
 struct bprobe_error *no_such_target(struct resolver *resolver, const struct place *place)
 {
 	return error_suggest(
-		error_at(place->target_span, "there is no library or program '%s'", place->target),
+		error_of_absence(error_at(place->target_span, "there is no library or program '%s'",
+					  place->target)),
 		&(struct suggestion){.best = files_suggest(&resolver->files, place->target)});
 }
 

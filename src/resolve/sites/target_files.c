@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "elf/symtab.h"
+#include "process/dynamic_linker.h"
 #include "process/file_search.h"
+#include "process/mapped_files.h"
 #include "process/programs.h"
 #include "resolve/resolver.h"
 #include "resolve/sites/search.h"
@@ -97,26 +99,92 @@ static void report_files_left(const struct site_search *search, const binary_vec
 			    all->items[index]->path);
 }
 
-struct bprobe_error *search_target_files(struct site_search *search, struct binary *first,
-					 file_finder *find)
+static FALLIBLE search_files(struct site_search *search, const binary_vec *all, file_finder *find)
 {
-	const struct place *place = search->place;
-	binary_vec all = target_files(search->resolver, place, first);
 	AUTO_ERROR struct bprobe_error *absence = NULL;
 	const site_vec *found = &search->found;
 
-	if (place->kind == PLACE_ADDRESS || place->has_offset) {
-		report_files_left(search, &all);
-		return find(search, first);
-	}
-	add_static_programs(search, &all);
-	if (all.count == 1)
-		return find(search, first);
-	vec_each(binary, &all)
+	if (all->count == 1)
+		return find(search, all->items[0]);
+	vec_each(binary, all)
 		add_file(search, *binary, find, &absence);
 	/* One file can lack the debug information that the fields need. */
 	vec_each(site, found)
 		(*site)->match.is_optional |= found->items[0]->target.binary !=
 					      found->items[found->count - 1]->target.binary;
 	return found->count || search->skipped.count ? NULL : take_error(&absence);
+}
+
+struct bprobe_error *search_target_files(struct site_search *search, struct binary *first,
+					 file_finder *find)
+{
+	const struct place *place = search->place;
+	binary_vec all = target_files(search->resolver, place, first);
+
+	if (place->kind == PLACE_ADDRESS || place->has_offset) {
+		report_files_left(search, &all);
+		return find(search, first);
+	}
+	add_static_programs(search, &all);
+	return search_files(search, &all, find);
+}
+
+/* Whether an earlier file exports every such function that this one does, and so takes its calls.
+ */
+static bool is_interposed(const struct site_search *search, const binary_vec *order,
+			  struct binary *binary)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct table earlier = {0};
+	size_t count = 0;
+
+	if (!holds_file(order, binary))
+		return false;
+	for (struct binary **other = order->items; *other != binary; other++)
+		vec_each(symbol, binary_exports(*other))
+			if (symbol->kind != SYMBOL_DATA && is_wanted(search, symbol->name))
+				*table_name_slot(&arena, &earlier, symbol->name) = symbol;
+	vec_each(symbol, binary_exports(binary)) {
+		if (symbol->kind == SYMBOL_DATA || !is_wanted(search, symbol->name))
+			continue;
+		if (!table_get_name(&earlier, symbol->name))
+			return false;
+		count++;
+	}
+	return count;
+}
+
+static void add_definers(const struct site_search *search, const binary_vec *mapped,
+			 const binary_vec *order, binary_vec *all)
+{
+	vec_each(binary, mapped)
+		if ((*binary)->elf && !holds_file(all, *binary) && defines_place(search, *binary) &&
+		    !is_interposed(search, order, *binary))
+			add_file_once(&search->resolver->files, all, *binary);
+}
+
+struct bprobe_error *search_traced_files(struct site_search *search, file_finder *find)
+{
+	struct files *files = &search->resolver->files;
+	const struct place *place = search->place;
+	binary_vec all = {0};
+
+	if (!files->command && !files->pids.count)
+		return error_hint(
+			error_of_absence(error_at(place->target_span,
+						  "* stands for the files of a traced process")),
+			"give -p PID or -- CMD, or name the file");
+	if (files->command)
+		add_definers(search, files_mapped(files), files_mapped(files), &all);
+	vec_each(pid, &files->pids) {
+		binary_vec mapped = files_of_process(files, *pid),
+			   order = lookup_order_of(files, *pid);
+
+		add_definers(search, &mapped, &order, &all);
+	}
+	if (!all.count)
+		return error_of_absence(
+			error_at(place->name_span,
+				 "no file of the traced program has a function '%s'", place->name));
+	return search_files(search, &all, find);
 }

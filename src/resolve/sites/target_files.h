@@ -11,3 +11,6 @@ binary_vec target_files(struct resolver *resolver, const struct place *place, st
 FALLIBLE search_target_files(struct site_search *search, struct binary *first, file_finder *find);
 /* Whether the file's symbols have a function that the place names. */
 bool defines_place(const struct site_search *search, struct binary *binary);
+/* For the target `*`: the files of the traced processes whose definition of the function is in use.
+ */
+FALLIBLE search_traced_files(struct site_search *search, file_finder *find);

@@ -19,7 +19,8 @@ static FALLIBLE no_such_tracepoint(struct arena *arena, const struct place *plac
 			suggestion = (struct suggestion){.typed = suggestion.typed, .best = whole};
 	}
 	return error_suggest(
-		error_hint(error_at(place->span, "there is no tracepoint %s", suggestion.typed),
+		error_hint(error_of_absence(error_at(place->span, "there is no tracepoint %s",
+						     suggestion.typed)),
 			   "`bprobe list 't:*'` shows them all"),
 		&suggestion);
 }

@@ -68,8 +68,8 @@ static FALLIBLE add_notes(struct site_search *search, const binary_vec *binaries
 	return NULL;
 }
 
-static FALLIBLE no_such_probe(const struct site_search *search, const binary_vec *binaries,
-			      const char *where)
+NEVER_NULL static FALLIBLE no_such_probe(const struct site_search *search,
+					 const binary_vec *binaries, const char *where)
 {
 	const struct place *place = search->place;
 	struct arena *arena = search->resolver->arena;
@@ -138,7 +138,8 @@ static FALLIBLE find_usdt_sites(struct site_search *search)
 	TRY(add_notes(search, &binaries, provider));
 	if (search->found.count || search->skipped.count || search->is_listing)
 		return NULL;
-	return no_such_probe(search, &binaries, binary ? binary->path : "the traced program");
+	return error_of_absence(
+		no_such_probe(search, &binaries, binary ? binary->path : "the traced program"));
 }
 
 /* Whether each process in scope has the file by now, or is the command, which

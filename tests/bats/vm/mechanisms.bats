@@ -6,6 +6,8 @@ load ../helpers/common
 FUNCTION=__x64_sys_sched_get_priority_max
 # Of the 1,000,000 instructions that the verifier follows before it gives up.
 VERIFIED_BUDGET=100000
+# The same for a spec that fills every slot for marks and aggregations.
+FULL_SLOTS_BUDGET=500000
 
 # assert_same_via MECHANISMS ARG...: the text, without the task, the time and addresses.
 assert_same_via() {
@@ -87,4 +89,24 @@ verified() {
 	assert_success
 	refute_stderr_has 'bprobe: attached'
 	refute_regex "$stderr" 'removing [0-9]{3} probes'
+}
+
+@test "a spec with every clause and action that it can have passes the verifier with room to spare" {
+	local driver most name clauses='' rows='' marks=() step=$PUPPET:step
+	for name in a b c d; do
+		marks+=("p:$step"' text=$arg2:string $ustack'" => push $name(\$tid)")
+		clauses+=" with $name(\$tid)"
+		rows+='; p99($arg1), hist($arg2), min($arg1), lhist($arg1, 0, 9, 1) by '"$name.text"
+	done
+	for driver in frozen table; do
+		start_bprobe tracer --driver "$driver" -i 1h "${marks[@]}" \
+			"r:$step"' text=$arg2:string $ustack'"${clauses/with/since}"' if ($arg1:fd) ~ "/*" ? $caller == "main" : a.text == b.text
+				=> mark a($tid); push b($pid); unmark c($tid); unmark d($tid)'"$rows" \
+			"p:$step$clauses"' => exit; print; hist($arg1) by $comm; hist($arg1) by $comm'
+		most=$(verified tracer)
+		echo "# $driver: $most verified instructions" >&3
+		assert [ "$most" -gt 0 ]
+		assert [ "$most" -le "$FULL_SLOTS_BUDGET" ]
+		stop tracer
+	done
 }

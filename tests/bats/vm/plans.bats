@@ -3,7 +3,9 @@
 load ../helpers/common
 
 @test "plans run alike under both drivers" {
-	run "$BUILD/tests/unit/bpf/plans"
-	assert_success
-	assert_line --partial PASSED
+	for source in "$ROOT"/tests/unit/bpf/*.c; do
+		run "$BUILD/tests/unit/bpf/$(basename "$source" .c)"
+		assert_success
+		assert_line --partial PASSED
+	done
 }

@@ -5,10 +5,14 @@
 static void await_row(struct delivery *delivery, uint64_t hits)
 {
 	const struct model *model = &delivery->session->model;
+	struct action_ir action = {.verb = VERB_AGGREGATE};
+	struct site site = {.ir.actions = {.items = &action, .count = 1}};
 	AUTO_ARENA struct arena arena = {0};
 	struct row_set set = {.arena = &arena, .aggregation = model->aggregations.items[0]};
 
-	add_row(&set, model->events.items[0], &(struct record){0})->merged[0].count = hits;
+	add_row(&set, model->events.items[0], &(struct record){.site = &site, .action = &action})
+		->merged[0]
+		.count = hits;
 	delivery_await_rows(delivery, &set, false);
 }
 

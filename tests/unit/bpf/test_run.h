@@ -70,7 +70,7 @@ static inline void hit(size_t probe, const uint64_t *registers)
 static inline void put_fields(struct buffer *out, const struct record *record)
 {
 	for (struct item item = {0}; next_field(record, &item);) {
-		put_text(out, item.field == record->site->ir.fields.items ? "" : " ");
+		put_text(out, item.field == record->action->fields.items ? "" : " ");
 		put_text_value(&last_session->decoder, out, &item);
 	}
 }
@@ -91,25 +91,27 @@ static inline const char *events(void)
 	return kept_text(&out);
 }
 
-/* The same for the first spec's rows, as KEYS: RESULTS. */
+/* The same for the rows of each aggregation in turn, as KEYS: RESULTS. */
 static inline const char *rows(void)
 {
-	struct row_set *set = new_row_sets(&last_session->arena, &last_session->model);
+	struct row_set *sets = new_row_sets(&last_session->arena, &last_session->model);
 	AUTO_BUFFER struct buffer out = {0};
 
-	assert_succeeds(take_rows(last_session, set));
-	vec_each(row, &set->rows) {
-		put_fields(&out, &(*row)->key);
-		put_char(&out, ':');
-		vec_each(aggregate, &set->aggregation->aggregates) {
-			struct aggregate_result result =
-				aggregate_result(set->aggregation, *row, aggregate);
+	assert_succeeds(take_rows(last_session, sets));
+	for (const struct row_set *set = sets; set < sets + last_session->model.aggregations.count;
+	     set++)
+		vec_each(row, &set->rows) {
+			put_fields(&out, &(*row)->key);
+			put_char(&out, ':');
+			vec_each(aggregate, &set->aggregation->aggregates) {
+				struct aggregate_result result =
+					aggregate_result(set->aggregation, *row, aggregate);
 
-			put_char(&out, ' ');
-			put_result(&out, &result);
+				put_char(&out, ' ');
+				put_result(&out, &result);
+			}
+			put_char(&out, ';');
 		}
-		put_char(&out, ';');
-	}
 	return kept_text(&out);
 }
 

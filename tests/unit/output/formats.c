@@ -38,10 +38,14 @@ TEST(json_names_what_was_cut_and_what_was_not_read)
 static void add_hit(struct row_set *set, uint64_t key, uint64_t value)
 {
 	const struct site *site = site_at(last_session, 0);
-	const struct layout *layout = layout_of(&last_session->compiled, site);
+	const struct layout *layout =
+		layout_of(&last_session->compiled, site, site->ir.actions.items);
 	uint8_t *bytes = arena_alloc(set->arena, layout->fixed_size);
-	struct record record = {
-		.bytes = bytes, .size = layout->fixed_size, .site = site, .layout = layout};
+	struct record record = {.bytes = bytes,
+				.size = layout->fixed_size,
+				.site = site,
+				.action = site->ir.actions.items,
+				.layout = layout};
 	struct aggregation_row *row;
 
 	memcpy(bytes + layout->offsets[0], &key, sizeof(key));

@@ -29,36 +29,86 @@ static bool read_sample(struct arena *arena, struct sample *sample, size_t size)
 	return !archive.is_damaged && archive.at == archive.end;
 }
 
-static void open_sample(struct arena *arena, struct sample *sample)
+static void open_sample(struct arena *arena, struct sample *sample, int version)
 {
-	sample->bytes = read_file_at(arena, AT_FDCWD, "tests/fixtures/pinned/description-1.bin",
-				     &sample->size);
+	sample->bytes = read_file_at(
+		arena, AT_FDCWD,
+		arena_printf(arena, "tests/fixtures/pinned/description-%d.bin", version),
+		&sample->size);
 	assert_non_null(sample->bytes);
 }
 
-TEST(version_1_opens_whole)
+static void assert_is_first_sample(const struct sample *sample)
+{
+	struct event **events = sample->model.events.items;
+
+	assert_int_equal(sample->model.events.count, 4);
+	assert_string_equal(events[0]->group, "env");
+	assert_string_equal(action_of(ir_of_event(events[0]), VERB_PRINT)->fields.items[0].name,
+			    "name");
+	assert_string_equal(events[0]->filter, "name ~ \"LC_*\"");
+	assert_string_equal(action_of(ir_of_event(events[1]), VERB_AGGREGATE)
+				    ->aggregation->aggregates.items[1]
+				    .name,
+			    "p99");
+	assert_true(events[2]->is_disabled);
+	assert_string_equal(sample->model.marks.items[0]->name, "block");
+	assert_int_equal(sample->manifest.max_keys, 500);
+	/* Its programs have no ?:, so no filter may bring one. */
+	vec_each(probe, &sample->manifest.probes)
+		assert_int_equal(probe->abilities.opcodes & (BIT(OP_BRANCH) | BIT(OP_MATCH)),
+				 BIT(OP_MATCH));
+}
+
+static struct sample stored_again(struct arena *arena, struct sample *sample)
+{
+	struct archive archive = {0};
+	struct sample again;
+
+	archive_manifest(&archive, &sample->manifest);
+	again = (struct sample){
+		.bytes = arena_copy(arena, archive.stored.bytes, archive.stored.length),
+		.size = archive.stored.length};
+	buffer_release(&archive.stored);
+	return again;
+}
+
+TEST(version_1_opens_whole_and_stays_so_in_the_newest)
 {
 	AUTO_ARENA struct arena arena = {0};
-	struct archive again = {0};
-	struct sample sample;
-	struct event **events;
+	struct sample sample, again;
 
-	open_sample(&arena, &sample);
+	open_sample(&arena, &sample, 1);
 	assert_true(read_sample(&arena, &sample, sample.size));
-	events = sample.model.events.items;
-	assert_int_equal(sample.model.events.count, 4);
-	assert_string_equal(events[0]->group, "env");
-	assert_string_equal(events[0]->sites.items[0]->ir.fields.items[0].name, "name");
-	assert_string_equal(events[0]->filter, "name ~ \"LC_*\"");
-	assert_string_equal(events[1]->aggregation->aggregates.items[1].name, "p99");
-	assert_true(events[2]->is_disabled);
-	assert_string_equal(sample.model.marks.items[0]->name, "block");
-	assert_int_equal(sample.manifest.max_keys, 500);
+	assert_is_first_sample(&sample);
+	again = stored_again(&arena, &sample);
+	assert_true(read_sample(&arena, &again, again.size));
+	assert_is_first_sample(&again);
+	assert_int_equal(again.manifest.probes.count, sample.manifest.probes.count);
+	for (size_t index = 0; index < sample.manifest.probes.count; index++) {
+		const struct pinned_probe *old = &sample.manifest.probes.items[index],
+					  *new = &again.manifest.probes.items[index];
 
-	archive_manifest(&again, &sample.manifest);
-	assert_int_equal(again.stored.length, sample.size);
-	assert_memory_equal(again.stored.bytes, sample.bytes, sample.size);
-	buffer_release(&again.stored);
+		assert_memory_equal(&new->plan, &old->plan, sizeof(old->plan));
+		assert_int_equal(new->insns.count, old->insns.count);
+		assert_memory_equal(new->insns.items, old->insns.items,
+				    old->insns.count * sizeof(struct insn));
+	}
+}
+
+TEST(version_2_opens_whole)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct sample sample, again;
+
+	open_sample(&arena, &sample, 2);
+	assert_true(read_sample(&arena, &sample, sample.size));
+	assert_true(sample.model.marks.items[0]->is_nested);
+	assert_int_equal(ir_of_event(sample.model.events.items[0])->actions.count, 4);
+	assert_int_equal(sample.model.aggregations.count, 2);
+	again = stored_again(&arena, &sample);
+	assert_int_equal(again.size, sample.size);
+	assert_memory_equal(again.bytes, sample.bytes, sample.size);
 }
 
 TEST(a_manifest_that_is_cut_anywhere_is_damaged)
@@ -66,10 +116,13 @@ TEST(a_manifest_that_is_cut_anywhere_is_damaged)
 	AUTO_ARENA struct arena arena = {0};
 	struct sample sample;
 
-	open_sample(&arena, &sample);
-	for (size_t size = 0; size < sample.size; size++)
-		assert_false(read_sample(&arena, &sample, size));
+	for (int version = 1; version <= MANIFEST_VERSION; version++) {
+		open_sample(&arena, &sample, version);
+		for (size_t size = 0; size < sample.size; size++)
+			assert_false(read_sample(&arena, &sample, size));
+	}
 }
 
-RUN_TESTS(cmocka_unit_test(version_1_opens_whole),
+RUN_TESTS(cmocka_unit_test(version_1_opens_whole_and_stays_so_in_the_newest),
+	  cmocka_unit_test(version_2_opens_whole),
 	  cmocka_unit_test(a_manifest_that_is_cut_anywhere_is_damaged))

@@ -8,9 +8,9 @@ static const char *fields_of(const char *spec)
 	const struct site *site = site_at(RESOLVED(spec), 0);
 	AUTO_BUFFER struct buffer out = {0};
 
-	vec_each(field, &site->ir.fields) {
+	each_field(field, &site->ir) {
 		put_format(&out, "%s:%s=", field->name, field->type_name);
-		put_field_location(&out, site, field);
+		put_field_location(&out, site, site->ir.actions.items, field);
 		put_char(&out, ';');
 	}
 	return kept_text(&out);

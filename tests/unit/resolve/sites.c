@@ -76,8 +76,9 @@ TEST(since_takes_the_mark_that_another_spec_places)
 		RESOLVED("p:./orders:place_order quantity => mark order($tid)",
 			 "p:./orders:place_hold order.quantity since order($tid)");
 
-	assert_non_null(site_at(session, 0)->ir.mark);
-	assert_ptr_equal(site_at(session, 1)->ir.since, site_at(session, 0)->ir.mark);
+	assert_non_null(site_at(session, 0)->ir.actions.items[0].mark);
+	assert_ptr_equal(first_since(&site_at(session, 1)->ir)->mark,
+			 site_at(session, 0)->ir.actions.items[0].mark);
 }
 
 RUN_TESTS(cmocka_unit_test(a_function_is_one_site_at_its_entry),

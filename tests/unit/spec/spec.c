@@ -93,7 +93,8 @@ TEST(brackets_index_before_the_colon_and_count_after_it)
 
 TEST(operators_have_the_precedence_of_c)
 {
-	const struct node *either = parsed("p:f if a || b & 1 == 2 + 3 * 4K", FORM_SHORT).predicate;
+	const struct node *either =
+		parsed("p:f if a || b & 1 == 2 + 3 * 4K", FORM_SHORT).clauses.items[0].predicate;
 	const struct node *sum = either->right->right->right;
 
 	assert_int_equal(either->operation, OPERATION_OR_ELSE);

@@ -1,0 +1,11 @@
+# Where threads wait, by stack
+#
+# Adds up the time from when a thread leaves a CPU until it runs again. Each switch copies
+# some of the thread's stack, so on a busy machine give -p PID.
+#
+#   bprobe run offcputime -p 4242 -d 10
+#   bprobe run offcputime -p 4242 -d 10 --format folded
+
+# States 16 and 32 are those of a thread that has ended.
+t:sched:sched_switch $comm $kstack $ustack if prev_pid && !(prev_state & 48) => mark off(prev_pid)
+t:sched:sched_switch since off(next_pid) => sum($latency) by off.comm, off.kstack, off.ustack
