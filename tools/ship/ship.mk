@@ -13,6 +13,7 @@ DATA = $(SHIP)/$(SONAME):$(LIBDIR)/$(SONAME) \
 	include/bprobe/bprobe.h:$(PREFIX)/include/bprobe/bprobe.h \
 	$(SHIP)/bprobe.1:$(PREFIX)/share/man/man1/bprobe.1 \
 	$(SHIP)/tutorial.7:$(PREFIX)/share/man/man7/bprobe-tutorial.7 \
+	$(SHIP)/tools.7:$(PREFIX)/share/man/man7/bprobe-tools.7 \
 	$(SHIP)/specs.7:$(PREFIX)/share/man/man7/bprobe-specs.7 \
 	$(SHIP)/output.7:$(PREFIX)/share/man/man7/bprobe-output.7 \
 	tools/ship/completion.bash:$(PREFIX)/share/bash-completion/completions/bprobe \
@@ -27,7 +28,7 @@ check_directories = $(if $(word 2,$(subst :, ,x$(PREFIX)$(LIBDIR)$(ZSH_COMPLETIO
 install_each = $(foreach pair,$2,install -D -m $1 $(call source_of,$(pair)) $(call destination_of,$(pair)) &&) true
 
 .PHONY: shipped install uninstall static deb abi-baseline
-shipped: all $(SHIP)/$(SONAME) $(SHIP)/libbprobe.a $(SHIP)/bprobe.1 $(SHIP)/tutorial.7 $(SHIP)/specs.7 $(SHIP)/output.7
+shipped: all $(SHIP)/$(SONAME) $(SHIP)/libbprobe.a $(SHIP)/bprobe.1 $(SHIP)/tutorial.7 $(SHIP)/tools.7 $(SHIP)/specs.7 $(SHIP)/output.7
 test-programs: shipped
 
 $(SHIP)/$(SONAME): $(LIB_OBJECTS) tools/ship/libbprobe.map
@@ -48,6 +49,7 @@ $(SHIP)/bprobe.1: $(BUILD)/bprobe tools/ship/manual
 	tools/ship/manual $< >$@
 
 $(SHIP)/tutorial.7: PURPOSE := from a first probe to a latency histogram
+$(SHIP)/tools.7: PURPOSE := the tools that bprobe run has, and how to write one
 $(SHIP)/specs.7: PURPOSE := what a probe can say
 $(SHIP)/output.7: PURPOSE := the formats, and the accounting of hits
 $(SHIP)/%.7: docs/%.md tools/ship/page.awk

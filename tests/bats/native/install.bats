@@ -77,6 +77,9 @@ completions() {
 	assert_equal "$stderr" ''
 	assert_line --partial 'bprobe detach [OPTIONS]'
 	assert_line --partial '--max-keys N'
+	assert_line --partial '--time CLOCK'
+	assert_line --partial 'bprobe help [TOPIC]'
+	assert_line --regexp '^ +funclatency$'
 	assert_line --partial "bprobe list -v 'p:vfs_*'"
 }
 
@@ -94,10 +97,25 @@ completions() {
 	assert_equal "$(completions "bprobe attach 'p:$SERVICES/classes:Table::ins")" "p:$SERVICES/classes:Table::insert"
 }
 
-@test "the tutorial and the pages on specs and output are whole, and have no fault" {
-	run --separate-stderr groff -k -man -ww -rLL=200n -Tutf8 -P-cbu "$USR"/share/man/man7/bprobe-{tutorial,specs,output}.7
+@test "bash completes tools, their functions, and topics of help" {
+	assert_equal "$(completions 'bprobe hel')" help
+	assert_equal "$(completions 'bprobe run func')" 'funccount funclatency'
+	assert_equal "$(completions 'bprobe run --sh')" --show
+	assert_equal "$(completions 'bprobe run opensnoop --time w')" wall
+	assert_equal "$(completions "bprobe run funclatency $PUPPET:ste")" step
+	assert_equal "$(completions 'bprobe help d')" 'dbslower dcsnoop detach development disable doctor'
+	assert_equal "$(completions 'bprobe help gr')" graph
+}
+
+@test "the page on tools has each tool, and no other" {
+	assert_equal "$(sed -nE 's/^\| `([a-z]+)[` ].*/\1/p' "$ROOT/docs/tools.md" | sort)" "$("$BPROBE" run | cut -d ' ' -f 1 | sort)"
+}
+
+@test "the tutorial and the pages on tools, specs and output are whole, and have no fault" {
+	run --separate-stderr groff -k -man -ww -rLL=200n -Tutf8 -P-cbu "$USR"/share/man/man7/bprobe-{tutorial,tools,specs,output}.7
 	assert_equal "$stderr" ''
 	assert_line --partial "# bprobe attach 'r:vfs_read => hist(\$latency)'"
+	assert_line --partial '#:argument MIN 64K'
 	assert_line --partial 'lhist(E,MIN,MAX,STEP)'
 	assert_line --partial 'v[i], *pos'
 	assert_line --partial '\42, \"text"'
@@ -115,4 +133,14 @@ completions() {
 	assert_line --max-keys
 	run complete_in_zsh "bprobe attach p:$PUPPET:ste"
 	assert_output "p:$PUPPET:step"
+	run complete_in_zsh 'bprobe run op'
+	assert_line opensnoop
+	run complete_in_zsh "bprobe run funclatency $PUPPET:ste"
+	assert_output "$PUPPET:step"
+	run complete_in_zsh 'bprobe run opensnoop --time w'
+	assert_line wall
+	run complete_in_zsh 'bprobe help s'
+	assert_line specs
+	assert_line status
+	assert_line syscount
 }
