@@ -147,7 +147,7 @@ static const struct option_row {
 	 .key = TOP,
 	 .value = "N",
 	 .group = OPTIONS_RUN,
-	 .help = "keep each spec's N largest rows"},
+	 .help = "keep each spec's first N rows: the largest, unless --sort"},
 	{.name = "sort",
 	 .key = SORT,
 	 .value = "NAME",

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -146,6 +147,18 @@ bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *a
 {
 	vec_each(segment, &binary->segments) {
 		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool binary_address_of_code_page(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	vec_each(segment, &binary->segments) {
+		if (segment->p_flags & PF_X && offset + getpagesize() > segment->p_offset &&
+		    offset < segment->p_offset + segment->p_filesz) {
 			*address = offset - segment->p_offset + segment->p_vaddr;
 			return true;
 		}

@@ -105,6 +105,8 @@ const char *binary_section_name(const struct binary *binary, const GElf_Shdr *he
 
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
+/* A page that is mapped as code can start before its segment, in the end of another. */
+bool binary_address_of_code_page(const struct binary *binary, uint64_t offset, uint64_t *address);
 /* What the file holds for these addresses. */
 bool binary_read(const struct binary *binary, uint64_t address, void *bytes, size_t size);
 /* From the address to the end of its segment; empty unless that is executable. */

@@ -260,19 +260,16 @@ struct neighbours spaces_neighbours(struct address_spaces *spaces, pid_t pid, ui
 
 		for (size_t index = 0; index < MIN(history->count, NEIGHBOUR_SEARCH_MAX); index++) {
 			const struct noted_change *noted = &history->changes[index];
-			/* The first page of a mapping can start before its segment. */
-			uint64_t middle =
-				noted->change.mapping.start +
-				(noted->change.mapping.end - noted->change.mapping.start) / 2;
+			uint64_t start = noted->change.mapping.start;
 
 			if (noted->change.kind == CHANGE_FORKED && noted->change.time <= time)
 				parent = noted->change.parent;
 			if (!noted->change.mapping.inode ||
-			    (middle < address ? middle <= near.below
-					      : near.above && middle >= near.above) ||
-			    mapping_at(spaces, pid, time, middle) != noted)
+			    (start < address ? start <= near.below
+					     : near.above && start >= near.above) ||
+			    mapping_at(spaces, pid, time, start) != noted)
 				continue;
-			*(middle < address ? &near.below : &near.above) = middle;
+			*(start < address ? &near.below : &near.above) = start;
 		}
 		history = parent ? history_of(spaces, parent) : NULL;
 	}

@@ -45,7 +45,7 @@ struct mapped_address spaces_find(struct address_spaces *spaces, pid_t pid, uint
 bool spaces_was_replaced(struct address_spaces *spaces, pid_t pid, uint64_t from, uint64_t until,
 			 uint64_t address);
 
-/* Addresses in the code of the nearest files on either side; 0 where there is none. */
+/* Where the code of the nearest files on either side is mapped; 0 where there is none. */
 struct neighbours {
 	uint64_t below, above;
 };

@@ -5,6 +5,7 @@
 #include "resolve/ambiguity.h"
 #include "resolve/expr/evaluate.h"
 #include "resolve/fields/fields.h"
+#include "resolve/mark_conflicts.h"
 #include "resolve/order.h"
 #include "resolve/place/hazards.h"
 #include "resolve/place/placement.h"
@@ -343,5 +344,6 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 			return error_input("no spec that applies here places the mark '%s'",
 					   (*mark)->name);
 	keep_sites_in_order(model);
+	warn_of_mark_conflicts(resolver, model);
 	return NULL;
 }

@@ -82,10 +82,19 @@ static FALLIBLE resolve_key(struct evaluation *evaluation, const struct mark_syn
 	return NULL;
 }
 
-static FALLIBLE no_such_mark(const struct model *model, const struct mark_syntax *syntax)
+static FALLIBLE no_such_mark(const struct model *model, const struct spec *spec,
+			     const struct mark_syntax *syntax)
 {
 	struct suggestion suggestion = {.typed = syntax->name};
 
+	vec_each(action, &spec->actions)
+		if (places_mark(action->verb) && same(action->mark->name, syntax->name))
+			return error_hint(error_at(syntax->span,
+						   "no other spec places the mark '%s'",
+						   syntax->name),
+					  "the first hit would stop here; use `with`, and age(%s) "
+					  "for the time",
+					  syntax->name);
 	vec_each(mark, &model->marks)
 		suggest_consider(&suggestion, (*mark)->name);
 	return error_suggest(error_hint(error_at(syntax->span, "no other spec places the mark '%s'",
@@ -110,7 +119,7 @@ static FALLIBLE begin_ir(struct evaluation *evaluation, const struct model *mode
 		clause->saved = saved_map_of_slot(slot++);
 		clause->mark = find_mark(model, syntax->mark->name);
 		if (!clause->mark)
-			return no_such_mark(model, syntax->mark);
+			return no_such_mark(model, evaluation->spec, syntax->mark);
 	}
 	if (!first_since(ir))
 		add_scope(evaluation->arena, &evaluation->resolver->scope, &ir->scope);
@@ -178,7 +187,7 @@ static FALLIBLE resolve_action(struct evaluation *evaluation, const struct model
 		return NULL;
 	action->mark = find_mark(model, syntax->mark->name);
 	if (!action->mark && syntax->verb == VERB_UNMARK)
-		return no_such_mark(model, syntax->mark);
+		return no_such_mark(model, evaluation->spec, syntax->mark);
 	return resolve_key(evaluation, syntax->mark, action->mark, &action->mark_key);
 }
 

@@ -122,7 +122,7 @@ static bool name_data(struct symbolizer *symbolizer, struct locator *locator, ui
 	uint64_t linked;
 
 	if (!binary || !binary_is_intact(binary) ||
-	    !binary_address_of(binary, found->offset, &linked))
+	    !binary_address_of_code_page(binary, found->offset, &linked))
 		return false;
 	linked += address - code;
 	symbol = symbol_at(binary_symbols(binary), linked);

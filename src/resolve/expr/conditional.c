@@ -74,7 +74,7 @@ static const struct expr *only_in_arm(struct arena *arena, const struct choice *
 
 static bool is_number(struct evaluation *evaluation, const struct result *result)
 {
-	return !is_text(result) &&
+	return !is_text(result) && !result->keeps_pointer &&
 	       succeeded(result_number(evaluation, result, (struct span){0}, &(struct number){0}));
 }
 

@@ -17,6 +17,7 @@ struct result result_of_number(const struct expr *expr, const struct type *type)
 void show_as(struct result *result, const struct field *field)
 {
 	result->field = field;
+	result->keeps_pointer = false;
 	/* The errno style fits an int and a long alike, so it leaves the type unknown. */
 	result->is_untyped &= field->display.style == STYLE_ERRNO;
 	result->is_time |= field->display.is_time;
@@ -64,7 +65,7 @@ struct bprobe_error *result_number(struct evaluation *evaluation, const struct r
 	    (result->field && result->field->display.style == STYLE_FLOAT))
 		return error_at(span, "this is a float, which can only be compared with a "
 				      "constant; expressions have only integers");
-	if (result->field || !result->has_value)
+	if ((result->field && !result->keeps_pointer) || !result->has_value)
 		return error_at(span, "this is %s, not a number",
 				result->field ? result->field->type_name : "text");
 	number->type = type ?: type_integer(WORD_SIZE, false);

@@ -17,7 +17,8 @@ struct result {
 	bool is_argument;   /* $argN, which :string may follow whatever its type */
 	bool is_untyped;    /* computed from a raw word, so that its sign is not known */
 	bool is_time, is_size;
-	bool is_buffer; /* the pointer within a slice */
+	bool keeps_pointer; /* after the field sk:sockaddr, sk is a pointer where a number is due */
+	bool is_buffer;	    /* the pointer within a slice */
 };
 
 struct binding {

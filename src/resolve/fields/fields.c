@@ -54,6 +54,9 @@ static FALLIBLE add_field(struct field_list *list, const struct field_syntax *sy
 	vec_push(evaluation->arena, list->fields, *field);
 	if (syntax->suffix)
 		show_as(&result, field);
+	result.keeps_pointer =
+		syntax->suffix && !syntax->name && type_is(result.value.type, TYPE_POINTER) &&
+		(field->display.kind == DISPLAY_SOCKADDR || syntax->suffix->style == STYLE_PATH);
 	vec_push(evaluation->arena, &evaluation->bindings,
 		 {.name = field->name,
 		  .hides_variable =

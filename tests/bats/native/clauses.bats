@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# What surrounds the clauses: exit, --pending, lists of places, alternatives, and released sets.
+# shellcheck disable=SC2016,SC2154 # bprobe's and jq's variables; the helpers set the others
+load ../helpers/common
+load ../helpers/pinned
+
+NESTS=$FIXTURES/nests
+RELEASED=$FIXTURES/released/build/bprobe
+
+@test "an if before since leaves the mark, and one after it has taken the mark" {
+	local place="p:$NESTS:open_span"' id if id == 1 => mark m($tid)'
+	trace "$place" "p:$NESTS:close_span"' id if id == 1 since m($tid)' -- "$NESTS" deep 3
+	assert_json fields '[{id: 1}]'
+	trace "$place" "p:$NESTS:close_span"' id since m($tid) if id == 1' -- "$NESTS" deep 3
+	assert_json fields '[]'
+}
+
+@test "with several since, the latency is the first one's" {
+	trace "p:$NESTS:open_span"' if id == 1 => mark outer($tid)' "p:$NESTS:open_span"' if id == 2 => mark inner($tid)' \
+		"p:$NESTS:close_span"' $latency outer=age(outer) inner=age(inner) since inner($tid) since outer($tid)' -- "$NESTS" deep 2
+	assert_json 'fields | map([.latency == .inner, .outer > .inner])' '[[true, true]]'
+}
+
+@test "exit ends the run, and the traced process goes on" {
+	start_puppet relay "$FIXTURES/relay"
+	start_bprobe tracer --json -p "${pid[relay]}" "p:$FIXTURES/relay:first"' round if round == 2 => print; exit'
+	assert_answer relay 'run 5' 5
+	finish tracer
+	assert_success
+	assert_json fields '[{round: 2}]'
+	assert_answer relay 'run 1' 6
+}
+
+@test "--pending prints at each interval, and its if sees the age of a mark" {
+	start_puppet relay "$FIXTURES/relay"
+	start_bprobe tracer --json -i 100ms -p "${pid[relay]}" --pending 'count() by ticket if $latency > 300ms' \
+		"p:$FIXTURES/relay:wait_here"' ticket => mark held($tid)' "r:$FIXTURES/relay:wait_here"' => unmark held($tid)'
+	ask relay hold 7
+	ask relay free
+	ask relay hold 8
+	eventually file_has tracer.out '"pending":true'
+	ask relay free
+	stop tracer
+	assert_json 'rows | map([.keys.ticket, .values.count]) | unique' '[[8, 1]]'
+}
+
+@test "a list acts as a glob does, and names a member that is not there" {
+	trace "p:$NESTS:{open,close}_span => count()" "p:both $NESTS:{wor?,open_span} => count()" -- "$NESTS" deep 3
+	assert_json counts '{open_span: 3, close_span: 3, both: 7}'
+	bprobe explain "p:$NESTS:{work,wrok}"
+	assert_success
+	assert_stderr_has "has no function 'wrok'"
+}
+
+@test "two specs that use one mark at one site get a warning, unless both only read it" {
+	local place="p:$NESTS:open_span"' => mark m($tid)' read="p:$NESTS:work"' with m($tid)'
+	bprobe explain "$place" "$read" "p:$NESTS:work"' since m( $tid )'
+	assert_stderr_has 'in no set order'
+	bprobe explain "$place" "$read" "$read" "r:$NESTS:work"' since m($tid)' "p:$NESTS:work"' since m(id)'
+	assert_success
+	refute_stderr_has 'in no set order'
+}
+
+@test "the time between hits takes with, and since says so" {
+	trace "p:$NESTS:work"' with last($tid) => count(), hist(age(last)); mark last($tid)' -- "$NESTS" deep 3
+	assert_json 'rows[0].values.hist | map(.count) | add' 3
+	bprobe explain "p:$NESTS:work"' since last($tid) => mark last($tid)'
+	assert_stderr_has 'use `with`'
+}
+
+@test "or takes the first spec that resolves, and maybe lets one go" {
+	trace "p:$NESTS:absent" "or p:$NESTS:work => count()" "or p:$NESTS:open_span" "maybe p:$NESTS:missing" -- "$NESTS" deep 3
+	assert_json counts '{work: 4}'
+	bprobe explain "p:$NESTS:absent" "or p:$NESTS:missing"
+	assert_failure 2
+}
+
+@test "the first release's set goes on with its marks, and takes specs with the later clauses" {
+	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
+	cp "$FIXTURES/relay" .
+	start_puppet relay ./relay
+	"${INSIDE[@]}" "$RELEASED" attach --pin s -p "${pid[relay]}" 'p:./relay:first round => mark lap($tid)' \
+		'p:./relay:third since lap($tid) => sum(lap.round)'
+	ask relay run 3
+	must append s 'p:./relay:second lap.round with lap($tid) => print; count()'
+	ask relay run 2
+	drain s
+	assert_json fields '[{round: 3}, {round: 4}]' 'rows | map({(.event): .values[]}) | add' '{third: 10, second: 2}'
+	must detach s
+}
