@@ -17,7 +17,7 @@ IN_PARALLEL = --no-print-directory -s -j$$(nproc)
 
 include $(shell find tests/fixtures -name '*.mk')
 
-.PHONY: test check soak lint test-programs unit-tests
+.PHONY: test check matrix soak lint test-programs unit-tests
 unit-tests: $(UNIT_TESTS) $(BUILD)/fixtures/orders
 test-programs: all unit-tests $(FIXTURES)
 
@@ -28,10 +28,11 @@ $(BUILD)/fixtures/%: tests/fixtures/%.c $(FIXTURE_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(FIXTURE_FLAGS) -o $@ $<
 
-test: SUITES := unit native 6.1 6.12
+test matrix: SUITES := unit native 6.1 6.12
 check: SUITES := unit native
 check: CHOICE := --quick
-test check:
+matrix: CHOICE := --matrix
+test check matrix:
 	@tools/setup test
 	@$(MAKE) $(IN_PARALLEL) SUITES='$(SUITES)' test-programs
 	@BUILD=$(BUILD) tools/run-tests $(CHOICE) $(SUITES)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # -f: threads and descendants, and nobody else.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=new_kernel
 load ../helpers/common
 
 FAMILY=$SERVICES/family

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Return probes on programs that move, switch or unwind their stacks. All of them have to survive.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=old_kernel
 load ../helpers/common
 
 @test "a Go server is timed by goroutine, and a call that grows its stack counts once" {

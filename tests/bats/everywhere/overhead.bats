@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The guard. A loop that does nothing but hit a probe spends nearly all its time there, on any machine.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=old_kernel
 load ../helpers/common
 
 HOT="p:hot $PUPPET:step => count()"

@@ -2,6 +2,7 @@
 # Pinned sets, on a process of our own.
 # shellcheck disable=SC2016,SC2154 # bprobe's and jq's variables; the helpers set the others
 
+# bats file_tags=old_kernel
 load ../helpers/common
 load ../helpers/pinned
 

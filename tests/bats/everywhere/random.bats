@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # RANDOM_SEED and RANDOM_RUNS choose other runs, or more.
 # shellcheck disable=SC2154 # the helpers set these
+# bats file_tags=old_kernel
 load ../helpers/common
 
 # calls_at PLACE: a jq test of how often the menagerie gets there. Its dynamic linker opens files too.

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Probes that the kernel would leave silent: semaphores in a shared page, and copied-up files.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=new_kernel
 load ../helpers/common
 
 REACH=$FIXTURES/reach

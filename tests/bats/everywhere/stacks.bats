@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # User stacks of code without frame pointers.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=old_kernel
 load ../helpers/common
 
 FRAMES=$SERVICES/frames

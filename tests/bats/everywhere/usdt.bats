@@ -1,4 +1,5 @@
 # shellcheck disable=SC2016 # specs have dollars of their own
+# bats file_tags=old_kernel
 load ../helpers/common
 
 check_argument_forms() {

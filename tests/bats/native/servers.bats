@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
-# Debian's own PostgreSQL and Python, attached to while they run.
-# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# Servers that are attached to while they run, also with the cookbook's recipes.
+# shellcheck disable=SC2016,SC2034,SC2154,SC2317 # bprobe's variables; the helpers set the others
 load ../helpers/common
+load ../helpers/cookbook
 
 teardown() {
 	[ -z "${pid[server]:-}" ] || stop server QUIT
@@ -53,20 +54,18 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 	start_postgres
 	"$programs/psql" -Xqc 'create table stock (n int)'
 	start_puppet holder sh -c "{ echo \"begin; lock stock; select 'ready';\"; cat; } | $programs/psql -XAtq"
-	start_bprobe tracer --json -f -p "${pid[server]}" \
-		'usdt:postgresql:query__start sql=$arg1:string => mark q($tid)' \
-		'usdt:postgresql:lock__wait__start => mark l($tid)' \
-		'usdt:postgresql:lock__wait__done q.sql $latency with q($tid) since l($tid)' \
-		'usdt:postgresql:query__done q.sql $latency since q($tid) if $latency > 100ms && q.sql ~ "*stock*"'
-	start waiter "$programs/psql" -Xqc 'insert into stock values (1)'
-	eventually is_waiting
-	pause 0.2
-	ask holder "commit; select 'done';"
-	finish waiter
-	stop tracer
-	assert_json 'events | map([.event, .fields.sql, .fields.latency >= 2e8])' \
-		'[["lock__wait__done", "insert into stock values (1)", true], ["query__done", "insert into stock values (1)", true]]' \
-		'fields | .[0].latency < .[1].latency' true
+	workload() {
+		start waiter "$programs/psql" -Xqc 'insert into stock values (1)'
+		eventually is_waiting
+		pause 0.2
+		ask holder "commit; select 'done';"
+		finish waiter
+	}
+	local query='sql="insert into stock values \(1\)" latency=([2-9][0-9]{8}|[0-9]{10,})'
+	PID=${pid[server]} cook 'A lock in PostgreSQL, with the query that waited' "lock__wait__done: [^=]*$query.*query__done: [^=]*$query"
+	assert_equal "$(grep -c lock__wait__done <<<"$output")" 1
+	workload() { "$programs/psql" -Xq -c 'select 1' -c 'select pg_sleep(0.1)' >/dev/null; }
+	PID=${pid[server]} cook "PostgreSQL's queries" 'query="select pg_sleep\(0.1\)"'
 }
 
 @test "dbslower: plain, extended and prepared statements, and one that fails, but no idle time" {
@@ -99,4 +98,51 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 	assert_answer python hello HELLO
 	stop tracer
 	assert_json 'events | map([.event, .fields[]])' "[[\"function__entry\", \"$PWD/service.py\", \"answer\"], [\"function__return\", \"$PWD/service.py\", \"answer\"]]"
+}
+
+@test "cookbook: the time in Python's functions, also in one that calls itself" {
+	cat >service.py <<-'SCRIPT'
+		import sys, time
+		def descend(depth):
+		    return descend(depth - 1) if depth else time.sleep(0.1)
+		print("ready", flush=True)
+		for line in sys.stdin:
+		    print(descend(2), flush=True)
+	SCRIPT
+	start_puppet python "$PYTHON" service.py
+	workload() { assert_answer python go None; }
+	PID=${pid[python]} cook "Python's functions" '"descend" +([3-9][0-9]{2} ms|[0-9.]+ s) +3'
+}
+
+@test "cookbook: the requests of a Go server" {
+	start_puppet go "$SERVICES/server"
+	workload() { ask go get 12; }
+	PID=${pid[go]} cook 'The requests of a Go server' '("/page/[01]" +6 +[0-9.]+ ms.*){2}'
+}
+
+@test "cookbook: what a server receives over TLS" {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost -keyout key -out cert 2>/dev/null
+	cat >service.py <<-'SCRIPT'
+		import socket, ssl
+		context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+		context.load_cert_chain("cert", "key")
+		server = socket.create_server("socket", family=socket.AF_UNIX)
+		print("ready", flush=True)
+		while True:
+		    with context.wrap_socket(server.accept()[0], server_side=True) as client:
+		        client.recv(4096)
+		        client.send(b"HTTP/1.0 200 ok\r\nContent-Length: 0\r\n\r\n")
+	SCRIPT
+	start_puppet tls "$PYTHON" service.py
+	workload() { curl -sS --noproxy '*' --cacert cert --unix-socket socket -o /dev/null https://localhost/secret; }
+	PID=${pid[tls]} cook 'What it sends and receives over TLS' 'data="GET /secret HTTP/1.1.*data="HTTP/1.0 200 ok'
+}
+
+@test "each recipe of the cookbook has a test" {
+	local title count=0
+	while read -r _ title; do
+		assert grep -qF -e "cook '$title' " -e "cook \"$title\" " -e "cook $title " "$BATS_TEST_FILENAME" "$ROOT/tests/bats/vm/cookbook.bats"
+		count=$((count + 1))
+	done < <(grep '^### ' "$ROOT/docs/cookbook.md")
+	assert [ "$count" -gt 20 ]
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # -f with probes in the kernel, and what a run leaves in tracefs.
 # shellcheck disable=SC2154 # the helpers set it
+# bats file_tags=new_kernel
 load ../helpers/common
 load ../helpers/tracefs
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Call graphs of the kernel.
 
+# bats file_tags=new_kernel
 load ../helpers/common
 
 @test "a graph of vfs_read nests as ftrace's function_graph does" {

@@ -79,6 +79,7 @@ has_descriptors_or_attached() {
 	((${#descriptors[@]} >= $1)) || is_attached_or_gone tracer
 }
 
+# bats test_tags=old_kernel
 @test "a signal at any stage of the attach leaves no probe in the kernel or the target" {
 	local stage signal signals=(KILL INT TERM) turn=0 deadline
 	start_puppet traced "$PUPPET"

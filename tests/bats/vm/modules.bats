@@ -52,6 +52,7 @@ teardown() {
 	[[ $left == *somebody/else* && $left != *lamp* ]]
 }
 
+# bats test_tags=new_kernel
 @test "a pinned set waits for a module with nobody running" {
 	mountpoint -q /sys/fs/bpf || mount -t bpf bpf /sys/fs/bpf
 	"$BPROBE" attach --pin lamp 'p:lamp:lamp_start w=@watts:s32'
@@ -61,6 +62,7 @@ teardown() {
 	assert_json fields '[{w: 9}]'
 }
 
+# bats test_tags=old_kernel
 @test "a module that comes back rebuilt is reported, where a probe depends on the build" {
 	mountpoint -q /sys/fs/bpf || mount -t bpf bpf /sys/fs/bpf
 	local spec="p:$MODULES/lamp.ko:lamp_shine level"
@@ -104,6 +106,7 @@ stop_swapping() {
 	finish swapper
 }
 
+# bats test_tags=old_kernel
 @test "modules that come and go cause no error and no wrong name" {
 	modprobe dummy numdummies=1
 	start swapper swap_modules
@@ -124,6 +127,7 @@ stop_swapping() {
 		'events | map(select(.event == "steady").fields.kstack[0] | test("^dummy_get_stats64")) | unique' '[true]'
 }
 
+# bats test_tags=old_kernel
 @test "a return's caller is not named after a module that has made way for another" {
 	insmod "$MODULES/lamp.ko"
 	start_bprobe b 'r:msleep if $comm == "lantern"'
@@ -134,6 +138,7 @@ stop_swapping() {
 	assert_output --regexp '\(set_level\+[^ ]* \[lantern\] <- msleep\)'
 }
 
+# bats test_tags=new_kernel
 @test "a stack keeps the names of a module that was there at the start, and then left" {
 	insmod "$MODULES/lamp.ko"
 	start_bprobe b --json 'p:slept msleep if $comm == "lamp" => count() by $kstack'
@@ -143,6 +148,7 @@ stop_swapping() {
 	assert_output --regexp '"set_level\+[^ ]* \[lamp\]"'
 }
 
+# bats test_tags=new_kernel
 @test "a stack keeps the names of a module that outlasted other loads, and then left" {
 	local round
 	insmod "$MODULES/lamp.ko"
@@ -161,6 +167,7 @@ stop_swapping() {
 	assert_output --regexp '"set_level\+[^ ]* \[lamp\]"'
 }
 
+# bats test_tags=old_kernel
 @test "list names the functions of a module that is installed, and they wait for it" {
 	bprobe list -v 'p:dummy:dummy_get_*'
 	assert_success
@@ -185,6 +192,7 @@ stop_swapping() {
 	refute_stderr_has 'lamp_start'
 }
 
+# bats test_tags=old_kernel
 @test "a module's file is probed from xz and from zstd, before it is loaded and after" {
 	xz -0 <"$MODULES/lamp.ko" >lamp.ko.xz
 	zstd -q <"$MODULES/lantern.ko" >lantern.ko.zst
@@ -197,6 +205,7 @@ stop_swapping() {
 	assert_json 'events | map([.event, .fields[]])' '[["a", 10, 1000], ["a", 11, 1010], ["b", 30, 1001]]'
 }
 
+# bats test_tags=new_kernel
 @test "Debian's btrfs.ko is probed from its file, before it is loaded" {
 	[ ! -e /sys/module/btrfs ] || rmmod btrfs
 	start_bprobe b --json "r:$(modinfo -n btrfs):btrfs_init_sysfs ret=\$retval:s32"

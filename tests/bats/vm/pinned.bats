@@ -2,6 +2,7 @@
 # Pinned sets in the kernel.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
 
+# bats file_tags=new_kernel
 load ../helpers/common
 load ../helpers/pinned
 

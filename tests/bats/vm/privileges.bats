@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Less than root, and a kernel that shows less than usual.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=old_kernel
 load ../helpers/common
 
 FUNCTION=__x64_sys_sched_get_priority_max

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # specs are full of dollars
+# bats file_tags=old_kernel
 load ../helpers/common
 
 WORKLOAD=$FIXTURES/workload

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Stacks in the kernel, and the names of user stacks where CPUs and file systems are unusual.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=new_kernel
 load ../helpers/common
 
 LANDLORD=$SERVICES/landlord ANN=$SERVICES/tenant-ann.so BOB=$SERVICES/tenant-bob.so

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The names of system calls, for 64-bit and 32-bit callers.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# bats file_tags=new_kernel
 load ../helpers/common
 load ../helpers/pinned
 

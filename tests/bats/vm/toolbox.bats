@@ -48,7 +48,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 
 @test "dcsnoop: a path up to the name that is not there, and a miss" {
 	tool dcsnoop -- "$ERRANDS" open
-	assert_json 'events[-3:] | map([.event, .fields.name])' '[["lookup_fast", "no"], ["lookup_fast", "made"], ["d_lookup__return", "made"]]'
+	assert_json 'events | map([.event, .fields.name]) | any(. == ["lookup_fast", "no"]), any(.[1] == "such"), last' 'true, false, ["d_lookup__return", "made"]'
 	peer_says 1 'errands +R no/such/file'
 }
 

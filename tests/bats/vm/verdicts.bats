@@ -1,3 +1,4 @@
+# bats file_tags=new_kernel
 load ../helpers/common
 load ../helpers/tracefs
 load ../helpers/verdicts
