@@ -142,12 +142,35 @@ void tool_release(struct tool *tool)
 		free(tool->options[index]);
 }
 
-/* The length of the p:, r:, t: or usdt: that the value starts with; or 0. */
+/* The length of the kind of probe that the value starts with, or 0. bpftrace's get their hint. */
 static size_t kind_length(const char *value)
 {
-	if (!strncmp(value, "usdt:", 5))
-		return 5;
-	return *value && strchr("prt", *value) && value[1] == ':' && value[2] != ':' ? 2 : 0;
+	static const char *const kinds[] = {"p",	 "r",	   "t",		 "usdt",
+					    "profile",	 "perf",   "watch",	 "kprobe",
+					    "kretprobe", "uprobe", "uretprobe",	 "kfunc",
+					    "fentry",	 "fexit",  "tracepoint", NULL};
+	size_t length = strcspn(value, ":");
+
+	for (const char *const *kind = kinds; *kind; kind++)
+		if (strlen(*kind) == length && !strncmp(*kind, value, length) && value[length] &&
+		    value[length + 1] != ':')
+			return length + 1;
+	return 0;
+}
+
+/* After p:, the value's own kind counts. After r:, it can start with p: or r:. */
+static void put_place(FILE *out, const struct tool *tool, char kind, const char *value)
+{
+	size_t own = kind_length(value);
+
+	if (kind == 'r' && own && (!strncmp(value, "t:", 2) || !strncmp(value, "usdt:", 5)))
+		usage_error("%s needs a function, and %s is a single point", tool->name, value);
+	if (kind == 'r' && own == 2)
+		fprintf(out, "r:%s", value + own);
+	else if (own)
+		fputs(value, out);
+	else
+		fprintf(out, "%c:%s", kind, value);
 }
 
 /* A bare number takes the unit of the default, so that `fileslower 10` means what it does in bcc.
@@ -176,13 +199,10 @@ char *tool_fill_in(const struct tool *tool, const char *text, const char *value)
 			fputc(*at++, out);
 			continue;
 		}
-		/* After p:, the value's own kind counts. After r:, it can start with p: or r:. */
-		if (kind && !(*at == 'p' && kind_length(value)))
-			fprintf(out, "%.*s", (int)kind, at);
-		fprintf(out, "%s%s",
-			kind && *at == 'r' && kind_length(value) && strchr("pr", *value) ? value + 2
-											 : value,
-			implied_unit(tool, value));
+		if (kind == 2 && strchr("pr", *at))
+			put_place(out, tool, *at, value);
+		else
+			fprintf(out, "%.*s%s%s", (int)kind, at, value, implied_unit(tool, value));
 		at = name + name_length + 1;
 	}
 	fclose(out);

@@ -63,6 +63,12 @@ void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg)
 		emit_insn(emitter, (struct insn){.code = OP_LOAD, .vreg = vreg, .size = WORD_SIZE});
 		return;
 	}
+	if (emitter->is_blind && reg == REGISTER_RESULT && emitter->waypoint->returns_argument) {
+		emit_insn(emitter, (struct insn){.code = OP_CONTEXT,
+						 .vreg = vreg,
+						 .operand = argument_register(0)});
+		return;
+	}
 	emit_insn(emitter,
 		  (struct insn){.code = emitter->is_blind && reg != REGISTER_SP ? OP_UNAVAILABLE
 										: OP_CONTEXT,

@@ -151,10 +151,14 @@ static FALLIBLE resolve_one(struct resolver *resolver, struct model *model,
 
 	if (error && !reading->has_found_place)
 		error = hint_at_commas(resolver->arena, spec->text, error);
-	if (error && unparsed && !reading->has_found_place)
-		error = explain_both(error, error_at(unparsed->span, "%s", unparsed->message),
-				     spec->form == FORM_SHORT ? "the first word as an event's name"
-							      : "the first word as the place");
+	if (error && unparsed && !reading->has_found_place) {
+		struct bprobe_error *other = error_at(unparsed->span, "%s", unparsed->message);
+
+		error = explain_both(
+			error, unparsed->hint ? error_hint(other, "%s", unparsed->hint) : other,
+			spec->form == FORM_SHORT ? "the first word as an event's name"
+						 : "the first word as the place");
+	}
 	return error_in_source(error, spec->text, spec->origin);
 }
 

@@ -181,7 +181,8 @@ struct waypoint {
 	 */
 	const struct expr *is_taken, *stays;
 	bool is_through_got;
-	bool can_end_fork; /* a return of the function's own, which a child can reach first */
+	bool returns_argument; /* an open jump to a function whose result is its first argument */
+	bool can_end_fork;     /* a return of the function's own, which a child can reach first */
 };
 
 typedef VEC(struct waypoint) waypoint_vec;
@@ -236,6 +237,7 @@ struct site_placement {
 	const char *method_reason; /* why it has that one */
 	waypoint_vec waypoints;	   /* which a pinned set does not store */
 	const char *uncovered;	   /* which calls they give no result for, and why; or NULL */
+	bool covers_results;	   /* those calls have their result all the same */
 	const char *slowed;	   /* a function behind the GOT that they are in; or NULL */
 	bool in_goroutine;
 };

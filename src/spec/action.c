@@ -134,6 +134,10 @@ static FALLIBLE parse_aggregate(struct cursor *cursor, struct aggregate_syntax *
 	aggregate->span.start = cursor->at;
 	aggregate->name = accept_given_name(cursor);
 	start = cursor->at;
+	if (*rest(cursor) == '@')
+		return error_hint(
+			expected(cursor, "an aggregate, such as count()"),
+			"there are no maps to name: @[comm] = count() is `count() by $comm`");
 	if (!accept_name(cursor))
 		return expected(cursor, "an aggregate, such as count()");
 	cursor->at += strspn(rest(cursor), ".0123456789");

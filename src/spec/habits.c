@@ -1,5 +1,7 @@
 #include "spec/habits.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 
 struct translation {
@@ -88,6 +90,16 @@ static size_t target_length(const char *place)
 	return length;
 }
 
+/* bpftrace's filter can follow its place with no space: vfs_read/pid==1/ */
+static size_t place_length(const char *text)
+{
+	size_t length = strcspn(text, ", \t\r\n{"), name = length;
+
+	while (name && text[name - 1] != ':')
+		name--;
+	return MIN(length, name + strcspn(text + name, "/"));
+}
+
 /* The places at the start of the text, with their commas, as one head. NULL if their kinds differ.
  */
 static const char *head_for_habit(struct arena *arena, const char *text)
@@ -101,7 +113,7 @@ static const char *head_for_habit(struct arena *arena, const char *text)
 		const char *place, *own;
 
 		text += strspn(text, ", \t");
-		place = arena_strndup(arena, text, strcspn(text, ", \t\r\n{"));
+		place = arena_strndup(arena, text, place_length(text));
 		text += strlen(place);
 		own = take_kind(arena, &place);
 		if (!*place || (count ? own && !same(own, kind) : !own))
@@ -147,15 +159,45 @@ struct bprobe_error *hint_at_commas(struct arena *arena, const char *text,
 		       : error;
 }
 
-/* bpftrace's argument of a call, as a fetch. */
+/* bpftrace's argument of a call, with bprobe's names. */
 static const char *argument_for_habit(struct arena *arena, const char *text, size_t length)
 {
-	const char *argument = arena_strndup(arena, text, length);
+	AUTO_BUFFER struct buffer ours = {0};
+	const char *end = text + length;
+	bool is_member = false;
 
-	argument += strspn(argument, " ");
-	if (starts_with(argument, "args->") || starts_with(argument, "args."))
-		return argument + strcspn(argument, ">.") + 1;
-	return fetch_for_habit(arena, argument) ?: argument;
+	for (text += strspn(text, " "); text < end; text += length) {
+		const char *word = arena_strndup(arena, text, length = name_length(text) ?: 1);
+
+		if (same(word, "args") &&
+		    (text[length] == '.' || starts_with(text + length, "->"))) {
+			length += text[length] == '.' ? 1 : 2;
+			is_member = true;
+			continue;
+		}
+		put_text(&ours, is_member ? word : fetch_for_habit(arena, word) ?: word);
+		is_member = strchr(".>$@%", *word);
+	}
+	return buffer_to_arena(&ours, arena);
+}
+
+static bool is_computed(const char *expression)
+{
+	for (const char *at = expression + strspn(expression, "*&"); *at; at++)
+		if (strchr("+*/&|^< ", *at) || (*at == '-' && at[1] != '>'))
+			return true;
+	return false;
+}
+
+/* Why the bprobe form of a call would fail in this spec too; or NULL. */
+static const char *obstacle_to(const char *spec, const char *fetch)
+{
+	spec += strspn(spec, " \t");
+	if (strstr(fetch, "$retval") && *spec != 'r' && *spec != 'f' && *spec != 't')
+		return "only a return probe has a result; start the spec with r:";
+	if (ends_with(fetch, ":path") && memchr(spec, '/', strcspn(spec, " \t")))
+		return "a program has no kernel file to name; the type fd names a descriptor's";
+	return NULL;
 }
 
 struct bprobe_error *hint_at_call(const struct cursor *cursor, const char *function,
@@ -166,7 +208,7 @@ struct bprobe_error *hint_at_call(const struct cursor *cursor, const char *funct
 		{.theirs = "usym", .ours = "symbol"}, {.theirs = "sym", .ours = "symbol"},
 		{.theirs = "path", .ours = "path"},   {.theirs = "ntop", .ours = "ip4"},
 		{.theirs = "join", .ours = "argv"},   {.theirs = "strerror", .ours = "errno"},
-		{.theirs = "ntohs", .ours = "be16"},
+		{.theirs = "ntohs", .ours = "be16"},  {.theirs = "buf", .ours = "bytes"},
 	};
 	const char *type = TRANSLATED(types, function), *inside = rest(cursor) + 1, *after, *fetch;
 	size_t length = strcspn(inside, ",()");
@@ -176,13 +218,18 @@ struct bprobe_error *hint_at_call(const struct cursor *cursor, const char *funct
 	if (same(function, "printf") || same(function, "print"))
 		return error_hint(error,
 				  "list the fields after the place, and each hit prints them");
+	if (same(function, "strncmp") || same(function, "strcontains"))
+		return error_hint(error, "text is compared with == and ~, as in $comm ~ \"ng*\"");
 	if (!type || !length || !inside[length] || inside[length] == '(')
 		return error_hint(error, "aggregates, such as count(), go after =>");
-	fetch = arena_printf(cursor->arena, "%s:%s",
-			     argument_for_habit(cursor->arena, inside, length), type);
+	fetch = argument_for_habit(cursor->arena, inside, length);
+	fetch = arena_printf(cursor->arena, is_computed(fetch) ? "(%s):%s" : "%s:%s", fetch, type);
+	if (obstacle_to(cursor->text, fetch))
+		return error_hint(error, "%s", obstacle_to(cursor->text, fetch));
 	after = inside + length + 1;
-	if (inside[length] == ',' && same(type, "string"))
-		fetch = arena_printf(cursor->arena, "%s(%s)", fetch,
+	if (inside[length] == ',' && (same(type, "string") || same(type, "bytes")))
+		fetch = arena_printf(cursor->arena, same(type, "bytes") ? "%s[%s]" : "%s(%s)",
+				     fetch,
 				     argument_for_habit(cursor->arena, after, strcspn(after, ")")));
 	return error_hint(error, cursor->brackets ? "did you mean '(%s)'?" : "did you mean '%s'?",
 			  fetch);

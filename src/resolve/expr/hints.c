@@ -50,6 +50,8 @@ struct bprobe_error *hint_at_builtin(struct evaluation *evaluation, const struct
 	}
 	if (!meant)
 		return error;
+	if (ends_with(meant, "stack") && evaluation->clauses_done < site->ir.clauses.count)
+		return error_hint(error, "a filter cannot test a stack, but it can test $caller");
 	if (evaluation->in_expression && strchr(meant, ':'))
 		meant = arena_printf(evaluation->arena, "(%s)", meant);
 	return offer_fetch(evaluation, meant, error);

@@ -355,22 +355,38 @@ static const char *unseen_calls(const struct callers *callers)
 		       : NULL;
 }
 
+/* glibc's calloc ends so. No other file can replace what a file's own IFUNC picks. */
+static bool returns_argument(const struct open_jump *jump)
+{
+	static const char *const functions[] = {"memset", "memcpy", "memmove", NULL};
+
+	if (jump->slot && jump->slot->kind == GOT_IFUNC)
+		vec_each(symbol, binary_exports(jump->code->binary))
+			if (symbol->kind == SYMBOL_IFUNC && symbol->address == jump->slot->target &&
+			    is_symbol_among(symbol->name, functions))
+				return true;
+	return false;
+}
+
 static void say_what_is_uncovered(struct walk *walk, const struct callers *callers)
 {
 	const struct open_jump *jump = first_unsettled(walk);
 	const char *unseen = unseen_calls(callers);
+	bool *covers_results = &walk->site->placement.covers_results;
 
+	*covers_results = !walk->doubt;
+	vec_each(each, &walk->open_jumps)
+		*covers_results &= each->is_settled || returns_argument(each);
 	if (unseen && walk->doubt)
 		walk->site->placement.uncovered = arena_printf(
 			walk->arena, "%s; it %s may give no event", walk->doubt, unseen);
 	else if (unseen && jump)
 		walk->site->placement.uncovered = arena_printf(
-			walk->arena,
-			"can end by jumping %s; it %s may count without its result or latency",
+			walk->arena, "can end by jumping %s; it %s may count without its %slatency",
 			jump->slot			? "into another file"
 			: jump->instruction.is_indirect ? "through a pointer"
 							: "to code that cannot be followed",
-			unseen);
+			unseen, *covers_results ? "" : "result or ");
 }
 
 static void await_in_callers(struct walk *walk, bool is_glob)
@@ -437,7 +453,8 @@ void find_waypoints(struct site_search *search, struct site *site)
 						      .is_taken = jump_is_taken(walk.arena,
 										&jump->instruction),
 						      .stays = jump->stays,
-						      .is_through_got = jump->slot});
+						      .is_through_got = jump->slot,
+						      .returns_argument = returns_argument(jump)});
 	vec_each(waypoint, &site->placement.waypoints)
 		binary_offset_of(waypoint->binary, waypoint->address, &waypoint->file_offset);
 }

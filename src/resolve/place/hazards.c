@@ -7,6 +7,7 @@
 #include "resolve/place/callers.h"
 #include "resolve/place/exits.h"
 #include "resolve/place/uretprobe_safety.h"
+#include "resolve/place/usage.h"
 
 /* The lists below only limit --via uretprobe. Without it, a uretprobe needs proof. */
 static const char *const return_elsewhere[] = {"swapcontext",
@@ -141,7 +142,12 @@ static void warn_of_loops(const struct notices *notices, const site_vec *sites)
 
 static bool is_uncovered(const struct site *site)
 {
-	return site->placement.uncovered;
+	struct usage usage;
+
+	if (!site->placement.uncovered || !site->placement.covers_results)
+		return site->placement.uncovered;
+	usage = usage_of(site);
+	return usage.has_latency || usage.has_memory;
 }
 
 static void warn_of_uncovered(const struct notices *notices, const site_vec *sites)

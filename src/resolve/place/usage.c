@@ -23,6 +23,9 @@ static void note_fetch(struct visit visit, const struct fetch *fetch)
 		return;
 	visit.at_entry |= fetch->time == FETCH_AT_ENTRY;
 	visit.usage->has_kernel_stack |= fetch->kind == FETCH_KERNEL_STACK;
+	visit.usage->has_memory |=
+		!visit.at_entry &&
+		IS_ONE_OF(fetch->kind, FETCH_MEMORY, FETCH_TEXT, FETCH_BYTES, FETCH_TEXT_LIST);
 	if (fetch->kind == FETCH_USER_STACK && visit.in_user_space)
 		note_register(visit, REGISTER_FRAME_POINTER, 64);
 	note_expr(visit, fetch->expr, 64);
@@ -33,6 +36,8 @@ static void note_expr(struct visit visit, const struct expr *expr, unsigned bits
 {
 	if (!expr)
 		return;
+	visit.usage->has_memory |= !visit.at_entry && expr->kind == EXPR_LOAD;
+	visit.usage->has_latency |= expr->kind == EXPR_SAVED_TIME;
 	if (expr->kind == EXPR_CONTEXT)
 		note_register(visit, expr->number, bits);
 	note_expr(visit, expr->left, expr->kind == EXPR_BITS ? expr->number + expr->bits : 64);

@@ -33,6 +33,12 @@ LEAKED='{by_malloc: 101, by_calloc: 202, by_realloc: 300003, by_shrinking: 404, 
 	refute_output --partial libc.so
 }
 
+@test "memleak: a library that is loaded later, whose calloc ends by jumping to memset" {
+	tool memleak -i 1000s --top 99 -- "$TOOLBOX/plugs" "$TOOLBOX/leak.so"
+	assert_json 'rows | map(select(.keys.ustack | names[:2] == ["really_leak", "first"]).values)' '[{sum: 10000, count: 100}]'
+	refute_stderr_has calloc
+}
+
 @test "memleak: blocks that are younger than AGE do not count" {
 	tool memleak 1000s -- "$TOOLBOX/leak"
 	assert_json rows '[]' 'counts.calloc__return' 100
@@ -111,12 +117,14 @@ fetch() {
 @test "sslsnoop: one handshake that succeeds, and one write" {
 	fetch sslsnoop
 	assert_json 'events | map(select(.fields.ret > 0).event) | .[:3]' '["SSL_do_handshake__return", "SSL_write__return", "SSL_read__return"]'
-	peer_says "$(json 'counts.SSL_do_handshake__return')" 'curl .*SSL_do_handshake'
-	peer_says 1 "curl +[0-9]+ +$(json 'events[] | select(.event == "SSL_write__return").fields.ret') .*SSL_write"
+	# bpftrace's names no function of a process that has ended.
+	peer_says "$(json 'events | length')" ' curl '
+	peer_says 1 " curl +[0-9]+ +$(json 'events[] | select(.event == "SSL_write__return").fields.ret') "
 }
 
 @test "ssllatency: one handshake that succeeds" {
 	fetch ssllatency
 	assert_json 'rows | map(select(.keys.ok == 1).values | .count, .avg > 0)' '[1, true]'
-	peer_says 1 '^@hist\[.*SSL_do_handshake'
+	# A handshake, a write and a read.
+	peer_says 3 '^@stat\[.*count 1,'
 }

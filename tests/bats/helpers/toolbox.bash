@@ -8,7 +8,7 @@ SOCKETS=$TOOLBOX/sockets
 
 has_peers() { [ -n "${PEERS:-}" ] && [ -n "${BPROBE_VM:-}" ]; }
 
-peer_is_armed() { file_has peer.err __BPFTRACE_NOTIFY_PROBES_ATTACHED || has_ended peer; }
+peer_is_armed() { file_has peer.out __BPFTRACE_NOTIFY_PROBES_ATTACHED || has_ended peer; }
 
 start_peer() {
 	local script=$BPROBE_CACHE/bpftrace/usr/sbin/$1.bt

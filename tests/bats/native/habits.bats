@@ -23,7 +23,7 @@ hinted() {
 	hinted p:./orders:place_order,place_hold p:./orders:place_order,place_hold 'p:./orders:{place_order,place_hold}'
 	local both='uprobe:./orders:place_order, uprobe:./orders:place_hold'
 	hinted "$both" "$both" 'p:./orders:{place_order,place_hold}'
-	for pair in kprobe:vfs_read=p:vfs_read kretprobe:vfs_read=r:vfs_read tracepoint:sched:sched_switch=t:sched:sched_switch; do
+	for pair in kprobe:vfs_read=p:vfs_read kprobe:vfs_read/pid/=p:vfs_read kretprobe:vfs_read=r:vfs_read tracepoint:sched:sched_switch=t:sched:sched_switch; do
 		bprobe explain "${pair%=*}"
 		assert_stderr_has "did you mean '${pair#*=}'?"
 	done
@@ -35,6 +35,8 @@ hinted() {
 	hinted 'p:./orders:place_order str(note)' 'str(note)' note:string
 	hinted 'p:./orders:place_order str(arg2, 3)' 'str(arg2, 3)' '$arg3:string(3)'
 	hinted 'p:./orders:place_order if str(arg2) == "x"' 'str(arg2)' '($arg3:string)'
+	hinted 'p:./orders:place_order str(arg2+1)' 'str(arg2+1)' '($arg3+1):string'
+	hinted 'p:./orders:place_order buf(note, 3)' 'buf(note, 3)' 'note:bytes[3]'
 	hinted 'p:./orders:place_order if pid == 1' pid '$pid'
 	hinted 'p:./orders:place_order => count() by ustack' ustack '$ustack'
 	hinted 'r:./orders:place_order nsecs' nsecs '$latency'
@@ -49,7 +51,8 @@ hinted() {
 }
 
 @test "where the bprobe form would be an error too, the hint says why" {
-	local -A reasons=([retval]='start the spec with r:' [arg7]='has 3 arguments' [nsecs]='a return probe (r:)')
+	local -A reasons=([retval]='start the spec with r:' [arg7]='has 3 arguments' [nsecs]='a return probe (r:)'
+		['str(retval)']='start the spec with r:' ['path(note)']='no kernel file' ['if ustack']='cannot test a stack')
 	for name in "${!reasons[@]}"; do
 		bprobe explain "p:./orders:place_order $name"
 		assert_stderr_has "${reasons[$name]}"
@@ -65,4 +68,13 @@ hinted() {
 		bprobe explain "p:./orders:place_order $spec"
 		refute_stderr_has ignored
 	done
+}
+
+@test "a tool's place with bpftrace's kind, or of a kind that the tool cannot use" {
+	bprobe run funccount uprobe:./orders:place_order -- ./orders 1
+	assert_failure 2
+	assert_stderr_has "did you mean 'p:./orders:place_order'?"
+	bprobe run funclatency usdt:./orders:shop:sold -- ./orders 1
+	assert_failure 2
+	assert_stderr_has 'needs a function'
 }

@@ -82,6 +82,23 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 		'fields | all(.latency >= 24e7)' true
 }
 
+@test "dbslower: a prepared statement that waits for a lock, and a query that is terminated" {
+	start_postgres
+	"$programs/psql" -Xqc 'create table stock (n int)'
+	start_puppet holder sh -c "{ echo \"begin; lock stock; select 'ready';\"; cat; } | $programs/psql -XAtq"
+	start tracer "$BPROBE" run dbslower 200 --json -p "${pid[server]}"
+	await_attached tracer
+	echo 'select n from stock;' >waits.sql
+	start waiter "$programs/pgbench" -n -M extended -t 1 -f waits.sql
+	eventually is_waiting
+	pause 0.2
+	ask holder "commit; select 'done';"
+	run ! "$programs/psql" -Xqc 'select pg_sleep(0.25), pg_terminate_backend(pg_backend_pid())'
+	eventually file_has tracer.out pg_terminate_backend
+	stop tracer
+	assert_json 'fields | map(.query)' '["select n from stock;", "select pg_sleep(0.25), pg_terminate_backend(pg_backend_pid())"]'
+}
+
 @test "a running Python's functions are seen as they start and end" {
 	cat >service.py <<-'SCRIPT'
 		import sys

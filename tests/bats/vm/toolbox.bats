@@ -105,7 +105,9 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 	sync
 	watch writeback "${on_xfs[@]}" sync
 	assert_json 'fields | map(select(.name == "1:0" and .reason == "WB_REASON_SYNC") | .pages) | add' 64
-	peer_says 1 ' 1:0 +64 +sync '
+	# bpftrace's shows the pages that the sync was allowed, not those that it wrote.
+	has_peers || return 0
+	assert grep -qE ' 1:0 +[0-9]+ +sync ' peer.out
 }
 
 @test "biolatency: six reads of 40 ms" {
@@ -171,7 +173,8 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 @test "execsnoop: the arguments of a new program" {
 	watch execsnoop "$ERRANDS" fork
 	assert_json 'events[-2:] | .[1].fields.argv, .[1].fields.ppid == .[0].pid' '["true", "two words", "3"], true'
-	peer_says 1 ' true two words 3$'
+	# bpftrace's reads the arguments before the exec, from a page that the child has not touched yet.
+	peer_says 1 "^[0-9:.]+ +$(json 'events[-1] | "\(.pid) +\(.fields.ppid)"' | tr -d '"')"
 }
 
 @test "pidpersec: seven forks" {
@@ -197,7 +200,7 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 @test "setuids: a change that works, and one that is refused" {
 	tool setuids -- "$ERRANDS" setuid
 	assert_json 'fields' '[{was: "root", uid: 65534, ret: "0"}, {was: "nobody", uid: 0, ret: "-EPERM"}]'
-	peer_says 2 'errands +(0 +setuid uid=65534 \(0\)|65534 +setuid uid=0 \(-1\))'
+	peer_says 2 'errands +(0 +setuid +uid=65534 \(0\)|65534 +setuid +uid=0 \(-1\))'
 }
 
 @test "capable: the capability that a call lacked" {
@@ -281,10 +284,10 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	peer_says 4 '^@backlog\[7\]|^\[[01]\] +1 |^\[2, 4\) +2 '
 }
 
-@test "undump: a message with a NUL in it" {
+@test "undump: a message with a NUL in it, which is read in two parts" {
 	tool undump -- "$SOCKETS" unix
-	assert_json 'fields' '[{bytes: 8, text: "hi", data: "6869007468657265"}]'
-	peer_says 1 'sockets .* 8 +hi\\x00there'
+	assert_json 'fields' '[{bytes: 5, text: "hi", data: "6869007468"}, {bytes: 3, text: "ere", data: "657265"}]'
+	peer_says 2 'sockets .* 8 +hi\\x00there'
 }
 
 @test "funclatency, stackcount and funccount take a function of the kernel" {
@@ -303,4 +306,9 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	stop tracer
 	assert_json 'fields | map(select(.sk | endswith(":4747")) | [.sk, .latency >= 5e7])' '[["127.0.0.1:4747", true], ["[::1]:4747", true]]' \
 		'rows | map(.keys.sk | select(endswith(":4747"))) | sort' '["127.0.0.1:4747", "[::1]:4747"]'
+}
+
+@test "str() as the first field of a kernel probe gets its hint" {
+	bprobe explain 'p:do_sys_openat2 str(arg1)'
+	assert_stderr_has "did you mean '\$arg2:string'?"
 }
