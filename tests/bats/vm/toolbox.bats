@@ -286,7 +286,7 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 
 @test "undump: a message with a NUL in it, which is read in two parts" {
 	tool undump -- "$SOCKETS" unix
-	assert_json 'fields' '[{bytes: 5, text: "hi", data: "6869007468"}, {bytes: 3, text: "ere", data: "657265"}]'
+	assert_json 'fields | map([.bytes, .offset, .text, .data])' '[[5, 0, "hi", "6869007468"], [3, 5, "ere", "657265"]]'
 	peer_says 2 'sockets .* 8 +hi\\x00there'
 }
 
