@@ -35,8 +35,8 @@ static __always_inline enum outcome act(const struct run *run)
 {
 	if (HAS_OP(OP_ACT))
 		return run->vm->outcome_of_actions;
-	if (settings.double_buffer)
-		return intern_and_aggregate(run, 0);
+	if (settings.double_buffer || (!IS_LEAN && settings.spilling_slots))
+		return intern_and_aggregate(run, 0, 0);
 	if (IS_ACTION(ACTION_AGGREGATE))
 		return aggregate(run, TABLE(0, 0));
 	fill_header(run);
@@ -89,8 +89,8 @@ static __always_inline enum outcome run_plan(struct run *run)
 	vm->used = run->plan->fixed_size;
 	vm->unknown = vm->repeats = false;
 	vm->outcome = OUTCOME_PASSED;
-	if (settings.double_buffer)
-		vm->last_deferred = 0;
+	if (settings.double_buffer || (!IS_LEAN && settings.spilling_slots))
+		vm->last_deferred = vm->must_spill = 0;
 	if (HAS_OP(OP_BRANCH))
 		vm->skipping = 0;
 	if (HAS_OP(OP_ACT))
@@ -250,6 +250,13 @@ int bprobe_raw_tp(void *context)
 	return hit(context, settings.cookie);
 }
 
+/* A thread that inherits a perf event does not inherit its cookie. */
+SEC("perf_event")
+int bprobe_sample(void *context)
+{
+	return hit(context, settings.cookie);
+}
+
 /* Runs on sched_process_fork, for probes that the kernel does not confine to followed tasks. */
 SEC("raw_tracepoint")
 int bprobe_fork(struct bpf_raw_tracepoint_args *context)
@@ -271,4 +278,12 @@ int bprobe_locate(struct bpf_raw_tracepoint_args *context)
 	if (!IS_LEAN)
 		locate_misses(context->args[0]);
 	return 0;
+}
+
+/* Run by the loader, with an address where it has mapped a file, to learn the file's key. */
+SEC("raw_tracepoint")
+int bprobe_identify(struct bpf_raw_tracepoint_args *context)
+{
+	return !IS_LEAN &&
+	       search_mapping(bpf_map_lookup_elem(&bprobe_identity, &(__u32){0}), context->args[0]);
 }

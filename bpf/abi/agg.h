@@ -1,7 +1,7 @@
 /* The keys and values of an aggregation's maps. */
 #pragma once
 
-#include "bpf/abi/base.h"
+#include "bpf/abi/record.h"
 
 #define AGGREGATE_COUNT 16
 /* A program has this many slots for the maps of aggregations. */
@@ -67,4 +67,14 @@ struct bucket_key {
 
 struct bucket_group {
 	__u64 counts[BUCKET_GROUP_SIZE];
+};
+
+/*
+ * A hit is spilled to the reader if only that can make its key, or if the maps have no room. The
+ * key follows, with its spans.
+ */
+struct spill {
+	struct record_header header;
+	__u64 values[AGGREGATE_COUNT];
+	__u8 states[AGGREGATE_COUNT];
 };

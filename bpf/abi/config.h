@@ -15,6 +15,8 @@ enum ONE_BYTE hook {
 	HOOK_EXIT = 5,	 /* a uprobe on the last instruction of a call */
 	HOOK_TRACEPOINT = 6,
 	HOOK_RAW_TRACEPOINT = 7,
+	HOOK_SAMPLE = 8, /* a timer or a counter, in whatever runs */
+	HOOK_WATCHPOINT = 9,
 	HOOK_COUNT,
 };
 
@@ -30,6 +32,8 @@ ALWAYS_INLINE bool is_user_hook(enum hook hook)
 	case HOOK_KRETPROBE:
 	case HOOK_TRACEPOINT:
 	case HOOK_RAW_TRACEPOINT:
+	case HOOK_SAMPLE:
+	case HOOK_WATCHPOINT:
 	case HOOK_COUNT:
 		break;
 	}
@@ -49,10 +53,18 @@ ALWAYS_INLINE bool is_tracepoint_hook(enum hook hook)
 	case HOOK_URETPROBE:
 	case HOOK_RESUME:
 	case HOOK_EXIT:
+	case HOOK_SAMPLE:
+	case HOOK_WATCHPOINT:
 	case HOOK_COUNT:
 		break;
 	}
 	return false;
+}
+
+/* With a scope, the events of these hooks are those of the traced threads themselves. */
+ALWAYS_INLINE bool is_sampling_hook(enum hook hook)
+{
+	return hook == HOOK_SAMPLE || hook == HOOK_WATCHPOINT;
 }
 
 /* What an event's probes cost, from one firing in 2^COST_SAMPLE_BITS. */
@@ -63,6 +75,7 @@ struct cost {
 	__u64 stepped;
 	__u64 nanoseconds; /* in the program, without the trap */
 	__u64 is_stopped;
+	__u64 spilled; /* every record of struct spill, and not a sample of them */
 };
 
 /* Read-only data, set before the load, so that the verifier drops the code that is not used. */
@@ -87,6 +100,7 @@ struct settings {
 	__u32 first_accumulator[AGGREGATION_SLOT_COUNT], accumulator_count[AGGREGATION_SLOT_COUNT];
 	__u32 interning_slots; /* one bit for each aggregation whose key has text or a stack */
 	__u32 bucket_slots;    /* and for each that has buckets */
+	__u32 spilling_slots;  /* and for each that can spill */
 	/* For a mark that is pushed, the size of its record; else 0. */
 	__u32 read_nested_size[MARK_SLOT_COUNT], changed_nested_size[MARK_SLOT_COUNT];
 	__u32 word_count; /* of the context, up to the last that is read */
@@ -95,7 +109,8 @@ struct settings {
 	__u32 pid_namespace; /* its inode, or 0 for the initial one */
 	__u32 ring_size;
 	__u32 piece_count;
-	__u32 record_room; /* the largest capacity; PIECE_SLACK follows it */
+	__u32 record_room;     /* the largest capacity; PIECE_SLACK follows it */
+	__u32 unwinder_offset; /* in the scratch area */
 	__u32 saved_offset[SAVED_MAP_COUNT];
 	__u32 saved_size[SAVED_MAP_COUNT];
 	__u64 per_cpu_offsets, preempt_count; /* their addresses, or 0 */
@@ -107,10 +122,11 @@ struct control {
 	__u32 armed;
 	/* Which set of aggregate maps takes updates, or which generation of plans runs. */
 	__u32 buffer;
-	__u64 site_count; /* of a pinned set, for its readers */
-	__u64 unfollowed; /* descendants for which `traced` had no room */
-	__u64 has_exited; /* by the action `exit` */
-	__u64 own_cache_line[4];
+	__u64 site_count;	    /* of a pinned set, for its readers */
+	__u64 unfollowed;	    /* descendants for which `traced` had no room */
+	__u64 has_exited;	    /* by the action `exit` */
+	__u64 last_file, last_text; /* the ids of struct known_file and struct python_text */
+	__u64 own_cache_line[2];
 	__u64 last_id;
 };
 

@@ -39,7 +39,7 @@ enum ONE_BYTE opcode {
 	OP_STORE_COMM = 24,	/* record[offset] = the task's name */
 	OP_STORE_INTERNED = 25, /* record[offset] = the head chunk of the span in vreg */
 	OP_MODULE_SYMBOL = 26,	/* vreg = where the module's symbol with the key `operand` is now */
-	OP_STACK_COPY = 27,	/* vreg = span of a stack_copy of up to `size` bytes */
+	OP_UNWIND = 27, /* vreg = span of up to `size` bytes: a user stack as unwind.h has it */
 	/* Notes that a call passed `waypoint`, and puts its entry's key in the first vregs. */
 	OP_WAYPOINT = 28,
 	/* As OP_RECALL for a mark, but it leaves the mark, and the hit goes on if there is none. */
@@ -83,6 +83,9 @@ enum ONE_BYTE waypoint_kind {
 #define WAYPOINT_IS_CHAINED 2  /* the site has waypoints other than its entry and returns */
 #define WAYPOINT_THROUGH_GOT 4 /* the dynamic linker may run on the way, and change the flags */
 
+#define KEY_CAN_SPILL 1 /* the span follows the head chunk, and its text stays in the record */
+#define KEY_IS_UNWOUND 2
+
 enum ONE_BYTE address_space {
 	SPACE_BY_ADDRESS = 0,
 	SPACE_USER = 1,
@@ -116,6 +119,7 @@ enum exec_tag {
 	TAG_FILES_OF_SPAN = 1, /* the files behind the addresses of the span that is in the vreg */
 	/* those behind the `word_count` addresses at `offset` in the record */
 	TAG_FILES_OF_WORDS = 2,
+	TAG_FILES_IN_STACK = 3, /* none, since an unwound stack has their hash itself */
 };
 
 enum ONE_BYTE alu {
@@ -180,6 +184,7 @@ struct insn {
 		__u16 first_bit;      /* OP_BITS */
 		__u16 moved_bytes;    /* OP_USER_STACK: how far the probe is past its site */
 		__u16 waypoint_flags; /* OP_WAYPOINT */
+		__u16 frame_count;    /* OP_UNWIND: at most */
 		__u16 slot;	      /* OP_ACT: of the mark's or the aggregation's maps */
 	};
 	union {
@@ -209,7 +214,8 @@ struct insn {
 		/* OP_WAYPOINT: to the return address, in a caller from the probe, and elsewhere
 		 * from the top of the stack. */
 		__u64 return_distance;
-		struct stack_copy_head copy_head; /* OP_STACK_COPY */
+		struct stack_copy_head copy_head; /* OP_UNWIND */
+		__u64 key_flags;		  /* OP_STORE_INTERNED */
 	};
 };
 

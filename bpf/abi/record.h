@@ -65,8 +65,13 @@ struct stack_copy_head {
 	__u32 top;   /* an enum stack_top */
 };
 
-/* What the reader needs to unwind a stack. The stack's bytes follow, from the stack pointer up. */
+/*
+ * What the reader needs to unwind a stack. A list of Python's runs follows, and then the stack's
+ * bytes, from the stack pointer up.
+ */
 struct stack_copy {
 	struct stack_copy_head head;
+	__u32 python_length; /* in words */
+	__u32 is_python_cut;
 	__u64 registers[CONTEXT_WORD_COUNT];
 };

@@ -1,7 +1,9 @@
 /* The VM's state during one hit. The loader needs only its size, for the scratch area. */
 #pragma once
 
+#include "bpf/abi/agg.h"
 #include "bpf/abi/insn.h"
+#include "bpf/abi/unwind.h"
 
 /* A scratch area can be allocated during a hit, where much larger allocations tend to fail. */
 #define SCRATCH_SIZE_MAX 130000
@@ -84,5 +86,60 @@ struct vm_state {
 	__u64 is_taken;
 	__u64 last_deferred;	/* where the key has its last text that is yet to be interned */
 	__u64 dice, sampled_at; /* for struct cost */
-				/* The record follows, and after it the recalled ones. */
+	__u64 must_spill;
+	struct spill spill;
+	/* The record follows, after it the recalled ones, and then any struct unwinder. */
+};
+
+struct code_mapping {
+	__u64 start, end;
+	__u64 base; /* where the start of its file would be */
+	__u32 file; /* the id; 0 if the file is not known */
+	__u32 has_file;
+};
+
+#define MAPLE_NODE_WORDS 32
+
+struct mapping_search {
+	__u64 node[MAPLE_NODE_WORDS];
+	struct code_mapping found;
+	struct file_key key;
+};
+
+struct python_walk {
+	struct python_layout layout;
+	__u64 base; /* the address of layout.loop; 0 until an interpreter is met */
+	__u64 interpreter, thread, cframe, frame;
+	__u32 is_read, is_cut;
+	__u32 length, anchor; /* of `runs`, and where its last anchor is */
+	__u32 merged;	      /* so much of `runs` is in the stack */
+	struct line_search {
+		__u64 table, size, wanted, reached;
+		__s32 line;
+		__u32 shift, varint;
+		__u8 in_varint, has_line, is_done;
+	} lines;
+	struct python_text text;
+	__u64 runs[PYTHON_RUNS_LENGTH];
+};
+
+#define WINDOW_SIZE 1024
+#define MAPPINGS_KEPT 8
+
+/* OP_UNWIND's state. Only a program that has the instruction has room for it. */
+struct unwinder {
+	__u64 registers[CONTEXT_WORD_COUNT];
+	__u64 address, stack_pointer, frame_pointer; /* of the frame that is next */
+	__u64 flags, hash;
+	__u32 start, depth, depth_max;
+	__u8 top;	     /* an enum stack_top, for the first step */
+	__u8 is_interrupted; /* so `address` is exact, and `registers` are this frame's */
+	__u8 has_ended, needs_reader;
+	__u32 is_off_rules; /* it has followed a frame pointer, so it can be astray */
+	__u32 mapping_count;
+	struct code_mapping mapping, mappings[MAPPINGS_KEPT];
+	struct mapping_search search;
+	__u64 window_start, window_size; /* of the user memory that was read last */
+	__u8 window[WINDOW_SIZE + 8];
+	struct python_walk python;
 };

@@ -12,7 +12,7 @@ static __always_inline void begin_record(const struct run *run, insn_ref insn)
 	/* A failed bpf_probe_read_kernel zeroes its buffer: used as memset. */
 	bpf_probe_read_kernel(run->vm + 1, at_most(insn->size, settings.record_room), NULL);
 	run->vm->used = insn->size;
-	run->vm->last_deferred = 0;
+	run->vm->last_deferred = run->vm->must_spill = 0;
 }
 
 static __noinline int fill_tagged_header(const struct run *run, __u32 tag)
@@ -40,7 +40,8 @@ static __noinline enum outcome change_mark(const struct run *run, insn_ref insn)
 
 static __noinline enum outcome aggregate_in_slot(const struct run *run, insn_ref insn)
 {
-	return intern_and_aggregate(run, known_slot(insn->slot, settings.aggregation_count));
+	return intern_and_aggregate(run, known_slot(insn->slot, settings.aggregation_count),
+				    insn->record_tag);
 }
 
 static __always_inline void do_action(const struct run *run, insn_ref insn)

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "bpf/abi/buckets.h"
+#include "bpf/action/emit.h"
+#include "bpf/vm/cost.h"
 #include "bpf/vm/intern.h"
 
 #define BUFFER_SHARE(buffer) (1ull << 32 * (buffer))
@@ -25,6 +27,13 @@ static __always_inline __u64 claim_buffer(const struct control *control, __u64 *
 	return OPAQUE(__u64, 0);
 }
 
+/* Room in the record for a new entry's value. A key that can spill keeps its text. */
+static __always_inline void *spare_room(const struct run *run)
+{
+	return record_at(run, !IS_LEAN && settings.spilling_slots ? run->vm->used
+								  : run->plan->fixed_size);
+}
+
 static __always_inline struct row *find_row(const struct run *run, __u64 table)
 {
 	void *rows = IN_TABLE(rows, table);
@@ -33,7 +42,7 @@ static __always_inline struct row *find_row(const struct run *run, __u64 table)
 
 	if (row)
 		return row;
-	fresh = (void *)record_at(run, run->plan->fixed_size);
+	fresh = spare_room(run);
 	__builtin_memset(fresh, 0, sizeof(*fresh));
 	fresh->id = new_id(run);
 	fresh->first_time = bpf_ktime_get_ns();
@@ -56,7 +65,7 @@ static __always_inline __u64 *find_bucket(const struct run *run, __u64 table, __
 	struct bucket_group *group = bpf_map_lookup_elem(buckets, &key);
 
 	if (!group) {
-		group = (void *)record_at(run, run->plan->fixed_size);
+		group = spare_room(run);
 		__builtin_memset(group, 0, sizeof(*group));
 		group = insert_once(buckets, &key, group);
 	}
@@ -157,10 +166,29 @@ static __noinline enum outcome aggregate(const struct run *run, __u64 table)
 	return OUTCOME_PASSED;
 }
 
+static __noinline enum outcome spill(const struct run *run, __u32 tag)
+{
+	struct vm_state *vm = run->vm;
+	struct cost *cost = cost_of(run);
+
+	vm->spill.header.time = bpf_ktime_get_ns();
+	vm->spill.header.site = COOKIE_SITE(run->cookie) | tag;
+	__builtin_memcpy(vm->spill.values, vm->vreg, sizeof(vm->spill.values));
+	__builtin_memcpy(vm->spill.states, vm->state, sizeof(vm->spill.states));
+	if (send(&vm->spill, sizeof(vm->spill) + at_most(vm->used, settings.record_room)) !=
+	    OUTCOME_PASSED)
+		return OUTCOME_LOST_RING;
+	if (cost)
+		__sync_fetch_and_add(&cost->spilled, 1);
+	return OUTCOME_PASSED;
+}
+
 /* The reader waits for the users of a buffer, so a hit claims one only after its slow reads. */
-static __always_inline enum outcome intern_and_aggregate(const struct run *run, __u64 slot)
+static __always_inline enum outcome intern_and_aggregate(const struct run *run, __u64 slot,
+							 __u32 tag)
 {
 	__u64 *users = NULL, buffer = 0;
+	bool can_spill = settings.spilling_slots >> slot & 1;
 	enum outcome outcome;
 
 	if (settings.double_buffer) {
@@ -169,9 +197,10 @@ static __always_inline enum outcome intern_and_aggregate(const struct run *run, 
 			return OUTCOME_LOST_TABLE;
 		buffer = claim_buffer(run->control, users);
 	}
-	outcome = intern_deferred(run, TABLE(slot, buffer)) ? OUTCOME_LOST_TABLE
-							    : aggregate(run, TABLE(slot, buffer));
+	outcome = (can_spill && run->vm->must_spill) || intern_deferred(run, TABLE(slot, buffer))
+			  ? OUTCOME_LOST_TABLE
+			  : aggregate(run, TABLE(slot, buffer));
 	if (users)
 		__sync_fetch_and_add(users, -BUFFER_SHARE(buffer));
-	return outcome;
+	return can_spill && outcome != OUTCOME_PASSED ? spill(run, tag) : outcome;
 }

@@ -44,15 +44,19 @@ static __always_inline void fill_header(const struct run *run)
  * A wake-up costs more than the rest of a hit, so the reader is woken only as the ring passes an
  * eighth full. Its timer picks up a trickle, and a threshold that racing writers stepped over.
  */
-static __always_inline enum outcome emit(const struct run *run)
+static __always_inline enum outcome send(void *record, __u64 size)
 {
-	__u64 size = at_most(run->vm->used, settings.record_room);
 	__u64 waiting = bpf_ringbuf_query(&bprobe_ring, BPF_RB_AVAIL_DATA);
 	__u64 mark = settings.ring_size / 8;
 	bool passes_mark = mark - waiting <= 2 * (size + BPF_RINGBUF_HDR_SZ);
 
-	if (bpf_ringbuf_output(&bprobe_ring, run->vm + 1, size,
+	if (bpf_ringbuf_output(&bprobe_ring, record, size,
 			       passes_mark ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		return OUTCOME_LOST_RING;
 	return OUTCOME_PASSED;
+}
+
+static __always_inline enum outcome emit(const struct run *run)
+{
+	return send(run->vm + 1, at_most(run->vm->used, settings.record_room));
 }

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "bpf/stack/walk.h"
+#include "bpf/stack/window.h"
+
+#define STACK_COPY_SIZE_MIN (2 * (8 + sizeof(struct stack_copy)))
 
 static long copy_page(__u32 index, const struct walk *walk)
 {
@@ -41,36 +44,37 @@ static __always_inline __u64 bytes_in_use(struct task_struct *task, __u64 top, _
 	return to_arguments < most ? to_arguments : to_thread < most ? to_thread : most;
 }
 
-static __noinline int append_stack_copy(const struct run *run, insn_ref insn)
+/* Takes the unwinder's registers and Python frames. Returns the size of what it has appended. */
+static __always_inline __u64 copy_stack(const struct run *run, insn_ref insn, __u64 room)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	struct unwinder *unwinder = unwinder_of(run);
 	struct vm_state *vm = run->vm;
 	struct walk walk = {.run = run, .trampoline = uretprobe_trampoline()};
-	struct stack_copy *copy = (void *)record_at(run, vm->used);
-	__u64 vreg = vreg_of(insn, 0), limit = room_for(run, insn->size);
+	struct stack_copy *copy = (void *)record_at(run, vm->used + 8);
 	volatile struct stack_copy_state *pages = &vm->loop.copy;
 	volatile struct restore_state *restore = &vm->loop.restore;
+	__u64 start = vm->used + 8 + sizeof(*copy), top = unwinder->registers[REGISTER_SP];
+	__u64 python_size =
+		at_most(at_most(unwinder->python.length * 8ull, room / 16 * 8), PAGE_SIZE);
 
-	vm->state[vreg] = STATE_OK;
-	/* A kernel thread has no user stack. */
-	if (!task->mm || limit < sizeof(*copy)) {
-		close_span(vm, vreg, 0, task->mm != NULL);
-		return 0;
-	}
+	*(__u64 *)record_at(run, vm->used) = STACK_IS_COPY;
 	copy->head.moved = insn->copy_head.moved;
 	copy->head.top = insn->copy_head.top;
-	bpf_probe_read_kernel(copy->registers, sizeof(copy->registers),
-			      (void *)bpf_task_pt_regs(task));
-	pages->from = copy->registers[REGISTER_SP];
-	pages->to = pages->copied_end = vm->used + sizeof(*copy);
-	pages->end = pages->from + bytes_in_use(task, pages->from, limit - sizeof(*copy));
-	bpf_loop(limit / PAGE_SIZE + 2, copy_page, &walk, 0);
+	copy->python_length = python_size / 8;
+	copy->is_python_cut = unwinder->python.is_cut || python_size / 8 < unwinder->python.length;
+	__builtin_memcpy(copy->registers, unwinder->registers, sizeof(copy->registers));
+	bpf_probe_read_kernel(record_at(run, start), python_size, unwinder->python.runs);
+	start += python_size;
+	pages->from = top;
+	pages->to = pages->copied_end = start;
+	pages->end = top + bytes_in_use(task, top, vm->used + room - start);
+	bpf_loop(room / PAGE_SIZE + 2, copy_page, &walk, 0);
 	restore->copied_end = pages->copied_end;
 	restore->pending = (__u64)BPF_CORE_READ(task, utask, return_instances);
-	restore->copy_start = vm->used + sizeof(*copy);
-	restore->stack_pointer = copy->registers[REGISTER_SP];
+	restore->copy_start = start;
+	restore->stack_pointer = top;
 	if (restore->pending)
 		bpf_loop(URETPROBE_DEPTH, restore_return_address, &walk, 0);
-	close_span(vm, vreg, limit, restore->copied_end - vm->used);
-	return 0;
+	return restore->copied_end - vm->used;
 }

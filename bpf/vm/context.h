@@ -42,7 +42,10 @@ static __always_inline __u64 caller_address(const struct run *run)
 				      : CONTEXT_WORD(run->context, REGISTER_IP);
 }
 
-/* The address of a user-space probe in this process. The loader knows those of kernel probes. */
+/*
+ * The address of a user-space probe or a watched variable in this process. The loader knows those
+ * of kernel probes.
+ */
 static __always_inline __u64 site_address(const struct run *run)
 {
 	struct uprobe_dispatch_data *dispatch;
@@ -50,6 +53,8 @@ static __always_inline __u64 site_address(const struct run *run)
 	if (settings.hook == HOOK_UPROBE || settings.hook == HOOK_RESUME ||
 	    settings.hook == HOOK_EXIT)
 		return CONTEXT_WORD(run->context, REGISTER_IP);
+	if (!IS_LEAN && settings.hook == HOOK_WATCHPOINT)
+		return sampled_address(run->context);
 	if (IS_LEAN || settings.hook != HOOK_URETPROBE)
 		return 0;
 	if (bpf_core_field_exists(struct bpf_trace_run_ctx, is_uprobe))

@@ -18,7 +18,9 @@ struct timespec64___any {
  */
 struct inode___any {
 	unsigned long i_ino;
-	unsigned int i_nlink;
+	unsigned int i_nlink, i_generation;
+	void *i_sb;
+	long long i_size;
 	struct timespec64___any i_mtime, __i_mtime;
 	__u32 i_mtime_nsec;
 } __attribute__((preserve_access_index));
@@ -92,6 +94,8 @@ static __noinline __u64 exec_tag_of(const struct run *run, insn_ref insn)
 
 	if (insn->tag == TAG_EXEC_ONLY)
 		return execs << 32 & ~EXEC_ID_COVERS_FILES;
+	if (insn->tag == TAG_FILES_IN_STACK)
+		return execs << 32 | EXEC_ID_COVERS_FILES;
 	tagging->first = is_span ? (__u32)span : insn->offset;
 	tagging->hash = execs * HASH_MULTIPLIER;
 	tagging->start = tagging->end = tagging->has_failed = 0;

@@ -8,7 +8,7 @@
 #include "bpf/vm/slots.h"
 
 /* The table is not known yet while a key is built. */
-#define DEFERS_INTERNING (settings.double_buffer || HAS_OP(OP_ACT))
+#define DEFERS_INTERNING (settings.double_buffer || HAS_OP(OP_ACT) || settings.spilling_slots)
 
 static __always_inline __u64 chunk_id(const struct run *run, void *map, const struct chunk *chunk)
 {
@@ -62,6 +62,18 @@ static __always_inline bool intern_span(const struct run *run, struct chunk *chu
 	return run->vm->outcome != OUTCOME_PASSED;
 }
 
+/* Interning overwrites the head chunk and what follows the text, and the reader may need both. */
+static __always_inline void keep_for_spill(const struct run *run, insn_ref insn, __u64 span)
+{
+	*(__u64 *)record_at(run, insn->offset + sizeof(struct chunk)) = span;
+	if (!span)
+		return;
+	run->vm->used += TEXT_CHUNK_SIZE;
+	if (insn->key_flags & KEY_IS_UNWOUND && span >> 32)
+		run->vm->must_spill |=
+			*record_at(run, (__u32)span) & (STACK_IS_COPY | STACK_HAS_JIT);
+}
+
 /*
  * Deferred text stays in the record until the hit has chosen its table. Meanwhile its chunk
  * in the key holds its span, and the place of the chunk that was deferred before it.
@@ -73,6 +85,8 @@ static __noinline bool store_interned(const struct run *run, insn_ref insn)
 	__u64 vreg = vreg_of(insn, 0), span = vm->vreg[vreg];
 
 	__builtin_memset(chunk, 0, sizeof(*chunk));
+	if (settings.spilling_slots && insn->key_flags & KEY_CAN_SPILL)
+		keep_for_spill(run, insn, is_unknown(vm->state[vreg]) ? 0 : span);
 	if (is_unknown(vm->state[vreg]))
 		return false;
 	if (!DEFERS_INTERNING) {

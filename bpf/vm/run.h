@@ -83,6 +83,15 @@ struct known_misses {
 	__u64 count, since;
 };
 
+#define RULE_CACHE_BITS 10
+
+/* A preempted task can leave an entry half written, so `check` is its key XOR its rule. */
+struct rule_cache {
+	struct cached_rule {
+		__u64 check, rule;
+	} entries[1 << RULE_CACHE_BITS];
+};
+
 /*
  * The loader sets the maps' sizes. It creates those declared with `char` itself, to fit the plans.
  */
@@ -100,6 +109,12 @@ MAP(entries, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(own_misses, ARRAY, __u32, __u64, 0);
 MAP(known_misses, HASH, __u64, struct known_misses, BPF_F_NO_PREALLOC);
 MAP(bprobe_updating, PERCPU_ARRAY, __u32, __u64, 0);
+MAP(bprobe_files, HASH, struct file_key, struct known_file, BPF_F_NO_PREALLOC);
+MAP(bprobe_unwind, HASH, struct node_key, struct unwind_node, BPF_F_NO_PREALLOC);
+MAP(bprobe_rules, PERCPU_ARRAY, __u32, struct rule_cache, 0);
+MAP(bprobe_identity, ARRAY, __u32, struct mapping_search, 0);
+/* Allocated up front: with interrupts off, a hit could get only one element of this size. */
+MAP(bprobe_python, HASH, struct python_text, __u32, 0);
 FOUR_MAPS(read_marks, char, char);
 FOUR_MAPS(read_tops, char, char);
 FOUR_MAPS(changed_marks, char, char);

@@ -93,9 +93,9 @@ static __always_inline void add_traced(__u32 pid)
 }
 
 /*
- * The kernel runs inherited uprobes only in the followed tasks. Before Linux 6.13 that does not
- * hold for uretprobes, so a return is in scope if its entry was, or its parent's entry when a child
- * returns from fork.
+ * The kernel runs inherited uprobes and samples only in the followed tasks. Before Linux 6.13 that
+ * does not hold for uretprobes, so a return is in scope if its entry was, or its parent's entry
+ * when a child returns from fork.
  */
 static __always_inline bool is_descendant(const volatile struct plan *plan,
 					  struct task_struct *task)
@@ -104,7 +104,7 @@ static __always_inline bool is_descendant(const volatile struct plan *plan,
 		return find_traced(task->real_parent);
 	if (in_user_space() && prepares_return(plan->action))
 		add_traced(pid_of(task));
-	return in_user_space();
+	return in_user_space() || is_sampling_hook(settings.hook);
 }
 
 static __always_inline bool in_scope(const volatile struct plan *plan)

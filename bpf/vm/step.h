@@ -3,7 +3,7 @@
 
 #include "bpf/abi/alu.h"
 #include "bpf/action/act.h"
-#include "bpf/stack/copy.h"
+#include "bpf/stack/unwind.h"
 #include "bpf/vm/builtins.h"
 #include "bpf/vm/intern.h"
 #include "bpf/vm/match.h"
@@ -178,8 +178,8 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 		append_kernel_stack(run, insn);
 	else if (IS_OP(OP_USER_STACK))
 		append_user_stack(run, insn);
-	else if (IS_OP(OP_STACK_COPY))
-		append_stack_copy(run, insn);
+	else if (IS_OP(OP_UNWIND))
+		append_unwound_stack(run, insn);
 	else if (IS_OP(OP_STORE_INTERNED)) {
 		store_state(run, insn, vm->state[vreg]);
 		return store_interned(run, insn);

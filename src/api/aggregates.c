@@ -12,17 +12,8 @@ struct bprobe_row {
 	const struct aggregation_row *row;
 };
 
-struct row_set *new_row_sets(struct arena *arena, const struct model *model)
-{
-	struct row_set *sets = NEW_ARRAY(arena, struct row_set, model->aggregations.count);
-
-	for (size_t index = 0; index < model->aggregations.count; index++)
-		sets[index] = (struct row_set){.arena = arena,
-					       .aggregation = model->aggregations.items[index]};
-	return sets;
-}
-
-struct bprobe_error *take_rows(struct bprobe_session *session, struct row_set *sets)
+struct bprobe_error *take_rows(struct bprobe_session *session, struct row_set *sets,
+			       bool are_totals)
 {
 	size_t count = session->model.aggregations.count;
 	AUTO_ARENA struct arena arena = {0};
@@ -37,6 +28,8 @@ struct bprobe_error *take_rows(struct bprobe_session *session, struct row_set *s
 	for (size_t index = 0; index < count; index++) {
 		add_dump(&session->decoder, &sets[index], &dumps[index]);
 		sort_rows(&sets[index]);
+		if (sets[index].aggregation->can_spill && !are_totals)
+			drop_excess_rows(session->user_aggregation, &sets[index]);
 	}
 	return NULL;
 }
@@ -47,7 +40,7 @@ struct bprobe_error *bprobe_read_aggregates(struct bprobe_session *session,
 	AUTO_ARENA struct arena arena = {0};
 	struct row_set *sets = new_row_sets(&arena, &session->model);
 
-	TRY(take_rows(session, sets));
+	TRY(take_rows(session, sets, false));
 	for (size_t index = 0; index < session->model.aggregations.count; index++)
 		vec_each(row, &sets[index].rows)
 			handler(context, &(struct bprobe_row){

@@ -15,3 +15,5 @@ FALLIBLE require_text_or_json(enum bprobe_format format);
 void give_sized(void *theirs, const void *ours, size_t size);
 /* The keys of an action that aggregates, and then its aggregates. False past the last. */
 bool describe_row_field(const struct action_ir *action, size_t index, struct bprobe_field *field);
+/* Chooses the files whose unwind rows BPF gets before the first hit. */
+void list_stack_files(struct bprobe_session *session);

@@ -26,12 +26,15 @@ static bool hand_over(void *context, const void *bytes, size_t size)
 	/* A record that cannot be decoded stays in the stats as unread. */
 	if (!decode_record(&event->session->decoder, bytes, size, &event->record))
 		return true;
-	if (event->record.action->aggregation && handover->is_peeking)
+	if (event->record.action->aggregation) {
+		if (handover->is_peeking || !event->session->user_aggregation)
+			return true;
+		aggregate_spill(event->session->user_aggregation, &event->session->decoder,
+				&event->record);
+		event->session->spills_taken[event->record.site->event->index]++;
 		return true;
-	if (event->record.action->aggregation)
-		aggregate_record(event->session->user_aggregation, &event->session->decoder,
-				 &event->record);
-	else if (!handover->handler(handover->context, event))
+	}
+	if (!handover->handler(handover->context, event))
 		return false;
 	event->session->delivered[event->record.site->event->index] +=
 		!handover->is_peeking && stands_for_hit(&event->record);
@@ -146,14 +149,6 @@ const char *bprobe_stop_reason(const struct bprobe_session *session, size_t even
 		       : NULL;
 }
 
-static bool stays_in_kernel(const struct event *event)
-{
-	vec_each(action, &ir_of_event(event)->actions)
-		if (uses_ring(action))
-			return false;
-	return true;
-}
-
 struct bprobe_error *read_stats(struct bprobe_session *session, struct event_stats *stats)
 {
 	size_t count = session->model.events.count;
@@ -168,7 +163,10 @@ struct bprobe_error *read_stats(struct bprobe_session *session, struct event_sta
 		uint64_t without_row = user_aggregation_lost(session->user_aggregation, event);
 		/* BPF counts a hit after it sends the record, so the reader can be ahead. */
 		uint64_t passed = MAX(kernel->passed, session->delivered[index]);
-		uint64_t delivered = stays_in_kernel(event) ? passed : session->delivered[index];
+		uint64_t taken = session->spills_taken ? session->spills_taken[index] : 0;
+		uint64_t waiting = MAX(counts[index].spilled, taken) - taken;
+		uint64_t delivered = is_printed(event) ? session->delivered[index]
+						       : passed - MIN(passed, waiting);
 
 		if (action_of(ir_of_event(event), VERB_AGGREGATE) && session->written_in_rows)
 			delivered = MIN(delivered, session->written_in_rows[index] + without_row);

@@ -15,7 +15,7 @@ struct bprobe_session {
 	struct script script;
 	struct resolver resolver;
 	uint32_t max_string;
-	bool is_resolved, has_ring_size;
+	bool is_resolved, has_ring_size, has_max_keys;
 	bool expects_hits; /* it has armed probes of its own, and has not removed them */
 	uint64_t armed_time, age_at_last_look; /* for watch_for_other_files */
 	struct model model;
@@ -28,6 +28,7 @@ struct bprobe_session {
 	struct user_aggregation *user_aggregation; /* NULL unless some aggregates are made here */
 	struct buffer field_text;
 	VEC(int) waiting_files; /* of outputs that were opened before the attach */
+	uint64_t *spills_taken; /* by event */
 	uint64_t *delivered;	/* by event, of those that went through the ring */
 	/* By event, once an output has failed: the hits in the rows that it had written whole. */
 	const uint64_t *written_in_rows;

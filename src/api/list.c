@@ -43,6 +43,9 @@ static const char *spec_of(struct arena *arena, const struct place *place, const
 	case PLACE_ADDRESS:
 	case PLACE_LINE:
 	case PLACE_PATTERN:
+	case PLACE_PROFILE:
+	case PLACE_COUNTER:
+	case PLACE_WATCH:
 		break;
 	}
 	return arena_printf(arena, "%c:%s%s%s", place->is_return ? 'r' : 'p', target ?: "",

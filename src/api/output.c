@@ -354,7 +354,7 @@ static FALLIBLE print_aggregates(struct bprobe_output *output)
 	struct row_set *sets = output->totals ?: new_row_sets(&arena, &session->model);
 
 	output->printer.time = monotonic_time();
-	TRY(take_rows(session, sets));
+	TRY(take_rows(session, sets, output->totals));
 	output->printer.interval += session->engine_options.has_intervals;
 	if (!count)
 		return NULL;

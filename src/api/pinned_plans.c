@@ -70,13 +70,26 @@ static FALLIBLE compile_appended(struct bprobe_session *session, size_t first)
 	return compile_sites(&session->arena, &added, session->max_string, &session->compiled);
 }
 
+static const struct fetch *user_stack_of(const struct site *site)
+{
+	each_field(field, &site->ir)
+		if (field->display.kind == DISPLAY_STACK && field->display.has_exec_id)
+			return field->fetches.items;
+	return NULL;
+}
+
 struct bprobe_error *bprobe_pinned_append(struct bprobe_session *session, const char *name)
 {
 	size_t first;
 
 	TRY(open_pinned(session, name, true));
 	first = session->model.sites.count;
+	/* A new spec can share a mark or a row with an old one. */
+	vec_each(site, &session->model.sites)
+		session->resolver.stored_stack =
+			session->resolver.stored_stack ?: user_stack_of(*site);
 	TRY(resolve_script(&session->resolver, &session->script, &session->model));
+	list_stack_files(session);
 	TRY(compile_appended(session, first));
 	TRY(require_running_kernel(session));
 	return pinned_add(session->engine);
@@ -140,6 +153,7 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 	site->placement.return_method = stored->placement.return_method;
 	add_stand_ins(&session->arena, site);
 	site->ir = stored->ir;
+	session->resolver.stored_stack = user_stack_of(stored);
 	TRY(resolve_with_filter(&session->resolver, &session->model, site, stored->event->filter));
 	if (site->placement.is_raw != stored->placement.is_raw)
 		return error_hint(

@@ -84,6 +84,7 @@ struct bprobe_error *bprobe_create(const struct bprobe_options *options,
 			    .compiled = &made->compiled,
 			    .symbolizer = {.kernel = &made->resolver.kernel,
 					   .images = &made->resolver.images,
+					   .engine = &made->engine,
 					   .spaces = &made->spaces}},
 	};
 	*session = made;
@@ -207,8 +208,10 @@ static FALLIBLE resolve(struct bprobe_session *session)
 	TRY(own_names(&session->arena, &session->model));
 	if (needs_user_symbols(&session->model))
 		prepare_for_user_symbols(session);
-	session->user_aggregation = user_aggregation_for(&session->arena, &session->model,
-							 session->engine_options.max_keys);
+	session->user_aggregation = user_aggregation_for(
+		&session->arena, &session->model,
+		session->has_max_keys ? session->engine_options.max_keys : STACK_ROW_COUNT_DEFAULT);
+	session->spills_taken = NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
 	session->delivered = NEW_ARRAY(&session->arena, uint64_t, session->model.events.count);
 	return NULL;
 }
@@ -259,6 +262,7 @@ struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 					   : "there is no spec to attach");
 	TRY(require_running_kernel(session));
 	warn_of_hidden_addresses(session);
+	list_stack_files(session);
 	TRY(blame_ended_target(session,
 			       session->pin_name
 				       ? create_pinned(session)
@@ -273,7 +277,10 @@ struct bprobe_error *bprobe_attach(struct bprobe_session *session)
 void bprobe_release_child(struct bprobe_session *session, pid_t pid, void (*release)(void *context),
 			  void *context)
 {
-	launch_command(&session->model, &session->resolver, pid, release, context);
+	if (session->engine)
+		launch_command(session->engine, &session->resolver, pid, release, context);
+	else
+		release(context);
 }
 
 void bprobe_disarm(struct bprobe_session *session)

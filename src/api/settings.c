@@ -198,6 +198,7 @@ static FALLIBLE set_max_keys(struct bprobe_session *session, const char *value)
 
 	TRY(parse_amount("--max-keys", value, 1, KEY_COUNT_MAX, &count));
 	session->engine_options.max_keys = count;
+	session->has_max_keys = true;
 	return NULL;
 }
 
@@ -305,6 +306,7 @@ static bool *find_flag(struct bprobe_session *session, const char *name)
 		{.name = "no-irqs", .flag = &session->graph.hides_interrupts},
 		{.name = "intervals", .flag = &session->engine_options.has_intervals},
 		{.name = "follow", .flag = &session->engine_options.follows},
+		{.name = "idle", .flag = &session->engine_options.samples_idle},
 		{.name = "exact", .flag = &session->resolver.is_exact},
 		{.name = "no-inlines", .flag = &session->resolver.no_inlines},
 		{.name = "verifier-log", .flag = &session->engine_options.shows_loader_log},

@@ -49,6 +49,8 @@ static bool is_silent(struct bprobe_session *session)
 
 static const char *place_of(struct arena *arena, const struct site *site)
 {
+	if (is_sampled(site))
+		return site->label;
 	if (site->target.binary)
 		return site->target.binary->path;
 	return site->target.module ? arena_printf(arena, "module %s", site->target.module)
@@ -74,7 +76,7 @@ static void put_places(struct buffer *text, const struct model *model)
 }
 
 struct probed_kinds {
-	bool has_files, has_returns, has_absent_module, has_symbols_alone;
+	bool has_files, has_returns, has_absent_module, has_symbols_alone, has_timer;
 };
 
 static struct probed_kinds kinds_of(const struct model *model)
@@ -85,6 +87,7 @@ static struct probed_kinds kinds_of(const struct model *model)
 		const struct site *site = *each;
 
 		kinds.has_files |= site->target.binary != NULL;
+		kinds.has_timer |= site->spec->place.kind == PLACE_PROFILE;
 		kinds.has_returns |= site->is_return;
 		kinds.has_absent_module |=
 			site->target.is_deferred && !module_is_loaded(site->target.module);
@@ -119,6 +122,8 @@ static void put_causes(struct buffer *text, const struct resolver *resolver,
 		  "the calls were inlined, and only debug information shows where");
 	put_cause(text, kinds.has_returns,
 		  "the calls began before the attach, or have not returned");
+	put_cause(text, kinds.has_timer,
+		  "the threads were waiting, and used no CPU: `bprobe run offcputime` shows where");
 	put_cause(text, true, "the code did not run");
 }
 

@@ -63,6 +63,15 @@ size_t utf8_sequence(const uint8_t *bytes, size_t length, uint32_t *code_point)
 	return size;
 }
 
+void put_utf8(struct buffer *buffer, uint32_t code_point)
+{
+	int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+
+	put_char(buffer, (char)(more ? 0xff80 >> more | code_point >> 6 * more : code_point));
+	while (more--)
+		put_char(buffer, (char)(0x80 | (code_point >> 6 * more & 0x3f)));
+}
+
 bool is_invisible_control(uint32_t code_point)
 {
 	return code_point <= 0x9f || (code_point >= 0x2028 && code_point <= 0x202e) ||

@@ -37,6 +37,7 @@ static inline const char *plural(uint64_t count)
 
 /* The length of the well-formed UTF-8 character of two bytes or more at `bytes`, or 0. */
 size_t utf8_sequence(const uint8_t *bytes, size_t length, uint32_t *code_point);
+void put_utf8(struct buffer *buffer, uint32_t code_point);
 /* Characters that steer a terminal or reorder a line, and are not ASCII. */
 bool is_invisible_control(uint32_t code_point);
 /* Escapes control bytes and malformed UTF-8; unless `quote` is 0, also `quote` and backslashes. */

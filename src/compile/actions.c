@@ -60,17 +60,18 @@ void emit_clauses(struct emitter *emitter)
 
 enum record_kind record_kind_of(const struct action_ir *action)
 {
-	return places_mark(action->verb)		   ? RECORD_SAVED
-	       : action->aggregation && !uses_ring(action) ? RECORD_KEY
-							   : RECORD_EVENT;
+	if (action->aggregation)
+		return action->aggregation->can_spill ? RECORD_SPILLED_KEY : RECORD_KEY;
+	return places_mark(action->verb) ? RECORD_SAVED : RECORD_EVENT;
 }
 
 static enum action action_code(const struct action_ir *action)
 {
 	switch (action->verb) {
 	case VERB_PRINT:
+		return ACTION_EMIT;
 	case VERB_AGGREGATE:
-		return uses_ring(action) ? ACTION_EMIT : ACTION_AGGREGATE;
+		return ACTION_AGGREGATE;
 	case VERB_MARK:
 	case VERB_PUSH:
 		return action->mark->is_nested ? ACTION_PUSH : ACTION_MARK;
@@ -93,7 +94,7 @@ static uint16_t take_slot(struct routine *routine, const struct action_ir *actio
 		while (maps->changed[slot] && maps->changed[slot] != action->mark)
 			slot++;
 		maps->changed[slot] = action->mark;
-	} else if (record_kind_of(action) == RECORD_KEY) {
+	} else if (action->aggregation) {
 		for (; maps->aggregations[slot]; slot++)
 			first_accumulator += maps->aggregations[slot]->accumulators.count;
 		maps->aggregations[slot] = action->aggregation;
@@ -118,22 +119,23 @@ static void emit_operands(struct emitter *emitter, const struct action_ir *actio
 	emit_fetches(emitter, layout, record_kind_of(action));
 	emitter->record_size = MAX(emitter->record_size, layout->full_size + emitter->held_text);
 	plan->fixed_size = MAX(plan->fixed_size, layout->fixed_size);
-	plan->needs_time |= uses_ring(action) || places_mark(action->verb);
+	plan->needs_time |= action->verb == VERB_PRINT || places_mark(action->verb);
 	/* Beside other actions, OP_ACT itself leaves out the one whose key is unknown. */
 	if (emitter->site->ir.actions.count == 1)
 		require_known_key(emitter, &action->mark_key);
-	emit_into_vregs(emitter, record_kind_of(action) == RECORD_KEY ? &action->accumulator_values
-								      : &action->mark_key);
+	emit_into_vregs(emitter,
+			action->aggregation ? &action->accumulator_values : &action->mark_key);
 }
 
 static void emit_act(struct emitter *emitter, const struct action_ir *action, bool is_last)
 {
-	struct insn insn = {.code = OP_ACT,
-			    .slot = take_slot(&emitter->routine, action),
-			    .key_count = action->mark_key.count,
-			    .record_tag = action->index << RECORD_ACTION_SHIFT |
-					  (uses_ring(action) && !is_last ? RECORD_IS_UNCOUNTED : 0),
-			    .action = ACTION_UNMARK};
+	struct insn insn = {
+		.code = OP_ACT,
+		.slot = take_slot(&emitter->routine, action),
+		.key_count = action->mark_key.count,
+		.record_tag = action->index << RECORD_ACTION_SHIFT |
+			      (action->verb == VERB_PRINT && !is_last ? RECORD_IS_UNCOUNTED : 0),
+		.action = ACTION_UNMARK};
 
 	emit_operands(emitter, action);
 	/* Among pushed marks, `mark` replaces the newest. */
@@ -146,7 +148,7 @@ static void emit_act(struct emitter *emitter, const struct action_ir *action, bo
 /* Records go to the ring last, so that the last of them can tell the reader how the hit counts. */
 static unsigned turn_of(const struct action_ir *action)
 {
-	return uses_ring(action) + (action->verb == VERB_PRINT);
+	return action->verb == VERB_PRINT;
 }
 
 void emit_actions(struct emitter *emitter)

@@ -38,7 +38,12 @@ void emit_symbol_address(struct emitter *emitter, const struct expr *expr, unsig
 {
 	struct wanted_symbol wanted;
 
-	if (is_user_site(emitter->site)) {
+	if (emitter->site->target.sampling.load_bias) {
+		emit_expr(emitter,
+			  expr_offset(emitter->arena, emitter->site->target.sampling.load_bias,
+				      expr->number),
+			  vreg);
+	} else if (reads_program(emitter->site)) {
 		emit_user_address(emitter, expr->number, vreg);
 	} else if (find_in_module(emitter, expr, &wanted)) {
 		vec_push(emitter->arena, &emitter->compiled->module_symbols, wanted);

@@ -156,9 +156,13 @@ static void set_capacity(struct emitter *emitter)
 	const struct plan_maps *maps = &emitter->routine.plan_maps;
 	uint32_t available =
 		SCRATCH_SIZE_MAX - sizeof(struct vm_state) - PIECE_SLACK - maps->entry_size;
+	bool unwinds = false;
 
 	for (size_t slot = 0; slot < MARK_SLOT_COUNT && maps->read[slot]; slot++)
 		available -= layout_of_mark(emitter->compiled, maps->read[slot])->full_size;
+	vec_each(insn, &emitter->routine.insns)
+		unwinds |= insn->code == OP_UNWIND;
+	available -= unwinds ? sizeof(struct unwinder) : 0;
 	if (emitter->compiled->mode.replaces_plans && !emitter->is_for_entry)
 		emitter->passing_text = MAX(emitter->passing_text,
 					    2 * roundup(emitter->compiled->tested_text_max, 8));
@@ -181,7 +185,8 @@ static bool is_stepped(const struct emitter *emitter)
 					     : site->target.address + site->placement.moved.bytes;
 	struct instruction instruction;
 
-	return binary && emitter->routine.hook != HOOK_URETPROBE && !site->target.usdt &&
+	return is_user_site(site) && emitter->routine.hook != HOOK_URETPROBE &&
+	       !site->target.usdt &&
 	       decode_instruction(binary_code(binary, address), address, &instruction) &&
 	       !instruction.is_emulated;
 }
@@ -333,12 +338,6 @@ static FALLIBLE lay_out_action(struct compiler *compiler, const struct action_ir
 	vec_each(field, &action->fields)
 		vec_each(fetch, &field->fetches)
 			vec_push(compiler->arena, &layout->fetches, *fetch);
-	/* The reader finds the values for its accumulators after the keys. */
-	if (uses_ring(action))
-		vec_each(value, &action->accumulator_values)
-			vec_push(compiler->arena, &layout->fetches,
-				 {.kind = FETCH_NUMBER,
-				  .expr = *value ?: expr_constant(compiler->arena, 0)});
 	TRY(lay_out(compiler->arena, record_kind_of(action), compiler->max_string, layout));
 	/* One map holds a mark, whichever site placed it. */
 	if (places_mark(action->verb)) {

@@ -11,7 +11,7 @@ void emit_insn(struct emitter *emitter, struct insn insn)
 	struct insn *added = vec_push(emitter->arena, &emitter->routine.insns, insn);
 
 	/* A program's pointer must never make bprobe show the kernel's memory. */
-	if (is_user_site(emitter->site) && added->space == SPACE_BY_ADDRESS)
+	if (reads_program(emitter->site) && added->space == SPACE_BY_ADDRESS)
 		added->space = SPACE_USER;
 	emitter->routine.plan.needs_time |= insn.code == OP_BUILTIN && insn.builtin == BUILTIN_TIME;
 }
@@ -106,7 +106,7 @@ static void emit_span(struct emitter *emitter, const struct fetch *fetch, uint32
 	} else if (fetch->kind == FETCH_KERNEL_STACK) {
 		insn.code = OP_KERNEL_STACK;
 		insn.depth = limit / WORD_SIZE;
-	} else if (IS_ONE_OF(fetch->kind, FETCH_USER_STACK, FETCH_STACK_COPY)) {
+	} else if (IS_ONE_OF(fetch->kind, FETCH_USER_STACK, FETCH_UNWOUND_STACK)) {
 		insn = user_stack_insn(emitter, fetch, insn);
 	} else if (!fetch_is_span(fetch) || emitter->is_blind) {
 		insn.code = OP_UNAVAILABLE;
@@ -215,7 +215,7 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 		insn.code = OP_UNAVAILABLE;
 		break;
 	case EXPR_CONTEXT:
-		if (is_instruction(emitter->site)) {
+		if (has_registers(emitter->site)) {
 			emit_register(emitter, expr->number, vreg);
 			return;
 		}
@@ -321,12 +321,13 @@ static bool is_exec_id(const struct fetch *fetch)
 }
 
 /*
- * Most tracepoints can fire with interrupts off. There the kernel allows one bpf_find_vma a hit,
- * and that costs an interrupt.
+ * Samples and most tracepoints can fire with interrupts off. There the kernel allows one
+ * bpf_find_vma a hit, and that costs an interrupt.
  */
 static bool can_see_mappings(const struct site *site)
 {
-	return !site->target.tracepoint || ends_with(site->target.tracepoint->system, "syscalls");
+	return is_instruction(site) ||
+	       (site->target.tracepoint && ends_with(site->target.tracepoint->system, "syscalls"));
 }
 
 /*
@@ -337,7 +338,11 @@ static void emit_tagged_exec_id(struct emitter *emitter, const struct layout *la
 	const struct fetch *addresses = &layout->fetches.items[index - 1];
 	struct insn insn = {.code = OP_BUILTIN, .builtin = BUILTIN_EXEC_ID};
 
-	if (addresses->kind == FETCH_USER_STACK) {
+	if (addresses->kind == FETCH_UNWOUND_STACK) {
+		insn.tag = TAG_FILES_IN_STACK;
+	} else if (!can_see_mappings(emitter->site)) {
+		insn.tag = TAG_EXEC_ONLY;
+	} else if (addresses->kind == FETCH_USER_STACK) {
 		insn.tag = TAG_FILES_OF_SPAN;
 	} else if (!fetch_is_span(addresses)) {
 		insn.tag = TAG_FILES_OF_WORDS;
@@ -356,15 +361,21 @@ void emit_fetches(struct emitter *emitter, const struct layout *layout, enum rec
 				     .state_offset = layout->state_offset + index};
 
 		if (index && kind != RECORD_EVENT && is_exec_id(fetch) &&
-		    !is_recalled(emitter, fetch) && can_see_mappings(emitter->site)) {
+		    !is_recalled(emitter, fetch)) {
 			emit_tagged_exec_id(emitter, layout, index);
 		} else if (fetch->kind == FETCH_NUMBER) {
 			emit_number(emitter, fetch, 0);
 		} else if (fetch_is_span(fetch)) {
 			emit_span(emitter, fetch, layout->limits[index], 0);
-			store.code = kind == RECORD_KEY ? OP_STORE_INTERNED : OP_STORE;
-			if (kind == RECORD_KEY)
-				reserve_key_text(emitter, roundup(layout->limits[index], 8));
+			store.code = is_key(kind) ? OP_STORE_INTERNED : OP_STORE;
+			if (kind == RECORD_SPILLED_KEY)
+				store.key_flags =
+					KEY_CAN_SPILL |
+					(fetch->kind == FETCH_UNWOUND_STACK) * KEY_IS_UNWOUND;
+			if (is_key(kind))
+				reserve_key_text(emitter,
+						 roundup(layout->limits[index], 8) +
+							 (store.key_flags ? TEXT_CHUNK_SIZE : 0));
 		} else if (fetch->kind == FETCH_COMM && !is_recalled(emitter, fetch)) {
 			store.code = OP_STORE_COMM;
 		} else {

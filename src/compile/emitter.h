@@ -6,8 +6,14 @@
 enum record_kind {
 	RECORD_EVENT,
 	RECORD_SAVED,
-	RECORD_KEY
+	RECORD_KEY,
+	RECORD_SPILLED_KEY, /* a key that can also go through the ring */
 };
+
+static inline bool is_key(enum record_kind kind)
+{
+	return kind == RECORD_KEY || kind == RECORD_SPILLED_KEY;
+}
 
 FALLIBLE lay_out(struct arena *arena, enum record_kind kind, uint32_t max_string,
 		 struct layout *layout);

@@ -12,8 +12,9 @@
 static uint32_t limit_of(const struct fetch *fetch, enum record_kind kind, uint32_t max_string)
 {
 	/* A saved record holds its full size while it waits, so its stack copy is smaller. */
-	if (fetch->kind == FETCH_STACK_COPY)
-		return kind == RECORD_SAVED ? SAVED_STACK_COPY_SIZE : STACK_COPY_SIZE;
+	if (fetch->kind == FETCH_UNWOUND_STACK && !fetch->length_max)
+		return kind == RECORD_SAVED || fetch->time != FETCH_NOW ? SAVED_STACK_COPY_SIZE
+									: STACK_COPY_SIZE;
 	if (fetch->kind == FETCH_KERNEL_STACK || fetch->kind == FETCH_USER_STACK)
 		return fetch->size * WORD_SIZE;
 	if (fetch->length && fetch->length->kind == EXPR_CONSTANT)
@@ -23,8 +24,8 @@ static uint32_t limit_of(const struct fetch *fetch, enum record_kind kind, uint3
 
 static uint64_t fixed_size_of(const struct fetch *fetch, enum record_kind kind)
 {
-	if (fetch_is_span(fetch) && kind == RECORD_KEY)
-		return sizeof(struct chunk);
+	if (fetch_is_span(fetch) && is_key(kind))
+		return sizeof(struct chunk) + (kind == RECORD_SPILLED_KEY ? WORD_SIZE : 0);
 	return fetch->kind == FETCH_MEMORY || fetch->kind == FETCH_COMM ? roundup(fetch->size, 8)
 									: 8;
 }
@@ -38,7 +39,7 @@ struct bprobe_error *lay_out(struct arena *arena, enum record_kind kind, uint32_
 	layout->offsets = NEW_ARRAY(arena, uint32_t, count);
 	layout->limits = NEW_ARRAY(arena, uint32_t, count);
 	layout->state_offset =
-		kind == RECORD_KEY ? sizeof(struct key_header) : sizeof(struct record_header);
+		is_key(kind) ? sizeof(struct key_header) : sizeof(struct record_header);
 	size = roundup(layout->state_offset + count, 8);
 	for (size_t index = 0; index < count; index++) {
 		layout->offsets[index] = size;
@@ -55,7 +56,7 @@ struct bprobe_error *lay_out(struct arena *arena, enum record_kind kind, uint32_
 		layout->limits[index] = limit_of(&layout->fetches.items[index], kind, max_string);
 		if (kind == RECORD_SAVED)
 			layout->limits[index] = MIN(layout->limits[index], SAVED_RECORD_MAX - size);
-		if (kind != RECORD_KEY)
+		if (!is_key(kind))
 			size += roundup(layout->limits[index], 8);
 	}
 	layout->full_size = size;

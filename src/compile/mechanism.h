@@ -11,4 +11,5 @@ enum mechanism {
 	MECHANISM_RAW_TRACEPOINT,
 	MECHANISM_UPROBE_EVENT, /* defined in tracefs, so that children can inherit it */
 	MECHANISM_TRAMPOLINE,
+	MECHANISM_SAMPLING, /* a perf event that overflows, on one CPU or in one thread */
 };

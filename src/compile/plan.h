@@ -44,10 +44,12 @@ static inline bool is_main_probe(const struct probe *probe)
 	return !probe->waypoint && (!probe->is_for_entry || probe->site->placement.return_method);
 }
 
-/* The file that the probe is in; NULL in the kernel. */
+/* The file that has the probe's breakpoint; or NULL. */
 static inline struct binary *file_of(const struct probe *probe)
 {
-	return probe->waypoint ? probe->waypoint->binary : probe->site->target.binary;
+	return probe->waypoint		   ? probe->waypoint->binary
+	       : is_user_site(probe->site) ? probe->site->target.binary
+					   : NULL;
 }
 
 static inline uint64_t file_offset_of(const struct probe *probe)

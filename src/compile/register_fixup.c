@@ -87,8 +87,9 @@ struct insn user_stack_insn(const struct emitter *emitter, const struct fetch *f
 	struct displacement moved = displacement_of(emitter);
 	bool has_caller_on_top = fetch->expr && !fetch->expr->number && !moved.stack;
 
-	if (fetch->kind == FETCH_STACK_COPY) {
-		insn.code = OP_STACK_COPY;
+	if (fetch->kind == FETCH_UNWOUND_STACK) {
+		insn.code = OP_UNWIND;
+		insn.frame_count = fetch->size;
 		insn.copy_head.moved = moved.bytes;
 		insn.copy_head.top = is_before_return(emitter) ? TOP_AT_EXIT
 				     : has_caller_on_top       ? TOP_AT_ENTRY

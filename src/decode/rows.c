@@ -7,7 +7,8 @@
 #include "engine/read/maps.h"
 #include "stack/frames.h"
 
-static void put_identity(struct decoder *decoder, struct buffer *identity, const struct item *item)
+static void put_identity(struct decoder *decoder, const struct row_set *set,
+			 struct buffer *identity, const struct item *item)
 {
 	struct decoded_value decoded = decode_value(decoder, item);
 	frame_vec frames = decoded.kind == DECODED_STACK
@@ -19,20 +20,29 @@ static void put_identity(struct decoder *decoder, struct buffer *identity, const
 					: decoded.text		      ? decoded.length
 								      : decoded.number));
 	if (decoded.kind == DECODED_STACK) {
-		/* The symbol tells overloads apart. */
-		vec_each(frame, &frames) {
-			put_frame(identity, frame);
-			put_text(identity, frame->symbol ?: "");
-			put_char(identity, '\0');
-		}
+		vec_each(frame, &frames)
+			put_bytes(identity,
+				  &(uint32_t){frame_identity(&decoder->symbolizer, item, *frame,
+							     set->ignores_offsets)},
+				  sizeof(uint32_t));
 	} else if (decoded.text) {
 		put_bytes(identity, decoded.text, decoded.length);
 	}
 	for (size_t index = 0; has_parts(decoded.kind) && index < decoded.number; index++) {
 		struct item part = item_part(item, index);
 
-		put_identity(decoder, identity, &part);
+		put_identity(decoder, set, identity, &part);
 	}
+}
+
+struct row_set *new_row_sets(struct arena *arena, const struct model *model)
+{
+	struct row_set *sets = NEW_ARRAY(arena, struct row_set, model->aggregations.count);
+
+	for (size_t index = 0; index < model->aggregations.count; index++)
+		sets[index] = (struct row_set){.arena = arena,
+					       .aggregation = model->aggregations.items[index]};
+	return sets;
 }
 
 struct aggregation_row *add_row(struct row_set *set, const struct event *event,
@@ -56,8 +66,10 @@ struct aggregation_row *row_for(struct decoder *decoder, struct row_set *set,
 	put_unsigned(&identity, event->index);
 	for (struct item item = {0}; next_field(key, &item);) {
 		put_char(&identity, ' ');
-		put_identity(decoder, &identity, &item);
+		put_identity(decoder, set, &identity, &item);
 	}
+	if (set->most_rows && set->rows.count >= set->most_rows)
+		return table_get(&set->by_key, identity.bytes, identity.length);
 	row = (struct aggregation_row **)table_slot(set->arena, &set->by_key, identity.bytes,
 						    identity.length);
 	return *row = *row ?: add_row(set, event, key);
@@ -103,11 +115,11 @@ void add_value(struct row_set *set, struct aggregation_row *row, size_t index, u
 		add_to_bucket(set->arena, &row->merged[index], bucket_of(accumulator, value), 1);
 }
 
-void merge_row(struct decoder *decoder, struct row_set *set, const struct aggregation_row *from)
+bool merge_row(struct decoder *decoder, struct row_set *set, const struct aggregation_row *from)
 {
 	struct aggregation_row *row = row_for(decoder, set, from->event, &from->key);
 
-	for (size_t index = 0; index < set->aggregation->accumulators.count; index++) {
+	for (size_t index = 0; row && index < set->aggregation->accumulators.count; index++) {
 		const struct merged_accumulator *more = &from->merged[index];
 		struct merged_accumulator *merged = &row->merged[index];
 
@@ -117,6 +129,7 @@ void merge_row(struct decoder *decoder, struct row_set *set, const struct aggreg
 		vec_each(bucket, &more->buckets)
 			add_to_bucket(set->arena, merged, bucket->index, bucket->count);
 	}
+	return row;
 }
 
 static void put_chain(struct buffer *bytes, struct chunk chunk, const struct table *chunks)

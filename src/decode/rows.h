@@ -30,13 +30,19 @@ struct row_set {
 	const struct aggregation *aggregation;
 	VEC(struct aggregation_row *) rows;
 	struct table by_key;
+	size_t most_rows;     /* 0 for no limit */
+	bool ignores_offsets; /* so the frames of one function read the same */
 };
+
+/* One for each aggregation. */
+struct row_set *new_row_sets(struct arena *arena, const struct model *model);
 
 /* The key is copied. */
 struct aggregation_row *add_row(struct row_set *set, const struct event *event,
 				const struct record *key);
-void merge_row(struct decoder *decoder, struct row_set *set, const struct aggregation_row *from);
-/* Finds or adds the row. */
+/* False if the set has no room for it. */
+bool merge_row(struct decoder *decoder, struct row_set *set, const struct aggregation_row *from);
+/* Finds or adds the row. NULL if the set has no room for it. */
 struct aggregation_row *row_for(struct decoder *decoder, struct row_set *set,
 				const struct event *event, const struct record *key);
 void add_dump(struct decoder *decoder, struct row_set *set, const struct aggregation_dump *dump);

@@ -1,19 +1,27 @@
-/* Rows are keyed by raw addresses at first, since naming them is slow and can wait. */
+/*
+ * Rows are keyed by raw addresses at first, since naming them is slow and can wait. When there are
+ * many, they are merged by their names, so that memory follows the output and not the run's length.
+ */
 #include "decode/user_aggregation.h"
 
 #include <sys/param.h>
 
+#include "bpf/abi/unwind.h"
 #include "stack/locator.h"
+#include "stack/unwind.h"
+
+#define RAW_ROWS_MAX 4096
+
+struct tier {
+	struct arena arena;
+	struct row_set *sets; /* by aggregation */
+};
 
 struct user_aggregation {
-	struct arena *arena;
 	const struct model *model;
-	size_t max_keys;
-	struct arena rows_arena;
-	struct row_set *sets; /* by aggregation */
-	struct layout *
-		*layouts; /* by site and action: of a key, whose stacks are lists of addresses */
-	uint64_t *lost;	  /* by event */
+	size_t max_keys, raw_count;
+	struct tier raw, named;
+	uint64_t *lost; /* by event */
 	struct buffer key, files;
 };
 
@@ -21,17 +29,16 @@ static void release_user_aggregation(void *argument)
 {
 	struct user_aggregation *user_aggregation = argument;
 
-	arena_release(&user_aggregation->rows_arena);
+	arena_release(&user_aggregation->raw.arena);
+	arena_release(&user_aggregation->named.arena);
 	buffer_release(&user_aggregation->key);
 	buffer_release(&user_aggregation->files);
 }
 
-static void clear_rows(struct user_aggregation *user_aggregation)
+static void clear_tier(const struct model *model, struct tier *tier)
 {
-	arena_release(&user_aggregation->rows_arena);
-	vec_each(aggregation, &user_aggregation->model->aggregations)
-		user_aggregation->sets[(*aggregation)->index] = (struct row_set){
-			.arena = &user_aggregation->rows_arena, .aggregation = *aggregation};
+	arena_release(&tier->arena);
+	tier->sets = new_row_sets(&tier->arena, model);
 }
 
 struct user_aggregation *user_aggregation_for(struct arena *arena, const struct model *model,
@@ -41,89 +48,46 @@ struct user_aggregation *user_aggregation_for(struct arena *arena, const struct 
 	bool is_needed = false;
 
 	vec_each(aggregation, &model->aggregations)
-		is_needed |= (*aggregation)->in_user_space;
+		is_needed |= (*aggregation)->can_spill;
 	if (!is_needed)
 		return NULL;
-	user_aggregation = NEW(arena, struct user_aggregation, .arena = arena, .model = model,
-			       .max_keys = max_keys,
-			       .sets = NEW_ARRAY(arena, struct row_set, model->aggregations.count),
-			       .layouts = NEW_ARRAY(arena, struct layout *,
-						    model->sites.count * RECORD_ACTION_COUNT),
+	user_aggregation = NEW(arena, struct user_aggregation, .model = model, .max_keys = max_keys,
 			       .lost = NEW_ARRAY(arena, uint64_t, model->events.count));
 	arena_defer(arena, release_user_aggregation, user_aggregation);
-	clear_rows(user_aggregation);
+	clear_tier(model, &user_aggregation->raw);
+	clear_tier(model, &user_aggregation->named);
 	return user_aggregation;
 }
 
-static const struct layout *key_layout(struct user_aggregation *user_aggregation,
-				       const struct record *record)
+/* The spilled key, with a span in the place of each head chunk, and with each copy unwound. */
+static void make_key(struct buffer *key, struct decoder *decoder, const struct record *spilled)
 {
-	struct layout **known =
-		&user_aggregation->layouts[record->site->index * RECORD_ACTION_COUNT +
-					   record->action->index];
+	const struct layout *layout = spilled->layout;
 
-	if (*known)
-		return *known;
-	*known = arena_copy(user_aggregation->arena, record->layout, sizeof(**known));
-	(*known)->fetches.count -= record->action->accumulator_values.count;
-	(*known)->fetches.items = arena_copy(user_aggregation->arena, record->layout->fetches.items,
-					     (*known)->fetches.count * sizeof(struct fetch));
-	vec_each(fetch, &(*known)->fetches)
-		if (fetch->kind == FETCH_STACK_COPY)
-			fetch->kind = FETCH_USER_STACK;
-	return *known;
-}
-
-static void put_span(struct buffer *key, const struct layout *layout, size_t fetch,
-		     const void *bytes, size_t length)
-{
-	uint64_t span = key->length | (uint64_t)length << 32;
-
-	memcpy(key->bytes + layout->offsets[fetch], &span, sizeof(span));
-	put_bytes(key, bytes, length);
-}
-
-static void put_fetch(struct buffer *key, const struct record *record, size_t index)
-{
-	const struct layout *layout = record->layout;
-	const struct fetch *fetch = &layout->fetches.items[index];
-	const uint8_t *bytes = record->bytes + layout->offsets[index];
-	uint64_t span, start;
-
-	key->bytes[layout->state_offset + index] =
-		(char)record->bytes[layout->state_offset + index];
-	if (!fetch_is_span(fetch)) {
-		memcpy(key->bytes + layout->offsets[index], bytes,
-		       fetch->kind == FETCH_NUMBER ? WORD_SIZE : fetch->size);
-	} else if (fetch->kind != FETCH_STACK_COPY) {
-		memcpy(&span, bytes, sizeof(span));
-		start = MIN((uint32_t)span, record->size);
-		put_span(key, layout, index, record->bytes + start,
-			 MIN(span >> 32, record->size - start));
-	}
-}
-
-/* The record without its header and its values, and with each stack unwound. */
-static void make_key(struct buffer *key, struct decoder *decoder, const struct record *record,
-		     const struct layout *layout)
-{
 	key->length = 0;
-	put_repeated(key, 0, layout->fixed_size);
-	((struct record_header *)key->bytes)->site = record->site->index;
-	for (size_t index = 0; index < layout->fetches.count; index++)
-		put_fetch(key, record, index);
-	for (struct item item = {0}; next_field(record, &item);) {
-		struct decoded_value stack;
+	put_bytes(key, spilled->bytes, layout->fixed_size);
+	((struct key_header *)key->bytes)->event = spilled->site->event->index;
+	for (struct item item = {0}; next_field(spilled, &item);) {
+		for (size_t part = 0; part < item.field->fetches.count; part++) {
+			const struct fetch *fetch = &item.field->fetches.items[part];
+			uint32_t offset = layout->offsets[item.first_fetch + part];
+			uint64_t span, start = key->length;
+			struct stack_bytes text;
 
-		if (!item.field->fetches.count ||
-		    item.field->fetches.items[0].kind != FETCH_STACK_COPY)
-			continue;
-		stack = decode_value(decoder, &item);
-		if (stack.kind != DECODED_STACK)
-			continue;
-		key->bytes[layout->state_offset + item.first_fetch] =
-			stack.is_cut ? STATE_CUT : STATE_OK;
-		put_span(key, layout, item.first_fetch, stack.text, stack.length);
+			if (!fetch_is_span(fetch))
+				continue;
+			span = record_word(spilled->bytes + offset + sizeof(struct chunk));
+			text.bytes =
+				(const char *)spilled->bytes + MIN((uint32_t)span, spilled->size);
+			text.size =
+				MIN(span >> 32, spilled->size - MIN((uint32_t)span, spilled->size));
+			if (fetch->kind == FETCH_UNWOUND_STACK)
+				text = unwound_form(&decoder->symbolizer, &item, text);
+			put_bytes(key, text.bytes, text.size);
+			span = start | text.size << 32;
+			memset(key->bytes + offset, 0, sizeof(struct chunk) + WORD_SIZE);
+			memcpy(key->bytes + offset, &span, sizeof(span));
+		}
 	}
 }
 
@@ -133,13 +97,16 @@ static void put_file(struct buffer *files, struct locator *locator, uint64_t add
 	const uint64_t file[] = {(uintptr_t)found->path, (uintptr_t)found->binary,
 				 address - found->offset};
 
-	if (found->path &&
-	    (files->length < sizeof(file) ||
-	     memcmp(files->bytes + files->length - sizeof(file), file, sizeof(file)) != 0))
+	if (!found->binary || !found->binary->elf) {
+		const struct jit_symbol *symbol = locate_generated(locator, address);
+
+		put_bytes(files, (const void *)&symbol, sizeof(void *));
+	} else if (files->length < sizeof(file) ||
+		   memcmp(files->bytes + files->length - sizeof(file), file, sizeof(file)) != 0)
 		put_bytes(files, file, sizeof(file));
 }
 
-/* Libraries can take turns at one address, so the files behind the addresses belong to the key. */
+/* Libraries and a JIT's functions can take turns at one address, so they belong to the key. */
 static void put_files(struct buffer *files, struct decoder *decoder, const struct item *item)
 {
 	const struct record *key = item->record;
@@ -150,12 +117,13 @@ static void put_files(struct buffer *files, struct decoder *decoder, const struc
 
 	if (fetch_is_span(fetch)) {
 		memcpy(&word, key->bytes + start, sizeof(word));
-		start = (uint32_t)word;
-		end = start + (word >> 32);
+		start = (uint32_t)word + (fetch->kind == FETCH_UNWOUND_STACK ? WORD_SIZE : 0);
+		end = (uint32_t)word + (word >> 32);
 	}
 	for (; start + sizeof(word) <= end; start += sizeof(word)) {
 		memcpy(&word, key->bytes + start, sizeof(word));
-		put_file(files, &locator, word);
+		if (!(word & FRAME_IS_PYTHON))
+			put_file(files, &locator, word & ~FRAME_IS_EXACT);
 	}
 }
 
@@ -170,46 +138,56 @@ static void add_files_to_key(struct user_aggregation *user_aggregation, struct d
 		  user_aggregation->files.length);
 }
 
-void aggregate_record(struct user_aggregation *user_aggregation, struct decoder *decoder,
-		      const struct record *record)
+static void lose_row(struct user_aggregation *user_aggregation, const struct row_set *set,
+		     const struct aggregation_row *row)
 {
-	const struct event *event = record->site->event;
-	struct row_set *set = &user_aggregation->sets[record->action->aggregation->index];
-	const struct layout *layout = key_layout(user_aggregation, record);
-	struct buffer *key = &user_aggregation->key;
-	struct aggregation_row *row;
+	user_aggregation->lost[row->event->index] += hits_in_row(set->aggregation, row);
+}
 
-	make_key(key, decoder, record, layout);
-	add_files_to_key(user_aggregation, decoder,
-			 &(struct record){.bytes = (const uint8_t *)key->bytes,
-					  .size = key->length,
-					  .site = record->site,
-					  .action = record->action,
-					  .layout = layout,
-					  .time = record->time});
-	row = table_get(&set->by_key, key->bytes, key->length);
-	if (!row && set->rows.count >= user_aggregation->max_keys) {
-		user_aggregation->lost[event->index]++;
+static void name_raw_rows(struct user_aggregation *user_aggregation, struct decoder *decoder)
+{
+	for (size_t index = 0; index < user_aggregation->model->aggregations.count; index++) {
+		struct row_set *named = &user_aggregation->named.sets[index];
+
+		named->most_rows = user_aggregation->max_keys;
+		named->ignores_offsets = decoder->shows_only_functions;
+		vec_each(row, &user_aggregation->raw.sets[index].rows)
+			if (!merge_row(decoder, named, *row))
+				lose_row(user_aggregation, named, *row);
+	}
+	clear_tier(user_aggregation->model, &user_aggregation->raw);
+	user_aggregation->raw_count = 0;
+}
+
+void aggregate_spill(struct user_aggregation *user_aggregation, struct decoder *decoder,
+		     const struct record *record)
+{
+	const struct spill *spill = (const struct spill *)record->bytes;
+	struct buffer *bytes = &user_aggregation->key;
+	struct record key = *record;
+	struct aggregation_row **row;
+	struct row_set *set;
+
+	if (record->size < sizeof(*spill) + record->layout->fixed_size)
 		return;
-	}
-	if (!row)
-		row = *table_slot(set->arena, &set->by_key, key->bytes, key->length) =
-			add_row(set, event,
-				&(struct record){.bytes = (const uint8_t *)key->bytes,
-						 .size = key->length,
-						 .site = record->site,
-						 .action = record->action,
-						 .layout = layout,
-						 .time = record->time});
-	for (size_t accumulator = 0; accumulator < set->aggregation->accumulators.count;
-	     accumulator++) {
-		size_t fetch = layout->fetches.count + accumulator;
-		uint64_t value;
-
-		memcpy(&value, record->bytes + layout->offsets[fetch], sizeof(value));
-		if (!is_unknown(record->bytes[layout->state_offset + fetch]))
-			add_value(set, row, accumulator, value);
-	}
+	if (user_aggregation->raw_count == RAW_ROWS_MAX)
+		name_raw_rows(user_aggregation, decoder);
+	set = &user_aggregation->raw.sets[record->action->aggregation->index];
+	key.bytes += sizeof(*spill);
+	key.size -= sizeof(*spill);
+	make_key(bytes, decoder, &key);
+	key.bytes = (const uint8_t *)bytes->bytes;
+	key.size = bytes->length;
+	add_files_to_key(user_aggregation, decoder, &key);
+	key.bytes = (const uint8_t *)bytes->bytes;
+	row = (struct aggregation_row **)table_slot(set->arena, &set->by_key, bytes->bytes,
+						    bytes->length);
+	user_aggregation->raw_count += !*row;
+	*row = *row ?: add_row(set, record->site->event, &key);
+	for (size_t index = 0; index < set->aggregation->accumulators.count; index++)
+		if (set->aggregation->accumulators.items[index].kind == ACCUMULATOR_COUNT ||
+		    !is_unknown(spill->states[index]))
+			add_value(set, *row, index, spill->values[index]);
 }
 
 uint64_t user_aggregation_lost(const struct user_aggregation *user_aggregation,
@@ -218,11 +196,25 @@ uint64_t user_aggregation_lost(const struct user_aggregation *user_aggregation,
 	return user_aggregation ? user_aggregation->lost[event->index] : 0;
 }
 
+static void take_tier(const struct model *model, struct tier *tier, struct decoder *decoder,
+		      struct row_set *sets)
+{
+	for (size_t index = 0; index < model->aggregations.count; index++)
+		vec_each(row, &tier->sets[index].rows)
+			merge_row(decoder, &sets[index], *row);
+	clear_tier(model, tier);
+}
+
 void take_user_aggregation(struct user_aggregation *user_aggregation, struct decoder *decoder,
 			   struct row_set *sets)
 {
-	for (size_t index = 0; index < user_aggregation->model->aggregations.count; index++)
-		vec_each(row, &user_aggregation->sets[index].rows)
-			merge_row(decoder, &sets[index], *row);
-	clear_rows(user_aggregation);
+	take_tier(user_aggregation->model, &user_aggregation->named, decoder, sets);
+	take_tier(user_aggregation->model, &user_aggregation->raw, decoder, sets);
+	user_aggregation->raw_count = 0;
+}
+
+void drop_excess_rows(struct user_aggregation *user_aggregation, struct row_set *set)
+{
+	while (set->rows.count > user_aggregation->max_keys)
+		lose_row(user_aggregation, set, set->rows.items[--set->rows.count]);
 }

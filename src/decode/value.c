@@ -18,6 +18,7 @@ void decoder_release(struct decoder *decoder)
 	buffer_release(&decoder->text);
 	buffer_release(&decoder->symbolizer.addresses);
 	buffer_release(&decoder->symbolizer.frames);
+	buffer_release(&decoder->symbolizer.text);
 }
 
 bool decode_record(const struct decoder *decoder, const void *bytes, size_t size,
@@ -119,11 +120,17 @@ static struct decoded_value error_code(struct decoder *decoder, const struct dis
 	return rendered(decoder, DECODED_WORD);
 }
 
+static bool is_sampled_in_kernel(const struct item *item, uint64_t address)
+{
+	return is_sampled(item->record->site) && !reads_program(item->record->site) &&
+	       (int64_t)address < 0;
+}
+
 static struct decoded_value symbolic(struct decoder *decoder, const struct item *item,
 				     uint64_t address)
 {
 	struct frame frame =
-		item->field->display.has_exec_id
+		item->field->display.has_exec_id && !is_sampled_in_kernel(item, address)
 			? user_symbol(&decoder->symbolizer, item, address)
 			: kernel_frame(&decoder->symbolizer, item->record->time, address);
 
@@ -135,7 +142,7 @@ static struct decoded_value symbolic(struct decoder *decoder, const struct item 
 static struct decoded_value caller(struct decoder *decoder, const struct item *item,
 				   uint64_t address)
 {
-	bool is_user = item->display->has_exec_id;
+	bool is_user = item->display->has_exec_id && (int64_t)address >= 0;
 	struct locator locator =
 		is_user ? locator_for(&decoder->symbolizer, item) : (struct locator){0};
 	struct frame frame = calling_frame(&decoder->symbolizer, item->record,
@@ -398,9 +405,11 @@ struct decoded_value decode_value(struct decoder *decoder, const struct item *it
 									      : DECODED_TEXT_LIST);
 	decoded.is_cut = state == STATE_CUT && !reaches_depth(decoder, item, &decoded);
 	if (item->record->layout->fetches.items[item->first_fetch + display->fetch].kind ==
-	    FETCH_STACK_COPY) {
-		struct stack stack = unwind_stack(&decoder->symbolizer, item, decoded.text,
-						  decoded.length, &decoded.is_cut);
+	    FETCH_UNWOUND_STACK) {
+		struct stack stack = read_unwound(
+			&decoder->symbolizer, item,
+			(struct stack_bytes){.bytes = decoded.text, .size = decoded.length},
+			&decoded.is_cut);
 
 		decoded.text = stack.bytes;
 		decoded.length = stack.depth * WORD_SIZE;

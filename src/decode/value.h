@@ -9,8 +9,9 @@ struct decoder {
 	const struct compiled *compiled;
 	struct symbolizer symbolizer;
 	struct table user_names;
-	bool is_pretty;	    /* while text for people is printed */
-	struct buffer text; /* of the value that was decoded last */
+	bool is_pretty;		   /* while text for people is printed */
+	bool shows_only_functions; /* no output needs the offsets and lines of native frames */
+	struct buffer text;	   /* of the value that was decoded last */
 };
 
 void decoder_release(struct decoder *decoder);

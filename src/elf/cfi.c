@@ -1,6 +1,7 @@
 #include "elf/cfi.h"
 
 #include <dwarf.h>
+#include <sys/param.h>
 
 #include "elf/symtab.h"
 
@@ -21,8 +22,9 @@ struct fde_header {
 	uint32_t size;
 };
 
+/* `next` is where the first function after the address starts, and stays as it is if none does. */
 static bool find_fde(struct binary *binary, uint64_t address, uint64_t *fde_address,
-		     uint64_t *function)
+		     uint64_t *function, uint64_t *next)
 {
 	uint64_t base = binary->frame_index;
 	struct frame_index index;
@@ -41,6 +43,7 @@ static bool find_fde(struct binary *binary, uint64_t address, uint64_t *fde_addr
 			return false;
 		if (base + entry.function > address) {
 			high = middle;
+			*next = base + entry.function;
 			continue;
 		}
 		low = middle + 1;
@@ -126,7 +129,7 @@ bool binary_fde_at(struct binary *binary, uint64_t address, struct fde *fde)
 
 	if (!binary->frame_index)
 		return find_without_index(binary, address, fde);
-	return find_fde(binary, address, &fde_address, &function) &&
+	return find_fde(binary, address, &fde_address, &function, &(uint64_t){0}) &&
 	       read_fde(binary, fde_address, fde) && fde->extent.start == function &&
 	       extent_holds(fde->extent, address);
 }
@@ -179,7 +182,7 @@ static bool read_cfi_rule(const Dwarf_Op *operation, size_t count, bool is_place
 			  struct cfi_rule *cfi_rule)
 {
 	const Dwarf_Op *end = operation + count;
-	uint64_t base = FROM_CFA, offset = 0;
+	uint64_t base = FROM_CFA, offset = 0, addend = 0;
 
 	/* libdw puts DW_OP_call_frame_cfa before every expression. */
 	operation += count && operation->atom == DW_OP_call_frame_cfa;
@@ -199,27 +202,68 @@ static bool read_cfi_rule(const Dwarf_Op *operation, size_t count, bool is_place
 	if (operation < end && operation->atom == (is_place ? DW_OP_stack_value : DW_OP_deref)) {
 		is_place = !is_place;
 		operation++;
+		/* OpenSSL's assembly keeps the old stack pointer in its frame. */
+		if (is_place && operation < end && operation->atom == DW_OP_plus_uconst &&
+		    operation->number <= UINT8_MAX)
+			addend = operation++->number;
 	}
 	*cfi_rule = (struct cfi_rule){.number = cfi_rule->number,
 				      .base = base,
 				      .is_loaded = is_place,
+				      .addend = addend,
 				      .offset = (int32_t)offset};
 	return operation == end && base <= FROM_CFA;
 }
 
-static void read_rule(Dwarf_Frame *frame, struct unwind_rule *rule)
+/* GNU ld describes all entries at once: sp + 8 + ((ip & 15) >= N) << 3. */
+static bool read_plt_rule(const Dwarf_Op *operations, size_t count, struct unwind_rule *rule)
+{
+	static const uint8_t atoms[] = {DW_OP_breg0 + DWARF_STACK_POINTER,
+					DW_OP_breg0 + DWARF_RETURN_ADDRESS,
+					DW_OP_lit0 + PLT_ENTRY_SIZE - 1,
+					DW_OP_and,
+					0,
+					DW_OP_ge,
+					DW_OP_lit3,
+					DW_OP_shl,
+					DW_OP_plus};
+
+	if (count != COUNT_OF(atoms))
+		return false;
+	for (size_t index = 0; index < count; index++)
+		if (atoms[index] && operations[index].atom != atoms[index])
+			return false;
+	rule->plt_pushed = operations[4].atom - DW_OP_lit0;
+	rule->cfa = (struct cfi_rule){.base = DWARF_STACK_POINTER,
+				      .offset = (int32_t)operations[0].number};
+	return rule->plt_pushed < PLT_ENTRY_SIZE;
+}
+
+union rule_room {
+	struct unwind_rule rule;
+	char room[sizeof(struct unwind_rule) + DWARF_REGISTER_COUNT * sizeof(struct cfi_rule)];
+};
+
+/* `wanted` has a bit for each register whose rule is read, the return address's among them. */
+static void read_rule(Dwarf_Frame *frame, uint32_t wanted, struct unwind_rule *rule)
 {
 	Dwarf_Op room[3], *operations;
 	size_t count;
+	bool is_plt;
 
 	rule->kind = UNWIND_TOO_INVOLVED;
 	dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
-	if (dwarf_frame_cfa(frame, &operations, &count) ||
-	    !read_cfi_rule(operations, count, false, &rule->cfa) || rule->cfa.base == FROM_CFA)
+	if (dwarf_frame_cfa(frame, &operations, &count))
+		return;
+	is_plt = read_plt_rule(operations, count, rule);
+	if (!is_plt &&
+	    (!read_cfi_rule(operations, count, false, &rule->cfa) || rule->cfa.base == FROM_CFA))
 		return;
 	for (uint8_t number = 0; number < DWARF_REGISTER_COUNT; number++) {
 		struct cfi_rule *saved = &rule->saved[rule->count];
 
+		if (!(wanted >> number & 1))
+			continue;
 		saved->number = number;
 		if (dwarf_frame_register(frame, number, room, &operations, &count) ||
 		    (count && !read_cfi_rule(operations, count, true, saved)))
@@ -227,7 +271,7 @@ static void read_rule(Dwarf_Frame *frame, struct unwind_rule *rule)
 		rule->count += count > 0;
 	}
 	/* The last register is the return address. */
-	rule->kind = count ? UNWIND_BY_RULE : UNWIND_OUTERMOST;
+	rule->kind = !count ? UNWIND_OUTERMOST : is_plt ? UNWIND_IN_PLT : UNWIND_BY_RULE;
 }
 
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address)
@@ -235,19 +279,62 @@ const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t add
 	void **known =
 		table_slot(binary->arena, &binary->cache.unwind_rules, &address, sizeof(address));
 	AUTO_FREE Dwarf_Frame *frame = *known ? NULL : frame_at(binary, address);
-	union {
-		struct unwind_rule rule;
-		char room[sizeof(struct unwind_rule) +
-			  DWARF_REGISTER_COUNT * sizeof(struct cfi_rule)];
-	} read;
+	union rule_room read;
 
 	if (*known)
 		return *known;
 	memset(&read, 0, sizeof(read));
 	if (frame)
-		read_rule(frame, &read.rule);
+		read_rule(frame, UINT32_MAX, &read.rule);
 	return *known = arena_copy(binary->arena, &read,
 				   sizeof(read.rule) + read.rule.count * sizeof(struct cfi_rule));
+}
+
+static uint64_t next_function(struct binary *binary, uint64_t address)
+{
+	uint64_t next = UINT64_MAX;
+	size_t low = 0, high;
+
+	if (binary->frame_index) {
+		find_fde(binary, address, &(uint64_t){0}, &(uint64_t){0}, &next);
+		return next;
+	}
+	binary->cache.fdes = binary->cache.fdes ?: index_fdes(binary);
+	for (high = binary->cache.fdes->all.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		uint64_t start = binary->cache.fdes->all.items[middle].extent.start;
+
+		if (start > address)
+			high = middle, next = start;
+		else
+			low = middle + 1;
+	}
+	return next;
+}
+
+/* libdw keeps each FDE that it has read, so this has a reader of its own. */
+void binary_visit_unwind_rules(struct binary *binary, struct extent code, rule_visitor *visit,
+			       void *context)
+{
+	Dwarf_CFI *frames = dwarf_getcfi_elf(binary->elf);
+
+	for (uint64_t address = code.start, end; address < code.end;
+	     address = MAX(end, address + 1)) {
+		AUTO_FREE Dwarf_Frame *frame = NULL;
+		union rule_room read;
+
+		memset(&read.rule, 0, sizeof(read.rule));
+		if (dwarf_cfi_addrframe(frames, address, &frame)) {
+			frame = NULL;
+			end = next_function(binary, address);
+		} else {
+			dwarf_frame_info(frame, NULL, &end, NULL);
+			read_rule(frame, 1 << DWARF_FRAME_POINTER | 1 << DWARF_RETURN_ADDRESS,
+				  &read.rule);
+		}
+		visit(context, address, &read.rule);
+	}
+	dwarf_cfi_end(frames);
 }
 
 const struct unwind_rule *binary_intact_unwind_rule(struct binary *binary, uint64_t address)

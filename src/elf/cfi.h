@@ -27,6 +27,7 @@ struct cfi_rule {
 	uint8_t number; /* the register that it gives */
 	uint8_t base;	/* a register, or FROM_CFA */
 	bool is_loaded; /* the value is at base + offset, and is not that sum itself */
+	uint8_t addend; /* to what was loaded */
 	int32_t offset;
 };
 
@@ -36,8 +37,10 @@ struct unwind_rule {
 		UNWIND_UNDESCRIBED,
 		UNWIND_TOO_INVOLVED,
 		UNWIND_OUTERMOST,
-		UNWIND_BY_RULE
+		UNWIND_BY_RULE,
+		UNWIND_IN_PLT, /* as by rule, but each entry pushes a word before `plt_pushed` */
 	} kind;
+	uint8_t plt_pushed;
 	bool is_signal_frame; /* the caller was interrupted, and made no call */
 	struct cfi_rule cfa;
 	size_t count;
@@ -54,3 +57,9 @@ static inline bool is_frame_pointer_rule(const struct unwind_rule *rule)
 const struct unwind_rule *binary_unwind_rule(struct binary *binary, uint64_t address);
 /* The same for the reader. NULL if the file was rewritten before the rule was read. */
 const struct unwind_rule *binary_intact_unwind_rule(struct binary *binary, uint64_t address);
+
+/* `rule` holds from the address up to the next one that is visited. */
+typedef void rule_visitor(void *context, uint64_t address, const struct unwind_rule *rule);
+/* Visits the rules of all that code, in order, and keeps none of them. */
+void binary_visit_unwind_rules(struct binary *binary, struct extent code, rule_visitor *visit,
+			       void *context);

@@ -19,7 +19,7 @@ struct table_entry {
 };
 
 struct description {
-	uint32_t start, name, argument_size;
+	uint32_t start, name, argument_size, defer_return, frame_sizes;
 };
 
 /* Words of the runtime's moduledata, which starts with the address of the table. */
@@ -169,24 +169,74 @@ void add_go_functions(struct binary *binary)
 	}
 }
 
+static uint64_t function_at(const struct function_table *table, uint64_t address)
+{
+	uint64_t low = 0;
+
+	for (uint64_t high = table->header.function_count; low + 1 < high;) {
+		uint64_t middle = (low + high) / 2;
+
+		*(table->header.text + entry_at(table, middle).start <= address ? &low : &high) =
+			middle;
+	}
+	return low;
+}
+
+static bool describe(const struct function_table *table, uint64_t index,
+		     struct description *description)
+{
+	return read_part(table, table->header.functions + entry_at(table, index).description,
+			 description, sizeof(*description));
+}
+
 uint64_t go_argument_size(struct binary *binary, uint64_t address)
 {
 	struct description description;
 	struct function_table table;
-	uint64_t low = 0, high;
 
-	if (!find_placed_table(binary, &table))
-		return UINT64_MAX;
-	for (high = table.header.function_count; low + 1 < high;) {
-		uint64_t middle = (low + high) / 2;
-
-		*(table.header.text + entry_at(&table, middle).start <= address ? &low : &high) =
-			middle;
-	}
-	return read_part(&table, table.header.functions + entry_at(&table, low).description,
-			 &description, sizeof(description))
+	return find_placed_table(binary, &table) &&
+			       describe(&table, function_at(&table, address), &description)
 		       ? description.argument_size
 		       : UINT64_MAX;
+}
+
+static uint32_t read_varint(const struct function_table *table, uint64_t *offset)
+{
+	uint32_t value = 0;
+	uint8_t byte = 0x80;
+
+	for (unsigned shift = 0;
+	     shift < 32 && byte & 0x80 && read_part(table, (*offset)++, &byte, 1); shift += 7)
+		value |= (uint32_t)(byte & 0x7f) << shift;
+	return value;
+}
+
+/* A function's frame sizes are pairs: a change, with its sign in the lowest bit, and a length. */
+void visit_frameless_go(struct binary *binary, struct extent within,
+			void (*visit)(void *context, struct extent code), void *context)
+{
+	struct description description;
+	struct function_table table;
+
+	if (!find_placed_table(binary, &table))
+		return;
+	for (uint64_t index = function_at(&table, within.start);
+	     index < table.header.function_count && describe(&table, index, &description);
+	     index++) {
+		struct extent code = {.end = table.header.text + entry_at(&table, index).start};
+		uint64_t offset = table.header.programs + description.frame_sizes;
+		uint32_t size = -1, change;
+
+		if (code.end >= within.end)
+			return;
+		while (description.frame_sizes && (change = read_varint(&table, &offset))) {
+			size += change & 1 ? ~(change >> 1) : change >> 1;
+			code.start = code.end;
+			code.end += read_varint(&table, &offset);
+			if (!size)
+				visit(context, code);
+		}
+	}
 }
 
 bool has_pclntab(struct binary *binary)

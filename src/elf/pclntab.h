@@ -10,3 +10,6 @@ uint64_t go_argument_size(struct binary *binary, uint64_t address);
 void add_go_functions(struct binary *binary);
 /* Whether it has a table of functions in a layout that bprobe reads. */
 bool has_pclntab(struct binary *binary);
+/* Visits the code of functions near `within` that runs with no frame of its own on the stack. */
+void visit_frameless_go(struct binary *binary, struct extent within,
+			void (*visit)(void *context, struct extent code), void *context);

@@ -9,9 +9,12 @@
 #include "engine/attach/closing.h"
 #include "engine/attach/dynamic_events.h"
 #include "engine/attach/providers.h"
+#include "engine/attach/sampling.h"
 #include "engine/attach/trampolines.h"
+#include "engine/attach/watchpoint.h"
 #include "engine/load/groups.h"
 #include "engine/load/program.h"
+#include "engine/load/unwind_tables.h"
 #include "engine/read/counts.h"
 #include "engine/read/entries.h"
 #include "engine/state.h"
@@ -56,6 +59,9 @@ static size_t needed_ring_size(const struct engine *engine)
 	vec_each(routine, &engine->compiled->routines)
 		if (actions_of(*routine) & BIT(ACTION_EMIT))
 			return engine->options->ring_size;
+	vec_each(aggregation, &engine->model->aggregations)
+		if ((*aggregation)->can_spill)
+			return engine->options->ring_size;
 	return getpagesize();
 }
 
@@ -97,7 +103,9 @@ struct bprobe_error *load_groups(struct engine *engine)
 	form_groups(engine);
 	vec_each(group, &engine->groups)
 		TRY(load_program(engine, *group, (*group)->wants_multi));
-	return map_control(engine);
+	TRY(map_control(engine));
+	preload_unwind_rows(engine);
+	return NULL;
 }
 
 struct bprobe_error *engine_load(struct engine *engine)
@@ -135,6 +143,7 @@ static FALLIBLE start(struct engine *engine)
 	if (engine->followed)
 		TRY(arm_followed(engine));
 	TRY(start_guard(engine));
+	restart_sample_counts(engine);
 	engine->start_time = monotonic_time();
 	/* Every site starts to count at this one instant. */
 	engine->control->armed = !engine->options->is_cancelled;
@@ -219,6 +228,8 @@ void engine_wait(struct engine *engine, int milliseconds)
 	 * ring.
 	 */
 	read_mappings(engine);
+	follow_cpus(engine);
+	follow_watched_files(engine);
 	hear_guard(engine);
 	if (engine->followed)
 		tend_followed(engine);
@@ -251,14 +262,14 @@ static void close_all_links(struct engine *engine)
 	descriptor_vec links = {0};
 
 	vec_each(attachment, &engine->attachments)
-		if (attachment->fd >= 0)
-			vec_push(&engine->arena, &links, take_descriptor(&attachment->fd));
+		take_descriptors(&engine->arena, attachment, &links);
 	close_links(&links, engine->options->notices);
 }
 
 void engine_detach(struct engine *engine)
 {
 	bool probes_kernel = false;
+	size_t slow_links = 0;
 
 	if (engine->is_detached || engine->mode.outlives_process)
 		return;
@@ -268,15 +279,18 @@ void engine_detach(struct engine *engine)
 	if (engine->control)
 		follow_modules(engine);
 	collect_kernel_counts(engine);
-	if (engine->attachments.count > SLOW_DETACH_LINKS)
+	report_unsampled(engine);
+	vec_each(attachment, &engine->attachments)
+		slow_links += attachment->mechanism != MECHANISM_SAMPLING;
+	if (slow_links > SLOW_DETACH_LINKS)
 		notify(engine->options->notices,
 		       "removing %zu probes one by one, which takes the kernel a while",
-		       engine->attachments.count);
+		       slow_links);
 	if (engine->followed)
 		release_followed(engine);
 	close_all_links(engine);
 	vec_each(site, &engine->model->sites)
-		probes_kernel |= !is_user_site(*site);
+		probes_kernel |= !is_user_site(*site) && !is_sampled(*site);
 	/*
 	 * Skip the sweep if it needs a private mount, which takes longer to undo than a uprobe run.
 	 */

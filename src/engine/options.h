@@ -26,6 +26,7 @@ struct engine_options {
 	unsigned via;
 	bool follows; /* the targets' descendants */
 	bool has_intervals;
+	bool samples_idle;
 	bool shows_null;		    /* so a NULL string is not counted as unknown */
 	double max_overhead;		    /* as a share of the time; 0 only warns */
 	bool stops_all_events;		    /* no event is of use without the others */
@@ -35,11 +36,13 @@ struct engine_options {
 	struct kernel *kernel;
 	struct features *features;
 	struct address_spaces *spaces; /* kept up to date, unless NULL */
-	bool can_lack_spaces;	       /* they only name the callers of --pretty */
+	binary_vec stack_files; /* those that stacks are likely to pass, the likeliest first */
+	bool can_lack_spaces;	/* they only name the callers of --pretty */
 };
 
 struct event_counts {
 	struct counters counters;
 	size_t sites;
+	uint64_t spilled;
 	bool knows_missed;
 };

@@ -33,6 +33,8 @@ struct entry_map {
 struct maps {
 	shared_map control, counters, traced, plans, insns, patterns, ring, updating;
 	shared_map module_symbols, module_log, costs;
+	shared_map files, unwind, python_texts, identity;
+	shared_map identify; /* the program that fills `identity` */
 	struct aggregation_maps *aggregations;
 	struct mark_maps *marks;
 	size_t aggregation_count, mark_count;
@@ -48,6 +50,13 @@ struct load_group {
 	bool wants_multi;
 	bool is_trampoline; /* loaded for one function, and attached at once */
 	int programs[2];    /* for single links, and for a multi link; 0 until loaded */
+};
+
+/* A sampled probe with its program, and for a watchpoint the address where it is to be. */
+struct sampler {
+	const struct probe *probe;
+	int program;
+	uint64_t address;
 };
 
 /* What the shared arrays hold. A pinned set needs room to grow. */
@@ -74,12 +83,18 @@ struct engine {
 	struct room room;
 	VEC(struct load_group *) groups;
 	bool shows_own_allocations; /* and has said so */
+	struct {
+		struct table ids, regions, texts;
+	} unwinding;
 
 	/* attach/ */
 	VEC(struct attachment) attachments;
 	/* The guard's thread removes attachments, and the events of followed tasks. */
 	pthread_mutex_t links_lock;
 	int tracefs;
+	VEC(struct sampler) cpu_samplers; /* which a CPU that comes online needs too */
+	int cpu_news;
+	struct watchpoints *watchpoints;    /* NULL unless some follow a program */
 	struct event_counts *kernel_counts; /* what the links know, kept for after they are gone */
 
 	/* watch/ */

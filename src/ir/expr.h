@@ -52,8 +52,8 @@ enum fetch_kind {
 	FETCH_BYTES,	 /* `length` bytes at `expr` */
 	FETCH_TEXT_LIST, /* the strings of the NULL-ended array at `expr`, each with its NUL */
 	FETCH_KERNEL_STACK,
-	FETCH_USER_STACK, /* a constant `expr` says where on the stack the direct caller is */
-	FETCH_STACK_COPY, /* a user stack of up to `size` frames that the reader unwinds */
+	FETCH_USER_STACK,    /* a constant `expr` says where on the stack the direct caller is */
+	FETCH_UNWOUND_STACK, /* a user stack of up to `size` frames, by the CFI */
 };
 
 enum fetch_time {
@@ -131,7 +131,7 @@ static inline bool fetch_is_span(const struct fetch *fetch)
 	case FETCH_TEXT_LIST:
 	case FETCH_KERNEL_STACK:
 	case FETCH_USER_STACK:
-	case FETCH_STACK_COPY:
+	case FETCH_UNWOUND_STACK:
 		return true;
 	case FETCH_NUMBER:
 	case FETCH_MEMORY:

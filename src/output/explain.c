@@ -164,7 +164,7 @@ static void put_action(struct buffer *out, const struct site *site, const struct
 
 		put_format(&line, "    %s%s: %s = ", action->aggregation ? "by " : "", field->name,
 			   field->type_name);
-		put_field_location(&line, site, action, field);
+		put_field_location(&line, site, field);
 		end_escaped_line(out, &line);
 	}
 	if (action->aggregation) {
@@ -234,7 +234,7 @@ static void put_json_fields(struct buffer *out, const struct site *site)
 			const struct field *field = &action->fields.items[index];
 
 			location.length = 0;
-			put_field_location(&location, site, action, field);
+			put_field_location(&location, site, field);
 			json_open(out, '{');
 			json_text_member(out, "name", field->name);
 			json_text_member(out, "type", field->type_name);
@@ -278,10 +278,10 @@ void explain_as_json(struct buffer *out, struct resolver *resolver, const struct
 		json_text_member(out, "mechanism", mechanism_of(site, resolver->via));
 		if (site->target.module)
 			json_text_member(out, "module", site->target.module);
-		if (site->target.binary) {
+		if (site->target.binary)
 			json_text_member(out, "file", site->target.binary->path);
+		if (is_user_site(site))
 			json_hex_member(out, "offset", site->target.file_offset);
-		}
 		if (site->placement.moved.bytes)
 			json_hex_member(out, "moved_to",
 					site->target.file_offset + site->placement.moved.bytes);

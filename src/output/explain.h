@@ -7,8 +7,7 @@ void explain_as_text(struct buffer *out, struct resolver *resolver, const struct
 void explain_as_json(struct buffer *out, struct resolver *resolver, const struct model *model);
 
 /* Where a field is read from, in the kernel's fetcharg syntax as far as that reaches. */
-void put_field_location(struct buffer *out, const struct site *site, const struct action_ir *action,
-			const struct field *field);
+void put_field_location(struct buffer *out, const struct site *site, const struct field *field);
 void put_expr(struct buffer *out, const struct site *site, const struct expr *expr);
 /* Where in the source that is. These take NULL too. */
 void put_origin(struct buffer *out, const struct point *point);

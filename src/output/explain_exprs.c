@@ -134,7 +134,7 @@ void put_expr(struct buffer *out, const struct site *site, const struct expr *ex
 		put_format(out, "unavailable: %s", expr->name);
 		break;
 	case EXPR_CONTEXT:
-		if (!is_instruction(site))
+		if (!has_registers(site))
 			put_format(out, "$arg%" PRIu64, expr->number + 1);
 		else
 			put_format(out, "%%%s", register_name(expr->number));
@@ -211,19 +211,13 @@ static void put_fetch(struct buffer *out, const struct site *site, const struct 
 	put_text(out, fetch->time == FETCH_AT_ENTRY ? ")" : "");
 }
 
-static void put_stack_copy(struct buffer *out, const struct action_ir *action,
-			   const struct fetch *fetch)
+static void put_unwinding(struct buffer *out, const struct fetch *fetch)
 {
-	bool is_from_entry = fetch->time == FETCH_AT_ENTRY;
-
-	put_format(out, "%sa copy of up to %d KiB of the stack, unwound%s in user space%s",
-		   is_from_entry ? "$entry(" : "",
-		   (action->mark || is_from_entry ? SAVED_STACK_COPY_SIZE : STACK_COPY_SIZE) >> 10,
-		   action->aggregation ? " and aggregated" : "", is_from_entry ? ")" : "");
+	put_format(out, fetch->time == FETCH_AT_ENTRY ? "$entry(%s)" : "%s",
+		   "unwound in the kernel, by .eh_frame");
 }
 
-void put_field_location(struct buffer *out, const struct site *site, const struct action_ir *action,
-			const struct field *field)
+void put_field_location(struct buffer *out, const struct site *site, const struct field *field)
 {
 	size_t count = field->fetches.count - (field->display.has_exec_id || has_abi_fetch(field));
 
@@ -233,8 +227,8 @@ void put_field_location(struct buffer *out, const struct site *site, const struc
 		const struct fetch *fetch = &field->fetches.items[index];
 
 		put_text(out, index ? ", " : "");
-		if (fetch->kind == FETCH_STACK_COPY && fetch->time != FETCH_AT_MARK)
-			put_stack_copy(out, action, fetch);
+		if (fetch->kind == FETCH_UNWOUND_STACK && fetch->time != FETCH_AT_MARK)
+			put_unwinding(out, fetch);
 		else
 			put_fetch(out, site, fetch);
 	}

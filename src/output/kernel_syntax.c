@@ -304,6 +304,8 @@ static FALLIBLE check_spec(const struct site *site)
 {
 	const struct spec *spec = site->spec;
 
+	if (is_sampled(site))
+		return error_at(spec->place.span, "tracefs has no timers, counters or watchpoints");
 	if (site->target.tracepoint)
 		return error_at(spec->place.span, "a tracepoint needs no definition in tracefs");
 	vec_each(clause, &spec->clauses)

@@ -47,6 +47,11 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 		{.name = "updating", .map = &maps->updating},
 		{.name = "module_symbols", .map = &maps->module_symbols},
 		{.name = "module_log", .map = &maps->module_log},
+		{.name = "files", .map = &maps->files},
+		{.name = "unwind", .map = &maps->unwind},
+		{.name = "python_texts", .map = &maps->python_texts},
+		{.name = "identity", .map = &maps->identity},
+		{.name = "identify", .map = &maps->identify},
 		{.name = "delivered", .map = &set_of(engine)->delivered_map},
 	};
 	named_map_vec named = {0};

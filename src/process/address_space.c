@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "process/vdso.h"
 
 #define UNINDEXED_MAX 128
 /* A fork or an exec decides what is at every address. */
@@ -104,10 +105,21 @@ static void note(struct address_spaces *spaces, pid_t pid, struct noted_change n
 	if (change->kind != CHANGE_MAPPED)
 		history->origin = later_of(history, history->origin, history->count);
 	history->count++;
+	if (change->kind == CHANGE_MAPPED && change->mapping.inode && spaces->listener)
+		spaces->listener(spaces->context, pid, &change->mapping);
+}
+
+/* The side band calls anonymous memory //anon, and /proc gives it no path. */
+static bool is_generated(const struct mapping *mapping)
+{
+	return !*mapping->path || starts_with(mapping->path, "//anon") ||
+	       starts_with(mapping->path, "[anon") || starts_with(mapping->path, "/memfd:");
 }
 
 void spaces_note(struct address_spaces *spaces, pid_t pid, const struct space_change *change)
 {
+	if (change->kind == CHANGE_MAPPED && is_generated(&change->mapping))
+		perf_maps_watch(&spaces->perf_maps, pid);
 	note(spaces, pid, (struct noted_change){.change = *change, .seen_at = change->time});
 }
 
@@ -203,10 +215,26 @@ static bool maps_same_bytes(const struct mapping *left, const struct mapping *ri
 	       left->start - left->offset == right->start - right->offset;
 }
 
+static mapping_vec read_code_mappings(struct arena *arena, struct address_spaces *spaces, pid_t pid)
+{
+	mapping_vec mappings = process_address_space(arena, process_live_thread(pid));
+	size_t kept = 0;
+
+	vec_each(mapping, &mappings) {
+		if (mapping->is_executable && is_generated(mapping))
+			perf_maps_watch(&spaces->perf_maps, pid);
+		if (mapping->is_executable &&
+		    (*mapping->path == '/' || same(mapping->path, VDSO_PATH)))
+			mappings.items[kept++] = *mapping;
+	}
+	mappings.count = kept;
+	return mappings;
+}
+
 void spaces_snapshot(struct address_spaces *spaces, pid_t pid, uint64_t since)
 {
 	AUTO_ARENA struct arena arena = {0};
-	mapping_vec mappings = process_mappings(&arena, process_live_thread(pid));
+	mapping_vec mappings = read_code_mappings(&arena, spaces, pid);
 	uint64_t now = monotonic_time();
 
 	vec_each(mapping, &mappings) {
@@ -234,8 +262,11 @@ struct mapped_address spaces_find(struct address_spaces *spaces, pid_t pid, uint
 		return (struct mapped_address){0};
 	if (!found->has_tried) {
 		found->has_tried = true;
-		found->binary =
-			files_open_past_mapping(spaces->files, pid, mapping, found->seen_at);
+		/* A 32-bit process has another vDSO, at a lower address. */
+		found->binary = same(mapping->path, VDSO_PATH) && mapping->start > UINT32_MAX
+					? files_vdso(spaces->files)
+					: files_open_past_mapping(spaces->files, pid, mapping,
+								  found->seen_at);
 		if (found->binary)
 			binary_keep(found->binary);
 	}
@@ -349,4 +380,5 @@ void spaces_forget(struct address_spaces *spaces, uint64_t time)
 void spaces_release(struct address_spaces *spaces)
 {
 	drop_unneeded(spaces);
+	arena_release(&spaces->perf_maps.arena);
 }

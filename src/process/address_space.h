@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "process/files.h"
+#include "process/perf_map.h"
 
 enum change_kind {
 	CHANGE_MAPPED,
@@ -22,6 +23,10 @@ struct address_spaces {
 	struct files *files;
 	struct history *histories;
 	struct table paths;
+	struct perf_maps perf_maps;
+	/* Hears of each mapping of a file, once it is noted. Optional. */
+	void (*listener)(void *context, pid_t pid, const struct mapping *mapping);
+	void *context;
 };
 
 /* Changes may arrive in any order. */

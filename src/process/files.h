@@ -13,6 +13,7 @@ struct files {
 	const char *command; /* the program that is going to be run, or NULL */
 	bool has_children;   /* their descendants are traced too */
 	binary_vec opened;
+	struct binary *vdso;
 	binary_vec mapped;
 	bool has_mapped;
 	struct table beside; /* by file */

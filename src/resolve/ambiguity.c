@@ -76,7 +76,7 @@ static bool names_function(struct resolver *resolver, const struct spec *spec, b
 	resolver->notices = &(struct notices){0};
 	is_function = succeeded(find_sites(&search));
 	resolver->notices = notices;
-	*has_variable = is_function && search.found.items[0]->target.tracepoint;
+	*has_variable = is_function && !is_instruction(search.found.items[0]);
 	if (is_function && !*has_variable)
 		site_variables(resolver, search.found.items[0], &variables);
 	vec_each(variable, &variables)

@@ -46,9 +46,9 @@ static struct event *default_event(struct assembly *assembly, struct table *of_s
 {
 	const struct spec *spec = site->spec;
 	const struct place *place = site->match.place;
-	const char *function = site->target.usdt			   ? site->target.usdt->name
-			       : site->target.tracepoint || place->is_glob ? site->function
-									   : place->name;
+	const char *function = site->target.usdt			 ? site->target.usdt->name
+			       : !is_instruction(site) || place->is_glob ? site->function
+									 : place->name;
 	const char *stem = default_event_name(assembly->arena, spec->form, place, function),
 		   *name = stem;
 	void **known = table_name_slot(
@@ -212,6 +212,15 @@ static FALLIBLE join_mark(struct assembly *assembly, struct site *site, struct a
 	return NULL;
 }
 
+static size_t count_watchpoints(const struct model *model)
+{
+	size_t count = 0;
+
+	vec_each(site, &model->sites)
+		count += (*site)->kind == SITE_WATCHPOINT && !(*site)->event->is_detached;
+	return count;
+}
+
 static FALLIBLE add_site_to_model(struct assembly *assembly, struct table *of_spec,
 				  struct site *site)
 {
@@ -221,6 +230,10 @@ static FALLIBLE add_site_to_model(struct assembly *assembly, struct table *of_sp
 	site->event = event;
 	if (assembly->model->sites.count == SITE_COUNT_MAX)
 		return error_at(site->spec->place.span, "a run can have %d sites", SITE_COUNT_MAX);
+	if (site->kind == SITE_WATCHPOINT && count_watchpoints(assembly->model) == WATCHPOINT_COUNT)
+		return error_at(site->spec->place.span,
+				"the processor has only %d watchpoints, and this is one more",
+				WATCHPOINT_COUNT);
 	if (event->sites.count)
 		TRY(disagreement(check_agreement(event, site), "event", event->name,
 				 event->sites.items[0], site));
@@ -276,7 +289,8 @@ static FALLIBLE add_line(struct assembly *assembly, const struct script_line *li
 		TRY(error_in_source(add_site_to_model(assembly, &of_spec, *site),
 				    reading.spec->text, reading.spec->origin));
 	warn_of_shared_keys(assembly->resolver, reading.sites.items[0]);
-	warn_of_hazards(assembly->resolver->notices, &reading.sites);
+	if (!is_sampled(reading.sites.items[0]))
+		warn_of_hazards(assembly->resolver->notices, &reading.sites);
 	return NULL;
 }
 

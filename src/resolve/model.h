@@ -97,7 +97,7 @@ struct aggregation {
 	VEC(struct accumulator) accumulators;
 	VEC(struct event *) events;
 	const char *pending_mark; /* the name of the marks, if it is that of --pending */
-	bool in_user_space;	  /* its hits go through the ring, since a key has to be unwound */
+	bool can_spill;		  /* it has samples or unwound stacks; see struct spill */
 };
 
 struct mark {
@@ -152,12 +152,6 @@ static inline const struct action_ir *action_of(const struct probe_ir *ir, enum 
 	return NULL;
 }
 
-static inline bool uses_ring(const struct action_ir *action)
-{
-	return action->verb == VERB_PRINT ||
-	       (action->aggregation && action->aggregation->in_user_space);
-}
-
 /* Loops over the fields of all actions. `break` ends only one action's. */
 #define each_field(field, ir)                                                                      \
 	vec_each(action_, &(ir)->actions)                                                          \
@@ -204,6 +198,16 @@ struct site_match {
 	const struct site *sibling; /* the next site of the same place, in a ring; not for a glob */
 };
 
+/* The perf event of a sampled site. A watchpoint's address is the target's. */
+struct sampling {
+	uint32_t type; /* as in struct perf_event_attr */
+	uint64_t config, period;
+	bool is_in_program; /* its variables are those of a process, and not the kernel's */
+	const struct expr *load_bias; /* of that program, where no address of a hit tells it */
+	const struct type *watched;
+	bool watches_reads;
+};
+
 /* What is probed. */
 struct site_target {
 	const char *symbol; /* what the address is in, or NULL */
@@ -222,6 +226,8 @@ struct site_target {
 	struct tracepoint *tracepoint;
 	struct binary *image; /* the vmlinux or module file that it was found in, or NULL */
 	uint64_t image_address;
+
+	struct sampling sampling;
 };
 
 /* Where the probes for a site really go, and by which mechanism. */
@@ -242,7 +248,7 @@ struct site_placement {
 	bool in_goroutine;
 };
 
-/* One instruction, or one tracepoint. */
+/* One instruction, tracepoint or perf event. */
 struct site {
 	size_t index;
 	enum site_kind kind;
@@ -267,6 +273,22 @@ static inline bool is_user_site(const struct site *site)
 static inline bool is_instruction(const struct site *site)
 {
 	return site_traits(site->kind)->is_instruction;
+}
+
+static inline bool is_sampled(const struct site *site)
+{
+	return is_sampling_hook(site_traits(site->kind)->hook);
+}
+
+static inline bool has_registers(const struct site *site)
+{
+	return is_instruction(site) || is_sampled(site);
+}
+
+/* Whether the names and pointers of the site's spec are those of a program. */
+static inline bool reads_program(const struct site *site)
+{
+	return is_user_site(site) || (is_sampled(site) && site->target.sampling.is_in_program);
 }
 
 static inline bool is_kernel_code(const struct site *site)
@@ -376,10 +398,10 @@ static inline expr_vec exprs_of(struct arena *arena, const struct probe_ir *ir)
 	return exprs;
 }
 
-static inline bool copies_stack(const field_vec *fields)
+static inline bool unwinds_stack(const field_vec *fields)
 {
 	vec_each(field, fields)
-		if (field->fetches.count && field->fetches.items[0].kind == FETCH_STACK_COPY)
+		if (field->fetches.count && field->fetches.items[0].kind == FETCH_UNWOUND_STACK)
 			return true;
 	return false;
 }

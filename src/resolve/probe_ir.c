@@ -4,6 +4,7 @@
 #include "resolve/expr/evaluate.h"
 #include "resolve/fields/aggregation.h"
 #include "resolve/fields/fields.h"
+#include "resolve/place/jump_tests.h"
 #include "spec/names.h"
 
 /* A field can take its type from another of the same mark, and that one from a third. */
@@ -103,6 +104,21 @@ static FALLIBLE no_such_mark(const struct model *model, const struct spec *spec,
 			     &suggestion);
 }
 
+/* After a dlclose, other data can come to lie under a library's watchpoint. */
+static void require_watched_file(struct evaluation *evaluation)
+{
+	const struct site_target *target = &evaluation->site->target;
+	struct arena *arena = evaluation->arena;
+	const struct expr *is_there =
+		target->sampling.watched && target->binary && binary_is_library(target->binary)
+			? leads_to_file(arena, expr_address(arena, target->address, NULL),
+					target->binary, target->address)
+			: NULL;
+
+	if (is_there)
+		vec_push(arena, &evaluation->site->ir.scope, is_there);
+}
+
 /* Fields can read the marks, so those are looked up first. */
 static FALLIBLE begin_ir(struct evaluation *evaluation, const struct model *model)
 {
@@ -123,6 +139,7 @@ static FALLIBLE begin_ir(struct evaluation *evaluation, const struct model *mode
 	}
 	if (!first_since(ir))
 		add_scope(evaluation->arena, &evaluation->resolver->scope, &ir->scope);
+	require_watched_file(evaluation);
 	evaluation->clauses_done = ir->clauses.count;
 	return NULL;
 }

@@ -93,6 +93,7 @@ struct bprobe_error *find_sites_again(struct resolver *resolver, const struct sp
 		member->target = target;
 	/* Silence the notices, which the user saw when the spec was attached. */
 	resolver->notices = &(struct notices){0};
+	search.spec = spec;
 	error = find_sites(&search);
 	resolver->notices = notices;
 	vec_each(site, &search.found)

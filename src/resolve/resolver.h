@@ -44,6 +44,7 @@ struct resolver {
 	bool trusts_frame_pointers;
 	bool keeps_return_probes; /* the sites are a pinned set's, and have their probes already */
 	bool omits_abi_fetches;	  /* to agree with such a set's stored fields */
+	const struct fetch *stored_stack; /* and with the form of their user stacks; or NULL */
 	unsigned via;
 	uint64_t depth; /* of the stacks that are shown; 0 for all */
 	struct task_scope scope;

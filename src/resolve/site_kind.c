@@ -15,6 +15,9 @@ const struct site_traits *site_traits(enum site_kind kind)
 						.is_instruction = true};
 	static const struct site_traits tracepoint = {.name = "tracepoint",
 						      .hook = HOOK_TRACEPOINT};
+	static const struct site_traits sample = {.name = "perf_event", .hook = HOOK_SAMPLE};
+	static const struct site_traits watchpoint = {.name = "watchpoint",
+						      .hook = HOOK_WATCHPOINT};
 
 	switch (kind) {
 	case SITE_KERNEL:
@@ -23,6 +26,10 @@ const struct site_traits *site_traits(enum site_kind kind)
 		return &user;
 	case SITE_TRACEPOINT:
 		return &tracepoint;
+	case SITE_SAMPLE:
+		return &sample;
+	case SITE_WATCHPOINT:
+		return &watchpoint;
 	}
 	__builtin_unreachable();
 }

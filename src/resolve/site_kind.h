@@ -6,7 +6,9 @@
 enum site_kind {
 	SITE_KERNEL,
 	SITE_USER,
-	SITE_TRACEPOINT
+	SITE_TRACEPOINT,
+	SITE_SAMPLE, /* a timer or a counter */
+	SITE_WATCHPOINT,
 };
 
 struct site_traits {

@@ -60,7 +60,10 @@ static const char *kind_for_habit(const char *kind)
 		{.theirs = "fr", .ours = "r"},	       {.theirs = "t", .ours = "t"},
 		{.theirs = "tracepoint", .ours = "t"}, {.theirs = "rawtracepoint", .ours = "t"},
 		{.theirs = "rt", .ours = "t"},	       {.theirs = "usdt", .ours = "usdt"},
-		{.theirs = "U", .ours = "usdt"},
+		{.theirs = "U", .ours = "usdt"},       {.theirs = "software", .ours = "perf"},
+		{.theirs = "s", .ours = "perf"},       {.theirs = "hardware", .ours = "perf"},
+		{.theirs = "h", .ours = "perf"},       {.theirs = "watchpoint", .ours = "watch"},
+		{.theirs = "w", .ours = "watch"},
 	};
 
 	return TRANSLATED(kinds, kind);
@@ -142,7 +145,8 @@ struct bprobe_error *hint_at_kind(struct arena *arena, const char *text, struct 
 		return error_hint(error, "did you mean '%s'?", head);
 	if (starts_with(text, "interval:") || starts_with(text, "i:"))
 		return error_hint(error, "the option -i 1s prints the aggregates every second");
-	return error_hint(error, "a spec starts with p:, r:, t: or usdt:, as in 'p:vfs_read'");
+	return error_hint(error, "a spec starts with p:, r:, t:, usdt:, profile:, perf: or watch:, "
+				 "as in 'p:vfs_read'");
 }
 
 struct bprobe_error *hint_at_commas(struct arena *arena, const char *text,

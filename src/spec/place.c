@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "spec/sampling.h"
 
 /* Skips a quoted or bracketed stretch that starts at `at`. One that never closes is plain text. */
 static size_t after_group(const char *text, size_t at, size_t end)
@@ -256,6 +257,8 @@ static FALLIBLE parse_static_place(const struct cursor *cursor, struct span span
 static FALLIBLE parse_word(const struct cursor *cursor, enum place_kind kind, struct place *place)
 {
 	place->kind = kind;
+	if (is_sampling_place(kind))
+		return parse_sampling_place(cursor, place);
 	return (kind == PLACE_FUNCTION ? parse_code_place : parse_static_place)(cursor, place->span,
 										place);
 }
@@ -322,7 +325,12 @@ static FALLIBLE expand_list(struct arena *arena, const char *word, enum place_ki
 struct bprobe_error *parse_place(struct cursor *cursor, enum place_kind kind, struct place *place)
 {
 	if (at_word_end(cursor))
-		return expected(cursor, "a place to probe, such as vfs_read or ./app:main");
+		return expected(cursor,
+				kind == PLACE_PROFILE	? "a rate, as in profile:99"
+				: kind == PLACE_COUNTER ? "an event, as in perf:page-faults"
+				: kind == PLACE_WATCH
+					? "a variable, as in watch:./app:limit"
+					: "a place to probe, such as vfs_read or ./app:main");
 	place->span = read_word(cursor);
 	if (is_empty(find_list(cursor, place->span)))
 		return parse_word(cursor, kind, place);

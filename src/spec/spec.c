@@ -14,6 +14,9 @@ static enum place_kind kind_by_prefix(const char *prefix)
 	} kinds[] = {
 		{.prefix = "usdt", .kind = PLACE_USDT},
 		{.prefix = "t", .kind = PLACE_TRACEPOINT},
+		{.prefix = "profile", .kind = PLACE_PROFILE},
+		{.prefix = "perf", .kind = PLACE_COUNTER},
+		{.prefix = "watch", .kind = PLACE_WATCH},
 	};
 
 	for (size_t index = 0; index < COUNT_OF(kinds); index++)
@@ -244,13 +247,15 @@ const char *spec_body(struct arena *arena, const struct spec *spec)
 	return buffer_to_arena(&body, arena);
 }
 
+/* Here perf: and watch: are the programs of those names, as in `list 'perf:*'`. */
 struct bprobe_error *place_parse_text(struct arena *arena, const char *text, struct place *place)
 {
 	struct cursor cursor = {.arena = arena, .text = text};
 	struct spec spec = {0};
 
 	if (!succeeded(parse_kind(&cursor, &spec)) || starts_with(rest(&cursor), "::") ||
-	    !accept_text(&cursor, ":") || is_digit(*rest(&cursor))) {
+	    !accept_text(&cursor, ":") || is_digit(*rest(&cursor)) ||
+	    is_sampling_place(spec.place.kind)) {
 		spec.place = (struct place){0};
 		cursor.at = 0;
 	}

@@ -202,6 +202,9 @@ enum place_kind {
 	PLACE_PATTERN,
 	PLACE_USDT,
 	PLACE_TRACEPOINT,
+	PLACE_PROFILE,
+	PLACE_COUNTER, /* perf: */
+	PLACE_WATCH,
 };
 
 /* Whether the user chose the instruction, and not the program's author. */
@@ -215,9 +218,17 @@ static inline bool names_code(enum place_kind kind)
 		return true;
 	case PLACE_USDT:
 	case PLACE_TRACEPOINT:
+	case PLACE_PROFILE:
+	case PLACE_COUNTER:
+	case PLACE_WATCH:
 		break;
 	}
 	return false;
+}
+
+static inline bool is_sampling_place(enum place_kind kind)
+{
+	return IS_ONE_OF(kind, PLACE_PROFILE, PLACE_COUNTER, PLACE_WATCH);
 }
 
 struct place {
@@ -229,6 +240,9 @@ struct place {
 	const char *pattern;
 	uint64_t number; /* the offset, address or line */
 	uint64_t semaphore;
+	uint64_t period; /* of a timer, in nanoseconds, or of a counter; 0 for its default */
+	uint64_t size;	 /* of what is watched; 0 for the variable's own */
+	bool watches_reads;
 	bool is_glob;
 	bool has_offset;
 	bool is_return;

@@ -38,10 +38,18 @@ static bool has_direct_caller(const struct item *item)
 	return fetch->expr || (fetch->time == FETCH_NOW && is_user_site(site) && !site->is_return);
 }
 
-static uint64_t address_at(struct stack stack, size_t index)
+bool ends_in_go_start(struct symbolizer *symbolizer, const struct item *item, struct stack stack)
 {
-	/* A return address can lie past the end of the function that called. */
-	return stack_address(stack, index) - (index > 0);
+	struct locator locator = locator_for(symbolizer, item);
+	const char *symbol =
+		stack.depth
+			? frame_of_symbol(
+				  symbolizer,
+				  locate_address(&locator, address_within(stack, stack.depth - 1)))
+				  .symbol
+			: NULL;
+
+	return is_first_function(symbol) && starts_with(symbol, "runtime.");
 }
 
 bool is_whole_chain(struct symbolizer *symbolizer, const struct item *item, struct stack stack)
@@ -49,7 +57,7 @@ bool is_whole_chain(struct symbolizer *symbolizer, const struct item *item, stru
 	struct locator locator = locator_for(symbolizer, item);
 
 	for (size_t index = 0; index < stack.depth; index++) {
-		uint64_t address = address_at(stack, index);
+		uint64_t address = address_within(stack, index);
 		const struct unwind_rule *rule = locate_rule(&locator, address);
 
 		if (index + 1 == symbolizer->depth || rule->kind == UNWIND_OUTERMOST ||

@@ -2,12 +2,15 @@
 
 #include "base/text.h"
 #include "stack/file_frames.h"
+#include "stack/jit_frames.h"
 #include "stack/kernel_frames.h"
 #include "stack/locator.h"
 #include "stack/own_frames.h"
+#include "stack/python_frames.h"
 
 /* The first source that knows an address names it. */
-static frame_source *const sources[] = {add_kernel_frames, add_file_frames, add_unnamed_frame};
+static frame_source *const sources[] = {add_kernel_frames, add_python_frame, add_jit_frame,
+					add_file_frames, add_unnamed_frame};
 
 frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, struct stack stack)
 {
@@ -19,12 +22,16 @@ frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, s
 
 	symbolizer->frames.length = 0;
 	for (size_t index = 0; index < stack.depth; index++) {
+		uint64_t word = stack_address(stack, index);
 		/* A return address can lie past the end of the function that called. */
-		bool is_after_call = index > 0 || (!is_user && !is_instruction(site));
+		bool is_after_call =
+			is_user ? index > 0 && !(word & (FRAME_IS_EXACT | FRAME_IS_PYTHON))
+				: index > 0 || !has_registers(site);
 		struct frame_query query = {.symbolizer = symbolizer,
 					    .item = item,
 					    .locator = is_user ? &locator : NULL,
-					    .address = stack_address(stack, index) - is_after_call,
+					    .address = (is_user ? word & ~FRAME_IS_EXACT : word) -
+						       is_after_call,
 					    .is_after_call = is_after_call};
 
 		for (size_t source = 0; source < COUNT_OF(sources); source++)
@@ -33,7 +40,7 @@ frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, s
 	}
 	frames = (struct frame *)symbolizer->frames.bytes;
 	count = symbolizer->frames.length / sizeof(*frames);
-	count = is_user ? count : drop_own_frames(site, frames, count);
+	count = is_user || is_sampled(site) ? count : drop_own_frames(site, frames, count);
 	return (frame_vec){.items = frames,
 			   .count = symbolizer->depth && symbolizer->depth < count
 					    ? symbolizer->depth
@@ -48,6 +55,8 @@ struct frame calling_frame(struct symbolizer *symbolizer, const struct record *r
 		locator ? frame_of_symbol(symbolizer, locate_address(locator, address - 1))
 			: kernel_frame(symbolizer, record->time, address - 1);
 
+	if (locator)
+		name_generated(locator, address - 1, &frame);
 	frame.address = address;
 	frame.offset++;
 	return frame;
@@ -68,8 +77,20 @@ void put_symbol(struct buffer *buffer, const struct frame *frame)
 		put_format(buffer, " [%s]", frame->owner);
 }
 
+static void put_python_frame(struct buffer *buffer, const struct frame *frame)
+{
+	put_text(buffer, frame->function);
+	if (frame->source_file)
+		put_format(buffer, frame->source_line ? " (%s:%u)" : " (%s)",
+			   file_name_of(frame->source_file), frame->source_line);
+}
+
 void put_frame(struct buffer *buffer, const struct frame *frame)
 {
+	if (frame->origin == FRAME_OF_PYTHON) {
+		put_python_frame(buffer, frame);
+		return;
+	}
 	if (!frame->function && !frame->owner) {
 		put_hex(buffer, frame->address);
 		return;
@@ -83,4 +104,26 @@ void put_frame(struct buffer *buffer, const struct frame *frame)
 			   frame->source_line);
 	else if (frame->function && frame->owner && !frame->is_inlined)
 		put_format(buffer, " [%s]", frame->owner);
+}
+
+uint32_t frame_identity(struct symbolizer *symbolizer, const struct item *item, struct frame frame,
+			bool ignores_offset)
+{
+	struct buffer *text = &symbolizer->text;
+	uint32_t **known;
+
+	if (ignores_offset && frame.function && frame.origin != FRAME_OF_PYTHON)
+		frame.offset = frame.source_line = 0;
+	text->length = 0;
+	put_frame(text, &frame);
+	/* The symbol tells overloads apart. */
+	put_text(text, frame.symbol ?: "");
+	/* Each process has its own generated code, which may yet get names. */
+	if (item->display->has_exec_id && !frame.function && frame.offset == frame.address)
+		put_unsigned(text, (pid_t)item_exec_id(item));
+	known = (uint32_t **)table_slot(symbolizer->kernel->arena, &symbolizer->identities,
+					text->bytes, text->length);
+	if (!*known)
+		*known = NEW(symbolizer->kernel->arena, uint32_t, symbolizer->identity_count++);
+	return **known;
 }

@@ -14,3 +14,6 @@ struct frame calling_frame(struct symbolizer *symbolizer, const struct record *r
 void put_symbol(struct buffer *buffer, const struct frame *frame);
 /* The same in every process: name+0x10 (file.c:12) */
 void put_frame(struct buffer *buffer, const struct frame *frame);
+/* A number that is the same for frames that read the same. */
+uint32_t frame_identity(struct symbolizer *symbolizer, const struct item *item, struct frame frame,
+			bool ignores_offset);

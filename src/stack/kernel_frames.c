@@ -60,6 +60,7 @@ bool add_kernel_frames(const struct frame_query *query)
 				       .offset = site->target.symbol_offset,
 				       .size = site->target.symbol_size,
 				       .owner = site->target.module};
+	frame.origin = FRAME_OF_KERNEL;
 	add_frame(&at_probe, frame);
 	return true;
 }

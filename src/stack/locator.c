@@ -8,6 +8,7 @@ struct locator locator_for(const struct symbolizer *symbolizer, const struct ite
 		.spaces = symbolizer->spaces,
 		.pid = (pid_t)exec_id,
 		.time = item->record->time,
+		.last_time = item->record->last_time ?: item->record->time,
 		.doubtful_until = exec_id & EXEC_ID_COVERS_FILES ? 0 : item->record->last_time,
 	};
 }
@@ -40,4 +41,10 @@ const struct unwind_rule *locate_rule(struct locator *locator, uint64_t address)
 	    !binary_address_of(found->binary, found->offset, &linked))
 		return &none;
 	return binary_intact_unwind_rule(found->binary, linked) ?: &lost;
+}
+
+const struct jit_symbol *locate_generated(const struct locator *locator, uint64_t address)
+{
+	return perf_maps_find(&locator->spaces->perf_maps, locator->pid, locator->time,
+			      locator->last_time, address);
 }

@@ -7,7 +7,7 @@
 struct locator {
 	struct address_spaces *spaces;
 	pid_t pid;
-	uint64_t time;
+	uint64_t time, last_time;
 	uint64_t doubtful_until; /* for a row whose hits may have had different files; else 0 */
 	struct mapped_address last;
 	uint64_t last_address;
@@ -18,3 +18,5 @@ struct locator locator_for(const struct symbolizer *symbolizer, const struct ite
 const struct mapped_address *locate_address(struct locator *locator, uint64_t address);
 /* Never NULL. */
 const struct unwind_rule *locate_rule(struct locator *locator, uint64_t address);
+/* What a JIT calls the code there; or NULL. See perf_maps_find. */
+const struct jit_symbol *locate_generated(const struct locator *locator, uint64_t address);

@@ -4,7 +4,15 @@
 #include "dwarf/debug.h"
 #include "stack/locator.h"
 
+enum frame_origin {
+	FRAME_OF_FILE,
+	FRAME_OF_KERNEL,
+	FRAME_OF_JIT,
+	FRAME_OF_PYTHON,
+};
+
 struct frame {
+	enum frame_origin origin;
 	uint64_t address;
 	const char *function; /* NULL if it has no name */
 	uint64_t offset, size;

@@ -5,6 +5,11 @@
  */
 #include "stack/unwind.h"
 
+#include <sys/param.h>
+
+#include "elf/frameless.h"
+#include "engine/load/unwind_tables.h"
+#include "stack/frame_chain.h"
 #include "stack/locator.h"
 
 struct unwinding {
@@ -12,13 +17,14 @@ struct unwinding {
 	const char *bytes;
 	uint64_t start, size; /* of the copy, in the process */
 	uint64_t registers[FROM_CFA + 1];
+	struct stack python; /* what is left of its runs */
 };
 
 enum step {
-	STEP_TO_CALLER,
-	STEP_TO_INTERRUPTED,
-	STEP_OUTERMOST,
-	STEP_LOST
+	LED_TO_CALLER,
+	LED_TO_INTERRUPTED,
+	LED_TO_START,
+	LED_NOWHERE
 };
 
 static bool load(const struct unwinding *state, uint64_t address, uint64_t *word)
@@ -34,7 +40,10 @@ static bool load(const struct unwinding *state, uint64_t address, uint64_t *word
 static bool recover(const struct unwinding *state, const struct cfi_rule *cfi_rule, uint64_t *value)
 {
 	*value = state->registers[cfi_rule->base] + cfi_rule->offset;
-	return !cfi_rule->is_loaded || load(state, *value, value);
+	if (cfi_rule->is_loaded && !load(state, *value, value))
+		return false;
+	*value += cfi_rule->addend;
+	return true;
 }
 
 static enum step pop_return_address(struct unwinding *state)
@@ -42,11 +51,11 @@ static enum step pop_return_address(struct unwinding *state)
 	state->registers[DWARF_STACK_POINTER] += WORD_SIZE;
 	return load(state, state->registers[DWARF_STACK_POINTER] - WORD_SIZE,
 		    &state->registers[DWARF_RETURN_ADDRESS])
-		       ? STEP_TO_CALLER
-		       : STEP_LOST;
+		       ? LED_TO_CALLER
+		       : LED_NOWHERE;
 }
 
-/* For Go, the vDSO and generated code. */
+/* For Go and generated code. */
 static enum step follow_frame_pointer(struct unwinding *state)
 {
 	uint64_t frame = state->registers[DWARF_FRAME_POINTER];
@@ -57,10 +66,10 @@ static enum step follow_frame_pointer(struct unwinding *state)
 	 */
 	if (!frame &&
 	    state->start + state->size - state->registers[DWARF_STACK_POINTER] <= WORD_SIZE * 2)
-		return STEP_OUTERMOST;
+		return LED_TO_START;
 	if (frame < state->registers[DWARF_STACK_POINTER] ||
 	    !load(state, frame, &state->registers[DWARF_FRAME_POINTER]))
-		return STEP_LOST;
+		return LED_NOWHERE;
 	state->registers[DWARF_STACK_POINTER] = frame + WORD_SIZE;
 	return pop_return_address(state);
 }
@@ -69,12 +78,15 @@ static enum step follow_rule(struct unwinding *state, const struct unwind_rule *
 {
 	uint64_t caller[DWARF_REGISTER_COUNT];
 
-	if (rule->kind != UNWIND_BY_RULE)
-		return rule->kind == UNWIND_OUTERMOST	  ? STEP_OUTERMOST
+	if (!IS_ONE_OF(rule->kind, UNWIND_BY_RULE, UNWIND_IN_PLT))
+		return rule->kind == UNWIND_OUTERMOST	  ? LED_TO_START
 		       : rule->kind == UNWIND_UNDESCRIBED ? follow_frame_pointer(state)
-							  : STEP_LOST;
+							  : LED_NOWHERE;
 	if (!recover(state, &rule->cfa, &state->registers[FROM_CFA]))
-		return STEP_LOST;
+		return LED_NOWHERE;
+	if (rule->kind == UNWIND_IN_PLT &&
+	    state->registers[DWARF_RETURN_ADDRESS] % PLT_ENTRY_SIZE >= rule->plt_pushed)
+		state->registers[FROM_CFA] += WORD_SIZE;
 	memcpy(caller, state->registers, sizeof(caller));
 	caller[DWARF_STACK_POINTER] = state->registers[FROM_CFA];
 	for (const struct cfi_rule *saved = rule->saved; saved < rule->saved + rule->count;
@@ -85,10 +97,10 @@ static enum step follow_rule(struct unwinding *state, const struct unwind_rule *
 		if (recover(state, saved, &value))
 			caller[saved->number] = value;
 		else if (value >= state->start || saved->number == DWARF_RETURN_ADDRESS)
-			return STEP_LOST;
+			return LED_NOWHERE;
 	}
 	memcpy(state->registers, caller, sizeof(caller));
-	return rule->is_signal_frame ? STEP_TO_INTERRUPTED : STEP_TO_CALLER;
+	return rule->is_signal_frame ? LED_TO_INTERRUPTED : LED_TO_CALLER;
 }
 
 static void start_unwinding(struct unwinding *state, const struct stack_copy *copy)
@@ -99,44 +111,130 @@ static void start_unwinding(struct unwinding *state, const struct stack_copy *co
 	state->start = copy->registers[REGISTER_SP];
 }
 
-static bool walk_frames(struct unwinding *state, const struct stack_copy *copy, size_t depth,
-			struct buffer *addresses)
+static bool is_frameless(const struct mapped_address *found)
 {
-	uint64_t *code = &state->registers[DWARF_RETURN_ADDRESS];
-	enum step step = STEP_TO_INTERRUPTED;
+	AUTO_ARENA struct arena arena = {0};
+	uint64_t linked;
 
-	if (copy->head.top != TOP_AT_EXIT)
-		put_bytes(addresses, &(uint64_t){*code - copy->head.moved}, WORD_SIZE);
-	for (bool is_first = true;; is_first = false) {
-		/* A call can be the last instruction of its function. */
-		step = is_first && copy->head.top != TOP_UNKNOWN
-			       ? pop_return_address(state)
-			       : follow_rule(state, locate_rule(&state->locator,
-								*code - (step == STEP_TO_CALLER)));
-		if (IS_ONE_OF(step, STEP_OUTERMOST, STEP_LOST) || !*code ||
-		    addresses->length >= depth * WORD_SIZE)
-			return step == STEP_OUTERMOST;
-		put_bytes(addresses, code, WORD_SIZE);
+	return found->binary && found->binary->elf &&
+	       binary_address_of(found->binary, found->offset, &linked) &&
+	       binary_frameless_code(&arena, found->binary,
+				     (struct extent){.start = linked, .end = linked + 1})
+		       .count;
+}
+
+/* BPF gets the rows of the code that the reader passes, and unwinds the next such stack itself. */
+static const struct mapped_address *teach(struct symbolizer *symbolizer, struct locator *locator,
+					  uint64_t address)
+{
+	const struct mapped_address *found = locate_address(locator, address);
+
+	if (found->binary && symbolizer->engine && *symbolizer->engine)
+		load_unwind_rows(*symbolizer->engine, found->binary, found->offset);
+	return found;
+}
+
+static enum step step_from(struct symbolizer *symbolizer, struct unwinding *state, bool is_exact,
+			   bool is_on_top)
+{
+	/* A call can be the last instruction of its function. */
+	uint64_t address = state->registers[DWARF_RETURN_ADDRESS] - !is_exact;
+	const struct unwind_rule *rule = locate_rule(&state->locator, address);
+	const struct mapped_address *found = teach(symbolizer, &state->locator, address);
+
+	return is_on_top || (is_exact && rule->kind == UNWIND_UNDESCRIBED && is_frameless(found))
+		       ? pop_return_address(state)
+		       : follow_rule(state, rule);
+}
+
+/* Adds the Python frames of the runs whose anchor lies in that part of the stack. */
+static void merge_python(struct stack *runs, uint64_t low, uint64_t high, struct buffer *frames)
+{
+	for (; runs->depth; runs->depth--, runs->bytes += WORD_SIZE) {
+		uint64_t word = stack_address(*runs, 0);
+
+		if (word & FRAME_IS_PYTHON)
+			put_bytes(frames, &word, WORD_SIZE);
+		else if (word < low || word >= high)
+			return;
 	}
 }
 
-struct stack unwind_stack(struct symbolizer *symbolizer, const struct item *item, const char *bytes,
-			  size_t size, bool *is_cut)
+static bool walk_frames(struct symbolizer *symbolizer, struct unwinding *state,
+			const struct stack_copy *copy, size_t size_max)
 {
-	struct unwinding state = {.locator = locator_for(symbolizer, item)};
-	struct stack_copy copy;
+	struct buffer *frames = &symbolizer->addresses;
+	enum step step = LED_TO_INTERRUPTED;
 
-	symbolizer->addresses.length = 0;
-	if (size >= sizeof(copy)) {
-		memcpy(&copy, bytes, sizeof(copy));
-		state.bytes = bytes + sizeof(copy);
-		state.size = size - sizeof(copy);
-		start_unwinding(&state, &copy);
-		*is_cut = copy.registers[REGISTER_IP] &&
-			  !walk_frames(&state, &copy,
-				       item->field->fetches.items[item->display->fetch].size,
-				       &symbolizer->addresses);
+	for (bool is_first = true;; is_first = false) {
+		uint64_t frame = state->registers[DWARF_RETURN_ADDRESS];
+		uint64_t low = state->registers[DWARF_STACK_POINTER];
+		bool is_exact = step == LED_TO_INTERRUPTED;
+
+		if (!frame || frame >> USER_ADDRESS_BITS || frames->length >= size_max)
+			return false;
+		step = step_from(symbolizer, state, is_exact,
+				 is_first && copy->head.top != TOP_UNKNOWN);
+		if (step == LED_TO_CALLER)
+			merge_python(&state->python, low, state->registers[DWARF_STACK_POINTER],
+				     frames);
+		frame = (frame - (is_first ? copy->head.moved : 0)) | is_exact * FRAME_IS_EXACT;
+		if (!is_first || copy->head.top != TOP_AT_EXIT)
+			put_bytes(frames, &frame, WORD_SIZE);
+		if (IS_ONE_OF(step, LED_TO_START, LED_NOWHERE))
+			return step == LED_TO_START;
 	}
-	return (struct stack){.bytes = buffer_text(&symbolizer->addresses),
-			      .depth = symbolizer->addresses.length / WORD_SIZE};
+}
+
+struct stack_bytes unwound_form(struct symbolizer *symbolizer, const struct item *item,
+				struct stack_bytes given)
+{
+	size_t size_max = (1 + item->field->fetches.items[item->display->fetch].size) * WORD_SIZE;
+	struct unwinding state = {.locator = locator_for(symbolizer, item)};
+	struct buffer *frames = &symbolizer->addresses;
+	struct stack_copy copy;
+	uint64_t flags = 0;
+
+	if (given.size < WORD_SIZE || !(record_word((const uint8_t *)given.bytes) & STACK_IS_COPY))
+		return given;
+	frames->length = 0;
+	put_bytes(frames, &flags, WORD_SIZE);
+	if (given.size >= WORD_SIZE + sizeof(copy)) {
+		memcpy(&copy, given.bytes + WORD_SIZE, sizeof(copy));
+		state.python.bytes = given.bytes + WORD_SIZE + sizeof(copy);
+		state.size = given.size - WORD_SIZE - sizeof(copy);
+		state.python.depth = MIN(copy.python_length, state.size / WORD_SIZE);
+		state.bytes = state.python.bytes + state.python.depth * WORD_SIZE;
+		state.size -= state.python.depth * WORD_SIZE;
+		start_unwinding(&state, &copy);
+		if (walk_frames(symbolizer, &state, &copy, size_max) && !state.python.depth &&
+		    !copy.is_python_cut && frames->length <= size_max)
+			flags = STACK_IS_WHOLE;
+		merge_python(&state.python, 0, UINT64_MAX, frames);
+	}
+	memcpy(frames->bytes, &flags, WORD_SIZE);
+	return (struct stack_bytes){.bytes = frames->bytes, .size = MIN(frames->length, size_max)};
+}
+
+struct stack read_unwound(struct symbolizer *symbolizer, const struct item *item,
+			  struct stack_bytes given, bool *is_cut)
+{
+	struct stack_bytes form = unwound_form(symbolizer, item, given);
+	struct locator locator = locator_for(symbolizer, item);
+	struct stack stack;
+	uint64_t flags;
+
+	/* A kernel thread has no user stack. */
+	if (form.size < WORD_SIZE)
+		return (struct stack){.bytes = form.bytes};
+	flags = record_word((const uint8_t *)form.bytes);
+	stack = (struct stack){.bytes = form.bytes + WORD_SIZE, .depth = form.size / WORD_SIZE - 1};
+	if (flags & STACK_IS_GUESSED) {
+		for (size_t index = 0; index < stack.depth; index++)
+			teach(symbolizer, &locator, address_within(stack, index));
+		*is_cut = !is_whole_chain(symbolizer, item, stack);
+	} else {
+		*is_cut = !(flags & STACK_IS_WHOLE) && !ends_in_go_start(symbolizer, item, stack);
+	}
+	return stack;
 }

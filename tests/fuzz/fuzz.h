@@ -55,10 +55,9 @@ static inline bool check_report(struct bprobe_error *error)
 
 static inline bool can_be_pinned(const struct bprobe_session *session)
 {
-	vec_each(site, &session->model.sites)
-		vec_each(action, &(*site)->ir.actions)
-			if (copies_stack(&action->fields))
-				return false;
+	vec_each(aggregation, &session->model.aggregations)
+		if ((*aggregation)->can_spill)
+			return false;
 	return true;
 }
 

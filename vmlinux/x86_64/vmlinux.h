@@ -3,8 +3,16 @@
 #define __VMLINUX_H__
 
 #ifndef BPF_NO_PRESERVE_ACCESS_INDEX
-#pragma clang attribute push (__attribute__((preserve_access_index)), apply_to = record)
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 #endif
+
+struct maple_tree {
+	void *ma_root;
+};
+
+typedef struct {
+	void *vdso;
+} mm_context_t;
 
 struct xol_area;
 
@@ -20,6 +28,8 @@ struct upid {
 };
 
 typedef unsigned long long __u64;
+
+typedef long long __kernel_loff_t;
 
 typedef int __kernel_pid_t;
 
@@ -61,21 +71,28 @@ struct files_struct {
 
 typedef __u64 u64;
 
+typedef __kernel_loff_t loff_t;
+
 typedef __u32 u32;
 
 struct inode {
+	void *i_sb;
 	u64 i_ino;
 	union {
 		const unsigned int i_nlink;
 	};
+	loff_t i_size;
 	u32 i_mtime_nsec;
+	u32 i_generation;
 };
 
 struct mm_struct {
 	struct {
+		struct maple_tree mm_mt;
 		unsigned long start_code;
 		unsigned long end_code;
 		unsigned long start_stack;
+		mm_context_t context;
 		struct uprobes_state uprobes_state;
 	};
 };
@@ -140,6 +157,8 @@ struct uprobe_task {
 			unsigned long vaddr;
 		};
 	};
+	void *active_uprobe;
+	unsigned long xol_vaddr;
 };
 
 struct vm_area_struct {
@@ -149,6 +168,7 @@ struct vm_area_struct {
 			unsigned long vm_end;
 		};
 	};
+	struct mm_struct *vm_mm;
 	unsigned long vm_pgoff;
 	struct file *vm_file;
 };

@@ -38,3 +38,9 @@ static __always_inline __u64 with_flags(void *context, __u64 hash)
 {
 	return hash + ((CONTEXT_WORD(context, REGISTER_FLAGS) & ARITHMETIC_FLAGS) << 2 | 2);
 }
+
+/* For a perf event's program: the address that a watchpoint watches. */
+static __always_inline __u64 sampled_address(void *context)
+{
+	return CONTEXT_WORD(context, CONTEXT_WORD_COUNT + 1);
+}

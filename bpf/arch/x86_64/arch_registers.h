@@ -31,5 +31,7 @@ enum reg {
 #define CONTEXT_WORD_COUNT 21
 #define REGISTER_FRAME_POINTER REGISTER_BP
 #define USER_ADDRESS_BITS 47
+#define INSTRUCTION_SIZE_MAX 15
+#define PLT_ENTRY_SIZE 16
 #define REGISTER_GOROUTINE REGISTER_R14
 #define GOROUTINE_STACK_TOP 8 /* where a goroutine's structure has the end of its stack */

@@ -35,7 +35,6 @@
 #define COMPAT_CALL_MEMBER "status"
 #define COMPAT_CALL_BIT 1
 
-#define INSTRUCTION_SIZE_MAX 15
 /* Modules and BPF programs are above this, and the kernel's own image mostly below. */
 #define MODULE_SPACE_START 0xffffffffa0000000
 /* The size of the marker that starts a function where indirect branches are checked. */
@@ -60,6 +59,14 @@ static inline bool may_start_long_jump(uint8_t byte)
 static inline bool may_take_address(uint8_t byte)
 {
 	return byte == 0x8d;
+}
+
+#define WATCHPOINT_COUNT 4
+
+/* A watchpoint's address is also a multiple of its size. */
+static inline bool is_watchable_size(uint64_t size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
 /* A kernel has this symbol if its functions start with landing pads. */

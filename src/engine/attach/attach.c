@@ -69,6 +69,11 @@ static FALLIBLE attach_singly(struct attaching *state, struct load_group *group,
 		if (state->refused[(*probe)->site->index])
 			continue;
 		show_progress(state->engine, "attaching", probe - probes->items, probes->count);
+		if (provider_of((*probe)->site)->link_all) {
+			TRY(provider_of((*probe)->site)
+				    ->link_all(state->engine, *probe, group->programs[0]));
+			continue;
+		}
 		code = link_single(state->engine, group->programs[0], *probe, pid);
 		/* A target that has ended already has nothing left to trace. */
 		if (code && !(code == ESRCH && pid))

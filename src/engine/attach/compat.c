@@ -122,7 +122,9 @@ bool read_link_misses(const struct attachment *attachment, uint64_t *missed)
 	struct link_info info = {0};
 	uint32_t size = sizeof(info);
 
-	if (bpf_obj_get_info_by_fd(attachment->fd, &info, &size) ||
+	/* The kernel skips a sample while another program runs, and does not count that. */
+	if (attachment->mechanism == MECHANISM_SAMPLING ||
+	    bpf_obj_get_info_by_fd(attachment->fd, &info, &size) ||
 	    size < offsetof(struct link_info, words[PERF_KPROBE_MISSED + 1]))
 		return false;
 	*missed = attachment->mechanism == MECHANISM_KPROBE_MULTI ? info.words[KPROBE_MULTI_MISSED]

@@ -13,6 +13,7 @@
 #include <sys/xattr.h>
 
 #include "elf/cfi.h"
+#include "engine/attach/watchpoint.h"
 #include "process/identity.h"
 #include "process/mapped_files.h"
 #include "process/programs.h"
@@ -24,6 +25,8 @@
 typedef VEC(const struct site *) pending_vec;
 
 struct launch {
+	struct engine *engine;
+	bool has_watchpoints; /* that are yet to be set */
 	pid_t pid;
 	pending_vec pending;  /* a site for each semaphore that is yet to be raised */
 	struct extent linker; /* the code that the process starts in; empty before its exec */
@@ -122,6 +125,7 @@ static bool mend_at_stop(const struct model *model, struct launch *launch)
 		if (!raise_semaphore(model, *site, launch->pid, &mappings))
 			launch->pending.items[kept++] = *site;
 	launch->pending.count = kept;
+	launch->has_watchpoints = arm_stopped_command(launch->engine, launch->pid);
 	ptrace(PTRACE_GET_SYSCALL_INFO, launch->pid, sizeof(stop), &stop);
 	vec_each(mapping, &mappings)
 		if (!launch->linker.end && stop.instruction_pointer >= mapping->start &&
@@ -142,7 +146,8 @@ static bool follow(const struct model *model, struct launch *launch)
 		bool is_ours = news.si_status == EXEC_STOP || news.si_status == SYSTEM_CALL_STOP;
 
 		/* Any other event is a stop by job control, which lasts through the detach. */
-		if (is_ours ? !mend_at_stop(model, launch) || !launch->pending.count
+		if (is_ours ? !mend_at_stop(model, launch) ||
+				      (!launch->pending.count && !launch->has_watchpoints)
 			    : news.si_status >= NSIG) {
 			ptrace(PTRACE_DETACH, launch->pid, 0, 0);
 			return true;
@@ -165,16 +170,19 @@ static bool gains_privileges(struct files *files)
 	return false;
 }
 
-void launch_command(const struct model *model, struct resolver *resolver, pid_t pid,
+void launch_command(struct engine *engine, struct resolver *resolver, pid_t pid,
 		    void (*release)(void *context), void *context)
 {
 	AUTO_ARENA struct arena arena = {0};
-	struct launch launch = {.pid = pid,
+	const struct model *model = engine->model;
+	struct launch launch = {.engine = engine,
+				.pid = pid,
 				.pending = find_misraised(&arena, model, &resolver->files)};
-	bool is_held = launch.pending.count && !gains_privileges(&resolver->files) &&
+	bool is_held = (launch.pending.count || has_program_watchpoints(engine)) &&
+		       !gains_privileges(&resolver->files) &&
 		       !ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD);
 
-	if (is_held)
+	if (is_held && launch.pending.count)
 		notify(resolver->notices,
 		       "bprobe raises the semaphores of %s itself, for this one start: if the "
 		       "command calls exec again, its probes stop firing",

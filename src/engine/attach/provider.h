@@ -13,6 +13,9 @@ struct link_provider {
 	 */
 	int (*link)(struct engine *engine, const struct probe *probe,
 		    struct attachment *attachment);
+	/* In place of `link`, for a kind that takes a link for each CPU or thread. */
+	struct bprobe_error *(*link_all)(struct engine *engine, const struct probe *probe,
+					 int program);
 	/* What the kernel means by refusing the site with this errno, or NULL. Optional. */
 	struct bprobe_error *(*explain)(int code, const struct site *site);
 
@@ -24,4 +27,5 @@ struct link_provider {
 			   const struct probe *probe, struct table *taken);
 };
 
-extern const struct link_provider kprobe_links, uprobe_links, tracepoint_links;
+extern const struct link_provider kprobe_links, uprobe_links, tracepoint_links, sample_links,
+	watchpoint_links;

@@ -18,6 +18,10 @@ const struct link_provider *provider_of(const struct site *site)
 		return &uprobe_links;
 	case SITE_TRACEPOINT:
 		return &tracepoint_links;
+	case SITE_SAMPLE:
+		return &sample_links;
+	case SITE_WATCHPOINT:
+		return &watchpoint_links;
 	}
 	__builtin_unreachable();
 }

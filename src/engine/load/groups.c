@@ -34,7 +34,7 @@ static struct sharing sharing_of(const struct engine *engine, const struct probe
 
 	if (sharing.hook == HOOK_TRACEPOINT)
 		sharing.repeat = earlier_at_tracepoint(engine, probe);
-	if (sharing.hook == HOOK_RAW_TRACEPOINT)
+	if (sharing.hook == HOOK_RAW_TRACEPOINT || is_sampled(probe->site))
 		sharing.owner = probe->site;
 	else if (!is_user_hook(sharing.hook) && engine->model->events.count <= SEPARATE_EVENTS_MAX)
 		sharing.owner = probe->site->event;
@@ -57,6 +57,8 @@ static bool needs_multi(const struct engine *engine, const struct load_group *ba
 {
 	bool in_user_space = is_user_hook(batch->routines.items[0]->hook);
 
+	if (is_sampling_hook(batch->routines.items[0]->hook))
+		return false;
 	return engine->options->via & (in_user_space ? VIA_UPROBE_MULTI : VIA_KPROBE_MULTI) ||
 	       allows_only_multi_links(engine->options->features, in_user_space);
 }
@@ -69,7 +71,7 @@ static bool wants_multi(const struct engine *engine, const struct load_group *ba
 	size_t count = is_user_hook(hook) ? engine->compiled->probes.count : batch->probes.count;
 	unsigned via = engine->options->via;
 
-	if (via & (is_user_hook(hook) ? VIA_UPROBE : VIA_KPROBE) ||
+	if (is_sampling_hook(hook) || via & (is_user_hook(hook) ? VIA_UPROBE : VIA_KPROBE) ||
 	    (is_user_hook(hook) && engine->options->follows))
 		return false;
 	if (needs_multi(engine, batch))

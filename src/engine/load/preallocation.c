@@ -21,17 +21,18 @@ static bool is_in_allocator(const struct site *site)
 	       is_symbol_among(site->target.symbol, functions);
 }
 
-static bool watches_allocator(const struct model *model)
+/* A sample can allocate only a few entries, and a pinned set has no reader to spill to. */
+static bool cannot_grow(const struct engine *engine)
 {
-	vec_each(site, &model->sites)
-		if (is_in_allocator(*site))
+	vec_each(site, &engine->model->sites)
+		if (is_in_allocator(*site) || (is_sampled(*site) && engine->mode.outlives_process))
 			return true;
 	return false;
 }
 
 uint32_t map_flags_for(struct engine *engine, size_t entry_size, size_t entries)
 {
-	if (!watches_allocator(engine->model))
+	if (!cannot_grow(engine))
 		return BPF_F_NO_PREALLOC;
 	if ((entry_size + ENTRY_OVERHEAD) * entries <= PREALLOCATED_SIZE_MAX)
 		return 0;

@@ -63,6 +63,9 @@ static struct bpf_program *program_for(struct bprobe *object, enum hook hook)
 		return object->progs.bprobe_tp;
 	case HOOK_RAW_TRACEPOINT:
 		return object->progs.bprobe_raw_tp;
+	case HOOK_SAMPLE:
+	case HOOK_WATCHPOINT:
+		return object->progs.bprobe_sample;
 	case HOOK_COUNT:
 		break;
 	}
@@ -113,6 +116,8 @@ static int locate_misses(const struct bprobe *object, const struct bpf_program *
 static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_multi)
 {
 	bool locates = loading->settings->checks_misses && saves_entries(loading);
+	bool identifies =
+		loading->settings->opcodes & BIT(OP_UNWIND) && !loading->engine->maps.identify;
 	struct bpf_program *program;
 
 	TRY(share_maps(loading));
@@ -121,11 +126,15 @@ static FALLIBLE load_object(struct loading *loading, int *program_fd, bool for_m
 			  ? aim_trampoline(loading->object, loading->group->probes.items[0])
 			  : choose_program(loading->object, loading->settings->hook, for_multi);
 	bpf_program__set_autoload(loading->object->progs.bprobe_locate, locates);
+	bpf_program__set_autoload(loading->object->progs.bprobe_identify, identifies);
 	if (!program || bprobe__load(loading->object) ||
 	    (locates && locate_misses(loading->object, program)))
 		return explain_load_failure(errno);
 	vec_each(created, &loading->created)
 		TRY(keep(loading->engine, bpf_map__fd(created->map), created->keep));
+	if (identifies)
+		TRY(keep(loading->engine, bpf_program__fd(loading->object->progs.bprobe_identify),
+			 &loading->engine->maps.identify));
 	return keep(loading->engine, bpf_program__fd(program), program_fd);
 }
 

@@ -101,6 +101,7 @@ static void note_aggregations(const struct loading *loading)
 		const struct aggregation *aggregation = loading->plan_maps.aggregations[slot];
 
 		settings->aggregation_count++;
+		settings->spilling_slots |= aggregation->can_spill << slot;
 		settings->first_accumulator[slot] = first;
 		first += settings->accumulator_count[slot] = aggregation->accumulators.count;
 		vec_each(accumulator, &aggregation->accumulators) {

@@ -33,7 +33,8 @@ static size_t place_records(struct loading *loading)
 		settings->saved_offset[saved] = size;
 		size += settings->saved_maps >> saved & 1 ? settings->saved_size[saved] : 0;
 	}
-	return size;
+	settings->unwinder_offset = size;
+	return size + (settings->opcodes & BIT(OP_UNWIND) ? sizeof(struct unwinder) : 0);
 }
 
 /* A map whose types the object declares: libbpf creates it once, with their BTF. */
@@ -100,6 +101,21 @@ static FALLIBLE share_scratch(struct loading *loading)
 				"bprobe_spares", WORD_SIZE, size, SPARE_SCRATCH_MAX));
 	return share_sized(loading, loading->object->maps.cpu_scratch, &own[0], "bprobe_scratch", 4,
 			   size, libbpf_num_possible_cpus());
+}
+
+static FALLIBLE share_unwinding(struct loading *loading)
+{
+	struct maps *maps = &loading->engine->maps;
+	__auto_type own = &loading->object->maps;
+
+	if (!(loading->settings->opcodes & BIT(OP_UNWIND)))
+		return NULL;
+	TRY(share(loading, own->bprobe_files, &maps->files, UNWOUND_FILE_MAX));
+	TRY(share(loading, own->bprobe_unwind, &maps->unwind, UNWIND_NODE_MAX));
+	TRY(share(loading, own->bprobe_python, &maps->python_texts, PYTHON_TEXT_COUNT));
+	TRY(share(loading, own->bprobe_identity, &maps->identity, 1));
+	return share(loading, own->bprobe_rules, NEW_ARRAY(&loading->engine->arena, shared_map, 1),
+		     1);
 }
 
 static FALLIBLE share_misses(struct loading *loading)
@@ -227,6 +243,7 @@ struct bprobe_error *share_maps(struct loading *loading)
 	TRY(share_scratch(loading));
 	TRY(share_entries(loading));
 	TRY(share_misses(loading));
+	TRY(share_unwinding(loading));
 	for (size_t slot = 0; slot < MARK_SLOT_COUNT; slot++) {
 		TRY(share_mark(loading, true, slot));
 		TRY(share_mark(loading, false, slot));

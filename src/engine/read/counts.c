@@ -96,6 +96,7 @@ struct bprobe_error *engine_read_counts(struct engine *engine, struct event_coun
 		if (bpf_map_lookup_elem(engine->maps.counters, &event, each))
 			return error_system(errno, "cannot read the counters");
 		counts[event] = engine->kernel_counts[event];
+		counts[event].spilled = engine->costs ? engine->costs[event].spilled : 0;
 		for (int cpu = 0; cpu < cpus; cpu++) {
 			total->passed += each[cpu].passed;
 			total->filtered += each[cpu].filtered;

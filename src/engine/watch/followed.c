@@ -58,7 +58,9 @@ struct bprobe_error *find_followed(struct engine *engine)
 
 	engine->followed = NEW_ARRAY(&engine->arena, struct followed_tasks, 1);
 	vec_each(site, &engine->model->sites)
-		*(is_user_site(*site) ? &engine->followed->has_uprobes : &has_others) = true;
+		if (!is_sampled(*site))
+			*(is_user_site(*site) ? &engine->followed->has_uprobes : &has_others) =
+				true;
 	return has_others ? with_loader_log(engine, watch_forks) : NULL;
 }
 

@@ -148,7 +148,7 @@ void remove_stopped(struct engine *engine)
 	pthread_mutex_lock(&engine->links_lock);
 	vec_each(attachment, &engine->attachments)
 		if (attachment->fd >= 0 && is_stopped(engine, attachment->probes.items[0]))
-			vec_push(&arena, &links, take_descriptor(&attachment->fd));
+			take_descriptors(&arena, attachment, &links);
 	if (engine->followed)
 		take_stopped_events(engine, &arena, &links);
 	pthread_mutex_unlock(&engine->links_lock);

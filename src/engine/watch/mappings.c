@@ -8,8 +8,11 @@
 #include <time.h>
 
 #include "base/mapping.h"
+#include "base/text.h"
 #include "engine/attach/perf.h"
 #include "engine/attach/refusal.h"
+#include "engine/attach/watchpoint.h"
+#include "engine/load/unwind_tables.h"
 #include "engine/state.h"
 #include "engine/targets.h"
 #include "engine/watch/hotplug.h"
@@ -86,6 +89,7 @@ static void note_record(struct engine *engine, const struct side_record *record)
 		return;
 	}
 	spaces_note(engine->options->spaces, (pid_t)record->pid, &change);
+	note_for_watchpoints(engine, (pid_t)record->pid, &change);
 }
 
 static void note_task(struct engine *engine, const struct side_record *record)
@@ -140,6 +144,14 @@ static void release_buffers(void *watch)
 		arena_release(&buffer->arena);
 }
 
+/* A command is likely to start other programs, and BPF should know those before their hits. */
+static bool is_urgent(const struct engine *engine)
+{
+	return has_program_watchpoints(engine) ||
+	       (engine->maps.identify && engine->options->targets.count &&
+		engine->options->targets.items[0].after_exec);
+}
+
 static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool is_for_forks)
 {
 	struct perf_event_attr attributes = {
@@ -154,7 +166,8 @@ static FALLIBLE watch_thread(struct engine *engine, pid_t thread, int cpu, bool 
 		.task = true,
 		.inherit = true,
 		.watermark = true,
-		.wakeup_watermark = is_for_forks ? 1 : DATA_PAGES * getpagesize() / 4,
+		.wakeup_watermark =
+			is_for_forks || is_urgent(engine) ? 1 : DATA_PAGES * getpagesize() / 4,
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 	};
@@ -204,7 +217,7 @@ struct bprobe_error *watch_fork_records(struct engine *engine, const pid_vec *th
 static bool is_scoped(const struct engine *engine)
 {
 	vec_each(site, &engine->model->sites)
-		if (first_since(&(*site)->ir) && !is_user_site(*site))
+		if (first_since(&(*site)->ir) && !is_user_site(*site) && !is_sampled(*site))
 			return false;
 	return engine->options->targets.count;
 }
@@ -256,6 +269,21 @@ void read_mappings(struct engine *engine)
 		watch->mended_at = monotonic_time();
 	}
 	watch->read_at = now;
+	if (engine->options->spaces)
+		perf_maps_look(&engine->options->spaces->perf_maps);
+}
+
+/* BPF has to know an interpreter before a hit, since the reader cannot add its frames later. */
+static void note_file(void *context, pid_t pid, const struct mapping *mapping)
+{
+	struct engine *engine = context;
+	struct binary *binary =
+		engine->maps.identify && strstr(file_name_of(mapping->path), "python3")
+			? files_open_mapping(engine->options->spaces->files, pid, mapping)
+			: NULL;
+
+	if (binary)
+		introduce_file(engine, binary);
 }
 
 struct bprobe_error *watch_mappings(struct engine *engine)
@@ -265,6 +293,9 @@ struct bprobe_error *watch_mappings(struct engine *engine)
 	int cpus = libbpf_num_possible_cpus(), hotplug = -1;
 	uint64_t start = monotonic_time();
 
+	engine->options->spaces->perf_maps.start_time = start;
+	engine->options->spaces->listener = note_file;
+	engine->options->spaces->context = engine;
 	vec_each(pid, &processes) {
 		pid_vec own = process_threads(arena, *pid);
 

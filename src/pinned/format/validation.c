@@ -52,8 +52,7 @@ static bool layout_is_valid(const struct layout *layout, bool is_key)
 		const struct fetch *fetch = &layout->fetches.items[index];
 		uint64_t size = is_key && fetch_is_span(fetch) ? sizeof(struct chunk) : WORD_SIZE;
 
-		if (fetch->kind == FETCH_STACK_COPY || layout->offsets[index] % WORD_SIZE ||
-		    layout->offsets[index] < header ||
+		if (layout->offsets[index] % WORD_SIZE || layout->offsets[index] < header ||
 		    layout->offsets[index] + size > layout->fixed_size)
 			return false;
 	}

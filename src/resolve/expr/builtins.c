@@ -47,6 +47,10 @@ static FALLIBLE func(struct evaluation *evaluation, struct span span, struct res
 				       .bits = 64};
 
 	(void)span;
+	if (is_sampled(evaluation->site)) {
+		*result = sampled_function(evaluation);
+		return NULL;
+	}
 	add_fetch(evaluation->arena, shown_as(evaluation, "string", display, result),
 		  (struct fetch){.kind = FETCH_NUMBER,
 				 .expr = expr_builtin(evaluation->arena, BUILTIN_SITE)});
@@ -80,17 +84,23 @@ static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct r
 		shown_as(evaluation, "stack", (struct display_type){.kind = DISPLAY_STACK}, result);
 	const struct site *site = evaluation->site;
 	const struct language_runtime *runtime =
-		runtime_at(site->target.binary, site->target.address);
-	bool is_walked = evaluation->resolver->trusts_frame_pointers ||
-			 evaluation->resolver->mode.outlives_process ||
-			 (runtime && runtime->has_frame_pointers);
-	struct fetch fetch = {.kind = is_walked ? FETCH_USER_STACK : FETCH_STACK_COPY,
-			      .size = stack_depth(evaluation->resolver, 0)};
+		is_user_site(site) ? runtime_at(site->target.binary, site->target.address) : NULL;
+	const struct resolver *resolver = evaluation->resolver;
+	struct fetch fetch = {.kind = FETCH_UNWOUND_STACK,
+			      .size = resolver->depth ?: STACK_DEPTH_MAX};
 	uint64_t offset = 0;
 
 	(void)span;
+	if (resolver->trusts_frame_pointers || (runtime && runtime->has_frame_pointers))
+		fetch = (struct fetch){.kind = FETCH_USER_STACK, .size = stack_depth(resolver, 0)};
+	if (resolver->stored_stack)
+		fetch = (struct fetch){.kind = resolver->stored_stack->kind,
+				       .size = resolver->stored_stack->size};
+	/* A pinned set needs no room for a copy. */
+	if (fetch.kind == FETCH_UNWOUND_STACK && resolver->mode.outlives_process)
+		fetch.length_max = (fetch.size + 1) * WORD_SIZE;
 	/* Where the function has no frame of its own, the frame pointer leads past its caller. */
-	if (site->target.binary && !site->is_return &&
+	if (is_user_site(site) && !site->is_return &&
 	    (binary_return_offset(site->target.binary, site->target.address, &offset) ||
 	     site->target.at_entry))
 		fetch.expr = expr_constant(evaluation->arena, offset);
@@ -116,7 +126,7 @@ static FALLIBLE current(struct evaluation *evaluation, struct span span, struct 
 		expr_builtin(evaluation->arena, BUILTIN_TASK),
 		type_pointer_to(evaluation->arena,
 				btf_types_named(types, TYPE_STRUCT, "task_struct") ?: &type_void));
-	if (is_user_site(evaluation->site))
+	if (reads_program(evaluation->site))
 		result->pointee_space = SPACE_KERNEL;
 	return NULL;
 }
@@ -181,6 +191,19 @@ static FALLIBLE latency(struct evaluation *evaluation, struct span span, struct 
 			  "use a return probe (r:), or `since` a mark");
 }
 
+static FALLIBLE watched_value(struct evaluation *evaluation, struct span span,
+			      struct result *result)
+{
+	const struct site_target *target = &evaluation->site->target;
+
+	if (!target->sampling.watched)
+		return error_hint(error_at(span, "only a watchpoint has a $value"),
+				  "start the spec with watch:");
+	*result = result_of(value_in_memory(
+		target->sampling.watched, expr_address(evaluation->arena, target->address, NULL)));
+	return NULL;
+}
+
 static FALLIBLE several(struct evaluation *evaluation, struct span span, struct result *result)
 {
 	(void)evaluation, (void)result;
@@ -193,25 +216,16 @@ static const struct {
 	builtin_function *function;
 	enum builtin number; /* where there is no function */
 } builtins[] = {
-	{.name = "$comm", .function = comm},
-	{.name = "$func", .function = func},
-	{.name = "$kstack", .function = kstack},
-	{.name = "$ustack", .function = ustack},
-	{.name = "$stack", .function = stack},
-	{.name = "$current", .function = current},
-	{.name = "$retval", .function = retval},
-	{.name = "$failed", .function = failed},
-	{.name = "$latency", .function = latency},
-	{.name = "$arg*", .function = several},
-	{.name = "$params", .function = several},
-	{.name = "$vars", .function = several},
-	{.name = "$caller", .function = evaluate_caller},
-	{.name = "$pid", .number = BUILTIN_PID},
-	{.name = "$tid", .number = BUILTIN_TID},
-	{.name = "$ppid", .number = BUILTIN_PPID},
-	{.name = "$uid", .number = BUILTIN_UID},
-	{.name = "$cpu", .number = BUILTIN_CPU},
-	{.name = "$cgroup", .number = BUILTIN_CGROUP},
+	{.name = "$comm", .function = comm},	   {.name = "$func", .function = func},
+	{.name = "$kstack", .function = kstack},   {.name = "$ustack", .function = ustack},
+	{.name = "$stack", .function = stack},	   {.name = "$current", .function = current},
+	{.name = "$retval", .function = retval},   {.name = "$failed", .function = failed},
+	{.name = "$latency", .function = latency}, {.name = "$value", .function = watched_value},
+	{.name = "$arg*", .function = several},	   {.name = "$params", .function = several},
+	{.name = "$vars", .function = several},	   {.name = "$caller", .function = evaluate_caller},
+	{.name = "$pid", .number = BUILTIN_PID},   {.name = "$tid", .number = BUILTIN_TID},
+	{.name = "$ppid", .number = BUILTIN_PPID}, {.name = "$uid", .number = BUILTIN_UID},
+	{.name = "$cpu", .number = BUILTIN_CPU},   {.name = "$cgroup", .number = BUILTIN_CGROUP},
 };
 
 struct bprobe_error *evaluate_builtin(struct evaluation *evaluation, const struct node *node,

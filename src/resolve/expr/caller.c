@@ -69,23 +69,41 @@ static const struct expr *return_address(struct evaluation *evaluation)
 				  : kernel_return_address(evaluation);
 }
 
-struct bprobe_error *evaluate_caller(struct evaluation *evaluation, struct span span,
-				     struct result *result)
+/* Shows the function that holds the byte before the address. */
+static struct result function_before(struct evaluation *evaluation, const struct expr *address)
 {
 	struct arena *arena = evaluation->arena;
 	struct field *field =
 		NEW(arena, struct field, .type_name = "function",
 		    .display = {.kind = DISPLAY_NUMBER, .style = STYLE_CALLER, .bits = 64});
 
+	add_fetch(arena, field, (struct fetch){.kind = FETCH_NUMBER, .expr = address});
+	if (!is_kernel_code(evaluation->site))
+		add_exec_id_fetch(arena, field);
+	return (struct result){.field = field};
+}
+
+struct bprobe_error *evaluate_caller(struct evaluation *evaluation, struct span span,
+				     struct result *result)
+{
+	if (is_sampled(evaluation->site))
+		return error_hint(
+			error_at(span, "only the stack shows the caller of a sampled function"),
+			"use $ustack or $kstack, with --depth 2");
 	if (!is_instruction(evaluation->site))
 		return error_hint(error_at(span, "a tracepoint is no call, so it has no caller"),
 				  "did you mean '$kstack'?");
-	add_fetch(arena, field,
-		  (struct fetch){.kind = FETCH_NUMBER, .expr = return_address(evaluation)});
-	if (is_user_site(evaluation->site))
-		add_exec_id_fetch(arena, field);
-	*result = (struct result){.field = field};
+	*result = function_before(evaluation, return_address(evaluation));
 	return NULL;
+}
+
+/* A watchpoint fires after its instruction, and a sample before. */
+struct result sampled_function(struct evaluation *evaluation)
+{
+	return function_before(evaluation,
+			       expr_offset(evaluation->arena,
+					   expr_register(evaluation->arena, REGISTER_IP),
+					   !evaluation->site->target.sampling.watched));
 }
 
 struct bprobe_error *test_caller(struct evaluation *evaluation, const struct node *node,

@@ -168,7 +168,7 @@ static FALLIBLE evaluate_per_cpu(struct evaluation *evaluation, const struct nod
 	const struct expr *offsets, *mine;
 	struct number pointer = {0};
 
-	if (is_user_site(evaluation->site))
+	if (reads_program(evaluation->site))
 		return error_at(node->span, "only the kernel has per-CPU variables");
 	TRY(site_symbol_address(evaluation->resolver, evaluation->site, "__per_cpu_offset",
 				&offsets));
@@ -247,7 +247,7 @@ static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *
 {
 	struct arena *arena = evaluation->arena;
 
-	if (!is_instruction(evaluation->site) &&
+	if (!has_registers(evaluation->site) &&
 	    (node->kind == NODE_REGISTER || node->kind == NODE_STACK_WORD ||
 	     is_builtin(node, "stack")))
 		return error_at(node->span,

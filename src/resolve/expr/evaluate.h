@@ -90,6 +90,8 @@ FALLIBLE hint_at_builtin(struct evaluation *evaluation, const struct node *node,
 /* Offers a fetch as the error's hint, or else says why that would fail here too. */
 FALLIBLE offer_fetch(struct evaluation *evaluation, const char *text, struct bprobe_error *error);
 FALLIBLE evaluate_caller(struct evaluation *evaluation, struct span span, struct result *result);
+/* $func, where only the hit knows it. */
+struct result sampled_function(struct evaluation *evaluation);
 
 /* The arguments of a function, USDT probe or tracepoint, with their names. False if unknown. */
 bool list_arguments(struct evaluation *evaluation, variable_vec *arguments);

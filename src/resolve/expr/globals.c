@@ -41,6 +41,17 @@ static const struct binary *program_with_copy(struct files *files, struct binary
 	return NULL;
 }
 
+const struct binary *program_taking_over(struct resolver *resolver, struct binary *library,
+					 uint64_t address)
+{
+	const struct symbol *symbol =
+		binary_is_library(library) ? export_holding(library, address) : NULL;
+
+	return symbol && !binary_binds_to_itself(library, symbol->name)
+		       ? program_with_copy(&resolver->files, library, symbol->name)
+		       : NULL;
+}
+
 /* Without an entry in the GOT, nothing in the library leads to the program's copy. */
 const struct expr *address_in_use(struct resolver *resolver, const struct site *site,
 				  const struct expr *address)
@@ -54,7 +65,9 @@ const struct expr *address_in_use(struct resolver *resolver, const struct site *
 	const struct got_entry *slot;
 	const char *name;
 
-	if (!library || !base || base->kind != EXPR_ADDRESS || !binary_is_library(library) ||
+	/* A watchpoint that is still being looked for needs the library's own address. */
+	if (!library || (is_sampled(site) && !site->spec) || !base || base->kind != EXPR_ADDRESS ||
+	    !binary_is_library(library) ||
 	    !(symbol = export_holding(library, base->number + offset)))
 		return address;
 	if ((slot = got_entry_for(library, symbol->address)))

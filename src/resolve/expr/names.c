@@ -116,6 +116,10 @@ static FALLIBLE raw_argument(struct evaluation *evaluation, const struct node *n
 	const struct language_runtime *runtime = language->runtime;
 	struct value value;
 
+	if (is_sampled(site))
+		return error_hint(
+			error_at(node->span, "this hit is no call, so it has no arguments"),
+			"it has $func, the stacks, the registers and globals");
 	if (site->target.tracepoint)
 		return error_at(node->span, "the raw arguments of %s are not known", site->label);
 	if (!site->target.at_entry || (site->match.point && site->match.point->is_inlined))
@@ -253,7 +257,7 @@ static bool find_probe_field(const struct evaluation *evaluation, const char *na
 
 	if (site->is_return && same(name, "__probe_ret_ip"))
 		*result = result_of_number(expr_register(evaluation->arena, REGISTER_IP), NULL);
-	else if (!site->target.tracepoint &&
+	else if (is_instruction(site) &&
 		 same(name, site->is_return ? "__probe_func" : "__probe_ip"))
 		*result = result_of_number(
 			expr_address(evaluation->arena, site->target.address, NULL), NULL);

@@ -43,7 +43,7 @@ static FALLIBLE test_symbol(struct evaluation *evaluation, const struct node *no
 	struct number address;
 	size_t matches = 0;
 
-	if (is_user_site(evaluation->site))
+	if (reads_program(evaluation->site))
 		return error_hint(
 			error_at(node->span, "a program's symbols are only named afterwards"),
 			"test FIELD.function == NAME");

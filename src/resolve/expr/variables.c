@@ -16,17 +16,21 @@ static struct binary *file_of(struct resolver *resolver, const struct site *site
 	struct binary *image;
 
 	*address = site->target.image ? site->target.image_address : site->target.address;
-	if (site->target.binary || site->target.image || !is_kernel_code(site))
+	if (site->target.binary || site->target.image || reads_program(site) ||
+	    !has_registers(site))
 		return site->target.binary ?: site->target.image;
 	image = images_find(&resolver->images, site->target.module);
+	if (is_sampled(site))
+		return image;
 	return image && binary_linked_address(image, site->target.address, address) ? image : NULL;
 }
 
 const struct point *site_point(struct resolver *resolver, const struct site *site)
 {
-	void **known = site->match.point ? NULL
-					 : table_slot(resolver->arena, &resolver->points,
-						      (void *)&site, sizeof(void *));
+	void **known = site->match.point || is_sampled(site)
+			       ? NULL
+			       : table_slot(resolver->arena, &resolver->points, (void *)&site,
+					    sizeof(void *));
 	struct point *point = known ? *known : NULL;
 	struct binary *file;
 	uint64_t address;
@@ -55,7 +59,7 @@ static struct btf_types *btf_of(struct resolver *resolver, const struct site *si
 {
 	struct btf_types *types;
 
-	if (is_user_site(site) ||
+	if (reads_program(site) ||
 	    (site->target.image && site->target.image->kernel.is_foreign && site->target.module) ||
 	    !succeeded(kernel_types(&resolver->kernel, site->target.module, &types)))
 		return NULL;
@@ -76,6 +80,8 @@ const struct type *site_prototype(struct resolver *resolver, const struct site *
 	const struct type *prototype;
 	const struct point *point;
 
+	if (is_sampled(site))
+		return NULL;
 	if (!is_instruction(site))
 		return tracepoint_prototype(&resolver->kernel, site->target.tracepoint);
 	prototype = btf_prototype(resolver, site);
@@ -293,6 +299,23 @@ struct bprobe_error *site_check_unambiguous(struct resolver *resolver, const str
 	return error_locate(debug_check_unambiguous(debug, site_point(resolver, site), name), span);
 }
 
+static FALLIBLE unknown_global(struct resolver *resolver, const struct site *site, const char *name,
+			       struct span span)
+{
+	const struct expr *address;
+
+	if (succeeded(site_symbol_address(resolver, site, name, &address)))
+		return error_hint(error_at(span, "the type of the global '%s' is not known", name),
+				  "read it as @%s:u64", name);
+	if (site->target.binary)
+		return error_at(span, "%s has no global '%s'", site->target.binary->path, name);
+	return error_hint(error_at(span, "there is no global '%s' in the kernel%s", name,
+				   resolver->files.pids.count || resolver->files.command
+					   ? ", or in the traced program"
+					   : ""),
+			  "a sample has no locals, and a program's globals take -p PID or -- CMD");
+}
+
 struct bprobe_error *site_unknown_variable(struct resolver *resolver, const struct site *site,
 					   const char *name, struct span span)
 {
@@ -303,6 +326,8 @@ struct bprobe_error *site_unknown_variable(struct resolver *resolver, const stru
 	const struct expr *address;
 
 	TRY(site_check_unambiguous(resolver, site, name, span));
+	if (is_sampled(site))
+		return unknown_global(resolver, site, name, span);
 	if (!site_variables(resolver, site, &variables))
 		return no_names_known(resolver, site, name, span);
 	if (succeeded(site_symbol_address(resolver, site, name, &address)))

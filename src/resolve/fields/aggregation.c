@@ -158,6 +158,7 @@ struct bprobe_error *resolve_aggregation(struct evaluation *evaluation,
 						      &aggregation->aggregates.items[index]));
 	evaluation->in_expression = true;
 	TRY(resolve_fields(evaluation, &syntax->keys, FORM_SHORT, &action->fields));
-	aggregation->in_user_space = copies_stack(&action->fields);
+	aggregation->can_spill = (unwinds_stack(&action->fields) || is_sampled(evaluation->site)) &&
+				 !evaluation->resolver->mode.outlives_process;
 	return NULL;
 }

@@ -168,7 +168,7 @@ static FALLIBLE capture_file_name(const struct capturing *state)
 	struct btf_types *types;
 	struct value value = state->result->value;
 
-	if (is_user_site(state->evaluation->site))
+	if (reads_program(state->evaluation->site))
 		return error_at(state->suffix->span, "this type is for the kernel's own files");
 	TRY(kernel_types(&state->evaluation->resolver->kernel, NULL, &types));
 	value = value_in_memory(btf_types_named(types, TYPE_STRUCT, is_file ? "file" : "dentry"),
@@ -199,7 +199,7 @@ static bool can_be_sockaddr(const struct capturing *state)
 
 	if (type_is(type, TYPE_POINTER))
 		type = type_plain(type)->target;
-	if (is_user_site(state->evaluation->site) || !type)
+	if (reads_program(state->evaluation->site) || !type)
 		return true;
 	return type_is(type, TYPE_STRUCT) ? strstr(type_plain(type)->name ?: "", "sockaddr") != NULL
 					  : !type_is(type, TYPE_VOID);
@@ -345,7 +345,7 @@ static FALLIBLE capture_typed(const struct capturing *state)
 		return suffix->count ? capture_strings(state) : capture_span(state);
 	TRY(is_read_from_memory(state) ? capture_array(state) : capture_number(state));
 	if (suffix->style == STYLE_SYMBOL || suffix->style == STYLE_SYMBOL_STRING)
-		if (is_user_site(state->evaluation->site))
+		if (reads_program(state->evaluation->site) || is_sampled(state->evaluation->site))
 			add_exec_id_fetch(state->arena, state->field);
 	return NULL;
 }

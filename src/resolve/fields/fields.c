@@ -89,6 +89,9 @@ static FALLIBLE expand(struct field_list *list, const struct field_syntax *synta
 	if (list->has_expanded)
 		return error_at(syntax->span, "the arguments are already among the fields");
 	list->has_expanded = true;
+	if (is_sampled(site))
+		return error_at(syntax->span,
+				"this hit is no call, so it has no arguments or locals");
 	if (site->target.tracepoint && !is_builtin(syntax->fetcharg, "arg*"))
 		return expand_format(list, syntax);
 	if (!(is_builtin(syntax->fetcharg, "vars")

@@ -34,7 +34,7 @@ const struct type *kernel_object(struct evaluation *evaluation, const struct res
 
 	/* A program's pointer must never make bprobe show the kernel's memory. */
 	if (!type_is(type, TYPE_STRUCT) ||
-	    (is_user_site(evaluation->site) &&
+	    (reads_program(evaluation->site) &&
 	     (is_pointer ? result->pointee_space : value->space) != SPACE_KERNEL))
 		return NULL;
 	*address = is_pointer ? value_number(evaluation->arena, value)

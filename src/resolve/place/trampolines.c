@@ -7,7 +7,7 @@
 #define TRAMPOLINE_SITES_MAX 8
 
 /* A trampoline saves the declared arguments only, and on 6.1 only their declared bytes. */
-static bool has_registers(const struct site *site, const struct type *prototype,
+static bool gives_registers(const struct site *site, const struct type *prototype,
 			  const struct usage *usage)
 {
 	struct usage saved = {0};
@@ -52,7 +52,7 @@ static const char *obstacle_at(struct resolver *resolver, const struct site *sit
 		prototype = btf_types_function(types, site->target.symbol);
 	if (!prototype || !has_word_arguments(prototype))
 		return "BTF does not show its arguments to be in registers";
-	return usage.has_kernel_stack || !has_registers(site, prototype, &usage)
+	return usage.has_kernel_stack || !gives_registers(site, prototype, &usage)
 		       ? "the spec reads more of the machine than arguments and result"
 		       : NULL;
 }

@@ -10,4 +10,5 @@ struct site_provider {
 	void (*warn)(const struct site_search *search);
 };
 
-extern const struct site_provider code_sites, usdt_sites, tracepoint_sites;
+extern const struct site_provider code_sites, usdt_sites, tracepoint_sites, sample_sites,
+	watchpoint_sites;

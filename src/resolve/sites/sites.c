@@ -19,6 +19,11 @@ static const struct site_provider *provider_of(enum place_kind kind)
 		return &usdt_sites;
 	case PLACE_TRACEPOINT:
 		return &tracepoint_sites;
+	case PLACE_PROFILE:
+	case PLACE_COUNTER:
+		return &sample_sites;
+	case PLACE_WATCH:
+		return &watchpoint_sites;
 	}
 	__builtin_unreachable();
 }
@@ -44,7 +49,7 @@ static void warn_of_sites(const struct site_search *search)
 {
 	const struct site_provider *provider = provider_of(search->place->kind);
 
-	if (!search->spec || !search->found.count)
+	if (!search->spec || !search->found.count || is_sampling_place(search->place->kind))
 		return;
 	warn_of_folded_functions(search);
 	warn_of_unreached_sites(search);

@@ -1,0 +1,119 @@
+#include "compile/unwind_rows.h"
+
+#include <sys/param.h>
+
+#include "elf/cfi.h"
+#include "elf/frameless.h"
+
+#define REGION_SIZE (1ull << REGION_BITS)
+
+struct builder {
+	struct arena *arena;
+	unwind_row_vec rows;
+	uint64_t origin; /* the address of the region's start, as the current segment has it */
+	uint64_t gap;	 /* where the code without CFI began; UINT64_MAX in other code */
+	extent_vec frameless;
+};
+
+static void add_row(struct builder *builder, uint64_t address, struct step_rule rule)
+{
+	unwind_row_vec *rows = &builder->rows;
+
+	if (address - builder->origin >= REGION_SIZE)
+		return;
+	rows->count -=
+		rows->count && rows->items[rows->count - 1].start >= address - builder->origin;
+	if (!rows->count || memcmp(&rows->items[rows->count - 1].rule, &rule, sizeof(rule)) != 0)
+		vec_push(builder->arena, rows, {.start = address - builder->origin, .rule = rule});
+}
+
+static bool is_slot(const struct cfi_rule *saved)
+{
+	return saved->is_loaded && saved->base == FROM_CFA && !saved->addend &&
+	       saved->offset % WORD_SIZE == 0 && saved->offset < 0 &&
+	       saved->offset >= INT8_MIN * WORD_SIZE;
+}
+
+/* BPF keeps only the stack pointer and the frame pointer from frame to frame. */
+static struct step_rule step_of(const struct unwind_rule *rule)
+{
+	static const struct step_rule too_involved = {.kind = STEP_TOO_INVOLVED};
+	struct step_rule step = {.kind = rule->kind == UNWIND_IN_PLT ? STEP_PLT
+					 : rule->cfa.is_loaded	     ? STEP_LOADED
+								     : STEP_PLAIN,
+				 .base = register_by_dwarf_number(rule->cfa.base),
+				 .offset = rule->cfa.offset,
+				 .addend = rule->plt_pushed + rule->cfa.addend};
+
+	if (rule->is_signal_frame || rule->kind == UNWIND_OUTERMOST)
+		return (struct step_rule){.kind = rule->is_signal_frame ? STEP_SIGNAL
+									: STEP_OUTERMOST};
+	if (rule->kind == UNWIND_TOO_INVOLVED || step.base == REGISTER_NONE)
+		return too_involved;
+	for (const struct cfi_rule *saved = rule->saved; saved < rule->saved + rule->count;
+	     saved++) {
+		if (saved->number == DWARF_RETURN_ADDRESS) {
+			if (!is_slot(saved) || saved->offset != -RETURN_ADDRESS_SIZE)
+				return too_involved;
+		} else if (is_slot(saved)) {
+			step.frame_pointer = (int8_t)(saved->offset / WORD_SIZE);
+		} else if (saved->is_loaded && saved->base == DWARF_FRAME_POINTER &&
+			   !saved->offset) {
+			step.frame_pointer = SAVED_AT_FRAME_POINTER;
+		} else {
+			return too_involved;
+		}
+	}
+	return step;
+}
+
+static void end_gap(struct builder *builder, uint64_t end)
+{
+	extent_vec *frameless = &builder->frameless;
+
+	for (; frameless->count && frameless->items->start < end;
+	     frameless->items++, frameless->count--) {
+		if (frameless->items->start < builder->gap)
+			continue;
+		add_row(builder, frameless->items->start,
+			(struct step_rule){.kind = STEP_FRAMELESS});
+		add_row(builder, MIN(frameless->items->end, end), (struct step_rule){0});
+	}
+	builder->gap = UINT64_MAX;
+}
+
+static void add_rule(void *context, uint64_t address, const struct unwind_rule *rule)
+{
+	struct builder *builder = context;
+
+	end_gap(builder, address);
+	if (rule->kind == UNWIND_UNDESCRIBED)
+		builder->gap = address;
+	add_row(builder, address,
+		rule->kind == UNWIND_UNDESCRIBED ? (struct step_rule){0} : step_of(rule));
+}
+
+unwind_row_vec compile_unwind_rows(struct arena *arena, struct binary *binary, uint32_t region)
+{
+	struct builder builder = {.arena = arena, .gap = UINT64_MAX};
+	uint64_t start = (uint64_t)region << REGION_BITS, done = start;
+
+	add_row(&builder, 0, (struct step_rule){0});
+	vec_each(segment, &binary->segments) {
+		uint64_t first = MAX(done, segment->p_offset),
+			 end = MIN(start + REGION_SIZE, segment->p_offset + segment->p_filesz);
+		struct extent code;
+
+		if (!(segment->p_flags & PF_X) || first >= end)
+			continue;
+		builder.origin = start + segment->p_vaddr - segment->p_offset;
+		code = (struct extent){.start = builder.origin + first - start,
+				       .end = builder.origin + end - start};
+		builder.frameless = binary_frameless_code(arena, binary, code);
+		binary_visit_unwind_rules(binary, code, add_rule, &builder);
+		end_gap(&builder, code.end);
+		add_row(&builder, code.end, (struct step_rule){0});
+		done = end;
+	}
+	return builder.rows;
+}

@@ -1,0 +1,289 @@
+/*
+ * A line is "START SIZE NAME". A JIT only appends, also when it reuses an address, and a line has
+ * no time. So each look at the file bounds the time of the lines that came since the last.
+ */
+#include "process/perf_map.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "arch/arch.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "process/proc.h"
+
+#define BLOCK_BITS 14
+#define SYMBOL_SIZE_MAX (1 << 28)
+#define TAIL_SIZE 64
+/* A file's time comes from a clock that only advances at each tick. */
+#define TICK_MAX 10000000
+/* Nanoseconds between checks whether a process has ended, after which its file stays as it is. */
+#define LIFE_CHECK_INTERVAL 2000000000
+#define START_TIME_FIELD 22
+
+struct period {
+	uint64_t after, by;
+};
+
+struct growth {
+	off_t size;
+	struct period written;
+	uint64_t last_write; /* the last line came no earlier */
+};
+
+struct line {
+	struct jit_symbol symbol;
+	struct period written;
+};
+
+typedef VEC(const struct line *) line_vec;
+
+struct perf_map {
+	pid_t pid;
+	int directory, file; /* -1 until they are found */
+	const char *name;
+	uid_t owner;
+	uint64_t born, looked_at, checked_at, modified;
+	VEC(struct growth) growths;
+	size_t growths_read;
+	off_t read_to;
+	char tail[TAIL_SIZE]; /* the bytes before that, to notice a file that was written anew */
+	struct table blocks;
+};
+
+static uint64_t monotonic_of(clockid_t clock, struct timespec time)
+{
+	struct timespec now;
+	int64_t age;
+
+	clock_gettime(clock, &now);
+	age = (now.tv_sec - time.tv_sec) * 1000000000 + now.tv_nsec - time.tv_nsec;
+	return MAX((int64_t)monotonic_time() - age, 1);
+}
+
+/* 0 if the process has gone. */
+static uint64_t birth_of(pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+	const char *field = task_stat_field(&arena, pid, START_TIME_FIELD);
+	long ticks = field ? strtol(field, NULL, 10) : 0, rate = sysconf(_SC_CLK_TCK);
+
+	return field ? monotonic_of(
+			       CLOCK_BOOTTIME,
+			       (struct timespec){.tv_sec = ticks / rate,
+						 .tv_nsec = ticks % rate * (1000000000 / rate)})
+		     : 0;
+}
+
+/* Anyone can write to /tmp, and an earlier process of this number can have left a file. */
+static void open_file(struct perf_map *map)
+{
+	AUTO_CLOSE int located = openat(map->directory, map->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+
+	if (located >= 0 && !fstat(located, &status) &&
+	    (!status.st_uid || status.st_uid == map->owner) &&
+	    monotonic_of(CLOCK_REALTIME, status.st_mtim) + TICK_MAX >= map->born)
+		map->file = open_located(located);
+	if (map->file >= 0)
+		close_descriptor(&map->directory);
+}
+
+static void look_at(struct perf_maps *maps, struct perf_map *map)
+{
+	uint64_t before = map->looked_at, modified;
+	struct stat status;
+
+	map->looked_at = monotonic_time();
+	if (map->directory >= 0)
+		open_file(map);
+	if (map->file < 0 || fstat(map->file, &status))
+		return;
+	modified = status.st_mtim.tv_sec * 1000000000ull + status.st_mtim.tv_nsec;
+	if (modified == map->modified &&
+	    map->growths.items[map->growths.count - 1].size == status.st_size)
+		return;
+	map->modified = modified;
+	modified = monotonic_of(CLOCK_REALTIME, status.st_mtim);
+	/* A file's time means nothing if the wall clock was set meanwhile. */
+	if (modified + TICK_MAX < before || modified > monotonic_time())
+		modified = 0;
+	vec_push(&maps->arena, &map->growths,
+		 {.size = status.st_size,
+		  .written = {.after = before,
+			      .by = MIN(monotonic_time(),
+					modified ? modified + TICK_MAX : UINT64_MAX)},
+		  .last_write = MAX(before, modified)});
+}
+
+static void close_map(void *argument)
+{
+	struct perf_map *map = argument;
+
+	close_descriptor(&map->directory);
+	close_descriptor(&map->file);
+}
+
+/* The last number of NSpid is the one that the process knows itself by. */
+static pid_t own_number(pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+	char *status = read_file(&arena, arena_printf(&arena, "/proc/%d/status", pid));
+	char *line = status ? strstr(status, "\nNSpid:") : NULL;
+
+	if (!line)
+		return pid;
+	line[strcspn(line + 1, "\n") + 1] = '\0';
+	return (pid_t)strtol(strrchr(line, '\t') ?: "", NULL, 10);
+}
+
+static struct perf_map *map_of(struct perf_maps *maps, pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+	struct perf_map **map =
+		(struct perf_map **)table_slot(&maps->arena, &maps->by_pid, &pid, sizeof(pid));
+	uint64_t born;
+
+	if (*map)
+		return *map;
+	born = birth_of(pid);
+	*map = NEW(
+		&maps->arena, struct perf_map, .pid = pid, .file = -1,
+		.directory = locate_file(
+			born ? arena_printf(&arena, "/proc/%d/root", process_live_thread(pid)) : "",
+			"/tmp"),
+		.name = arena_printf(&maps->arena, "perf-%d.map", own_number(pid)),
+		.owner = task_status_number(pid, "Uid", 10, 0), .born = born ?: maps->start_time,
+		.checked_at = monotonic_time());
+	vec_push(&maps->arena, &(*map)->growths, {0});
+	arena_defer(&maps->arena, close_map, *map);
+	look_at(maps, *map);
+	return *vec_push(&maps->arena, &maps->watched, *map);
+}
+
+void perf_maps_watch(struct perf_maps *maps, pid_t pid)
+{
+	map_of(maps, pid);
+}
+
+void perf_maps_look(struct perf_maps *maps)
+{
+	size_t kept = 0;
+
+	maps->looked_at = monotonic_time();
+	vec_each(each, &maps->watched) {
+		struct perf_map *map = *each;
+		bool has_ended = false;
+
+		if (maps->looked_at - map->checked_at > LIFE_CHECK_INTERVAL) {
+			map->checked_at = maps->looked_at;
+			has_ended = !process_of_thread(map->pid);
+		}
+		look_at(maps, map);
+		if (has_ended)
+			close_descriptor(&map->directory);
+		else
+			maps->watched.items[kept++] = map;
+	}
+	maps->watched.count = kept;
+}
+
+static void add_line(struct perf_maps *maps, struct perf_map *map, char *text,
+		     struct period written)
+{
+	struct line line = {.written = written};
+	const struct line *kept;
+
+	text[strcspn(text, "\r\n")] = '\0';
+	line.symbol.start = strtoull(text, &text, 16);
+	line.symbol.size = strtoull(text, &text, 16);
+	if (*text != ' ' || !text[1] || line.symbol.size - 1 >= SYMBOL_SIZE_MAX ||
+	    line.symbol.start >> USER_ADDRESS_BITS)
+		return;
+	line.symbol.name = arena_strdup(&maps->arena, text + 1);
+	kept = arena_copy(&maps->arena, &line, sizeof(line));
+	for (uint64_t block = line.symbol.start >> BLOCK_BITS;
+	     block <= (line.symbol.start + line.symbol.size - 1) >> BLOCK_BITS; block++) {
+		line_vec **lines =
+			(line_vec **)table_slot(&maps->arena, &map->blocks, &block, sizeof(block));
+
+		*lines = *lines ?: NEW_ARRAY(&maps->arena, line_vec, 1);
+		vec_push(&maps->arena, *lines, kept);
+	}
+}
+
+static bool read_tail(const struct perf_map *map, char *tail)
+{
+	size_t size = MIN(map->read_to, TAIL_SIZE);
+
+	memset(tail, 0, TAIL_SIZE);
+	return pread(map->file, tail, size, map->read_to - (off_t)size) == (ssize_t)size;
+}
+
+/* The JVM writes the whole file anew at each request. A line that has no end yet waits. */
+static void read_new_lines(struct perf_maps *maps, struct perf_map *map)
+{
+	AUTO_FCLOSE FILE *file = map->growths_read < map->growths.count && map->file >= 0
+					 ? fdopen(fcntl(map->file, F_DUPFD_CLOEXEC, 0), "r")
+					 : NULL;
+	AUTO_FREE char *text = NULL;
+	char tail[TAIL_SIZE];
+	size_t room = 0;
+	ssize_t length;
+
+	if (!file)
+		return;
+	if (!read_tail(map, tail) || memcmp(tail, map->tail, TAIL_SIZE) != 0)
+		map->read_to = 0;
+	fseeko(file, map->read_to, SEEK_SET);
+	while ((length = getline(&text, &room, file)) > 0 && text[length - 1] == '\n') {
+		const struct growth *growth;
+
+		while (map->growths_read < map->growths.count &&
+		       map->growths.items[map->growths_read].size < map->read_to + length)
+			map->growths_read++;
+		if (map->growths_read == map->growths.count)
+			break;
+		growth = &map->growths.items[map->growths_read];
+		map->read_to += length;
+		add_line(maps, map, text,
+			 (struct period){.after = map->read_to == growth->size
+							  ? growth->last_write
+							  : growth->written.after,
+					 .by = growth->written.by});
+	}
+	map->growths_read = map->growths.count;
+	read_tail(map, map->tail);
+}
+
+const struct jit_symbol *perf_maps_find(struct perf_maps *maps, pid_t pid, uint64_t from,
+					uint64_t until, uint64_t address)
+{
+	static const struct jit_symbol either;
+	struct perf_map *map = map_of(maps, pid);
+	const struct jit_symbol *found = NULL, *later = NULL;
+	uint64_t block = address >> BLOCK_BITS;
+	const line_vec *lines;
+
+	read_new_lines(maps, map);
+	lines = table_get(&map->blocks, &block, sizeof(block));
+	for (size_t index = lines ? lines->count : 0; index-- > 0;) {
+		const struct line *line = lines->items[index];
+
+		if (address - line->symbol.start >= line->symbol.size)
+			continue;
+		if (line->written.after > until) {
+			later = &line->symbol;
+			continue;
+		}
+		if (found && !same(found->name, line->symbol.name))
+			return &either;
+		found = &line->symbol;
+		if (line->written.by <= from)
+			break;
+	}
+	/* Some JITs write a line only when they exit, or are asked to. */
+	return found ?: later;
+}
