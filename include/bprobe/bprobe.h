@@ -47,6 +47,8 @@ enum bprobe_format {
 	BPROBE_FORMAT_PERFETTO,
 	BPROBE_FORMAT_PROMETHEUS,
 	BPROBE_FORMAT_KERNEL,
+	BPROBE_FORMAT_FLAMEGRAPH,
+	BPROBE_FORMAT_PPROF,
 };
 
 /* Set `size` to the struct's size, and zero the rest for the defaults. */

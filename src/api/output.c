@@ -32,7 +32,7 @@ struct bprobe_output {
 	struct row_set *totals; /* for a cumulative format */
 	pending_query_vec pending;
 	const char *sort;
-	bool is_pretty;
+	bool is_pretty, hides_suffixes;
 	uint64_t forgotten_until;
 };
 
@@ -111,7 +111,7 @@ static void prepare_pretty(struct bprobe_output *output)
 {
 	struct bprobe_session *session = output->session;
 
-	output->is_pretty = true;
+	output->is_pretty = output->hides_suffixes = true;
 	if (output->format != &text_format)
 		return;
 	output->format = &pretty_format;
@@ -128,8 +128,14 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 					const struct bprobe_output_options *options,
 					struct bprobe_output **output)
 {
-	static const struct format *const formats[] = {&text_format, &json_format, &folded_format,
-						       &perfetto_format, &prometheus_format};
+	static const struct format *const formats[] = {
+		[BPROBE_FORMAT_TEXT] = &text_format,
+		[BPROBE_FORMAT_JSON] = &json_format,
+		[BPROBE_FORMAT_FOLDED] = &folded_format,
+		[BPROBE_FORMAT_PERFETTO] = &perfetto_format,
+		[BPROBE_FORMAT_PROMETHEUS] = &prometheus_format,
+		[BPROBE_FORMAT_FLAMEGRAPH] = &flamegraph_format,
+		[BPROBE_FORMAT_PPROF] = &pprof_format};
 	struct bprobe_output *opened =
 		NEW(&session->arena, struct bprobe_output, .session = session);
 	struct bprobe_output_options own;
@@ -137,7 +143,7 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	bool is_terminal;
 
 	TRY(copy_sized(&own, sizeof(own), options));
-	if (own.format >= COUNT_OF(formats))
+	if (own.format >= COUNT_OF(formats) || !formats[own.format])
 		return error_input("only `explain` prints the kernel's format");
 	opened->format = formats[own.format];
 	if (session->graph.root)
@@ -156,6 +162,13 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 	opened->destination.is_stopping = &session->engine_options.is_cancelled;
 	TRY(open_destination(&session->arena, own.path, opened->format->is_cumulative,
 			     &opened->destination));
+	if (own.format == BPROBE_FORMAT_PPROF && isatty(opened->destination.fd))
+		return error_hint(error_input("pprof is not text, and the output is a terminal"),
+				  "give -o FILE");
+	session->decoder.shows_only_functions = opened->format->shows_only_functions;
+	opened->hides_suffixes =
+		opened->format->is_document ||
+		(own.format == BPROBE_FORMAT_FOLDED && own.look == BPROBE_LOOK_PRETTY);
 	if (own.path && !opened->destination.replaced_path)
 		vec_push(&session->arena, &session->waiting_files, opened->destination.fd);
 	if (session->engine)
@@ -189,6 +202,7 @@ struct bprobe_error *bprobe_output_open(struct bprobe_session *session,
 static void end_printing(struct bprobe_output **output)
 {
 	(*output)->session->decoder.is_pretty = false;
+	(*output)->session->decoder.symbolizer.hides_suffixes = false;
 }
 
 /* The decoder is the session's, and the wall clock can be set at any time. */
@@ -197,6 +211,7 @@ static struct bprobe_output *begin_printing(struct bprobe_output *output)
 	struct timespec wall;
 
 	output->session->decoder.is_pretty = output->is_pretty;
+	output->session->decoder.symbolizer.hides_suffixes = output->hides_suffixes;
 	output->printer.start_time =
 		output->session->engine ? output->session->engine->start_time : 0;
 	if (output->printer.time_style == TIME_WALL && !clock_gettime(CLOCK_REALTIME, &wall)) {
@@ -428,6 +443,8 @@ struct bprobe_error *bprobe_output_interval(struct bprobe_output *output)
 {
 	WHILE_PRINTING(output);
 
+	if (output->format->is_document && !output->destination.replaced_path)
+		return output->totals ? take_rows(output->session, output->totals, true) : NULL;
 	if (output->refreshes) {
 		put_text(&output->printer.out, CLEAR_SCREEN);
 		output->printer.has_printed = false;

@@ -188,8 +188,9 @@ static struct bprobe_output *open_printer(const struct invocation *invocation)
 int print_pinned(struct invocation *invocation)
 {
 	bool shows_events = bprobe_has_events(invocation->session) &&
-			    invocation->format != BPROBE_FORMAT_PROMETHEUS &&
-			    invocation->format != BPROBE_FORMAT_FOLDED;
+			    (invocation->format == BPROBE_FORMAT_TEXT ||
+			     invocation->format == BPROBE_FORMAT_JSON ||
+			     invocation->format == BPROBE_FORMAT_PERFETTO);
 	struct bprobe_output *output = open_printer(invocation);
 
 	catch_signals(invocation->session);

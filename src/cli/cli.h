@@ -35,12 +35,12 @@ struct invocation {
 	enum bprobe_time time;
 	uint64_t duration, interval; /* in nanoseconds */
 	uint64_t count, top;
-	bool verbose, shows_command, wants_help;
+	bool has_format, verbose, shows_command, wants_help;
 	char **given; /* the options, as they were typed */
 	size_t given_count;
 };
 
-#define EVENT_FORMATS "text, json, folded, perfetto, prometheus"
+#define EVENT_FORMATS "text, json, folded, flamegraph, pprof, perfetto, prometheus"
 
 struct command {
 	const char *name, *arguments, *purpose, *examples;

@@ -88,7 +88,11 @@ static const struct option_row {
 	 .key = SETTING,
 	 .value = "METHOD",
 	 .group = OPTIONS_SPECS,
-	 .help = "dwarf, from a copy of the stack; or fp, in the kernel"},
+	 .help = "dwarf, by .eh_frame; or fp, by frame pointers"},
+	{.name = "idle",
+	 .key = SETTING,
+	 .group = OPTIONS_SPECS,
+	 .help = "let profile: sample idle CPUs too"},
 	{.name = "vmlinux",
 	 .key = SETTING,
 	 .value = "FILE",
@@ -267,15 +271,13 @@ static uint64_t parse_time(const char *option, const char *text)
 
 static enum bprobe_format parse_format(const char *text)
 {
-	static const char *const names[] = {"text",	"json",	      "folded",
-					    "perfetto", "prometheus", "kernel"};
+	static const char *const names[] = {"text",	  "json",   "folded",	  "perfetto",
+					    "prometheus", "kernel", "flamegraph", "pprof"};
 
 	for (size_t format = 0; format < sizeof(names) / sizeof(names[0]); format++)
 		if (!strcmp(text, names[format]))
 			return format;
-	usage_error("there is no format '%s'; there are text, json, folded, perfetto, prometheus "
-		    "and kernel",
-		    text);
+	usage_error("there is no format '%s'; there are " EVENT_FORMATS " and kernel", text);
 }
 
 static enum bprobe_time parse_clock(const char *text)
@@ -345,6 +347,7 @@ static void apply(const struct command *command, const struct option_row *row, c
 	case FORMAT:
 	case JSON:
 		invocation->format = row->key == JSON ? BPROBE_FORMAT_JSON : parse_format(optarg);
+		invocation->has_format = true;
 		break;
 	case 'v':
 		invocation->verbose = true;

@@ -1,6 +1,7 @@
 /* bprobe run: turns a tool into the arguments of `attach`. */
 #include "cli/cli.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "cli/embedded.h"
@@ -67,6 +68,16 @@ static void add_option(char *option, bool is_pinned)
 		line.words[line.count++] = value;
 }
 
+/* The option for the format that the file's name implies; or NULL. */
+static char *format_by_name(const char *path)
+{
+	if (path && !fnmatch("*.svg", path, FNM_CASEFOLD))
+		return "--format=flamegraph";
+	return path && (!fnmatch("*.pprof", path, 0) || !fnmatch("*.pb.gz", path, 0))
+		       ? "--format=pprof"
+		       : NULL;
+}
+
 /* The tool's options come first, so that the user's win. */
 static void make_line(const struct tool *tool, const char *value,
 		      const struct invocation *invocation)
@@ -76,13 +87,15 @@ static void make_line(const struct tool *tool, const char *value,
 	while (invocation->command && invocation->command[command_length])
 		command_length++;
 	line.words = (char **)calloc(2 * tool->option_count + invocation->given_count +
-					     command_length + 3,
+					     command_length + 4,
 				     sizeof(char *));
 	if (!line.words)
 		abort();
 	line.words[line.count++] = "attach";
 	for (size_t index = 0; index < tool->option_count; index++)
 		add_option(tool_fill_in(tool, tool->options[index], value), invocation->pin);
+	if (!invocation->has_format && format_by_name(invocation->output_path))
+		line.words[line.count++] = format_by_name(invocation->output_path);
 	for (size_t index = 0; index < invocation->given_count; index++)
 		line.words[line.count++] = invocation->given[index];
 	if (command_length)

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/mapping.h"
 #include "engine/attach/attach.h"
@@ -28,6 +29,8 @@
 #include "kernel/tracefs.h"
 
 #define SLOW_DETACH_LINKS 32
+/* For this long after a JIT reuses an address, its frames can have no name. */
+#define JIT_LOOK_MILLISECONDS 5
 
 static int fill_array(int map, uint32_t index, const void *value)
 {
@@ -214,7 +217,11 @@ static void follow_rewrites(struct engine *engine)
 
 void engine_wait(struct engine *engine, int milliseconds)
 {
-	poller_wait(&engine->poller, milliseconds);
+	const struct address_spaces *spaces = engine->options->spaces;
+
+	poller_wait(&engine->poller, spaces && spaces->perf_maps.has_open_files
+					     ? MIN(milliseconds, JIT_LOOK_MILLISECONDS)
+					     : milliseconds);
 	follow_modules(engine);
 	if (!engine->is_detached)
 		follow_rewrites(engine);

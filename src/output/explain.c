@@ -73,9 +73,15 @@ static void describe_site(struct buffer *line, const struct site *site, const st
 			  unsigned via)
 {
 	put_format(line, "  %s", site->label);
-	if (site->target.binary)
+	if (is_user_site(site))
 		put_format(line, " in %s, offset 0x%" PRIx64, site->target.binary->path,
 			   site->target.file_offset);
+	else if (site->target.binary)
+		put_format(line, " in %s", site->target.binary->path);
+	if (site->target.sampling.watched)
+		put_format(line, ", %s of %" PRIu64 " bytes at 0x%" PRIx64,
+			   site->target.sampling.watches_reads ? "reads and writes" : "writes",
+			   type_size(site->target.sampling.watched), site->target.address);
 	if (site->target.module)
 		put_format(line, " [%s]%s", site->target.module,
 			   site->target.is_deferred ? ", once that is loaded" : "");

@@ -47,6 +47,7 @@ struct printer {
 		char comm[COMM_SIZE];
 	} named[256];
 	struct nesting nesting; /* of the spans that are drawn on a thread's own track */
+	void *document;		/* what a format has gathered, to write it as a whole */
 	uint64_t async_count;	/* of the others */
 };
 
@@ -69,11 +70,13 @@ struct format {
 	void (*event)(struct printer *printer, const struct record *record);
 	void (*rows)(struct printer *printer, const struct row_set *sets, size_t count);
 	void (*end)(struct printer *printer, const struct event_stats *stats, size_t count);
-	bool is_cumulative; /* each interval repeats everything so far, with the stats */
+	bool is_cumulative;	   /* each interval repeats everything so far, with the stats */
+	bool is_document;	   /* and a stream can take only one */
+	bool shows_only_functions; /* and not their offsets and lines */
 };
 
 extern const struct format text_format, pretty_format, json_format, folded_format, perfetto_format,
-	prometheus_format;
+	prometheus_format, flamegraph_format, pprof_format;
 
 static inline size_t rows_shown(const struct printer *printer, const struct row_set *set)
 {

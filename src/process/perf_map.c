@@ -43,8 +43,11 @@ typedef VEC(const struct line *) line_vec;
 struct perf_map {
 	pid_t pid;
 	int directory, file; /* -1 until they are found */
-	const char *name;
+	char name[sizeof("perf-2147483647.map")];
 	uid_t owner;
+	bool has_ended;
+	bool has_new_code;	  /* since the last look */
+	struct perf_map *earlier; /* of the process that had the number before */
 	uint64_t born, looked_at, checked_at, modified;
 	VEC(struct growth) growths;
 	size_t growths_read;
@@ -75,6 +78,33 @@ static uint64_t birth_of(pid_t pid)
 			       (struct timespec){.tv_sec = ticks / rate,
 						 .tv_nsec = ticks % rate * (1000000000 / rate)})
 		     : 0;
+}
+
+/* The last number of NSpid is the one that the process knows itself by. */
+static pid_t own_number(pid_t pid)
+{
+	AUTO_ARENA struct arena arena = {0};
+	char *status = read_file(&arena, arena_printf(&arena, "/proc/%d/status", pid));
+	char *line = status ? strstr(status, "\nNSpid:") : NULL;
+
+	if (!line)
+		return pid;
+	line[strcspn(line + 1, "\n") + 1] = '\0';
+	return (pid_t)strtol(strrchr(line, '\t') ?: "", NULL, 10);
+}
+
+/* A process can enter a container, or become another user, before it generates code. */
+static void find_directory(struct perf_map *map, bool is_alive)
+{
+	AUTO_ARENA struct arena arena = {0};
+
+	close_descriptor(&map->directory);
+	map->directory = locate_file(
+		is_alive ? arena_printf(&arena, "/proc/%d/root", process_live_thread(map->pid))
+			 : "",
+		"/tmp");
+	snprintf(map->name, sizeof(map->name), "perf-%d.map", own_number(map->pid));
+	map->owner = task_status_number(map->pid, "Uid", 10, 0);
 }
 
 /* Anyone can write to /tmp, and an earlier process of this number can have left a file. */
@@ -126,66 +156,68 @@ static void close_map(void *argument)
 	close_descriptor(&map->file);
 }
 
-/* The last number of NSpid is the one that the process knows itself by. */
-static pid_t own_number(pid_t pid)
+static struct perf_map *add_map(struct perf_maps *maps, pid_t pid)
 {
-	AUTO_ARENA struct arena arena = {0};
-	char *status = read_file(&arena, arena_printf(&arena, "/proc/%d/status", pid));
-	char *line = status ? strstr(status, "\nNSpid:") : NULL;
-
-	if (!line)
-		return pid;
-	line[strcspn(line + 1, "\n") + 1] = '\0';
-	return (pid_t)strtol(strrchr(line, '\t') ?: "", NULL, 10);
-}
-
-static struct perf_map *map_of(struct perf_maps *maps, pid_t pid)
-{
-	AUTO_ARENA struct arena arena = {0};
 	struct perf_map **map =
 		(struct perf_map **)table_slot(&maps->arena, &maps->by_pid, &pid, sizeof(pid));
-	uint64_t born;
+	uint64_t born = birth_of(pid);
 
-	if (*map)
-		return *map;
-	born = birth_of(pid);
-	*map = NEW(
-		&maps->arena, struct perf_map, .pid = pid, .file = -1,
-		.directory = locate_file(
-			born ? arena_printf(&arena, "/proc/%d/root", process_live_thread(pid)) : "",
-			"/tmp"),
-		.name = arena_printf(&maps->arena, "perf-%d.map", own_number(pid)),
-		.owner = task_status_number(pid, "Uid", 10, 0), .born = born ?: maps->start_time,
-		.checked_at = monotonic_time());
+	*map = NEW(&maps->arena, struct perf_map, .pid = pid, .directory = -1, .file = -1,
+		   .earlier = *map, .born = born ?: maps->start_time,
+		   .checked_at = monotonic_time());
 	vec_push(&maps->arena, &(*map)->growths, {0});
 	arena_defer(&maps->arena, close_map, *map);
+	find_directory(*map, born);
 	look_at(maps, *map);
 	return *vec_push(&maps->arena, &maps->watched, *map);
 }
 
+static bool is_of_later_process(const struct perf_map *map, uint64_t born)
+{
+	return born > map->born + TICK_MAX;
+}
+
 void perf_maps_watch(struct perf_maps *maps, pid_t pid)
 {
-	map_of(maps, pid);
+	struct perf_map *map = table_get(&maps->by_pid, &pid, sizeof(pid));
+
+	if (!map || (!map->has_new_code && is_of_later_process(map, birth_of(pid))))
+		add_map(maps, pid);
+	else
+		map->has_new_code = !map->has_ended;
+}
+
+/* Returns whether the file can still grow. */
+static bool tend(struct perf_maps *maps, struct perf_map *map, uint64_t now)
+{
+	bool is_moving = map->has_new_code && map->file < 0;
+
+	if (is_moving || now - map->checked_at > LIFE_CHECK_INTERVAL) {
+		uint64_t born = birth_of(map->pid);
+
+		map->checked_at = now;
+		map->has_ended = !born || is_of_later_process(map, born);
+	}
+	if (is_moving && !map->has_ended && process_is_running(map->pid))
+		find_directory(map, true);
+	map->has_new_code = false;
+	look_at(maps, map);
+	if (map->has_ended)
+		close_descriptor(&map->directory);
+	return !map->has_ended;
 }
 
 void perf_maps_look(struct perf_maps *maps)
 {
+	uint64_t now = monotonic_time();
 	size_t kept = 0;
 
-	maps->looked_at = monotonic_time();
-	vec_each(each, &maps->watched) {
-		struct perf_map *map = *each;
-		bool has_ended = false;
-
-		if (maps->looked_at - map->checked_at > LIFE_CHECK_INTERVAL) {
-			map->checked_at = maps->looked_at;
-			has_ended = !process_of_thread(map->pid);
-		}
-		look_at(maps, map);
-		if (has_ended)
-			close_descriptor(&map->directory);
-		else
-			maps->watched.items[kept++] = map;
+	maps->has_open_files = false;
+	vec_each(map, &maps->watched) {
+		if (!tend(maps, *map, now))
+			continue;
+		maps->has_open_files |= (*map)->file >= 0;
+		maps->watched.items[kept++] = *map;
 	}
 	maps->watched.count = kept;
 }
@@ -262,11 +294,13 @@ const struct jit_symbol *perf_maps_find(struct perf_maps *maps, pid_t pid, uint6
 					uint64_t until, uint64_t address)
 {
 	static const struct jit_symbol either;
-	struct perf_map *map = map_of(maps, pid);
+	struct perf_map *map = table_get(&maps->by_pid, &pid, sizeof(pid)) ?: add_map(maps, pid);
 	const struct jit_symbol *found = NULL, *later = NULL;
 	uint64_t block = address >> BLOCK_BITS;
 	const line_vec *lines;
 
+	while (map->earlier && from < map->born)
+		map = map->earlier;
 	read_new_lines(maps, map);
 	lines = table_get(&map->blocks, &block, sizeof(block));
 	for (size_t index = lines ? lines->count : 0; index-- > 0;) {

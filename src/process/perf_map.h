@@ -11,7 +11,8 @@ struct perf_maps {
 	struct arena arena;
 	struct table by_pid;
 	VEC(struct perf_map *) watched;
-	uint64_t start_time, looked_at;
+	uint64_t start_time;
+	bool has_open_files; /* that can still grow */
 };
 
 struct jit_symbol {

@@ -1,6 +1,8 @@
 /* What the specs of a run mean: their sites, and for each site what to compute at a hit. */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "dwarf/debug.h"
 #include "elf/usdt.h"
 #include "kernel/tracepoint.h"
@@ -207,6 +209,13 @@ struct sampling {
 	const struct type *watched;
 	bool watches_reads;
 };
+
+static inline bool is_timer(const struct sampling *sampling)
+{
+	return sampling->type == PERF_TYPE_SOFTWARE &&
+	       (sampling->config == PERF_COUNT_SW_CPU_CLOCK ||
+		sampling->config == PERF_COUNT_SW_TASK_CLOCK);
+}
 
 /* What is probed. */
 struct site_target {

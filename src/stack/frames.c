@@ -12,6 +12,20 @@
 static frame_source *const sources[] = {add_kernel_frames, add_python_frame, add_jit_frame,
 					add_file_frames, add_unnamed_frame};
 
+static void drop_suffix(struct symbolizer *symbolizer, struct frame *frame)
+{
+	struct arena *arena = symbolizer->kernel->arena;
+	size_t length = frame->function && IS_ONE_OF(frame->origin, FRAME_OF_FILE, FRAME_OF_KERNEL)
+				? symbol_source_length(frame->function)
+				: 0;
+	void **known = length && frame->function[length]
+			       ? table_slot(arena, &symbolizer->names, frame->function, length)
+			       : NULL;
+
+	if (known)
+		frame->function = *known = *known ?: arena_strndup(arena, frame->function, length);
+}
+
 frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, struct stack stack)
 {
 	const struct site *site = item->record->site;
@@ -40,6 +54,8 @@ frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, s
 	}
 	frames = (struct frame *)symbolizer->frames.bytes;
 	count = symbolizer->frames.length / sizeof(*frames);
+	for (size_t index = 0; symbolizer->hides_suffixes && index < count; index++)
+		drop_suffix(symbolizer, &frames[index]);
 	count = is_user || is_sampled(site) ? count : drop_own_frames(site, frames, count);
 	return (frame_vec){.items = frames,
 			   .count = symbolizer->depth && symbolizer->depth < count

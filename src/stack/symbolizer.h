@@ -13,6 +13,7 @@ struct symbolizer {
 	struct engine *const *engine;	 /* which learns from the reader, once there is one */
 	struct buffer addresses, frames; /* of the stack that was unwound, and named, last */
 	size_t depth;			 /* how many of the innermost frames are shown; 0 for all */
+	bool hides_suffixes;		 /* such as .lto_priv.0 */
 	struct buffer text;
 	struct table named_code, names, python_names, identities;
 	uint32_t identity_count;

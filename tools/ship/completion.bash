@@ -14,7 +14,7 @@ _bprobe_tools() { "$1" run | cut -d ' ' -f 1; }
 
 _bprobe() {
 	local command=${1/#\~\//$HOME/} typed=${COMP_LINE:0:COMP_POINT} word index
-	local -A values=([--format]='text json folded perfetto prometheus kernel' [--unwind]='dwarf fp'
+	local -A values=([--format]='text json folded flamegraph pprof perfetto prometheus kernel' [--unwind]='dwarf fp'
 		[--via]='fentry kprobe kprobe_multi uprobe uprobe_multi uretprobe ret' [--driver]='frozen table'
 		[--time]='wall elapsed monotonic')
 	local takes_function='^((lines|vars|graph) |run (argdist|funccount|funclatency|stackcount|trace)$)'

@@ -12,7 +12,7 @@ elif ((CURRENT == 3)) && [[ $words[2] == run && $PREFIX != -* ]]; then
 elif [[ $PREFIX == -* ]]; then
 	compadd -- ${(f)"$($words[1] $words[2] --help 2>/dev/null | sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p')"}
 elif [[ $words[CURRENT-1] == --format ]]; then
-	compadd -- text json folded perfetto prometheus kernel
+	compadd -- text json folded flamegraph pprof perfetto prometheus kernel
 elif [[ $words[CURRENT-1] == --via ]]; then
 	compadd -- fentry kprobe kprobe_multi uprobe uprobe_multi uretprobe ret
 elif [[ $words[CURRENT-1] == --unwind ]]; then

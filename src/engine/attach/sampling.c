@@ -25,13 +25,6 @@
 #define JUDGED_SAMPLES_MIN 20
 #define SAMPLED_SHARE_MIN 0.8
 
-static bool is_timer(const struct sampling *sampling)
-{
-	return sampling->type == PERF_TYPE_SOFTWARE &&
-	       (sampling->config == PERF_COUNT_SW_CPU_CLOCK ||
-		sampling->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 static int open_event(const struct engine *engine, const struct sampler *sampler, pid_t thread,
 		      int cpu)
 {

@@ -60,9 +60,11 @@ static bool warn_of_process(const struct notices *notices, const struct model *m
 	size_t count = 0;
 
 	vec_each(site, &model->sites) {
-		if ((*site)->target.binary && (*site)->target.binary != binary)
+		if (!is_user_site(*site))
+			continue;
+		if ((*site)->target.binary != binary)
 			pieces = pieces_of(&arena, &mappings, binary = (*site)->target.binary);
-		if (!(*site)->target.binary || !has_moved(&mappings, &pieces, *site))
+		if (!has_moved(&mappings, &pieces, *site))
 			continue;
 		first = first ?: *site;
 		count++;

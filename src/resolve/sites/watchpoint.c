@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "dwarf/statics.h"
+#include "elf/got.h"
 #include "process/programs.h"
 #include "resolve/expr/evaluate.h"
 #include "resolve/expr/globals.h"
@@ -58,6 +59,20 @@ static FALLIBLE evaluate_variable(struct site_search *search, struct site *site,
 	return NULL;
 }
 
+/* A library reaches its own exported variable through the GOT. */
+static const struct expr *behind_got(struct arena *arena, struct binary *binary,
+				     const struct expr *address)
+{
+	const struct got_entry *entry = binary && address && address->kind == EXPR_LOAD &&
+							address->left->kind == EXPR_ADDRESS
+						? binary_got_entry_at(binary, address->left->number)
+						: NULL;
+	symbol_refs found = entry && entry->name ? variables_named(arena, binary, entry->name)
+						 : (symbol_refs){0};
+
+	return found.count == 1 ? expr_address(arena, found.items[0]->address, NULL) : address;
+}
+
 static FALLIBLE find_variable(struct site_search *search, struct site *site, uint64_t *size)
 {
 	const struct place *place = search->place;
@@ -66,6 +81,7 @@ static FALLIBLE find_variable(struct site_search *search, struct site *site, uin
 	const struct expr *base =
 		value.expr ? expr_split_offset(value.expr, &site->target.address) : NULL;
 
+	base = behind_got(search->resolver->arena, site->target.binary, base);
 	if (error &&
 	    find_symbol(search->resolver, site, place->name, &site->target.address, size)) {
 		error_discard(error);

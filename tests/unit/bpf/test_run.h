@@ -97,7 +97,7 @@ static inline const char *rows(void)
 	struct row_set *sets = new_row_sets(&last_session->arena, &last_session->model);
 	AUTO_BUFFER struct buffer out = {0};
 
-	assert_succeeds(take_rows(last_session, sets));
+	assert_succeeds(take_rows(last_session, sets, false));
 	for (const struct row_set *set = sets; set < sets + last_session->model.aggregations.count;
 	     set++)
 		vec_each(row, &set->rows) {

@@ -10,7 +10,7 @@ static const char *fields_of(const char *spec)
 
 	each_field(field, &site->ir) {
 		put_format(&out, "%s:%s=", field->name, field->type_name);
-		put_field_location(&out, site, site->ir.actions.items, field);
+		put_field_location(&out, site, field);
 		put_char(&out, ';');
 	}
 	return kept_text(&out);
