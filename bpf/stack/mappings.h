@@ -30,7 +30,7 @@ static __always_inline __u64 find_vma(__u64 *node, __u64 entry, __u64 address)
 			barrier_var(is_past);
 			slot += ~is_past >> 63;
 		}
-		entry = node[(1 + pivots + slot) % MAPLE_NODE_WORDS];
+		entry = node[at_most(1 + pivots + slot, MAPLE_NODE_WORDS - 1)];
 		if (type == MAPLE_LEAF)
 			return entry;
 	}

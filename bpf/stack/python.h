@@ -54,16 +54,13 @@ static long find_python_thread(__u32 done, const struct run *run)
 }
 
 /* The id of a str object's text, or 0. Of a long path, the end matters. */
-GLOBAL_FUNCTION __u32 python_text_id(struct python_walk *walk, __u64 object, __u32 keeps_end)
+static __noinline __u32 python_text_id(const struct run *run, __u64 object, bool keeps_end)
 {
-	struct control *control;
-	struct python_text *text;
+	struct python_walk *walk = &unwinder_of(run)->python;
+	struct python_text *text = &walk->text;
 	__u64 state, size, data;
 	__u32 fresh, *id;
 
-	if (!HAS_OP(OP_UNWIND) || !walk)
-		return 0;
-	text = &walk->text;
 	/* Three bits give the width. The next two say "compact" and "ASCII". */
 	state = user_word(object + walk->layout.text_state) >> (walk->layout.text_kind_bit & 31);
 	size = user_word(object + walk->layout.text_length) * (state & 7);
@@ -77,10 +74,9 @@ GLOBAL_FUNCTION __u32 python_text_id(struct python_walk *walk, __u64 object, __u
 		return 0;
 	if ((id = bpf_map_lookup_elem(&bprobe_python, text)))
 		return *id;
-	control = bpf_map_lookup_elem(&bprobe_control, &(__u32){0});
-	if (!control || control->last_text >= PYTHON_TEXT_COUNT)
+	if (run->control->last_text >= PYTHON_TEXT_COUNT)
 		return 0;
-	fresh = __sync_fetch_and_add(&control->last_text, 1) + 1;
+	fresh = __sync_fetch_and_add(&run->control->last_text, 1) + 1;
 	id = insert_once(&bprobe_python, text, &fresh);
 	return id ? *id : 0;
 }
@@ -170,8 +166,8 @@ static long read_python_frame(__u32 done, const struct run *run)
 	file = user_word(code + layout->code_file);
 	/* From 3.13, a frame of the interpreter's own checks what __init__ returns. */
 	if (name != file) {
-		name = python_text_id(walk, name, false);
-		file = python_text_id(walk, file, true);
+		name = python_text_id(run, name, false);
+		file = python_text_id(run, file, true);
 		code = python_line(run, code, user_word(walk->frame + layout->frame_instruction));
 		walk->runs[walk->length++ % PYTHON_RUNS_LENGTH] = PYTHON_FRAME(name, file, code);
 	}

@@ -21,9 +21,10 @@ static __always_inline __u64 entry_for(const struct unwind_node *node, __u64 wan
 		__u64 next = (index + stride) & 255;
 		__u64 is_past =
 			(wanted - ((const __u16 *)node->starts)[next]) | (node->count - 1 - next);
+		__u64 fits = ~is_past >> 63;
 
-		barrier_var(is_past);
-		index += ~is_past >> 63 ? stride : 0;
+		barrier_var(fits);
+		index += fits * stride;
 	}
 	return index;
 }

@@ -20,6 +20,7 @@ GLOBAL_FUNCTION int enter_mapping(struct unwinder *unwinder, __u64 address)
 {
 	const struct known_file *file = NULL;
 	struct code_mapping *mapping;
+	struct file_key key;
 
 	if (!HAS_OP(OP_UNWIND) || !unwinder)
 		return false;
@@ -34,14 +35,15 @@ GLOBAL_FUNCTION int enter_mapping(struct unwinder *unwinder, __u64 address)
 	if (!search_mapping(&unwinder->search, address))
 		return false;
 	*mapping = unwinder->search.found;
+	/* Linux 6.1 takes no key from a global function's argument. */
+	key = unwinder->search.key;
 	if (mapping->has_file)
-		file = bpf_map_lookup_elem(&bprobe_files, &unwinder->search.key);
+		file = bpf_map_lookup_elem(&bprobe_files, &key);
 	mapping->file = file ? file->id : 0;
 	unwinder->mappings[unwinder->mapping_count++ % MAPPINGS_KEPT] = *mapping;
-	unwinder->hash =
-		((unwinder->hash ^ unwinder->search.key.inode ^ mapping->file) * HASH_MULTIPLIER ^
-		 mapping->base ^ unwinder->search.key.nanoseconds) *
-		HASH_MULTIPLIER;
+	unwinder->hash = ((unwinder->hash ^ key.inode ^ mapping->file) * HASH_MULTIPLIER ^
+			  mapping->base ^ key.nanoseconds) *
+			 HASH_MULTIPLIER;
 	if (file && file->is_python && !unwinder->python.base &&
 	    mapping->base + file->python.loop - mapping->start < mapping->end - mapping->start) {
 		unwinder->python.base = mapping->base + file->python.loop;

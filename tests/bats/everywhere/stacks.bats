@@ -14,9 +14,9 @@ LANDLORD=$SERVICES/landlord ANN=$SERVICES/tenant-ann.so BOB=$SERVICES/tenant-bob
 		'summary[0].delivered, accounted[1]' '200, 200'
 }
 
-@test "a stack that is longer than its copy says so" {
+@test "a stack that is longer than a copy is whole" {
 	trace "p:$FRAMES:leaf"' $ustack' -- "$FRAMES" large
-	assert_json 'events[0] | [(.fields.ustack | names), .truncated]' '[["leaf", "under_large_frame"], ["ustack"]]'
+	assert_json 'events[0] | [(.fields.ustack | names | .[:3], last), .truncated]' '[["leaf", "under_large_frame", "main"], "_start", null]'
 }
 
 @test "a walk by frame pointers says so if it skips a caller, and only then" {

@@ -17,15 +17,17 @@ run_recipe() { eval "exec $BPROBE ${1#bprobe }"; }
 
 # cook TITLE REGEX: runs the recipe on $PID while the test's own `workload` runs, and matches its output.
 cook() {
-	local recipe
+	local recipe recipe_file
 	recipe=$(recipe_named "$1")
+	recipe_file=${recipe##* -o }
+	recipe_file=${recipe_file%% *}
 	echo "$recipe"
 	start recipe run_recipe "${recipe:?}"
 	await_attached recipe
 	workload
 	stop recipe
 	assert_success
-	[[ $recipe != *' -o '* ]] || output=$(cat ./*.prom)
+	[[ $recipe != *' -o '* ]] || output=$(<"${recipe_file:?}")
 	assert_output --regexp "$2"
 	refute_stderr_has 'ring buffer'
 }

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2034,SC2154,SC2317 # bprobe's variables; the helpers set the others
 load ../helpers/common
 load ../helpers/cookbook
+load ../helpers/sampling
 
 teardown() {
 	[ -z "${pid[server]:-}" ] || stop server QUIT
@@ -97,6 +98,33 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 	eventually file_has tracer.out pg_terminate_backend
 	stop tracer
 	assert_json 'fields | map(.query)' '["select n from stock;", "select pg_sleep(0.25), pg_terminate_backend(pg_backend_pid())"]'
+}
+
+@test "PostgreSQL's stacks reach their start, and its CPU time goes to the right query" {
+	start_postgres
+	"$programs/pgbench" -iq 2>/dev/null
+	start_bprobe tracer --json -f -p "${pid[server]}" 'profile:1999 => count() by $ustack'
+	"$programs/pgbench" -n -c 2 -T 1 >/dev/null
+	stop tracer
+	assert_json '(total | at_least(300)), (share(.truncated == null) | at_least(99))' '"enough", "enough"'
+	workload() {
+		"$programs/psql" -Xq -c 'select count(*) from generate_series(1, 3000000)' -c 'select pg_sleep(0.5)' >/dev/null
+	}
+	PID=${pid[server]} cook 'Which query uses it, in PostgreSQL' '"select count\(\*\) from generate_series\(1, 3000000\)" +[0-9]{2,3} ms'
+	refute_output --regexp 'pg_sleep.* [0-9]{3} ms'
+}
+
+@test "Redis's stacks reach their start" {
+	local redis
+	redis=$("$ROOT/tools/fetch-redis")
+	start redis "$redis/redis-server" --port 0 --unixsocket socket --save ''
+	eventually test -S socket
+	workload() { "$redis/redis-benchmark" -s socket -q -n 60000 -t set,lpush,lrange_100 >/dev/null; }
+	start_bprobe tracer --json -p "${pid[redis]}" 'profile:1999 => count() by $ustack'
+	workload
+	stop tracer
+	assert_json '(total | at_least(300)), (share(.truncated == null) | at_least(99))' '"enough", "enough"'
+	PID=${pid[redis]} cook 'A flame graph' '<title>aeMain \([0-9]+ samples'
 }
 
 @test "a running Python's functions are seen as they start and end" {

@@ -8,7 +8,6 @@ FRAMES=$SERVICES/frames
 @test "malloc's stacks in a Debian program reach its entry point" {
 	local entry
 	entry=$(readelf -h /usr/bin/jq | awk '/Entry point/ { print $4 }')
-	# The ring holds every hit, however slow the reader is.
 	trace -o events 'p:libc:malloc => sum($arg1) by $ustack' -- jq -n '[range(100)] | tojson | fromjson | length'
 	assert_output 100
 	output=$(<events)
@@ -52,7 +51,7 @@ FRAMES=$SERVICES/frames
 
 @test "explain says where a stack is unwound" {
 	bprobe explain "p:$FRAMES:b"' => count() by $ustack'
-	assert_output --partial 'unwound and aggregated in user space'
+	assert_output --partial 'unwound in the kernel'
 	bprobe explain --unwind fp "p:$FRAMES:b"' => count() by $ustack'
 	assert_output --partial 'frame pointers'
 }
