@@ -8,6 +8,7 @@ from pathlib import Path
 
 import hits
 import report
+import stacks
 import starts
 from measure import BUILD
 
@@ -36,6 +37,9 @@ JOBS: dict[str, Callable[[], None]] = {
     "return": lambda: hits.timed_return(bpftraces()),
     "stream": lambda: hits.stream(bpftraces()),
     "plan": hits.plan_alone,
+    "sample": stacks.sampling,
+    "stack": lambda: stacks.stack_count(bpftraces()),
+    "python": lambda: stacks.python(fetched("fetch-pythons", "py-spy") + "/py-spy/bin/py-spy"),
     "start": lambda: starts.one_probe(bpftraces()),
     "many": lambda: starts.many_probes(bpftraces()),
     "explain": lambda: starts.explain(fetched("fetch-kernel-debug", "6.1")),

@@ -1,9 +1,10 @@
 BENCH_FLAGS = -std=gnu17 -D_GNU_SOURCE -O2 -isystem $(BUILD)/bench $(WARNINGS)
 
 .PHONY: bench bench-programs
-bench-programs: all $(BUILD)/bench/workload $(BUILD)/bench/floor
+bench-programs: all $(BUILD)/bench/workload $(BUILD)/bench/workload-fp $(BUILD)/bench/floor
 
-$(BUILD)/bench/workload: tools/bench/workload.c
+$(BUILD)/bench/workload-fp: BENCH_FLAGS += -fno-omit-frame-pointer
+$(BUILD)/bench/workload $(BUILD)/bench/workload-fp: tools/bench/workload.c
 	@mkdir -p $(@D)
 	$(CC) $(BENCH_FLAGS) -o $@ $<
 

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +39,7 @@ class Traced:
 
     hit_ns: float
     program_ns: float
+    maps_mib: float
     tracer: Run
 
 
@@ -66,9 +67,7 @@ class Command:
         finally:
             reminder.cancel()
 
-    def program_ns(self) -> float:
-        """The mean run time of its busiest BPF program, if the kernel keeps statistics."""
-        busiest = (0, 0.0)
+    def descriptors(self) -> Iterator[dict[str, str]]:
         for process in Path("/proc").glob("[0-9]*"):
             try:
                 is_ours = os.getpgid(int(process.name)) == self.process.pid
@@ -76,10 +75,17 @@ class Command:
             except OSError:
                 continue
             for info in infos:
-                fields = dict(line.split(":\t", 1) for line in info.splitlines() if ":\t" in line)
-                if count := int(fields.get("run_cnt", 0)):
-                    busiest = max(busiest, (count, int(fields["run_time_ns"]) / count))
-        return busiest[1]
+                yield dict(line.split(":\t", 1) for line in info.splitlines() if ":\t" in line)
+
+    def program_ns(self) -> float:
+        """The mean run time of its busiest BPF program, if the kernel keeps statistics."""
+        runs = [(count, int(fields["run_time_ns"]) / count) for fields in self.descriptors()
+                if (count := int(fields.get("run_cnt", 0)))]
+        return max(runs, default=(0, 0.0))[1]
+
+    def maps_mib(self) -> float:
+        sizes = {fields["map_id"]: int(fields["memlock"]) for fields in self.descriptors() if "map_type" in fields}
+        return sum(sizes.values()) / 2**20
 
     def finish(self) -> Run:
         _, status, usage = os.wait4(self.process.pid, 0)
@@ -97,14 +103,17 @@ def run(words: list[str]) -> Run:
 
 
 def is_armed(job: str, pid: int, address: int) -> bool:
+    if job == "spin":
+        return True
     if job == "read":
         return "vfs_read" in (TRACEFS / "enabled_functions").read_text()
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         return BREAKPOINT in os.pread(memory.fileno(), 6, address)
 
 
-def trace(job: str, count: int, keys: int, tracer: Callable[[int], list[str]]) -> Traced:
-    with subprocess.Popen([WORKLOAD, job, str(count), str(keys)], bufsize=0,
+def trace(job: str, count: int, keys: int, tracer: Callable[[int], list[str]],
+          program: Sequence[str] = (WORKLOAD,)) -> Traced:
+    with subprocess.Popen([*program, job, str(count), str(keys)], bufsize=0,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as workload:
         assert workload.stdin and workload.stdout
         address = int(workload.stdout.readline(), 16)
@@ -115,9 +124,9 @@ def trace(job: str, count: int, keys: int, tracer: Callable[[int], list[str]]) -
                 raise command.fail()
             time.sleep(0.05)
         # A tracer needs a moment after its probe is in place.
-        time.sleep(3 if job == "read" else 0.4)
+        time.sleep(3 if job == "read" else 1 if job == "spin" else 0.4)
         workload.stdin.write(b"\n")
         hit_ns = float(workload.stdout.readline())
         program_ns = command.program_ns()
         time.sleep(0.3)
-        return Traced(hit_ns, program_ns, command.interrupt())
+        return Traced(hit_ns, program_ns, command.maps_mib(), command.interrupt())

@@ -21,7 +21,7 @@ def heading() -> None:
 
 def shown(figures: Figures, unit: str) -> str:
     lost = figures.get("lost", 0)
-    return f"{figures[unit]:,.{0 if figures[unit] >= 100 else 1}f} {unit}" + (
+    return f"{figures[unit]:,.{0 if figures[unit] >= 100 else 1 if figures[unit] >= 1 else 2}f} {unit}" + (
         f", {lost:.1%} lost" if lost else "")
 
 
@@ -38,6 +38,11 @@ def compare(work: str, results: dict[str, Figures], unit: str,
         print(f"| {first} | {name}: {shown(results[name], unit)} | {ratio:.2f} | {verdict} |",
               flush=True)
         first = " | "
+
+
+def bounded(work: str, figures: Figures, unit: str, most: float) -> None:
+    verdict = "met" if figures[unit] < most else "**missed**"
+    print(f"| {work} | {shown(figures, unit)} |  |  | under {most:g}, {verdict} |", flush=True)
 
 
 def require(holds: bool, what: str) -> None:

@@ -1,14 +1,23 @@
 /*
- * usage: workload push|endbr|relay|stream|plan|read COUNT KEYS
+ * usage: workload push|endbr|relay|stream|plan|read|stack|spin COUNT KEYS
  * Prints the address of the function that it is going to call, waits for a line, calls it COUNT
  * times, prints the nanoseconds that a call took, and waits again. Alone, it makes one call.
+ * `stack` and `spin` work 30 frames deep. `spin` runs for COUNT milliseconds, and prints the
+ * nanoseconds that interrupts took from it.
  */
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+#include <x86intrin.h>
+
+#define DEPTH 30
+/* Those of main, the C library and the innermost calls. */
+#define OTHER_FRAMES 6
+#define INTERRUPT_CYCLES 1500
 
 struct request {
 	long id, size;
@@ -55,12 +64,43 @@ static double now(void)
 
 static probed *function_for(const char *job)
 {
-	return !strcmp(job, "push")	? on_push
-	       : !strcmp(job, "endbr")	? on_endbr
-	       : !strcmp(job, "relay")	? on_relay
-	       : !strcmp(job, "stream") ? on_stream
-	       : !strcmp(job, "plan")	? on_plan
-					: on_read;
+	return !strcmp(job, "push") || !strcmp(job, "stack") ? on_push
+	       : !strcmp(job, "endbr")			     ? on_endbr
+	       : !strcmp(job, "relay")			     ? on_relay
+	       : !strcmp(job, "stream")			     ? on_stream
+	       : !strcmp(job, "plan")			     ? on_plan
+							     : on_read;
+}
+
+/* It reads the time stamp counter, since perf often cannot unwind from the clock in the vDSO. */
+static double interrupted_time(long milliseconds)
+{
+	double start = now(), elapsed = 0;
+	unsigned long long first = __rdtsc(), last = first, lost = 0;
+
+	while (elapsed < 1e6 * (double)milliseconds) {
+		for (int turn = 0; turn < 1000; turn++) {
+			unsigned long long time = __rdtsc();
+
+			lost += time - last > INTERRUPT_CYCLES ? time - last : 0;
+			last = time;
+		}
+		elapsed = now() - start;
+	}
+	return elapsed * (double)lost / (double)(last - first);
+}
+
+__attribute__((noinline)) static double descend(int depth, bool spins, long count)
+{
+	volatile double result = now();
+
+	if (depth)
+		result = descend(depth - 1, spins, count);
+	else if (spins)
+		result = interrupted_time(count);
+	for (long turn = 0; !depth && !spins && turn < count; turn++)
+		on_push(0, turn, NULL);
+	return depth || spins ? result : (now() - result) / (double)count;
 }
 
 int main(int argc, char **argv)
@@ -82,6 +122,11 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 	printf("%p\n", (void *)function);
 	getchar();
+	if (!strcmp(argv[1], "stack") || !strcmp(argv[1], "spin")) {
+		printf("%.1f\n", descend(DEPTH - OTHER_FRAMES, !strcmp(argv[1], "spin"), count));
+		getchar();
+		return 0;
+	}
 	start = now();
 	for (long turn = 0; turn < count; turn++)
 		function(turn % keys, turn, function == on_plan ? (void *)&request : text);

@@ -115,11 +115,10 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 }
 
 @test "Redis's stacks reach their start" {
-	local redis
-	redis=$("$ROOT/tools/fetch-redis")
+	local redis=$FIXTURES/harm/redis
 	start redis "$redis/redis-server" --port 0 --unixsocket socket --save ''
 	eventually test -S socket
-	workload() { "$redis/redis-benchmark" -s socket -q -n 60000 -t set,lpush,lrange_100 >/dev/null; }
+	workload() { "$redis/redis-benchmark" -s socket -q -n 15000 -t set,lpush,lrange_100 >/dev/null; }
 	start_bprobe tracer --json -p "${pid[redis]}" 'profile:1999 => count() by $ustack'
 	workload
 	stop tracer

@@ -54,7 +54,7 @@ teardown() {
 # bats test_tags=new_kernel
 @test "without a scope, a program's variable is watched in each process that has it" {
 	start_puppet early "$SETTINGS" serve
-	start_bprobe tracer --json "watch:$SETTINGS:config.retries"' $value'
+	start_bprobe tracer --json "watch:$SETTINGS:config.retries"' $value if $value'
 	start_puppet late "$SETTINGS" serve
 	eventually file_has tracer.err 'a moment later'
 	ask early go
