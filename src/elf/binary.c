@@ -63,7 +63,8 @@ struct bprobe_error *binary_open(struct arena *arena, int fd, const char *path,
 void binary_keep(struct binary *binary)
 {
 	if (binary->elf && !starts_with(binary->path, "/usr/") &&
-	    !glob_matches("/lib*/*", binary->path))
+	    !glob_matches("/lib*/*", binary->path) &&
+	    !glob_matches("/proc/*/root/usr/lib/debug/*", binary->path))
 		contents_keep(binary->contents);
 	vec_each(file, &binary->debug_files)
 		binary_keep(*file);

@@ -4,7 +4,8 @@ import random
 import sys
 from time import perf_counter_ns
 
-INTERRUPT_NANOSECONDS = 2000
+# A longer gap is another task's turn, or another guest's.
+INTERRUPT_NANOSECONDS = range(2000, 400_000)
 
 
 def spin(nanoseconds: int) -> int:
@@ -12,7 +13,7 @@ def spin(nanoseconds: int) -> int:
     end, lost = last + nanoseconds, 0
     while last < end:
         time = perf_counter_ns()
-        lost += time - last if time - last > INTERRUPT_NANOSECONDS else 0
+        lost += time - last if time - last in INTERRUPT_NANOSECONDS else 0
         last = time
     return lost
 

@@ -10,7 +10,8 @@ from measure import SCRATCH, WORKLOAD, Traced, run, trace
 from report import Figures, bounded, compare, medians, require
 
 SPINNER = [sys.executable, str(Path(__file__).with_name("spinner.py"))]
-SPIN_MS = 10_000
+SPIN_MS = 30_000
+PYTHON_MS = 10_000
 HITS = 1_000_000
 MEMORY_MIB = 48
 
@@ -52,7 +53,7 @@ def sampling() -> None:
                        "a tenth as long": partial(by_bprobe, SPIN_MS // 10)})
     for name in "bprobe", "perf record and script":
         results[name]["ms of CPU"] -= results["alone"]["ms of CPU"]
-    compare("Sample at 999 Hz for 10 s, 30 frames deep", results, "ms of CPU", {"perf record and script": 0.2})
+    compare("Sample at 999 Hz for 30 s, 30 frames deep", results, "ms of CPU", {"perf record and script": 0.2})
     compare("The same, peak memory with maps", results, "MiB", {"a tenth as long": 1.05})
     bounded("", results["bprobe"], "MiB", MEMORY_MIB)
 
@@ -74,7 +75,7 @@ def stack_count(bpftraces: dict[str, str]) -> None:
 
 
 def interrupted(tracer: Tracer) -> Figures:
-    return {"%": trace("spin", SPIN_MS, 1, tracer, SPINNER).hit_ns / 1e4 / SPIN_MS}
+    return {"%": trace("spin", PYTHON_MS, 1, tracer, SPINNER).hit_ns / 1e4 / PYTHON_MS}
 
 
 def share(lines: str) -> Figures:
@@ -82,7 +83,7 @@ def share(lines: str) -> Figures:
 
 
 def by_py_spy(py_spy: str) -> Figures:
-    trace("spin", SPIN_MS, 1, lambda pid: [
+    trace("spin", PYTHON_MS, 1, lambda pid: [
         py_spy, "record", "--idle", "-r", "99", "-f", "raw", "-o", str(SCRATCH / "spy"), "-p", str(pid)], SPINNER)
     return share((SCRATCH / "spy").read_text())
 
@@ -93,7 +94,7 @@ def python(py_spy: str) -> None:
     if not Path(py_spy).exists():
         print("bench: py-spy comes through micromamba, which is not installed", file=sys.stderr)
         return
-    results = medians({"bprobe": lambda: share(trace("spin", SPIN_MS, 1, folded(99), SPINNER).tracer.output),
+    results = medians({"bprobe": lambda: share(trace("spin", PYTHON_MS, 1, folded(99), SPINNER).tracer.output),
                        "py-spy": partial(by_py_spy, py_spy)})
     compare("The same, the share of a function that has 75%", results, "%", {"py-spy": None})
     bounded("", {"points apart": abs(results["bprobe"]["%"] - results["py-spy"]["%"])}, "points apart", 3)

@@ -17,7 +17,9 @@
 #define DEPTH 30
 /* Those of main, the C library and the innermost calls. */
 #define OTHER_FRAMES 6
-#define INTERRUPT_CYCLES 1500
+#define INTERRUPT_CYCLES_MIN 1500
+/* A longer gap is another task's turn, or another guest's. */
+#define INTERRUPT_CYCLES_MAX 1000000
 
 struct request {
 	long id, size;
@@ -82,7 +84,9 @@ static double interrupted_time(long milliseconds)
 		for (int turn = 0; turn < 1000; turn++) {
 			unsigned long long time = __rdtsc();
 
-			lost += time - last > INTERRUPT_CYCLES ? time - last : 0;
+			if (time - last > INTERRUPT_CYCLES_MIN &&
+			    time - last < INTERRUPT_CYCLES_MAX)
+				lost += time - last;
 			last = time;
 		}
 		elapsed = now() - start;
