@@ -48,7 +48,7 @@ enum bprobe_format {
 	BPROBE_FORMAT_PROMETHEUS,
 	BPROBE_FORMAT_KERNEL,
 	BPROBE_FORMAT_FLAMEGRAPH,
-	BPROBE_FORMAT_PPROF,
+	BPROBE_FORMAT_PPROF, /* binary */
 };
 
 /* Set `size` to the struct's size, and zero the rest for the defaults. */
@@ -182,8 +182,8 @@ const char *bprobe_event_text(const struct bprobe_event *event, const char *fiel
 typedef void bprobe_row_handler(void *context, const struct bprobe_row *row);
 /*
  * Hands over each spec's rows, largest first, and starts them afresh, unless they are a pinned
- * set's. Before bprobe_detach that takes the flag "intervals". Hits whose key is a $ustack reach
- * their rows through bprobe_read_events.
+ * set's. Before bprobe_detach that takes the flag "intervals". Samples, and hits whose key is a
+ * $ustack, can reach their rows through bprobe_read_events.
  */
 struct bprobe_error *bprobe_read_aggregates(struct bprobe_session *session,
 					    bprobe_row_handler *handler, void *context);

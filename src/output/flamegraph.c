@@ -211,12 +211,11 @@ static void put_graph(struct printer *printer, const struct event_stats *stats, 
 		   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		   "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %u\" width=\"%d\" "
 		   "height=\"%u\">\n"
-		   "<style>text{font:12px "
-		   "monospace;white-space:pre}#title{font-size:16px;text-anchor:middle}"
-		   ".button,#frames "
-		   "g{cursor:pointer}.button{fill:#036}.right{text-anchor:end}.hidden{display:none}"
-		   ".caller{opacity:.55}.found rect{fill:#e6e}#frames g:hover "
-		   "rect{stroke:#000;stroke-width:.5}</style>\n"
+		   "<style>text{font:12px monospace;white-space:pre}"
+		   "#title{font-size:16px;text-anchor:middle}.right{text-anchor:end}"
+		   ".button,#frames g{cursor:pointer}.button{fill:#036}"
+		   ".hidden{display:none}.caller{opacity:.55}.found rect{fill:#e6e}"
+		   "rect{stroke:#fafaf7;stroke-width:.5}g:hover>rect{stroke:#000}</style>\n"
 		   "<rect width=\"100%%\" height=\"100%%\" fill=\"#fafaf7\"/>\n",
 		   WIDTH, height, WIDTH, height);
 	put_heading(out, flames, count_lost(stats, count));

@@ -85,3 +85,10 @@ addEventListener("keydown", event => {
 	}
 });
 search(new URLSearchParams(location.search).get("s") ?? "");
+
+// One deep stack makes the graph tall. The wide boxes are at the bottom, and the buttons follow the view.
+for (const text of document.querySelectorAll("svg > text:not(#details)")) {
+	document.documentElement.append(text);
+	addEventListener("scroll", () => text.setAttribute("transform", `translate(0 ${scrollY})`));
+}
+addEventListener("load", () => scrollTo(0, document.documentElement.height.baseVal.value));

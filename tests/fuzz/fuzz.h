@@ -105,9 +105,9 @@ static inline const char *fill_blanks(struct arena *arena, const char *marker, c
 static inline void print_record(struct decoder *decoder, const struct record *record,
 				const struct row_set *rows)
 {
-	static const struct format *const formats[] = {&text_format,	 &pretty_format,
-						       &json_format,	 &folded_format,
-						       &perfetto_format, &prometheus_format};
+	static const struct format *const formats[] = {
+		&text_format,	  &pretty_format,     &json_format,	  &folded_format,
+		&perfetto_format, &prometheus_format, &flamegraph_format, &pprof_format};
 
 	for (size_t index = 0; index < COUNT_OF(formats); index++) {
 		struct printer printer = {.decoder = decoder};
@@ -116,7 +116,10 @@ static inline void print_record(struct decoder *decoder, const struct record *re
 			formats[index]->rows(&printer, rows, 1);
 		if (!rows && formats[index]->event)
 			formats[index]->event(&printer, record);
-		MUST(is_harmless(printer.out.bytes, printer.out.length));
+		if (rows && formats[index]->rows && formats[index]->end)
+			formats[index]->end(&printer, NULL, 0);
+		MUST(formats[index] == &pprof_format ||
+		     is_harmless(printer.out.bytes, printer.out.length));
 		printer_release(&printer);
 	}
 }
