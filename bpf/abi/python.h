@@ -16,6 +16,8 @@ struct python_layout {
 	__u16 frame_previous, frame_code, frame_instruction, frame_owner;
 	__u16 frame_is_entry; /* only in 3.11; later, a frame of its own marks each entry from C */
 	__u16 code_file, code_name, code_lines, code_first_line, code_instructions;
+	__u16 code_copies,
+		frame_copy; /* co_tlbc and tlbc_index, in free-threaded builds from 3.14 */
 	__u16 object_type;
 	__u16 bytes_size, bytes_data;
 	__u16 text_length, text_state, text_kind_bit, text_ascii_data, text_other_data;

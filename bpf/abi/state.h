@@ -95,7 +95,8 @@ struct code_mapping {
 	__u64 start, end;
 	__u64 base; /* where the start of its file would be */
 	__u32 file; /* the id; 0 if the file is not known */
-	__u32 has_file;
+	__u16 has_file;
+	__u16 is_memfd; /* which a JIT can generate code into */
 };
 
 #define MAPLE_NODE_WORDS 32

@@ -11,6 +11,8 @@
 #define MAPLE_HEIGHT_MAX 8
 #define MAPLE_LEAF 1
 #define MAPLE_WITH_GAPS 3
+/* "memfd:", as a little-endian number. */
+#define MEMFD_PREFIX 0x3a64666d656d
 
 /* A node is its parent, its pivots and its slots. A pivot is the last address under its slot. */
 static __always_inline __u64 find_vma(__u64 *node, __u64 entry, __u64 address)
@@ -53,6 +55,14 @@ static __always_inline void read_file_key(struct file_key *key, struct file *fil
 		key->nanoseconds = BPF_CORE_READ(inode, i_mtime.tv_nsec);
 }
 
+static __always_inline bool is_memfd(struct file *file)
+{
+	__u64 name;
+
+	bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	return (name & 0xffffffffffff) == MEMFD_PREFIX;
+}
+
 /* Fills in all but the file's id. The vDSO counts as a file, whose key is all 0. */
 GLOBAL_FUNCTION int search_mapping(struct mapping_search *search, __u64 address)
 {
@@ -75,6 +85,7 @@ GLOBAL_FUNCTION int search_mapping(struct mapping_search *search, __u64 address)
 	file = BPF_CORE_READ(vma, vm_file);
 	found->base = found->start - (file ? BPF_CORE_READ(vma, vm_pgoff) * PAGE_SIZE : 0);
 	found->has_file = file || found->start == vdso_address(task);
+	found->is_memfd = file && is_memfd(file);
 	found->file = 0;
 	__builtin_memset(&search->key, 0, sizeof(search->key));
 	if (file)

@@ -125,6 +125,10 @@ static __always_inline __u32 python_line(const struct run *run, __u64 code, __u6
 	__u64 table = user_word(code + walk->layout.code_lines);
 	__u64 first = code + walk->layout.code_instructions;
 
+	/* In a free-threaded build, a thread runs its own copy of the instructions. */
+	if (walk->layout.code_copies)
+		first = user_word(user_word(code + walk->layout.code_copies) + 8 +
+				  8ull * (__u32)user_word(walk->frame + walk->layout.frame_copy));
 	search->table = table + walk->layout.bytes_data;
 	search->size = user_word(table + walk->layout.bytes_size);
 	search->line = user_word(code + walk->layout.code_first_line);
@@ -148,7 +152,8 @@ static long read_python_frame(__u32 done, const struct run *run)
 {
 	struct python_walk *walk = &unwinder_of(run)->python;
 	const struct python_layout *layout = &walk->layout;
-	__u64 code, name, file;
+	__u64 code, name, file, outer;
+	bool is_entry;
 
 	(void)done;
 	if (!walk->frame || walk->length >= PYTHON_RUNS_LENGTH - 1)
@@ -165,17 +170,22 @@ static long read_python_frame(__u32 done, const struct run *run)
 	name = user_word(code + layout->code_name);
 	file = user_word(code + layout->code_file);
 	/* From 3.13, a frame of the interpreter's own checks what __init__ returns. */
-	if (name != file) {
+	if (name != file || (__u32)user_word(code + layout->code_first_line)) {
 		name = python_text_id(run, name, false);
 		file = python_text_id(run, file, true);
 		code = python_line(run, code, user_word(walk->frame + layout->frame_instruction));
 		walk->runs[walk->length++ % PYTHON_RUNS_LENGTH] = PYTHON_FRAME(name, file, code);
 	}
-	if (layout->frame_is_entry && (__u8)user_word(walk->frame + layout->frame_is_entry)) {
-		end_python_run(walk, walk->cframe);
-		walk->cframe = user_word(walk->cframe + layout->cframe_previous);
-	}
+	is_entry = layout->frame_is_entry && (__u8)user_word(walk->frame + layout->frame_is_entry);
 	walk->frame = user_word(walk->frame + layout->frame_previous);
+	if (!is_entry)
+		return 0;
+	/* throw() links in a delegating generator's frame, marked by the run that it had last. */
+	outer = user_word(walk->cframe + layout->cframe_previous);
+	if (user_word(outer + layout->cframe_frame) == walk->frame) {
+		end_python_run(walk, walk->cframe);
+		walk->cframe = outer;
+	}
 	return 0;
 }
 

@@ -94,10 +94,10 @@ static __always_inline __u64 find_rule(const struct unwinding *state, struct unw
 	if (address - mapping->start >= mapping->end - mapping->start &&
 	    !enter_mapping(unwinder, address) && unwinder->is_off_rules)
 		return (union packed_rule){.rule.kind = STEP_TOO_INVOLVED}.word;
-	if (mapping->end && !mapping->has_file) {
-		unwinder->flags |= STACK_HAS_JIT;
+	if (mapping->end && !mapping->has_file)
 		found.word = 0;
-	}
+	if (mapping->end && (!mapping->has_file || mapping->is_memfd))
+		unwinder->flags |= STACK_HAS_JIT;
 	if (mapping->file)
 		found.word = cached_rule(state->cache, mapping->file, address - mapping->base);
 	if (unwinder->top != TOP_UNKNOWN ||

@@ -1,7 +1,8 @@
 # Where threads wait, by stack
 #
 # Adds up the time from when a thread leaves a CPU until it runs again. Each switch
-# unwinds the thread's stack, so on a busy machine give -p PID.
+# unwinds the thread's stack, so on a busy machine give -p PID. A wait counts only if it
+# begins and ends during the run.
 #
 #   bprobe run offcputime -p 4242 -d 10
 #   bprobe run offcputime -p 4242 -d 10 -o waits.svg

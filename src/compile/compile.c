@@ -185,7 +185,8 @@ static bool is_stepped(const struct emitter *emitter)
 					     : site->target.address + site->placement.moved.bytes;
 	struct instruction instruction;
 
-	return is_user_site(site) && emitter->routine.hook != HOOK_URETPROBE &&
+	/* The waypoints that stand in for a pinned set's have no file. */
+	return is_user_site(site) && binary && emitter->routine.hook != HOOK_URETPROBE &&
 	       !site->target.usdt &&
 	       decode_instruction(binary_code(binary, address), address, &instruction) &&
 	       !instruction.is_emulated;

@@ -52,6 +52,7 @@ static const struct version {
 		.thread_next = 24, .thread_id = 27, .thread_frame = 26,
 		.frame_previous = 32, .frame_code = 33, .frame_instruction = 34, .frame_owner = 36,
 		.code_file = 40, .code_name = 42, .code_lines = 43, .code_first_line = 44,
+		.code_copies = 49, .frame_copy = 38,
 		.code_instructions = 48, .object_type = 51, .bytes_size = 75, .bytes_data = 76,
 		.text_state = 78, .text_length = 79, .text_ascii_data = 80}},
 	{.minor = 15, .has_table = true, .free_threaded_kind_bit = 8, .layout = {
@@ -59,6 +60,7 @@ static const struct version {
 		.thread_next = 24, .thread_id = 30, .thread_frame = 26,
 		.frame_previous = 40, .frame_code = 41, .frame_instruction = 42, .frame_owner = 44,
 		.code_file = 48, .code_name = 50, .code_lines = 51, .code_first_line = 52,
+		.code_copies = 57, .frame_copy = 46,
 		.code_instructions = 56, .object_type = 59, .bytes_size = 87, .bytes_data = 88,
 		.text_state = 90, .text_length = 91, .text_ascii_data = 92}},
 };
@@ -95,6 +97,8 @@ static bool look_up_offsets(struct binary *binary, uint64_t runtime, const struc
 				     &layout->code_lines,
 				     &layout->code_first_line,
 				     &layout->code_instructions,
+				     &layout->code_copies,
+				     &layout->frame_copy,
 				     &layout->object_type,
 				     &layout->bytes_size,
 				     &layout->bytes_data,
@@ -107,6 +111,8 @@ static bool look_up_offsets(struct binary *binary, uint64_t runtime, const struc
 	    memcmp(table, TABLE_COOKIE, strlen(TABLE_COOKIE)) != 0)
 		return false;
 	for (size_t index = 0; index < COUNT_OF(members); index++) {
+		if (!*members[index])
+			continue;
 		if (table[*members[index]] > UINT16_MAX)
 			return false;
 		*members[index] = table[*members[index]];

@@ -33,6 +33,7 @@ struct flames {
 	struct table boxes; /* by caller and name */
 	const struct aggregation *aggregation;
 	unsigned depth;
+	size_t rows_left_out;
 };
 
 static struct box *callee_named(struct flames *flames, struct buffer *key, struct box *caller,
@@ -80,6 +81,7 @@ static void add_rows(struct printer *printer, const struct row_set *sets, size_t
 
 	for (const struct row_set *set = sets; set < sets + count; set++) {
 		flames->aggregation = flames->aggregation ?: set->aggregation;
+		flames->rows_left_out += set->rows.count - rows_shown(printer, set);
 		for (size_t index = 0; index < rows_shown(printer, set); index++) {
 			AUTO_ARENA struct arena arena = {0};
 			const struct aggregation_row *row = set->rows.items[index];
@@ -90,6 +92,7 @@ static void add_rows(struct printer *printer, const struct row_set *sets, size_t
 				path_of_row(printer, &arena, row, has_several_events(sets, count));
 			struct box *box = &flames->root;
 
+			flames->rows_left_out += weight < 0;
 			if (weight <= 0)
 				continue;
 			box->weight += weight;
@@ -192,6 +195,9 @@ static void put_heading(struct buffer *out, const struct flames *flames, uint64_
 		put_weight(out, flames, flames->root.weight);
 	else
 		put_text(out, "no hits");
+	if (flames->rows_left_out)
+		put_format(out, "; rows that are negative or below --top, and not shown: %zu",
+			   flames->rows_left_out);
 	if (lost)
 		put_format(out, "; %" PRIu64 " hits were lost, and are not shown", lost);
 	put_format(out,
@@ -232,7 +238,31 @@ static void put_graph(struct printer *printer, const struct event_stats *stats, 
 	*flames = (struct flames){.root.name = "all"};
 }
 
-const struct format flamegraph_format = {.check = require_sums,
+static const char *unit_of(const struct aggregation *aggregation)
+{
+	const struct aggregate *aggregate = aggregation->aggregates.items;
+
+	if (aggregate->is_time || aggregate->is_size)
+		return aggregate->is_time ? "time" : "bytes";
+	if (aggregate->kind != AGGREGATE_COUNT_HITS)
+		return "a sum";
+	return aggregation->events.items[0]->sites.items[0]->kind == SITE_SAMPLE ? "samples"
+										 : "hits";
+}
+
+static FALLIBLE require_one_unit(const struct model *model)
+{
+	TRY(require_sums(model));
+	vec_each(each, &model->aggregations)
+		if (!same(unit_of(*each), unit_of(model->aggregations.items[0])))
+			return error_hint(error_input("a flame graph cannot add %s to %s",
+						      unit_of(*each),
+						      unit_of(model->aggregations.items[0])),
+					  "make a graph for each spec, or use --format pprof");
+	return NULL;
+}
+
+const struct format flamegraph_format = {.check = require_one_unit,
 					 .rows = add_rows,
 					 .end = put_graph,
 					 .is_cumulative = true,

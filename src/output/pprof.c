@@ -64,6 +64,7 @@ struct profile {
 	VEC(struct sample_type) types;
 	VEC(struct sample) all;
 	const struct site *first_site;
+	bool is_cut;
 };
 
 static void put_varint(struct buffer *out, uint64_t number)
@@ -232,6 +233,7 @@ static void add_rows(struct printer *printer, const struct row_set *sets, size_t
 		profile->first_site =
 			profile->first_site ?: set->aggregation->events.items[0]->sites.items[0];
 		type_of(profile, set->aggregation, set->aggregation->aggregates.items);
+		profile->is_cut |= rows_shown(printer, set) < set->rows.count;
 		for (size_t index = 0; index < rows_shown(printer, set); index++) {
 			AUTO_ARENA struct arena arena = {0};
 			call_path path = path_of_row(printer, &arena, set->rows.items[index],
@@ -270,6 +272,8 @@ static void put_description(struct profile *profile, const struct printer *print
 			 string_index(profile, is_timer(sampling) ? "nanoseconds" : "count"));
 		put_number(out, PROFILE_PERIOD, sampling->period);
 	}
+	if (profile->is_cut)
+		put_number(out, PROFILE_COMMENT, string_index(profile, "--top has left rows out"));
 	if (lost)
 		put_number(
 			out, PROFILE_COMMENT,

@@ -108,7 +108,7 @@ static void find_directory(struct perf_map *map, bool is_alive)
 }
 
 /* Anyone can write to /tmp, and an earlier process of this number can have left a file. */
-static void open_file(struct perf_map *map)
+static int open_file(const struct perf_map *map)
 {
 	AUTO_CLOSE int located = openat(map->directory, map->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
@@ -116,9 +116,26 @@ static void open_file(struct perf_map *map)
 	if (located >= 0 && !fstat(located, &status) &&
 	    (!status.st_uid || status.st_uid == map->owner) &&
 	    monotonic_of(CLOCK_REALTIME, status.st_mtim) + TICK_MAX >= map->born)
-		map->file = open_located(located);
-	if (map->file >= 0)
-		close_descriptor(&map->directory);
+		return open_located(located);
+	return -1;
+}
+
+static void read_new_lines(struct perf_maps *maps, struct perf_map *map);
+
+/* A file that was deleted serves until another has its name. */
+static void follow_name(struct perf_maps *maps, struct perf_map *map)
+{
+	struct stat status;
+	int file = map->file < 0 || (!fstat(map->file, &status) && !status.st_nlink)
+			   ? open_file(map)
+			   : -1;
+
+	if (file < 0)
+		return;
+	read_new_lines(maps, map);
+	close_descriptor(&map->file);
+	map->file = file;
+	map->modified = map->read_to = 0;
 }
 
 static void look_at(struct perf_maps *maps, struct perf_map *map)
@@ -128,7 +145,7 @@ static void look_at(struct perf_maps *maps, struct perf_map *map)
 
 	map->looked_at = monotonic_time();
 	if (map->directory >= 0)
-		open_file(map);
+		follow_name(maps, map);
 	if (map->file < 0 || fstat(map->file, &status))
 		return;
 	modified = status.st_mtim.tv_sec * 1000000000ull + status.st_mtim.tv_nsec;

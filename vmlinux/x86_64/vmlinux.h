@@ -6,6 +6,16 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 #endif
 
+struct qstr {
+	void *name;
+};
+
+struct dentry;
+
+struct path {
+	struct dentry *dentry;
+};
+
 struct maple_tree {
 	void *ma_root;
 };
@@ -52,6 +62,12 @@ struct bpf_trace_run_ctx {
 	_Bool is_uprobe;
 };
 
+struct dentry {
+	union {
+		const struct qstr d_name;
+	};
+};
+
 struct file;
 
 struct fdtable {
@@ -63,6 +79,9 @@ struct inode;
 struct file {
 	void *private_data;
 	struct inode *f_inode;
+	union {
+		const struct path f_path;
+	};
 };
 
 struct files_struct {

@@ -76,7 +76,9 @@ static FALLIBLE explain(int code, const struct site *site)
 		return explain_denial(site->target.sampling.watched ? "set watchpoints"
 								    : "take samples");
 	if (code == EMFILE)
-		return out_of_descriptors();
+		return error_hint(error_system(code, "%s needs descriptors for each thread or CPU",
+					       site->label),
+				  "raise the limit with ulimit -n");
 	if (site->target.sampling.watched && code == ENOSPC)
 		return error_hint(error_system(0,
 					       "no watchpoint is free for %s: the processor has %d",
@@ -260,11 +262,9 @@ void report_unsampled(struct engine *engine)
 		       counters->lost_table;
 		if ((double)hits < SAMPLED_SHARE_MIN * (double)due)
 			notify(engine->options->notices,
-			       "%s took %" PRIu64 " samples where %" PRIu64
-			       " were due: a thread that ends "
-			       "within one period gets none. Sample more often, or choose the "
-			       "tasks with "
-			       "--comm or --cgroup, which sample each CPU",
+			       "%s took %" PRIu64 " of the %" PRIu64 " samples that were due: "
+			       "a thread that ends within one period gets none. Sample more often, "
+			       "or choose the tasks with --comm or --cgroup, which sample each CPU",
 			       (*event)->name, hits, due);
 	}
 }

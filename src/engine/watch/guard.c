@@ -31,7 +31,7 @@ struct guard {
 	int stop;
 	struct load *loads; /* by event */
 	struct trap_costs traps;
-	bool has_guessed, has_measured, has_warned;
+	bool has_guessed, has_measured, has_timed_exception, has_warned;
 	unsigned windows_over; /* of all events together */
 	uint64_t time;
 	uint64_t cpu_time;  /* of the traced processes at that time; 0 if it was not read */
@@ -74,6 +74,14 @@ static bool close_window(struct guard *guard)
 		load->before = now;
 	}
 	return has_uprobes;
+}
+
+static bool takes_samples(const struct model *model)
+{
+	vec_each(site, &model->sites)
+		if (is_sampled(*site))
+			return true;
+	return false;
 }
 
 static double total_nanoseconds(const struct guard *guard)
@@ -231,10 +239,15 @@ static void look(struct guard *guard)
 
 	guard->time = now;
 	if (!guard->has_guessed)
-		guard->traps = guess_trap_costs();
+		guard->traps = guess_trap_costs(guard->engine->model);
 	guard->has_guessed = true;
 	/* The traced threads' time is read first, so that it belongs to the same window. */
 	available = available_time(guard, elapsed, total_nanoseconds(guard) > allowed);
+	if (!guard->has_timed_exception && total_nanoseconds(guard) > allowed &&
+	    takes_samples(guard->engine->model)) {
+		measure_exception_costs(&guard->traps, guard->engine->model);
+		guard->has_timed_exception = true;
+	}
 	if (has_uprobes && !guard->has_measured && total_nanoseconds(guard) > allowed) {
 		measure_uprobe_costs(&guard->traps);
 		guard->has_measured = true;

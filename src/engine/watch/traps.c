@@ -2,6 +2,7 @@
 #include "engine/watch/traps.h"
 
 #include <fcntl.h>
+#include <linux/hw_breakpoint.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 
@@ -24,6 +25,8 @@
 #define STEP_COST_MAX 1000
 /* The fallback for a user who may not open perf events. */
 #define USUAL_UPROBE_COST 10
+/* The fallback where no watchpoint is free. It is what a virtual machine takes. */
+#define USUAL_EXCEPTION_COST 50
 
 static void null_system_call(void)
 {
@@ -55,7 +58,18 @@ static void set_uprobe_costs(struct trap_costs *costs, double breakpoint, double
 	costs->step = step;
 }
 
-struct trap_costs guess_trap_costs(void)
+/* An interrupt is taken to cost what a debug exception does. A software event needs neither. */
+static void set_exception_costs(struct trap_costs *costs, const struct model *model, double cost)
+{
+	costs->by_hook[HOOK_WATCHPOINT] = cost;
+	vec_each(site, &model->sites)
+		if ((*site)->kind == SITE_SAMPLE &&
+		    (is_timer(&(*site)->target.sampling) ||
+		     (*site)->target.sampling.type != PERF_TYPE_SOFTWARE))
+			costs->by_hook[HOOK_SAMPLE] = cost;
+}
+
+struct trap_costs guess_trap_costs(const struct model *model)
 {
 	double unit = time_of(null_system_call);
 	struct trap_costs costs = {0};
@@ -64,6 +78,7 @@ struct trap_costs guess_trap_costs(void)
 		costs.by_hook[hook] =
 			(hook == HOOK_KRETPROBE ? KERNEL_RETURN_COST : KERNEL_ENTRY_COST) * unit;
 	set_uprobe_costs(&costs, UPROBE_COST_MAX * unit, STEP_COST_MAX * unit);
+	set_exception_costs(&costs, model, STEP_COST_MAX * unit);
 	return costs;
 }
 
@@ -102,4 +117,24 @@ void measure_uprobe_costs(struct trap_costs *costs)
 
 	set_uprobe_costs(costs, emulated, MAX(stepped - emulated, 0));
 	close_links(&events, NULL);
+}
+
+static volatile long watched_word;
+
+static void write_watched_word(void)
+{
+	watched_word = 1;
+}
+
+void measure_exception_costs(struct trap_costs *costs, const struct model *model)
+{
+	struct perf_event_attr attributes = {.type = PERF_TYPE_BREAKPOINT,
+					     .bp_type = HW_BREAKPOINT_W,
+					     .bp_addr = (uintptr_t)&watched_word,
+					     .bp_len = sizeof(watched_word)};
+	AUTO_CLOSE int event = open_perf_event(&attributes, 0, -1);
+
+	set_exception_costs(costs, model,
+			    event < 0 ? USUAL_EXCEPTION_COST * time_of(null_system_call)
+				      : time_of(write_watched_word));
 }

@@ -225,6 +225,12 @@ static bool is_followed_by_index(const struct result *result)
 		type_is_composite(type_plain(type)->target));
 }
 
+static bool is_past_array(const struct type *type, const struct expr *index)
+{
+	return type_is(type, TYPE_ARRAY) && type_plain(type)->count &&
+	       index->kind == EXPR_CONSTANT && index->number >= type_plain(type)->count;
+}
+
 static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node *node,
 			       struct result *result)
 {
@@ -246,6 +252,10 @@ static FALLIBLE evaluate_index(struct evaluation *evaluation, const struct node 
 		 language_of_type(result->value.type)->checks_indexes)
 		limit_index(arena, &index,
 			    expr_constant(arena, type_plain(result->value.type)->count));
+	else if (evaluation->site->kind == SITE_WATCHPOINT &&
+		 is_past_array(result->value.type, index.expr))
+		return error_at(node->span, "%s has no such element",
+				type_text(arena, result->value.type));
 	whole = settled_value(arena, result);
 	TRY(dereference(evaluation, node->left->span, result));
 	size = type_size(result->value.type);

@@ -309,10 +309,11 @@ static FALLIBLE unknown_global(struct resolver *resolver, const struct site *sit
 				  "read it as @%s:u64", name);
 	if (site->target.binary)
 		return error_at(span, "%s has no global '%s'", site->target.binary->path, name);
-	return error_hint(error_at(span, "there is no global '%s' in the kernel%s", name,
-				   resolver->files.pids.count || resolver->files.command
-					   ? ", or in the traced program"
-					   : ""),
+	if (resolver->files.pids.count || resolver->files.command)
+		return error_at(span,
+				"there is no global '%s' in the kernel, or in the traced program",
+				name);
+	return error_hint(error_at(span, "there is no global '%s' in the kernel", name),
 			  "a sample has no locals, and a program's globals take -p PID or -- CMD");
 }
 

@@ -88,8 +88,14 @@ static FALLIBLE find_variable(struct site_search *search, struct site *site, uin
 		return NULL;
 	}
 	if (error) {
+		const struct expr *address;
+
 		error->span = place->name_span;
-		return error;
+		if (!succeeded(site_symbol_address(search->resolver, site, place->name, &address)))
+			return error;
+		error_discard(error);
+		return error_at(place->name_span,
+				"%s is a function, or the name of several variables", place->name);
 	}
 	if (value.place != VALUE_IN_MEMORY || !base || base->kind != EXPR_ADDRESS)
 		return error_hint(

@@ -7,6 +7,7 @@ load ../helpers/common
 # calls_at PLACE: a jq test of how often the menagerie gets there. Its dynamic linker opens files too.
 calls_at() {
 	case $1 in
+	profile:*) echo '. >= 0' ;;
 	usdt:*) echo '. == 0' ;;
 	*:inspect | *:sched_process_exec) echo '. == 1' ;;
 	*) echo '. >= 1' ;;

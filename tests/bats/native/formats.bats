@@ -119,12 +119,12 @@ assert_query() {
 @test "in Prometheus, each call is in a row or in bprobe_lost_total, whatever lost it" {
 	start_puppet traced "$PUPPET"
 	start_bprobe tracer --format prometheus --buffer 64K --max-keys 2 -p "${pid[traced]}" \
-		"p:stacks $PUPPET:step"' => count() by $ustack' "p:numbers $PUPPET:step"' => count(), sum(+0(\0):u8) by $arg1'
+		"p:stacks $PUPPET:step"' => count() by $ustack, $arg1' "p:numbers $PUPPET:step"' => count(), sum(+0(\0):u8) by $arg1'
 	kill -STOP "${pid[tracer]}"
 	ask traced step 1000
 	kill -CONT "${pid[tracer]}"
 	stop tracer
-	assert_query 'sum(bprobe_stacks_count_total) + sum(bprobe_lost_total{event="stacks", cause="ring"} > 0)' 1000
+	assert_query 'sum(bprobe_stacks_count_total) + sum(bprobe_lost_total{event="stacks", cause="ring"} > 0) + sum(bprobe_lost_total{event="stacks", cause="table"})' 1000
 	assert_query 'sum(bprobe_lost_total{event="numbers", cause="table"})' 998
 	assert_query 'sum(bprobe_unknown_total{event="numbers"} >= bool 2) + sum(bprobe_uncounted)' 1
 	"$FIXTURES/promtool" check metrics <<<"$output"

@@ -71,6 +71,11 @@ pprof() { HOME=$PWD GOCACHE=$BUILD/go-cache go tool pprof "$@"; }
 	bprobe attach --format pprof "r:$BURNER:bottom"' => avg($latency) by $ustack' -- true
 	assert_failure 2
 	assert_stderr_has 'put count() or sum() first'
+	bprobe attach --top 1 --format flamegraph "p:$BURNER:bottom"' => count() by $tid' -- "$BURNER" threads3
+	assert_output --partial 'below --top, and not shown: 2'
+	bprobe attach --format flamegraph 'profile:99 => count()' "p:$BURNER:bottom"' => sum($tid:size)' -- true
+	assert_failure 2
+	assert_stderr_has 'cannot add bytes to samples'
 }
 
 @test "--pretty drops a compiler's suffixes from frames, and a pipe keeps them" {

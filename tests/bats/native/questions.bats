@@ -60,10 +60,12 @@ KEYED=p:$WORKLOAD:keyed
 	assert_json fields '[{a: "127.0.0.1", b: "::1", c: "8:3", d: ["ls", "-l", ""], e: "openat", f: 80}]'
 }
 
-@test "a stack is as deep as the kernel's limit, and says when it goes on" {
+@test "a stack has 512 frames, or by frame pointers the kernel's limit, and says when it goes on" {
 	local limit
 	limit=$(</proc/sys/kernel/perf_event_max_stack)
 	trace "$KEYED"' $ustack' -- "$WORKLOAD" stack 600
+	assert_json 'events[0] | [(.fields.ustack | length), .truncated]' '[512, ["ustack"]]'
+	trace --unwind fp "$KEYED"' $ustack' -- "$WORKLOAD" stack 600
 	assert_json 'events[0] | [(.fields.ustack | length), .truncated]' "[$limit, [\"ustack\"]]"
 }
 

@@ -30,7 +30,14 @@ runpy.run_path(sys.argv[0])' "$SHOP" nest 1)
 	trace 'p:libc:getppid => count() by $ustack' -- "$PYTHON" -S "$SHOP" nest 100
 	assert_json "$PYTHON_FRAMES" "$expected" 'rows | all(.truncated == null), (map(.values.count) | add)' 'true, 100' \
 		'rows | map(calls | map(select(. == "__init__")) | length) | add' 0
-	trace "profile:$RATE"' => count() by $ustack' -- "$PYTHON" -S "$SHOP" split 200
+	trace 'p:libc:getppid $ustack' -- "$PYTHON" -S "$SHOP" threads 1
+	assert_json 'fields[0].ustack | map(select(contains("shop.py")))' "${expected}[:-1]"
+	trace 'p:libc:getppid => count() by $ustack' -- "$PYTHON" -S "$SHOP" throws
+	assert_json 'rows[0] | .truncated, (.keys.ustack[-1] | contains(".py:")), (calls | map(select(IN("inner", "outer", "throws"))))' \
+		'null, false, ["inner", "outer", "throws"]'
+	trace 'p:libc:getppid $ustack' -- "$PYTHON" -S "$SHOP" namesake
+	assert_json 'fields[0].ustack | map(select(contains("(job:")))' '["job (job:1)", "<module> (job:2)"]'
+	trace "profile:$RATE"' => count() by $ustack' -- "$PYTHON" -S "$SHOP" split 800
 	assert_json 'map(select(.keys and passes("work"))) | share(passes("three_parts")) | near(75; 3)' '"near"' \
 		'share(.truncated == null) | at_least(99)' '"enough"'
 }
@@ -64,6 +71,14 @@ runpy.run_path(sys.argv[0])' "$SHOP" nest 1)
 	assert_json 'share(passes("first")), share(passes("Ljava/a b;::third")) | near(25; 5)' '"near", "near"' \
 		'share(passes("second")) | near(50; 5)' '"near"' \
 		'rows | map(select(calls[:2] == ["called_back", "first"]) | [.keys.ustack[1], calls[2], .truncated]) | unique' '[["first+0x6 [jit]", "main", null]]'
+}
+
+@test "a map that is deleted and written anew, and code in a memfd" {
+	local variant
+	for variant in JIT_DELETES JIT_IN_MEMFD; do
+		trace "profile:$RATE"' => count() by $ustack' -- env "$variant=1" "$SAMPLING/jit" 300 first second
+		assert_json 'share(passes("first")), share(passes("second")) | near(50; 7)' '"near", "near"'
+	done
 }
 
 @test "a JIT in a container has its own /tmp and its own process id" {

@@ -49,7 +49,7 @@ load ../helpers/sampling
 
 @test "threads that are too short for a sample are reported" {
 	trace 'profile:99 => count()' -- "$BURNER" threads200 2
-	assert_stderr_matches 'profile took [0-9]+ samples where [0-9]+ were due'
+	assert_stderr_matches 'profile took [0-9]+ of the [0-9]+ samples that were due'
 }
 
 @test "a global is unavailable where another program runs" {
@@ -87,6 +87,23 @@ load ../helpers/sampling
 		assert_failure 2
 		assert_stderr_has "${errors[$spec]}"
 	done
+}
+
+@test "an element past the end of an array, or a function, cannot be watched" {
+	local place
+	for place in 'spare[4]' 'spare[-1]'; do
+		bprobe explain "watch:$SETTINGS:$place"
+		assert_failure 2
+		assert_stderr_has 'has no such element'
+	done
+	bprobe explain "watch:$SETTINGS:main"
+	assert_failure 2
+	assert_stderr_has 'main is a function'
+}
+
+@test "--max-overhead removes a watchpoint that takes most of a program's time" {
+	trace --max-overhead 40% "watch:$SETTINGS:limit => count()" -- "$SETTINGS" hammer 2000000
+	assert_json 'summary | map(.stopped)' '["overhead"]'
 }
 
 @test "watchpoints that another run holds are a clear error" {
