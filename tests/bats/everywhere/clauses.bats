@@ -6,6 +6,7 @@ load ../helpers/pinned
 
 NESTS=$FIXTURES/nests
 
+# bats test_tags=old_kernel
 @test "push nests, with reads the newest and since takes it, under both drivers" {
 	for driver in frozen table; do
 		trace --driver "$driver" "p:$NESTS:open_span"' id => push span($tid)' \
@@ -17,6 +18,7 @@ NESTS=$FIXTURES/nests
 	done
 }
 
+# bats test_tags=new_kernel
 @test "of racing pushes under one key, each is taken once and whole" {
 	local each=$((${BPROBE_VM:+1} + 0 ? 1000 : 200000))
 	trace "p:$NESTS:open_span"' id twice => push span(1)' \
@@ -27,6 +29,7 @@ NESTS=$FIXTURES/nests
 	assert_json "rows[0].values.count > 3.9 * $each" true
 }
 
+# bats test_tags=new_kernel
 @test "a push that finds no room is counted, and its end takes no outer span" {
 	trace --max-keys 4 "p:$NESTS:open_span"' id => push span($tid)' \
 		"p:$NESTS:close_span"' id outer=span.id since span($tid)' -- "$NESTS" deep 9
@@ -34,6 +37,7 @@ NESTS=$FIXTURES/nests
 		'(events | length) + summary[0].lost.table' 9 'summary[0].lost.table > 0' true
 }
 
+# bats test_tags=old_kernel
 @test "a pinned set nests, reads and removes marks, and has several actions" {
 	pin_relay s 'p:./relay:first round => push lap($tid); count()' \
 		'p:./relay:second with lap($tid) if lap.round % 2 => unmark lap($tid)' \

@@ -4,6 +4,7 @@
 # bats file_tags=old_kernel
 load ../helpers/common
 
+# bats test_tags=host_kernel
 @test "a Go server is timed by goroutine, and a call that grows its stack counts once" {
 	local goroutines=${BPROBE_VM:+10}
 	goroutines=${goroutines:-100}
@@ -25,6 +26,7 @@ load ../helpers/common
 		'rows[3].values.min >= 2e7' true 'summary | map(.lost[]) | unique' '[0]'
 }
 
+# bats test_tags=host_kernel
 @test "a C++ program throws through a timed function, and through the C library" {
 	trace "r:$SERVICES/classes:timed"' number $retval $latency' "p:$SERVICES/classes:timed" r:libc:qsort \
 		-- "$SERVICES/classes"

@@ -31,6 +31,7 @@ load ../helpers/sampling
 	assert_json 'rows | map([.keys[]])' '[["ann", "ann", "heavy"], ["bob", "bob", "light"]]'
 }
 
+# bats test_tags=new_kernel
 @test "every page fault is a hit, or every Nth" {
 	trace 'perf:page-faults => count() by $func' 'perf:minor-faults:10 => count() by $func' -- "$BURNER" faults 1000
 	assert_json 'rows | map(select(.keys.func == "touch_pages") | [.event, .values.count]) | sort | .[1], (.[0][1] | near(100; 1))' '["page-faults", 1000], "near"'
@@ -60,6 +61,7 @@ load ../helpers/sampling
 	dismiss settings
 }
 
+# bats test_tags=old_kernel
 @test "Python's frames lie among the native ones, in a thread, under either driver" {
 	local driver numbers
 	numbers=$(grep -n '  # \(leaf\|through C\|generator\|outer\)' "$SHOP" | cut -d: -f1 | paste -sd,)

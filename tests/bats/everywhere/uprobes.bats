@@ -26,10 +26,12 @@ check_fetches() {
 		accounted '[1, 1, 1, 5, 4]'
 }
 
+# bats test_tags=old_kernel
 @test "frozen driver: nine arguments, 128 fields, 4096-byte strings, entry arguments under recursion" {
 	check_fetches frozen
 }
 
+# bats test_tags=old_kernel
 @test "table driver: nine arguments, 128 fields, 4096-byte strings, entry arguments under recursion" {
 	check_fetches table
 }
@@ -45,6 +47,7 @@ check_fetches() {
 		'summary | map(.unknown)' '[2, 0]'
 }
 
+# bats test_tags=new_kernel
 @test "a wildcard attaches the rest, says what it skipped, and puts no return probe on _start" {
 	local program=$FIXTURES/odd_symbols
 	trace "p:$program:*" "r:$program:*" -- "$program"

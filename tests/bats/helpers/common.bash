@@ -23,7 +23,12 @@ load "${BASH_SOURCE[0]%/*}/background"
 load "${BASH_SOURCE[0]%/*}/output"
 
 # A file with a setup or teardown of its own calls these from it.
-common_setup() { cd "$BATS_TEST_TMPDIR" || return; }
+common_setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	# BATS notes the call stack before each command, which takes a third of a short test. So it does
+	# that only for the test's own lines, and not in the functions that they call.
+	set +T
+}
 common_teardown() { end_background; }
 setup() { common_setup; }
 teardown() { common_teardown; }

@@ -62,6 +62,7 @@ run_and_check() {
 }
 
 # Each frozen plan is a load of its own, which takes seconds under emulation.
+# bats test_tags=new_kernel
 @test "a sample of them gives the same with the frozen driver" {
 	prepare
 	sed -i -n 1~6p ours expected

@@ -22,6 +22,7 @@ has_no_kprobes() {
 	assert has_no_kprobes
 }
 
+# bats test_tags=new_kernel
 @test "the short form's names, several sites under one event, a glob, and a traced command alone" {
 	start_puppet bystander "$PUPPET"
 	ask bystander hammer
@@ -39,6 +40,7 @@ has_no_kprobes() {
 	assert_stderr_has do_int3
 }
 
+# bats test_tags=new_kernel
 @test "a failure halfway leaves nothing attached, and the command does not start" {
 	start_puppet traced "$PUPPET"
 	# Only the kernel knows that the last site is taken, with another semaphore.
@@ -55,6 +57,7 @@ has_no_kprobes() {
 	assert_answer traced code intact
 }
 
+# bats test_tags=old_kernel
 @test "an offset inside an instruction, and a function that must not be probed, are refused" {
 	bprobe attach -d 1 p:vfs_read+6
 	assert_failure 2
@@ -64,6 +67,7 @@ has_no_kprobes() {
 	assert_stderr_has do_int3
 }
 
+# bats test_tags=old_kernel
 @test "after SIGKILL nothing fires, and the next run sweeps what is left" {
 	start_bprobe tracer "r5:$FUNCTION" p:vfs_write
 	stop tracer KILL
@@ -99,6 +103,7 @@ has_descriptors_or_attached() {
 	assert_equal "$(<"$TRACEFS/kprobe_events")" ''
 }
 
+# bats test_tags=new_kernel
 @test "returns beyond maxactive are counted as missed" {
 	start_bprobe tracer --json --comm sleep 'r1:few hrtimer_nanosleep'
 	# Each stays in the function until it is killed.

@@ -54,6 +54,7 @@ verified() {
 	assert_stderr_has 'fentry cannot probe vfs_read+0x0'
 }
 
+# bats test_tags=new_kernel
 @test "uprobe and uprobe_multi give the same events, where the kernel has both" {
 	local run=("p:$PUPPET:step"' $arg1 $arg2:string' "r:$PUPPET:step"' $arg1 $retval' -- "$PUPPET" step 3)
 	if [ "$BPROBE_VM" = 6.1 ]; then
@@ -82,6 +83,7 @@ verified() {
 	done
 }
 
+# bats test_tags=new_kernel
 @test "a signal ends an attach of hundreds of single probes long before the last" {
 	start tracer "$BPROBE" attach --via kprobe --json 'p:tcp_* => count()'
 	eventually test -e "/proc/${pid[tracer]}/fd/25"

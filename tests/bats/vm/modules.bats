@@ -34,6 +34,7 @@ teardown() {
 	refute_stderr_has 'lamp_start'
 }
 
+# bats test_tags=old_kernel
 @test "a probe in a loaded module survives its reload, and spares another's definition" {
 	events=/sys/kernel/tracing/kprobe_events
 	[ -e "$events" ] || mount -t tracefs tracefs "${events%/*}"
@@ -181,6 +182,7 @@ stop_swapping() {
 	assert_json 'events | map(.event) | unique' '["dummy_get_stats64"]'
 }
 
+# bats test_tags=new_kernel
 @test "a freed init function is neither refused nor taken for the code that has its memory" {
 	start_bprobe b --json 'r:lamp:lamp_start' 'p:caller msleep $kstack if $comm == "lantern"'
 	insmod "$MODULES/lamp.ko"

@@ -43,6 +43,7 @@ teardown() {
 	stop tracer
 }
 
+# bats test_tags=new_kernel
 @test "the guard removes a kernel probe" {
 	trace --max-overhead 1 'p:__x64_sys_lseek => count()' -- "$PREEMPTED" seeks
 	assert_stderr_has 'removed its probes for their overhead'

@@ -41,6 +41,7 @@ teardown() {
 	assert_json 'rows[0] | .keys.cpu, (.values.count | near(90; 45))' '1, "near"'
 }
 
+# bats test_tags=new_kernel
 @test "a watchpoint on a variable of the kernel" {
 	trace -n 5 'watch:jiffies $value $func'
 	assert_json 'fields | (map(.value) | . == unique), all(.func | test("jiffies|do_timer"))' 'true, true'

@@ -67,6 +67,7 @@ teardown() {
 	refuses 'does not match the running kernel' attach --vmlinux "$VMLINUX" 'p:vfs_read:18 ret'
 }
 
+# bats test_tags=new_kernel
 @test "without debug information, the error names the package, and BTF still gives parameters" {
 	refuses "install linux-image-$(uname -r)-dbg" explain 'p:vfs_read:18 ret'
 	bprobe vars vfs_read

@@ -52,17 +52,20 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 	peer_says 1 'errands +R no/such/file'
 }
 
+# bats test_tags=new_kernel
 @test "syncsnoop: each sync names its file" {
 	tool syncsnoop -- "${on_xfs[@]}" sync
 	assert_json 'events | map([.event, .fields.file])' "[[\"sys_enter_syncfs\", \"$XFS/synced\"], [\"sys_enter_fsync\", \"$XFS/synced\"]]"
 	peer_says 2 'errands .*sys_enter_(syncfs|fsync)$'
 }
 
+# bats test_tags=old_kernel
 @test "filetop: bytes, reads and writes by file" {
 	tool filetop -i 1000s -- "${on_xfs[@]}" files
 	assert_json 'rows[0] | .keys.file, .values' "\"$XFS/notes\", {bytes: 301000, reads: 2, writes: 3}"
 }
 
+# bats test_tags=new_kernel
 @test "filegone: renames and deletions, and not the one that failed" {
 	tool filegone -- "${on_xfs[@]}" files
 	assert_json 'events | map([.event, .fields.file, .fields.to, .fields.user])' "[
@@ -71,11 +74,13 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 		[\"vfs_rmdir__return\", \"$XFS/folder\", null, \"root\"]]"
 }
 
+# bats test_tags=new_kernel
 @test "fileslower: the write that waited for a frozen file system" {
 	tool fileslower 600 -- "${on_xfs[@]}" freeze
 	assert_json 'fields | map([.file, .bytes, .latency > 6e8])' "[[\"$XFS/frozen\", 77, true]]"
 }
 
+# bats test_tags=new_kernel
 @test "klockstat: the wait for the lock of a frozen file system" {
 	tool klockstat -- "${on_xfs[@]}" freeze
 	assert_json 'rows[0] | .values.count, .values.sum > 6e8, (.keys.kstack | names | any(. == "vfs_write"))' '1, true, true'
@@ -87,6 +92,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 	peer_says 4 '^@us\[xfs_file_(open|write_iter|read_iter|fsync)\]'
 }
 
+# bats test_tags=new_kernel
 @test "vfscount: the calls of each function" {
 	tool vfscount -- "${on_xfs[@]}" files
 	assert_json 'rows | map({(.event): .values.count}) | add | .vfs_write, .vfs_rename, .vfs_unlink, .vfs_mkdir' '3, 1, 1, 1'
@@ -100,6 +106,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 	assert grep -qE '^@\[vfs_write\]: [1-9]' peer.out
 }
 
+# bats test_tags=new_kernel
 @test "writeback: the pages that a sync wrote" {
 	rm -f "$XFS/synced"
 	sync
@@ -116,6 +123,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 	peer_says 1 '^\[32K, 64K\) +[1-6] '
 }
 
+# bats test_tags=old_kernel
 @test "biosnoop: each request has its process, place, size and latency" {
 	[[ $BPROBE_VM != 6.1 ]] || PEERS='' # bpftrace's needs a later tracepoint
 	tool biosnoop -- "$ERRANDS" disk /dev/nullb0
@@ -124,6 +132,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 	peer_says 6 'errands +[0-9]+ +([4-9][0-9]|[0-9]{3})$'
 }
 
+# bats test_tags=new_kernel
 @test "biostacks: the stack that started the reads" {
 	[[ $BPROBE_VM != 6.1 ]] || PEERS='' # bpftrace's needs a later tracepoint
 	tool biostacks -- "$ERRANDS" disk /dev/nullb0
@@ -131,6 +140,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 	peer_says 1 'blkdev_read_iter'
 }
 
+# bats test_tags=old_kernel
 @test "bitesize: the sizes of requests" {
 	tool bitesize -- "$ERRANDS" disk /dev/nullb0
 	assert_json 'rows | map([.keys.comm, (.values.hist[] | select(.count > 0) | .min, .count)])' '[["errands", 4096, 4, 16384, 2]]'
@@ -161,6 +171,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 
 bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || true; }
 
+# bats test_tags=old_kernel
 @test "oomkill: the victim, and the memory that its cgroup has" {
 	echo +memory >"${CGROUP%/*}/cgroup.subtree_control"
 	mkdir "$CGROUP"
@@ -170,6 +181,7 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	peer_says 1 'OOM kill of PID [0-9]+ \("errands"\), 4096 pages'
 }
 
+# bats test_tags=old_kernel
 @test "execsnoop: the arguments of a new program" {
 	watch execsnoop "$ERRANDS" fork
 	assert_json 'events[-2:] | .[1].fields.argv, .[1].fields.ppid == .[0].pid' '["true", "two words", "3"], true'
@@ -177,6 +189,7 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	peer_says 1 "^[0-9:.]+ +$(json 'events[-1] | "\(.pid) +\(.fields.ppid)"' | tr -d '"')"
 }
 
+# bats test_tags=new_kernel
 @test "pidpersec: seven forks" {
 	tool pidpersec -i 1000s -- "$ERRANDS" fork
 	assert_json 'rows | map(.values.count)' '[7]'
@@ -184,6 +197,7 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	assert grep -qE '@: [1-9]' peer.out
 }
 
+# bats test_tags=old_kernel
 @test "killsnoop: a signal that arrives, and one that has no receiver" {
 	tool killsnoop -- "$ERRANDS" kill
 	assert_json 'fields | map([.sig, .ret])' '[["SIGUSR1", "0"], ["SIGTERM", "-ESRCH"]]' \
@@ -191,24 +205,28 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	peer_says 2 'errands +(10 +[0-9]+ +0|15 5000000 +-3)$'
 }
 
+# bats test_tags=new_kernel
 @test "naptime: both ways to sleep" {
 	tool naptime -- "$ERRANDS" nap
 	assert_json 'fields | map(.time)' '[12000000, 34000000]'
 	peer_says 1 'errands +0\.012$'
 }
 
+# bats test_tags=old_kernel
 @test "setuids: a change that works, and one that is refused" {
 	tool setuids -- "$ERRANDS" setuid
 	assert_json 'fields' '[{was: "root", uid: 65534, ret: "0"}, {was: "nobody", uid: 0, ret: "-EPERM"}]'
 	peer_says 2 'errands +(0 +setuid +uid=65534 \(0\)|65534 +setuid +uid=0 \(-1\))'
 }
 
+# bats test_tags=new_kernel
 @test "capable: the capability that a call lacked" {
 	tool capable -- "$ERRANDS" setuid
 	assert_json 'fields | map(select(.cap == "CAP_SYS_CHROOT"))' '[{user: "nobody", cap: "CAP_SYS_CHROOT", ret: "-EPERM"}]'
 	peer_says 1 '65534 .*errands +18 +CAP_SYS_CHROOT'
 }
 
+# bats test_tags=old_kernel
 @test "syscount: by call and by program" {
 	tool syscount -- "$ERRANDS" syscalls
 	assert_json 'rows[0:2] | map([.keys.syscall, .values.count])' '[["getppid", 500], ["fchdir", 17]]' \
@@ -216,6 +234,7 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	peer_says 1 '^@syscall\[110\]: 50[0-9]$'
 }
 
+# bats test_tags=old_kernel
 @test "errsnoop: the call that fails most" {
 	tool errsnoop -- "$ERRANDS" syscalls
 	assert_json 'rows[0] | .keys, .values.count' '{comm: "errands", syscall: "fchdir", error: "-EBADF"}, 17'
@@ -227,22 +246,26 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 		.values.sum > 3e8, (.keys.kstack | names | any(. == "pipe_read"))' 'true, true'
 }
 
+# bats test_tags=old_kernel
 @test "wakeuptime: who ended the wait for a pipe" {
 	tool wakeuptime -- "$ERRANDS" wait
 	assert_json 'rows | map(select(.keys.kstack | names | any(. == "pipe_write")) | [.keys.target, .keys.waker, .values.sum > 3e8])' '[["errands", "waker", true]]'
 }
 
+# bats test_tags=old_kernel
 @test "runqlat: one wait of 300 ms behind a real-time task" {
 	tool runqlat -- "$ERRANDS" hog
 	assert_json 'rows[0].values.hist | map(select(.min > 2e8 and .count > 0) | [.min, .count])' '[[268435456, 1]]'
 	peer_says 1 '^\[256K, 512K\) +[1-9]'
 }
 
+# bats test_tags=old_kernel
 @test "futexctn: the wait for a mutex, with its stack" {
 	tool futexctn -- "$ERRANDS" contend
 	assert_json 'rows[0] | .values.count, .values.sum > 3e8, (.keys.ustack | names | any(. == "wants_ledger"))' '1, true, true'
 }
 
+# bats test_tags=new_kernel
 @test "tcpconnect: IPv4 and IPv6 in one event" {
 	tool tcpconnect -- "$SOCKETS" talk
 	assert_json 'events | map([.event, .fields.remote, (.fields.local | sub("[0-9]+$"; ""))])' \
@@ -250,12 +273,14 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	for local in $(json 'fields[].local | split(":")[-1] | tonumber'); do peer_says 1 "sockets .* $local .* 4747"; done
 }
 
+# bats test_tags=old_kernel
 @test "tcpaccept: both ends, and the backlog" {
 	tool tcpaccept -- "$SOCKETS" talk
 	assert_json 'fields | map([.local, .queued, .backlog])' '[["127.0.0.1:4747", 0, 7], ["[::1]:4747", 0, 7]]'
 	for remote in $(json 'fields[].remote | split(":")[-1] | tonumber'); do peer_says 1 "sockets .* $remote .* 4747 +0/7"; done
 }
 
+# bats test_tags=new_kernel
 @test "tcplife: the bytes and the duration of both ends, with their process" {
 	watch tcplife "$SOCKETS" talk
 	# The counts can include a SYN and a FIN.
@@ -272,24 +297,28 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	peer_says 0 4747
 }
 
+# bats test_tags=old_kernel
 @test "tcpretrans: a SYN that a full queue dropped" {
 	watch tcpretrans "$SOCKETS" overflow
 	assert_json 'fields | map([.remote, .state]) | unique' '[["127.0.0.1:4747", "TCP_SYN_SENT"], ["[::1]:4747", "TCP_SYN_SENT"]]'
 	peer_says "$(json 'events | length')" ':4747 +SYN_SENT'
 }
 
+# bats test_tags=new_kernel
 @test "tcpsynbl: a queue that fills" {
 	watch tcpsynbl "$SOCKETS" queue
 	assert_json 'rows | map([.keys, (.values.hist | map([.min, .count]))])' '[[{local: "127.0.0.1:4747", backlog: 7}, [[0, 1], [1, 1], [2, 2]]]]'
 	peer_says 4 '^@backlog\[7\]|^\[[01]\] +1 |^\[2, 4\) +2 '
 }
 
+# bats test_tags=old_kernel
 @test "undump: a message with a NUL in it, which is read in two parts" {
 	tool undump -- "$SOCKETS" unix
 	assert_json 'fields | map([.bytes, .offset, .text, .data])' '[[5, 0, "hi", "6869007468"], [3, 5, "ere", "657265"]]'
 	peer_says 2 'sockets .* 8 +hi\\x00there'
 }
 
+# bats test_tags=new_kernel
 @test "funclatency, stackcount and funccount take a function of the kernel" {
 	tool funclatency hrtimer_nanosleep -- "$ERRANDS" nap
 	assert_json 'rows[0].values | .count, .avg >= 23e6' '2, true'
@@ -299,6 +328,7 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	assert_json counts '{sys_enter_getppid: 500, sys_enter_fchdir: 17}'
 }
 
+# bats test_tags=new_kernel
 @test "a socket that a field shows as its address is still the key of a mark" {
 	start_bprobe tracer --json 'p:tcp_set_state if state == TCP_ESTABLISHED => mark life(sk)' \
 		'p:tcp_set_state sk:sockaddr $latency if state == TCP_CLOSE since life(sk) => print; count() by sk'
@@ -308,6 +338,7 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 		'rows | map(.keys.sk | select(endswith(":4747"))) | sort' '["127.0.0.1:4747", "[::1]:4747"]'
 }
 
+# bats test_tags=new_kernel
 @test "str() as the first field of a kernel probe gets its hint" {
 	bprobe explain 'p:do_sys_openat2 str(arg1)'
 	assert_stderr_has "did you mean '\$arg2:string'?"

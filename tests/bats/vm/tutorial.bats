@@ -52,6 +52,7 @@ assert_shape() {
 	[ -z "${UNEXPECTED[$1]:-}" ] || refute_output --regexp "${UNEXPECTED[$1]}"
 }
 
+# bats test_tags=old_kernel
 @test "the tutorial shows the expected output for each step" {
 	local -A commands=() shown=()
 	local title

@@ -10,6 +10,7 @@ lock_down() {
 	echo "$1" >/sys/kernel/security/lockdown
 }
 
+# bats test_tags=old_kernel
 @test "a lockdown for integrity is named, and probes work under it" {
 	lock_down integrity
 	bprobe doctor
@@ -18,6 +19,7 @@ lock_down() {
 	assert_json 'summary | map(.delivered)' '[2, 2]'
 }
 
+# bats test_tags=new_kernel
 @test "a lockdown for confidentiality is blamed by doctor and by each refusal, also without securityfs" {
 	local spec
 	lock_down confidentiality
