@@ -15,6 +15,12 @@ FIXTURE_FLAGS = -std=gnu17 -D_GNU_SOURCE -O2 -g -pthread $(WARNINGS)
 FIXTURE_HEADERS := $(wildcard tests/fixtures/*.h)
 IN_PARALLEL = --no-print-directory -s -j$$(nproc)
 
+# Debian 12's jq takes ten times as long to start, which would add minutes to the tests.
+FIXTURES += $(BUILD)/fixtures/bin/jq
+$(BUILD)/fixtures/bin/jq:
+	@mkdir -p $(@D)
+	jq=$$(tools/fetch-newer jq) && ln -sf "$$jq" $@
+
 include $(shell find tests/fixtures -name '*.mk')
 
 .PHONY: test check matrix soak lint test-programs unit-tests

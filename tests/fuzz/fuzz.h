@@ -140,7 +140,7 @@ static inline void decode_action(struct decoder *decoder, const struct site *sit
 	memcpy(bytes, data, size);
 	memcpy(&value, data, MIN(size, sizeof(value)));
 	size = MAX(size, fixed_size);
-	if (aggregation && !aggregation->in_user_space) {
+	if (aggregation) {
 		((struct key_header *)bytes)->event = site->event->index;
 		add_dump(decoder, rows,
 			 &(struct aggregation_dump){
@@ -157,11 +157,15 @@ static inline void decode_action(struct decoder *decoder, const struct site *sit
 			site->index | action->index << RECORD_ACTION_SHIFT;
 		MUST(decode_record(decoder, bytes, size, &record));
 	}
-	if (aggregation && aggregation->in_user_space) {
+	if (aggregation && aggregation->can_spill) {
 		struct user_aggregation *user_aggregation =
 			user_aggregation_for(&arena, decoder->model, 1);
+		struct spill *spill = arena_alloc(&arena, sizeof(*spill) + size);
 
-		aggregate_record(user_aggregation, decoder, &record);
+		spill->header.site = site->index | action->index << RECORD_ACTION_SHIFT;
+		memcpy(spill + 1, bytes, size);
+		MUST(decode_record(decoder, (uint8_t *)spill, sizeof(*spill) + size, &record));
+		aggregate_spill(user_aggregation, decoder, &record);
 		take_user_aggregation(user_aggregation, decoder, sets);
 	}
 	if (aggregation)

@@ -21,7 +21,7 @@ def fetched(*words: str) -> str:
 
 
 def bpftraces() -> dict[str, str]:
-    return {"bpftrace 0.17": "bpftrace", "bpftrace 0.23": fetched("fetch-bpftrace")}
+    return {"bpftrace 0.17": "bpftrace", "bpftrace 0.23": fetched("fetch-newer", "bpftrace")}
 
 
 def kernel() -> None:

@@ -8,7 +8,7 @@
 
 /* A trampoline saves the declared arguments only, and on 6.1 only their declared bytes. */
 static bool gives_registers(const struct site *site, const struct type *prototype,
-			  const struct usage *usage)
+			    const struct usage *usage)
 {
 	struct usage saved = {0};
 	uint8_t *at_entry = site->is_return ? saved.bits_at_entry : saved.bits;

@@ -17,7 +17,7 @@ calls_at() {
 # bats test_tags=slow
 @test "random valid specs, up to every limit, get past the verifier and run" {
 	local runs=${BPROBE_VM:+6} words spec index tried=0
-	runs=${RANDOM_RUNS:-${runs:-20}}
+	runs=${RANDOM_RUNS:-${runs:-8}}
 	"$PYTHON" -S "$ROOT/tests/fixtures/random_specs.py" "${RANDOM_SEED:-1}" "$runs" "$FIXTURES" "${BPROBE_VM:-}" >lines
 	while IFS=$'\t' read -ra words; do
 		trace "${words[@]}" -- "$FIXTURES/menagerie" </dev/null

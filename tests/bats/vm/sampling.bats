@@ -31,14 +31,17 @@ teardown() {
 
 @test "a CPU that comes online is sampled, once" {
 	echo 0 >"$SECOND_CPU"
-	start_bprobe tracer --json --comm burner 'profile:100 => count() by $cpu'
+	start_bprobe tracer --json --comm burner 'profile:100 => count() by $cpu' \
+		'perf:page-faults => count() by $cpu, $func'
 	echo 1 >"$SECOND_CPU"
 	echo 0 >"$SECOND_CPU"
 	echo 1 >"$SECOND_CPU"
 	pause 0.5
-	taskset -c 1 "$BURNER" threads1 1000
+	taskset -c 1 "$BURNER" threads1 500
+	taskset -c 1 "$BURNER" faults 1000
 	stop tracer
-	assert_json 'rows[0] | .keys.cpu, (.values.count | near(90; 45))' '1, "near"'
+	assert_json 'rows | map(select(.event == "profile").keys.cpu | select(. == 1))' '[1]' \
+		'rows | map(select(.keys.func == "touch_pages") | [.keys.cpu, .values.count])' '[[1, 1000]]'
 }
 
 # bats test_tags=new_kernel
