@@ -202,6 +202,31 @@ static void emit_frame(struct emitter *emitter, const struct expr *expr, unsigne
 	emitter->passing_text = MAX(emitter->passing_text, size);
 }
 
+static void emit_context(struct emitter *emitter, uint64_t word, unsigned vreg)
+{
+	if (has_registers(emitter->site)) {
+		emit_register(emitter, word, vreg);
+		return;
+	}
+	if (!emitter->compiled->mode.replaces_plans) {
+		emit_insn(emitter,
+			  (struct insn){.code = OP_CONTEXT, .vreg = vreg, .operand = word});
+		return;
+	}
+	/*
+	 * Read the word through the context's address: the kernel refuses a program that could read
+	 * more words than its tracepoint has arguments.
+	 */
+	emit_insn(emitter, (struct insn){.code = OP_BUILTIN,
+					 .vreg = vreg,
+					 .builtin = BUILTIN_CONTEXT_ADDRESS});
+	emit_insn(emitter, (struct insn){.code = OP_LOAD,
+					 .vreg = vreg,
+					 .space = SPACE_KERNEL,
+					 .size = WORD_SIZE,
+					 .operand = word * WORD_SIZE});
+}
+
 void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 {
 	struct insn insn = {.vreg = vreg, .operand = expr->number};
@@ -215,26 +240,8 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 		insn.code = OP_UNAVAILABLE;
 		break;
 	case EXPR_CONTEXT:
-		if (has_registers(emitter->site)) {
-			emit_register(emitter, expr->number, vreg);
-			return;
-		}
-		insn.code = OP_CONTEXT;
-		/*
-		 * Read the word through the context's address: the kernel refuses a program that
-		 * could read more words than its tracepoint has arguments.
-		 */
-		if (emitter->compiled->mode.replaces_plans) {
-			emit_insn(emitter, (struct insn){.code = OP_BUILTIN,
-							 .vreg = vreg,
-							 .builtin = BUILTIN_CONTEXT_ADDRESS});
-			insn = (struct insn){.code = OP_LOAD,
-					     .vreg = vreg,
-					     .space = SPACE_KERNEL,
-					     .size = WORD_SIZE,
-					     .operand = expr->number * WORD_SIZE};
-		}
-		break;
+		emit_context(emitter, expr->number, vreg);
+		return;
 	case EXPR_BUILTIN:
 		insn.code = OP_BUILTIN;
 		insn.builtin = expr->builtin;

@@ -116,8 +116,8 @@ static inline void print_record(struct decoder *decoder, const struct record *re
 			formats[index]->rows(&printer, rows, 1);
 		if (!rows && formats[index]->event)
 			formats[index]->event(&printer, record);
-		if (rows && formats[index]->rows && formats[index]->end)
-			formats[index]->end(&printer, NULL, 0);
+		if (rows && formats[index]->rows && formats[index]->is_document)
+			formats[index]->end(&printer, &(struct event_stats){0}, 0);
 		MUST(formats[index] == &pprof_format ||
 		     is_harmless(printer.out.bytes, printer.out.length));
 		printer_release(&printer);
