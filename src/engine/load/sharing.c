@@ -34,7 +34,14 @@ static size_t place_records(struct loading *loading)
 		size += settings->saved_maps >> saved & 1 ? settings->saved_size[saved] : 0;
 	}
 	settings->unwinder_offset = size;
-	return size + (settings->opcodes & BIT(OP_UNWIND) ? sizeof(struct unwinder) : 0);
+	size += settings->opcodes & BIT(OP_UNWIND) ? sizeof(struct unwinder) : 0;
+	/* The verifier cannot tell that a mark which is only removed is never stored from here. */
+	for (uint32_t slot = 0; slot < MARK_SLOT_COUNT; slot++)
+		size = MAX(size,
+			   sizeof(struct vm_state) +
+				   mark_size(loading->engine, loading->plan_maps.changed[slot]) +
+				   WORD_SIZE);
+	return size;
 }
 
 /* A map whose types the object declares: libbpf creates it once, with their BTF. */

@@ -53,3 +53,10 @@ NESTS=$FIXTURES/nests
 	assert_json 'events | map([.event, .fields[]])' '[["third", "late", 8], ["seen", 0]]'
 	refused 2 exit append s 'p:./relay:wait_here => exit'
 }
+
+# bats test_tags=old_kernel
+@test "a spec can store a small mark and remove a large one" {
+	trace --driver table --pending "p:$NESTS:open_span"' words=+0($stack):u64[1024] => mark large($tid)' \
+		"p:$NESTS:close_span"' id => mark small($tid); unmark large($tid)' -- "$NESTS" deep 3
+	assert_json 'map(select(.type == "pending") | .fields | keys)' '[["id"]]'
+}

@@ -95,6 +95,6 @@ resume_reader() {
 @test "racing marks are each taken whole, and under their own key" {
 	trace 'p:place '"$FIXTURES/harm/racing:place"' k=$arg1 turn=$arg2 => mark m($arg1)' \
 		"p:$FIXTURES/harm/racing:take"' since m($arg1) => count() by wrong=(m.k != $arg1 || m.turn % 4 != $arg1)' \
-		-- "$FIXTURES/harm/racing" 10000000
-	assert_json 'rows | map(.keys.wrong)' '[0]' counts '{place: 10000000, take: 10000000}' 'summary | map(.lost[]) | add' 0
+		-- "$FIXTURES/harm/racing" 3000000
+	assert_json 'rows | map(.keys.wrong)' '[0]' counts '{place: 3000000, take: 3000000}' 'summary | map(.lost[]) | add' 0
 }

@@ -8,7 +8,7 @@ FRAMES=$SERVICES/frames
 @test "malloc's stacks in a Debian program reach its entry point" {
 	local entry
 	entry=$(readelf -h /usr/bin/jq | awk '/Entry point/ { print $4 }')
-	trace -o events 'p:libc:malloc => sum($arg1) by $ustack' -- jq -n '[range(100)] | tojson | fromjson | length'
+	trace -o events 'p:libc:malloc => sum($arg1) by $ustack' -- /usr/bin/jq -n '[range(100)] | tojson | fromjson | length'
 	assert_output 100
 	output=$(<events)
 	# The program is stripped, so its frames are offsets, and the call in _start is its 13th instruction or so.

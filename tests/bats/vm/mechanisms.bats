@@ -26,6 +26,7 @@ verified() {
 	awk '$1 == "verified_insns:" && $2 > most { most = $2 } END { print most + 0 }' "/proc/${pid[$1]}"/fdinfo/*
 }
 
+# bats test_tags=new_kernel
 @test "fentry, kprobe and kprobe_multi give the same events and aggregates" {
 	local mechanisms='fentry kprobe'
 	# Debian's 6.1 is built without it.
@@ -67,6 +68,7 @@ verified() {
 	assert_line --partial 'arg1=0x2 ret=0x4'
 }
 
+# bats test_tags=old_kernel
 @test "the programs for the largest plans keep within the verifier's budget" {
 	local driver most fields='text=$arg2:string list=$arg2:argv $ustack share=($arg1/$arg2)' step=$PUPPET:step
 	local summary='=> count(), min($arg1), p99($arg1), hist($arg2), lhist($arg1, 0, 100, 5) by $comm, $arg2:string, $arg1:symbol'
@@ -93,6 +95,7 @@ verified() {
 	refute_regex "$stderr" 'removing [0-9]{3} probes'
 }
 
+# bats test_tags=old_kernel
 @test "a spec with every clause and action that it can have passes the verifier with room to spare" {
 	local driver most name clauses='' rows='' marks=() step=$PUPPET:step
 	for name in a b c d; do

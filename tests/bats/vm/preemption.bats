@@ -24,6 +24,7 @@ teardown() {
 	assert_json 'rows | map([.keys.wrong, .values.count])' '[[0, 80000]]' 'summary[0].lost.table' 0
 }
 
+# bats test_tags=new_kernel
 @test "fentry, when it is forced, loses calls there, but gives no wrong one and names the cause" {
 	trace --via fentry -f "$READS" -- "$PREEMPTED" reads
 	assert_json 'rows | map(.keys.wrong)' '[0]' 'summary[0].lost.table' 0 \

@@ -119,7 +119,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 
 @test "biolatency: six reads of 40 ms" {
 	watch biolatency "$ERRANDS" disk /dev/nullb0
-	assert_json 'rows | map([.keys.disk, (.values.hist | (map(.count) | add), (map(select(.count > 0).min) | min))])' '[["nullb0", 6, 33554432]]'
+	assert_json 'rows | map(select(.keys.disk != "sr0") | [.keys.disk, (.values.hist | (map(.count) | add), (map(select(.count > 0).min) | min))])' '[["nullb0", 6, 33554432]]'
 	peer_says 1 '^\[32K, 64K\) +[1-6] '
 }
 
