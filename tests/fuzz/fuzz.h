@@ -118,6 +118,10 @@ static inline void print_record(struct decoder *decoder, const struct record *re
 			formats[index]->event(&printer, record);
 		if (rows && formats[index]->rows && formats[index]->is_document)
 			formats[index]->end(&printer, &(struct event_stats){0}, 0);
+		/* A flame graph's own script is indented with tabs. */
+		if (formats[index] == &flamegraph_format && rows)
+			printer.out.length =
+				strstr(buffer_text(&printer.out), "<script>") - printer.out.bytes;
 		MUST(formats[index] == &pprof_format ||
 		     is_harmless(printer.out.bytes, printer.out.length));
 		printer_release(&printer);
