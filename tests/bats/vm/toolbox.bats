@@ -125,7 +125,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 
 # bats test_tags=old_kernel
 @test "biosnoop: each request has its process, place, size and latency" {
-	[[ $BPROBE_VM != 6.1 ]] || export PEERS='' # bpftrace's needs a later tracepoint
+	[[ $BPROBE_VM != 6.1 ]] || unset PEERS # bpftrace's needs a later tracepoint
 	tool biosnoop -- "$ERRANDS" disk /dev/nullb0
 	assert_json 'fields | map([.sector, .bytes])' '[[0, 4096], [2048, 4096], [4096, 4096], [6144, 4096], [8192, 16384], [10240, 16384]]' \
 		'fields | map([.comm, .disk, .rwbs[:1], .latency >= 4e7]) | unique' '[["errands", "nullb0", "R", true]]'
@@ -134,7 +134,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 
 # bats test_tags=new_kernel
 @test "biostacks: the stack that started the reads" {
-	[[ $BPROBE_VM != 6.1 ]] || export PEERS='' # bpftrace's needs a later tracepoint
+	[[ $BPROBE_VM != 6.1 ]] || unset PEERS # bpftrace's needs a later tracepoint
 	tool biostacks -- "$ERRANDS" disk /dev/nullb0
 	assert_json 'rows | map(select(.keys.kstack | names | any(. == "blkdev_read_iter")).values.hist[].count) | add' 6
 	peer_says 1 'blkdev_read_iter'
