@@ -7,22 +7,12 @@
 #define COMMON_PERIOD 1000000
 #define RARE_PERIOD 10000
 
-#define SOFTWARE(text, event, every)                                                               \
+#define COUNTER(text, kind, event, every)                                                          \
 	{                                                                                          \
-		.name = (text), .counter = {                                                       \
-			.type = PERF_TYPE_SOFTWARE,                                                \
-			.config = PERF_COUNT_SW_##event,                                           \
-			.period = (every)                                                          \
-		}                                                                                  \
+		.name = (text), .counter = {.type = (kind), .config = (event), .period = (every) } \
 	}
-#define HARDWARE(text, event, every)                                                               \
-	{                                                                                          \
-		.name = (text), .counter = {                                                       \
-			.type = PERF_TYPE_HARDWARE,                                                \
-			.config = PERF_COUNT_HW_##event,                                           \
-			.period = (every)                                                          \
-		}                                                                                  \
-	}
+#define SOFTWARE(text, event, every) COUNTER(text, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event, every)
+#define HARDWARE(text, event, every) COUNTER(text, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event, every)
 
 static const struct {
 	const char *name;
