@@ -90,10 +90,15 @@ struct bprobe_error *require_sums(const struct model *model)
 	return require_aggregates(model);
 }
 
+bool counts_samples(const struct aggregation *aggregation)
+{
+	return aggregation->events.items[0]->sites.items[0]->kind == SITE_SAMPLE;
+}
+
 const char *name_of_weight(const struct aggregation *aggregation, const struct aggregate *aggregate)
 {
 	return aggregate->kind == AGGREGATE_COUNT_HITS && same(aggregate->name, "count") &&
-			       aggregation->events.items[0]->sites.items[0]->kind == SITE_SAMPLE
+			       counts_samples(aggregation)
 		       ? "samples"
 		       : aggregate->name;
 }

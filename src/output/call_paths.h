@@ -29,6 +29,7 @@ static inline bool adds_up(const struct aggregate *aggregate)
 
 /* For a format that has no way to show events, and adds rows up. */
 FALLIBLE require_sums(const struct model *model);
+bool counts_samples(const struct aggregation *aggregation);
 /* "samples" for the count of a timer or a counter. */
 const char *name_of_weight(const struct aggregation *aggregation,
 			   const struct aggregate *aggregate);

@@ -126,13 +126,19 @@ static void put_weight(struct buffer *out, const struct flames *flames, long dou
 {
 	const struct aggregate *aggregate = flames->aggregation->aggregates.items;
 	const char *name = name_of_weight(flames->aggregation, aggregate);
+	AUTO_BUFFER struct buffer unit = {0};
 
 	if (aggregate->is_time || aggregate->is_size) {
 		(aggregate->is_time ? put_duration : put_size)(out, weight);
 		return;
 	}
-	put_format(out, "%.0Lf%s", weight, same(name, "sum") ? "" : " ");
-	put_xml(out, same(name, "count") ? "hits" : same(name, "sum") ? "" : name, SIZE_MAX);
+	put_format(out, "%.0Lf", weight);
+	if (same(name, "sum"))
+		return;
+	name = same(name, "count") ? "hits" : name;
+	put_char(&unit, ' ');
+	put_escaped(&unit, name, strlen(name), 0);
+	put_xml(out, buffer_text(&unit), SIZE_MAX);
 }
 
 /* The hue tells the kind of code. Its shade follows the name, so a function is easy to spot again.
@@ -246,8 +252,7 @@ static const char *unit_of(const struct aggregation *aggregation)
 		return aggregate->is_time ? "time" : "bytes";
 	if (aggregate->kind != AGGREGATE_COUNT_HITS)
 		return "a sum";
-	return aggregation->events.items[0]->sites.items[0]->kind == SITE_SAMPLE ? "samples"
-										 : "hits";
+	return counts_samples(aggregation) ? "samples" : "hits";
 }
 
 static FALLIBLE require_one_unit(const struct model *model)

@@ -23,8 +23,9 @@ sanitized-programs:
 fuzz: sanitized-programs
 	@BUILD=$(BUILD) tools/fuzz -max_total_time=$(TIME)
 
+# Compared values include addresses, so a fuzzer that learns from them differs from run to run.
 sanitize: sanitized-programs
-	@BUILD=$(BUILD) tools/fuzz -seed=1 -runs=5000
+	@BUILD=$(BUILD) tools/fuzz -seed=1 -use_cmp=0 -reload=0 -runs=5000
 	@BUILD=$(BUILD) tools/run-tests --sanitized unit native
 
 -include $(FUZZERS:=.d)

@@ -55,9 +55,8 @@ static void add_hit(struct row_set *set, uint64_t key, uint64_t value)
 }
 
 /* Key 1 has the value 10, and key 2 has 2, 3 and 9. */
-static const char *printed_rows(const struct format *format, const char *spec)
+static const char *printed_rows(const struct format *format, struct bprobe_session *session)
 {
-	struct bprobe_session *session = RESOLVED(spec);
 	struct row_set *set = new_row_sets(&session->arena, &session->model);
 	GUARD(printer_release) struct printer printer = {.decoder = &session->decoder};
 
@@ -67,11 +66,14 @@ static const char *printed_rows(const struct format *format, const char *spec)
 	add_hit(set, 2, 9);
 	sort_rows(set);
 	format->rows(&printer, set, 1);
+	if (format->is_document)
+		format->end(&printer, NULL, 0);
 	return kept_text(&printer.out);
 }
 
 #define ROWS(format, aggregates)                                                                   \
-	printed_rows(&format##_format, "p:./orders:place_order => " aggregates " by quantity")
+	printed_rows(&format##_format,                                                             \
+		     RESOLVED("p:./orders:place_order => " aggregates " by quantity"))
 
 TEST(a_table_has_its_largest_row_on_top)
 {
@@ -104,7 +106,18 @@ TEST(a_count_is_a_prometheus_counter)
 		"bprobe_place_order_count_total{event=\"place_order\",quantity=\"1\"} 1\n");
 }
 
-RUN_TESTS(cmocka_unit_test(text_looks_like_the_kernels_trace_and_is_safe_for_a_terminal),
+/* The grammar has no such name, but a damaged pinned set can. */
+TEST(a_flame_graph_escapes_the_name_of_its_weight)
+{
+	struct bprobe_session *session = RESOLVED("p:./orders:place_order => count() by quantity");
+
+	session->model.aggregations.items[0]->aggregates.items[0].name = "<\006\x87";
+	assert_non_null(strstr(printed_rows(&flamegraph_format, session),
+			       ">Flame graph: 4 &#60;\\x06\\x87<"));
+}
+
+RUN_TESTS(cmocka_unit_test(a_flame_graph_escapes_the_name_of_its_weight),
+	  cmocka_unit_test(text_looks_like_the_kernels_trace_and_is_safe_for_a_terminal),
 	  cmocka_unit_test(json_names_what_was_cut_and_what_was_not_read),
 	  cmocka_unit_test(a_table_has_its_largest_row_on_top),
 	  cmocka_unit_test(a_histogram_in_json_has_only_the_buckets_in_use),
