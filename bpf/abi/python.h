@@ -3,6 +3,9 @@
 
 #include "bpf/abi/base.h"
 
+/* The members of frames, code objects and strings that are read lie within so many bytes. */
+#define PYTHON_OBJECT_SIZE 256
+
 struct python_layout {
 	/* The interpreter's loop, as an offset in the file. The addresses count from there. */
 	__u64 loop, runtime, code_type;

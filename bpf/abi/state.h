@@ -114,12 +114,16 @@ struct python_walk {
 	__u32 is_read, is_cut;
 	__u32 length, anchor; /* of `runs`, and where its last anchor is */
 	__u32 merged;	      /* so much of `runs` is in the stack */
+	__u32 last_file_id;
+	__u64 last_file;
 	struct line_search {
-		__u64 table, size, wanted, reached;
+		__u64 table, next, end;
+		__s64 left; /* how many instructions lie before the one that is wanted */
 		__s32 line;
-		__u32 shift, varint;
-		__u8 in_varint, has_line, is_done;
+		__u32 has_line;
 	} lines;
+	__u64 object_start, object_end; /* of the part of `object` that could be read */
+	__u8 object[PYTHON_OBJECT_SIZE + 8];
 	struct python_text text;
 	__u64 runs[PYTHON_RUNS_LENGTH];
 };

@@ -15,6 +15,7 @@
 #define LINE_PLUS_0 10
 #define LINE_WITHOUT_COLUMNS 13
 #define LINE_NONE 15
+#define EACH_BYTE 0x0101010101010101ull
 
 /* 0 if it cannot be read. */
 static __always_inline __u64 user_word(__u64 address)
@@ -23,6 +24,30 @@ static __always_inline __u64 user_word(__u64 address)
 
 	bpf_probe_read_user(&word, sizeof(word), (void *)address);
 	return word;
+}
+
+/*
+ * Each read of user memory costs far more than its bytes do, so an object is read in one piece.
+ * What follows a small object can be unmapped, and is then left 0.
+ */
+static __noinline int read_object(struct python_walk *walk, __u64 address)
+{
+	__u64 size = PYTHON_OBJECT_SIZE;
+
+	if (bpf_probe_read_user(walk->object, size, (void *)address)) {
+		size = at_most(PAGE_SIZE - address % PAGE_SIZE, PYTHON_OBJECT_SIZE);
+		if (bpf_probe_read_user(walk->object, size, (void *)address))
+			size = 0;
+	}
+	walk->object_start = address;
+	walk->object_end = address + size;
+	return 0;
+}
+
+/* Of the object that was read last. */
+static __always_inline __u64 member_at(const struct python_walk *walk, __u64 offset)
+{
+	return *(const __u64 *)(walk->object + offset % PYTHON_OBJECT_SIZE);
 }
 
 /* A new thread's state has its creator's id at first, but no frame. */
@@ -61,9 +86,10 @@ static __noinline __u32 python_text_id(const struct run *run, __u64 object, bool
 	__u64 state, size, data;
 	__u32 fresh, *id;
 
+	read_object(walk, object);
 	/* Three bits give the width. The next two say "compact" and "ASCII". */
-	state = user_word(object + walk->layout.text_state) >> (walk->layout.text_kind_bit & 31);
-	size = user_word(object + walk->layout.text_length) * (state & 7);
+	state = member_at(walk, walk->layout.text_state) >> (walk->layout.text_kind_bit & 31);
+	size = member_at(walk, walk->layout.text_length) * (state & 7);
 	data = object + (state & 16 ? walk->layout.text_ascii_data : walk->layout.text_other_data);
 	__builtin_memset(text, 0, sizeof(*text));
 	text->width = state & 7;
@@ -81,63 +107,85 @@ static __noinline __u32 python_text_id(const struct run *run, __u64 object, bool
 	return id ? *id : 0;
 }
 
-/*
- * One byte of co_linetable. An entry's first byte has its top bit set, a kind, and how many
- * instructions it covers. For two kinds, a signed number in groups of six bits follows.
- */
-static long read_line_table(__u32 index, const struct run *run)
+/* A signed number in groups of six bits, of which a line needs at most five. */
+static __always_inline __s32 line_step(__u64 bytes)
 {
-	struct unwinder *unwinder = unwinder_of(run);
-	struct line_search *search = &unwinder->python.lines;
-	const __u8 *place = in_window(unwinder, search->table + index);
-	__u32 byte, kind;
+	__u64 ends = ~bytes & 0x4040404040;
+	__u32 groups;
 
-	if (!place) {
-		search->has_line = false;
-		return 1;
-	}
-	byte = *place;
-	kind = byte >> 3 & 15;
-	if (byte & 0x80) {
-		if (search->reached > search->wanted)
-			return 1;
-		search->reached += (byte & 7) + 1;
-		search->has_line = kind != LINE_NONE;
-		search->in_varint = kind >= LINE_WITHOUT_COLUMNS && kind != LINE_NONE;
-		search->shift = search->varint = 0;
-		if (kind > LINE_PLUS_0 && kind < LINE_WITHOUT_COLUMNS)
-			search->line += kind - LINE_PLUS_0;
-	} else if (search->in_varint) {
-		search->varint |= (byte & 63) << (search->shift & 31);
-		search->shift += 6;
-		search->in_varint = byte >> 6;
-		if (!search->in_varint)
-			search->line +=
-				search->varint & 1 ? -(search->varint >> 1) : search->varint >> 1;
-	}
-	return 0;
+	bytes &= ends ^ (ends - 1);
+	groups = (bytes & 63) | (bytes >> 2 & 63 << 6) | (bytes >> 4 & 63 << 12) |
+		 (bytes >> 6 & 63 << 18) | (bytes >> 8 & 63 << 24);
+	return groups & 1 ? -(groups >> 1) : groups >> 1;
 }
 
-static __always_inline __u32 python_line(const struct run *run, __u64 code, __u64 instruction)
+/*
+ * One entry of co_linetable. Only its first byte has the top bit set. That byte has a kind, and how
+ * many instructions the entry covers. For two kinds, the step to the entry's line follows.
+ */
+static long read_line_entry(__u32 done, const struct run *run)
 {
 	struct python_walk *walk = &unwinder_of(run)->python;
+	struct line_search *search = &walk->lines;
+	__u64 bytes, kind, starts;
+
+	(void)done;
+	if (search->next >= search->end)
+		return 1;
+	if (search->next + sizeof(bytes) > walk->object_end && search->end > walk->object_end) {
+		read_object(walk, search->next);
+		if (search->next + sizeof(bytes) > walk->object_end &&
+		    search->end > walk->object_end)
+			return 1;
+	}
+	bytes = member_at(walk, search->next - walk->object_start);
+	/* The multiplication counts the bytes before the next entry's. */
+	starts = bytes >> 15 & EACH_BYTE;
+	search->next += (((((starts - 1) & ~starts) << 8 | 1) & EACH_BYTE) * EACH_BYTE) >> 56;
+	if (!(bytes & 0x80))
+		return 0;
+	kind = bytes >> 3 & 15;
+	if (kind >= LINE_WITHOUT_COLUMNS)
+		search->line += kind == LINE_NONE ? 0 : line_step(bytes >> 8);
+	else if (kind > LINE_PLUS_0)
+		search->line += kind - LINE_PLUS_0;
+	search->left -= (bytes & 7) + 1;
+	if (search->left >= 0)
+		return 0;
+	search->has_line = kind != LINE_NONE;
+	return 1;
+}
+
+/* The frame's code object is the one that was read last. */
+static __always_inline void begin_line_search(struct python_walk *walk, __u64 instruction,
+					      __u32 copy)
+{
 	volatile struct line_search *search = &walk->lines;
-	__u64 table = user_word(code + walk->layout.code_lines);
-	__u64 first = code + walk->layout.code_instructions;
+	__u64 first = walk->object_start + walk->layout.code_instructions;
 
 	/* In a free-threaded build, a thread runs its own copy of the instructions. */
 	if (walk->layout.code_copies)
-		first = user_word(user_word(code + walk->layout.code_copies) + 8 +
-				  8ull * (__u32)user_word(walk->frame + walk->layout.frame_copy));
-	search->table = table + walk->layout.bytes_data;
-	search->size = user_word(table + walk->layout.bytes_size);
-	search->line = user_word(code + walk->layout.code_first_line);
+		first = user_word(member_at(walk, walk->layout.code_copies) + 8 + 8ull * copy);
+	search->table = member_at(walk, walk->layout.code_lines);
+	search->line = member_at(walk, walk->layout.code_first_line);
 	/* Before 3.13, a frame that has not started points just before its code. */
-	search->wanted = instruction == first - 2 ? 0 : (instruction - first) / 2;
-	search->reached = search->has_line = search->in_varint = 0;
-	if (search->size <= LINE_TABLE_MAX)
-		bpf_loop(search->size, read_line_table, (void *)run, 0);
-	return search->has_line && search->reached > search->wanted ? PYTHON_LINE(search->line) : 0;
+	search->left = instruction == first - 2 ? 0 : (instruction - first) / 2;
+}
+
+static __always_inline __u32 python_line(const struct run *run)
+{
+	struct python_walk *walk = &unwinder_of(run)->python;
+	volatile struct line_search *search = &walk->lines;
+	__u64 size;
+
+	read_object(walk, search->table);
+	size = member_at(walk, walk->layout.bytes_size);
+	search->next = search->table + walk->layout.bytes_data;
+	search->end = search->next + size;
+	search->has_line = false;
+	if (size <= LINE_TABLE_MAX)
+		bpf_loop(size, read_line_entry, (void *)run, 0);
+	return search->has_line ? PYTHON_LINE(search->line) : 0;
 }
 
 static __always_inline void end_python_run(struct python_walk *walk, __u64 anchor)
@@ -148,37 +196,56 @@ static __always_inline void end_python_run(struct python_walk *walk, __u64 ancho
 	walk->anchor = walk->length++;
 }
 
+/* Adds the frame that was read last. False if it has no code object. */
+static __always_inline bool add_python_frame(const struct run *run)
+{
+	struct python_walk *walk = &unwinder_of(run)->python;
+	const struct python_layout *layout = &walk->layout;
+	__u64 instruction = member_at(walk, layout->frame_instruction), name, file;
+	__u32 copy = member_at(walk, layout->frame_copy);
+
+	/* From 3.14, the pointer's low bits are flags. */
+	read_object(walk, member_at(walk, layout->frame_code) & ~7ull);
+	if (member_at(walk, layout->object_type) != walk->base + layout->code_type)
+		return false;
+	name = member_at(walk, layout->code_name);
+	file = member_at(walk, layout->code_file);
+	/* From 3.13, a frame of the interpreter's own checks what __init__ returns. */
+	if (name == file && !(__u32)member_at(walk, layout->code_first_line))
+		return true;
+	begin_line_search(walk, instruction, copy);
+	/* The frames keep their objects alive, so within one hit an address stands for one text. */
+	if (file != walk->last_file)
+		walk->last_file_id = python_text_id(run, file, true);
+	walk->last_file = file;
+	name = python_text_id(run, name, false);
+	walk->runs[walk->length++ % PYTHON_RUNS_LENGTH] =
+		PYTHON_FRAME(name, walk->last_file_id, python_line(run));
+	return true;
+}
+
 static long read_python_frame(__u32 done, const struct run *run)
 {
 	struct python_walk *walk = &unwinder_of(run)->python;
 	const struct python_layout *layout = &walk->layout;
-	__u64 code, name, file, outer;
-	bool is_entry;
+	__u64 previous, outer;
+	__u8 is_entry;
 
 	(void)done;
 	if (!walk->frame || walk->length >= PYTHON_RUNS_LENGTH - 1)
 		return 1;
-	if ((__u8)user_word(walk->frame + layout->frame_owner) >= OWNED_BY_C) {
+	read_object(walk, walk->frame);
+	previous = member_at(walk, layout->frame_previous);
+	if ((__u8)member_at(walk, layout->frame_owner) >= OWNED_BY_C) {
 		end_python_run(walk, walk->frame);
-		walk->frame = user_word(walk->frame + layout->frame_previous);
+		walk->frame = previous;
 		return 0;
 	}
-	/* From 3.14, the pointer's low bits are flags. */
-	code = user_word(walk->frame + layout->frame_code) & ~7ull;
-	if (user_word(code + layout->object_type) != walk->base + layout->code_type)
+	is_entry = member_at(walk, layout->frame_is_entry);
+	if (!add_python_frame(run))
 		return 1;
-	name = user_word(code + layout->code_name);
-	file = user_word(code + layout->code_file);
-	/* From 3.13, a frame of the interpreter's own checks what __init__ returns. */
-	if (name != file || (__u32)user_word(code + layout->code_first_line)) {
-		name = python_text_id(run, name, false);
-		file = python_text_id(run, file, true);
-		code = python_line(run, code, user_word(walk->frame + layout->frame_instruction));
-		walk->runs[walk->length++ % PYTHON_RUNS_LENGTH] = PYTHON_FRAME(name, file, code);
-	}
-	is_entry = layout->frame_is_entry && (__u8)user_word(walk->frame + layout->frame_is_entry);
-	walk->frame = user_word(walk->frame + layout->frame_previous);
-	if (!is_entry)
+	walk->frame = previous;
+	if (!layout->frame_is_entry || !is_entry)
 		return 0;
 	/* throw() links in a delegating generator's frame, marked by the run that it had last. */
 	outer = user_word(walk->cframe + layout->cframe_previous);
@@ -198,7 +265,7 @@ static __always_inline void read_python_frames(const struct run *run)
 	walk->is_read = true;
 	walk->interpreter =
 		user_word(walk->base + walk->layout.runtime + walk->layout.runtime_interpreters);
-	walk->thread = walk->frame = walk->anchor = 0;
+	walk->thread = walk->frame = walk->anchor = walk->last_file = walk->last_file_id = 0;
 	walk->length = 1;
 	walk->is_cut = bpf_loop(PYTHON_THREADS_MAX, find_python_thread, (void *)run, 0) ==
 		       PYTHON_THREADS_MAX;

@@ -120,7 +120,8 @@ static bool look_up_offsets(struct binary *binary, uint64_t runtime, const struc
 	layout->text_other_data = layout->text_ascii_data + UTF8_CACHE_SIZE;
 	if (table[TABLE_IS_FREE_THREADED])
 		layout->text_kind_bit = version->free_threaded_kind_bit;
-	return true;
+	/* A code object is the largest that BPF reads whole, and its instructions come last. */
+	return layout->code_instructions <= PYTHON_OBJECT_SIZE;
 }
 
 struct bprobe_error *read_python_layout(struct binary *binary, struct python_layout *layout)
