@@ -101,10 +101,26 @@ struct code_mapping {
 
 #define MAPLE_NODE_WORDS 32
 
+struct found_mapping {
+	struct code_mapping mapping;
+	struct file_key key;
+	__u64 inode; /* its address in the kernel, or 0 */
+};
+
 struct mapping_search {
 	__u64 node[MAPLE_NODE_WORDS];
-	struct code_mapping found;
-	struct file_key key;
+	struct found_mapping found;
+};
+
+#define MAPPINGS_KEPT 8
+
+struct mapping_cache {
+	struct mappings_version {
+		__u64 cache, mm, start_time, changes;
+	} kept, now;
+	__u64 count;
+	struct found_mapping entries[MAPPINGS_KEPT];
+	struct mapping_search search;
 };
 
 struct python_walk {
@@ -129,7 +145,6 @@ struct python_walk {
 };
 
 #define WINDOW_SIZE 1024
-#define MAPPINGS_KEPT 8
 
 /* OP_UNWIND's state. Only a program that has the instruction has room for it. */
 struct unwinder {
@@ -142,8 +157,8 @@ struct unwinder {
 	__u8 has_ended, needs_reader;
 	__u32 is_off_rules; /* it has followed a frame pointer, so it can be astray */
 	__u32 mapping_count;
-	struct code_mapping mapping, mappings[MAPPINGS_KEPT];
-	struct mapping_search search;
+	struct code_mapping mapping, mappings[MAPPINGS_KEPT]; /* those of this stack */
+	struct mapping_cache cache;
 	__u64 window_start, window_size; /* of the user memory that was read last */
 	__u8 window[WINDOW_SIZE + 8];
 	struct python_walk python;

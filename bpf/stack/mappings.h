@@ -39,20 +39,22 @@ static __always_inline __u64 find_vma(__u64 *node, __u64 entry, __u64 address)
 	return 0;
 }
 
-static __always_inline void read_file_key(struct file_key *key, struct file *file)
+static __always_inline __u32 read_nanoseconds(const struct inode___any *inode)
 {
-	const struct inode___any *inode = (void *)BPF_CORE_READ(file, f_inode);
+	if (bpf_core_field_exists(inode->i_mtime_nsec))
+		return BPF_CORE_READ(inode, i_mtime_nsec);
+	if (bpf_core_field_exists(inode->__i_mtime))
+		return BPF_CORE_READ(inode, __i_mtime.tv_nsec);
+	return bpf_core_field_exists(inode->i_mtime) ? BPF_CORE_READ(inode, i_mtime.tv_nsec) : 0;
+}
 
+static __always_inline void read_file_key(struct file_key *key, const struct inode___any *inode)
+{
 	key->super_block = (__u64)BPF_CORE_READ(inode, i_sb);
 	key->inode = BPF_CORE_READ(inode, i_ino);
 	key->size = BPF_CORE_READ(inode, i_size);
 	key->generation = BPF_CORE_READ(inode, i_generation);
-	if (bpf_core_field_exists(inode->i_mtime_nsec))
-		key->nanoseconds = BPF_CORE_READ(inode, i_mtime_nsec);
-	else if (bpf_core_field_exists(inode->__i_mtime))
-		key->nanoseconds = BPF_CORE_READ(inode, __i_mtime.tv_nsec);
-	else if (bpf_core_field_exists(inode->i_mtime))
-		key->nanoseconds = BPF_CORE_READ(inode, i_mtime.tv_nsec);
+	key->nanoseconds = read_nanoseconds(inode);
 }
 
 static __always_inline bool is_memfd(struct file *file)
@@ -74,7 +76,7 @@ GLOBAL_FUNCTION int search_mapping(struct mapping_search *search, __u64 address)
 
 	if (!HAS_OP(OP_UNWIND) || !search || !bpf_core_field_exists(task->mm->mm_mt))
 		return false;
-	found = &search->found;
+	found = &search->found.mapping;
 	root = (__u64)BPF_CORE_READ(task, mm, mm_mt.ma_root);
 	vma = (void *)find_vma(search->node, root, address);
 	found->start = BPF_CORE_READ(vma, vm_start);
@@ -87,8 +89,9 @@ GLOBAL_FUNCTION int search_mapping(struct mapping_search *search, __u64 address)
 	found->has_file = file || found->start == vdso_address(task);
 	found->is_memfd = file && is_memfd(file);
 	found->file = 0;
-	__builtin_memset(&search->key, 0, sizeof(search->key));
+	search->found.inode = (__u64)BPF_CORE_READ(file, f_inode);
+	__builtin_memset(&search->found.key, 0, sizeof(search->found.key));
 	if (file)
-		read_file_key(&search->key, file);
+		read_file_key(&search->found.key, (void *)search->found.inode);
 	return true;
 }

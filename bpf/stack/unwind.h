@@ -5,7 +5,7 @@
 #pragma once
 
 #include "bpf/stack/copy.h"
-#include "bpf/stack/mappings.h"
+#include "bpf/stack/mapping_cache.h"
 #include "bpf/stack/python.h"
 #include "bpf/stack/rules.h"
 
@@ -32,11 +32,11 @@ GLOBAL_FUNCTION int enter_mapping(struct unwinder *unwinder, __u64 address)
 			return true;
 	}
 	mapping->start = mapping->end = 0;
-	if (!search_mapping(&unwinder->search, address))
+	if (!find_mapping(&unwinder->cache, address))
 		return false;
-	*mapping = unwinder->search.found;
+	*mapping = unwinder->cache.search.found.mapping;
 	/* Linux 6.1 takes no key from a global function's argument. */
-	key = unwinder->search.key;
+	key = unwinder->cache.search.found.key;
 	if (mapping->has_file)
 		file = bpf_map_lookup_elem(&bprobe_files, &key);
 	mapping->file = file ? file->id : 0;
@@ -156,7 +156,7 @@ static __always_inline bool step_to_caller(const struct unwinding *state, struct
 								   : cfa + rule.frame_pointer * 8;
 
 	if (rule.kind == STEP_SIGNAL) {
-		if (!restore_from_signal(unwinder->registers, unwinder->search.node,
+		if (!restore_from_signal(unwinder->registers, unwinder->cache.search.node,
 					 unwinder->stack_pointer))
 			return false;
 		begin_interrupted(unwinder);
@@ -260,6 +260,7 @@ static __noinline int append_unwound_stack(const struct run *run, insn_ref insn)
 		close_span(vm, vreg, 0, task->mm && unwinder->address);
 		return 0;
 	}
+	validate_mapping_cache(&unwinder_of(run)->cache);
 	if (!unwinder->has_ended)
 		bpf_loop(STACK_DEPTH_MAX + 2, unwind_frame, &state, 0);
 	/* The frames that are left to the reader can be those of an interpreter. */

@@ -28,9 +28,10 @@ static bool find_key(const struct engine *engine, const struct binary *binary, s
 
 	munmap(page, 1);
 	if (is_found)
-		*key = search.key;
+		*key = search.found.key;
 	/* Another reader of a pinned set can have run the program in between. */
-	return is_found && search.found.start == address && contents_are_current(binary->contents);
+	return is_found && search.found.mapping.start == address &&
+	       contents_are_current(binary->contents);
 }
 
 static uint32_t store_file(struct engine *engine, struct binary *binary)
