@@ -3,7 +3,7 @@
 
 #include "bpf/abi/base.h"
 
-/* The members of frames, code objects and strings that are read lie within so many bytes. */
+/* The members of code objects and strings that are read lie within so many bytes. */
 #define PYTHON_OBJECT_SIZE 256
 
 struct python_layout {

@@ -50,6 +50,32 @@ static __always_inline __u64 member_at(const struct python_walk *walk, __u64 off
 	return *(const __u64 *)(walk->object + offset % PYTHON_OBJECT_SIZE);
 }
 
+/*
+ * Puts the next frame's head, which ends with its owner, into the window. A caller's frame mostly
+ * lies just below, so the window ends there.
+ */
+static __always_inline bool read_frame(struct unwinder *unwinder)
+{
+	__u64 frame = unwinder->python.frame,
+	      end = frame + (unwinder->python.layout.frame_owner | 7) + 1;
+	__u64 size = at_most(end - (frame & -PAGE_SIZE), WINDOW_SIZE);
+
+	if (frame >= unwinder->window_start &&
+	    end <= unwinder->window_start + unwinder->window_size)
+		return true;
+	unwinder->window_start = end - size;
+	unwinder->window_size =
+		bpf_probe_read_user(unwinder->window, size, (void *)end - size) ? 0 : size;
+	return unwinder->window_size;
+}
+
+static __always_inline __u64 frame_member(const struct unwinder *unwinder, __u64 offset)
+{
+	return *(const __u64 *)(unwinder->window +
+				(unwinder->python.frame + offset - unwinder->window_start) %
+					WINDOW_SIZE);
+}
+
 /* A new thread's state has its creator's id at first, but no frame. */
 static long find_python_thread(__u32 done, const struct run *run)
 {
@@ -96,7 +122,12 @@ static __noinline __u32 python_text_id(const struct run *run, __u64 object, bool
 	text->is_cut = size > PYTHON_TEXT_SIZE;
 	data += keeps_end && text->is_cut ? size - PYTHON_TEXT_SIZE : 0;
 	text->size = size = at_most(size, PYTHON_TEXT_SIZE);
-	if (!(state & 8) || bpf_probe_read_user(text->bytes, size, (void *)data))
+	if (!(state & 8))
+		return 0;
+	if (data + size <= walk->object_end)
+		bpf_probe_read_kernel(text->bytes, size,
+				      walk->object + (data - object) % PYTHON_OBJECT_SIZE);
+	else if (bpf_probe_read_user(text->bytes, size, (void *)data))
 		return 0;
 	if ((id = bpf_map_lookup_elem(&bprobe_python, text)))
 		return *id;
@@ -201,11 +232,11 @@ static __always_inline bool add_python_frame(const struct run *run)
 {
 	struct python_walk *walk = &unwinder_of(run)->python;
 	const struct python_layout *layout = &walk->layout;
-	__u64 instruction = member_at(walk, layout->frame_instruction), name, file;
-	__u32 copy = member_at(walk, layout->frame_copy);
+	__u64 instruction = frame_member(unwinder_of(run), layout->frame_instruction), name, file;
+	__u32 copy = frame_member(unwinder_of(run), layout->frame_copy);
 
 	/* From 3.14, the pointer's low bits are flags. */
-	read_object(walk, member_at(walk, layout->frame_code) & ~7ull);
+	read_object(walk, frame_member(unwinder_of(run), layout->frame_code) & ~7ull);
 	if (member_at(walk, layout->object_type) != walk->base + layout->code_type)
 		return false;
 	name = member_at(walk, layout->code_name);
@@ -232,16 +263,15 @@ static long read_python_frame(__u32 done, const struct run *run)
 	__u8 is_entry;
 
 	(void)done;
-	if (!walk->frame || walk->length >= PYTHON_RUNS_LENGTH - 1)
+	if (!walk->frame || walk->length >= PYTHON_RUNS_LENGTH - 1 || !read_frame(unwinder_of(run)))
 		return 1;
-	read_object(walk, walk->frame);
-	previous = member_at(walk, layout->frame_previous);
-	if ((__u8)member_at(walk, layout->frame_owner) >= OWNED_BY_C) {
+	previous = frame_member(unwinder_of(run), layout->frame_previous);
+	if ((__u8)frame_member(unwinder_of(run), layout->frame_owner) >= OWNED_BY_C) {
 		end_python_run(walk, walk->frame);
 		walk->frame = previous;
 		return 0;
 	}
-	is_entry = member_at(walk, layout->frame_is_entry);
+	is_entry = frame_member(unwinder_of(run), layout->frame_is_entry);
 	if (!add_python_frame(run))
 		return 1;
 	walk->frame = previous;

@@ -16,6 +16,7 @@ WORKLOAD = str(BUILD / "bench/workload")
 FLOOR = str(BUILD / "bench/floor")
 TRACEFS = Path("/sys/kernel/tracing")
 BREAKPOINT = b"\xcc"
+TURN_MS = 100
 ARMING_SECONDS = 300
 LEAVING_SECONDS = 60
 
@@ -103,8 +104,6 @@ def run(words: list[str]) -> Run:
 
 
 def is_armed(job: str, pid: int, address: int) -> bool:
-    if job == "spin":
-        return True
     if job == "read":
         return "vfs_read" in (TRACEFS / "enabled_functions").read_text()
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
@@ -124,9 +123,32 @@ def trace(job: str, count: int, keys: int, tracer: Callable[[int], list[str]],
                 raise command.fail()
             time.sleep(0.05)
         # A tracer needs a moment after its probe is in place.
-        time.sleep(3 if job == "read" else 1 if job == "spin" else 0.4)
-        workload.stdin.write(b"\n")
-        hit_ns = float(workload.stdout.readline())
+        time.sleep(3 if job == "read" else 0.4)
+        hit_ns = take_turn(workload)
         program_ns = command.program_ns()
         time.sleep(0.3)
         return Traced(hit_ns, program_ns, command.maps_mib(), command.interrupt())
+
+
+def take_turn(workload: "subprocess.Popen[bytes]") -> float:
+    assert workload.stdin and workload.stdout
+    workload.stdin.write(b"\n")
+    return float(workload.stdout.readline())
+
+
+def sample(milliseconds: int, tracer: Callable[[int], list[str]], program: Sequence[str] = (WORKLOAD,)) -> Traced:
+    """Its `hit_ns` is all the time that the tracer took from the program.
+
+    The host's own interrupts drift by more than that, so an untraced twin takes turns with it.
+    """
+    words = ["taskset", "-c", "0", *program, "spin", str(TURN_MS), "1"]
+    with (subprocess.Popen(words, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as workload,
+          subprocess.Popen(words, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as twin):
+        assert workload.stdout and twin.stdout
+        workload.stdout.readline()
+        twin.stdout.readline()
+        command = Command(tracer(workload.pid))
+        time.sleep(1)
+        taken = sum(take_turn(workload) - take_turn(twin) for _ in range(milliseconds // TURN_MS))
+        time.sleep(0.3)
+        return Traced(taken, command.program_ns(), command.maps_mib(), command.interrupt())

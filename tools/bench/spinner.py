@@ -35,6 +35,7 @@ def descend(depth: int, end: int) -> int:
 
 
 print(0, flush=True)
-sys.stdin.readline()
-print(descend(26, perf_counter_ns() + int(sys.argv[2]) * 1_000_000), flush=True)
-sys.stdin.readline()
+turn = int(sys.argv[2]) * 1_000_000
+while sys.stdin.readline():
+    start = perf_counter_ns()
+    print(descend(26, start + turn) * turn / (perf_counter_ns() - start), flush=True)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from hits import Tracer, bprobe, scripted
-from measure import SCRATCH, WORKLOAD, Traced, run, trace
+from measure import SCRATCH, WORKLOAD, Traced, run, sample, trace
 from report import Figures, bounded, compare, medians, require
 
 SPINNER = [sys.executable, str(Path(__file__).with_name("spinner.py"))]
@@ -14,10 +14,6 @@ SPIN_MS = 30_000
 PYTHON_MS = 10_000
 HITS = 1_000_000
 MEMORY_MIB = 48
-
-
-def idle(_: int) -> list[str]:
-    return ["sleep", "infinity"]
 
 
 def folded(rate: int) -> Tracer:
@@ -34,13 +30,13 @@ def sampled(traced: Traced, samples: int, milliseconds: int) -> Figures:
 
 
 def by_bprobe(milliseconds: int) -> Figures:
-    traced = trace("spin", milliseconds, 1, folded(999))
+    traced = sample(milliseconds, folded(999))
     return sampled(traced, weight_of(";main;descend", traced.tracer.output), milliseconds)
 
 
 def by_perf() -> Figures:
     data = str(SCRATCH / "perf.data")
-    traced = trace("spin", SPIN_MS, 1, lambda pid: [
+    traced = sample(SPIN_MS, lambda pid: [
         "perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "--call-graph", "dwarf", "-p", str(pid), "-o", data])
     script = run(["perf", "script", "--no-inline", "-i", data])
     traced.tracer.cpu_ms += script.cpu_ms
@@ -49,10 +45,7 @@ def by_perf() -> Figures:
 
 def sampling() -> None:
     results = medians({"bprobe": partial(by_bprobe, SPIN_MS), "perf record and script": by_perf,
-                       "alone": lambda: {"ms of CPU": trace("spin", SPIN_MS, 1, idle).hit_ns / 1e6},
                        "a tenth as long": partial(by_bprobe, SPIN_MS // 10)})
-    for name in "bprobe", "perf record and script":
-        results[name]["ms of CPU"] -= results["alone"]["ms of CPU"]
     compare("Sample at 999 Hz for 30 s, 30 frames deep", results, "ms of CPU", {"perf record and script": 0.2})
     compare("The same, peak memory with maps", results, "MiB", {"a tenth as long": 1.05})
     bounded("", results["bprobe"], "MiB", MEMORY_MIB)
@@ -74,27 +67,27 @@ def stack_count(bpftraces: dict[str, str]) -> None:
     bounded("The same, peak memory with maps", results["bprobe"], "MiB", MEMORY_MIB)
 
 
-def interrupted(tracer: Tracer) -> Figures:
-    return {"%": trace("spin", PYTHON_MS, 1, tracer, SPINNER).hit_ns / 1e4 / PYTHON_MS}
-
-
 def share(lines: str) -> Figures:
     return {"%": 100 * weight_of("three_parts", lines) / weight_of("_part", lines)}
 
 
+def python_by_bprobe() -> Figures:
+    traced = sample(PYTHON_MS, folded(99), SPINNER)
+    return share(traced.tracer.output) | {"% slower": traced.hit_ns / 1e4 / PYTHON_MS}
+
+
 def by_py_spy(py_spy: str) -> Figures:
-    trace("spin", PYTHON_MS, 1, lambda pid: [
+    sample(PYTHON_MS, lambda pid: [
         py_spy, "record", "--idle", "-r", "99", "-f", "raw", "-o", str(SCRATCH / "spy"), "-p", str(pid)], SPINNER)
     return share((SCRATCH / "spy").read_text())
 
 
 def python(py_spy: str) -> None:
-    results = medians({"bprobe": partial(interrupted, folded(99)), "alone": partial(interrupted, idle)})
-    bounded("Python at 99 Hz, time taken from it", {"%": results["bprobe"]["%"] - results["alone"]["%"]}, "%", 1)
-    if not Path(py_spy).exists():
+    has_py_spy = Path(py_spy).exists()
+    results = medians({"bprobe": python_by_bprobe} | ({"py-spy": partial(by_py_spy, py_spy)} if has_py_spy else {}))
+    bounded("Python at 99 Hz, 30 frames deep", results["bprobe"], "% slower", 1)
+    if not has_py_spy:
         print("bench: py-spy comes through micromamba, which is not installed", file=sys.stderr)
         return
-    results = medians({"bprobe": lambda: share(trace("spin", PYTHON_MS, 1, folded(99), SPINNER).tracer.output),
-                       "py-spy": partial(by_py_spy, py_spy)})
     compare("The same, the share of a function that has 75%", results, "%", {"py-spy": None})
     bounded("", {"points apart": abs(results["bprobe"]["%"] - results["py-spy"]["%"])}, "points apart", 3)

@@ -127,8 +127,10 @@ int main(int argc, char **argv)
 	printf("%p\n", (void *)function);
 	getchar();
 	if (!strcmp(argv[1], "stack") || !strcmp(argv[1], "spin")) {
-		printf("%.1f\n", descend(DEPTH - OTHER_FRAMES, !strcmp(argv[1], "spin"), count));
-		getchar();
+		do
+			printf("%.1f\n",
+			       descend(DEPTH - OTHER_FRAMES, !strcmp(argv[1], "spin"), count));
+		while (getchar() != EOF);
 		return 0;
 	}
 	start = now();
