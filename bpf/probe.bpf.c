@@ -9,9 +9,18 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 static long interpret_insn(__u32 done, const struct run *run)
 {
-	__u32 index = run->plan->first_insn + done;
-	const struct insn *insn = bpf_map_lookup_elem(&bprobe_ops, &index);
+	struct walk_state *walk = &run->vm->walk;
+	const struct insn *insn;
+	__u32 index = done;
 
+	if (HAS_OP(OP_JUMP)) {
+		index = walk->next_insn++;
+		walk->must_finish = done >= STEP_MAX;
+		if (index >= run->plan->insn_count)
+			return 1;
+	}
+	index += run->plan->first_insn;
+	insn = bpf_map_lookup_elem(&bprobe_ops, &index);
 	return insn && step(run, insn);
 }
 
@@ -19,7 +28,8 @@ static long interpret_insn(__u32 done, const struct run *run)
 static __always_inline void run_insns(const struct run *run)
 {
 	if (!IS_SPECIALISED) {
-		bpf_loop(run->plan->insn_count, interpret_insn, (void *)run, 0);
+		bpf_loop(run->plan->insn_count + (HAS_OP(OP_JUMP) ? STEP_MAX : 0), interpret_insn,
+			 (void *)run, 0);
 		return;
 	}
 #pragma nounroll
@@ -93,6 +103,8 @@ static __always_inline enum outcome run_plan(struct run *run)
 		vm->last_deferred = vm->must_spill = 0;
 	if (HAS_OP(OP_BRANCH))
 		vm->skipping = 0;
+	if (HAS_OP(OP_JUMP))
+		vm->walk.next_insn = vm->walk.is_full = vm->walk.local[0] = vm->walk.state[0] = 0;
 	if (HAS_OP(OP_ACT))
 		vm->outcome_of_actions = OUTCOME_PASSED;
 	run_insns(run);

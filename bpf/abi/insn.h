@@ -1,13 +1,18 @@
 /*
- * The instructions of a plan. They run forwards only, on a few 64-bit virtual registers (vregs).
- * Each vreg has a state beside its value, so a failed read travels to the output instead of turning
- * into 0. Together they build one record in a scratch area.
+ * The instructions of a plan. They run on a few 64-bit virtual registers (vregs). Each vreg has a
+ * state beside its value, so a failed read travels to the output instead of turning into 0.
+ * Together they build one record in a scratch area. Only the walk of a container goes backwards.
  */
 #pragma once
 
 #include "bpf/abi/record.h"
 
 #define VREG_COUNT 32
+/* A walk keeps its variables in locals. A hit starts with local 0 at 0. */
+#define LOCAL_COUNT 128
+/* After so many instructions, a hit takes no more jumps backwards. A uprobe can be preempted. */
+#define UPROBE_STEP_MAX 131072
+#define ATOMIC_STEP_MAX 8192
 
 /* "Span" is an offset (low half) and a length (high half) in the variable part of the record. */
 enum ONE_BYTE opcode {
@@ -54,6 +59,20 @@ enum ONE_BYTE opcode {
 	OP_PATH = 36,	      /* vreg = span of the path of the `struct path` at vreg */
 	OP_DENTRY_PATH = 37,  /* the same for a `struct dentry` */
 	OP_FRAME = 38,	      /* vreg = word `operand` of the span in vreg */
+	OP_LENGTH = 39,	      /* vreg = the length of the span in vreg */
+	/* As OP_BOUNDED_TEXT, for characters of `unit_size` bytes. The span is UTF-8. */
+	OP_WIDE_TEXT = 40,
+	OP_LOCAL = 41,	   /* vreg = local `operand` */
+	OP_SET_LOCAL = 42, /* local `operand` = vreg */
+	/* Goes `distance` on from the next instruction; if it `is_conditional`, unless vreg is
+	 * true. */
+	OP_JUMP = 43,
+	OP_BEGIN_STREAM = 44, /* starts a stream of up to `size` bytes; see struct node_header */
+	OP_END_STREAM = 45,   /* vreg = its span */
+	OP_OPEN_NODE = 46,    /* local `operand` = where a new node starts */
+	OP_CLOSE_NODE = 47,   /* ends that node, with the state of vreg, and its value as the tag */
+	OP_CLOSE_SPAN = 48,   /* ends that node, whose bytes are the span in vreg */
+	OP_PUT_NUMBER = 49,   /* adds a node that holds vreg */
 };
 
 /* What becomes of a return that finds no saved entry. */
@@ -109,9 +128,10 @@ enum ONE_BYTE builtin {
 	BUILTIN_CONTEXT_ADDRESS = 13,
 	BUILTIN_ADDRESS_SPACE = 14, /* only in the programs of sets that the first release pinned */
 	BUILTIN_CALLER = 15,
+	BUILTIN_THREAD_POINTER = 16,
 };
 
-#define LAST_BUILTIN BUILTIN_CALLER
+#define LAST_BUILTIN BUILTIN_THREAD_POINTER
 
 /* What the tag covers, beside how often the process has called exec. */
 enum exec_tag {
@@ -185,6 +205,8 @@ struct insn {
 		__u16 moved_bytes;    /* OP_USER_STACK: how far the probe is past its site */
 		__u16 waypoint_flags; /* OP_WAYPOINT */
 		__u16 frame_count;    /* OP_UNWIND: at most */
+		__u16 unit_size;      /* OP_WIDE_TEXT */
+		__u16 is_conditional; /* OP_JUMP */
 		__u16 slot;	      /* OP_ACT: of the mark's or the aggregation's maps */
 	};
 	union {
@@ -196,6 +218,7 @@ struct insn {
 		__u32 waypoint;	      /* OP_WAYPOINT: an enum waypoint_kind */
 		__u32 key_count;      /* OP_PEEK, OP_ACT */
 		__u32 skipped;	      /* OP_SKIP, OP_BRANCH */
+		__s32 distance;	      /* OP_JUMP */
 	};
 	union {
 		__u32 state_offset; /* where the record keeps the state of the value at `offset` */

@@ -51,6 +51,16 @@ struct record_header {
 	char comm[COMM_SIZE];
 };
 
+/*
+ * A stream holds a value whose shape only the hit knows, as one node. A node is this header and
+ * `size` bytes, padded to a word: a number, text, an object's own bytes, or more nodes.
+ */
+struct node_header {
+	__u32 size;
+	__u16 tag;
+	__u16 state;
+};
+
 /* Set in an exec id whose tag covers the files, so that all hits of a row had the same ones. */
 #define EXEC_ID_COVERS_FILES (1ull << 63)
 

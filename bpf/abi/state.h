@@ -58,6 +58,16 @@ struct nesting_state {
 	__u64 outcome;
 };
 
+#define WIDE_PIECE_SIZE 128
+
+struct wide_text_state {
+	__u64 from, left; /* `left` is in characters */
+	__u64 length, room;
+	__u64 piece_end; /* `piece` has the bytes from the last multiple of its size up to here */
+	__u64 high_surrogate;
+	__u8 piece[WIDE_PIECE_SIZE + sizeof(__u32)];
+};
+
 /* What a loop within one instruction keeps between its rounds. */
 union loop_state {
 	struct append_state append;
@@ -67,12 +77,23 @@ union loop_state {
 	struct tagging tagging;
 	struct path_state path;
 	struct nesting_state nesting;
+	struct wide_text_state wide;
 	__u64 live_tokens[PATTERN_WORDS];
 	__u64 text_differs;
 	__u64 last_chunk; /* counted from 0 */
 };
 
+struct walk_state {
+	__u32 next_insn;
+	__u32 must_finish; /* the hit is out of steps */
+	__u32 stream_start, stream_end;
+	__u64 is_full; /* the stream is */
+	__u64 local[LOCAL_COUNT];
+	__u8 state[LOCAL_COUNT];
+};
+
 struct vm_state {
+	struct walk_state walk;
 	__u64 vreg[VREG_COUNT];
 	__u8 state[VREG_COUNT];
 	__u64 time;

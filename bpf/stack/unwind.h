@@ -243,7 +243,7 @@ static __always_inline void begin_unwinding(const struct run *run, insn_ref insn
 	unwinder->python.is_read = unwinder->python.is_cut = false;
 }
 
-static __noinline int append_unwound_stack(const struct run *run, insn_ref insn)
+static __noinline bool append_unwound_stack(const struct run *run, insn_ref insn)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct unwinding state = {.run = run,
@@ -258,7 +258,7 @@ static __noinline int append_unwound_stack(const struct run *run, insn_ref insn)
 	/* A kernel thread has no user stack. */
 	if (!task->mm || !unwinder->address || room < 8 || !state.cache) {
 		close_span(vm, vreg, 0, task->mm && unwinder->address);
-		return 0;
+		return goes_on();
 	}
 	validate_mapping_cache(&unwinder_of(run)->cache);
 	if (!unwinder->has_ended)
@@ -286,5 +286,5 @@ static __noinline int append_unwound_stack(const struct run *run, insn_ref insn)
 		size = 8 + 8ull * unwinder->depth;
 	}
 	close_span(vm, vreg, room, size);
-	return 0;
+	return goes_on();
 }

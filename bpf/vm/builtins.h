@@ -63,6 +63,8 @@ static __always_inline bool builtin_of_task(const struct run *run, insn_ref insn
 		*value = pid_of(task) | exec_tag_of(run, insn);
 	else if (IS_BUILTIN(BUILTIN_CALLER) && settings.hook == HOOK_EXIT)
 		*value = caller_address(run);
+	else if (IS_BUILTIN(BUILTIN_THREAD_POINTER))
+		*value = thread_pointer(task);
 	else if (IS_BUILTIN(BUILTIN_COMM_ADDRESS))
 		*value = bpf_get_current_task() + bpf_core_field_offset(task->comm);
 	else

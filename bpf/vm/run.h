@@ -179,6 +179,18 @@ static __always_inline __u64 at_most(__u64 value, __u64 limit)
 	return value;
 }
 
+/*
+ * A `false` that clang has to return. It drops a constant result, and the verifier refuses a
+ * function that happens to end with a stack pointer in its place.
+ */
+static __always_inline bool goes_on(void)
+{
+	__u64 ends = false;
+
+	barrier_var(ends);
+	return ends;
+}
+
 static __always_inline __u8 *record_at(const struct run *run, __u64 offset)
 {
 	return (__u8 *)(run->vm + 1) + at_most(offset, settings.record_room);

@@ -10,7 +10,9 @@
 #include "bpf/vm/memory.h"
 #include "bpf/vm/path.h"
 #include "bpf/vm/saved.h"
+#include "bpf/vm/stream.h"
 #include "bpf/vm/waypoint.h"
+#include "bpf/vm/wide_text.h"
 
 static __always_inline void load(struct vm_state *vm, insn_ref insn, __u64 vreg)
 {
@@ -119,6 +121,16 @@ static __always_inline void branch(struct vm_state *vm, insn_ref insn, __u64 vre
 		vm->skipping = insn->skipped;
 }
 
+static __always_inline void measure_text(struct vm_state *vm, __u64 vreg)
+{
+	__u64 span = vm->vreg[vreg];
+
+	if (is_unknown(vm->state[vreg]))
+		return;
+	vm->used = (__u32)span;
+	set_vreg(vm, vreg, span >> 32, vm->state[vreg] == STATE_CUT ? STATE_UNAVAILABLE : STATE_OK);
+}
+
 #define IS_OP(name) (HAS_OP(name) && code == (name))
 
 /* Returns whether the hit ends here, with its outcome in the VM state. */
@@ -130,6 +142,13 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 
 	if (HAS_OP(OP_BRANCH) && vm->skipping)
 		vm->skipping--;
+	else if (IS_OP(OP_LOCAL))
+		set_vreg(vm, vreg, vm->walk.local[local_of(insn)], vm->walk.state[local_of(insn)]);
+	else if (IS_OP(OP_SET_LOCAL)) {
+		vm->walk.local[local_of(insn)] = vm->vreg[vreg];
+		vm->walk.state[local_of(insn)] = vm->state[vreg];
+	} else if (IS_OP(OP_JUMP))
+		jump(vm, insn, vreg);
 	else if (IS_OP(OP_CONTEXT))
 		set_vreg(vm, vreg, context_word(run->context, insn->operand), STATE_OK);
 	else if (IS_OP(OP_STORE))
@@ -179,7 +198,7 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 	else if (IS_OP(OP_USER_STACK))
 		append_user_stack(run, insn);
 	else if (IS_OP(OP_UNWIND))
-		append_unwound_stack(run, insn);
+		return append_unwound_stack(run, insn);
 	else if (IS_OP(OP_STORE_INTERNED)) {
 		store_state(run, insn, vm->state[vreg]);
 		return store_interned(run, insn);
@@ -199,5 +218,12 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 		append_path(run, insn);
 	else if (IS_OP(OP_FRAME))
 		pick_frame(run, insn, vreg);
+	else if (IS_OP(OP_LENGTH))
+		measure_text(vm, vreg);
+	else if (IS_OP(OP_WIDE_TEXT))
+		return append_wide_text(run, insn);
+	else if (IS_OP(OP_BEGIN_STREAM) || IS_OP(OP_END_STREAM) || IS_OP(OP_OPEN_NODE) ||
+		 IS_OP(OP_CLOSE_NODE) || IS_OP(OP_CLOSE_SPAN) || IS_OP(OP_PUT_NUMBER))
+		return write_stream(run, insn);
 	return false;
 }

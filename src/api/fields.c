@@ -67,6 +67,10 @@ static enum bprobe_type type_of_field(const struct display_type *display)
 	case DISPLAY_LITERAL:
 	case DISPLAY_CHOICE:
 	case DISPLAY_SOCKADDR:
+	case DISPLAY_STREAM:
+	case DISPLAY_SEQUENCE:
+	case DISPLAY_RECORD:
+	case DISPLAY_VARIANT:
 		break;
 	}
 	return BPROBE_TYPE_TEXT;

@@ -52,6 +52,22 @@ static const char *spec_of(struct arena *arena, const struct place *place, const
 			    target ? ":" : "", as_word(arena, pasteable_name(arena, site)));
 }
 
+/* A Go function's results follow its parameters. */
+static void put_signature(struct resolver *resolver, struct buffer *out, const struct site *site,
+			  const struct type *prototype)
+{
+	variable_vec results = site_go_results(resolver, site);
+	AUTO_BUFFER struct buffer declaration = {0};
+
+	put_declaration(&declaration, prototype, site->function);
+	put_text(out, buffer_text(&declaration) + (results.count ? strlen("void ") : 0));
+	vec_each(result, &results) {
+		put_text(out, result == results.items ? " (" : ", ");
+		put_declaration(out, result->value.type, result->name);
+	}
+	put_text(out, results.count ? ")" : "");
+}
+
 static void put_details(struct resolver *resolver, struct buffer *details,
 			const struct place *place, struct site *site)
 {
@@ -59,14 +75,14 @@ static void put_details(struct resolver *resolver, struct buffer *details,
 		names_code(place->kind) ? site_prototype(resolver, site) : NULL;
 
 	if (prototype)
-		put_declaration(details, prototype, site->function);
+		put_signature(resolver, details, site, prototype);
 	for (size_t index = 0; site->target.usdt && index < site->target.usdt->arguments.count;
 	     index++) {
-		const struct type *type =
-			usdt_argument(site->target.binary, site->target.usdt, index).type;
+		const struct type *type = usdt_argument(resolver, site, index).type;
 
 		put_separator(details, ", ");
-		put_format(details, "%s $arg%zu", type ? type->name : "?", index + 1);
+		put_format(details, "%s $arg%zu", type ? type_text(resolver->arena, type) : "?",
+			   index + 1);
 	}
 	if (!site->target.tracepoint ||
 	    !succeeded(tracepoint_read_format(&resolver->kernel, site->target.tracepoint)))

@@ -4,6 +4,9 @@
 #include "api/common.h"
 #include "api/events.h"
 #include "base/suggest.h"
+#include <inttypes.h>
+
+#include "base/limits.h"
 #include "base/text.h"
 #include "output/status.h"
 #include "pinned/targets.h"
@@ -12,11 +15,17 @@
 /* A pid above every limit on process ids, which no process can have. */
 #define NO_PROCESS INT32_MAX
 
+static bool names_file(const char *setting)
+{
+	return same(setting, "vmlinux") || same(setting, "debug-dir") ||
+	       same(setting, "source-dir");
+}
+
 void remember_setting(struct bprobe_session *session, const char *name, const char *value)
 {
 	AUTO_FREE char *path = NULL;
 
-	if (!same(name, "vmlinux") && !same(name, "debug-dir") && !same(name, "source-dir"))
+	if (!names_file(name))
 		return;
 	path = realpath(value, NULL);
 	vec_push(&session->arena, &session->manifest.settings,
@@ -28,6 +37,13 @@ struct bprobe_error *create_pinned(struct bprobe_session *session)
 {
 	struct manifest *manifest = &session->manifest;
 
+	if (session->resolver.is_pretty)
+		vec_push(&session->arena, &manifest->settings, {.name = "pretty", .value = ""});
+	if (session->resolver.max_items != ITEM_COUNT_DEFAULT)
+		vec_push(&session->arena, &manifest->settings,
+			 {.name = "max-items",
+			  .value = arena_printf(&session->arena, "%" PRIu64,
+						session->resolver.max_items)});
 	manifest->scope = session->resolver.scope;
 	manifest->max_keys = session->engine_options.max_keys;
 	manifest->max_string = session->max_string;
@@ -46,8 +62,9 @@ static void take_over_settings(struct bprobe_session *session)
 
 	manifest->settings = (__typeof__(settings)){0};
 	vec_each(setting, &settings)
-		if (!access(setting->value, F_OK))
-			error_discard(bprobe_set(session, setting->name, setting->value));
+		if (!names_file(setting->name) || !access(setting->value, F_OK))
+			error_discard(bprobe_set(session, setting->name,
+						 *setting->value ? setting->value : NULL));
 	manifest->settings = settings;
 	session->resolver.scope = manifest->scope;
 	session->engine_options.max_keys = manifest->max_keys;

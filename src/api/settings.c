@@ -211,6 +211,11 @@ static FALLIBLE set_max_string(struct bprobe_session *session, const char *value
 	return NULL;
 }
 
+static FALLIBLE set_max_items(struct bprobe_session *session, const char *value)
+{
+	return parse_amount("--max-items", value, 1, ITEM_COUNT_MAX, &session->resolver.max_items);
+}
+
 static FALLIBLE set_depth(struct bprobe_session *session, const char *value)
 {
 	TRY(parse_amount("--depth", value, 1, STACK_DEPTH_MAX, &session->resolver.depth));
@@ -307,6 +312,7 @@ static bool *find_flag(struct bprobe_session *session, const char *name)
 		{.name = "intervals", .flag = &session->engine_options.has_intervals},
 		{.name = "follow", .flag = &session->engine_options.follows},
 		{.name = "idle", .flag = &session->engine_options.samples_idle},
+		{.name = "pretty", .flag = &session->resolver.is_pretty},
 		{.name = "exact", .flag = &session->resolver.is_exact},
 		{.name = "no-inlines", .flag = &session->resolver.no_inlines},
 		{.name = "verifier-log", .flag = &session->engine_options.shows_loader_log},
@@ -334,6 +340,7 @@ struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name
 		{.name = "buffer", .set = set_buffer},
 		{.name = "max-keys", .set = set_max_keys},
 		{.name = "max-string", .set = set_max_string},
+		{.name = "max-items", .set = set_max_items},
 		{.name = "max-overhead", .set = set_max_overhead},
 		{.name = "depth", .set = set_depth},
 		{.name = "driver", .set = set_driver},

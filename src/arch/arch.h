@@ -40,6 +40,12 @@ register_set graph_tracer_registers(bool at_return);
 /* An assembler operand of a USDT note: constant + symbol + base + index * scale. */
 struct operand {
 	bool is_memory;
+	bool is_from_thread_pointer; /* which is added too */
+	enum {
+		SYMBOL_AS_ADDRESS,
+		SYMBOL_AS_THREAD_OFFSET, /* a thread-local's, from the thread pointer */
+		SYMBOL_AS_BLOCK_OFFSET,	 /* or from its file's block */
+	} meaning;
 	int64_t constant;
 	const char *symbol; /* not terminated */
 	size_t symbol_length;
@@ -47,7 +53,7 @@ struct operand {
 	unsigned scale;
 };
 
-/* False for a form that a probe cannot read, such as a vector register or thread-local storage. */
+/* False for a form that a probe cannot read, such as a vector register. */
 bool parse_operand(const char *text, struct operand *operand);
 
 struct code {
@@ -66,6 +72,12 @@ bool is_fast_nop(struct code code, uint64_t address);
 bool is_harmful_nop(struct code code);
 /* Why a uprobe must not go on the first instruction of `code`, or NULL if it may. */
 const char *uprobe_obstacle(struct code code);
+
+/* From the thread pointer to the program's own TLS block, whose segment is given. */
+int64_t program_block_offset(uint64_t address, uint64_t size, uint64_t alignment);
+/* Whether the code only returns the thread pointer plus a constant, as musl's __errno_location
+ * does. */
+bool returns_thread_offset(struct code code, int64_t *offset);
 
 /* What the calling convention needs to know of a type: the scalars that it is made of. */
 enum scalar_class {

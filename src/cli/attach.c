@@ -236,10 +236,21 @@ static int attach_resolved(struct invocation *invocation)
 				    : finish_child(&child, invocation->command[0], !output);
 }
 
+/* What a pinned set collects must not depend on where the command was typed. */
+static bool is_for_people(const struct invocation *invocation)
+{
+	if (invocation->look != BPROBE_LOOK_PRETTY_ON_TERMINAL)
+		return invocation->look == BPROBE_LOOK_PRETTY;
+	return invocation->format == BPROBE_FORMAT_TEXT && !invocation->pin &&
+	       !invocation->output_path && isatty(STDOUT_FILENO);
+}
+
 int attach_with(struct invocation *invocation, void (*resolve)(struct invocation *invocation))
 {
 	if (invocation->pin)
 		refuse_printing_options(invocation);
+	if (is_for_people(invocation))
+		exit_on(bprobe_set(invocation->session, "pretty", NULL));
 	resolve_until_signal(invocation, resolve);
 	return attach_resolved(invocation);
 }

@@ -88,8 +88,12 @@ static uint64_t emit_address(struct emitter *emitter, const struct expr *address
 	return base ? offset : 0;
 }
 
-static void emit_span(struct emitter *emitter, const struct fetch *fetch, uint32_t limit,
-		      unsigned vreg)
+static bool is_path(const struct fetch *fetch)
+{
+	return IS_ONE_OF(fetch->source, TEXT_OF_PATH, TEXT_OF_DENTRY);
+}
+
+void emit_span(struct emitter *emitter, const struct fetch *fetch, uint32_t limit, unsigned vreg)
 {
 	struct insn insn = {.code = OP_TEXT, .vreg = vreg, .space = fetch->space, .size = limit};
 
@@ -110,7 +114,17 @@ static void emit_span(struct emitter *emitter, const struct fetch *fetch, uint32
 		insn = user_stack_insn(emitter, fetch, insn);
 	} else if (!fetch_is_span(fetch) || emitter->is_blind) {
 		insn.code = OP_UNAVAILABLE;
-	} else if (fetch->source != TEXT_IN_PLACE) {
+	} else if (fetch->kind == FETCH_STREAM) {
+		emit_insn(emitter, (struct insn){.code = OP_BEGIN_STREAM, .size = limit});
+		emit_expr(emitter, fetch->expr, vreg);
+		insn = (struct insn){.code = OP_END_STREAM, .vreg = vreg};
+	} else if (IS_ONE_OF(fetch->source, TEXT_IN_UTF16, TEXT_IN_UTF32)) {
+		emit_expr(emitter, fetch->expr, vreg);
+		emit_expr(emitter, fetch->length ?: expr_constant(emitter->arena, UINT64_MAX),
+			  vreg + 1);
+		insn.code = OP_WIDE_TEXT;
+		insn.unit_size = fetch->source == TEXT_IN_UTF16 ? 2 : 4;
+	} else if (is_path(fetch)) {
 		emit_expr(emitter, fetch->expr, vreg);
 		insn.code = fetch->source == TEXT_OF_PATH ? OP_PATH : OP_DENTRY_PATH;
 		emitter->passing_text = MAX(emitter->passing_text, PATH_ROOM);
@@ -132,7 +146,7 @@ static uint32_t emit_tested_text(struct emitter *emitter, const struct fetch *fe
 	uint32_t limit = fetch->kind == FETCH_COMM ? COMM_SIZE : emitter->compiled->tested_text_max;
 
 	emit_span(emitter, fetch, limit, vreg);
-	return MAX(roundup(limit, 8), fetch->source == TEXT_IN_PLACE ? 0 : PATH_ROOM);
+	return MAX(roundup(limit, 8), is_path(fetch) ? PATH_ROOM : 0);
 }
 
 static uint64_t pattern_index(struct emitter *emitter, const char *glob)
@@ -154,6 +168,8 @@ static void emit_text_test(struct emitter *emitter, const struct expr *expr, uns
 	if (expr->other) {
 		size += emit_tested_text(emitter, expr->other, vreg + 1);
 		emit_insn(emitter, (struct insn){.code = OP_SAME_TEXT, .vreg = vreg});
+	} else if (expr->kind == EXPR_LENGTH) {
+		emit_insn(emitter, (struct insn){.code = OP_LENGTH, .vreg = vreg});
 	} else {
 		emit_insn(emitter, (struct insn){.code = OP_MATCH,
 						 .vreg = vreg,
@@ -290,7 +306,21 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 		return;
 	case EXPR_MATCH:
 	case EXPR_SAME_TEXT:
+	case EXPR_LENGTH:
 		emit_text_test(emitter, expr, vreg);
+		return;
+	case EXPR_WALK:
+		emit_walk(emitter, expr, vreg);
+		return;
+	case EXPR_LOCAL:
+	case EXPR_STEPS:
+	case EXPR_SET:
+	case EXPR_LABEL:
+	case EXPR_JUMP:
+	case EXPR_OPEN:
+	case EXPR_CLOSE:
+	case EXPR_PUT:
+		emit_step(emitter, expr, vreg);
 		return;
 	}
 	emit_insn(emitter, insn);

@@ -30,9 +30,11 @@ struct emitter {
 	bool is_blind;	/* the function has yet to compute what it returns */
 	const struct layout *entry; /* of the record that the plan recalls */
 	struct routine routine;
-	uint32_t passing_text; /* the most that a test or a key holds while it works */
-	uint32_t held_text;    /* of a key, which can stay until its action */
-	uint32_t record_size;  /* of the largest record, with its held text */
+	uint32_t passing_text;	 /* the most that a test or a key holds while it works */
+	uint32_t held_text;	 /* of a key, which can stay until its action */
+	uint32_t record_size;	 /* of the largest record, with its held text */
+	struct walk_frame *walk; /* the innermost that is being compiled */
+	expr_vec kept_walks;
 	bool is_too_deep;
 };
 
@@ -45,6 +47,11 @@ const struct expr *part_of_saved_register(struct arena *arena, const struct comp
 void emit_insn(struct emitter *emitter, struct insn insn);
 /* Vregs above `vreg` are overwritten. */
 void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg);
+/* Leaves a span of up to `limit` bytes in the vreg. */
+void emit_span(struct emitter *emitter, const struct fetch *fetch, uint32_t limit, unsigned vreg);
+void emit_walk(struct emitter *emitter, const struct expr *walk, unsigned vreg);
+/* For the kinds of expression that occur only in a walk. */
+void emit_step(struct emitter *emitter, const struct expr *step, unsigned vreg);
 void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg);
 struct insn user_stack_insn(const struct emitter *emitter, const struct fetch *fetch,
 			    struct insn insn);

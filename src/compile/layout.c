@@ -17,7 +17,11 @@ static uint32_t limit_of(const struct fetch *fetch, enum record_kind kind, uint3
 									: STACK_COPY_SIZE;
 	if (fetch->kind == FETCH_KERNEL_STACK || fetch->kind == FETCH_USER_STACK)
 		return fetch->size * WORD_SIZE;
-	if (fetch->length && fetch->length->kind == EXPR_CONSTANT)
+	if (fetch->kind == FETCH_STREAM)
+		return kind == RECORD_SAVED || fetch->time != FETCH_NOW
+			       ? MAX(max_string, STRING_SIZE_DEFAULT)
+			       : MIN(MAX(fetch->size, 2ull * max_string), STRING_SIZE_MAX);
+	if (fetch->length && fetch->length->kind == EXPR_CONSTANT && fetch->source == TEXT_IN_PLACE)
 		return MIN(fetch->length->number, max_string);
 	return fetch->length_max ?: max_string;
 }

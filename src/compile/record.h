@@ -13,6 +13,13 @@ struct record {
 	uint64_t last_time; /* for the key of a row of the kernel's: no hit of it was later */
 };
 
+struct stream_node {
+	const uint8_t *bytes; /* NULL outside a stream */
+	size_t size, tag;
+	enum value_state state;
+	bool is_missing; /* the stream was cut before it */
+};
+
 /* A field of a record, or a part of one. */
 struct item {
 	const struct record *record;
@@ -20,11 +27,18 @@ struct item {
 	const struct display_type *display;
 	size_t first_fetch;
 	uint64_t bit_base;
+	struct stream_node node;
 };
 
 /* Steps through the record's fields, starting from an item that is all zero. */
 bool next_field(const struct record *record, struct item *item);
+/* What a stream or a variant holds. Any other item stays as it is. */
+struct item item_inside(const struct item *item);
+/* For such an item: how many elements or members it has. */
+size_t count_parts(const struct item *inside);
 struct item item_part(const struct item *whole, size_t index);
+/* Where a fetch that is a span has its bytes. */
+const uint8_t *span_bytes(const struct item *item, size_t fetch, size_t *length);
 /* The BUILTIN_EXEC_ID of the process whose addresses the item holds. */
 uint64_t item_exec_id(const struct item *item);
 
@@ -35,7 +49,9 @@ static inline const struct record_header *header_of(const struct record *record)
 
 static inline const uint8_t *fetch_bytes(const struct item *item, size_t fetch)
 {
-	return item->record->bytes + item->record->layout->offsets[item->first_fetch + fetch];
+	return item->node.bytes
+		       ?: item->record->bytes +
+				  item->record->layout->offsets[item->first_fetch + fetch];
 }
 
 static inline uint64_t record_word(const uint8_t *bytes)

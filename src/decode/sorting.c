@@ -24,7 +24,7 @@ bool can_sort_by(const struct aggregation *aggregation, const field_vec *keys, c
 	vec_each(key, keys)
 		if (same(key->name, name))
 			return !is_composite(key->display.kind) &&
-			       key->display.kind != DISPLAY_STACK;
+			       !IS_ONE_OF(key->display.kind, DISPLAY_STACK, DISPLAY_STREAM);
 	return aggregate_named(aggregation, name);
 }
 

@@ -49,11 +49,13 @@ static void release_tree(void *tree)
 
 /* Where interrupts are hidden, each kind has its own trees. Every CPU has an idle task 0. */
 static struct tree *tree_for(struct forest *forest, const struct record_header *header,
-			     unsigned level, bool may_add)
+			     uint64_t goroutine, unsigned level, bool may_add)
 {
 	uint32_t own_level = forest->request->hides_interrupts ? level : 0;
-	uint32_t key[] = {own_level ? 0 : header->tid, own_level || !header->tid ? header->cpu : 0,
-			  own_level};
+	uint64_t key[] = {own_level   ? 0
+			  : goroutine ? header->pid
+				      : header->tid,
+			  own_level || !header->tid ? header->cpu : 0, own_level, goroutine};
 	struct tree *tree = table_get(&forest->by_task, key, sizeof(key));
 
 	if (tree || !may_add)
@@ -240,15 +242,16 @@ static bool runs_soft_interrupts(const struct tree *tree)
 	return same(root, "handle_softirqs") || same(root, "__do_softirq");
 }
 
-static struct tree *tree_of_call(struct forest *forest, const struct record *record, unsigned level)
+static struct tree *tree_of_call(struct forest *forest, const struct record *record,
+				 uint64_t goroutine, unsigned level)
 {
 	const struct record_header *header = header_of(record);
 	struct tree *below =
-		level == LEVEL_SOFT ? tree_for(forest, header, LEVEL_TASK, false) : NULL;
+		level == LEVEL_SOFT ? tree_for(forest, header, 0, LEVEL_TASK, false) : NULL;
 
 	if (runs_soft_interrupts(below))
 		return below;
-	return tree_for(forest, header, level,
+	return tree_for(forest, header, goroutine, level,
 			record->site->index < forest->request->root_site_count);
 }
 
@@ -262,7 +265,8 @@ void forest_add(struct forest *forest, struct decoder *decoder, const struct rec
 			    .stack_pointer = number_in(decoder, record, "sp"),
 			    .interrupt_level =
 				    interrupt_level(number_in(decoder, record, "preempt"))};
-	struct tree *tree = tree_of_call(forest, record, call.interrupt_level);
+	struct tree *tree = tree_of_call(forest, record, number_in(decoder, record, "goroutine"),
+					 call.interrupt_level);
 
 	if (tree && !site->is_return)
 		enter(forest, tree, record, call);

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "decode/styles.h"
 #include "kernel/constants.h"
+#include "lang/source_names.h"
 #include "stack/file_frames.h"
 #include "stack/frame_chain.h"
 #include "stack/frames.h"
@@ -276,11 +277,13 @@ static struct decoded_value read_bytes(const struct item *item, enum decoded_kin
 {
 	const struct display_type *display = item->display;
 	const struct record *record = item->record;
-	const uint8_t *fetch = fetch_bytes(item, display->fetch);
-	uint64_t offset, length;
+	const uint8_t *bytes;
+	size_t length;
 
-	if (!fetch_is_span(&record->layout->fetches.items[item->first_fetch + display->fetch])) {
-		const char *text = (const char *)fetch + (item->bit_base + display->bit_offset) / 8;
+	if (item->node.bytes ||
+	    !fetch_is_span(&record->layout->fetches.items[item->first_fetch + display->fetch])) {
+		const char *text = (const char *)fetch_bytes(item, display->fetch) +
+				   (item->bit_base + display->bit_offset) / 8;
 
 		return (struct decoded_value){.kind = kind,
 					      .text = text,
@@ -288,11 +291,10 @@ static struct decoded_value read_bytes(const struct item *item, enum decoded_kin
 								? strnlen(text, display->bits / 8)
 								: display->bits / 8};
 	}
-	offset = MIN((uint32_t)record_word(fetch), record->size);
-	length = MIN(record_word(fetch) >> 32, record->size - offset);
+	bytes = span_bytes(item, display->fetch, &length);
 	return (struct decoded_value){.kind = kind,
 				      .number = length / WORD_SIZE,
-				      .text = (const char *)record->bytes + offset,
+				      .text = (const char *)bytes,
 				      .length = length};
 }
 
@@ -372,13 +374,64 @@ static bool reaches_depth(const struct decoder *decoder, const struct item *item
 	       stack->number >= depth + (item->display->has_exec_id ? 0 : OWN_FRAMES_MAX);
 }
 
+static struct decoded_value text_of_node(struct decoder *decoder, const struct item *item)
+{
+	const char *literal = item->display->literal;
+	struct decoded_value text = {
+		.kind = item->display->notation == NOTATION_USUAL ? DECODED_TEXT : DECODED_WORD,
+		.is_cut = item->node.state == STATE_CUT,
+		.text = literal ?: (const char *)item->node.bytes,
+		.length = literal ? strlen(literal) : item->node.size};
+
+	if (item->display->notation != NOTATION_MANGLED || text.is_cut)
+		return text;
+	put_type_name(&decoder->text, text.text, text.length);
+	return rendered(decoder, DECODED_WORD);
+}
+
+/* `item` is what item_inside gives. */
+static struct decoded_value decode_node(struct decoder *decoder, const struct item *item)
+{
+	const struct display_type *display = item->display;
+	const struct stream_node *node = &item->node;
+	bool is_in_place = IS_ONE_OF(display->kind, DISPLAY_NUMBER, DISPLAY_TEXT) && display->bits;
+	struct decoded_value decoded;
+
+	if (is_unknown(node->state))
+		return unknown(decoder, node->state);
+	if (node->is_missing ||
+	    (is_in_place &&
+	     item->bit_base + display->bit_offset + display->bits > node->size * 8)) {
+		decoded = unknown(decoder, STATE_UNAVAILABLE);
+		decoded.is_cut = true;
+		return decoded;
+	}
+	if (is_in_place)
+		return display->kind == DISPLAY_NUMBER ? read_number(decoder, item)
+						       : read_bytes(item, DECODED_TEXT);
+	if (IS_ONE_OF(display->kind, DISPLAY_TEXT, DISPLAY_LITERAL))
+		return text_of_node(decoder, item);
+	return (struct decoded_value){.kind = has_named_parts(display) ? DECODED_STRUCT
+								       : DECODED_ARRAY,
+				      .notation = display->notation,
+				      .is_cut = display->kind == DISPLAY_SEQUENCE &&
+						(node->tag || node->state == STATE_CUT),
+				      .number = count_parts(item)};
+}
+
 struct decoded_value decode_value(struct decoder *decoder, const struct item *item)
 {
 	const struct display_type *display = item->display;
-	enum value_state state = has_own_state(item) ? state_of(item) : STATE_OK;
 	struct decoded_value decoded;
+	enum value_state state;
 
 	decoder->text.length = 0;
+	if (display->kind == DISPLAY_STREAM || item->node.bytes) {
+		struct item inside = item_inside(item);
+
+		return decode_node(decoder, &inside);
+	}
+	state = has_own_state(item) ? state_of(item) : STATE_OK;
 	if (is_unknown(state))
 		return unknown(decoder, state);
 	if (display->kind == DISPLAY_NUMBER)

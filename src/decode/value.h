@@ -55,6 +55,7 @@ static inline bool has_parts(enum decoded_kind kind)
 
 struct decoded_value {
 	enum decoded_kind kind;
+	enum notation notation;
 	bool is_cut;
 	uint64_t number; /* or how many parts there are */
 	const char *text;

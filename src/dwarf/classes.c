@@ -1,4 +1,6 @@
 /* What DWARF leaves unsaid of C++ classes: how they are passed, and the layout of std::string. */
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "dwarf/reader.h"
 #include "dwarf/type.h"
@@ -59,24 +61,69 @@ static bool is_within(Dwarf_Die *die, size_t levels, const char *name)
 	return chain.count >= levels && same(scope_name(&chain.items[levels - 1]), name);
 }
 
-/* Clang only declares what libstdc++ instantiates itself. That library's ABI fixes the layout. */
+static const struct type *character_of_string(struct arena *arena, const char *name)
+{
+	static const struct {
+		const char *name;
+		unsigned size;
+	} characters[] = {{.name = "char", .size = 1},
+			  {.name = "wchar_t", .size = 4},
+			  {.name = "char16_t", .size = 2},
+			  {.name = "char32_t", .size = 4}};
+
+	for (size_t index = 0; name && index < COUNT_OF(characters); index++) {
+		const char *own = characters[index].name;
+
+		if (starts_with(name, arena_printf(arena, "basic_string<%s, ", own)) &&
+		    ends_with(name, arena_printf(arena, "::allocator<%s> >", own)))
+			return type_builtin(own)
+				       ?: NEW(arena, struct type, .kind = TYPE_INTEGER, .name = own,
+					      .size = characters[index].size);
+	}
+	return NULL;
+}
+
+static void add(struct arena *arena, struct type *class, const char *name, const struct type *type,
+		uint64_t offset)
+{
+	vec_push(arena, &class->members, {.name = name, .type = type, .bit_offset = offset * 8});
+	class->size = MAX(class->size, offset + type_size(type));
+}
+
+static void describe_libcxx_string(struct arena *arena, struct type *class,
+				   const struct type *character)
+{
+	struct type *long_form = NEW(arena, struct type, .kind = TYPE_STRUCT),
+		    *short_form = NEW(arena, struct type, .kind = TYPE_STRUCT);
+
+	add(arena, long_form, "__cap_", type_integer(WORD_SIZE, false), 0);
+	add(arena, long_form, "__size_", type_integer(WORD_SIZE, false), WORD_SIZE);
+	add(arena, long_form, "__data_", type_pointer_to(arena, character), 2ull * WORD_SIZE);
+	add(arena, short_form, "__size_", type_integer(1, false), 0);
+	add(arena, short_form, "__data_",
+	    type_array_of(arena, character, long_form->size / character->size - 1),
+	    character->size);
+	add(arena, class, "__l", long_form, 0);
+	add(arena, class, "__s", short_form, 0);
+}
+
+/* Clang only declares the strings that the library instantiates itself. Its ABI fixes them. */
 void complete_standard_class(struct debug *debug, struct type *class, Dwarf_Die *die)
 {
-	bool is_string = starts_with(class->name ?: "", "basic_string<char, ") &&
-			 ends_with(class->name, "std::allocator<char> >") &&
-			 is_within(die, 1, "__cxx11");
+	struct arena *arena = debug->arena;
+	const struct type *character = character_of_string(arena, class->name);
 
-	if (!is_string && !(same(class->name, "_Alloc_hider") && is_within(die, 2, "__cxx11")))
+	if (same(class->name, "_Alloc_hider") && is_within(die, 2, "__cxx11")) {
+		add(arena, class, "_M_p", type_pointer_to(arena, type_builtin("char")), 0);
+	} else if (character && is_within(die, 1, "__cxx11")) {
+		add(arena, class, "_M_dataplus", type_pointer_to(arena, character), 0);
+		add(arena, class, "_M_string_length", type_integer(WORD_SIZE, false), WORD_SIZE);
+		class->size = 4ull * WORD_SIZE;
+	} else if (character && is_within(die, 1, "__1")) {
+		describe_libcxx_string(arena, class, character);
+	} else {
 		return;
-	vec_push(debug->arena, &class->members,
-		 {.name = is_string ? "_M_dataplus" : "_M_p",
-		  .type = type_pointer_to(debug->arena, type_builtin("char"))});
-	if (is_string)
-		vec_push(debug->arena, &class->members,
-			 {.name = "_M_string_length",
-			  .type = type_integer(WORD_SIZE, false),
-			  .bit_offset = WORD_SIZE * 8ull});
-	class->size = (is_string ? 4ull : 1ull) * WORD_SIZE;
+	}
 	class->is_incomplete = false;
-	class->is_passed_by_address = true;
+	class->is_presumed = class->is_passed_by_address = true;
 }

@@ -146,10 +146,24 @@ const char *point_own_member(const struct point *point, const char *name);
 bool point_find_local(const struct point *point, const char *name, struct value *value);
 /* The type of a local of the point's function that is not in scope there; or NULL. */
 const struct type *point_find_elsewhere(const struct point *point, const char *name);
-/* The result of the function that starts at the point, as located at its return. */
-struct value point_result(const struct point *point);
+/*
+ * The result of the function that starts at the point, as located at its return. It is inferred if
+ * C's convention does not place it, and the code had to show where it is.
+ */
+struct value point_result(const struct point *point, bool *is_inferred);
 /* The results of a Go function, which can have several. Unnamed ones are r0, r1 and so on. */
 variable_vec point_go_results(const struct point *point);
+
+struct runtime_type {
+	const char *name;
+	uint64_t place; /* of its descriptor: an address, or an offset from runtime.types */
+	const struct type *type;
+};
+
+typedef VEC(struct runtime_type) runtime_type_vec;
+
+/* The types of a Go program that an interface can hold. `sample` is any of its structs. */
+runtime_type_vec debug_runtime_types(struct debug *debug, const struct type *sample);
 
 /* These look around the point first, if there is one, and then in the whole file. */
 bool debug_find_global(struct debug *debug, const struct point *near, const char *name,

@@ -1,10 +1,10 @@
 /* DWARF's types, in the model that BTF shares. */
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "dwarf/reader.h"
 #include "dwarf/type.h"
 #include "dwarf/unit/die.h"
-
-#define DIMENSION_MAX 16
 
 struct origin {
 	struct debug *debug;
@@ -77,7 +77,8 @@ static void add_member(struct debug *debug, struct type *type, Dwarf_Die *die)
 {
 	struct member member = {.name = dwarf_diename(die),
 				.type = type_of(debug, die),
-				.bits = die_number(die, DW_AT_bit_size, 0)};
+				.bits = die_number(die, DW_AT_bit_size, 0),
+				.is_embedded = is_go(*die) && die_flag(die, DW_AT_GO_EMBEDDED)};
 	uint64_t offset, alignment = die_number(die, DW_AT_alignment, 0);
 
 	if (die_flag(die, DW_AT_declaration) || !byte_offset_of(die, &offset))
@@ -115,6 +116,51 @@ static void add_bases(struct debug *debug, struct type *type, Dwarf_Die *class)
 								 : add_member)(debug, type, &child);
 }
 
+static void add_argument(struct debug *debug, struct type *type, Dwarf_Die *die)
+{
+	int tag = dwarf_tag(die);
+
+	if (tag == DW_TAG_template_type_parameter)
+		vec_push(debug->arena, &type->arguments, {.type = type_of(debug, die)});
+	if (tag == DW_TAG_template_value_parameter)
+		vec_push(debug->arena, &type->arguments,
+			 {.value = die_number(die, DW_AT_const_value, UINT64_MAX)});
+}
+
+/* That of a 128-bit discriminant is a block, whose low word is enough to tell them apart. */
+static uint64_t discriminant_value(Dwarf_Die *variant)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Block block;
+	uint64_t value = 0;
+
+	if (!dwarf_attr(variant, DW_AT_discr_value, &attribute) ||
+	    dwarf_formblock(&attribute, &block))
+		return die_number(variant, DW_AT_discr_value, 0);
+	memcpy(&value, block.data, MIN(block.length, sizeof(value)));
+	return value;
+}
+
+static void add_variants(struct debug *debug, struct type *type, Dwarf_Die *part)
+{
+	Dwarf_Die member;
+
+	if (die_reference(part, DW_AT_discr, &member))
+		type->discriminant = (struct member){
+			.type = type_of(debug, &member),
+			.bit_offset = die_number(&member, DW_AT_data_member_location, 0) * 8};
+	each_child(variant, part)
+		if (dwarf_tag(&variant) == DW_TAG_variant && !dwarf_child(&variant, &member) &&
+		    dwarf_diename(&member))
+			vec_push(debug->arena, &type->variants,
+				 {.name = dwarf_diename(&member),
+				  .type = type_of(debug, &member),
+				  .bit_offset =
+					  die_number(&member, DW_AT_data_member_location, 0) * 8,
+				  .value = discriminant_value(&variant),
+				  .is_default = !dwarf_hasattr(&variant, DW_AT_discr_value)});
+}
+
 static void load_fields(struct type *type)
 {
 	struct origin *origin = type->source;
@@ -132,10 +178,9 @@ static void load_fields(struct type *type)
 
 		if (tag == DW_TAG_member)
 			add_member(origin->debug, type, &child);
-		if (tag == DW_TAG_template_type_parameter && type->language == LANGUAGE_RUST &&
-		    starts_with(type->name ?: "", "Vec<"))
-			type->element = type->element ?: type_of(origin->debug, &child);
-		type->has_variants |= tag == DW_TAG_variant_part;
+		if (tag == DW_TAG_variant_part)
+			add_variants(origin->debug, type, &child);
+		add_argument(origin->debug, type, &child);
 	}
 	add_bases(origin->debug, type, &die);
 	note_class_convention(origin->debug, type, &die);
@@ -265,6 +310,8 @@ static void fill(struct debug *debug, struct type *type, Dwarf_Die *die, unsigne
 		*type = *type_pointer_to(debug->arena, target_of(debug, die, depth));
 		type->is_reference = dwarf_tag(die) != DW_TAG_pointer_type;
 		type->is_raw = is_rust(*die) && starts_with(dwarf_diename(die) ?: "*", "*");
+		type->owns_target = is_rust(*die) &&
+				    starts_with(dwarf_diename(die) ?: "", "alloc::boxed::Box<");
 		break;
 	case DW_TAG_array_type:
 		fill_array(debug, type, die, depth);
@@ -303,6 +350,18 @@ static void fill(struct debug *debug, struct type *type, Dwarf_Die *die, unsigne
 	}
 }
 
+static void note_go_kind(struct debug *debug, struct type *type, Dwarf_Die *die, unsigned depth)
+{
+	static const unsigned attributes[] = {DW_AT_GO_KEY, DW_AT_GO_ELEMENT};
+	Dwarf_Die argument;
+
+	type->runtime_kind = die_number(die, DW_AT_GO_KIND, 0);
+	for (size_t index = 0; type->kind == TYPE_TYPEDEF && index < COUNT_OF(attributes); index++)
+		if (die_reference(die, attributes[index], &argument))
+			vec_push(debug->arena, &type->arguments,
+				 {.type = convert(debug, &argument, depth + 1)});
+}
+
 static const struct type *convert(struct debug *debug, Dwarf_Die *die, unsigned depth)
 {
 	Dwarf_Die definition;
@@ -322,5 +381,12 @@ static const struct type *convert(struct debug *debug, Dwarf_Die *die, unsigned 
 			   .source = NEW(debug->arena, struct origin, .debug = debug, .die = *die));
 	fill(debug, type, die, depth);
 	type->language = die_language(*die);
+	if (is_go(*die))
+		note_go_kind(debug, type, die, depth);
 	return type;
+}
+
+Dwarf_Die die_of_type(const struct type *type)
+{
+	return ((const struct origin *)type->source)->die;
 }

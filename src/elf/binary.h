@@ -39,6 +39,7 @@ struct running_part {
 /* What has been read from a file so far. Each member belongs to the source file beside it. */
 struct binary_cache {
 	symbol_vec symbols, *exports; /* symtab.c */
+	symbol_vec thread_symbols;
 	bool has_symbols;
 	uint64_t go_text;	 /* pclntab.c: where Go's table of functions counts from */
 	struct usdt_notes *usdt; /* usdt.c */

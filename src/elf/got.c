@@ -9,6 +9,7 @@ struct pointer {
 
 struct got {
 	got_entry_vec all;
+	tls_entry_vec tls;
 	struct table by_address;
 	VEC(struct pointer) pointers;
 	bool has_sorted_pointers;
@@ -52,6 +53,15 @@ static void read_relocations(struct binary *binary, Elf_Scn *section, const GElf
 		if (type == ARCH_RELOCATION_ABSOLUTE && got_entry.name)
 			*table_name_slot(binary->arena, &binary->cache.got->pointed_at,
 					 got_entry.name) = binary;
+		if (IS_ONE_OF(type, ARCH_RELOCATION_TLS_OFFSET, ARCH_RELOCATION_TLS_DESCRIPTOR,
+			      ARCH_RELOCATION_TLS_MODULE))
+			vec_push(binary->arena, &binary->cache.got->tls,
+				 {.address = got_entry.address,
+				  .model = type == ARCH_RELOCATION_TLS_OFFSET	? TLS_BY_OFFSET
+					   : type == ARCH_RELOCATION_TLS_MODULE ? TLS_BY_MODULE
+										: TLS_BY_DESCRIPTOR,
+				  .name = got_entry.name,
+				  .addend = relocation.r_addend});
 		if (type == ARCH_RELOCATION_IFUNC)
 			got_entry.kind = GOT_IFUNC;
 		else if (got_entry.name &&
@@ -82,6 +92,12 @@ const got_entry_vec *binary_got(struct binary *binary)
 		    header.sh_flags & SHF_ALLOC)
 			read_relocations(binary, section, &header);
 	return &binary->cache.got->all;
+}
+
+const tls_entry_vec *binary_tls_entries(struct binary *binary)
+{
+	binary_got(binary);
+	return &binary->cache.got->tls;
 }
 
 uint64_t binary_pointer_at(struct binary *binary, uint64_t address)

@@ -18,7 +18,22 @@ struct got_entry {
 
 typedef VEC(struct got_entry) got_entry_vec;
 
+/* Where the dynamic linker says how to reach a thread-local variable, or the file's own block. */
+struct tls_entry {
+	uint64_t address;
+	enum tls_model {
+		TLS_BY_OFFSET,	   /* from the thread pointer */
+		TLS_BY_DESCRIPTOR, /* a function and its argument */
+		TLS_BY_MODULE,	   /* the number of a block, and an offset in it */
+	} model;
+	const char *name; /* NULL for the file's own block, at `addend` */
+	uint64_t addend;
+};
+
+typedef VEC(struct tls_entry) tls_entry_vec;
+
 /* Read on first use. */
+const tls_entry_vec *binary_tls_entries(struct binary *binary);
 const got_entry_vec *binary_got(struct binary *binary);
 const struct got_entry *binary_got_entry_at(struct binary *binary, uint64_t address);
 /* The GOT entry that the code at the address only jumps through, as a PLT entry does; or NULL. */

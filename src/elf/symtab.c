@@ -83,8 +83,12 @@ static void add_symbol(struct binary *binary, symbol_vec *symbols, const GElf_Sy
 	int type = GELF_ST_TYPE(entry->st_info);
 	const char *at = strchr(name, '@');
 
-	if (!*name || entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS ||
-	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE))
+	if (type == STT_TLS && symbols == &binary->cache.symbols)
+		symbols = &binary->cache.thread_symbols;
+	else if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT &&
+		 type != STT_NOTYPE)
+		return;
+	if (!*name || entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
 		return;
 	if (at) {
 		version = (struct version){.name = at + strspn(at, "@"), .is_old = at[1] != '@'};
@@ -198,6 +202,12 @@ const symbol_vec *binary_symbols(struct binary *binary)
 		add_go_functions(binary);
 	symbols_sort(&binary->cache.symbols);
 	return &binary->cache.symbols;
+}
+
+const symbol_vec *binary_thread_symbols(struct binary *binary)
+{
+	binary_symbols(binary);
+	return &binary->cache.thread_symbols;
 }
 
 const symbol_vec *binary_exports(struct binary *binary)

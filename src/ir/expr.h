@@ -28,7 +28,21 @@ enum expr_kind {
 	EXPR_ABSENT,	 /* no value, and no failure */
 	EXPR_CHOICE,	 /* left ? right->left : right->right, of which only one arm is computed */
 	EXPR_ARMS,
-	EXPR_FRAME, /* the address of frame `number` in the stack `fetch` */
+	EXPR_FRAME,  /* the address of frame `number` in the stack `fetch` */
+	EXPR_LENGTH, /* of the text of `fetch` */
+	/*
+	 * Runs the steps `left`, which have `number` locals and `bits` labels. It gives `right`, or
+	 * without one the span of the stream that they write. The rest occur only in a walk.
+	 */
+	EXPR_WALK,
+	EXPR_LOCAL, /* `number` */
+	EXPR_STEPS, /* left, and then right */
+	EXPR_SET,   /* local `number` = left */
+	EXPR_LABEL,
+	EXPR_JUMP,  /* to label `number`, unless there is a `left` that is true */
+	EXPR_OPEN,  /* a node, whose place local `number` keeps */
+	EXPR_CLOSE, /* that node, with the tag `left`, or with the bytes of `fetch` */
+	EXPR_PUT,   /* a node with the number `left` */
 };
 
 struct expr {
@@ -54,6 +68,7 @@ enum fetch_kind {
 	FETCH_KERNEL_STACK,
 	FETCH_USER_STACK,    /* a constant `expr` says where on the stack the direct caller is */
 	FETCH_UNWOUND_STACK, /* a user stack of up to `size` frames, by the CFI */
+	FETCH_STREAM,	     /* what the walk `expr` writes; it is likely to need `size` bytes */
 };
 
 enum fetch_time {
@@ -67,6 +82,8 @@ enum text_source {
 	TEXT_IN_PLACE,
 	TEXT_OF_PATH,	/* a `struct path`, whose file's whole path is the text */
 	TEXT_OF_DENTRY, /* likewise */
+	TEXT_IN_UTF16,	/* `length` counts its units */
+	TEXT_IN_UTF32,
 };
 
 /* One thing that a hit puts into a record, with a state of its own. */
@@ -132,6 +149,7 @@ static inline bool fetch_is_span(const struct fetch *fetch)
 	case FETCH_KERNEL_STACK:
 	case FETCH_USER_STACK:
 	case FETCH_UNWOUND_STACK:
+	case FETCH_STREAM:
 		return true;
 	case FETCH_NUMBER:
 	case FETCH_MEMORY:

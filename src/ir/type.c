@@ -1,5 +1,7 @@
 #include "ir/type.h"
 
+#include <sys/param.h>
+
 #include "arch/arch.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -162,9 +164,9 @@ static bool visit_from(const struct type *type, uint64_t bit_offset, unsigned de
 bool type_visit_members(const struct type *type, bool (*visit)(const struct member *, void *),
 			void *context)
 {
-	return visit_from(
-		type, 0, 0,
-		&(struct member_walk){.visit = visit, .context = context, .budget = 4096});
+	return visit_from(type, 0, 0,
+			  &(struct member_walk){
+				  .visit = visit, .context = context, .budget = TYPE_VISIT_MAX});
 }
 
 static bool take_if_named(const struct member *member, void *context)
@@ -186,12 +188,74 @@ bool type_find_member(const struct type *type, const char *name, struct member *
 	return type_visit_members(type, take_if_named, found);
 }
 
-bool type_is_size(const struct type *type)
+bool type_is_named(const struct type *type, const char *name)
 {
 	for (int depth = 0; type && depth < NESTING_MAX; depth++) {
-		if (same(type->name, "size_t") || same(type->name, "ssize_t"))
+		if (same(type->name, name))
 			return true;
 		type = IS_ONE_OF(type->kind, TYPE_TYPEDEF, TYPE_QUALIFIED) ? type->target : NULL;
 	}
 	return false;
+}
+
+bool type_is_size(const struct type *type)
+{
+	return type_is_named(type, "size_t") || type_is_named(type, "ssize_t");
+}
+
+bool type_is_wide_character(const struct type *type)
+{
+	return type_is(type, TYPE_INTEGER) && IS_ONE_OF(type_size(type), 2, 4) &&
+	       (type_is_named(type, "wchar_t") || type_is_named(type, "char16_t") ||
+		type_is_named(type, "char32_t"));
+}
+
+bool type_has_variants(const struct type *type)
+{
+	return type_is(type, TYPE_STRUCT) && !type_members(type)->count &&
+	       type_plain(type)->variants.count;
+}
+
+const struct type *type_argument(const struct type *type, size_t index)
+{
+	type_members(type);
+	type = type_plain(type);
+	return index < type->arguments.count ? type->arguments.items[index].type : NULL;
+}
+
+static uint64_t alignment_within(const struct type *type, unsigned *visits)
+{
+	uint64_t largest = MAX(type->alignment, 1);
+
+	if (++*visits > TYPE_VISIT_MAX)
+		return largest;
+	if (IS_ONE_OF(type->kind, TYPE_TYPEDEF, TYPE_QUALIFIED, TYPE_ARRAY)) {
+		uint64_t inner = alignment_within(type->target, visits);
+
+		return MAX(largest, inner);
+	}
+	if (!type_is_composite(type))
+		return MAX(largest, MIN(type->size, 2ull * WORD_SIZE));
+	vec_each(member, type_members(type)) {
+		uint64_t inner = alignment_within(member->type, visits);
+
+		/* In a packed struct, a member is off its own alignment. */
+		if (type->size % inner == 0 &&
+		    (member->bits || member->bit_offset / 8 % inner == 0))
+			largest = MAX(largest, inner);
+	}
+	return MAX(largest, type->alignment);
+}
+
+uint64_t type_alignment(const struct type *type)
+{
+	return alignment_within(type, &(unsigned){0});
+}
+
+const struct type *innermost_element(const struct type *type)
+{
+	type = type_plain(type);
+	for (int depth = 0; type->kind == TYPE_ARRAY && depth < NESTING_MAX; depth++)
+		type = type_plain(type->target);
+	return type;
 }

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "base/limits.h"
+
 /* A struct that is passed on the stack is saved word by word, up to this size. */
 #define SAVED_WORD_MAX 64
 
@@ -36,9 +38,13 @@ static struct value part_of_pieces(struct arena *arena, struct value part, uint6
 		uint64_t first = MAX(piece->bit_offset, bit_offset);
 		uint64_t last = MIN(piece->bit_offset + piece->bits, bit_offset + width);
 
-		if (first == bit_offset && last == bit_offset + width)
-			return value_part(arena, &piece->value, part.type,
-					  first - piece->bit_offset, part.bits);
+		if (first == bit_offset && last == bit_offset + width) {
+			struct value inner = value_part(arena, &piece->value, part.type,
+							first - piece->bit_offset, part.bits);
+
+			inner.at_entry = part.at_entry;
+			return inner;
+		}
 		if (first < last)
 			vec_push(arena, &kept,
 				 {.bit_offset = first - bit_offset,
@@ -60,6 +66,11 @@ struct value value_part(struct arena *arena, const struct value *whole, const st
 	part.type = type;
 	part.bits = MIN(bits, 64);
 	part.first_bit = 0;
+	if (whole->at_entry) {
+		struct value earlier = value_part(arena, whole->at_entry, type, bit_offset, bits);
+
+		part.at_entry = arena_copy(arena, &earlier, sizeof(earlier));
+	}
 	bit_offset += whole->first_bit;
 	if (whole->place == VALUE_IN_PIECES)
 		return part_of_pieces(arena, part, bit_offset);
@@ -125,6 +136,14 @@ const struct expr *value_number(struct arena *arena, const struct value *value)
 	return expr;
 }
 
+struct value value_target(struct arena *arena, const struct value *pointer)
+{
+	const struct type *type = type_plain(pointer->type)->target;
+
+	return pointer->pointee ? value_part(arena, pointer->pointee, type, 0, 0)
+				: value_in_memory(type, value_number(arena, pointer));
+}
+
 static bool has_narrow_pieces(const struct value *value)
 {
 	bool has_narrow = false;
@@ -155,7 +174,7 @@ static struct value pieces_at_entry(struct arena *arena, const struct value *val
 			      .piece_count = value->piece_count};
 }
 
-struct value value_at_entry(struct arena *arena, const struct value *value)
+static struct value saved_words(struct arena *arena, const struct value *value)
 {
 	uint64_t width = width_of(value);
 	size_t count = MIN((width + 63) / 64, SAVED_WORD_MAX);
@@ -181,6 +200,62 @@ struct value value_at_entry(struct arena *arena, const struct value *value)
 			      .place = VALUE_IN_PIECES,
 			      .pieces = pieces,
 			      .piece_count = count};
+}
+
+static const struct type *type_at_entry(struct arena *arena, const struct type *type,
+					unsigned depth)
+{
+	const struct type *target;
+	struct type *copy;
+
+	if (!type || depth > NESTING_MAX || type->kind == TYPE_FUNCTION)
+		return type;
+	target = type_at_entry(arena, type->target, depth + 1);
+	if (target == type->target && !type->dynamic_count)
+		return type;
+	copy = arena_copy(arena, type, sizeof(*type));
+	copy->target = target;
+	copy->dynamic_count =
+		type->dynamic_count ? expr_at_entry(arena, type->dynamic_count) : NULL;
+	return copy;
+}
+
+struct value value_at_entry(struct arena *arena, const struct value *value)
+{
+	struct value saved = saved_words(arena, value);
+
+	saved.type = type_at_entry(arena, value->type, 0);
+	saved.at_entry = arena_copy(arena, value, sizeof(*value));
+	return saved;
+}
+
+struct value value_if(struct arena *arena, const struct expr *test, const struct value *value,
+		      const struct expr *otherwise)
+{
+	struct piece *pieces = NEW_ARRAY(arena, struct piece, value->piece_count + 1);
+	struct value guarded = *value;
+
+	guarded.at_entry = guarded.pointee = NULL;
+	if (value->place != VALUE_IN_PIECES) {
+		if (value->expr->kind != EXPR_UNAVAILABLE)
+			guarded.expr = expr_choice(arena, test, value->expr, otherwise);
+		return guarded;
+	}
+	for (size_t index = 0; index < value->piece_count; index++) {
+		pieces[index] = value->pieces[index];
+		pieces[index].value = value_if(arena, test, &value->pieces[index].value, otherwise);
+	}
+	guarded.pieces = pieces;
+	return guarded;
+}
+
+const struct expr *size_expr(struct arena *arena, const struct type *type)
+{
+	const struct type *plain = type_plain(type);
+
+	return plain->dynamic_count ? expr_alu(arena, ALU_MULTIPLY, plain->dynamic_count,
+					       size_expr(arena, plain->target))
+				    : expr_constant(arena, type_size(type));
 }
 
 const char *value_unavailable_reason(const struct value *value)

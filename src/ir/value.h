@@ -18,7 +18,8 @@ struct value {
 	unsigned first_bit, bits; /* of a bitfield; else both 0. In memory, first_bit < 8 */
 	const struct piece *pieces;
 	size_t piece_count;
-	const struct value *pointee; /* of a pointer that was optimised away, if that is known */
+	const struct value *pointee;  /* of a pointer that was optimised away, if that is known */
+	const struct value *at_entry; /* what it was saved from, for a return probe */
 };
 
 /* Bits of the object that no piece covers are unavailable. */
@@ -34,10 +35,17 @@ struct value value_unavailable(struct arena *arena, const struct type *type, con
 /* The member or element at `bit_offset`. `bits` is a bitfield's width, or 0. */
 struct value value_part(struct arena *arena, const struct value *whole, const struct type *type,
 			uint64_t bit_offset, unsigned bits);
+/* What a pointer points to. */
+struct value value_target(struct arena *arena, const struct value *pointer);
 /* The value's first eight bytes at most, extended as its type says. */
 const struct expr *value_number(struct arena *arena, const struct value *value);
 /* For a return probe: registers and the stack are read at the function's entry. */
 struct value value_at_entry(struct arena *arena, const struct value *value);
+/* The value where the test holds, and `otherwise` in each of its parts where it does not. */
+struct value value_if(struct arena *arena, const struct expr *test, const struct value *value,
+		      const struct expr *otherwise);
+/* In bytes. Only a variable-length array's is no constant. */
+const struct expr *size_expr(struct arena *arena, const struct type *type);
 /* Why no part of the value can be read, or NULL. */
 const char *value_unavailable_reason(const struct value *value);
 bool value_is_whole(const struct value *value);

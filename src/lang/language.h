@@ -1,11 +1,12 @@
 /*
- * What differs between source languages. Each has a file here, and a row in languages.c. Other code
- * asks for a trait or calls a hook, and not for the language. A member left zero means "as in C".
+ * What differs between source languages. Each has a folder here, and a row in languages.c. Other
+ * code asks for a trait or calls a hook, and not for the language. A member left zero means "as in
+ * C".
  */
 #pragma once
 
 #include "elf/binary.h"
-#include "ir/type.h"
+#include "lang/view.h"
 
 #define MEMBER_PATH_LENGTH 2
 
@@ -38,12 +39,15 @@ struct language {
 	const char *name;
 	const int *dwarf_codes;		       /* its DW_LANG_ numbers, up to a 0 */
 	const struct sequence_form *sequences; /* up to one without a name */
+	const struct view_form *const *forms;  /* tables, up to NULL, that end likewise */
 	const struct language_runtime *runtime;
+	const char *duration_type; /* the name of an integer that counts nanoseconds */
 
-	bool has_implicit_pointers;	  /* p.x follows p, and a slice's pointer is the slice */
-	bool borrows_strings;		  /* a pointer to a string is shown as the string */
-	bool checks_indexes;		  /* an index past an array's declared end is unavailable */
-	bool has_empty_classes;		  /* which take a byte, and are not shown */
+	bool has_implicit_pointers; /* p.x follows p, and a slice's pointer is the slice */
+	bool borrows_strings;	    /* a pointer to a string is shown as the string */
+	bool shows_borrowed;	    /* within a container, so is any pointer that is not raw */
+	bool checks_indexes;	    /* an index past an array's declared end is unavailable */
+	bool has_empty_classes;	    /* which take a byte, and are not shown */
 	bool returns_slices_in_registers; /* in the two that C returns a struct of two words in */
 	bool has_package_variables;	  /* a global is written PACKAGE.NAME */
 	bool has_escaped_variables; /* one on the heap is described as a pointer named &NAME */

@@ -42,3 +42,10 @@ const struct language_runtime *runtime_at(struct binary *binary, uint64_t addres
 {
 	return language_at(binary, address)->runtime;
 }
+
+bool type_is_duration(const struct type *type)
+{
+	const char *name = type ? language_of_type(type)->duration_type : NULL;
+
+	return name && type_is_named(type, name);
+}

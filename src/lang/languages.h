@@ -6,6 +6,7 @@
 /* From a DW_LANG_ number. */
 enum language_id language_by_dwarf_code(int code);
 const struct language *language_of_type(const struct type *type);
+bool type_is_duration(const struct type *type);
 /* These two know only the languages with a runtime. A file with one can hold C code too. */
 const struct language *language_of_file(const struct binary *binary);
 const struct language *language_at(struct binary *binary, uint64_t address);

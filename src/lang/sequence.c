@@ -81,8 +81,9 @@ struct sequence sequence_of(struct arena *arena, const struct value *value)
 
 	form_of(value->type, &start, &length);
 	/* A Vec's own pointer can be to bytes. */
-	if (type_plain(value->type)->element)
-		start.type = type_pointer_to(arena, type_plain(value->type)->element);
+	if (starts_with(type_plain(value->type)->name ?: "", "Vec<") &&
+	    type_argument(value->type, 0))
+		start.type = type_pointer_to(arena, type_argument(value->type, 0));
 	sequence = (struct sequence){
 		.start = value_part(arena, value, start.type, start.bit_offset, 0),
 		.length = value_part(arena, value, length.type, length.bit_offset, 0)};

@@ -34,6 +34,15 @@ const char *source_signature(struct arena *arena, const char *symbol)
 	return demangle(arena, symbol, DMGL_PARAMS | DMGL_RET_DROP);
 }
 
+void put_type_name(struct buffer *out, const char *mangled, size_t length)
+{
+	AUTO_ARENA struct arena arena = {0};
+	const char *text = arena_strndup(&arena, mangled, length);
+	AUTO_FREE char *name = cplus_demangle_v3(text, DMGL_TYPES);
+
+	put_text(out, name ?: text);
+}
+
 bool is_constructor_or_destructor(const char *symbol)
 {
 	return is_mangled(symbol) && strlen(symbol) <= MANGLED_LENGTH_MAX &&

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
+#include "base/buffer.h"
 
 static inline bool is_mangled(const char *symbol)
 {
@@ -15,6 +16,8 @@ static inline bool is_mangled(const char *symbol)
 const char *source_name(struct arena *arena, const char *symbol);
 /* db::run(int) */
 const char *source_signature(struct arena *arena, const char *symbol);
+/* Takes the name that a C++ type has at run time: 6Circle. */
+void put_type_name(struct buffer *out, const char *mangled, size_t length);
 /* Whether it is one of the several symbols that a constructor or a destructor has. */
 bool is_constructor_or_destructor(const char *symbol);
 

@@ -111,6 +111,8 @@ static const char *builtin_spelling(enum builtin builtin)
 		return "mm";
 	case BUILTIN_CALLER:
 		return "caller";
+	case BUILTIN_THREAD_POINTER:
+		return "thread pointer";
 	}
 	return "?";
 }
@@ -178,6 +180,21 @@ void put_expr(struct buffer *out, const struct site *site, const struct expr *ex
 		put_format(out, "frame %" PRIu64 " by ", expr->number);
 		put_fetch(out, site, expr->fetch);
 		break;
+	case EXPR_LENGTH:
+		put_text(out, "the length of ");
+		put_fetch(out, site, expr->fetch);
+		break;
+	case EXPR_WALK:
+	case EXPR_LOCAL:
+	case EXPR_STEPS:
+	case EXPR_SET:
+	case EXPR_LABEL:
+	case EXPR_JUMP:
+	case EXPR_OPEN:
+	case EXPR_CLOSE:
+	case EXPR_PUT:
+		put_text(out, expr->name ?: "a walk");
+		break;
 	case EXPR_SAVED:
 	case EXPR_MATCH:
 	case EXPR_SAME_TEXT:
@@ -197,9 +214,9 @@ static void put_fetch(struct buffer *out, const struct site *site, const struct 
 		return;
 	}
 	put_text(out, fetch->time == FETCH_AT_ENTRY ? "$entry(" : "");
-	if (fetch->kind == FETCH_NUMBER)
+	if (IS_ONE_OF(fetch->kind, FETCH_NUMBER, FETCH_STREAM))
 		put_expr(out, site, fetch->expr);
-	else if (fetch->source != TEXT_IN_PLACE) {
+	else if (IS_ONE_OF(fetch->source, TEXT_OF_PATH, TEXT_OF_DENTRY)) {
 		put_text(out, fetch->source == TEXT_OF_PATH ? "the path at " : "the dentry at ");
 		put_expr(out, site, fetch->expr);
 	} else if (fetch->expr && fetch->kind != FETCH_USER_STACK)

@@ -133,6 +133,16 @@ static const char *word_of(struct writer *writer, const struct expr *expr)
 	case EXPR_CHOICE:
 	case EXPR_ARMS:
 	case EXPR_FRAME:
+	case EXPR_LENGTH:
+	case EXPR_WALK:
+	case EXPR_LOCAL:
+	case EXPR_STEPS:
+	case EXPR_SET:
+	case EXPR_LABEL:
+	case EXPR_JUMP:
+	case EXPR_OPEN:
+	case EXPR_CLOSE:
+	case EXPR_PUT:
 		break;
 	}
 	return refuse(writer, COMPUTED);

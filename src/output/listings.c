@@ -98,6 +98,14 @@ static size_t widest_declaration(const variable_vec *variables)
 	return widest;
 }
 
+/* Counted from 1; 0 for any other variable. */
+static size_t result_number(const struct site_scope *scope, const struct variable *variable)
+{
+	size_t after = vec_end(&scope->variables) - variable - 1;
+
+	return after < scope->result_count ? scope->result_count - after : 0;
+}
+
 void scopes_as_text(struct buffer *out, const site_scope_vec *scopes)
 {
 	AUTO_BUFFER struct buffer line = {0};
@@ -112,6 +120,9 @@ void scopes_as_text(struct buffer *out, const site_scope_vec *scopes)
 			put_text(&line, "  ");
 			put_declaration(&line, variable->value.type, variable->name);
 			put_repeated(&line, ' ', MAX(column, line.length) - line.length + 2);
+			if (result_number(scope, variable))
+				put_format(&line, "result %zu, at the return: ",
+					   result_number(scope, variable));
 			put_location(&line, scope->site, &variable->value);
 			end_escaped_line(out, &line);
 		}
@@ -138,6 +149,8 @@ void scopes_as_json(struct buffer *out, const site_scope_vec *scopes)
 			json_bool_member(out, "parameter",
 					 (size_t)(variable - scope->variables.items) <
 						 scope->parameter_count);
+			if (result_number(scope, variable))
+				json_number_member(out, "result", result_number(scope, variable));
 			json_bool_member(out, "available",
 					 !value_unavailable_reason(&variable->value));
 			json_text_member(out, "location", buffer_text(&location));

@@ -24,9 +24,30 @@ static void put_list(struct buffer *out, const struct decoded_value *list)
 	put_char(out, '}');
 }
 
+/* "a":1, Some(5) and int(5). */
+static void put_pair(struct decoder *decoder, struct buffer *out, const struct item *item,
+		     enum notation notation)
+{
+	struct item part = item_part(item, 0);
+
+	if (notation == NOTATION_VARIANT) {
+		put_escaped(out, part.display->name, strlen(part.display->name), 0);
+	} else {
+		put_text_value(decoder, out, &part);
+		part = item_part(item, 1);
+	}
+	put_char(out, notation == NOTATION_ENTRY ? ':' : '(');
+	put_text_value(decoder, out, &part);
+	put_text(out, notation == NOTATION_ENTRY ? "" : ")");
+}
+
 static void put_parts(struct decoder *decoder, struct buffer *out, const struct item *item,
 		      const struct decoded_value *whole)
 {
+	if (IS_ONE_OF(whole->notation, NOTATION_ENTRY, NOTATION_VARIANT, NOTATION_TYPED)) {
+		put_pair(decoder, out, item, whole->notation);
+		return;
+	}
 	put_char(out, '{');
 	for (size_t index = 0; index < whole->number; index++) {
 		struct item part = item_part(item, index);
@@ -73,12 +94,18 @@ static bool put_with_unit(const struct decoder *decoder, struct buffer *out,
 void put_text_value(struct decoder *decoder, struct buffer *out, const struct item *item)
 {
 	struct decoded_value decoded = decode_value(decoder, item);
+	const struct display_type *display =
+		IS_ONE_OF(item->display->kind, DISPLAY_STREAM, DISPLAY_VARIANT)
+			? item_inside(item).display
+			: item->display;
 
-	if ((item->display->is_time || item->display->is_size) &&
-	    put_with_unit(decoder, out, item->display, &decoded))
+	if ((display->is_time || display->is_size) &&
+	    put_with_unit(decoder, out, display, &decoded))
 		return;
 	switch (decoded.kind) {
 	case DECODED_UNKNOWN:
+		if (decoded.is_cut)
+			break;
 		put_char(out, '(');
 		put_text(out, decoded.text);
 		put_char(out, ')');

@@ -96,6 +96,15 @@ struct bprobe_error *browse_lines(struct resolver *resolver, struct place *place
 	return error_locate(debug_trouble(binary->cache.debug), place->span);
 }
 
+static void add_results(struct resolver *resolver, struct site_scope *scope)
+{
+	variable_vec results = site_go_results(resolver, scope->site);
+
+	vec_each(result, &results)
+		vec_push(resolver->arena, &scope->variables, *result);
+	scope->result_count = results.count;
+}
+
 struct bprobe_error *browse_variables(struct resolver *resolver, const struct place *place,
 				      site_scope_vec *scopes)
 {
@@ -110,6 +119,8 @@ struct bprobe_error *browse_variables(struct resolver *resolver, const struct pl
 			continue;
 		site_parameters(resolver, *site, &parameters);
 		scope.parameter_count = parameters.count;
+		if ((*site)->target.at_entry)
+			add_results(resolver, &scope);
 		vec_push(resolver->arena, scopes, scope);
 	}
 	if (scopes->count)

@@ -26,6 +26,7 @@ struct site_scope {
 	const struct point *point; /* NULL where BTF tells the parameters */
 	variable_vec variables;
 	size_t parameter_count; /* they come first */
+	size_t result_count;	/* of a Go function; they come last, as its return has them */
 };
 
 typedef VEC(struct site_scope) site_scope_vec;

@@ -49,6 +49,20 @@ static void add_register(struct arena *arena, struct spec *spec, const char *nam
 		  NODE(arena, spec, .kind = NODE_REGISTER, .reg = {.reg = reg, .bits = 64}), NULL);
 }
 
+/* A goroutine changes threads, and its stack moves. A frame keeps its distance from the stack's
+ * top. */
+static void follow_goroutine(struct arena *arena, struct spec *spec)
+{
+	struct node *top;
+
+	add_register(arena, spec, "goroutine", REGISTER_GOROUTINE);
+	top = NODE(arena, spec, .kind = NODE_DEREFERENCE, .number = GOROUTINE_STACK_TOP,
+		   .left = spec->fields.items[1].fetcharg);
+	spec->fields.items[0].fetcharg =
+		NODE(arena, spec, .kind = NODE_BINARY, .operation = OPERATION_SUBTRACT,
+		     .left = spec->fields.items[0].fetcharg, .right = top);
+}
+
 /* With the fields by which decode/trees.c tells which call a hit belongs to. */
 static struct spec *spec_of_half(struct resolver *resolver, const struct site *site, bool is_return)
 {
@@ -61,6 +75,8 @@ static struct spec *spec_of_half(struct resolver *resolver, const struct site *s
 	spec->clauses.count = 0;
 	spec->fields = (field_syntax_vec){0};
 	add_register(arena, spec, "sp", REGISTER_SP);
+	if (site->placement.in_goroutine)
+		follow_goroutine(arena, spec);
 	if (preempt) {
 		struct node *address = NODE(arena, spec, .kind = NODE_AT_SYMBOL,
 					    .name = preempt->symbol, .number = preempt->offset);
@@ -78,10 +94,13 @@ static struct spec *spec_of_return(struct resolver *resolver, const struct site 
 	struct arena *arena = resolver->arena;
 	struct spec *spec = spec_of_half(resolver, site, true);
 	const struct type *prototype = site_prototype(resolver, site);
+	variable_vec results = site_go_results(resolver, site);
+	const struct type *type = results.count ? results.items->value.type
+				  : prototype	? prototype->target
+						: NULL;
 	struct node *keep = spec_predicate(arena, site->spec);
 
-	if (!prototype ||
-	    !(type_is(prototype->target, TYPE_VOID) || type_is_composite(prototype->target)))
+	if (!prototype || !(type_is(type, TYPE_VOID) || type_is_composite(type)))
 		add_field(arena, spec, "ret",
 			  NODE(arena, spec, .kind = NODE_BUILTIN, .name = "retval"), NULL);
 	if (site->placement.return_method)
@@ -126,9 +145,6 @@ static FALLIBLE add_function(struct building *building, const struct site *site)
 	if (*known)
 		return NULL;
 	*known = building;
-	if (site->placement.in_goroutine)
-		return error_input("a graph follows threads, and %s runs in a goroutine",
-				   site->function);
 	if (!site->target.at_entry || !site->is_return)
 		return error_input("the calls of %s cannot be followed to their returns",
 				   site->function);

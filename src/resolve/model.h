@@ -20,6 +20,27 @@ enum display_kind {
 	DISPLAY_STRUCT,
 	DISPLAY_CHOICE,	  /* the first child if its fetch is true, and else the second */
 	DISPLAY_SOCKADDR, /* its fetches are those of enum sockaddr_part */
+	/*
+	 * Its child is in the one node of a FETCH_STREAM. There, text is all of a node, and any
+	 * other kind above lies in the node's bytes as it would in a fetch. The rest occur only
+	 * there.
+	 */
+	DISPLAY_STREAM,
+	DISPLAY_SEQUENCE, /* a node for each element, unless it has a stride. A tag says it is cut
+			   */
+	DISPLAY_RECORD,	  /* a node for each child that is no literal */
+	DISPLAY_VARIANT,  /* the child that its tag names. With no such child, the value is cut */
+};
+
+/* How a value in a stream is written, where its kind does not say it all. */
+enum notation {
+	NOTATION_USUAL,
+	NOTATION_WORD,	  /* text without quotes: None */
+	NOTATION_MANGLED, /* the name that C++ gives a type at run time */
+	NOTATION_TUPLE,	  /* a record without names */
+	NOTATION_ENTRY,	  /* the tuple of a key and its value */
+	NOTATION_VARIANT, /* a record of one member: Some(5) */
+	NOTATION_TYPED,	  /* the record of a type's name and a value */
 };
 
 enum sockaddr_part {
@@ -47,6 +68,10 @@ static inline bool is_composite(enum display_kind kind)
 	case DISPLAY_STACK:
 	case DISPLAY_CHOICE:
 	case DISPLAY_SOCKADDR:
+	case DISPLAY_STREAM:
+	case DISPLAY_SEQUENCE:
+	case DISPLAY_RECORD:
+	case DISPLAY_VARIANT:
 		break;
 	}
 	return false;
@@ -56,6 +81,7 @@ static inline bool is_composite(enum display_kind kind)
 struct display_type {
 	enum display_kind kind;
 	enum style style;
+	enum notation notation;
 	const char *name; /* of a member */
 	const char *literal;
 	const struct type *enumeration;
@@ -70,6 +96,13 @@ struct display_type {
 	const struct display_type *children;
 };
 
+static inline bool has_named_parts(const struct display_type *display)
+{
+	return display->kind == DISPLAY_STRUCT ||
+	       (display->kind == DISPLAY_RECORD &&
+		!IS_ONE_OF(display->notation, NOTATION_TUPLE, NOTATION_ENTRY));
+}
+
 typedef VEC(struct fetch) fetch_vec;
 
 struct field {
@@ -79,6 +112,12 @@ struct field {
 	struct display_type display;
 	fetch_vec fetches;
 };
+
+static inline size_t add_fetch(struct arena *arena, struct field *field, struct fetch fetch)
+{
+	vec_push(arena, &field->fetches, fetch);
+	return field->fetches.count - 1;
+}
 
 typedef VEC(struct field) field_vec;
 typedef VEC(const struct expr *) expr_vec;
@@ -197,6 +236,7 @@ struct site_match {
 	bool is_shared_name;	    /* other functions have this symbol's name too */
 	bool is_unchecked;	    /* nothing in its file shows that an instruction starts there */
 	const struct point *point;  /* if it was found through debug information; see site_point */
+	size_t site_count;	    /* of the whole place */
 	const struct site *sibling; /* the next site of the same place, in a ring; not for a glob */
 };
 

@@ -274,7 +274,7 @@ static field_syntax_vec without_reads_of(struct arena *arena, const struct spec 
 
 		if (field_has_node(each, reads_field_of, (void *)mark))
 			*field = (struct field_syntax){
-				.name = each->name ?: default_field_name(each, spec->form),
+				.name = each->name ?: default_field_name(arena, each, spec->form),
 				.fetcharg = NEW(arena, struct node, .kind = NODE_NUMBER,
 						.span = each->span),
 				.span = each->span};

@@ -37,11 +37,14 @@ struct resolver {
 	struct table followers; /* how many sites follow their calls into such a function */
 	const char *process_hazard; /* against any uretprobe; "" for none, NULL until it is known */
 	struct table awaited_modules;
+	struct table dynamic_types; /* of each file: what an interface or a base class can hide */
 	struct table told;	    /* by notify_once */
 	struct table doubted_signs; /* the operands that the user was warned of */
 	struct run_mode mode;
 	bool no_inlines, is_exact;
 	bool trusts_frame_pointers;
+	bool is_pretty;		  /* a container is shown by its contents, and not by its members */
+	uint64_t max_items;	  /* of each */
 	bool keeps_return_probes; /* the sites are a pinned set's, and have their probes already */
 	bool omits_abi_fetches;	  /* to agree with such a set's stored fields */
 	const struct fetch *stored_stack; /* and with the form of their user stacks; or NULL */

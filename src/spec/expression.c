@@ -42,11 +42,43 @@ static FALLIBLE too_deep(const struct cursor *cursor)
 			"this is nested more than %d deep", NESTING_MAX);
 }
 
+/* As Go or C++ writes it: *io/fs.PathError, []string, db::Table<int>. Any other goes in quotes. */
+static FALLIBLE parse_type_name(struct cursor *cursor, struct node *node)
+{
+	size_t start = cursor->at;
+	struct node *quoted;
+	int depth = 0;
+
+	if (*rest(cursor) == '"' || *rest(cursor) == '\'') {
+		TRY(parse_primary(cursor, &quoted));
+		node->name = quoted->name;
+		node->name_span = quoted->span;
+		return NULL;
+	}
+	for (const char *at; *(at = rest(cursor)); cursor->at += 1 + starts_with(at, "::")) {
+		if (!depth && !is_name_character(*at) && !strchr("*./[<", *at) &&
+		    !starts_with(at, "::"))
+			break;
+		depth += (strchr("[<", *at) != NULL) - (strchr("]>", *at) != NULL);
+	}
+	node->name_span = span_from(cursor, start);
+	node->name = span_text(cursor, node->name_span);
+	return *node->name && !depth ? NULL : expected(cursor, "the name of a variant or a type");
+}
+
 static FALLIBLE parse_member(struct cursor *cursor, struct node *node)
 {
 	size_t start = cursor->at;
 
-	node->name = accept_qualified_name(cursor);
+	if (!node->through_pointer && *rest(cursor) == '(') {
+		node->kind = NODE_ASSERTION;
+		TRY(open_bracket(cursor, '('));
+		TRY(parse_type_name(cursor, node));
+		return close_bracket(cursor, ')');
+	}
+	cursor->at += strspn(rest(cursor), "0123456789");
+	node->name = cursor->at > start ? span_text(cursor, span_from(cursor, start))
+					: accept_qualified_name(cursor);
 	node->name_span = span_from(cursor, start);
 	return node->name ? NULL : expected(cursor, "a member's name");
 }
@@ -117,6 +149,8 @@ static unsigned read_type_words(struct cursor *cursor, struct cast *cast)
 			cast->pointers++;
 		} else if (!word) {
 			break;
+		} else if (words && same(word, "is") && !ends_with(buffer_text(&name), "struct")) {
+			return 0;
 		} else if (!same(word, "const") && !same(word, "volatile")) {
 			put_separator(&name, " ");
 			put_text(&name, word);
@@ -239,10 +273,33 @@ static FALLIBLE refuse_bare_text(const struct cursor *cursor, enum operation ope
 			  "did you mean '\"%s\"'?", word);
 }
 
+/* An operand, and any `is` after it. A ! before it covers the whole test. */
+static FALLIBLE parse_operand_and_test(struct cursor *cursor, struct node **node)
+{
+	struct cursor ahead;
+	struct node *test;
+
+	TRY(parse_fetcharg(cursor, node));
+	ahead = *cursor;
+	skip_spaces(&ahead);
+	if (!accept_keyword(&ahead, "is"))
+		return NULL;
+	*cursor = ahead;
+	test = new_node(cursor, NODE_IS, (*node)->span.start);
+	TRY(parse_type_name(cursor, test));
+	for (; (*node)->kind == NODE_UNARY && (*node)->operation == OPERATION_NOT;
+	     node = &(*node)->left)
+		(*node)->span.end = cursor->at;
+	test->span = span_from(cursor, (*node)->span.start);
+	test->left = *node;
+	*node = test;
+	return NULL;
+}
+
 static FALLIBLE parse_binary(struct cursor *cursor, int weakest, struct node **node,
 			     unsigned *operators)
 {
-	TRY(parse_fetcharg(cursor, node));
+	TRY(parse_operand_and_test(cursor, node));
 	for (;;) {
 		struct cursor ahead = *cursor;
 		const struct binary *binary;

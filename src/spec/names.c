@@ -61,13 +61,18 @@ const char *default_group_name(const struct spec *spec)
 	return names_a_file(&spec->place) || spec->place.kind == PLACE_USDT ? "uprobes" : "kprobes";
 }
 
-static const char *variable_name(const struct node *node)
+static const char *variable_name(struct arena *arena, const struct node *node)
 {
 	switch (node->kind) {
 	case NODE_BUILTIN:
 		return same(node->name, "retval") ? "ret" : node->name;
-	case NODE_NAME:
+	case NODE_RESULT:
+		return arena_printf(arena, "ret%" PRIu64, node->number);
 	case NODE_MEMBER:
+		return is_digit(*node->name) ? variable_name(arena, node->left) : node->name;
+	case NODE_LEN:
+		return "len";
+	case NODE_NAME:
 	case NODE_ARGUMENT:
 	case NODE_STACK_WORD:
 		return node->name;
@@ -80,7 +85,8 @@ static const char *variable_name(const struct node *node)
 	case NODE_CAST:
 	case NODE_GROUP:
 	case NODE_AT_ENTRY:
-		return variable_name(node->left);
+	case NODE_ASSERTION:
+		return variable_name(arena, node->left);
 	case NODE_NUMBER:
 	case NODE_IMMEDIATE:
 	case NODE_STRING:
@@ -96,18 +102,20 @@ static const char *variable_name(const struct node *node)
 	case NODE_FLOAT:
 	case NODE_CONDITIONAL:
 	case NODE_ARMS:
+	case NODE_IS:
 		break;
 	}
 	return NULL;
 }
 
-const char *default_field_name(const struct field_syntax *field, enum head_form form)
+const char *default_field_name(struct arena *arena, const struct field_syntax *field,
+			       enum head_form form)
 {
 	const struct node *fetcharg = field->fetcharg;
 	enum style style = field->suffix ? field->suffix->style : STYLE_HEX;
 
 	if (form == FORM_SHORT)
-		return variable_name(fetcharg);
+		return variable_name(arena, fetcharg);
 	/* The kernel rewrites these two into dereferences before it looks for a name. */
 	if (style == STYLE_DENTRY || style == STYLE_FILE)
 		return NULL;

@@ -219,9 +219,10 @@ static FALLIBLE parse_dollar(struct cursor *cursor, struct node *node)
 		node->kind = NODE_AT_ENTRY;
 		return parse_bracketed(cursor, node);
 	}
-	node->kind = is_numbered(node->name, "arg", &node->number)     ? NODE_ARGUMENT
-		     : is_numbered(node->name, "stack", &node->number) ? NODE_STACK_WORD
-								       : NODE_BUILTIN;
+	node->kind = is_numbered(node->name, "arg", &node->number)	? NODE_ARGUMENT
+		     : is_numbered(node->name, "stack", &node->number)	? NODE_STACK_WORD
+		     : is_numbered(node->name, "retval", &node->number) ? NODE_RESULT
+									: NODE_BUILTIN;
 	if (same(node->name, "COMM"))
 		node->name = "comm";
 	if (node->kind == NODE_ARGUMENT && !node->number)
@@ -265,6 +266,10 @@ static FALLIBLE parse_name(struct cursor *cursor, struct node *node)
 		return NULL;
 	if (same(node->name, "has") || same(node->name, "age"))
 		return parse_mark_test(cursor, node);
+	if (same(node->name, "len")) {
+		node->kind = NODE_LEN;
+		return parse_bracketed(cursor, node);
+	}
 	if (!same(node->name, "this_cpu_read") && !same(node->name, "this_cpu_ptr"))
 		return hint_at_call(
 			cursor, node->name,

@@ -43,7 +43,7 @@ static FALLIBLE parse_removal(struct cursor *cursor, struct removal *removal, st
 static const char *field_text(struct arena *arena, const struct spec *spec, size_t index)
 {
 	const struct field_syntax *field = &spec->fields.items[index];
-	const char *name = field->name ?: default_field_name(field, spec->form);
+	const char *name = field->name ?: default_field_name(arena, field, spec->form);
 	size_t start = field->fetcharg->span.start;
 
 	return arena_printf(arena, "%s=%.*s", name ?: arena_printf(arena, "arg%zu", index + 1),

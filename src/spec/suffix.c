@@ -29,6 +29,8 @@ static const struct named_suffix {
 	{.name = "char", .style = STYLE_CHAR, .size = 1},
 	{.name = "string", .style = STYLE_STRING},
 	{.name = "ustring", .style = STYLE_STRING},
+	{.name = "utf16", .style = STYLE_STRING, .size = 2, .can_be_function = true},
+	{.name = "utf32", .style = STYLE_STRING, .size = 4, .can_be_function = true},
 	{.name = "symbol", .style = STYLE_SYMBOL, .size = 8},
 	{.name = "symstr", .style = STYLE_SYMBOL_STRING, .size = 8},
 	{.name = "%pd", .style = STYLE_DENTRY},

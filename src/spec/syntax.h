@@ -33,8 +33,12 @@ enum node_kind {
 	NODE_FLOAT,	   /* its digits are in `name` */
 	NODE_CONDITIONAL,  /* left ? right->left : right->right */
 	NODE_ARMS,
-	NODE_HAS, /* has(name) */
-	NODE_AGE, /* age(name) */
+	NODE_HAS,	/* has(name) */
+	NODE_AGE,	/* age(name) */
+	NODE_LEN,	/* len(left) */
+	NODE_IS,	/* left is name */
+	NODE_ASSERTION, /* left.(name) */
+	NODE_RESULT,	/* $retval<number> */
 };
 
 enum operation {

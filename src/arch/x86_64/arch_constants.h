@@ -15,6 +15,9 @@
 #define ARCH_RELOCATION_GLOBAL 6   /* R_X86_64_GLOB_DAT */
 #define ARCH_RELOCATION_CALL 7	   /* R_X86_64_JUMP_SLOT */
 #define ARCH_RELOCATION_RELATIVE 8
+#define ARCH_RELOCATION_TLS_MODULE 16 /* R_X86_64_DTPMOD64 */
+#define ARCH_RELOCATION_TLS_OFFSET 18 /* R_X86_64_TPOFF64 */
+#define ARCH_RELOCATION_TLS_DESCRIPTOR 36
 #define ARCH_RELOCATION_IFUNC 37 /* R_X86_64_IRELATIVE */
 /* The flags of a library of this architecture in /etc/ld.so.cache. */
 #define ARCH_LINKER_CACHE_FLAGS 0x0303
@@ -30,6 +33,16 @@
 #define VECTOR_ARGUMENT_COUNT 8
 #define GO_REGISTER_COUNT 9
 #define GO_VECTOR_COUNT 15
+
+/* Where the pointer to a thread's table of TLS blocks is, from the thread pointer. */
+#define DTV_OFFSET 8
+/*
+ * glibc's __tls_get_addr starts with these 12 bytes, after any landing pad. The next four are the
+ * distance from their own end to the process's generation of TLS.
+ */
+#define TLS_LOOKUP_FIRST_WORD 0x00000825148b4864
+#define TLS_LOOKUP_NEXT_BYTES 0x058b4800
+#define LANDING_PAD_BYTES 0xfa1e0ff3
 
 /* The bit of the kernel's struct thread_info that is set during a compat call: TS_COMPAT. */
 #define COMPAT_CALL_MEMBER "status"

@@ -23,6 +23,14 @@ static bool is_symbol_character(char character)
 	       character == '$' || character & 0x80;
 }
 
+static bool take_text(const char **text, const char *start)
+{
+	bool is_there = !strncasecmp(*text, start, strlen(start));
+
+	*text += is_there ? strlen(start) : 0;
+	return is_there;
+}
+
 /* Numbers and at most one symbol, joined by + and -. */
 static bool parse_sum(const char **text, struct operand *operand)
 {
@@ -44,6 +52,10 @@ static bool parse_sum(const char **text, struct operand *operand)
 				++*text;
 			operand->symbol = start;
 			operand->symbol_length = *text - start;
+			if (take_text(text, "@tpoff"))
+				operand->meaning = SYMBOL_AS_THREAD_OFFSET;
+			else if (take_text(text, "@dtpoff"))
+				operand->meaning = SYMBOL_AS_BLOCK_OFFSET;
 		}
 		if (**text && !strchr("+-(", **text))
 			return false;
@@ -77,8 +89,10 @@ bool parse_operand(const char *text, struct operand *operand)
 {
 	*operand =
 		(struct operand){.base.reg = REGISTER_NONE, .index.reg = REGISTER_NONE, .scale = 1};
+	operand->is_from_thread_pointer = take_text(&text, "%fs:");
 	if (*text == '%')
-		return parse_register(&text, &operand->base) && !*text;
+		return parse_register(&text, &operand->base) && !*text &&
+		       !operand->is_from_thread_pointer;
 	operand->is_memory = *text != '$';
 	text += !operand->is_memory;
 	if (!*text || !parse_sum(&text, operand))

@@ -4,6 +4,7 @@
 #include "elf/binary.h"
 #include "elf/got.h"
 #include "elf/symtab.h"
+#include "elf/tls.h"
 #include "kernel/kernel.h"
 
 bool binary_running_address(const struct binary *binary, uint64_t address, uint64_t *running)
@@ -64,5 +65,8 @@ const struct expr *binary_global_address(struct binary *binary, const char *name
 	vec_each(symbol, binary_symbols(binary))
 		if (symbol->is_global && symbol->kind == SYMBOL_DATA && same(symbol->name, name))
 			return binary_address_expr(binary, symbol->address);
-	return NULL;
+	vec_each(symbol, binary_thread_symbols(binary))
+		if (symbol->is_global && same(symbol->name, name))
+			return binary_tls_address(binary, symbol->address);
+	return binary_bound_tls_address(binary, name);
 }

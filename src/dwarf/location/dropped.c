@@ -13,6 +13,7 @@
 
 struct uses {
 	bool is_called, is_used;
+	bool is_read; /* by the caller itself, which does not just return it */
 };
 
 static bool returns_unchanged(struct debug *debug, uint64_t address, enum reg reg)
@@ -48,13 +49,14 @@ static void note_calls(const struct point *point, Dwarf_Die *caller, uint64_t st
 			continue;
 		after = start + at + call.length;
 		uses->is_called = true;
-		uses->is_used |= call.flow == FLOW_CALL && reads_register(debug, after, reg);
+		uses->is_read |= call.flow == FLOW_CALL && reads_register(debug, after, reg);
+		uses->is_used |= uses->is_read;
 		uses->is_used |= dwarf_hasattr_integrate(caller, DW_AT_type) &&
 				 (call.flow != FLOW_CALL || returns_unchanged(debug, after, reg));
 	}
 }
 
-static bool is_ignored_by_callers(const struct point *point, enum reg reg)
+static struct uses uses_by_callers(const struct point *point, enum reg reg)
 {
 	Dwarf_Die unit = die_unit(point->function);
 	Dwarf_Addr base, start, end;
@@ -62,9 +64,21 @@ static bool is_ignored_by_callers(const struct point *point, enum reg reg)
 
 	vec_each(caller, unit_functions(point->debug, &unit))
 		for (ptrdiff_t at = 0;
-		     !uses.is_used && (at = dwarf_ranges(caller, at, &base, &start, &end)) > 0;)
+		     !uses.is_read && (at = dwarf_ranges(caller, at, &base, &start, &end)) > 0;)
 			note_calls(point, caller, start, end, reg, &uses);
+	return uses;
+}
+
+static bool is_ignored_by_callers(const struct point *point, enum reg reg)
+{
+	struct uses uses = uses_by_callers(point, reg);
+
 	return uses.is_called && !uses.is_used;
+}
+
+bool is_read_by_a_caller(const struct point *point, enum reg reg)
+{
+	return uses_by_callers(point, reg).is_read;
 }
 
 static bool is_never_set(const struct point *point, enum reg reg)

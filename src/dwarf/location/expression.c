@@ -5,6 +5,7 @@
 #include "bpf/abi/alu.h"
 #include "dwarf/location/evaluator.h"
 #include "dwarf/location/values.h"
+#include "elf/tls.h"
 
 static bool run_shuffle(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
@@ -167,11 +168,21 @@ static void combine(struct evaluator *evaluator, const struct binary_operation *
 				      .weight = left.weight + right.weight + 1});
 }
 
+static void enter_thread_storage(struct evaluator *evaluator)
+{
+	struct binary *binary = evaluator->point->debug->binary;
+	const struct expr *offset = pop(evaluator).expr;
+
+	if (offset->kind != EXPR_CONSTANT || binary->is_kernel)
+		return fail(evaluator, "in thread-local storage");
+	push_expr(evaluator, binary_tls_address(binary, offset->number));
+}
+
 static void step(struct evaluator *evaluator, const Dwarf_Op *operation)
 {
 	if (operation->atom == DW_OP_form_tls_address ||
 	    operation->atom == DW_OP_GNU_push_tls_address)
-		return fail(evaluator, "in thread-local storage");
+		return enter_thread_storage(evaluator);
 	if (run_operand(evaluator, operation) || run_shuffle(evaluator, operation))
 		return;
 	for (size_t index = 0; index < COUNT_OF(binary_operations); index++)

@@ -59,31 +59,13 @@ static bool assign_registers(struct assignment *state, const struct type *type, 
 	return true;
 }
 
-static uint64_t alignment_of(const struct type *type, unsigned depth)
-{
-	uint64_t largest = 1;
-
-	type = type_plain(type);
-	if (depth > NESTING_MAX)
-		return WORD_SIZE;
-	if (type->kind == TYPE_ARRAY)
-		return alignment_of(type->target, depth + 1);
-	vec_each(member, type_members(type))
-		if (largest < WORD_SIZE) {
-			uint64_t alignment = alignment_of(member->type, depth + 1);
-
-			largest = MAX(largest, alignment);
-		}
-	return type->kind == TYPE_STRUCT ? largest : MAX(MIN(type->size, WORD_SIZE), 1);
-}
-
 static struct value assign(struct assignment *state, const struct type *type)
 {
 	struct assignment tried = {.arena = state->arena,
 				   .integers = state->integers,
 				   .vectors = state->vectors,
 				   .stack = state->stack};
-	uint64_t alignment = alignment_of(type, 0), offset = roundup(state->stack, alignment);
+	uint64_t alignment = type_alignment(type), offset = roundup(state->stack, alignment);
 
 	if (type_size(type) && assign_registers(&tried, type, 0, 0)) {
 		tried.spills = roundup(state->spills, alignment) + type_size(type);

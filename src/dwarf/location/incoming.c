@@ -13,7 +13,6 @@
 #include "dwarf/unit/die.h"
 #include "elf/symtab.h"
 
-#define TYPE_VISIT_MAX 4096
 #define USE_DISTANCE 48
 
 static bool is_passed_plainly(const struct type *type, unsigned depth, unsigned *visits)

@@ -259,7 +259,7 @@ static struct value locate(const struct point *point, Dwarf_Die *variable, unsig
 			   bool or_later)
 {
 	struct debug *debug = point->debug;
-	const struct type *type = type_of(debug, variable);
+	const struct type *type = type_at(point, variable, depth);
 	Dwarf_Attribute attribute;
 	struct choice choice;
 

@@ -255,5 +255,11 @@ variable_vec point_parameters(const struct point *point)
 		drop_reassigned(point, &parameters);
 	if (is_c_or_cxx(copy))
 		drop_unpassed(point, &parameters);
+	/* The convention knows only the prototype, in which an array has no length. */
+	vec_each(each, &parameters)
+		if (is_c_or_cxx(copy) && type_is(each->value.type, TYPE_POINTER) &&
+		    type_is(type_plain(each->value.type)->target, TYPE_ARRAY) &&
+		    concrete_child(&copy, &declared.items[each - parameters.items], &concrete))
+			each->value.type = type_at(point, &concrete, 0);
 	return parameters;
 }

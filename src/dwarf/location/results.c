@@ -1,6 +1,7 @@
 /* A function's result. DWARF gives only its type, so the calling convention has to place it. */
 #include "dwarf/function.h"
 #include "dwarf/line/line.h"
+#include "dwarf/location/inferred.h"
 #include "dwarf/location/passing.h"
 #include "dwarf/location/registers.h"
 #include "dwarf/reader.h"
@@ -60,17 +61,18 @@ static bool follows_convention(const struct point *point, const struct type *typ
 		     : !reads_register(point->debug, point->address, argument_register(3));
 }
 
-struct value point_result(const struct point *point)
+struct value point_result(const struct point *point, bool *is_inferred)
 {
 	const struct type *prototype = point_prototype(point), *type = prototype->target;
 	struct arena *arena = point->debug->arena;
 
 	if (type_is(type, TYPE_VOID))
 		return convention_result(arena, prototype);
-	if ((!type_is_number(type) ||
-	     (type_size(type) > WORD_SIZE && is_by_gcc(point->function))) &&
-	    !is_wide_pointer(type) && !follows_convention(point, type))
-		return value_unavailable(arena, type, "not returned by C's calling convention");
+	*is_inferred = (!type_is_number(type) ||
+			(type_size(type) > WORD_SIZE && is_by_gcc(point->function))) &&
+		       !is_wide_pointer(type) && !follows_convention(point, type);
+	if (*is_inferred)
+		return (is_rust(point->function) ? rust_result : class_result)(point, type);
 	if (!keeps_result(point, type))
 		return value_unavailable(arena, type, "the compiler may have dropped the result");
 	return convention_result(arena, prototype);

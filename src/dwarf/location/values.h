@@ -14,6 +14,8 @@ bool names_register(const Dwarf_Op *operation, enum reg *reg);
 bool is_misdescribed(const struct point *point, const struct type *type, const Dwarf_Op *operations,
 		     size_t count);
 
+/* The variable's type, with the lengths that its arrays have at the point. */
+const struct type *type_at(const struct point *point, Dwarf_Die *variable, unsigned depth);
 /* The value by its location or constant alone. `depth` counts the variables that led here. */
 struct value variable_value(const struct point *point, Dwarf_Die *variable, unsigned depth);
 /* The same at the earliest moment, at the point's address, for which it has a location. */

@@ -85,6 +85,15 @@ static bool wants_multi(const struct engine *engine, const struct load_group *ba
 	       has_multi_links(engine->options->features, is_user_hook(hook));
 }
 
+/* The verifier follows a specialised plan to its end, which a loop would not let it. */
+static bool can_be_specialised(const struct routine *routine)
+{
+	vec_each(insn, &routine->insns)
+		if (insn->code == OP_JUMP)
+			return false;
+	return routine->insns.count <= SPECIALISED_INSN_COUNT;
+}
+
 static void split_batch(struct engine *engine, const struct load_group *batch)
 {
 	enum driver driver =
@@ -97,9 +106,7 @@ static void split_batch(struct engine *engine, const struct load_group *batch)
 
 	vec_each(probe, &batch->probes) {
 		const struct routine *routine = (*probe)->routine;
-		size_t key = freezes && routine->insns.count <= SPECIALISED_INSN_COUNT
-				     ? routine->index
-				     : SIZE_MAX;
+		size_t key = freezes && can_be_specialised(routine) ? routine->index : SIZE_MAX;
 		struct load_group **group = (struct load_group **)table_slot(
 			&engine->arena, &groups, &key, sizeof(key));
 

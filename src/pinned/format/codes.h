@@ -12,6 +12,7 @@
 /* Each stores the value, or reads it. A number that is not known marks the archive as damaged. */
 void archive_style(struct archive *archive, enum style *value);
 void archive_display_kind(struct archive *archive, enum display_kind *value);
+void archive_notation(struct archive *archive, enum notation *value);
 void archive_fetch_kind(struct archive *archive, enum fetch_kind *value);
 void archive_aggregate_kind(struct archive *archive, enum aggregate_kind *value);
 void archive_site_kind(struct archive *archive, enum site_kind *value);

@@ -31,12 +31,15 @@ static const struct type *archive_enumeration(struct archive *archive, const str
 	return known ?: arena_copy(archive->arena, &type, sizeof(type));
 }
 
-static void archive_display(struct archive *archive, struct display_type *display, unsigned depth)
+static void archive_display(struct archive *archive, struct display_type *display, unsigned depth,
+			    bool is_in_stream)
 {
 	VEC(struct display_type) children = {.items = (struct display_type *)display->children};
 
 	archive_display_kind(archive, &display->kind);
 	archive_style(archive, &display->style);
+	if (is_in_stream)
+		archive_notation(archive, &display->notation);
 	ARCHIVE_TEXT(archive, display->name);
 	ARCHIVE_TEXT(archive, display->literal);
 	display->enumeration = archive_enumeration(archive, display->enumeration);
@@ -53,7 +56,8 @@ static void archive_display(struct archive *archive, struct display_type *displa
 	children.count = !display->children ? 0 : display->stride_bits ? 1 : display->count;
 	archive->is_damaged |= depth > DISPLAY_DEPTH_MAX;
 	archive_each(archive, child, &children)
-		archive_display(archive, child, depth + 1);
+		archive_display(archive, child, depth + 1,
+				is_in_stream || display->kind == DISPLAY_STREAM);
 	archive->is_damaged |=
 		children.count && children.count != (display->stride_bits ? 1 : display->count);
 	display->children = children.count ? children.items : NULL;
@@ -64,7 +68,7 @@ static void archive_field(struct archive *archive, struct field *field)
 	ARCHIVE_TEXT(archive, field->name);
 	ARCHIVE_TEXT(archive, field->type_name);
 	ARCHIVE_TEXT(archive, field->source);
-	archive_display(archive, &field->display, 0);
+	archive_display(archive, &field->display, 0, false);
 	archive_each(archive, fetch, &field->fetches) {
 		archive_fetch_kind(archive, &fetch->kind);
 		ARCHIVE_NUMBER(archive, fetch->size);

@@ -84,13 +84,68 @@ static bool value_is_valid(const struct display_type *display, const struct plac
 		       layout->fixed_size * 8ull;
 }
 
+static bool has_sane_sizes(const struct display_type *display)
+{
+	return display->bits <= RECORD_BITS && display->bit_offset <= RECORD_BITS &&
+	       display->stride_bits <= RECORD_BITS && display->count <= RECORD_BITS;
+}
+
+static bool fits_notation(const struct display_type *display)
+{
+	if (display->notation == NOTATION_VARIANT)
+		return display->kind == DISPLAY_RECORD && display->count == 1;
+	return !IS_ONE_OF(display->notation, NOTATION_ENTRY, NOTATION_TYPED) ||
+	       (display->kind == DISPLAY_RECORD && display->count == 2);
+}
+
+/* The decoder checks each read against its node. `repeats` is 0 outside a node's own bytes. */
+static bool is_valid_in_stream(const struct display_type *display, uint64_t repeats)
+{
+	bool is_nested =
+		IS_ONE_OF(display->kind, DISPLAY_SEQUENCE, DISPLAY_RECORD, DISPLAY_VARIANT);
+
+	if (!has_sane_sizes(display) || !fits_notation(display) || (is_nested && repeats))
+		return false;
+	if (display->kind == DISPLAY_NUMBER)
+		return display->bits && (display->style == STYLE_ENUM
+						 ? display->enumeration != NULL
+						 : IS_ONE_OF(display->style, STYLE_UNSIGNED,
+							     STYLE_SIGNED, STYLE_HEX, STYLE_FLOAT));
+	if (IS_ONE_OF(display->kind, DISPLAY_TEXT, DISPLAY_LITERAL))
+		return !display->literal == (display->kind == DISPLAY_TEXT);
+	if (!is_nested && !is_composite(display->kind))
+		return false;
+	if (!display->count)
+		return display->kind != DISPLAY_SEQUENCE;
+	if (!is_nested || display->stride_bits)
+		repeats = (repeats ?: 1) * (display->stride_bits ? display->count : 1);
+	if (!display->children || repeats > RECORD_BITS ||
+	    (display->stride_bits && IS_ONE_OF(display->kind, DISPLAY_RECORD, DISPLAY_VARIANT)))
+		return false;
+	for (size_t index = 0; index < (display->stride_bits ? 1 : display->count); index++)
+		if ((has_named_parts(display) && !display->children[index].name) ||
+		    !is_valid_in_stream(&display->children[index], repeats))
+			return false;
+	return true;
+}
+
+static bool stream_is_valid(const struct display_type *display, const struct placing *placing)
+{
+	return display->fetch < placing->fetch_count && display->count == 1 && display->children &&
+	       placing->layout->fetches.items[placing->first_fetch + display->fetch].kind ==
+		       FETCH_STREAM &&
+	       !display->has_exec_id && placing->repeats == 1 && !placing->last_bit_base &&
+	       is_valid_in_stream(display->children, 0);
+}
+
 static bool display_is_valid(const struct display_type *display, struct placing placing)
 {
 	if (display->kind == DISPLAY_LITERAL)
 		return display->literal;
-	if (display->bits > RECORD_BITS || display->bit_offset > RECORD_BITS ||
-	    display->stride_bits > RECORD_BITS || display->count > RECORD_BITS ||
-	    (display->has_exec_id && !placing.fetch_count))
+	if (display->kind == DISPLAY_STREAM)
+		return stream_is_valid(display, &placing);
+	if (!has_sane_sizes(display) || (display->has_exec_id && !placing.fetch_count) ||
+	    IS_ONE_OF(display->kind, DISPLAY_SEQUENCE, DISPLAY_RECORD, DISPLAY_VARIANT))
 		return false;
 	if ((!is_composite(display->kind) || display->stride_bits || display->bits) &&
 	    !value_is_valid(display, &placing))

@@ -9,7 +9,6 @@
 #include "resolve/expr/evaluate.h"
 #include "resolve/fields/declared.h"
 
-#define ERROR_POINTER_MIN ((uint64_t)-4095)
 #define STACK_DEPTH_USUAL 127
 
 typedef struct bprobe_error *builtin_function(struct evaluation *evaluation, struct span span,
@@ -133,45 +132,7 @@ static FALLIBLE current(struct evaluation *evaluation, struct span span, struct 
 
 static FALLIBLE retval(struct evaluation *evaluation, struct span span, struct result *result)
 {
-	const struct site *site = evaluation->site;
-
-	if (site->target.tracepoint && starts_with(site->target.tracepoint->name, "sys_exit"))
-		return evaluate_name(evaluation,
-				     &(struct node){.kind = NODE_NAME, .span = span, .name = "ret"},
-				     result);
-	if (!site->is_return)
-		return error_hint(error_at(span, "only a return probe has a result"),
-				  "start the spec with r:");
-	*result = result_of(site_result(evaluation->resolver, site));
-	if (type_is(result->value.type, TYPE_VOID))
-		return error_at(span, "%s returns nothing", site->function);
-	return NULL;
-}
-
-static const struct expr *is_error_code(struct arena *arena, const struct expr *expr)
-{
-	return expr_alu_constant(arena, ALU_GREATER, expr, ERROR_POINTER_MIN - 1);
-}
-
-static FALLIBLE failed(struct evaluation *evaluation, struct span span, struct result *result)
-{
-	struct arena *arena = evaluation->arena;
-	const struct expr *test;
-	struct number number;
-
-	TRY(retval(evaluation, span, result));
-	TRY(result_number(evaluation, result, span, &number));
-	if (type_plain(number.type)->is_signed)
-		test = expr_alu_constant(arena, ALU_LESS_SIGNED, number.expr, 0);
-	else
-		test = is_error_code(arena, number.expr);
-	/* Without a type, the result may as well be an int, which leaves the upper half clear. */
-	if (result->is_untyped)
-		test = expr_alu(arena, ALU_EITHER, test,
-				is_error_code(arena, expr_alu_constant(arena, ALU_XOR, number.expr,
-								       ~(uint64_t)UINT32_MAX)));
-	*result = result_of_number(test, type_integer(WORD_SIZE, true));
-	return NULL;
+	return evaluate_result(evaluation, span, 1, result);
 }
 
 static FALLIBLE latency(struct evaluation *evaluation, struct span span, struct result *result)
@@ -216,16 +177,29 @@ static const struct {
 	builtin_function *function;
 	enum builtin number; /* where there is no function */
 } builtins[] = {
-	{.name = "$comm", .function = comm},	   {.name = "$func", .function = func},
-	{.name = "$kstack", .function = kstack},   {.name = "$ustack", .function = ustack},
-	{.name = "$stack", .function = stack},	   {.name = "$current", .function = current},
-	{.name = "$retval", .function = retval},   {.name = "$failed", .function = failed},
-	{.name = "$latency", .function = latency}, {.name = "$value", .function = watched_value},
-	{.name = "$arg*", .function = several},	   {.name = "$params", .function = several},
-	{.name = "$vars", .function = several},	   {.name = "$caller", .function = evaluate_caller},
-	{.name = "$pid", .number = BUILTIN_PID},   {.name = "$tid", .number = BUILTIN_TID},
-	{.name = "$ppid", .number = BUILTIN_PPID}, {.name = "$uid", .number = BUILTIN_UID},
-	{.name = "$cpu", .number = BUILTIN_CPU},   {.name = "$cgroup", .number = BUILTIN_CGROUP},
+	{.name = "$comm", .function = comm},
+	{.name = "$func", .function = func},
+	{.name = "$kstack", .function = kstack},
+	{.name = "$ustack", .function = ustack},
+	{.name = "$stack", .function = stack},
+	{.name = "$current", .function = current},
+	{.name = "$retval", .function = retval},
+	{.name = "$failed", .function = evaluate_failed},
+	{.name = "$err", .function = evaluate_error},
+	{.name = "$errno", .function = evaluate_errno},
+	{.name = "$goid", .function = evaluate_goid},
+	{.name = "$latency", .function = latency},
+	{.name = "$value", .function = watched_value},
+	{.name = "$arg*", .function = several},
+	{.name = "$params", .function = several},
+	{.name = "$vars", .function = several},
+	{.name = "$caller", .function = evaluate_caller},
+	{.name = "$pid", .number = BUILTIN_PID},
+	{.name = "$tid", .number = BUILTIN_TID},
+	{.name = "$ppid", .number = BUILTIN_PPID},
+	{.name = "$uid", .number = BUILTIN_UID},
+	{.name = "$cpu", .number = BUILTIN_CPU},
+	{.name = "$cgroup", .number = BUILTIN_CGROUP},
 };
 
 struct bprobe_error *evaluate_builtin(struct evaluation *evaluation, const struct node *node,

@@ -42,7 +42,7 @@ static struct node *cast_innermost(struct arena *arena, const struct node *cast,
 {
 	struct node *copy;
 
-	if (chain->kind != NODE_MEMBER && chain->kind != NODE_INDEX) {
+	if (!IS_ONE_OF(chain->kind, NODE_MEMBER, NODE_INDEX)) {
 		copy = arena_copy(arena, cast, sizeof(*cast));
 		copy->left = (struct node *)chain;
 		copy->span.end = chain->span.end;

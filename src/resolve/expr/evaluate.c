@@ -2,11 +2,26 @@
 #include "resolve/expr/evaluate.h"
 
 #include "base/limits.h"
+#include "lang/languages.h"
 #include "resolve/expr/globals.h"
 
 struct result result_of(struct value value)
 {
 	return (struct result){.has_value = true, .value = value, .is_untyped = !value.type};
+}
+
+struct result result_inside(struct value value)
+{
+	return (struct result){.has_value = true, .value = value, .shows_contents = true};
+}
+
+const struct site_context *context_of(const struct evaluation *evaluation)
+{
+	const struct site *site = evaluation->site;
+
+	return NEW(evaluation->arena, struct site_context, .arena = evaluation->arena,
+		   .resolver = evaluation->resolver, .site = site,
+		   .point = site->target.binary ? site_point(evaluation->resolver, site) : NULL);
 }
 
 struct result result_of_number(const struct expr *expr, const struct type *type)
@@ -52,11 +67,52 @@ static bool field_number(struct arena *arena, const struct field *field, struct 
 	return true;
 }
 
+/* An atomic stands for its value, and a smart pointer for its address. */
+static struct result as_number(struct arena *arena, const struct result *given)
+{
+	struct result result = through_reference(arena, given), referred = result;
+	struct view view;
+
+	if (result.field || !result.value.type)
+		return result;
+	if (type_is(result.value.type, TYPE_POINTER) && type_plain(result.value.type)->is_reference)
+		follow(arena, &referred);
+	if (!type_is(referred.value.type, TYPE_STRUCT) || !view_of(arena, &referred.value, &view))
+		return result;
+	if (view.stands_for_held)
+		enter_holder(arena, &referred);
+	else if (view.address && referred.value.type == result.value.type)
+		referred.value = value_in_expr(
+			type_pointer_to(arena, view.alternatives.items[view.held].payload.type),
+			view.address);
+	else
+		return result;
+	return referred;
+}
+
+static FALLIBLE not_a_number(struct arena *arena, const struct type *type, struct span span)
+{
+	struct bprobe_error *error =
+		error_at(span, "this is a %s, not a number", type_text(arena, type));
+	struct view view;
+
+	if (type_is_named(type, "runtime.iface") || type_is_named(type, "runtime.eface"))
+		return error_hint(error,
+				  "test it as in 'x != nil' or 'x is TYPE'; x.(TYPE) is its value");
+	if (!view_of_type(arena, type, &view) || view.kind == VIEW_TUPLE)
+		return error;
+	if (view.kind != VIEW_CHOICE)
+		return error_hint(error, "len(x) is its length");
+	return error_hint(error, view.has_held
+					 ? "*x is what it holds"
+					 : "test it as in 'x is NAME'; x.NAME is that payload");
+}
+
 struct bprobe_error *result_number(struct evaluation *evaluation, const struct result *given,
 				   struct span span, struct number *number)
 {
 	struct arena *arena = evaluation->arena;
-	const struct result referred = through_reference(arena, given), *result = &referred;
+	const struct result referred = as_number(arena, given), *result = &referred;
 	const struct type *type = result->value.type;
 
 	if (field_number(arena, result->field, number))
@@ -75,7 +131,7 @@ struct bprobe_error *result_number(struct evaluation *evaluation, const struct r
 	} else if (!type || (type_is_number(type) && type_size(type) <= WORD_SIZE)) {
 		number->expr = value_number(arena, &result->value);
 	} else {
-		return error_at(span, "this is a %s, not a number", type_text(arena, type));
+		return not_a_number(arena, type, span);
 	}
 	if (result->is_from_entry)
 		number->expr = expr_at_entry(arena, number->expr);
@@ -285,8 +341,16 @@ static FALLIBLE evaluate_node(struct evaluation *evaluation, const struct node *
 	case NODE_DEREFERENCE:
 		return evaluate_dereference(evaluation, node, result);
 	case NODE_MEMBER:
+		return evaluate_member(evaluation, node, result);
 	case NODE_INDEX:
 		return evaluate_access(evaluation, node, result);
+	case NODE_LEN:
+		return evaluate_length(evaluation, node, result);
+	case NODE_IS:
+	case NODE_ASSERTION:
+		return evaluate_variant(evaluation, node, result);
+	case NODE_RESULT:
+		return evaluate_result(evaluation, node->span, node->number, result);
 	case NODE_CAST:
 		return evaluate_cast(evaluation, node, result);
 	case NODE_UNARY:
@@ -338,6 +402,7 @@ struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *
 			      : !choice_fits(result->field, &room))
 		return error_at(node->span, "this takes more than %d steps to compute",
 				STEP_COUNT_MAX);
+	result->is_time |= evaluation->resolver->is_pretty && type_is_duration(result->value.type);
 	return NULL;
 }
 

@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "lang/view.h"
 #include "resolve/expr/variables.h"
+#include "resolve/values/context.h"
 
 /* What a fetcharg or an expression stands for. It has a value, a field, or both. */
 struct result {
@@ -17,8 +19,10 @@ struct result {
 	bool is_argument;   /* $argN, which :string may follow whatever its type */
 	bool is_untyped;    /* computed from a raw word, so that its sign is not known */
 	bool is_time, is_size;
+	bool is_errno;	    /* which is positive, unlike the errors that the kernel returns */
 	bool keeps_pointer; /* after the field sk:sockaddr, sk is a pointer where a number is due */
 	bool is_buffer;	    /* the pointer within a slice */
+	bool shows_contents; /* even without --pretty: no release has shown its members */
 };
 
 struct binding {
@@ -59,7 +63,47 @@ FALLIBLE evaluate_cast(struct evaluation *evaluation, const struct node *node,
 		       struct result *result);
 FALLIBLE find_member(struct arena *arena, const struct type *type, const char *name,
 		     struct span span, struct member *member);
-/* Members, elements, * and &. */
+/* left.name and left->name. */
+FALLIBLE evaluate_member(struct evaluation *evaluation, const struct node *node,
+			 struct result *result);
+/* Follows a pointer, or goes to an array's first element. */
+void follow(struct arena *arena, struct result *result);
+bool is_followed_by_dot(const struct type *type);
+FALLIBLE dereference(struct evaluation *evaluation, struct span span, struct result *result);
+NEVER_NULL FALLIBLE needs_type(struct span span);
+/* Goes to what a smart pointer, an optional or a cell holds. False for anything else. */
+bool enter_holder(struct arena *arena, struct result *result);
+/* Follows references and holders as far as they lead. */
+void unwrap(struct arena *arena, struct result *result);
+/* Goes to the payload of that variant, or to the object as that class. `found` says if there is
+ * one. */
+FALLIBLE enter_variant(struct evaluation *evaluation, const struct node *node,
+		       struct result *result, bool *found);
+/* `left is name` and left.(name). */
+FALLIBLE evaluate_variant(struct evaluation *evaluation, const struct node *node,
+			  struct result *result);
+/* `left == nil` and the like, for what is no number. Leaves `test` NULL for any other comparison.
+ */
+FALLIBLE compare_with_nothing(struct evaluation *evaluation, const struct node *node,
+			      const struct expr **test);
+/* The member of whichever of the program's types the interface holds. */
+bool find_dynamic_member(struct evaluation *evaluation, const char *name, struct result *result);
+/* The text of a string class, or of a Go error, behind any holders. */
+bool find_inner_text(struct evaluation *evaluation, const struct result *result,
+		     struct fetch *fetch);
+FALLIBLE evaluate_length(struct evaluation *evaluation, const struct node *node,
+			 struct result *result);
+/* The element of the container at the node's index or key. */
+FALLIBLE find_element(struct evaluation *evaluation, const struct node *node, struct view *view,
+		      struct result *result);
+/* $retval, for which `number` is 1, and the further results of a Go function. */
+FALLIBLE evaluate_result(struct evaluation *evaluation, struct span span, uint64_t number,
+			 struct result *result);
+FALLIBLE evaluate_error(struct evaluation *evaluation, struct span span, struct result *result);
+FALLIBLE evaluate_failed(struct evaluation *evaluation, struct span span, struct result *result);
+FALLIBLE evaluate_errno(struct evaluation *evaluation, struct span span, struct result *result);
+FALLIBLE evaluate_goid(struct evaluation *evaluation, struct span span, struct result *result);
+/* Elements, * and &. */
 FALLIBLE evaluate_access(struct evaluation *evaluation, const struct node *node,
 			 struct result *result);
 FALLIBLE evaluate_operator(struct evaluation *evaluation, const struct node *node,
@@ -102,6 +146,9 @@ struct number {
 };
 
 struct result result_of(struct value value);
+/* For a value that only holders, variants or lookups lead to. */
+struct result result_inside(struct value value);
+const struct site_context *context_of(const struct evaluation *evaluation);
 struct result result_of_number(const struct expr *expr, const struct type *type);
 /* The clause that reads the mark of that name, or NULL. */
 const struct clause_ir *clause_named(const struct evaluation *evaluation, const char *name);

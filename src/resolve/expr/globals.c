@@ -7,6 +7,7 @@
 #include "dwarf/statics.h"
 #include "elf/got.h"
 #include "elf/symtab.h"
+#include "elf/tls.h"
 #include "process/mapped_files.h"
 #include "resolve/resolver.h"
 
@@ -136,6 +137,8 @@ const struct expr *site_global_address(struct resolver *resolver, const struct s
 	}
 	if (taken && !taken->is_global)
 		return expr_address(resolver->arena, taken->address, taken->name);
+	if (!candidates.count && (taken = binary_thread_symbol(binary, name)))
+		return binary_tls_address(binary, taken->address);
 	address = binary_global_address(binary, name);
 	return address ? address_in_use(resolver, site, address) : NULL;
 }

@@ -6,8 +6,6 @@
 #include "resolve/expr/evaluate.h"
 #include "resolve/expr/usdt_operands.h"
 
-#define ERRNO_MAX 200
-
 static bool is_unwrapped_syscall(const struct evaluation *evaluation)
 {
 	const struct site *site = evaluation->site;
@@ -89,8 +87,7 @@ bool list_arguments(struct evaluation *evaluation, variable_vec *arguments)
 		for (size_t index = 0; index < site->target.usdt->arguments.count; index++)
 			vec_push(evaluation->arena, arguments,
 				 {.name = NULL,
-				  .value = usdt_argument(site->target.binary, site->target.usdt,
-							 index)});
+				  .value = usdt_argument(evaluation->resolver, site, index)});
 	} else if (site->target.tracepoint && same(site->target.tracepoint->system, "syscalls")) {
 		vec_each(field, &site->target.tracepoint->fields)
 			if (!same(field->name, "__syscall_nr"))
@@ -198,6 +195,11 @@ static bool find_argument(const variable_vec *arguments, const char *name, struc
 	return false;
 }
 
+static bool is_thread_pointer(const struct expr *expr)
+{
+	return expr->kind == EXPR_BUILTIN && expr->builtin == BUILTIN_THREAD_POINTER;
+}
+
 static bool find_variable(struct evaluation *evaluation, const char *name, struct result *result)
 {
 	const struct site *site = evaluation->site;
@@ -218,6 +220,8 @@ static bool find_variable(struct evaluation *evaluation, const char *name, struc
 	}
 	if (site_find_variable(evaluation->resolver, site, name, &value)) {
 		*result = result_of(value);
+		result->shows_contents = value.place == VALUE_IN_MEMORY &&
+					 expr_contains(value.expr, is_thread_pointer);
 		return true;
 	}
 	if (language_of_file(site->target.binary)->has_escaped_variables &&
@@ -274,7 +278,8 @@ static bool find_constant(struct evaluation *evaluation, const char *name, struc
 		if (same(strerrorname_np(number), name))
 			constant = (struct member){
 				.name = name, .type = type_integer(4, true), .value = number};
-	if (same(name, "NULL") || same(name, "false") || same(name, "true"))
+	if (same(name, "NULL") || same(name, "nil") || same(name, "nullptr") ||
+	    same(name, "false") || same(name, "true"))
 		constant = (struct member){
 			.name = name, .type = type_integer(4, true), .value = same(name, "true")};
 	if (evaluation->enumeration && type_find_member(evaluation->enumeration, name, &own))
@@ -371,5 +376,7 @@ struct bprobe_error *evaluate_name(struct evaluation *evaluation, const struct n
 	if (evaluation->in_expression &&
 	    (find_probe_field(evaluation, name, result) || find_constant(evaluation, name, result)))
 		return NULL;
+	if (same(name, "errno") && evaluation->site->target.binary)
+		return evaluate_errno(evaluation, node->span, result);
 	return hint_at_builtin(evaluation, node, unknown_name(evaluation, node));
 }

@@ -275,10 +275,15 @@ static bool asks_for_function(struct evaluation *evaluation, const struct node *
 
 bool is_text(const struct result *result)
 {
+	AUTO_ARENA struct arena scratch = {0};
+	struct view view;
+
 	if (result->field)
 		return shows_text(&result->field->display) ||
 		       result->field->display.style == STYLE_FUNCTION;
-	return type_is_text_array(result->value.type) || type_is_string(result->value.type);
+	return type_is_text_array(result->value.type) || type_is_string(result->value.type) ||
+	       (type_is(result->value.type, TYPE_STRUCT) &&
+		view_of(&scratch, &result->value, &view) && view.kind == VIEW_TEXT);
 }
 
 static const struct type *enum_of(struct arena *arena, const struct result *result)
@@ -378,6 +383,8 @@ static FALLIBLE evaluate_operands(struct evaluation *evaluation, const struct no
 	if (is_equality(node->operation) && asks_for_function(evaluation, node->left))
 		return test_function(evaluation, node, test);
 	TRY(compare_with_fraction(evaluation, node, test));
+	if (!*test)
+		TRY(compare_with_nothing(evaluation, node, test));
 	if (*test)
 		return NULL;
 	TRY(evaluate_both(evaluation, node, left, right));

@@ -5,6 +5,7 @@
 #include "dwarf/location/addresses.h"
 #include "elf/symtab.h"
 #include "ir/namesakes.h"
+#include "lang/languages.h"
 #include "resolve/expr/globals.h"
 #include "resolve/resolver.h"
 
@@ -243,19 +244,30 @@ bool site_find_variable(struct resolver *resolver, const struct site *site, cons
 	return true;
 }
 
-struct value site_result(struct resolver *resolver, const struct site *site)
+variable_vec site_go_results(struct resolver *resolver, const struct site *site)
+{
+	const struct point *point =
+		is_user_site(site) && runtime_at(site->target.binary, site->target.address)
+			? site_point(resolver, site)
+			: NULL;
+
+	return point && !point->is_inlined ? point_go_results(point) : (variable_vec){0};
+}
+
+struct value site_result(struct resolver *resolver, const struct site *site, bool *is_inferred)
 {
 	const struct type *prototype = site_prototype(resolver, site);
 	const struct point *point =
 		btf_prototype(resolver, site) ? NULL : site_point(resolver, site);
 
+	*is_inferred = false;
 	if (site->placement.in_goroutine && point) {
 		variable_vec results = point_go_results(point);
 
 		return results.count ? results.items[0].value : value_in_expr(&type_void, NULL);
 	}
 	if (prototype && point)
-		return point_own_value(point, point_result(point));
+		return point_own_value(point, point_result(point, is_inferred));
 	if (site->match.is_clone && symbol_may_drop_result(site->target.symbol))
 		return value_unavailable(resolver->arena, prototype ? prototype->target : NULL,
 					 "the compiler may have dropped the result");
@@ -332,8 +344,7 @@ struct bprobe_error *site_unknown_variable(struct resolver *resolver, const stru
 	if (!site_variables(resolver, site, &variables))
 		return no_names_known(resolver, site, name, span);
 	if (succeeded(site_symbol_address(resolver, site, name, &address)))
-		return error_hint(error_at(span, "the type of the global '%s' is not known", name),
-				  "read it as @%s:u64", name);
+		return unknown_global(resolver, site, name, span);
 	vec_each(variable, &variables) {
 		if (!variable->name)
 			continue;

@@ -18,8 +18,10 @@ bool site_variables(struct resolver *resolver, const struct site *site, variable
 /* A local, a parameter or a global. */
 bool site_find_variable(struct resolver *resolver, const struct site *site, const char *name,
 			struct value *value);
-/* Where the function's result is, at its return. */
-struct value site_result(struct resolver *resolver, const struct site *site);
+/* As they are at the function's return. None for a function in another language. */
+variable_vec site_go_results(struct resolver *resolver, const struct site *site);
+/* Where the function's result is, at its return. See point_result. */
+struct value site_result(struct resolver *resolver, const struct site *site, bool *is_inferred);
 /* For a name that was not found: an error if that is because it has several meanings. */
 FALLIBLE site_check_unambiguous(struct resolver *resolver, const struct site *site,
 				const char *name, struct span span);

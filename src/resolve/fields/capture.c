@@ -8,6 +8,7 @@
 #include "resolve/fields/paths.h"
 #include "resolve/fields/sockets.h"
 #include "resolve/fields/syscall_abi.h"
+#include "resolve/values/contents.h"
 
 #define SHOWN_REFERENCE_MAX 1024
 
@@ -73,9 +74,10 @@ static FALLIBLE find_length(const struct capturing *state, const struct expr **l
 
 	*length = state->result->length;
 	if (!state->suffix->length) {
-		if (!*length && type_is(type, TYPE_ARRAY) && type_size(type) > 1 &&
+		if (!*length && type_is(type, TYPE_ARRAY) &&
+		    (type_size(type) > 1 || type_plain(type)->dynamic_count) &&
 		    !evaluation.as_kernel_does)
-			*length = expr_constant(arena, type_size(type));
+			*length = size_expr(arena, type);
 		return NULL;
 	}
 	/* What is read at the entry takes its length from there too. */
@@ -98,12 +100,32 @@ static struct display_type span_display(const struct capturing *state, enum disp
 				     .fetch = add_fetch(state->arena, state->field, fetch)};
 }
 
+/* The type after the colon says how wide a character is, or else the declared type does. */
+static enum text_source text_source_of(const struct capturing *state)
+{
+	const struct type *type = state->result->value.type;
+	unsigned size = state->suffix->size;
+
+	if (!size && (type_is(type, TYPE_POINTER) || type_is(type, TYPE_ARRAY)) &&
+	    !state->evaluation->as_kernel_does && type_is_wide_character(type_plain(type)->target))
+		size = type_size(type_plain(type)->target);
+	return state->suffix->style != STYLE_STRING || !size ? TEXT_IN_PLACE
+	       : size == 2				     ? TEXT_IN_UTF16
+							     : TEXT_IN_UTF32;
+}
+
 static FALLIBLE capture_span(const struct capturing *state)
 {
 	enum style style = state->suffix->style;
+	const struct type *type = state->result->value.type;
 	struct value memory;
 	struct fetch fetch;
 
+	if (style == STYLE_STRING && !type_is_sequence(type) && !state->suffix->length &&
+	    !state->suffix->size && find_inner_text(state->evaluation, state->result, &fetch)) {
+		state->field->display = span_display(state, DISPLAY_TEXT, fetch);
+		return NULL;
+	}
 	TRY(find_memory(state, &memory));
 	fetch = (struct fetch){.kind = style == STYLE_STRING  ? FETCH_TEXT
 				       : style == STYLE_BYTES ? FETCH_BYTES
@@ -116,6 +138,11 @@ static FALLIBLE capture_span(const struct capturing *state)
 		fetch = string_fetch(state->arena, &state->result->value);
 		fetch.kind = style == STYLE_STRING ? FETCH_TEXT : FETCH_BYTES;
 	}
+	fetch.source = text_source_of(state);
+	if (fetch.source != TEXT_IN_PLACE && fetch.length && !state->suffix->length &&
+	    type_is(type, TYPE_ARRAY))
+		fetch.length = expr_alu_constant(state->arena, ALU_DIVIDE, fetch.length,
+						 fetch.source == TEXT_IN_UTF16 ? 2 : 4);
 	state->field->display = span_display(state,
 					     style == STYLE_STRING  ? DISPLAY_TEXT
 					     : style == STYLE_BYTES ? DISPLAY_BYTES
@@ -136,6 +163,9 @@ static FALLIBLE capture_strings(const struct capturing *state)
 			state, DISPLAY_TEXT,
 			(struct fetch){.kind = FETCH_TEXT,
 				       .space = memory.space,
+				       .source = state->suffix->size == 2 ? TEXT_IN_UTF16
+						 : state->suffix->size	  ? TEXT_IN_UTF32
+									  : TEXT_IN_PLACE,
 				       .expr = expr_load(
 					       arena,
 					       expr_offset(arena, memory.expr, index * WORD_SIZE),
@@ -145,7 +175,7 @@ static FALLIBLE capture_strings(const struct capturing *state)
 	return NULL;
 }
 
-static FALLIBLE follow(struct arena *arena, struct value *value, const char *name)
+static FALLIBLE follow_member(struct arena *arena, struct value *value, const char *name)
 {
 	struct member member;
 
@@ -174,7 +204,7 @@ static FALLIBLE capture_file_name(const struct capturing *state)
 	value = value_in_memory(btf_types_named(types, TYPE_STRUCT, is_file ? "file" : "dentry"),
 				value_number(arena, &value));
 	for (size_t step = is_file ? 0 : 2; step < COUNT_OF(path); step++)
-		TRY(follow(arena, &value, path[step]));
+		TRY(follow_member(arena, &value, path[step]));
 	state->field->display = span_display(
 		state, DISPLAY_TEXT,
 		(struct fetch){.kind = FETCH_TEXT, .expr = value_number(arena, &value)});
@@ -239,6 +269,10 @@ static FALLIBLE number_display(const struct capturing *state, const struct type 
 		.is_time = state->result->is_time &&
 			   IS_ONE_OF(suffix->style, STYLE_UNSIGNED, STYLE_SIGNED),
 		.bits = (uint64_t)(size < WORD_SIZE ? size : WORD_SIZE) * 8};
+	if (suffix->style == STYLE_ERRNO && state->result->is_errno) {
+		display->style = STYLE_ENUM;
+		display->enumeration = errno_names(state->arena);
+	}
 	if (suffix->style == STYLE_ERRNO || suffix->style == STYLE_SYSCALL)
 		display->is_signed = own && !type_is(own, TYPE_POINTER);
 	if (suffix->style == STYLE_DURATION || suffix->style == STYLE_SIZE) {
@@ -302,7 +336,7 @@ static FALLIBLE capture_number(const struct capturing *state)
 
 	TRY(number_display(state, value.type, display));
 	if (suffix->style == STYLE_FLOAT && type_is(value.type, TYPE_FLOAT))
-		return capture_declared(arena, &value, state->field);
+		return capture_declared(context_of(state->evaluation), &value, false, state->field);
 	/* tracefs reinterprets the raw bits; bprobe's own forms convert the declared value. */
 	if (is_reinterpreted(state))
 		value.type = type_integer(display->bits / 8, false);
@@ -362,6 +396,8 @@ static const struct suffix *implied_suffix(const struct capturing *state)
 		suffix.style = STYLE_STRING;
 	else if (state->result->length)
 		suffix.style = STYLE_BYTES;
+	else if (state->result->is_errno && state->evaluation->resolver->is_pretty)
+		suffix = (struct suffix){.style = STYLE_ERRNO};
 	else if (type && !state->evaluation->as_kernel_does)
 		return NULL;
 	else if (value->bits)
@@ -378,6 +414,8 @@ static const struct suffix *implied_suffix(const struct capturing *state)
 
 static const char *implied_name(struct arena *arena, const struct suffix *suffix)
 {
+	if (suffix->style == STYLE_ERRNO)
+		return "errno";
 	if (!is_number_style(suffix->style))
 		return suffix->style == STYLE_STRING ? "string" : "bytes";
 	return arena_printf(arena, "%c%u",
@@ -400,12 +438,17 @@ static FALLIBLE retype(const struct capturing *state, struct result *result)
 	return NULL;
 }
 
-static bool shows_target(const struct type *type, const struct suffix *suffix)
+static bool shows_target(struct arena *arena, const struct type *type, const struct suffix *suffix,
+			 bool shows_contents)
 {
 	if (!type_is(type, TYPE_POINTER))
 		return false;
+	if (!suffix && shows_contents && is_borrowed(type) &&
+	    view_of_type(arena, type->target, &(struct view){0}))
+		return true;
 	if (!suffix)
-		return type->is_reference && type_size(type->target) - 1 < SHOWN_REFERENCE_MAX;
+		return (type->is_reference || (shows_contents && is_borrowed(type))) &&
+		       type_size(type->target) - 1 < SHOWN_REFERENCE_MAX;
 	return (type->is_reference || language_of_type(type)->has_implicit_pointers) &&
 	       type_is_sequence(type->target) &&
 	       (suffix->count || suffix->style == STYLE_STRING || suffix->style == STYLE_BYTES);
@@ -413,24 +456,22 @@ static bool shows_target(const struct type *type, const struct suffix *suffix)
 
 /* A reference to a struct is shown as the struct, unless that is large or has to be an address. */
 static struct result as_shown(struct arena *arena, const struct result *original,
-			      const struct suffix *suffix)
+			      const struct suffix *suffix, bool shows_contents)
 {
 	struct result result = through_reference(arena, original);
 	const struct type *type = result.value.type ? type_plain(result.value.type) : NULL;
-	struct value pointer;
 
-	if (result.field || !type || !shows_target(type, suffix))
-		return result;
-	pointer = settled_value(arena, &result);
-	return result_of(pointer.pointee
-				 ? value_part(arena, pointer.pointee, type->target, 0, 0)
-				 : value_in_memory(type->target, value_number(arena, &pointer)));
+	if (!result.field && type && shows_target(arena, type, suffix, shows_contents))
+		follow(arena, &result);
+	return result;
 }
 
 struct bprobe_error *capture(struct evaluation *evaluation, const struct result *original,
 			     const struct suffix *suffix, struct span span, struct field *field)
 {
-	struct result result = as_shown(evaluation->arena, original, suffix);
+	bool shows_contents = evaluation->site->target.binary &&
+			      (evaluation->resolver->is_pretty || original->shows_contents);
+	struct result result = as_shown(evaluation->arena, original, suffix, shows_contents);
 	struct capturing state = {.evaluation = evaluation,
 				  .arena = evaluation->arena,
 				  .result = &result,
@@ -450,7 +491,8 @@ struct bprobe_error *capture(struct evaluation *evaluation, const struct result 
 	if (!state.suffix && result.value.type)
 		settle_type(evaluation->resolver, &result.value.type, NULL);
 	TRY(error_locate(state.suffix ? capture_typed(&state)
-				      : capture_declared(state.arena, &result.value, field),
+				      : capture_declared(context_of(evaluation), &result.value,
+							 shows_contents, field),
 			 span));
 	if (suffix && suffix->style == STYLE_SYSCALL)
 		add_abi_fetch(evaluation, original, field);

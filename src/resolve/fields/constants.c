@@ -1,5 +1,6 @@
 #include "resolve/fields/constants.h"
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "kernel/constants.h"
 
@@ -69,4 +70,16 @@ struct bprobe_error *find_constants(const struct evaluation *evaluation,
 		return error_at(suffix->span, "no enum '%s' is known here", name);
 	*enumeration = type_plain(found);
 	return NULL;
+}
+
+const struct type *errno_names(struct arena *arena)
+{
+	struct type *names = NEW(arena, struct type, .kind = TYPE_ENUM, .name = "errno", .size = 4,
+				 .is_signed = true);
+
+	for (int number = 1; number < ERRNO_MAX; number++)
+		if (strerrorname_np(number))
+			vec_push(arena, &names->members,
+				 {.name = strerrorname_np(number), .value = number});
+	return names;
 }

@@ -6,3 +6,5 @@
 /* `own` is the declared type of the value, or NULL. */
 FALLIBLE find_constants(const struct evaluation *evaluation, const struct suffix *suffix,
 			const struct type *own, const struct type **enumeration);
+/* An enum of ENOENT and the rest. */
+const struct type *errno_names(struct arena *arena);

@@ -2,23 +2,18 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "lang/languages.h"
 #include "lang/sequence.h"
+#include "resolve/values/bytes.h"
+#include "resolve/values/contents.h"
 
-#define DISPLAY_COUNT_MAX 16384
 #define STRING_DEPTH_MAX 3
 
 struct builder {
 	struct arena *arena;
+	const struct site_context *context;
 	struct field *field;
-	size_t displays;
+	struct description description;
 };
-
-size_t add_fetch(struct arena *arena, struct field *field, struct fetch fetch)
-{
-	vec_push(arena, &field->fetches, fetch);
-	return field->fetches.count - 1;
-}
 
 void add_exec_id_fetch(struct arena *arena, struct field *field)
 {
@@ -49,140 +44,12 @@ struct fetch string_fetch(struct arena *arena, const struct value *value)
 	return fetch;
 }
 
-static struct display_type scalar_display(const struct type *type)
-{
-	const struct type *plain = type_plain(type);
-	struct display_type display = {.kind = DISPLAY_NUMBER,
-				       .style = plain->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED,
-				       .is_signed = plain->is_signed,
-				       .is_size = type_is_size(type),
-				       .bits = type_size(type) * 8};
-
-	if (plain->kind == TYPE_POINTER)
-		display.style = STYLE_HEX;
-	else if (plain->kind == TYPE_FLOAT)
-		display.style = STYLE_FLOAT;
-	else if (plain->kind == TYPE_ENUM)
-		display.style = STYLE_ENUM;
-	display.enumeration = plain->kind == TYPE_ENUM ? plain : NULL;
-	return display;
-}
-
-static bool is_scalar(const struct type *type)
-{
-	return type_is_number(type) || type_is(type, TYPE_FLOAT);
-}
-
-struct member_list {
-	struct arena *arena;
-	member_vec members;
-};
-
-/* C++ gives an empty class a byte, and in a std::unique_ptr its name would hide the pointer's. */
-static bool is_empty_class(const struct type *type)
-{
-	return type_is(type, TYPE_STRUCT) && language_of_type(type)->has_empty_classes &&
-	       type_size(type) == 1 && !type_members(type)->count;
-}
-
-static bool has_member_named(const member_vec *members, const char *name)
-{
-	vec_each(member, members)
-		if (same(member->name, name))
-			return true;
-	return false;
-}
-
-static bool collect_member(const struct member *member, void *context)
-{
-	struct member_list *list = context;
-	struct member shown = *member;
-
-	if (!member->bits && (!type_size(member->type) || is_empty_class(member->type)))
-		return false;
-	/* A base class's member can be hidden, as all but one of a std::tuple's are. */
-	if (has_member_named(&list->members, member->name) && !same(member->name, "_"))
-		shown.name = arena_printf(list->arena, "%s::%s", member->owner->name ?: "",
-					  member->name);
-	if (shown.name != member->name && has_member_named(&list->members, shown.name))
-		shown.name =
-			arena_printf(list->arena, "%s#%zu", shown.name, list->members.count + 1);
-	vec_push(list->arena, &list->members, shown);
-	return false;
-}
-
-/* The members of anonymous members count as the struct's own, as they do in C. */
-static member_vec shown_members(struct arena *arena, const struct type *type)
-{
-	struct member_list list = {.arena = arena};
-
-	type_visit_members(type, collect_member, &list);
-	return list.members;
-}
-
 /* NULL if bprobe can show a value of the type. */
 static const char *why_unreadable(const struct type *type)
 {
-	const struct type *plain = type_plain(type);
-
-	for (unsigned depth = 0; plain->kind == TYPE_ARRAY && depth < NESTING_MAX; depth++)
-		plain = type_plain(plain->target);
-	if (plain->has_odd_encoding)
-		return "this kind of floating-point number cannot be read";
-	return type_is(type, TYPE_STRUCT) && !type_members(type)->count && plain->has_variants
-		       ? "an enum with data cannot be read"
+	return innermost_element(type)->has_odd_encoding
+		       ? "this kind of floating-point number cannot be read"
 		       : NULL;
-}
-
-static FALLIBLE check_size(struct builder *builder, unsigned depth)
-{
-	if (depth > NESTING_MAX || ++builder->displays > DISPLAY_COUNT_MAX)
-		return error_hint(error_input("this has too many parts to show"), "name a member");
-	return NULL;
-}
-
-/* The display type of an object whose bytes are in a fetch, from `bit_offset` on. */
-static FALLIBLE in_fetch(struct builder *builder, const struct member *object, size_t fetch,
-			 unsigned depth, struct display_type *display)
-{
-	const struct type *plain = type_plain(object->type);
-	member_vec members = {0};
-	struct display_type *children;
-
-	TRY(check_size(builder, depth));
-	if (plain->has_odd_encoding)
-		return error_hint(error_input("this holds a %s, which cannot be read", plain->name),
-				  "name another member");
-	*display = is_scalar(plain) ? scalar_display(object->type)
-				    : (struct display_type){.kind = DISPLAY_TEXT,
-							    .style = STYLE_STRING,
-							    .bits = type_size(plain) * 8};
-	display->fetch = fetch;
-	display->name = object->name;
-	display->bit_offset = object->bit_offset;
-	display->bits = object->bits ?: display->bits;
-	if (is_scalar(plain) || type_is_text_array(plain))
-		return NULL;
-	if (plain->kind == TYPE_ARRAY)
-		vec_push(builder->arena, &members, {.type = plain->target});
-	else
-		members = shown_members(builder->arena, plain);
-	display->kind = plain->kind == TYPE_ARRAY ? DISPLAY_ARRAY : DISPLAY_STRUCT;
-	display->count = plain->kind == TYPE_ARRAY ? plain->count : members.count;
-	display->stride_bits = plain->kind == TYPE_ARRAY ? type_size(plain->target) * 8 : 0;
-	display->children = children =
-		NEW_ARRAY(builder->arena, struct display_type, members.count);
-	vec_each(member, &members) {
-		/* Damaged debug information can put a member outside its struct. */
-		if (member->bit_offset + (member->bits ?: type_size(member->type) * 8) >
-			    type_size(plain) * 8 &&
-		    display->count)
-			return error_input("the layout of %s makes no sense",
-					   type_text(builder->arena, plain));
-		member->bit_offset += object->bit_offset;
-		TRY(in_fetch(builder, member, fetch, depth + 1, children++));
-	}
-	return NULL;
 }
 
 static FALLIBLE of_value(struct builder *builder, const struct value *value, unsigned depth,
@@ -197,7 +64,7 @@ static FALLIBLE part_by_part(struct builder *builder, const struct value *value,
 	struct display_type *children;
 
 	for (uint64_t index = 0; plain->kind == TYPE_ARRAY && index < plain->count; index++) {
-		TRY(check_size(builder, depth));
+		TRY(count_display(&builder->description, depth));
 		vec_push(builder->arena, &members,
 			 {.name = NULL,
 			  .type = plain->target,
@@ -229,12 +96,13 @@ static FALLIBLE word_by_word(struct builder *builder, const struct value *value,
 		struct value word = value_part(builder->arena, value, NULL, at,
 					       bits - at < 64 ? bits - at : 64);
 
-		TRY(check_size(builder, depth));
+		TRY(count_display(&builder->description, depth));
 		add_fetch(builder->arena, builder->field,
 			  (struct fetch){.kind = FETCH_NUMBER,
 					 .expr = value_number(builder->arena, &word)});
 	}
-	return in_fetch(builder, &(struct member){.type = value->type}, first, depth, display);
+	return describe_bytes(&builder->description, &(struct member){.type = value->type}, first,
+			      depth, display);
 }
 
 static bool needs_parts(const struct type *type, unsigned depth)
@@ -242,7 +110,7 @@ static bool needs_parts(const struct type *type, unsigned depth)
 	if (type_is(type, TYPE_STRUCT) && depth < STRING_DEPTH_MAX)
 		vec_each(member, type_members(type))
 			if (type_is_string(member->type) || why_unreadable(member->type) ||
-			    needs_parts(member->type, depth + 1))
+			    has_only_contents(member->type) || needs_parts(member->type, depth + 1))
 				return true;
 	return false;
 }
@@ -254,7 +122,7 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 	uint64_t size = type_size(value->type);
 	struct arena *arena = builder->arena;
 
-	TRY(check_size(builder, depth));
+	TRY(count_display(&builder->description, depth));
 	if (type_is_string(value->type)) {
 		*display = (struct display_type){
 			.kind = DISPLAY_TEXT,
@@ -262,9 +130,13 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 			.fetch = add_fetch(arena, builder->field, string_fetch(arena, value))};
 		return NULL;
 	}
+	if (!reason && has_only_contents(value->type)) {
+		*display = capture_contents(builder->context, value, builder->field);
+		return NULL;
+	}
 	if (reason || (is_scalar(value->type) && size <= WORD_SIZE)) {
 		*display = is_scalar(value->type) && size <= WORD_SIZE
-				   ? scalar_display(value->type)
+				   ? scalar_display(&builder->description, value->type)
 				   : (struct display_type){.bits = 64};
 		display->fetch =
 			add_fetch(arena, builder->field,
@@ -278,26 +150,39 @@ static FALLIBLE of_value(struct builder *builder, const struct value *value, uns
 					      type_text(arena, value->type), FIXED_RECORD_MAX),
 				  "name a member, or give a type such as u32[16]");
 	if (value->place == VALUE_IN_MEMORY && !needs_parts(value->type, 0))
-		return in_fetch(builder, &(struct member){.type = value->type},
-				add_fetch(arena, builder->field,
-					  (struct fetch){.kind = FETCH_MEMORY,
-							 .space = value->space,
-							 .expr = value->expr,
-							 .size = size}),
-				depth, display);
+		return describe_bytes(&builder->description, &(struct member){.type = value->type},
+				      add_fetch(arena, builder->field,
+						(struct fetch){.kind = FETCH_MEMORY,
+							       .space = value->space,
+							       .expr = value->expr,
+							       .size = size}),
+				      depth, display);
 	if (is_scalar(value->type) || type_is_text_array(value->type))
 		return word_by_word(builder, value, depth, display);
 	return part_by_part(builder, value, depth, display);
 }
 
-struct bprobe_error *capture_declared(struct arena *arena, const struct value *value,
-				      struct field *field)
+struct bprobe_error *capture_declared(const struct site_context *context, const struct value *value,
+				      bool shows_contents, struct field *field)
 {
+	struct arena *arena = context->arena;
+	struct builder builder = {
+		.arena = arena,
+		.context = context,
+		.field = field,
+		.description = {.arena = arena, .shows_durations = shows_contents}};
+
 	field->type_name = type_text(arena, value->type);
+	if (shows_contents && !value_unavailable_reason(value) && !type_is_string(value->type) &&
+	    (!is_borrowed(value->type) || type_plain(value->type)->owns_target) &&
+	    has_contents(context, value->type)) {
+		field->display = capture_contents(context, value, field);
+		return NULL;
+	}
 	if (!type_size(value->type) && !value_unavailable_reason(value) &&
+	    !has_only_contents(value->type) &&
 	    (!type_is_composite(value->type) || type_plain(value->type)->is_incomplete))
 		return error_hint(error_input("the size of %s is not known", field->type_name),
 				  "give a type, such as :x64, or take its address with &");
-	return of_value(&(struct builder){.arena = arena, .field = field}, value, 0,
-			&field->display);
+	return of_value(&builder, value, 0, &field->display);
 }

@@ -114,7 +114,7 @@ static FALLIBLE add_argument(struct field_list *list, const struct field_syntax 
 {
 	struct evaluation *evaluation = list->evaluation;
 	const struct node *fetcharg = syntax->fetcharg;
-	const char *name = default_field_name(syntax, list->naming);
+	const char *name = default_field_name(evaluation->arena, syntax, list->naming);
 	variable_vec arguments = {0};
 	struct result result;
 
@@ -167,6 +167,10 @@ static bool is_kernel_fetcharg(const struct node *node)
 	case NODE_ARMS:
 	case NODE_HAS:
 	case NODE_AGE:
+	case NODE_LEN:
+	case NODE_IS:
+	case NODE_ASSERTION:
+	case NODE_RESULT:
 		break;
 	}
 	return false;
@@ -188,7 +192,8 @@ static FALLIBLE resolve_field(struct field_list *list, const struct field_syntax
 	/* A uprobe's $retval is a raw word to tracefs, whatever debug information there is. */
 	if (evaluation->as_kernel_does && is_user_site(evaluation->site))
 		result = result_of_number(expr_register(evaluation->arena, REGISTER_RESULT), NULL);
-	return add_field(list, syntax, default_field_name(syntax, list->naming), result);
+	return add_field(list, syntax, default_field_name(evaluation->arena, syntax, list->naming),
+			 result);
 }
 
 static bool keeps_kernel_meaning(const struct field_list *list, const struct node *fetcharg)
@@ -246,6 +251,35 @@ static bool same_display(const struct display_type *first, const struct display_
 		same_display(first->children, second->children));
 }
 
+/* Whether the bytes of one stream can be decoded as the other. */
+static bool same_nodes(const struct display_type *first, const struct display_type *second)
+{
+	size_t count = first->stride_bits ? 1 : first->children ? first->count : 0;
+
+	if (!same_display(first, second) || first->notation != second->notation ||
+	    first->bit_offset != second->bit_offset || first->stride_bits != second->stride_bits ||
+	    !same(first->name ?: "", second->name ?: "") ||
+	    !same(first->literal ?: "", second->literal ?: ""))
+		return false;
+	for (size_t index = 0; index < count; index++)
+		if (!same_nodes(&first->children[index], &second->children[index]))
+			return false;
+	return true;
+}
+
+static bool same_streams(const struct display_type *first, const struct display_type *second)
+{
+	if (first->kind == DISPLAY_STREAM)
+		return same_nodes(first, second);
+	for (size_t index = 0;
+	     is_composite(first->kind) && !first->stride_bits && index < first->count; index++)
+		if (first->children[index].kind != second->children[index].kind ||
+		    first->children[index].count != second->children[index].count ||
+		    !same_streams(&first->children[index], &second->children[index]))
+			return false;
+	return true;
+}
+
 struct bprobe_error *check_same_fields(const field_vec *first, const field_vec *second,
 				       bool same_fetches)
 {
@@ -261,6 +295,7 @@ struct bprobe_error *check_same_fields(const field_vec *first, const field_vec *
 		if (same_fetches
 			    ? !same_display(&there->display, &here->display) ||
 				      !same_storage(there, here) ||
+				      !same_streams(&there->display, &here->display) ||
 				      (there->display.kind == DISPLAY_LITERAL &&
 				       !same(there->display.literal, here->display.literal))
 			    : !same_display(&there->display, &here->display) &&

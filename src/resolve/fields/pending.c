@@ -33,6 +33,16 @@ static bool needs_a_hit(const struct expr *expr)
 	case EXPR_ADDRESS:
 	case EXPR_LOAD:
 	case EXPR_FRAME:
+	case EXPR_LENGTH:
+	case EXPR_WALK:
+	case EXPR_LOCAL:
+	case EXPR_STEPS:
+	case EXPR_SET:
+	case EXPR_LABEL:
+	case EXPR_JUMP:
+	case EXPR_OPEN:
+	case EXPR_CLOSE:
+	case EXPR_PUT:
 		break;
 	}
 	return true;

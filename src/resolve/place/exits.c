@@ -40,7 +40,7 @@ struct open_jump {
 	bool is_settled; /* it is expected to stay in probed code */
 };
 
-struct walk {
+struct code_walk {
 	struct resolver *resolver;
 	struct arena *arena;
 	struct site *site;
@@ -50,7 +50,7 @@ struct walk {
 	const char *doubt; /* why a call could end where no probe is */
 };
 
-static struct part *part_at(struct walk *walk, const struct binary *binary, uint64_t address)
+static struct part *part_at(struct code_walk *walk, const struct binary *binary, uint64_t address)
 {
 	for (struct part *part = walk->parts; part < walk->parts + walk->part_count; part++)
 		if (part->code->binary == binary && extent_holds(part->code->extent, address))
@@ -67,7 +67,7 @@ static const struct disassembly *code_at(struct binary *binary, uint64_t address
 	return extent_holds(code->extent, address) ? code : NULL;
 }
 
-static struct part *add_part(struct walk *walk, struct binary *binary, uint64_t address,
+static struct part *add_part(struct code_walk *walk, struct binary *binary, uint64_t address,
 			     bool is_own)
 {
 	struct part *part = part_at(walk, binary, address);
@@ -83,7 +83,7 @@ static struct part *add_part(struct walk *walk, struct binary *binary, uint64_t 
 	return part;
 }
 
-static void add_waypoint(struct walk *walk, struct waypoint waypoint)
+static void add_waypoint(struct code_walk *walk, struct waypoint waypoint)
 {
 	const char *obstacle = uprobe_obstacle(binary_code(waypoint.binary, waypoint.address));
 
@@ -104,7 +104,7 @@ static uint64_t first_probe_of(struct binary *binary, uint64_t function)
 }
 
 /* Adds a function that is jumped to, and that others can call too. */
-static struct part *add_callee(struct walk *walk, struct binary *binary, uint64_t address)
+static struct part *add_callee(struct code_walk *walk, struct binary *binary, uint64_t address)
 {
 	struct part *part = part_at(walk, binary, address);
 	uint64_t arrival;
@@ -128,8 +128,8 @@ static bool is_cold(struct binary *binary, uint64_t address)
 }
 
 /* A jump needs a probe if it makes a call pass the entry or an arrival. */
-static bool passes_probe(const struct walk *walk, const struct part *from, const struct part *to,
-			 uint64_t target)
+static bool passes_probe(const struct code_walk *walk, const struct part *from,
+			 const struct part *to, uint64_t target)
 {
 	uint64_t probe = to == walk->parts
 				 ? walk->site->target.address + walk->site->placement.moved.bytes
@@ -138,7 +138,7 @@ static bool passes_probe(const struct walk *walk, const struct part *from, const
 	return walk->site->placement.in_goroutine && from == to ? target == probe : target <= probe;
 }
 
-static void add_open_jump(struct walk *walk, const struct part *from,
+static void add_open_jump(struct code_walk *walk, const struct part *from,
 			  const struct instruction *jump, const struct got_entry *slot)
 {
 	struct open_jump open = {.code = from->code, .instruction = *jump, .slot = slot};
@@ -170,7 +170,7 @@ static bool is_thunk(const struct disassembly *code)
 	return code && code->transfers.count && is_call_of_itself(code, code->transfers.items);
 }
 
-static void note_direct_jump(struct walk *walk, const struct part *from,
+static void note_direct_jump(struct code_walk *walk, const struct part *from,
 			     const struct instruction *jump, uint64_t target)
 {
 	struct binary *binary = from->code->binary;
@@ -193,7 +193,8 @@ static void note_direct_jump(struct walk *walk, const struct part *from,
 						     .is_taken = jump_is_taken(walk->arena, jump)});
 }
 
-static void note_jump(struct walk *walk, const struct part *from, const struct transfer *transfer)
+static void note_jump(struct code_walk *walk, const struct part *from,
+		      const struct transfer *transfer)
 {
 	struct binary *binary = from->code->binary;
 	bool is_inside = extent_holds(from->code->extent, transfer->target);
@@ -229,7 +230,7 @@ static bool can_fork(const struct disassembly *code)
 /*
  * Assembly can fall through into the next function. No jump leaves a token, so that has no arrival.
  */
-static void follow_end(struct walk *walk, const struct part *part)
+static void follow_end(struct code_walk *walk, const struct part *part)
 {
 	struct binary *binary = part->code->binary;
 	uint64_t at = part->code->extent.end;
@@ -242,7 +243,7 @@ static void follow_end(struct walk *walk, const struct part *part)
 		walk->doubt = "runs on into code that cannot be followed";
 }
 
-static void walk_part(struct walk *walk, const struct part *part)
+static void walk_part(struct code_walk *walk, const struct part *part)
 {
 	const struct disassembly *code = part->code;
 	bool can_end_fork = part->is_own && !walk->site->placement.in_goroutine && can_fork(code);
@@ -271,13 +272,13 @@ static void walk_part(struct walk *walk, const struct part *part)
 		follow_end(walk, part);
 }
 
-static void walk_new_parts(struct walk *walk)
+static void walk_new_parts(struct code_walk *walk)
 {
 	while (walk->walked_count < walk->part_count)
 		walk_part(walk, &walk->parts[walk->walked_count++]);
 }
 
-static const struct expr *is_bound_to(struct walk *walk, const struct open_jump *jump,
+static const struct expr *is_bound_to(struct code_walk *walk, const struct open_jump *jump,
 				      const struct expr *entry, const struct binding *binding)
 {
 	return binding->binary == jump->code->binary
@@ -287,7 +288,7 @@ static const struct expr *is_bound_to(struct walk *walk, const struct open_jump 
 		       : leads_to_file(walk->arena, entry, binding->binary, binding->address);
 }
 
-static bool may_follow(struct walk *walk, const struct binding *binding)
+static bool may_follow(struct code_walk *walk, const struct binding *binding)
 {
 	const uint64_t key[] = {(uintptr_t)binding->binary, binding->address};
 	size_t **count =
@@ -298,7 +299,7 @@ static bool may_follow(struct walk *walk, const struct binding *binding)
 }
 
 /* Until its first call, an entry that is bound lazily leads back into the PLT. */
-static void follow_bindings(struct walk *walk, struct open_jump *jump)
+static void follow_bindings(struct code_walk *walk, struct open_jump *jump)
 {
 	struct binary *binary = jump->code->binary;
 	const binding_vec *bindings = find_bindings(walk->resolver, binary, jump->slot);
@@ -324,7 +325,7 @@ static void follow_bindings(struct walk *walk, struct open_jump *jump)
 	jump->is_settled = true;
 }
 
-static const struct open_jump *first_unsettled(const struct walk *walk)
+static const struct open_jump *first_unsettled(const struct code_walk *walk)
 {
 	vec_each(jump, &walk->open_jumps)
 		if (!jump->is_settled)
@@ -332,7 +333,7 @@ static const struct open_jump *first_unsettled(const struct walk *walk)
 	return NULL;
 }
 
-static bool are_all_known(struct walk *walk, const struct callers *callers)
+static bool are_all_known(struct code_walk *walk, const struct callers *callers)
 {
 	struct files *files = &walk->resolver->files;
 
@@ -368,7 +369,7 @@ static bool returns_argument(const struct open_jump *jump)
 	return false;
 }
 
-static void say_what_is_uncovered(struct walk *walk, const struct callers *callers)
+static void say_what_is_uncovered(struct code_walk *walk, const struct callers *callers)
 {
 	const struct open_jump *jump = first_unsettled(walk);
 	const char *unseen = unseen_calls(callers);
@@ -389,7 +390,7 @@ static void say_what_is_uncovered(struct walk *walk, const struct callers *calle
 			unseen, *covers_results ? "" : "result or ");
 }
 
-static void await_in_callers(struct walk *walk, bool is_glob)
+static void await_in_callers(struct code_walk *walk, bool is_glob)
 {
 	struct callers callers = find_callers(walk->resolver, walk->site,
 					      is_glob ? CALLER_COUNT_UNDER_GLOB : CALLER_COUNT_MAX);
@@ -408,7 +409,7 @@ static void await_in_callers(struct walk *walk, bool is_glob)
 }
 
 /* Beyond its cold part, as with -fbasic-block-sections, a table can lead to parts not yet met. */
-static bool may_have_unknown_parts(const struct walk *walk)
+static bool may_have_unknown_parts(const struct code_walk *walk)
 {
 	bool has_hidden_flow = false;
 	size_t own = 0;
@@ -428,13 +429,13 @@ static bool hands_over_its_return(const struct disassembly *code)
 
 void find_waypoints(struct site_search *search, struct site *site)
 {
-	struct walk walk = {.resolver = search->resolver,
-			    .arena = search->resolver->arena,
-			    .site = site,
-			    .parts = {{.code = binary_disassemble_entry(site->target.binary,
-									site->target.address),
-				       .is_own = true}},
-			    .part_count = 1};
+	struct code_walk walk = {.resolver = search->resolver,
+				 .arena = search->resolver->arena,
+				 .site = site,
+				 .parts = {{.code = binary_disassemble_entry(site->target.binary,
+									     site->target.address),
+					    .is_own = true}},
+				 .part_count = 1};
 
 	site->placement.return_method = RETURN_BY_WAYPOINTS;
 	walk_new_parts(&walk);

@@ -24,8 +24,8 @@ static void note_fetch(struct visit visit, const struct fetch *fetch)
 	visit.at_entry |= fetch->time == FETCH_AT_ENTRY;
 	visit.usage->has_kernel_stack |= fetch->kind == FETCH_KERNEL_STACK;
 	visit.usage->has_memory |=
-		!visit.at_entry &&
-		IS_ONE_OF(fetch->kind, FETCH_MEMORY, FETCH_TEXT, FETCH_BYTES, FETCH_TEXT_LIST);
+		!visit.at_entry && IS_ONE_OF(fetch->kind, FETCH_MEMORY, FETCH_TEXT, FETCH_BYTES,
+					     FETCH_TEXT_LIST, FETCH_STREAM);
 	if (fetch->kind == FETCH_USER_STACK && visit.in_user_space)
 		note_register(visit, REGISTER_FRAME_POINTER, 64);
 	note_expr(visit, fetch->expr, 64);

@@ -130,6 +130,8 @@ struct bprobe_error *find_sites(struct site_search *search)
 	if (search->found.count > SITE_COUNT_MAX)
 		return error_at(place->name_span, "this matches %zu sites; the limit is %d",
 				search->found.count, SITE_COUNT_MAX);
+	vec_each(site, &search->found)
+		(*site)->match.site_count = search->found.count;
 	if (skipped->count)
 		notify(search->resolver->notices, "skipped %zu of the matches of '%s'%s%s",
 		       skipped->count, name,

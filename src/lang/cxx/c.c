@@ -1,4 +1,5 @@
 /* C and C++, and any language that has no file of its own. */
+#include "lang/cxx/forms.h"
 #include "lang/language.h"
 
 /* The strings and vectors of libstdc++. */
@@ -15,4 +16,10 @@ static const struct sequence_form sequences[] = {
 	{0},
 };
 
-const struct language c_language = {.name = "C", .sequences = sequences, .has_empty_classes = true};
+const struct language c_language = {
+	.name = "C",
+	.sequences = sequences,
+	.forms = (const struct view_form *const[]){cxx_sequence_forms, cxx_node_forms,
+						   cxx_holder_forms, NULL},
+	.has_empty_classes = true,
+};

@@ -2,6 +2,7 @@
 
 #include "elf/go_code.h"
 #include "elf/pclntab.h"
+#include "lang/go/forms.h"
 #include "lang/language.h"
 
 static const struct sequence_form sequences[] = {
@@ -26,7 +27,9 @@ const struct language go_language = {
 	.name = "Go",
 	.dwarf_codes = (const int[]){DW_LANG_Go, 0},
 	.sequences = sequences,
+	.forms = (const struct view_form *const[]){go_forms, NULL},
 	.runtime = &runtime,
+	.duration_type = "time.Duration",
 	.has_implicit_pointers = true,
 	.checks_indexes = true,
 	.has_package_variables = true,

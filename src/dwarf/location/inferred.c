@@ -1,0 +1,211 @@
+#include "dwarf/location/inferred.h"
+
+#include "dwarf/line/line.h"
+#include "dwarf/location/passing.h"
+#include "dwarf/location/registers.h"
+#include "dwarf/location/values.h"
+#include "dwarf/type.h"
+#include "dwarf/unit/die.h"
+#include "lang/rust/representation.h"
+
+#define NOT_SHOWN "the code does not show where it is returned"
+#define DROPPED "the compiler may have dropped the result"
+#define REGISTER_PAIR_SIZE (2ull * WORD_SIZE)
+
+/* Whether the caller passes the address for the result, before all arguments. */
+enum evidence {
+	ADDRESS_IS_PASSED,
+	ADDRESS_IS_NOT_PASSED,
+	ADDRESS_IS_IN_DOUBT,
+};
+
+static bool is_first_register(const struct expr *expr)
+{
+	return argument_position(expr) == 0;
+}
+
+static bool is_second_register(const struct expr *expr)
+{
+	return argument_position(expr) == 1;
+}
+
+static bool uses_first_register(const struct value *value)
+{
+	for (size_t index = 0; index < value->piece_count; index++)
+		if (uses_first_register(&value->pieces[index].value))
+			return true;
+	return value->place != VALUE_IN_PIECES && expr_contains(value->expr, is_first_register);
+}
+
+static bool starts_in_second_register(const struct value *value)
+{
+	if (value->place != VALUE_IN_PIECES)
+		return expr_contains(value->expr, is_second_register);
+	return value->piece_count && !value->pieces->bit_offset &&
+	       starts_in_second_register(&value->pieces->value);
+}
+
+/* For a function with no argument that could be in that register. */
+static enum evidence by_use_of_register(const struct point *entry)
+{
+	Dwarf_Die function = entry->function;
+	register_set bit = REGISTER_BIT(argument_register(0));
+	struct instruction each;
+	Dwarf_Addr end = 0;
+	uint64_t at;
+
+	if (reads_register(entry->debug, entry->address, argument_register(0)))
+		return ADDRESS_IS_PASSED;
+	dwarf_highpc(&function, &end);
+	for (at = entry->address; at < end && instruction_at(entry->debug, at, &each);
+	     at += each.length) {
+		bool leaves =
+			each.flow == FLOW_LEAVE
+				? each.is_indirect
+				: each.flow != FLOW_NEXT && each.flow != FLOW_CALL &&
+					  (each.target < entry->address || each.target >= end);
+
+		/* GCC keeps the address over a call, since it has to return it. */
+		if (each.reads & bit || leaves || (each.flow == FLOW_CALL && !is_by_gcc(function)))
+			return ADDRESS_IS_IN_DOUBT;
+		if (each.writes & bit)
+			return ADDRESS_IS_NOT_PASSED;
+	}
+	return end && at >= end ? ADDRESS_IS_NOT_PASSED : ADDRESS_IS_IN_DOUBT;
+}
+
+static enum evidence find_evidence(const struct point *point)
+{
+	enum evidence evidence = ADDRESS_IS_IN_DOUBT;
+	struct point entry = *point;
+	die_vec declared = point_declared(point);
+	bool is_first = true;
+
+	if (!die_entry(&entry.function, &entry.address))
+		return evidence;
+	entry.view = 0;
+	vec_each(each, &declared) {
+		const struct type *type = type_of(point->debug, each);
+		struct value value = value_unavailable(point->debug->arena, type, NOT_SHOWN);
+		Dwarf_Die concrete;
+
+		if (!type_size(type) || type_is(type, TYPE_FLOAT))
+			continue;
+		if (concrete_child(&entry.copy, each, &concrete)) {
+			value = variable_first_value(&entry, &concrete);
+			find_before_spill(&entry, &concrete, &value);
+		}
+		if (uses_first_register(&value))
+			return ADDRESS_IS_NOT_PASSED;
+		if (is_first && starts_in_second_register(&value))
+			evidence = ADDRESS_IS_PASSED;
+		is_first = false;
+	}
+	return is_first ? by_use_of_register(&entry) : evidence;
+}
+
+static bool holds(const struct type *type, bool (*test)(const struct type *), unsigned *visits)
+{
+	type = type_plain(type);
+	if (++*visits > TYPE_VISIT_MAX || test(type))
+		return true;
+	if (type_is_composite(type))
+		vec_each(member, type_has_variants(type) ? &type->variants : type_members(type))
+			if (holds(member->type, test, visits))
+				return true;
+	return type->kind == TYPE_ARRAY && holds(type->target, test, visits);
+}
+
+static bool is_float(const struct type *type)
+{
+	return type->kind == TYPE_FLOAT;
+}
+
+static bool is_vector_or_unknown(const struct type *type)
+{
+	return type_is_composite(type) ? type_members(type) && type->is_incomplete
+				       : type->has_own_convention;
+}
+
+struct value class_result(const struct point *point, const struct type *type)
+{
+	struct arena *arena = point->debug->arena;
+	struct value in_memory = value_in_memory(type, expr_register(arena, REGISTER_RESULT));
+	enum evidence evidence;
+
+	if (!has_usual_convention(point) || !keeps_signature(point) || !is_by_gcc(point->function))
+		return value_unavailable(arena, type, "not returned by C's calling convention");
+	evidence = find_evidence(point);
+	if (holds(type, is_vector_or_unknown, &(unsigned){0}) || has_known_passing(type))
+		return value_unavailable(arena, type, "not returned by C's calling convention");
+	if (type_size(type) > REGISTER_PAIR_SIZE || evidence == ADDRESS_IS_PASSED)
+		return in_memory;
+	return evidence == ADDRESS_IS_NOT_PASSED && !convention_is_in_doubt(type)
+		       ? convention_result(arena, point_prototype(point))
+		       : value_unavailable(arena, type, NOT_SHOWN);
+}
+
+static struct value in_scalars(const struct point *point, const struct type *type,
+			       const struct representation *parts)
+{
+	static const enum reg registers[] = {REGISTER_RESULT, REGISTER_SECOND_RESULT};
+	struct arena *arena = point->debug->arena;
+	struct piece *pieces = NEW_ARRAY(arena, struct piece, 2);
+	size_t used = 0;
+
+	for (size_t index = 0; index < parts->count; index++) {
+		const struct scalar *scalar = &parts->scalars[index];
+		enum reg reg = scalar->is_float ? REGISTER_NONE : registers[used++];
+
+		if (reg != REGISTER_NONE && may_drop_result(point, reg))
+			return value_unavailable(arena, type, DROPPED);
+		pieces[index] = (struct piece){
+			.bit_offset = scalar->offset * 8,
+			.bits = scalar->size * 8,
+			.value =
+				value_in_expr(NULL, expr_bits(arena, expr_register(arena, reg), 0,
+							      scalar->is_one_bit ? 1 : 64, false))};
+	}
+	return (struct value){.type = type,
+			      .place = VALUE_IN_PIECES,
+			      .pieces = pieces,
+			      .piece_count = parts->count};
+}
+
+/* A struct can be the result of an extern "C" function, which DWARF does not tell apart. */
+static bool can_follow_c(const struct type *type)
+{
+	return !type_has_variants(type) && !type_is(type, TYPE_ARRAY) &&
+	       !starts_with(type_plain(type)->name ?: "", "(");
+}
+
+struct value rust_result(const struct point *point, const struct type *type)
+{
+	struct arena *arena = point->debug->arena;
+	struct representation parts = representation_of(type);
+	uint64_t size = type_size(type);
+	bool is_doubtful = parts.is_doubtful || can_follow_c(type);
+	enum evidence evidence = size > WORD_SIZE ? find_evidence(point) : ADDRESS_IS_NOT_PASSED;
+
+	if (!size)
+		return value_in_memory(type, expr_constant(arena, 0));
+	/* LLVM does not make a local function return that address. */
+	if (size > REGISTER_PAIR_SIZE
+		    ? evidence != ADDRESS_IS_NOT_PASSED
+		    : evidence == ADDRESS_IS_PASSED && (!parts.count || parts.is_doubtful))
+		return value_in_memory(
+			type, expr_at_entry(arena, expr_register(arena, argument_register(0))));
+	if (size > REGISTER_PAIR_SIZE ||
+	    (evidence != ADDRESS_IS_NOT_PASSED && (!parts.count || parts.is_doubtful)) ||
+	    (is_doubtful && holds(type, is_float, &(unsigned){0})))
+		return value_unavailable(arena, type, NOT_SHOWN);
+	/* In a word, a pair takes two registers where its bytes would take one. */
+	if (parts.count == 2 && size <= WORD_SIZE && is_doubtful &&
+	    !is_read_by_a_caller(point, REGISTER_SECOND_RESULT))
+		return value_unavailable(arena, type, NOT_SHOWN);
+	if (!parts.count || parts.scalars[0].size > WORD_SIZE)
+		parts = (struct representation){
+			.count = size > WORD_SIZE ? 2 : 1,
+			.scalars = {{.size = WORD_SIZE}, {.offset = WORD_SIZE, .size = WORD_SIZE}}};
+	return in_scalars(point, type, &parts);
+}

@@ -1,0 +1,152 @@
+#include "lang/view.h"
+
+#include "base/text.h"
+#include "lang/form.h"
+#include "lang/languages.h"
+
+/* No process has more bytes than this. */
+#define LENGTH_MAX (1ull << 47)
+
+static void read_array(struct view *view)
+{
+	struct arena *arena = view->arena;
+	const struct type *array = type_plain(view->object.type);
+	struct value first = value_in_memory(array->target, address_in(view, &view->object, ""));
+
+	hold_elements(view, &first, array->dynamic_count ?: OPERAND(array->count));
+	if (type_plain(array->target)->is_character || type_is_wide_character(array->target))
+		view->kind = VIEW_TEXT;
+	view->is_unrecognised =
+		!array->count && !array->dynamic_count && !language_of_type(array)->checks_indexes;
+}
+
+static bool read_as(void (*read)(struct view *), struct arena *arena, const struct value *value,
+		    struct view *view)
+{
+	*view = (struct view){.arena = arena, .object = *value, .is_sound = OPERAND(1)};
+	read(view);
+	if (view->is_unrecognised)
+		return false;
+	/* Whether the nodes have the members that are expected shows only when they are used. */
+	if (view->iterate || view->element_at)
+		begin_iteration(view, &(struct walk){.arena = arena});
+	if (view->element && type_plain(view->element)->is_incomplete)
+		view->is_unrecognised |= !type_size(view->element);
+	return !view->is_unrecognised;
+}
+
+bool view_of(struct arena *arena, const struct value *value, struct view *view)
+{
+	if (!value->type)
+		return false;
+	if (type_is(value->type, TYPE_ARRAY))
+		return read_as(read_array, arena, value, view);
+	if (!type_is(value->type, TYPE_STRUCT) && !type_is(value->type, TYPE_POINTER))
+		return false;
+	for (const struct view_form *const *table = language_of_type(value->type)->forms; *table;
+	     table++)
+		for (const struct view_form *form = *table; form->name; form++)
+			if (glob_matches(form->name, type_plain(value->type)->name ?: "") &&
+			    read_as(form->read, arena, value, view))
+				return true;
+	return false;
+}
+
+bool view_for_index(struct arena *arena, const struct value *value, struct view *view)
+{
+	return view_of(arena, value, view) ||
+	       (value->type && read_as(read_sequence, arena, value, view));
+}
+
+bool view_of_type(struct arena *arena, const struct type *type, struct view *view)
+{
+	struct value anywhere = value_in_memory(type, OPERAND(0));
+
+	return view_of(arena, &anywhere, view);
+}
+
+const struct expr *view_length(const struct view *view)
+{
+	struct arena *arena = view->arena;
+
+	return PROVIDED(view->is_sound, view->length, "the container makes no sense");
+}
+
+static struct value element_from(struct view *view, const struct expr *start,
+				 const struct expr *index)
+{
+	struct arena *arena = view->arena;
+
+	return view->element_at
+		       ? view->element_at(view, index)
+		       : value_in_memory(
+				 view->element,
+				 PLUS(start, TIMES(index, size_expr(arena, view->element))));
+}
+
+struct value view_element(struct view *view, const struct expr *index)
+{
+	return element_from(view, view->start, index);
+}
+
+struct fetch view_text(const struct view *view)
+{
+	uint64_t size = type_size(view->element);
+
+	/* Only an array's text ends at a NUL. */
+	return (struct fetch){.kind = size > 1 || type_is(view->object.type, TYPE_ARRAY)
+					      ? FETCH_TEXT
+					      : FETCH_BYTES,
+			      .source = size == 2   ? TEXT_IN_UTF16
+					: size == 4 ? TEXT_IN_UTF32
+						    : TEXT_IN_PLACE,
+			      .expr = view->start,
+			      .length = view_length(view)};
+}
+
+const struct expr *view_holds(const struct view *view, const struct alternative *alternative)
+{
+	struct arena *arena = view->arena;
+	const struct expr *test = NULL;
+
+	if (!alternative->is_default)
+		return EQUAL(view->selector, alternative->number);
+	vec_each(other, &view->alternatives)
+		if (!other->is_default)
+			test = test ? BOTH(test, UNEQUAL(view->selector, other->number))
+				    : UNEQUAL(view->selector, other->number);
+	return test ?: OPERAND(1);
+}
+
+struct iteration begin_iteration(struct view *view, struct walk *walk)
+{
+	struct arena *arena = view->arena;
+	struct iteration iteration = {.walk = walk};
+
+	iteration.round = walk_new_label(walk);
+	iteration.ended = walk_new_label(walk);
+	iteration.broken = walk_new_label(walk);
+	iteration.exhausted = walk_new_label(walk);
+	iteration.index = walk_local(walk, OPERAND(0));
+	iteration.length = walk_local(walk, view_length(view));
+	walk_require(walk, LESS(iteration.length, LENGTH_MAX), iteration.broken);
+	if (view->iterate) {
+		view->iterate(view, &iteration);
+		walk_require(walk, LESS(iteration.index, iteration.length), iteration.broken);
+	} else {
+		const struct expr *start = walk_local(walk, view->start);
+
+		walk_place(walk, iteration.round);
+		walk_require(walk, LESS(iteration.index, iteration.length), iteration.ended);
+		iteration.element = element_from(view, start, iteration.index);
+	}
+	return iteration;
+}
+
+void repeat_iteration(const struct iteration *iteration)
+{
+	struct arena *arena = iteration->walk->arena;
+
+	walk_set(iteration->walk, iteration->index, PLUS(iteration->index, 1));
+	walk_repeat(iteration->walk, iteration->round, iteration->exhausted);
+}
