@@ -26,6 +26,8 @@ static void read_segments(struct binary *binary)
 			vec_push(binary->arena, &binary->segments, segment);
 		if (segment.p_type == PT_GNU_EH_FRAME)
 			binary->frame_index = segment.p_vaddr;
+		if (segment.p_type == PT_TLS)
+			binary->thread_segment = segment;
 		if (segment.p_type == PT_INTERP)
 			binary->interpreter = read_interpreter(binary, &segment);
 	}

@@ -78,8 +78,9 @@ struct binary {
 	struct contents *contents;
 	GElf_Ehdr header;
 	VEC(GElf_Phdr) segments;
-	uint64_t frame_index;	 /* the address of .eh_frame_hdr, or 0 */
-	const char *interpreter; /* the dynamic linker that it names, or NULL */
+	GElf_Phdr thread_segment; /* all zero if it has no thread-local variables */
+	uint64_t frame_index;	  /* the address of .eh_frame_hdr, or 0 */
+	const char *interpreter;  /* the dynamic linker that it names, or NULL */
 
 	const struct search_paths *paths;   /* may be NULL */
 	VEC(struct binary *) debug_files;   /* those that have been opened for it */

@@ -30,16 +30,26 @@ const struct symbol *binary_thread_symbol(struct binary *binary, const char *nam
 	return found;
 }
 
+/* A static program that can be loaded anywhere looks like a library, but for this flag. */
+static bool says_it_is_program(const struct binary *binary)
+{
+	Elf_Data *data = elf_getdata(binary_section(binary, ".dynamic", &(GElf_Shdr){0}), NULL);
+	GElf_Dyn tag;
+
+	for (int index = 0; data && gelf_getdyn(data, index, &tag); index++)
+		if (tag.d_tag == DT_FLAGS_1 && tag.d_un.d_val & DF_1_PIE)
+			return true;
+	return false;
+}
+
 bool binary_block_offset(const struct binary *binary, int64_t *offset)
 {
-	vec_each(segment, &binary->segments) {
-		if (segment->p_type != PT_TLS || binary_is_library(binary))
-			continue;
-		*offset =
-			program_block_offset(segment->p_vaddr, segment->p_memsz, segment->p_align);
-		return true;
-	}
-	return false;
+	const GElf_Phdr *segment = &binary->thread_segment;
+
+	if (!segment->p_memsz || (binary_is_library(binary) && !says_it_is_program(binary)))
+		return false;
+	*offset = program_block_offset(segment->p_vaddr, segment->p_memsz, segment->p_align);
+	return true;
 }
 
 static bool needs_file(struct binary *binary, const char *glob)

@@ -86,6 +86,9 @@ static struct value element_from(struct view *view, const struct expr *start,
 
 struct value view_element(struct view *view, const struct expr *index)
 {
+	if (is_array_in_pieces(view) && index->kind == EXPR_CONSTANT)
+		return value_part(view->arena, &view->object, view->element,
+				  index->number * type_size(view->element) * 8, 0);
 	return element_from(view, view->start, index);
 }
 

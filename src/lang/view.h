@@ -79,6 +79,11 @@ static inline bool is_contiguous(const struct view *view)
 	return !view->element_at && !view->iterate;
 }
 
+static inline bool is_array_in_pieces(const struct view *view)
+{
+	return type_is(view->object.type, TYPE_ARRAY) && view->object.place != VALUE_IN_MEMORY;
+}
+
 /* The length, or unavailable where the container is not sound. */
 const struct expr *view_length(const struct view *view);
 /* For a view without `iterate`. The index is not checked. */

@@ -197,6 +197,13 @@ struct value while_kept(const struct point *point, Dwarf_Die *variable, const st
 	return without_stale_parts(point, variable, &kept);
 }
 
+/* GCC's DWARF does not say how a class with its own constructors is passed. */
+static bool is_unknown_class(const struct point *point, const struct value *value)
+{
+	return is_by_gcc(point->function) && !point_is_optimised(point) &&
+	       type_is_composite(value->type) && !has_known_passing(value->type);
+}
+
 static struct value locate(const struct point *point, Dwarf_Die *parameter, bool at_entry)
 {
 	struct arena *arena = point->debug->arena;
@@ -208,7 +215,8 @@ static struct value locate(const struct point *point, Dwarf_Die *parameter, bool
 	    convention_passes_address(value.type))
 		value = value_in_memory(value.type,
 					expr_load(arena, value.expr, WORD_SIZE, value.space));
-	if (at_entry && !point->is_inlined && is_rust(*parameter) &&
+	if (at_entry && !point->is_inlined &&
+	    (is_rust(*parameter) || is_unknown_class(point, &value)) &&
 	    find_before_spill(point, parameter, &value))
 		return value;
 	if ((at_entry && needs_prologue(&value)) ||

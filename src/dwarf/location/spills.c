@@ -8,6 +8,7 @@
 #include "dwarf/location/registers.h"
 #include "dwarf/location/values.h"
 #include "dwarf/reader.h"
+#include "lang/rust/representation.h"
 
 #define SPILLED_SIZE_MAX 64
 
@@ -75,7 +76,7 @@ static void follow(struct prologue *prologue, const struct instruction *each)
 	    slot_of(prologue->debug, each->address, each->base, each->offset, &slot))
 		vec_push(prologue->debug->arena, &prologue->stores,
 			 {.slot = slot,
-			  .size = each->spilled_size ?: 1,
+			  .size = each->spilled_size ?: each->access_size ?: 1,
 			  .origin = each->spilled_size ? prologue->origins[each->spilled] : NULL});
 	for (unsigned reg = 0; reg < REGISTER_COUNT; reg++)
 		if (each->writes >> reg & 1)
@@ -116,15 +117,17 @@ static bool gather(const struct prologue *prologue, int64_t home, struct value *
 
 		if (offset >= size)
 			continue;
-		if (!store->origin || stored & byte_mask(offset, store->size))
+		if (stored & byte_mask(offset, store->size))
 			return false;
 		stored |= byte_mask(offset, store->size);
+		if (!store->origin)
+			continue;
 		vec_push(prologue->debug->arena, &pieces,
 			 {.bit_offset = offset * 8,
 			  .bits = store->size * 8ull,
 			  .value = value_in_expr(NULL, store->origin)});
 	}
-	if (!stored)
+	if (!pieces.count)
 		return false;
 	*value =
 		!type_is_composite(value->type) && stored == byte_mask(0, size) && pieces.count == 1
@@ -160,10 +163,19 @@ static bool find_address(const struct point *point, struct prologue *prologue, D
 	return false;
 }
 
+static bool has_one_bit_part(const struct type *type)
+{
+	struct representation parts = representation_of(type);
+
+	return same(type_plain(type)->name, "bool") ||
+	       (type_plain(type)->language == LANGUAGE_RUST &&
+		(parts.scalars[0].is_one_bit || parts.scalars[1].is_one_bit));
+}
+
 bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct value *value)
 {
 	struct prologue prologue = {.debug = point->debug,
-				    .follows_masks = same(type_plain(value->type)->name, "bool")};
+				    .follows_masks = has_one_bit_part(value->type)};
 	struct value address;
 	int64_t home;
 

@@ -17,7 +17,8 @@ static const struct type *find_node_type(const struct type *type, unsigned depth
 {
 	const struct type *node = type_is_composite(type) ? type_argument(type, 0) : NULL;
 
-	if (node && glob_matches("__*_node<*", type_plain(node)->name ?: ""))
+	if (node && glob_matches("__*_node<*", type_plain(node)->name ?: "") &&
+	    type_find_member(node, "__value_", &(struct member){0}))
 		return node;
 	if (type_is_composite(type) && depth < NODE_SEARCH_DEPTH)
 		vec_each(member, type_members(type))
@@ -41,8 +42,9 @@ static void find_layout(struct view *view, const struct value *table, const char
 		view->element_offset = element.expr->number;
 		return;
 	}
-	view->node = has_part(table, "_M_impl|_M_before_begin") ? part_of(view, table, head).type
-								: needed(view, NULL);
+	view->node = has_part(table, "_M_impl|_M_before_begin|__end_")
+			     ? part_of(view, table, head).type
+			     : needed(view, NULL);
 	view->element = needed(view, type_argument(table->type, argument));
 	/* The head of a list has the length too. */
 	if (has_part((struct value[]){value_in_memory(view->node, node.expr)}, "_M_size"))
@@ -50,6 +52,26 @@ static void find_layout(struct view *view, const struct value *table, const char
 			view,
 			type_members(view->node)->items[type_members(view->node)->count - 1].type);
 	view->element_offset = roundup(type_size(view->node), type_alignment(view->element));
+}
+
+/* Clang only declares the class that libc++ keeps a map's pair in. */
+static void describe_pair(struct view *view)
+{
+	const struct type *key = type_argument(view->object.type, 0),
+			  *value = type_argument(view->object.type, 1);
+	struct type *pair = NEW(view->arena, struct type, .kind = TYPE_STRUCT);
+	uint64_t offset;
+
+	if (view->kind != VIEW_MAP || type_members(view->element)->count || !key || !value)
+		return;
+	offset = roundup(type_size(key), type_alignment(value));
+	vec_push(view->arena, &pair->members, {.name = "first", .type = key});
+	vec_push(view->arena, &pair->members,
+		 {.name = "second", .type = value, .bit_offset = offset * 8});
+	pair->size = offset + type_size(value);
+	view->element = pair;
+	view->is_unrecognised |= !type_size(key) || !type_size(value) ||
+				 view->element_offset + pair->size > type_size(view->node);
 }
 
 static const struct expr *link_of(struct view *view, const struct expr *node, const char *name)
@@ -146,6 +168,7 @@ static void read_tree(struct view *view)
 	view->length = number_in(view, &tree, "_M_node_count|__pair3_|__size_");
 	view->start = number_in(view, &head, "_M_parent|__left_");
 	view->iterate = iterate_tree;
+	describe_pair(view);
 }
 
 static void iterate_hash_table(struct view *view, struct iteration *iteration)
@@ -170,6 +193,7 @@ static void read_hash_table(struct view *view)
 	view->length = number_in(view, &table, "_M_element_count|__p2_|__size_");
 	view->start = number_in(view, &table, head);
 	view->iterate = iterate_hash_table;
+	describe_pair(view);
 }
 
 const struct view_form cxx_node_forms[] = {

@@ -393,7 +393,7 @@ static const struct suffix *implied_suffix(const struct capturing *state)
 
 	if (type_is_text_array(type) && value->place == VALUE_IN_MEMORY &&
 	    !state->evaluation->as_kernel_does)
-		suffix.style = STYLE_STRING;
+		suffix = (struct suffix){.style = STYLE_STRING};
 	else if (state->result->length)
 		suffix.style = STYLE_BYTES;
 	else if (state->result->is_errno && state->evaluation->resolver->is_pretty)

@@ -173,7 +173,7 @@ struct bprobe_error *capture_declared(const struct site_context *context, const 
 		.description = {.arena = arena, .shows_durations = shows_contents}};
 
 	field->type_name = type_text(arena, value->type);
-	if (shows_contents && !value_unavailable_reason(value) && !type_is_string(value->type) &&
+	if (shows_contents && !value_unavailable_reason(value) &&
 	    (!is_borrowed(value->type) || type_plain(value->type)->owns_target) &&
 	    has_contents(context, value->type)) {
 		field->display = capture_contents(context, value, field);

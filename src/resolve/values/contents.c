@@ -457,6 +457,8 @@ static struct display_type put_view(struct writer *writer, struct view *view, un
 {
 	struct display_type element;
 
+	if (is_array_in_pieces(view))
+		return put_array_in_pieces(writer, &view->object, depth);
 	if (view->kind == VIEW_TEXT)
 		return put_span(writer, view, NULL);
 	if (view->kind == VIEW_TUPLE)
@@ -482,8 +484,6 @@ static struct display_type put_object(struct writer *writer, const struct value 
 	struct display_type display;
 	struct view view;
 
-	if (type_is(type, TYPE_ARRAY) && value->place != VALUE_IN_MEMORY)
-		return put_array_in_pieces(writer, value, depth);
 	if (value->place == VALUE_IN_MEMORY && !(is_scalar(type) && type_size(type) <= WORD_SIZE) &&
 	    is_flat(writer, type, &display)) {
 		put_memory(writer, value->expr, OPERAND(type_size(type)), type_size(type));
@@ -560,7 +560,8 @@ struct display_type capture_contents(const struct site_context *context, const s
 	struct view view;
 
 	source.type = value->type;
-	if (view_of(arena, &source, &view) && view.kind == VIEW_TEXT) {
+	if (view_of(arena, &source, &view) && view.kind == VIEW_TEXT &&
+	    !is_array_in_pieces(&view)) {
 		struct fetch text = view_text(&view);
 
 		text.time = fetch.time;

@@ -266,10 +266,11 @@ static bool is_one_of(const char *name, const char *const *names)
 
 enum likelihood {
 	LIKELY_MESSAGE,
+	LIKELY_COMMON_VALUE,
 	LIKELY_OWN_IMPLEMENTATION,
-	LIKELY_COMMON,
-	LIKELY_OWN,
+	LIKELY_COMMON_ERROR,
 	LIKELY_ERROR,
+	LIKELY_OWN, /* the linker drops methods that nothing calls */
 	LIKELY_OTHER,
 	UNLIKELY,
 };
@@ -317,7 +318,7 @@ static enum likelihood likelihood_of(const struct dynamic_value *dynamic,
 			       ? LIKELY_OWN_IMPLEMENTATION
 			       : LIKELY_OWN;
 	if (is_error ? is_one_of(name, common_errors) : is_empty && is_one_of(name, common_values))
-		return LIKELY_COMMON;
+		return is_error ? LIKELY_COMMON_ERROR : LIKELY_COMMON_VALUE;
 	return is_error && type->methods == METHODS_OF_ERROR ? LIKELY_ERROR : LIKELY_OTHER;
 }
 
@@ -340,30 +341,39 @@ static void add_cases(const struct dynamic_value *dynamic, const struct go_type 
 	vec_push(arena, cases, found);
 }
 
+/* Of the size that the descriptor gives. */
+static struct value integer_in(const struct dynamic_value *dynamic, bool is_signed)
+{
+	struct arena *arena = dynamic->context->arena;
+	const struct expr *size = read_member(dynamic, dynamic->subject, "size|Size_"),
+			  *number = WORD_AT(dynamic->data);
+
+	for (unsigned bytes = 1; bytes < WORD_SIZE; bytes *= 2)
+		number = CHOSEN(
+			EQUAL(size, bytes),
+			expr_bits(arena, BYTES_AT(dynamic->data, bytes), 0, bytes * 8, is_signed),
+			number);
+	return value_in_expr(type_integer(WORD_SIZE, is_signed), number);
+}
+
 /* Numbers and strings are told by their kind, so that any named type of them shows too. */
 static void add_basic_cases(const struct dynamic_value *dynamic, dynamic_case_vec *cases)
 {
-	static const char *const names[] = {[GO_BOOL] = "u8",
-					    [GO_INT] = "s64",
-					    "s8",
-					    "s16",
-					    "s32",
-					    "s64",
-					    [GO_UINT] = "u64",
-					    "u8",
-					    "u16",
-					    "u32",
-					    "u64",
-					    [GO_UINTPTR] = "u64",
-					    [GO_FLOAT32] = "float",
-					    [GO_FLOAT64] = "double"};
 	struct arena *arena = dynamic->context->arena;
 	const struct expr *kind = CHOSEN(dynamic->data, kind_at(dynamic, dynamic->subject), 0);
 
-	for (unsigned number = GO_BOOL; number < COUNT_OF(names); number++)
-		vec_push(arena, cases,
-			 {.test = EQUAL(kind, number),
-			  .value = value_in_memory(type_builtin(names[number]), dynamic->data)});
+	vec_push(arena, cases,
+		 {.test = expr_within(arena, kind, GO_INT, GO_UINT - GO_INT),
+		  .value = integer_in(dynamic, true)});
+	vec_push(arena, cases,
+		 {.test = expr_within(arena, kind, GO_BOOL, GO_UINTPTR),
+		  .value = integer_in(dynamic, false)});
+	vec_push(arena, cases,
+		 {.test = EQUAL(kind, GO_FLOAT32),
+		  .value = value_in_memory(type_builtin("float"), dynamic->data)});
+	vec_push(arena, cases,
+		 {.test = EQUAL(kind, GO_FLOAT64),
+		  .value = value_in_memory(type_builtin("double"), dynamic->data)});
 	vec_each(type, &types_of(dynamic)->all)
 		if (same(type->described.name, "string"))
 			vec_push(arena, cases,
