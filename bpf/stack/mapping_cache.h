@@ -48,11 +48,12 @@ static __always_inline void validate_mapping_cache(struct mapping_cache *cache)
 	cache->count = 0;
 }
 
-/* As search_mapping. `cp` rewrites a file under its mapping, so the time is read each time. */
-GLOBAL_FUNCTION int find_mapping(struct mapping_cache *cache, __u64 address)
+/*
+ * As search_mapping. `cp` rewrites a file under its mapping, so the time is read each time. It is
+ * inline since calls can be only eight deep, and 6.1 counts those in dead code too.
+ */
+static __always_inline bool find_mapping(struct mapping_cache *cache, __u64 address)
 {
-	if (!HAS_OP(OP_UNWIND) || !cache)
-		return false;
 #pragma nounroll
 	for (__u32 index = 0; index < MAPPINGS_KEPT && index < cache->count; index++) {
 		const struct found_mapping *found = &cache->entries[index];

@@ -70,8 +70,9 @@ void bprobe_destroy(struct bprobe_session *session);
  * Takes a setting as the command's long option of that name does: "pid", "tid", "comm", "uid",
  * "follow", "cgroup", "exclude", "buffer", "max-keys", "max-string", "driver" and so on. A flag's
  * value is NULL. "intervals" is a flag that lets aggregates be printed while attached, and
- * "command" names a program that is going to be run. "graph" gives the root of a call graph, which
- * takes the place of specs. Settings come before bprobe_resolve.
+ * "pretty" one that shows containers by their contents. "command" names a program that is going to
+ * be run. "graph" gives the root of a call graph, which takes the place of specs. Settings come
+ * before bprobe_resolve.
  */
 struct bprobe_error *bprobe_set(struct bprobe_session *session, const char *name,
 				const char *value);

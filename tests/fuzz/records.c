@@ -11,7 +11,11 @@ static const char *const tails[] = {
 	"=> count(), sum(%di), avg(legs), min(legs), max(%si) by *animal",
 	"=> hist(legs), lhist(legs,-5,90,7), p99(%di) by $comm, name=%di:string",
 	"=> count() by $comm, $ustack",
+	"order",
+	"=> count() by order",
 };
+/* The last ones are for a function whose argument has containers. */
+#define CONTAINER_TAILS 2
 
 static struct bprobe_session *resolve_specs(const char *unwinding)
 {
@@ -20,10 +24,15 @@ static struct bprobe_session *resolve_specs(const char *unwinding)
 
 	MUST(!bprobe_create(NULL, &session));
 	MUST(!bprobe_set(session, "unwind", unwinding));
+	MUST(!bprobe_set(session, "pretty", NULL));
 	for (size_t index = 0; index < COUNT_OF(tails); index++)
-		MUST(!bprobe_add_spec(session, arena_printf(&arena, "p:%s:inspect %s",
-							    fixture_path(&arena, "menagerie"),
-							    tails[index])));
+		MUST(!bprobe_add_spec(
+			session,
+			arena_printf(&arena, "p:%s %s",
+				     fixture_path(&arena, index < COUNT_OF(tails) - CONTAINER_TAILS
+								  ? "menagerie:inspect"
+								  : "contents/shop:handle"),
+				     tails[index])));
 	MUST(!bprobe_resolve(session));
 	return session;
 }

@@ -231,6 +231,7 @@ bool find_dynamic_member(struct evaluation *evaluation, const char *name, struct
 	struct walk walk = {.arena = arena};
 	walk_label done = walk_new_label(&walk);
 	const struct type *type = NULL;
+	const char *left_out = NULL;
 	const struct expr *address;
 	struct dynamic_value dynamic;
 	dynamic_case_vec cases;
@@ -251,9 +252,12 @@ bool find_dynamic_member(struct evaluation *evaluation, const char *name, struct
 
 		if (each->is_message || each->value.place != VALUE_IN_MEMORY ||
 		    !type_is(each->value.type, TYPE_STRUCT) || !each->name ||
-		    !type_find_member(each->value.type, name, &member) ||
-		    (type && type != member.type) || count++ >= MEMBER_CASE_MAX)
+		    !type_find_member(each->value.type, name, &member))
 			continue;
+		if ((type && type != member.type) || count++ >= MEMBER_CASE_MAX) {
+			left_out = left_out ?: each->name;
+			continue;
+		}
 		type = member.type;
 		other = walk_if(&walk, each->test);
 		walk_set(&walk, address, PLUS(each->value.expr, member.bit_offset / 8));
@@ -261,6 +265,11 @@ bool find_dynamic_member(struct evaluation *evaluation, const char *name, struct
 		walk_place(&walk, other);
 	}
 	walk_place(&walk, done);
+	if (left_out)
+		notify_once(evaluation->resolver,
+			    "%s is read where it is of type %s; for others, such as that of %s, "
+			    "write x.(*%s).%s",
+			    name, type_text(arena, type), left_out, left_out, name);
 	if (type)
 		*result = result_inside(value_in_memory(
 			type, walk_finish(&walk, address, arena_printf(arena, "member %s", name))));

@@ -9,7 +9,7 @@ load ../helpers/contents
 	for driver in frozen table; do
 		on shop --driver "$driver" --pretty 'p:@:handle if order.notes[7] == "fragile" => count() by order.stock' \
 			'p:@:greet wide:string' 'p:@:pay payment->Card.holder if payment is Card'
-		assert_json 'rows | map([.key[], .values.count])' '[[[["fig", 1], ["pear", 2]], 2]]' \
+		assert_json 'rows | map([.keys[], .values.count])' '[[[["fig", 1], ["pear", 2]], 2]]' \
 			'fields' '[{holder: "Ann"}, {wide: "héllo 😀"}]'
 		on locals --driver "$driver" 'p:@:visit depth $errno'
 		assert_json 'fields | map([.[]])' '[[10, 1], [20, 2], [30, 3]]'
@@ -26,5 +26,5 @@ load ../helpers/contents
 	./shop
 	drain s
 	assert_json 'fields | map(.items)' '[[3, 5], [0, 1], [3, 5], [3, 5], [3, 5]]' 'fields[0].stock' '[["fig", 1], ["pear", 2]]' \
-		'rows | map([.key[], .values.count])' '[[[1, 2], 4], [[], 2]]'
+		'rows | map([.keys[], .values.count])' '[[[1, 2], 4], [[], 2]]'
 }

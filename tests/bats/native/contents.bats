@@ -18,24 +18,24 @@ load ../helpers/contents
 
 @test "C++: lengths, indexes, lookups and holders work in fields, filters and keys" {
 	for library in shop shop-libc++; do
-		on "$library" 'p:parts @:handle len(order.items) order.items[1] order.stock["pear"] order.notes[7] order.discounts[gold]
+		on "$library" 'p:@:handle len(order.items) order.items[1] order.stock["pear"] order.notes[7] order.discounts[gold]
 			order.steps[1] order.queue[1] order.customer->name by=order.referrer->name order.coupon.string order.address.1
 			next=(order.version + 1) far=order.stock["199"]' \
 			'p:large @:handle if len(order.items) > 100 && order.customer == nullptr && order.coupon is int => count()' \
 			'p:named @:handle if order.customer->name == "Ann" && order.referrer != nullopt => count() by order.stock["fig"]' \
-			'p:card @:pay payment->Card.holder if payment is Card' 'p:other @:pay if !payment is Card => count()'
+			'p:@:pay payment->Card.holder if payment is Card' 'p:other @:pay if !payment is Card => count()'
 		assert_json 'fields[0]' '{len: 3, items: 5, stock: 2, notes: "fragile", discounts: 15, steps: 2, queue: 20, name: "Ann",
 			by: "Bob", string: "SPRING", address: "Elm", next: 5, far: null}' \
 			'fields[1] | [.len, .stock, .steps, .queue, .name, .by, .string, .far]' '[200, null, null, null, null, null, null, 199]' \
 			'fields[3:]' '[{holder: "Ann"}]' \
-			'rows | map([.event, .key[]?, .values.count])' '[["large", 1], ["named", 1, 2], ["other", 1]]'
+			'rows | map([.event, .keys[], .values.count])' '[["large", 1], ["named", 1, 2], ["other", 1]]'
 	done
 }
 
 @test "a container is a key, and a mark keeps one" {
 	on shop --pretty 'p:@:handle => count() by order.steps, order.customer' \
-		'p:first @:handle order.stock if len(order.stock) == 2 => mark last($tid)' 'p:@:follow last.stock with last($tid)'
-	assert_json 'rows | map([.key[], .values.count])' '[[[1, 2], {name: "Ann", tier: "gold"}, 2], [[], "nullptr", 1]]' \
+		'p:first @:handle stock=order.stock if len(order.stock) == 2 => mark last($tid)' 'p:@:follow last.stock with last($tid)'
+	assert_json 'rows | map([.keys[], .values.count])' '[[[1, 2], {name: "Ann", tier: "gold"}, 2], [[], "nullptr", 1]]' \
 		'fields' '[{stock: [["fig", 1], ["pear", 2]]}]'
 }
 
@@ -96,7 +96,7 @@ check_rust() {
 		{ret: {Err: {Timeout: {ms: 30}}}, failed: 1, ms: 30, ok: 0}, {ret: {Err: {Missing: "2"}}, failed: 1, ms: null, ok: 0},
 		{ret: {Err: "Closed"}, failed: 1, ms: null, ok: 0}]' \
 		'fields | map(select(has("ms") | not).ret)' '[{Some: 0}, "None", {Some: 1}, "None", {Some: 2}, "None", {Err: {kind: "InvalidDigit"}}]' \
-		'rows | map([.key[], .values.count])' '[[{Ok: [3, 5, 8]}, 2], [{Err: "Closed"}, 1]]'
+		'rows | map([.keys[], .values.count])' '[[{Ok: [3, 5, 8]}, 2], [{Err: "Closed"}, 1]]'
 	trace "p:$1:store::label name store.sizes[\"log\"] store.owners[77] store.recent[1] store.shared[1] store.head.next.value
 		store.bounds.1 len(store.owners) main=(name == \"main\") none=(name == None)" -- "$1"
 	assert_json 'fields[0]' '{name: {Some: "main"}, sizes: 4096, owners: "user77", recent: 9, shared: 2, value: 2, bounds: 10,
@@ -127,7 +127,7 @@ check_rust() {
 			{ret: 0, ret2: "", err: {type: "*fmt.wrapError", value: "job 2: even"}, failed: 1, text: "job 2: even", path: null},
 			{ret: -1, ret2: "", failed: 1, text: null, path: "/no/such/file",
 			 err: {type: "*fs.PathError", value: {Op: "open", Path: "/no/such/file", Err: {type: "syscall.Errno", value: 2}}}}]' \
-			'rows | map(.values.count)' '[2, 1, 1, 2]' 'rows[0].key.err.value' '"even"'
+			'rows | map(.values.count)' '[2, 1, 1, 2]' 'rows[0].keys.err.value' '"even"'
 	done
 }
 
@@ -157,8 +157,8 @@ check_rust() {
 	for version in jobs jobs-newest; do
 		bprobe graph --json "$CONTENTS/$version:main.work" --calls 'main.*' -- "$CONTENTS/$version"
 		assert_success
-		assert_json '[.[] | select(.type == "tree") | .calls | map([.function, .depth, .ret])]' \
-			'[range(4) | [["main.work", 0, 4], (range(4) | ["main.dive", . + 1, 4 - .]), ["main.leaf", 5, 1]]]'
+		assert_json 'map(select(.type == "graph") | [recurse(.calls[]?) | [.function, .ret]])' \
+			'[range(4) | [["main.work", 4], (range(4) | ["main.dive", 4 - .]), ["main.leaf", 1]]]'
 	done
 }
 

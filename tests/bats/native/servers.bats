@@ -158,10 +158,32 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 	PID=${pid[python]} cook "Python's functions" '"descend" +([3-9][0-9]{2} ms|[0-9.]+ s) +3'
 }
 
-@test "cookbook: the requests of a Go server" {
+@test "cookbook: the requests of a Go server, their headers, and its errors" {
 	start_puppet go "$SERVICES/server"
 	workload() { ask go get 12; }
 	PID=${pid[go]} cook 'The requests of a Go server' '("/page/[01]" +6 +[0-9.]+ ms.*){2}'
+	PID=${pid[go]} cook 'A header of each request, in a Go server' '("/page/[01]" +"Go-http-client/1.1" +6.*){2}'
+	workload() { ask go dial 3; }
+	PID=${pid[go]} cook "A Go server's errors" '"no-such-socket" +\*os.SyscallError\(\{Syscall="connect",Err=syscall.Errno\(2\)\}\) +3'
+}
+
+@test "cookbook: a Rust function that returns Err, in the crate semver" {
+	start_puppet rust "$FIXTURES/contents/versions"
+	workload() { assert_answer rust '^1 1.4.0' true && ask rust '^1 1.x' && ask rust '^1 1.x' && ask rust '^1 01.2.3'; }
+	PID=${pid[rust]} cook 'A Rust function that returns Err' '"1.x" +UnexpectedChar\(\{Minor,120\}\) +2.*"01.2.3" +LeadingZero\(Major\) +1'
+}
+
+# The recipe starts its own command. The packages are only unpacked, so it is told where they are.
+@test "cookbook: the containers of a packaged C++ program" {
+	local root recipe
+	root=$(readlink -f "$FIXTURES/contents/examples")/usr
+	recipe=$(recipe_named 'The containers of a packaged C++ program')
+	echo 'Dir::Etc "/nonexistent"; APT::NeverAutoRemove { "^linux-image"; "^firmware"; };' >settings
+	APT_CONFIG=$PWD/settings PATH=$root/bin:$PATH LD_LIBRARY_PATH=$root/lib:$root/lib/x86_64-linux-gnu \
+		run run_recipe "${recipe/--pretty/--pretty --debug-dir $root/lib/debug}"
+	assert_success
+	assert_line --regexp 'optionName="apt::neverautoremove" +ret=\{.*"\^linux-image","\^firmware"\}'
+	assert_line --regexp 'optionName="cupt::downloader::protocols::http::methods" +ret=\{"curl","wget"\}'
 }
 
 @test "cookbook: what a server receives over TLS" {
@@ -185,7 +207,7 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 @test "each recipe of the cookbook has a test" {
 	local title count=0
 	while read -r _ title; do
-		assert grep -qF -e "cook '$title' " -e "cook \"$title\" " -e "cook $title " "$BATS_TEST_FILENAME" "$ROOT/tests/bats/vm/cookbook.bats"
+		assert grep -qF -e "cook '$title' " -e "cook \"$title\" " -e "cook $title " -e "recipe_named '$title'" "$BATS_TEST_FILENAME" "$ROOT/tests/bats/vm/cookbook.bats"
 		count=$((count + 1))
 	done < <(grep '^### ' "$ROOT/docs/cookbook.md")
 	assert [ "$count" -gt 20 ]
