@@ -141,6 +141,19 @@ static uint64_t discriminant_value(Dwarf_Die *variant)
 	return value;
 }
 
+/* Rust's ! and Infallible have no value, and so has whatever holds one. */
+static bool is_uninhabited(const struct type *type, unsigned depth)
+{
+	if (depth > NESTING_MAX / 8 || (!type_is(type, TYPE_STRUCT) && !type_is(type, TYPE_ENUM)))
+		return same(type->name, "!");
+	if (type_is(type, TYPE_ENUM))
+		return !type_members(type)->count;
+	vec_each(member, type_members(type))
+		if (!type_size(member->type) && is_uninhabited(member->type, depth + 1))
+			return true;
+	return type_plain(type)->is_uninhabited;
+}
+
 static void add_variants(struct debug *debug, struct type *type, Dwarf_Die *part)
 {
 	Dwarf_Die member;
@@ -151,7 +164,9 @@ static void add_variants(struct debug *debug, struct type *type, Dwarf_Die *part
 			.bit_offset = die_number(&member, DW_AT_data_member_location, 0) * 8};
 	each_child(variant, part)
 		if (dwarf_tag(&variant) == DW_TAG_variant && !dwarf_child(&variant, &member) &&
-		    dwarf_diename(&member))
+		    dwarf_diename(&member) &&
+		    (dwarf_hasattr(&variant, DW_AT_discr_value) ||
+		     !is_uninhabited(type_of(debug, &member), 0)))
 			vec_push(debug->arena, &type->variants,
 				 {.name = dwarf_diename(&member),
 				  .type = type_of(debug, &member),
@@ -159,6 +174,15 @@ static void add_variants(struct debug *debug, struct type *type, Dwarf_Die *part
 					  die_number(&member, DW_AT_data_member_location, 0) * 8,
 				  .value = discriminant_value(&variant),
 				  .is_default = !dwarf_hasattr(&variant, DW_AT_discr_value)});
+	type->is_uninhabited = !type->variants.count;
+}
+
+static const char *outermost_scope(const struct type *type)
+{
+	struct scope_chain chain;
+
+	die_surroundings(die_of_type(type), &chain);
+	return chain.count ? scope_name(&chain.items[chain.count - 1]) : NULL;
 }
 
 static void load_fields(struct type *type)
@@ -381,6 +405,8 @@ static const struct type *convert(struct debug *debug, Dwarf_Die *die, unsigned 
 			   .source = NEW(debug->arena, struct origin, .debug = debug, .die = *die));
 	fill(debug, type, die, depth);
 	type->language = die_language(*die);
+	if (type->kind == TYPE_STRUCT)
+		type->outermost_scope = outermost_scope;
 	if (is_go(*die))
 		note_go_kind(debug, type, die, depth);
 	return type;

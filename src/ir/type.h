@@ -65,10 +65,11 @@ struct type {
 	bool has_odd_encoding; /* a float that is not float, double or long double */
 	bool is_variadic;
 	bool is_incomplete;
-	bool is_reference; /* a pointer that C++ follows unasked */
-	bool is_raw;	   /* Rust's *const or *mut */
-	bool owns_target;  /* Rust's Box */
-	bool is_presumed;  /* a class that is only declared, with the members that its ABI fixes */
+	bool is_reference;   /* a pointer that C++ follows unasked */
+	bool is_raw;	     /* Rust's *const or *mut */
+	bool owns_target;    /* Rust's Box */
+	bool is_uninhabited; /* a Rust enum without variants */
+	bool is_presumed; /* a class that is only declared, with the members that its ABI fixes */
 	unsigned runtime_kind; /* Go's reflect.Kind, or 0 */
 	enum language_id language;
 	bool has_own_convention;   /* a vector or C++ class, not passed as its members suggest */
@@ -84,6 +85,8 @@ struct type {
 	member_vec variants; /* of a Rust enum with data. `value` is the discriminant's */
 	struct member discriminant; /* it has no type if there is no choice */
 	namesake_vec namesakes;	    /* if it was found by a name that has several definitions */
+	/* Its crate or first namespace, which takes a search; or NULL. */
+	const char *(*outermost_scope)(const struct type *type);
 	void (*load_members)(struct type *type);
 	void *source;
 	uint64_t source_id;

@@ -186,6 +186,7 @@ void read_sequence(struct view *view)
 	first = target_in(view, &sequence.start, "");
 	hold_elements(view, &first, value_number(arena, &sequence.length));
 	view->kind = type_is_string(view->object.type) ? VIEW_TEXT : VIEW_SEQUENCE;
+	view->is_borrowed = strspn(type_plain(view->object.type)->name ?: "", "&*");
 	if (has_part(&view->object, "cap") && type_size(first.type))
 		require_sound(view, AT_MOST(view->length, number_in(view, &view->object, "cap")));
 }

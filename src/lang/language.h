@@ -49,6 +49,7 @@ struct language {
 	bool checks_indexes;	    /* an index past an array's declared end is unavailable */
 	bool has_empty_classes;	    /* which take a byte, and are not shown */
 	bool returns_slices_in_registers; /* in the two that C returns a struct of two words in */
+	bool collects_garbage;		  /* so that no function frees its arguments */
 	bool has_package_variables;	  /* a global is written PACKAGE.NAME */
 	bool has_escaped_variables; /* one on the heap is described as a pointer named &NAME */
 };

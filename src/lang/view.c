@@ -1,5 +1,7 @@
 #include "lang/view.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "lang/form.h"
 #include "lang/languages.h"
@@ -35,6 +37,15 @@ static bool read_as(void (*read)(struct view *), struct arena *arena, const stru
 	return !view->is_unrecognised;
 }
 
+/* A program can have a `pair` or a `Vec` of its own. */
+static bool is_standard(const struct type *type)
+{
+	const char *scope = type->outermost_scope ? type->outermost_scope(type) : NULL;
+
+	return same(scope, "std") || same(scope, "core") || same(scope, "alloc") ||
+	       same(scope, "hashbrown");
+}
+
 bool view_of(struct arena *arena, const struct value *value, struct view *view)
 {
 	if (!value->type)
@@ -48,7 +59,8 @@ bool view_of(struct arena *arena, const struct value *value, struct view *view)
 		for (const struct view_form *form = *table; form->name; form++)
 			if (glob_matches(form->name, type_plain(value->type)->name ?: "") &&
 			    read_as(form->read, arena, value, view))
-				return true;
+				return !isalpha((unsigned char)*form->name) ||
+				       is_standard(type_plain(value->type));
 	return false;
 }
 

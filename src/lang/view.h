@@ -37,6 +37,7 @@ struct view {
 	struct value object;
 	enum view_kind kind;
 	bool is_unrecognised;
+	bool is_borrowed;	     /* its elements outlive it */
 	const struct expr *is_sound; /* as far as the object's own members show */
 
 	/* Text, a sequence or a map. */
@@ -63,7 +64,8 @@ struct view {
 };
 
 struct view_form {
-	const char *name; /* a glob for the type's name */
+	const char *name; /* a glob for the type's name. One that starts with a letter is the
+			     standard library's */
 	void (*read)(struct view *view);
 };
 

@@ -100,7 +100,10 @@ static struct spec *spec_of_return(struct resolver *resolver, const struct site 
 						: NULL;
 	struct node *keep = spec_predicate(arena, site->spec);
 
-	if (!prototype || !(type_is(type, TYPE_VOID) || type_is_composite(type)))
+	if (results.count && type_is_named(vec_end(&results)[-1].value.type, "error"))
+		add_field(arena, spec, "ret",
+			  NODE(arena, spec, .kind = NODE_BUILTIN, .name = "err"), NULL);
+	else if (!prototype || !(type_is(type, TYPE_VOID) || type_is_composite(type)))
 		add_field(arena, spec, "ret",
 			  NODE(arena, spec, .kind = NODE_BUILTIN, .name = "retval"), NULL);
 	if (site->placement.return_method)

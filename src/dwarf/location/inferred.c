@@ -45,6 +45,24 @@ static bool starts_in_second_register(const struct value *value)
 	       starts_in_second_register(&value->pieces->value);
 }
 
+/* A #[track_caller] function has a hidden argument too, but neither writes there nor returns it. */
+static bool is_used_as_result(const struct point *entry)
+{
+	enum reg reg = argument_register(0);
+	struct instruction each;
+
+	for (uint64_t at = entry->address;
+	     instruction_at(entry->debug, at, &each) && each.flow == FLOW_NEXT &&
+	     !(each.writes & REGISTER_BIT(reg));
+	     at += each.length)
+		if (each.stores ? each.base == reg
+				: each.reads == REGISTER_BIT(reg) &&
+					  each.writes == REGISTER_BIT(REGISTER_RESULT) &&
+					  each.base == REGISTER_NONE)
+			return true;
+	return false;
+}
+
 /* For a function with no argument that could be in that register. */
 static enum evidence by_use_of_register(const struct point *entry)
 {
@@ -54,7 +72,8 @@ static enum evidence by_use_of_register(const struct point *entry)
 	Dwarf_Addr end = 0;
 	uint64_t at;
 
-	if (reads_register(entry->debug, entry->address, argument_register(0)))
+	if (is_rust(function) ? is_used_as_result(entry)
+			      : reads_register(entry->debug, entry->address, argument_register(0)))
 		return ADDRESS_IS_PASSED;
 	dwarf_highpc(&function, &end);
 	for (at = entry->address; at < end && instruction_at(entry->debug, at, &each);
@@ -172,40 +191,50 @@ static struct value in_scalars(const struct point *point, const struct type *typ
 			      .piece_count = parts->count};
 }
 
-/* A struct can be the result of an extern "C" function, which DWARF does not tell apart. */
-static bool can_follow_c(const struct type *type)
+static bool is_packed(const struct type *type)
 {
-	return !type_has_variants(type) && !type_is(type, TYPE_ARRAY) &&
-	       !starts_with(type_plain(type)->name ?: "", "(");
+	if (type_is_composite(type))
+		vec_each(member, type_members(type))
+			if (member->bit_offset / 8 % type_alignment(member->type))
+				return true;
+	return false;
 }
 
+/*
+ * The function can be extern "C", which DWARF does not say. So only what both conventions agree on
+ * is taken from the type: C puts floats of a struct elsewhere, and a small pair into one register.
+ */
 struct value rust_result(const struct point *point, const struct type *type)
 {
 	struct arena *arena = point->debug->arena;
 	struct representation parts = representation_of(type);
 	uint64_t size = type_size(type);
-	bool is_doubtful = parts.is_doubtful || can_follow_c(type);
-	enum evidence evidence = size > WORD_SIZE ? find_evidence(point) : ADDRESS_IS_NOT_PASSED;
+	bool is_certain_pair = parts.count == 2 && !parts.is_doubtful;
+	bool can_be_in_memory =
+		(size > WORD_SIZE && !is_certain_pair) || holds(type, is_packed, &(unsigned){0});
+	enum evidence evidence = can_be_in_memory ? find_evidence(point) : ADDRESS_IS_NOT_PASSED;
+	struct value value;
 
 	if (!size)
 		return value_in_memory(type, expr_constant(arena, 0));
 	/* LLVM does not make a local function return that address. */
-	if (size > REGISTER_PAIR_SIZE
-		    ? evidence != ADDRESS_IS_NOT_PASSED
-		    : evidence == ADDRESS_IS_PASSED && (!parts.count || parts.is_doubtful))
+	if (size > REGISTER_PAIR_SIZE ? evidence != ADDRESS_IS_NOT_PASSED
+				      : evidence == ADDRESS_IS_PASSED)
 		return value_in_memory(
 			type, expr_at_entry(arena, expr_register(arena, argument_register(0))));
-	if (size > REGISTER_PAIR_SIZE ||
-	    (evidence != ADDRESS_IS_NOT_PASSED && (!parts.count || parts.is_doubtful)) ||
-	    (is_doubtful && holds(type, is_float, &(unsigned){0})))
+	if (size > REGISTER_PAIR_SIZE || evidence != ADDRESS_IS_NOT_PASSED)
 		return value_unavailable(arena, type, NOT_SHOWN);
-	/* In a word, a pair takes two registers where its bytes would take one. */
-	if (parts.count == 2 && size <= WORD_SIZE && is_doubtful &&
-	    !is_read_by_a_caller(point, REGISTER_SECOND_RESULT))
-		return value_unavailable(arena, type, NOT_SHOWN);
+	if (holds(type, is_float, &(unsigned){0}) &&
+	    !(size > WORD_SIZE ? is_certain_pair
+			       : type_has_variants(type) && !parts.scalars[0].is_float))
+		return value_unavailable(arena, type, "it can be in a vector register");
 	if (!parts.count || parts.scalars[0].size > WORD_SIZE)
 		parts = (struct representation){
 			.count = size > WORD_SIZE ? 2 : 1,
 			.scalars = {{.size = WORD_SIZE}, {.offset = WORD_SIZE, .size = WORD_SIZE}}};
-	return in_scalars(point, type, &parts);
+	value = in_scalars(point, type, &parts);
+	if (value.piece_count == 2 && size <= WORD_SIZE &&
+	    !returns_in_register(point, REGISTER_SECOND_RESULT))
+		value.piece_count = 1;
+	return value;
 }

@@ -26,8 +26,8 @@ bool awaits_store(const struct point *point, const struct value *value);
 bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct value *value);
 /* Whether a Rust function may leave `reg` unset, where its result or a half of it is due. */
 bool may_drop_result(const struct point *point, enum reg reg);
-/* Whether a caller in its unit uses what the function leaves in `reg`. */
-bool is_read_by_a_caller(const struct point *point, enum reg reg);
+/* Whether its code, or a caller's, shows that a part of the result is in `reg`. */
+bool returns_in_register(const struct point *point, enum reg reg);
 
 /* An argument, by its register or, if the function never got it, by its parameter. */
 struct passed {

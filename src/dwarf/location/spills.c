@@ -8,9 +8,11 @@
 #include "dwarf/location/registers.h"
 #include "dwarf/location/values.h"
 #include "dwarf/reader.h"
+#include "dwarf/unit/die.h"
 #include "lang/rust/representation.h"
 
 #define SPILLED_SIZE_MAX 64
+#define FIRST_MOVES_SIZE 24
 
 struct store {
 	int64_t slot;
@@ -83,11 +85,13 @@ static void follow(struct prologue *prologue, const struct instruction *each)
 			prologue->origins[reg] = origin;
 }
 
-static void read_prologue(const struct point *point, struct prologue *prologue)
+/* With `and_more`, it goes on into the first statement. */
+static void read_prologue(const struct point *point, struct prologue *prologue, bool and_more)
 {
 	struct debug *debug = point->debug;
 	Dwarf_Die function = point->function;
-	uint64_t end = prologue_end(debug, &function);
+	uint64_t end = prologue_end(debug, &function) +
+		       (and_more && is_rust(function) ? FIRST_MOVES_SIZE : 0);
 	struct instruction each;
 
 	for (uint64_t at = point->address;
@@ -181,7 +185,7 @@ bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct v
 
 	if (value->place != VALUE_IN_MEMORY && !value_unavailable_reason(value))
 		return false;
-	read_prologue(point, &prologue);
+	read_prologue(point, &prologue, value->place != VALUE_IN_MEMORY);
 	if (value->place != VALUE_IN_MEMORY)
 		return find_address(point, &prologue, parameter, value);
 	vec_each(each, &prologue.code)

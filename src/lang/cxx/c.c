@@ -20,6 +20,6 @@ const struct language c_language = {
 	.name = "C",
 	.sequences = sequences,
 	.forms = (const struct view_form *const[]){cxx_sequence_forms, cxx_node_forms,
-						   cxx_holder_forms, NULL},
+						   cxx_holder_forms, cxx_derived_forms, NULL},
 	.has_empty_classes = true,
 };

@@ -3,4 +3,5 @@
 
 #include "lang/form.h"
 
-extern const struct view_form cxx_sequence_forms[], cxx_node_forms[], cxx_holder_forms[];
+extern const struct view_form cxx_sequence_forms[], cxx_node_forms[], cxx_holder_forms[],
+	cxx_derived_forms[];

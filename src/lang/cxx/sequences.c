@@ -74,6 +74,7 @@ static void read_span(struct view *view)
 		target_in(view, &view->object, "_M_ptr|_M_str|_M_array|__data_|__data|__begin_");
 	const member_vec *arguments = &type_plain(view->object.type)->arguments;
 
+	view->is_borrowed = true;
 	if (has_part(&view->object, length))
 		hold_elements(view, &first, number_in(view, &view->object, length));
 	else if (arguments->count == 2 && arguments->items[1].value <= INT32_MAX)
@@ -249,6 +250,22 @@ static void read_adaptor(struct view *view)
 	if (view->is_unrecognised || !view_of(view->arena, &container, view))
 		view->is_unrecognised = true;
 }
+
+/* A class that adds no member to a container. */
+static void read_derived(struct view *view)
+{
+	const member_vec *members = type_members(view->object.type);
+	const struct type *base =
+		members->count == 1 && !members->items->name ? members->items->type : NULL;
+	struct value whole = view->object;
+
+	whole.type = base;
+	if (!type_is(base, TYPE_STRUCT) || members->items->bit_offset ||
+	    type_members(base) == members || !view_of(view->arena, &whole, view))
+		view->is_unrecognised = true;
+}
+
+const struct view_form cxx_derived_forms[] = {{.name = "*", .read = read_derived}, {0}};
 
 const struct view_form cxx_sequence_forms[] = {
 	{.name = "basic_string<*", .read = read_libstdcxx_string},

@@ -32,6 +32,7 @@ const struct language go_language = {
 	.duration_type = "time.Duration",
 	.has_implicit_pointers = true,
 	.checks_indexes = true,
+	.collects_garbage = true,
 	.has_package_variables = true,
 	.has_escaped_variables = true,
 };

@@ -45,7 +45,7 @@ static void read_enum(struct view *view)
 {
 	struct arena *arena = view->arena;
 	const struct type *type = type_plain(view->object.type);
-	unsigned size;
+	unsigned size, defaults = 0;
 	struct value tag;
 
 	if (!type_has_variants(type)) {
@@ -58,7 +58,17 @@ static void read_enum(struct view *view)
 	view->kind = VIEW_CHOICE;
 	view->shows_names = true;
 	view->selector = size ? value_number(arena, &tag) : OPERAND(0);
+	/* Only the low word of a variant's number is known, so one with a high word is no match. */
+	if (size > WORD_SIZE) {
+		tag = value_part(arena, &view->object, tag.type, type->discriminant.bit_offset + 64,
+				 0);
+		view->selector =
+			CHOSEN(value_number(arena, &tag), (uint64_t)INT64_MIN, view->selector);
+	}
 	vec_each(variant, &type->variants) {
+		if (variant->is_default && defaults++)
+			view->selector =
+				expr_unavailable(arena, "nothing tells its variants apart");
 		vec_push(arena, &view->alternatives,
 			 {.name = variant->name,
 			  .number = expr_bits(arena, OPERAND(variant->value), 0, size * 8 ?: 64,

@@ -32,6 +32,24 @@ static FALLIBLE measure_text(struct evaluation *evaluation, const struct node *n
 	return NULL;
 }
 
+/* Of wide text, up to its NUL. */
+static const struct expr *count_units(struct arena *arena, const struct value *pointer)
+{
+	struct walk walk = {.arena = arena};
+	uint64_t size = type_size(type_plain(pointer->type)->target);
+	const struct expr *start = walk_local(&walk, value_number(arena, pointer)),
+			  *count = walk_local(&walk, OPERAND(0)), *unit;
+	walk_label round = walk_new_label(&walk), done = walk_new_label(&walk);
+
+	walk_place(&walk, round);
+	unit = walk_local(&walk, BYTES_AT(PLUS(start, TIMES(count, size)), size));
+	walk_require(&walk, unit, done);
+	walk_set(&walk, count, PLUS(count, 1));
+	walk_repeat(&walk, round, done);
+	walk_place(&walk, done);
+	return walk_finish(&walk, PROVIDED(NOT(unit), count, "it is too long"), "length");
+}
+
 struct bprobe_error *evaluate_length(struct evaluation *evaluation, const struct node *node,
 				     struct result *result)
 {
@@ -45,6 +63,13 @@ struct bprobe_error *evaluate_length(struct evaluation *evaluation, const struct
 	unwrap(arena, result);
 	if (result->field || is_ended_by_nul(result->value.type))
 		return measure_text(evaluation, node, result);
+	if (type_is(result->value.type, TYPE_POINTER) &&
+	    type_is_wide_character(type_plain(result->value.type)->target)) {
+		whole = settled_value(arena, result);
+		*result =
+			result_of_number(count_units(arena, &whole), type_integer(WORD_SIZE, true));
+		return NULL;
+	}
 	if (type_is(result->value.type, TYPE_POINTER) && !view_of(arena, &result->value, &view) &&
 	    type_is(type_plain(result->value.type)->target, TYPE_STRUCT))
 		follow(arena, result);
@@ -95,7 +120,7 @@ static FALLIBLE test_key(struct evaluation *evaluation, const struct node *node,
 	if (!succeeded(result_number(evaluation, &own, node->span, &numbers[0])))
 		return error_hint(error_at(node->right->span, "the keys of this map are %s",
 					   type_text(arena, key->type)),
-				  "only numbers and strings can be looked up");
+				  "only integers and strings can be looked up");
 	TRY(result_number(evaluation, &wanted, node->right->span, &numbers[1]));
 	*test = EQUAL(numbers[0].expr, numbers[1].expr);
 	return NULL;

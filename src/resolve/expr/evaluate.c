@@ -391,6 +391,42 @@ static bool choice_fits(const struct field *field, size_t *room)
 	return true;
 }
 
+/* A container or a smart pointer that the function was given to keep. */
+static bool is_owner(struct arena *arena, const struct result *result)
+{
+	const struct value *value = &result->value;
+	struct view view;
+
+	return value->at_entry && value->type && !type_is(value->type, TYPE_ARRAY) &&
+	       !language_of_type(value->type)->collects_garbage && view_of(arena, value, &view) &&
+	       !view.is_borrowed && view.kind != VIEW_TUPLE;
+}
+
+/* By the return, what such an argument holds can have been freed. So it is read at the entry. */
+static void read_owned_at_entry(struct evaluation *evaluation, const struct node *node,
+				struct result *result)
+{
+	bool is_access =
+		IS_ONE_OF(node->kind, NODE_MEMBER, NODE_INDEX, NODE_ASSERTION, NODE_GROUP) ||
+		(node->kind == NODE_UNARY && node->operation == OPERATION_POINTEE);
+	bool is_inside = false;
+	struct result earlier;
+
+	vec_each(owned, &evaluation->owned)
+		is_inside |= *owned == node->left && !node->suffix;
+	if (is_inside && (is_access || IS_ONE_OF(node->kind, NODE_LEN, NODE_IS)))
+		*result = succeeded(evaluate_at_entry(
+				  evaluation,
+				  &(struct node){.span = node->span, .left = (struct node *)node},
+				  &earlier))
+				  ? earlier
+				  : result_of(value_unavailable(
+					    evaluation->arena, result->value.type,
+					    "it can have been freed by the return"));
+	if ((is_inside && is_access) || is_owner(evaluation->arena, result))
+		vec_push(evaluation->arena, &evaluation->owned, node);
+}
+
 /* Limits an expression's size: a field that uses the previous one twice doubles it. */
 struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *node,
 			      struct result *result)
@@ -398,6 +434,8 @@ struct bprobe_error *evaluate(struct evaluation *evaluation, const struct node *
 	size_t room = STEP_COUNT_MAX;
 
 	TRY(evaluate_node(evaluation, node, result));
+	if (evaluation->site->is_return && result->has_value)
+		read_owned_at_entry(evaluation, node, result);
 	if (result->has_value ? !expr_fits(result->value.expr, &room)
 			      : !choice_fits(result->field, &room))
 		return error_at(node->span, "this takes more than %d steps to compute",

@@ -40,6 +40,8 @@ struct evaluation {
 	VEC(struct binding) bindings;	/* the fields so far */
 	const struct type *enumeration; /* of the other operand, whose constants come first */
 	size_t clauses_done;		/* those that have run before what is evaluated now */
+	VEC(const struct node *)
+	owned; /* what is, or lies in, an argument that the function can free */
 	bool in_expression;
 	/* A fetcharg that tracefs would accept keeps the meaning that it has there. */
 	bool as_kernel_does;

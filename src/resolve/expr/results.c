@@ -1,5 +1,6 @@
 /* What a function returns, and whether that is a failure. */
 #include "base/text.h"
+#include "elf/symtab.h"
 #include "ir/shorthand.h"
 #include "resolve/expr/evaluate.h"
 #include "resolve/values/dynamic.h"
@@ -90,6 +91,17 @@ static const struct expr *is_error_code(struct arena *arena, const struct expr *
 	return expr_alu_constant(arena, ALU_GREATER, expr, ERROR_POINTER_MIN - 1);
 }
 
+/* A pointer to a type that has the method Error. */
+static bool is_error_pointer(struct evaluation *evaluation, const struct type *type)
+{
+	const char *name = type_is(type, TYPE_POINTER) ? type_plain(type)->target->name : NULL;
+	const char *dot = name ? strrchr(name, '.') : NULL;
+
+	return dot && binary_has_symbol(evaluation->site->target.binary,
+					arena_printf(evaluation->arena, "%.*s.(*%s).Error",
+						     (int)(dot - name), name, dot + 1));
+}
+
 /* Leaves `test` NULL for a function that returns neither a Go error nor a Result. */
 static FALLIBLE test_for_error(struct evaluation *evaluation, struct span span,
 			       struct result *result, const struct expr **test)
@@ -104,6 +116,10 @@ static FALLIBLE test_for_error(struct evaluation *evaluation, struct span span,
 	if (last_error(&results) &&
 	    dynamic_of(context_of(evaluation), last_error(&results), &dynamic)) {
 		*test = UNEQUAL(dynamic.descriptor, 0);
+		return NULL;
+	}
+	if (results.count && is_error_pointer(evaluation, vec_end(&results)[-1].value.type)) {
+		*test = UNEQUAL(value_number(arena, &vec_end(&results)[-1].value), 0);
 		return NULL;
 	}
 	TRY(evaluate_result(evaluation, span, 1, result));

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "dwarf/location/addresses.h"
 #include "elf/symtab.h"
+#include "elf/tls.h"
 #include "ir/namesakes.h"
 #include "lang/languages.h"
 #include "resolve/expr/globals.h"
@@ -311,12 +312,19 @@ struct bprobe_error *site_check_unambiguous(struct resolver *resolver, const str
 	return error_locate(debug_check_unambiguous(debug, site_point(resolver, site), name), span);
 }
 
+static bool has_symbol(struct resolver *resolver, const struct site *site, const char *name)
+{
+	struct binary *binary = site->target.binary;
+
+	return succeeded(site_symbol_address(resolver, site, name, &(const struct expr *){NULL})) ||
+	       (binary &&
+		(binary_thread_symbol(binary, name) || binary_bound_tls_address(binary, name)));
+}
+
 static FALLIBLE unknown_global(struct resolver *resolver, const struct site *site, const char *name,
 			       struct span span)
 {
-	const struct expr *address;
-
-	if (succeeded(site_symbol_address(resolver, site, name, &address)))
+	if (has_symbol(resolver, site, name))
 		return error_hint(error_at(span, "the type of the global '%s' is not known", name),
 				  "read it as @%s:u64", name);
 	if (site->target.binary)
@@ -336,14 +344,13 @@ struct bprobe_error *site_unknown_variable(struct resolver *resolver, const stru
 	struct suggestion suggestion = {.typed = name};
 	AUTO_BUFFER struct buffer known = {0};
 	variable_vec variables = {0};
-	const struct expr *address;
 
 	TRY(site_check_unambiguous(resolver, site, name, span));
 	if (is_sampled(site))
 		return unknown_global(resolver, site, name, span);
 	if (!site_variables(resolver, site, &variables))
 		return no_names_known(resolver, site, name, span);
-	if (succeeded(site_symbol_address(resolver, site, name, &address)))
+	if (has_symbol(resolver, site, name))
 		return unknown_global(resolver, site, name, span);
 	vec_each(variable, &variables) {
 		if (!variable->name)

@@ -120,7 +120,7 @@ static FALLIBLE take_payload(struct arena *arena, const struct node *node,
 		return error_hint(
 			error_at(node->name_span, "%zu types or alternatives are called '%s'",
 				 cases->count, node->name),
-			"give its whole name, such as %s, or its number in a variant", first->name);
+			"give a type's package or namespace too, or an alternative's number");
 	if (!first->value.type)
 		return error_hint(error_at(node->name_span, "%s has no payload", node->name),
 				  "test for it with 'is %s'", node->name);

@@ -441,7 +441,7 @@ static FALLIBLE retype(const struct capturing *state, struct result *result)
 static bool shows_target(struct arena *arena, const struct type *type, const struct suffix *suffix,
 			 bool shows_contents)
 {
-	if (!type_is(type, TYPE_POINTER))
+	if (!type_is(type, TYPE_POINTER) || (!suffix && type->owns_target))
 		return false;
 	if (!suffix && shows_contents && is_borrowed(type) &&
 	    view_of_type(arena, type->target, &(struct view){0}))

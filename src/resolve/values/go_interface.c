@@ -8,6 +8,7 @@
 #include "elf/symtab.h"
 #include "lang/form.h"
 #include "lang/go/kinds.h"
+#include "lang/languages.h"
 #include "lang/sequence.h"
 #include "resolve/values/dynamic.h"
 
@@ -244,8 +245,6 @@ static dynamic_case_vec named_cases(const struct dynamic_value *dynamic, const c
 	dynamic_case_vec cases = {0};
 
 	vec_each(type, &types_of(dynamic)->all) {
-		if (*type->short_name == '*')
-			continue;
 		if (same(type->described.name, target) || same(type->short_name, target))
 			vec_push(arena, &cases, exact_case(dynamic, type, target != name));
 		else
@@ -303,6 +302,7 @@ static enum likelihood likelihood_of(const struct dynamic_value *dynamic,
 						    "map[string]interface {}",
 						    "map[string]string",
 						    "map[string]int",
+						    "time.Duration",
 						    NULL};
 	const char *name = type->described.name;
 	bool is_error = type_is_named(dynamic->object.type, "error"),
@@ -398,7 +398,8 @@ static dynamic_case_vec likely_cases(const struct dynamic_value *dynamic, size_t
 		vec_each(type, &types->all)
 			if (ranks[type - types->all.items] == rank &&
 			    (rank == LIKELY_MESSAGE || cases.count < count) &&
-			    !type_is(type->described.type, TYPE_INTEGER))
+			    (!type_is(type->described.type, TYPE_INTEGER) ||
+			     type_is_duration(type->described.type)))
 				add_cases(dynamic, type, rank == LIKELY_MESSAGE, &cases);
 	add_basic_cases(dynamic, &cases);
 	return cases;

@@ -4,11 +4,13 @@
  */
 #include "base/limits.h"
 #include "base/text.h"
+#include "elf/got.h"
 #include "elf/symtab.h"
 #include "ir/shorthand.h"
 #include "resolve/values/dynamic.h"
 
 #define VTABLE_PREFIX "_ZTV"
+#define ANONYMOUS "(anonymous namespace)"
 /* The definition of each class that is shown has to be searched for. */
 #define SOUGHT_CLASS_MAX 256
 
@@ -47,18 +49,42 @@ static class_vec *classes_of(const struct site_context *context)
 	return classes;
 }
 
-static const char *without_anonymous(const char *name)
+/* The type of `this` in a method of the class's own. Its name alone can be another file's too. */
+static const struct type *type_by_method(const struct site_context *context,
+					 const struct class *class)
 {
-	static const char anonymous[] = "(anonymous namespace)::";
+	struct binary *binary = context->site->target.binary;
+	const char *scope = arena_printf(context->arena, "%s::", class->name);
 
-	return starts_with(name, anonymous) ? name + strlen(anonymous) : name;
+	for (uint64_t at = 0; at < class->vtable->size; at += WORD_SIZE) {
+		uint64_t address = binary_pointer_at(binary, class->vtable->address + at);
+		const struct symbol *method = function_symbol_at(binary_symbols(binary), address);
+		const struct type *prototype, *type;
+		struct point point;
+
+		if (!method || method->address != address ||
+		    !starts_with(source_signature(context->arena, method->name), scope) ||
+		    !debug_point_at(context->point->debug, address, &point) ||
+		    point_has_twin(&point, method->name) ||
+		    !(prototype = point_prototype(&point)) || !type_members(prototype)->count)
+			continue;
+		type = type_members(prototype)->items->type;
+		type = type_is(type, TYPE_POINTER) ? type_plain(type_plain(type)->target) : NULL;
+		if (type && type->name &&
+		    strstr(class->name,
+			   arena_strndup(context->arena, type->name, strcspn(type->name, "<"))))
+			return type;
+	}
+	return NULL;
 }
 
 static const struct type *type_of_class(const struct site_context *context, struct class *class)
 {
 	if (!class->is_sought)
+		class->type = type_by_method(context, class);
+	if (!class->is_sought && !class->type && !strstr(class->name, ANONYMOUS))
 		class->type = debug_find_type(context->point->debug, context->point, TYPE_STRUCT,
-					      without_anonymous(class->name));
+					      class->name);
 	class->is_sought = true;
 	return class->type;
 }
@@ -157,7 +183,7 @@ static dynamic_case_vec named_cases(const struct dynamic_value *dynamic, const c
 		if (!same(class->name, name) && !ends_with(class->name, qualified_end))
 			continue;
 		found = vec_push(arena, &cases, case_of(dynamic, class));
-		if (!strstr(class->name, "(anonymous") && strlen(mangled) <= PATTERN_TOKEN_MAX)
+		if (!strstr(class->name, ANONYMOUS) && strlen(mangled) <= PATTERN_TOKEN_MAX)
 			found->test = CHOSEN(
 				found->test, 1,
 				CHOSEN(WORD_AT(MINUS(dynamic->descriptor, WORD_SIZE)),

@@ -63,8 +63,8 @@ load ../helpers/contents
 
 @test "wide strings are text, and a string's NUL is part of it" {
 	for library in shop shop-libc++; do
-		on "$library" 'p:@:greet wide:string narrow:string whole:string len(whole) if whole == "a wide string" && (wide:string) ~ "h*"'
-		assert_json fields '[{wide: "héllo 😀", narrow: "wörld 😀", whole: "a wide string", len: 13}]'
+		on "$library" 'p:@:greet units=len(narrow) wide:string narrow:string whole:string len(whole) if whole == "a wide string" && (wide:string) ~ "h*"'
+		assert_json fields '[{wide: "héllo 😀", narrow: "wörld 😀", whole: "a wide string", len: 13, units: 8}]'
 		on "$library" --pretty 'p:@:greet whole bytes'
 		assert_json fields '[{whole: "a wide string", bytes: "a\u0000b"}]'
 	done
@@ -118,16 +118,50 @@ check_rust() {
 	check_rust ./store
 }
 
+# check_pitfalls RUSTC FLAG...
+check_pitfalls() {
+	"$@" --edition 2021 -g -o pitfalls "$ROOT/tests/fixtures/contents/pitfalls.rs"
+	trace --pretty 'r:./pitfalls:pitfalls::{checked,both,always,never} $retval' 'r:./pitfalls:foreign $retval' \
+		'p:./pitfalls:pitfalls::inspect wide range' 'r:./pitfalls:pitfalls::consume numbers[0] *boxed' -- ./pitfalls
+	# A part can be unavailable, but never other than this.
+	assert_json '[fields[:7], [{ret: {Ok: 102}}, {ret: [12, 22]}, {ret: {Ok: []}}, {ret: {Even: 42}}, {ret: {Err: 2}}]]
+		| . as [$seen, $true] | [$seen[:5] | paths(scalars) as $path | select(getpath($path) != ($true | getpath($path))) | $path]' '[]' \
+		'fields[3].ret | keys' '["Even"]' 'fields[4:7]' '[{ret: {Err: 2}}, {wide: {Some: (2 * pow(2; 64))}, range: {__0: 3, __1: 4}}, {numbers: 2, boxed: 12}]'
+}
+
+# bats test_tags=slow
+@test "Rust: a result that was dropped or is C's, a variant without values, and an argument that is freed" {
+	check_pitfalls /usr/bin/rustc
+	assert_json 'fields[:3] | map(.ret)' '[{Ok: 102}, [12, 22], {Ok: []}]'
+	check_pitfalls /usr/bin/rustc -O
+}
+
+# bats test_tags=slow
+@test "Rust: the same pitfalls with the newest compiler" {
+	need_newest_rust
+	check_pitfalls "$NEWEST_RUSTC"
+	check_pitfalls "$NEWEST_RUSTC" -O
+}
+
+@test "C++: classes that share a name with another file's or the library's, and an argument that is freed" {
+	local source=$ROOT/tests/fixtures/contents/pitfalls.cc
+	g++ -g -DFAR -c -o far.o "$source"
+	g++ -g -o pitfalls "$source" far.o
+	trace --pretty 'p:./pitfalls:see *object triple path' 'r:./pitfalls:consume numbers first=numbers[0]' -- ./pitfalls
+	assert_json 'fields[:2] | map(.object | del(.["$type"]))' '[{count: 11}, {ratio: 2.5}]' \
+		'fields[0] | [.triple, .path]' '[{first: 1, second: 2, third: 3}, [4, 5]]' 'fields[2]' '{numbers: [7, 8], first: 7}'
+}
+
 @test "Go: every result, errors and their text" {
 	for version in jobs jobs-newest; do
 		on "$version" 'r:@:main.load $retval $retval2 $err $failed text=$err:string path=$err.(*fs.PathError).Path' \
-			'r:by @:main.load if $failed => count() by $err' 'r:job @:main.load if $err ~ "job*" || $err == nil => count()'
+			'r:by @:main.load if $failed => count() by $err' 'r:own @:main.refuse if $failed => count()' 'r:job @:main.load if $err ~ "job*" || $err == nil => count()'
 		assert_json 'fields[:4]' '[{ret: 0, ret2: "", err: {type: "*errors.errorString", value: "even"}, failed: 1, text: "even", path: null},
 			{ret: 1, ret2: "one", err: "nil", failed: 0, text: null, path: null},
 			{ret: 0, ret2: "", err: {type: "*fmt.wrapError", value: "job 2: even"}, failed: 1, text: "job 2: even", path: null},
 			{ret: -1, ret2: "", failed: 1, text: null, path: "/no/such/file",
 			 err: {type: "*fs.PathError", value: {Op: "open", Path: "/no/such/file", Err: {type: "syscall.Errno", value: 2}}}}]' \
-			'rows | map(.values.count)' '[2, 1, 1, 2]' 'rows[0].keys.err.value' '"even"'
+			'rows | map(.values.count)' '[2, 1, 1, 3, 2]' 'rows[0].keys.err.value' '"even"'
 	done
 }
 
@@ -154,6 +188,8 @@ check_rust() {
 	assert_output --partial '# main.load(int number) (int r0, string r1, error r2)'
 	bprobe vars --json "$CONTENTS/jobs:main.load"
 	assert_json 'map(select(.result) | [.result, .declared_type])' '[[1, "int"], [2, "string"], [3, "error"]]'
+	bprobe graph "$CONTENTS/jobs:main.load if \$failed" --calls main.load -n 1 -- "$CONTENTS/jobs"
+	assert_output --partial 'main.load() = *errors.errorString("even")'
 	for version in jobs jobs-newest; do
 		bprobe graph --json "$CONTENTS/$version:main.work" --calls 'main.*' -- "$CONTENTS/$version"
 		assert_success

@@ -151,7 +151,7 @@ assert_sites() {
 @test "a Rust return probe reads arguments of every kind in a debug build" {
 	local program=$SERVICES/shapes-O0
 	trace "r:$program:shapes::mixed pair small flag owned second=rows[1] past=rows[2] maybe" -- "$program"
-	assert_json fields '[{pair: {__0: 1, __1: 2}, small: -3, flag: 1, owned: "owned", second: 9, past: null, maybe: null}]'
+	assert_json fields '[{pair: {__0: 1, __1: 2}, small: -3, flag: 1, owned: "owned", second: 9, past: null, maybe: {Some: 1}}]'
 }
 
 @test "a Rust result is right, or unavailable where the compiler has dropped it" {

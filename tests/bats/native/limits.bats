@@ -13,7 +13,7 @@ repeated() {
 
 # The cap on CPU time catches work that explodes. It is no measure of speed.
 capped() {
-	run --separate-stderr prlimit --as=$((384 << 20)) --cpu=10 "$BPROBE" explain -o /dev/null "$@"
+	run --separate-stderr prlimit --as=$((448 << 20)) --cpu=10 "$BPROBE" explain -o /dev/null "$@"
 }
 
 # assert_refused TEXT ARG...

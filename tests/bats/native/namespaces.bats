@@ -118,9 +118,8 @@ build_with_type_units() {
 	assert_json fields '[{a: 6, past: null, b: 26, all: [25, 26]}]'
 	trace "p:$RUST:homonyms::step second=rows[1]" -- "$RUST"
 	assert_json fields '[{second: [3, 4]}]'
-	refuses 'cannot be found' explain "p:$RUST:user::gather queue[1]"
-	trace -o events "p:$go:main.indexed a=row[1] past=row[3] b=numbers[1]" -- "$go" <<<values
+	trace -o events "p:$go:main.indexed a=row[1] past=row[3] b=numbers[1] c=table[1]" -- "$go" <<<values
 	output=$(<events)
-	assert_json fields '[{a: 6, past: null, b: 26}]'
-	refuses 'cannot be found' explain "p:$go:main.indexed table[1]"
+	assert_json fields '[{a: 6, past: null, b: 26, c: 44}]'
+	refuses 'cannot be found' explain "p:$go:main.mixed pair[1]"
 }

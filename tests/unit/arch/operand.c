@@ -66,9 +66,23 @@ TEST(a_symbol_may_stand_on_either_side_of_its_offset)
 	}
 }
 
+TEST(thread_locals_count_from_the_thread_pointer_or_their_block)
+{
+	struct operand operand;
+
+	assert_true(parse_operand("%fs:8+depth@tpoff(,%rcx,4)", &operand));
+	assert_true(operand.is_from_thread_pointer && operand.is_memory);
+	assert_int_equal(operand.meaning, SYMBOL_AS_THREAD_OFFSET);
+	assert_int_equal(operand.constant, 8);
+	assert_int_equal(operand.symbol_length, 5);
+	assert_true(parse_operand("depth@DTPOFF(%rax)", &operand));
+	assert_false(operand.is_from_thread_pointer);
+	assert_int_equal(operand.meaning, SYMBOL_AS_BLOCK_OFFSET);
+}
+
 TEST(what_cannot_be_read_is_refused)
 {
-	static const char *const texts[] = {"",	       "$",	    "%xmm0", "%fs:8",
+	static const char *const texts[] = {"",	       "$",	    "%xmm0", "%gs:8",
 					    "8(%rip)", "a+b(%rip)", "(%rax", "(%rax,%rbx,3)",
 					    "$1(%rax)"};
 	struct operand operand;
@@ -82,4 +96,5 @@ RUN_TESTS(cmocka_unit_test(constants_have_a_sign_and_a_base),
 	  cmocka_unit_test(registers_name_their_part),
 	  cmocka_unit_test(memory_has_a_base_an_index_and_a_scale),
 	  cmocka_unit_test(a_symbol_may_stand_on_either_side_of_its_offset),
+	  cmocka_unit_test(thread_locals_count_from_the_thread_pointer_or_their_block),
 	  cmocka_unit_test(what_cannot_be_read_is_refused))
