@@ -11,7 +11,7 @@ from report import Figures, bounded, compare, medians, require
 
 SPINNER = [sys.executable, str(Path(__file__).with_name("spinner.py"))]
 SPIN_MS = 30_000
-PYTHON_MS = 10_000
+SHORT_MS = 10_000
 HITS = 1_000_000
 MEMORY_MIB = 48
 
@@ -43,10 +43,18 @@ def by_perf() -> Figures:
     return sampled(traced, script.output.count(" main+"), SPIN_MS)
 
 
+def interrupts_alone() -> Figures:
+    """What any sampler takes from the workload: perf with no stacks, without its own time."""
+    traced = sample(SHORT_MS, lambda pid: [
+        "perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-p", str(pid), "-o", str(SCRATCH / "perf.data")])
+    return {"ms of CPU": traced.hit_ns / 1e6 * SPIN_MS / SHORT_MS}
+
+
 def sampling() -> None:
     results = medians({"bprobe": partial(by_bprobe, SPIN_MS), "perf record and script": by_perf,
-                       "a tenth as long": partial(by_bprobe, SPIN_MS // 10)})
-    compare("Sample at 999 Hz for 30 s, 30 frames deep", results, "ms of CPU", {"perf record and script": 0.2})
+                       "the timer's interrupts alone": interrupts_alone, "a tenth as long": partial(by_bprobe, SPIN_MS // 10)})
+    compare("Sample at 999 Hz for 30 s, 30 frames deep", results, "ms of CPU",
+            {"perf record and script": 0.2, "the timer's interrupts alone": None})
     compare("The same, peak memory with maps", results, "MiB", {"a tenth as long": 1.05})
     bounded("", results["bprobe"], "MiB", MEMORY_MIB)
 
@@ -72,12 +80,12 @@ def share(lines: str) -> Figures:
 
 
 def python_by_bprobe() -> Figures:
-    traced = sample(PYTHON_MS, folded(99), SPINNER)
-    return share(traced.tracer.output) | {"% slower": traced.hit_ns / 1e4 / PYTHON_MS}
+    traced = sample(SPIN_MS, folded(99), SPINNER)
+    return share(traced.tracer.output) | {"% slower": traced.hit_ns / 1e4 / SPIN_MS}
 
 
 def by_py_spy(py_spy: str) -> Figures:
-    sample(PYTHON_MS, lambda pid: [
+    sample(SHORT_MS, lambda pid: [
         py_spy, "record", "--idle", "-r", "99", "-f", "raw", "-o", str(SCRATCH / "spy"), "-p", str(pid)], SPINNER)
     return share((SCRATCH / "spy").read_text())
 
