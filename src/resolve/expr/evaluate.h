@@ -55,6 +55,11 @@ FALLIBLE evaluate_expression(struct evaluation *evaluation, const struct node *n
 			     struct result *result);
 /* For what is read at the entry of a return probe, which knows no fields and no mark. */
 struct evaluation entry_evaluation(const struct evaluation *evaluation);
+FALLIBLE evaluate_at_entry(struct evaluation *evaluation, const struct node *node,
+			   struct result *result);
+/* Replaces the node's result if it lies in a container that can have been freed by the return. */
+void read_owned_at_entry(struct evaluation *evaluation, const struct node *node,
+			 struct result *result);
 FALLIBLE evaluate_name(struct evaluation *evaluation, const struct node *node,
 		       struct result *result);
 FALLIBLE evaluate_builtin(struct evaluation *evaluation, const struct node *node,

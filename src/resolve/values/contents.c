@@ -1,4 +1,3 @@
-/* Each function that puts a value writes one node, and returns how that node is decoded. */
 #include "resolve/values/contents.h"
 
 #include <sys/param.h>
@@ -7,33 +6,12 @@
 #include "ir/shorthand.h"
 #include "lang/languages.h"
 #include "lang/sequence.h"
-#include "resolve/values/bytes.h"
 #include "resolve/values/dynamic.h"
+#include "resolve/values/writer.h"
 
 #define FLAT_SIZE_MAX 4096
-#define WALK_LOCAL_MAX 80
 #define VALUE_NESTING_MAX 16
-#define USUAL_TEXT_SIZE 64
 #define CHANGED "it changed while it was read"
-
-typedef VEC(struct display_type) display_vec;
-
-/* How far a value is followed: through how many containers, and into how many dynamic types. */
-struct reach {
-	unsigned depth, breadth;
-};
-
-struct writer {
-	struct arena *arena;
-	const struct site_context *context;
-	struct description description;
-	struct walk walk;
-	struct reach reach;
-	size_t room, counted_steps; /* for how many more expressions; the steps that are in that */
-	bool is_too_large;
-	unsigned nesting;
-	uint64_t size, repeats; /* of the stream, as a guess; of the node that is being put */
-};
 
 bool is_borrowed(const struct type *type)
 {
@@ -87,89 +65,6 @@ bool has_only_contents(const struct type *type)
 		element->is_presumed && !type_is_string(element));
 }
 
-static bool is_out_of_room(struct writer *writer)
-{
-	for (; !writer->is_too_large && writer->counted_steps < writer->walk.steps.count;
-	     writer->counted_steps++)
-		writer->is_too_large =
-			!expr_fits(writer->walk.steps.items[writer->counted_steps], &writer->room);
-	return writer->is_too_large |= writer->walk.locals_max > WALK_LOCAL_MAX;
-}
-
-static void expect_node(struct writer *writer, uint64_t size)
-{
-	writer->size += writer->repeats * (sizeof(struct node_header) + roundup(size, WORD_SIZE));
-}
-
-static const struct expr *open_node(struct writer *writer)
-{
-	expect_node(writer, 0);
-	return walk_open(&writer->walk);
-}
-
-static struct display_type close_node(struct writer *writer, const struct expr *node,
-				      const struct expr *tag, enum display_kind kind,
-				      display_vec children)
-{
-	walk_close(&writer->walk, node, tag);
-	writer->walk.locals = node->number;
-	return (struct display_type){
-		.kind = kind, .count = children.count, .children = children.items};
-}
-
-static struct display_type close_record(struct writer *writer, const struct expr *node,
-					enum notation notation, display_vec children)
-{
-	struct display_type record =
-		close_node(writer, node, expr_constant(writer->arena, 0), DISPLAY_RECORD, children);
-
-	record.notation = notation;
-	return record;
-}
-
-static struct display_type named(struct display_type display, const char *name)
-{
-	display.name = name;
-	return display;
-}
-
-static struct display_type word(const char *text)
-{
-	return (struct display_type){
-		.kind = DISPLAY_LITERAL, .notation = NOTATION_WORD, .literal = text};
-}
-
-static struct display_type put_cut(struct writer *writer)
-{
-	return close_node(writer, open_node(writer), expr_constant(writer->arena, 0),
-			  DISPLAY_VARIANT, (display_vec){0});
-}
-
-static struct display_type put_unavailable(struct writer *writer, const char *reason)
-{
-	return close_node(writer, open_node(writer), expr_unavailable(writer->arena, reason),
-			  DISPLAY_VARIANT, (display_vec){0});
-}
-
-static struct display_type put_text_node(struct writer *writer, struct fetch fetch,
-					 enum notation notation)
-{
-	expect_node(writer, USUAL_TEXT_SIZE);
-	walk_put_span(&writer->walk, fetch);
-	return (struct display_type){
-		.kind = DISPLAY_TEXT, .style = STYLE_STRING, .notation = notation};
-}
-
-static void put_memory(struct writer *writer, const struct expr *address, const struct expr *size,
-		       uint64_t size_max)
-{
-	expect_node(writer, size_max);
-	walk_put_span(&writer->walk, (struct fetch){.kind = FETCH_BYTES,
-						    .expr = address,
-						    .length = size,
-						    .length_max = size_max});
-}
-
 static bool is_flat(struct writer *writer, const struct type *type, struct display_type *display)
 {
 	return type_size(type) - 1 < FLAT_SIZE_MAX && !has_contents(writer->context, type) &&
@@ -191,7 +86,7 @@ static void add_members(struct writer *writer, const struct value *value, unsign
 
 		if (!is_vtable_pointer(member))
 			vec_push(writer->arena, children,
-				 named(put_value(writer, &part, depth), member->name));
+				 as_member(put_value(writer, &part, depth), member->name));
 	}
 }
 
@@ -202,7 +97,7 @@ static struct display_type put_struct(struct writer *writer, const struct value 
 	display_vec children = {0};
 
 	if (type_name)
-		vec_push(writer->arena, &children, named(word(type_name), "$type"));
+		vec_push(writer->arena, &children, as_member(literal_word(type_name), "$type"));
 	add_members(writer, value, depth, &children);
 	return close_record(writer, node, NOTATION_USUAL, children);
 }
@@ -225,7 +120,7 @@ static struct display_type put_array_in_pieces(struct writer *writer, const stru
 	VEC(struct value) parts = {0};
 
 	if (type->count > writer->context->resolver->max_items)
-		return put_cut(writer);
+		return put_cut_node(writer);
 	for (uint64_t index = 0; index < type->count; index++)
 		vec_push(writer->arena, &parts,
 			 value_part(writer->arena, array, type->target,
@@ -265,9 +160,9 @@ static struct display_type put_span(struct writer *writer, const struct view *vi
 	text.expr = start;
 	text.length = length;
 	if (element) {
-		put_memory(writer, start,
-			   TIMES(CHOSEN(LESS(length, count + 1), length, count + 1), size),
-			   MIN(count, STRING_SIZE_MAX / size) * size);
+		put_memory_node(writer, start,
+				TIMES(CHOSEN(LESS(length, count + 1), length, count + 1), size),
+				MIN(count, STRING_SIZE_MAX / size) * size);
 		vec_push(arena, &children,
 			 {.kind = DISPLAY_SEQUENCE,
 			  .count = 1,
@@ -314,51 +209,6 @@ static struct display_type put_elements(struct writer *writer, struct view *view
 	return close_node(writer, node, tag, DISPLAY_SEQUENCE, children);
 }
 
-/* A node with one of several children: the first whose test holds. */
-struct branches {
-	const struct expr *node, *tag;
-	walk_label next, end;
-	unsigned locals;
-	display_vec children;
-};
-
-static void begin_branch(struct writer *writer, struct branches *branches, const struct expr *test)
-{
-	branches->locals = writer->walk.locals;
-	branches->next = walk_if(&writer->walk, test);
-}
-
-static void end_branch(struct writer *writer, struct branches *branches,
-		       struct display_type display)
-{
-	walk_set(&writer->walk, branches->tag,
-		 expr_constant(writer->arena, branches->children.count));
-	walk_jump(&writer->walk, branches->end);
-	walk_place(&writer->walk, branches->next);
-	writer->walk.locals = branches->locals;
-	vec_push(writer->arena, &branches->children, display);
-}
-
-/* If no test holds the node is unknown, and a fault if the selector is. */
-static struct branches begin_branches(struct writer *writer, const struct expr **selector)
-{
-	struct branches branches = {.node = open_node(writer),
-				    .end = walk_new_label(&writer->walk)};
-
-	*selector = walk_local(&writer->walk, *selector);
-	branches.tag = walk_local(&writer->walk, unknown_like(writer->arena, *selector));
-	walk_require(&writer->walk, expr_alu_constant(writer->arena, ALU_OR, *selector, 1),
-		     branches.end);
-	return branches;
-}
-
-static struct display_type end_branches(struct writer *writer, const struct branches *branches)
-{
-	walk_place(&writer->walk, branches->end);
-	return close_node(writer, branches->node, branches->tag, DISPLAY_VARIANT,
-			  branches->children);
-}
-
 static struct display_type put_alternative(struct writer *writer, const struct view *view,
 					   const struct alternative *alternative, unsigned depth)
 {
@@ -366,12 +216,12 @@ static struct display_type put_alternative(struct writer *writer, const struct v
 	display_vec children = {0};
 
 	if (!alternative->payload.type)
-		return word(alternative->name);
+		return literal_word(alternative->name);
 	if (!view->shows_names)
 		return put_value(writer, &alternative->payload, depth);
 	node = open_node(writer);
 	vec_push(writer->arena, &children,
-		 named(put_value(writer, &alternative->payload, depth), alternative->name));
+		 as_member(put_value(writer, &alternative->payload, depth), alternative->name));
 	return close_record(writer, node, NOTATION_VARIANT, children);
 }
 
@@ -405,8 +255,8 @@ static struct display_type put_other_type(struct writer *writer,
 			depth);
 	node = open_node(writer);
 	vec_push(writer->arena, &children,
-		 named(put_text_node(writer, dynamic->kind->name(dynamic), NOTATION_MANGLED),
-		       "$type"));
+		 as_member(put_text_node(writer, dynamic->kind->name(dynamic), NOTATION_MANGLED),
+			   "$type"));
 	add_members(writer, &dynamic->object, depth, &children);
 	return close_record(writer, node, NOTATION_USUAL, children);
 }
@@ -443,12 +293,13 @@ static struct display_type put_interface(struct writer *writer, struct dynamic_v
 	display_vec children = {0};
 
 	begin_branch(writer, &branches, NOT(dynamic->descriptor));
-	end_branch(writer, &branches, word("nil"));
+	end_branch(writer, &branches, literal_word("nil"));
 	begin_branch(writer, &branches, OPERAND(1));
 	node = open_node(writer);
 	vec_push(arena, &children,
-		 named(put_text_node(writer, dynamic->kind->name(dynamic), NOTATION_WORD), "type"));
-	vec_push(arena, &children, named(put_cases(writer, dynamic, depth), "value"));
+		 as_member(put_text_node(writer, dynamic->kind->name(dynamic), NOTATION_WORD),
+			   "type"));
+	vec_push(arena, &children, as_member(put_cases(writer, dynamic, depth), "value"));
 	end_branch(writer, &branches, close_record(writer, node, NOTATION_TYPED, children));
 	return end_branches(writer, &branches);
 }
@@ -471,7 +322,7 @@ static struct display_type put_view(struct writer *writer, struct view *view, un
 	if (view->kind == VIEW_CHOICE && view->shows_names)
 		return put_choice(writer, view, depth);
 	if (depth >= writer->reach.depth)
-		return put_cut(writer);
+		return put_cut_node(writer);
 	return (view->kind == VIEW_CHOICE ? put_choice : put_elements)(writer, view, depth + 1);
 }
 
@@ -486,14 +337,14 @@ static struct display_type put_object(struct writer *writer, const struct value 
 
 	if (value->place == VALUE_IN_MEMORY && !(is_scalar(type) && type_size(type) <= WORD_SIZE) &&
 	    is_flat(writer, type, &display)) {
-		put_memory(writer, value->expr, OPERAND(type_size(type)), type_size(type));
+		put_memory_node(writer, value->expr, OPERAND(type_size(type)), type_size(type));
 		return display;
 	}
 	if (view_of(arena, value, &view))
 		return put_view(writer, &view, depth);
 	if (dynamic_of(writer->context, value, &dynamic))
 		return depth >= writer->reach.depth
-			       ? put_cut(writer)
+			       ? put_cut_node(writer)
 			       : (dynamic.kind->is_interface ? put_interface : put_cases)(
 					 writer, &dynamic, depth + 1);
 	if (is_borrowed(type) && depth < writer->reach.depth)
@@ -503,10 +354,8 @@ static struct display_type put_object(struct writer *writer, const struct value 
 	if (is_scalar(type) && !type_size(type))
 		return put_tuple(writer, NULL, 0, NOTATION_TUPLE, depth);
 	if (!is_scalar(type) || type_size(type) > WORD_SIZE || type_plain(type)->has_odd_encoding)
-		return put_unavailable(writer, "a value of this type cannot be read here");
-	expect_node(writer, WORD_SIZE);
-	walk_put_number(&writer->walk, value_number(arena, value));
-	return scalar_display(&writer->description, type);
+		return put_unavailable_node(writer, "a value of this type cannot be read here");
+	return put_number_node(writer, value);
 }
 
 static struct display_type put_value(struct writer *writer, const struct value *value,
@@ -518,9 +367,9 @@ static struct display_type put_value(struct writer *writer, const struct value *
 	const struct expr *base;
 
 	if (is_out_of_room(writer) || writer->nesting == VALUE_NESTING_MAX)
-		return put_cut(writer);
+		return put_cut_node(writer);
 	if (value_unavailable_reason(value) && !value->pointee && type_size(value->type))
-		return put_unavailable(writer, value_unavailable_reason(value));
+		return put_unavailable_node(writer, value_unavailable_reason(value));
 	base = value->place == VALUE_IN_MEMORY ? expr_split_offset(value->expr, &(uint64_t){0})
 					       : NULL;
 	if (base && base->kind != EXPR_LOCAL && !is_scalar(value->type))
@@ -578,7 +427,7 @@ struct display_type capture_contents(const struct site_context *context, const s
 					 .room = room_for_site(context->site),
 					 .repeats = 1};
 		display = index < COUNT_OF(reaches) ? put_value(&writer, &source, 0)
-						    : put_cut(&writer);
+						    : put_cut_node(&writer);
 	}
 	fetch.expr = walk_finish(&writer.walk, NULL, "contents");
 	fetch.size = MIN(writer.size, STRING_SIZE_MAX);
