@@ -132,6 +132,30 @@ static __always_inline void measure_text(struct vm_state *vm, __u64 vreg)
 }
 
 #define IS_OP(name) (HAS_OP(name) && code == (name))
+#define IS_STREAM_OP                                                                               \
+	(IS_OP(OP_BEGIN_STREAM) || IS_OP(OP_END_STREAM) || IS_OP(OP_OPEN_NODE) ||                  \
+	 IS_OP(OP_CLOSE_NODE) || IS_OP(OP_CLOSE_SPAN) || IS_OP(OP_PUT_NUMBER))
+
+static __always_inline bool uncommon_step(const struct run *run, insn_ref insn)
+{
+	struct vm_state *vm = run->vm;
+	enum opcode code = insn->code;
+	__u64 vreg = vreg_of(insn, 0);
+
+	if (IS_OP(OP_ABSENT))
+		set_vreg(vm, vreg, 0, STATE_ABSENT);
+	else if (IS_OP(OP_PATH) || IS_OP(OP_DENTRY_PATH))
+		append_path(run, insn);
+	else if (IS_OP(OP_FRAME))
+		pick_frame(run, insn, vreg);
+	else if (IS_OP(OP_LENGTH))
+		measure_text(vm, vreg);
+	else if (IS_OP(OP_WIDE_TEXT))
+		return append_wide_text(run, insn);
+	else if (IS_STREAM_OP)
+		return write_stream(run, insn);
+	return false;
+}
 
 /* Returns whether the hit ends here, with its outcome in the VM state. */
 static __always_inline bool step(const struct run *run, insn_ref insn)
@@ -142,12 +166,9 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 
 	if (HAS_OP(OP_BRANCH) && vm->skipping)
 		vm->skipping--;
-	else if (IS_OP(OP_LOCAL))
-		set_vreg(vm, vreg, vm->walk.local[local_of(insn)], vm->walk.state[local_of(insn)]);
-	else if (IS_OP(OP_SET_LOCAL)) {
-		vm->walk.local[local_of(insn)] = vm->vreg[vreg];
-		vm->walk.state[local_of(insn)] = vm->state[vreg];
-	} else if (IS_OP(OP_JUMP))
+	else if (IS_OP(OP_LOCAL) || IS_OP(OP_SET_LOCAL))
+		move_local(vm, insn, vreg);
+	else if (IS_OP(OP_JUMP))
 		jump(vm, insn, vreg);
 	else if (IS_OP(OP_CONTEXT))
 		set_vreg(vm, vreg, context_word(run->context, insn->operand), STATE_OK);
@@ -212,18 +233,7 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 		branch(vm, insn, vreg);
 	else if (IS_OP(OP_SKIP))
 		vm->skipping = insn->skipped;
-	else if (IS_OP(OP_ABSENT))
-		set_vreg(vm, vreg, 0, STATE_ABSENT);
-	else if (IS_OP(OP_PATH) || IS_OP(OP_DENTRY_PATH))
-		append_path(run, insn);
-	else if (IS_OP(OP_FRAME))
-		pick_frame(run, insn, vreg);
-	else if (IS_OP(OP_LENGTH))
-		measure_text(vm, vreg);
-	else if (IS_OP(OP_WIDE_TEXT))
-		return append_wide_text(run, insn);
-	else if (IS_OP(OP_BEGIN_STREAM) || IS_OP(OP_END_STREAM) || IS_OP(OP_OPEN_NODE) ||
-		 IS_OP(OP_CLOSE_NODE) || IS_OP(OP_CLOSE_SPAN) || IS_OP(OP_PUT_NUMBER))
-		return write_stream(run, insn);
+	else
+		return uncommon_step(run, insn);
 	return false;
 }

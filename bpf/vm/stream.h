@@ -13,6 +13,18 @@ static __always_inline __u64 local_of(insn_ref insn)
 	return insn->operand & (LOCAL_COUNT - 1);
 }
 
+static __always_inline void move_local(struct vm_state *vm, insn_ref insn, __u64 vreg)
+{
+	__u64 local = local_of(insn);
+
+	if (insn->code == OP_LOCAL) {
+		set_vreg(vm, vreg, vm->walk.local[local], vm->walk.state[local]);
+		return;
+	}
+	vm->walk.local[local] = vm->vreg[vreg];
+	vm->walk.state[local] = vm->state[vreg];
+}
+
 static __always_inline void jump(struct vm_state *vm, insn_ref insn, __u64 vreg)
 {
 	if (insn->is_conditional && !is_unknown(vm->state[vreg]) && vm->vreg[vreg])

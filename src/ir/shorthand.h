@@ -12,12 +12,16 @@ static inline const struct expr *expr_itself(struct arena *arena, const struct e
 	return expr;
 }
 
+/* Each use has a variable of its own, since they nest. */
 // clang-format off
-#define OPERAND(x) ({ \
-	__auto_type operand_ = (x); \
-	_Generic(operand_, const struct expr *: expr_itself, default: expr_constant)(arena, operand_); \
+#define OPERAND_AS(x, name) ({ \
+	__auto_type name = (x); \
+	_Generic(name, const struct expr *: expr_itself, default: expr_constant)(arena, name); \
 })
 // clang-format on
+#define OPERAND_NAMED(x, number) OPERAND_AS(x, operand_##number)
+#define OPERAND_NUMBERED(x, number) OPERAND_NAMED(x, number)
+#define OPERAND(x) OPERAND_NUMBERED(x, __COUNTER__)
 
 #define COMPUTED(alu, left, right) expr_alu(arena, alu, OPERAND(left), OPERAND(right))
 #define PLUS(left, right) COMPUTED(ALU_ADD, left, right)

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "lang/cxx/forms.h"
+#include "lang/recognition.h"
 
 #define WORD_BITS 64
 /* libc++'s ABI: a deque's block has this size, or this many elements if that is more. */

@@ -6,8 +6,6 @@
 enum go_kind {
 	GO_BOOL = 1,
 	GO_INT = 2,
-	GO_UINT = 7,
-	GO_UINTPTR = 12,
 	GO_FLOAT32 = 13,
 	GO_FLOAT64 = 14,
 	GO_INTERFACE = 20,

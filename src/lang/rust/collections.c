@@ -1,5 +1,6 @@
 /* Slices, strings and the standard collections. */
 #include "base/text.h"
+#include "lang/recognition.h"
 #include "lang/rust/forms.h"
 
 #define GROUP_LENGTH 8

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lang/view.h"
+#include "lang/recognition.h"
 #include "resolve/expr/variables.h"
 #include "resolve/values/context.h"
 

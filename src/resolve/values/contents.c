@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "ir/shorthand.h"
 #include "lang/languages.h"
+#include "lang/recognition.h"
 #include "lang/sequence.h"
 #include "resolve/values/dynamic.h"
 #include "resolve/values/writer.h"

@@ -15,6 +15,9 @@
 /* A descriptor's flags. */
 #define HAS_EXTRA_STAR 2
 #define IS_NAMED 4
+/* The kinds start with bool, the signed integers and the unsigned ones. */
+#define SIGNED_KIND_COUNT 5
+#define INTEGER_KIND_COUNT 12
 
 enum methods {
 	METHODS_NONE,
@@ -363,10 +366,10 @@ static void add_basic_cases(const struct dynamic_value *dynamic, dynamic_case_ve
 	const struct expr *kind = CHOSEN(dynamic->data, kind_at(dynamic, dynamic->subject), 0);
 
 	vec_push(arena, cases,
-		 {.test = expr_within(arena, kind, GO_INT, GO_UINT - GO_INT),
+		 {.test = expr_within(arena, kind, GO_INT, SIGNED_KIND_COUNT),
 		  .value = integer_in(dynamic, true)});
 	vec_push(arena, cases,
-		 {.test = expr_within(arena, kind, GO_BOOL, GO_UINTPTR),
+		 {.test = expr_within(arena, kind, GO_BOOL, INTEGER_KIND_COUNT),
 		  .value = integer_in(dynamic, false)});
 	vec_push(arena, cases,
 		 {.test = EQUAL(kind, GO_FLOAT32),

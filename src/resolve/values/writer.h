@@ -1,5 +1,4 @@
-/* Builds the walk that writes a stream, node by node. What puts a node returns how it is decoded.
- */
+/* Builds the walk that writes a stream. What puts a node returns how that node is decoded. */
 #pragma once
 
 #include "ir/walk.h"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Containers, enums, interfaces and arrays, as values, in filters and as keys.
-# shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # bprobe's variables; the helpers set the others
 load ../helpers/common
 load ../helpers/contents
 

@@ -175,12 +175,12 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 
 # The recipe starts its own command. The packages are only unpacked, so it is told where they are.
 @test "cookbook: the containers of a packaged C++ program" {
-	local root recipe
-	root=$(readlink -f "$FIXTURES/contents/examples")/usr
+	local unpacked recipe
+	unpacked=$(readlink -f "$FIXTURES/contents/examples")/usr
 	recipe=$(recipe_named 'The containers of a packaged C++ program')
 	echo 'Dir::Etc "/nonexistent"; APT::NeverAutoRemove { "^linux-image"; "^firmware"; };' >settings
-	APT_CONFIG=$PWD/settings PATH=$root/bin:$PATH LD_LIBRARY_PATH=$root/lib:$root/lib/x86_64-linux-gnu \
-		run run_recipe "${recipe/--pretty/--pretty --debug-dir $root/lib/debug}"
+	APT_CONFIG=$PWD/settings PATH=$unpacked/bin:$PATH LD_LIBRARY_PATH=$unpacked/lib:$unpacked/lib/x86_64-linux-gnu \
+		run run_recipe "${recipe/--pretty/--pretty --debug-dir $unpacked/lib/debug}"
 	assert_success
 	assert_line --regexp 'optionName="apt::neverautoremove" +ret=\{.*"\^linux-image","\^firmware"\}'
 	assert_line --regexp 'optionName="cupt::downloader::protocols::http::methods" +ret=\{"curl","wget"\}'
