@@ -38,10 +38,9 @@ static __noinline enum outcome change_mark(const struct run *run, insn_ref insn)
 	return access.nested_size ? push_mark(&access) : save(run, access.marks, false);
 }
 
-static __noinline enum outcome aggregate_in_slot(const struct run *run, insn_ref insn)
+static __noinline enum outcome aggregate_in_slot(const struct run *run, insn_ref insn, __u64 slot)
 {
-	return intern_and_aggregate(run, known_slot(insn->slot, settings.aggregation_count),
-				    insn->record_tag);
+	return intern_and_aggregate(run, slot, insn->record_tag);
 }
 
 static __always_inline void do_action(const struct run *run, insn_ref insn)
@@ -53,7 +52,8 @@ static __always_inline void do_action(const struct run *run, insn_ref insn)
 		run->control->armed = false;
 		run->control->has_exited = true;
 	} else if (DOES(ACTION_AGGREGATE)) {
-		outcome = aggregate_in_slot(run, insn);
+		outcome = CALL_FOR_SLOT(insn->slot, settings.aggregation_count, aggregate_in_slot,
+					run, insn);
 		vm->outcome = OUTCOME_PASSED;
 	} else if (DOES(ACTION_EMIT)) {
 		fill_tagged_header(run, vm->outcome_of_actions == OUTCOME_PASSED

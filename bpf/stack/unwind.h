@@ -226,7 +226,7 @@ static __always_inline void read_user_registers(struct unwinder *unwinder)
 		*address += task->utask->vaddr - task->utask->xol_vaddr;
 }
 
-static __always_inline void begin_unwinding(const struct run *run, insn_ref insn, __u64 room)
+static __noinline bool begin_unwinding(const struct run *run, insn_ref insn, __u64 room)
 {
 	struct unwinder *unwinder = unwinder_of(run);
 
@@ -241,35 +241,17 @@ static __always_inline void begin_unwinding(const struct run *run, insn_ref insn
 	unwinder->has_ended = unwinder->needs_reader = !is_native_mode(unwinder->registers);
 	unwinder->python.base = unwinder->python.length = unwinder->python.merged = 0;
 	unwinder->python.is_read = unwinder->python.is_cut = false;
+	if (bpf_get_current_task_btf()->mm)
+		validate_mapping_cache(&unwinder->cache);
+	return goes_on();
 }
 
-static __noinline bool append_unwound_stack(const struct run *run, insn_ref insn)
+static __noinline bool end_unwinding(const struct run *run, insn_ref insn, __u64 room)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct unwinding state = {.run = run,
-				  .cache = bpf_map_lookup_elem(&bprobe_rules, &(__u32){0}),
-				  .trampoline = uretprobe_trampoline()};
 	volatile struct unwinder *unwinder = unwinder_of(run);
-	__u64 vreg = vreg_of(insn, 0), room = room_for(run, insn->size), size;
 	struct vm_state *vm = run->vm;
+	__u64 size;
 
-	vm->state[vreg] = STATE_OK;
-	begin_unwinding(run, insn, room);
-	/* A kernel thread has no user stack. */
-	if (!task->mm || !unwinder->address || room < 8 || !state.cache) {
-		close_span(vm, vreg, 0, task->mm && unwinder->address);
-		return goes_on();
-	}
-	validate_mapping_cache(&unwinder_of(run)->cache);
-	if (!unwinder->has_ended)
-		bpf_loop(STACK_DEPTH_MAX + 2, unwind_frame, &state, 0);
-	/* The frames that are left to the reader can be those of an interpreter. */
-	if (unwinder->needs_reader && !unwinder->python.base)
-		enter_mapping(unwinder_of(run), task->mm->start_code);
-	if (unwinder->python.base)
-		read_python_frames(run);
-	if (!unwinder->has_ended)
-		bpf_loop(2 * STACK_DEPTH_MAX + 2, unwind_frame, &state, 0);
 	if (unwinder->needs_reader && !OUTLIVES_LOADER && room >= STACK_COPY_SIZE_MIN) {
 		read_user_registers(unwinder_of(run));
 		size = copy_stack(run, insn, room);
@@ -285,6 +267,36 @@ static __noinline bool append_unwound_stack(const struct run *run, insn_ref insn
 			unwinder->flags | unwinder->hash >> STACK_FLAG_BITS << STACK_FLAG_BITS;
 		size = 8 + 8ull * unwinder->depth;
 	}
-	close_span(vm, vreg, room, size);
+	close_span(vm, vreg_of(insn, 0), room, size);
 	return goes_on();
+}
+
+/* Its start and its end are functions of their own: eight nested calls share 512 bytes of stack. */
+static __noinline bool append_unwound_stack(const struct run *run, insn_ref insn)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct unwinding state = {.run = run,
+				  .cache = bpf_map_lookup_elem(&bprobe_rules, &(__u32){0}),
+				  .trampoline = uretprobe_trampoline()};
+	volatile struct unwinder *unwinder = unwinder_of(run);
+	__u64 vreg = vreg_of(insn, 0), room = room_for(run, insn->size);
+	struct vm_state *vm = run->vm;
+
+	vm->state[vreg] = STATE_OK;
+	begin_unwinding(run, insn, room);
+	/* A kernel thread has no user stack. */
+	if (!task->mm || !unwinder->address || room < 8 || !state.cache) {
+		close_span(vm, vreg, 0, task->mm && unwinder->address);
+		return goes_on();
+	}
+	if (!unwinder->has_ended)
+		bpf_loop(STACK_DEPTH_MAX + 2, unwind_frame, &state, 0);
+	/* The frames that are left to the reader can be those of an interpreter. */
+	if (unwinder->needs_reader && !unwinder->python.base)
+		enter_mapping(unwinder_of(run), task->mm->start_code);
+	if (unwinder->python.base)
+		read_python_frames(run);
+	if (!unwinder->has_ended)
+		bpf_loop(2 * STACK_DEPTH_MAX + 2, unwind_frame, &state, 0);
+	return end_unwinding(run, insn, room);
 }

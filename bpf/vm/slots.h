@@ -26,6 +26,22 @@ static __always_inline __u64 known_slot(__u32 wanted, __u32 count)
 					  : OPAQUE(__u64, 0);
 }
 
+/*
+ * The same as the last argument of a call, with one call instruction for each slot. Linux 7.3
+ * merges the states that meet at an instruction, and takes many passes to tell them apart again.
+ */
+#define CALL_IN_SLOT(slot, function, ...)                                                          \
+	({                                                                                         \
+		__u64 result = function(__VA_ARGS__, slot);                                        \
+		asm volatile("# slot " #slot : "+r"(result));                                      \
+		result;                                                                            \
+	})
+#define CALL_FOR_SLOT(wanted, count, ...)                                                          \
+	((count) > 3 && (wanted) == 3	? CALL_IN_SLOT(3, __VA_ARGS__)                             \
+	 : (count) > 2 && (wanted) == 2 ? CALL_IN_SLOT(2, __VA_ARGS__)                             \
+	 : (count) > 1 && (wanted) == 1 ? CALL_IN_SLOT(1, __VA_ARGS__)                             \
+					: CALL_IN_SLOT(0, __VA_ARGS__))
+
 #define IN_SLOT(name, slot)                                                                        \
 	((slot) == 3   ? OPAQUE(void *, &name##3)                                                  \
 	 : (slot) == 2 ? OPAQUE(void *, &name##2)                                                  \
