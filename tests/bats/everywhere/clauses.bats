@@ -18,7 +18,7 @@ NESTS=$FIXTURES/nests
 	done
 }
 
-# bats test_tags=new_kernel
+# bats test_tags=new_kernel,slow
 @test "of racing pushes under one key, each is taken once and whole" {
 	local each=$((${BPROBE_VM:+1} + 0 ? 1000 : 200000))
 	trace "p:$NESTS:open_span"' id twice => push span(1)' \

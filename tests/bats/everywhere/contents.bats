@@ -5,6 +5,7 @@ load ../helpers/common
 load ../helpers/pinned
 load ../helpers/contents
 
+# bats test_tags=slow
 @test "containers, lookups, wide text and thread-locals, under both drivers" {
 	for driver in frozen table; do
 		on shop --driver "$driver" --pretty 'p:@:handle if order.notes[7] == "fragile" => count() by order.stock' \

@@ -7,6 +7,7 @@ load ../helpers/common
 HOT="p:hot $PUPPET:step => count()"
 RARE="usdt:$PUPPET:puppet:first => count()"
 
+# bats test_tags=slow
 @test "an event that costs too much loses its probes, and the others go on" {
 	local scope deadline
 	for scope in -p -fp; do

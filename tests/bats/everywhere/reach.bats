@@ -27,6 +27,7 @@ start_traced() {
 	done
 }
 
+# bats test_tags=slow
 @test "the kernel lowers that semaphore again, also for a later tracer" {
 	local program
 	for program in guarded guarded-user; do

@@ -10,16 +10,19 @@ LEAKED='{by_malloc: 101, by_calloc: 202, by_realloc: 300003, by_shrinking: 404, 
 	by_memalign: 606, by_posix_memalign: 707, by_new: 808, by_nothrow_new: 909, by_aligned_new: 640,
 	before_failed_realloc: 111}'
 
+# bats test_tags=slow
 @test "memleak: only the function that leaks, and not the one whose block realloc moved" {
 	tool memleak -i 1000s -- "$TOOLBOX/leak"
 	assert_json 'rows | map([(.keys.ustack | names[:2]), .values])' '[[["really_leak", "first"], {sum: 10000, count: 100}]]'
 }
 
+# bats test_tags=slow
 @test "memleak: every way to allocate, and none that failed or was freed" {
 	tool memleak -i 1000s --top 99 -- "$TOOLBOX/allocations"
 	assert_json "$LEAKS" "$LEAKED"
 }
 
+# bats test_tags=slow
 @test "memleak: the allocator that a running process really uses, and a report while it runs" {
 	start_puppet service env LD_PRELOAD=libjemalloc.so.2 "$TOOLBOX/allocations" serve
 	start tracer "$BPROBE" run memleak --json -i 200ms --top 99 -p "${pid[service]}"
@@ -33,6 +36,7 @@ LEAKED='{by_malloc: 101, by_calloc: 202, by_realloc: 300003, by_shrinking: 404, 
 	refute_output --partial libc.so
 }
 
+# bats test_tags=slow
 @test "memleak: a library that is loaded later, whose calloc ends by jumping to memset" {
 	tool memleak -i 1000s --top 99 -- "$TOOLBOX/plugs" "$TOOLBOX/leak.so"
 	assert_json 'rows | map(select(.keys.ustack | names[:2] == ["really_leak", "first"]).values)' '[{sum: 10000, count: 100}]'

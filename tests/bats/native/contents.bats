@@ -106,6 +106,7 @@ check_rust() {
 		head: {Some: {value: 1, next: {Some: {value: 2, next: "None"}}}}, bounds: [-1, 10]}'
 }
 
+# bats test_tags=slow
 @test "Rust: results, enums and collections" {
 	check_rust "$CONTENTS/store"
 	check_rust "$CONTENTS/store-O0"
@@ -183,6 +184,7 @@ check_pitfalls() {
 	assert_output --partial 'Timeout=1.50 s'
 }
 
+# bats test_tags=slow
 @test "Go: list and vars show the results, and a graph follows each goroutine as its stack moves" {
 	bprobe list -v "p:$CONTENTS/jobs:main.load"
 	assert_output --partial '# main.load(int number) (int r0, string r1, error r2)'
@@ -223,6 +225,7 @@ check_pitfalls() {
 	END
 }
 
+# bats test_tags=slow
 @test "without --pretty, what the first release showed is unchanged" {
 	local released=$FIXTURES/released/build/bprobe program spec
 	[ -x "$released" ] || skip 'the first release is built from the history, which this tree lacks'

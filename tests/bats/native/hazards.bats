@@ -46,6 +46,7 @@ line_of() {
 	assert_stderr_has "did you mean 'libc:printf'?"
 }
 
+# bats test_tags=slow
 @test "a function that is inlined into aligned or unrolled loops counts once a call" {
 	local build
 	for build in 'gcc -O2' 'gcc -O3' 'clang -O1' 'clang -O2'; do

@@ -77,6 +77,7 @@ assert_sites() {
 	assert_json 'fields[0].ustack | names | [.[:2], last]' '[["shapes::text::measure", "shapes::main"], "_start"]'
 }
 
+# bats test_tags=slow
 @test "Rust methods need no hash, in either mangling, and strings and slices are read" {
 	local program
 	for program in "$SERVICES"/shapes{,-v0,-O0}; do
@@ -89,6 +90,7 @@ assert_sites() {
 	done
 }
 
+# bats test_tags=slow
 @test "Go's arguments and results are read by name, by position, and without any symbols" {
 	local go=$SERVICES/server
 	trace -o events "p:$go:main.simple"' $arg1 $arg2 $arg3' \
@@ -113,6 +115,7 @@ assert_sites() {
 	assert_stderr_has 'Go moves its stacks'
 }
 
+# bats test_tags=slow
 @test "--via ret agrees with a uretprobe, through tail calls and switches" {
 	local via fields='$retval caller=%ip:symbol'
 	for via in uretprobe ret; do
@@ -154,6 +157,7 @@ assert_sites() {
 	assert_json fields '[{pair: {__0: 1, __1: 2}, small: -3, flag: 1, owned: "owned", second: 9, past: null, maybe: {Some: 1}}]'
 }
 
+# bats test_tags=slow
 @test "a Rust result is right, or unavailable where the compiler has dropped it" {
 	local program
 	for program in "$SERVICES"/shapes{,-v0,-O0}; do

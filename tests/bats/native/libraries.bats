@@ -13,6 +13,7 @@ without_debug_files() {
 	BPROBE=$PWD/bare-bprobe
 }
 
+# bats test_tags=slow
 @test "an IFUNC is probed in the implementation in use, with or without debug files" {
 	for _ in with without; do
 		trace "${OF_37[@]}" "r:$STRINGS:sum"' $retval:s64' -- "$STRINGS" once

@@ -30,6 +30,7 @@ pprof() { HOME=$PWD GOCACHE=$BUILD/go-cache go tool pprof "$@"; }
 	assert_equal "$(grep -o 'http[^"]*' graph.svg)" http://www.w3.org/2000/svg
 }
 
+# bats test_tags=slow
 @test "go tool pprof has the same totals, labels and names" {
 	draw pprof cpu.pb.gz
 	run pprof -top -cum cpu.pb.gz

@@ -18,6 +18,7 @@ BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 	same_returns "$ENDINGS" 'direct other_file' -f -- sh -c '"$0"; exit' "$ENDINGS"
 }
 
+# bats test_tags=slow
 @test "a jump through a pointer gives its result, whether the function is called by name or not" {
 	local program
 	for program in "$ENDINGS"{,-clang,-fixed}; do
@@ -195,6 +196,7 @@ assert_reason() {
 	assert_json 'fields | map(.ret)' '[7]'
 }
 
+# bats test_tags=slow
 @test "inline retpolines and a section for each basic block lose no return" {
 	cat >program.c <<-'END'
 		volatile long sink;

@@ -35,6 +35,7 @@ write_tool() {
 	done <<<"$output"
 }
 
+# bats test_tags=slow
 @test "--show prints a command that does what the tool does" {
 	local leak=$FIXTURES/toolbox/leak by_tool
 	bprobe run memleak --json -- "$leak"

@@ -42,11 +42,17 @@ runpy.run_path(sys.argv[0])' "$SHOP" nest 1)
 		'share(.truncated == null) | at_least(99)' '"enough"'
 }
 
+# bats test_tags=slow
 @test "Debian's Python 3.11" { check_python; }
+# bats test_tags=slow
 @test "Python 3.12" { use_python 3.12 && check_python; }
+# bats test_tags=slow
 @test "Python 3.13" { use_python 3.13 && check_python; }
+# bats test_tags=slow
 @test "Python 3.14" { use_python 3.14 && check_python; }
+# bats test_tags=slow
 @test "Python 3.14, free-threaded" { use_python 3.14t && check_python; }
+# bats test_tags=slow
 @test "Python 3.15" { use_python 3.15 && check_python; }
 
 @test "a Python that is not known has native frames and a note" {
@@ -73,6 +79,7 @@ runpy.run_path(sys.argv[0])' "$SHOP" nest 1)
 		'rows | map(select(calls[:2] == ["called_back", "first"]) | [.keys.ustack[1], calls[2], .truncated]) | unique' '[["first+0x6 [jit]", "main", null]]'
 }
 
+# bats test_tags=slow
 @test "a map that is deleted and written anew, and code in a memfd" {
 	local variant
 	for variant in JIT_DELETES JIT_IN_MEMFD; do

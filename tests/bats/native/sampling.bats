@@ -4,12 +4,14 @@
 load ../helpers/common
 load ../helpers/sampling
 
+# bats test_tags=slow
 @test "a split of 3 to 1 measures so, by stack and by a global" {
 	trace "profile:$RATE"' => count() by $ustack; count() by phase' -- "$BURNER" split 1500
 	assert_json 'map(select(.keys.ustack)) | share(passes("three_parts")) | near(75; 3)' '"near"' \
 		'map(select(.keys.phase)) | share(.keys.phase == 1) | near(25; 3)' '"near"'
 }
 
+# bats test_tags=slow
 @test "stacks are whole in prologues, the PLT and the vDSO, with each linker" {
 	local program
 	for program in "$BURNER"{,-lld,-static}; do

@@ -51,6 +51,7 @@ start_postgres() {
 
 is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where not granted')" = 1 ]; }
 
+# bats test_tags=slow
 @test "one run gives PostgreSQL's slow query, and the lock wait with its query" {
 	start_postgres
 	"$programs/psql" -Xqc 'create table stock (n int)'
@@ -69,6 +70,7 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 	PID=${pid[server]} cook "PostgreSQL's queries" 'query="select pg_sleep\(0.1\)"'
 }
 
+# bats test_tags=slow
 @test "dbslower: plain, extended and prepared statements, and one that fails, but no idle time" {
 	start_postgres
 	start tracer "$BPROBE" run dbslower 200 --json -p "${pid[server]}"
@@ -83,6 +85,7 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 		'fields | all(.latency >= 24e7)' true
 }
 
+# bats test_tags=slow
 @test "dbslower: a prepared statement that waits for a lock, and a query that is terminated" {
 	start_postgres
 	"$programs/psql" -Xqc 'create table stock (n int)'
@@ -100,6 +103,7 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 	assert_json 'fields | map(.query)' '["select n from stock;", "select pg_sleep(0.25), pg_terminate_backend(pg_backend_pid())"]'
 }
 
+# bats test_tags=slow
 @test "PostgreSQL's stacks reach their start, and its CPU time goes to the right query" {
 	start_postgres
 	"$programs/pgbench" -iq 2>/dev/null
@@ -114,6 +118,7 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 	refute_output --regexp 'pg_sleep.* [0-9]{3} ms'
 }
 
+# bats test_tags=slow
 @test "Redis's stacks reach their start" {
 	local redis=$FIXTURES/harm/redis
 	start redis "$redis/redis-server" --port 0 --unixsocket socket --save ''
@@ -158,6 +163,7 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 	PID=${pid[python]} cook "Python's functions" '"descend" +([3-9][0-9]{2} ms|[0-9.]+ s) +3'
 }
 
+# bats test_tags=slow
 @test "cookbook: the requests of a Go server, their headers, and its errors" {
 	start_puppet go "$SERVICES/server"
 	workload() { ask go get 12; }

@@ -9,6 +9,7 @@ SOURCE=$ROOT/tests/fixtures/contents/locals.c
 MUSL='musl-gcc -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu'
 IN_THREADS='[1, 2, 3] | map([., . * 10, . * 100])'
 
+# bats test_tags=slow
 @test "a program's variables and errno, by name and as USDT arguments" {
 	local compiler
 	for compiler in 'gcc -O2' 'gcc -O0 -no-pie' 'gcc -O2 -fPIC' 'gcc -O2 -static' 'gcc -O2 -static-pie' 'clang -O2 -fuse-ld=lld' \
@@ -30,6 +31,7 @@ check_library() {
 	assert_json 'fields | map(select(has("second")) | [.[]])' "$IN_THREADS" 'fields | map(select(has("arg2")) | [.[]])' "$IN_THREADS"
 }
 
+# bats test_tags=slow
 @test "a library's variables under every model, with glibc" {
 	check_library gcc
 	check_library gcc -ftls-model=initial-exec

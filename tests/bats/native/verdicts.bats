@@ -24,10 +24,12 @@ assert_statuses() {
 	assert_statuses both 0
 }
 
+# bats test_tags=slow
 @test "the forms that go beyond the kernel are accepted" {
 	assert_statuses ours 0
 }
 
+# bats test_tags=slow
 @test "wrong forms, and those of the kernel that the manual lists, are refused with a caret" {
 	assert_statuses 'neither|accident|theirs' 2
 }

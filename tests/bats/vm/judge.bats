@@ -42,6 +42,8 @@ run_and_check() {
 @test "tracefs and bprobe, armed at once, print the same values" {
 	only_on 6.12 "the kernel whose meaning bprobe follows is 6.12"
 	prepare
+	# A task can change CPUs between the two tracers' handlers.
+	taskset -pc 1 "$BASHPID" >/dev/null
 	assert [ "$(wc -l <theirs)" -ge 40 ]
 	grep -v "$JUDGED" theirs >>"$TRACEFS/kprobe_events"
 	grep "$JUDGED" theirs >>"$TRACEFS/uprobe_events"

@@ -83,6 +83,9 @@ teardown() {
 
 # bats test_tags=new_kernel
 @test "wallclock: one part on the CPU, and two asleep" {
+	# While the emulator waits for the host's CPU, the guest's timers merge and its clock runs on.
+	# shellcheck disable=SC2034 # BATS reads it
+	BATS_TEST_RETRIES=2
 	tool wallclock -- "$BURNER" both 500
 	assert_json 'def time($event; $name): rows | map(select(.event == $event and passes($name)).values.time) | add / 1e6;
 		(time("on_cpu"; "bottom") | near(500; 200)), (time("off_cpu"; "nap") | near(1050; 100))' '"near", "near"'
