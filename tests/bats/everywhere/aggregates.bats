@@ -29,6 +29,7 @@ WORKLOAD=$FIXTURES/workload
 	done
 }
 
+# bats test_tags=slow
 @test "entries pair with their returns across recursion, longjmp and threads that exit" {
 	trace "r:$WORKLOAD:escape"' turn=$arg1:s64 $retval:s64' -- "$WORKLOAD" escapes 6
 	assert_json 'fields | map([.turn, .ret])' '[[0, 0], [2, 2], [4, 4], [100, 100]]' 'summary[0].lost.table' 0
@@ -45,6 +46,7 @@ WORKLOAD=$FIXTURES/workload
 	assert_json 'fields[0].ustack[:7] | map(split("+")[0])' '["keyed", "inner", "outer", "descend", "descend", "stack", "main"]'
 }
 
+# bats test_tags=slow
 @test "marks are taken once, and those left over are listed or aggregated by stack" {
 	local specs=("p:$WORKLOAD:obtain"' size=$arg2:s64 $ustack => mark held($tid, $arg1)'
 		"p:$WORKLOAD:give_back"' held.size $latency since held($tid, $arg1)')

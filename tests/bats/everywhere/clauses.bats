@@ -6,7 +6,7 @@ load ../helpers/pinned
 
 NESTS=$FIXTURES/nests
 
-# bats test_tags=old_kernel
+# bats test_tags=old_kernel,slow
 @test "push nests, with reads the newest and since takes it, under both drivers" {
 	for driver in frozen table; do
 		trace --driver "$driver" "p:$NESTS:open_span"' id => push span($tid)' \

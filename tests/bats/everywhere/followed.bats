@@ -30,6 +30,7 @@ FAMILY=$SERVICES/family
 		'fields | map(select(.number == 0)) | length' 7 'summary | map(.lost.table)' '[0, 0]'
 }
 
+# bats test_tags=slow
 @test "a family is followed to its last orphan, and past the exit of a first thread" {
 	trace -o events -f "p:$FAMILY:work" -- "$FAMILY" <<<'orphan 5'
 	output=$(<events)

@@ -4,7 +4,7 @@
 # bats file_tags=old_kernel
 load ../helpers/common
 
-# bats test_tags=host_kernel
+# bats test_tags=host_kernel,slow
 @test "a Go server is timed by goroutine, and a call that grows its stack counts once" {
 	local goroutines=${BPROBE_VM:+10}
 	goroutines=${goroutines:-100}

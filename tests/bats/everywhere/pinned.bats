@@ -68,6 +68,7 @@ load ../helpers/pinned
 
 # In the stream, hit N is round N / 3 at site N % 3. Every filter passes the even rounds, and the
 # odd ones pass in turn. A change that reached the sites one by one would split round after round.
+# bats test_tags=slow
 @test "under load, changes reach all sites at once, and no hit is lost or doubled" {
 	# An emulated guest that spun any faster would have no time left for the commands.
 	local changes=100 turn microseconds=1000

@@ -6,6 +6,7 @@ load ../helpers/common
 load ../helpers/pinned
 load ../helpers/sampling
 
+# bats test_tags=slow
 @test "a set unwinds without frame pointers, takes samples, and takes a new filter" {
 	start_puppet burner "$BURNER"
 	must attach --pin cpu -p "${pid[burner]}" "p:$BURNER:bottom"' => count() by $ustack' 'profile:200 => count() by $ustack'

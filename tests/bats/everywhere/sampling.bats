@@ -4,6 +4,7 @@
 load ../helpers/common
 load ../helpers/sampling
 
+# bats test_tags=slow
 @test "samples follow the CPU time, and their stacks are whole across a signal on another stack" {
 	trace "profile:$RATE"' => count() by $ustack' -- "$BURNER" signal 1000
 	assert_json "total * 100 / $RATE | near(100; 25)" '"near"' 'summary[0].event' '"profile"' \

@@ -27,6 +27,7 @@ LANDLORD=$SERVICES/landlord ANN=$SERVICES/tenant-ann.so BOB=$SERVICES/tenant-bob
 	assert_json 'events[0] | [(.fields.ustack | names[:5]), .truncated]' '[["called_back", "ann", "enter", "visit", "main"], null]'
 }
 
+# bats test_tags=slow
 @test "libraries that take turns at one address keep their own hits" {
 	local unwind
 	for unwind in dwarf fp; do

@@ -43,6 +43,7 @@ LEAKED='{by_malloc: 101, by_calloc: 202, by_realloc: 300003, by_shrinking: 404, 
 	refute_stderr_has calloc
 }
 
+# bats test_tags=slow
 @test "memleak: blocks that are younger than AGE do not count" {
 	tool memleak 1000s -- "$TOOLBOX/leak"
 	assert_json rows '[]' 'counts.calloc__return' 100
@@ -112,12 +113,14 @@ fetch() {
 	assert cmp page fetched
 }
 
+# bats test_tags=slow
 @test "sslsniff: curl's request and the server's answer" {
 	fetch sslsniff
 	assert_json 'events | map(select(.event == "SSL_write").fields | (.data | split("\r")[0]), .bytes == (.data | length))' '["GET /page HTTP/1.1", true]' \
 		'events | map(select(.event == "SSL_read__return").fields.data) | add | endswith("\r\n\r\na secret page\n")' true
 }
 
+# bats test_tags=slow
 @test "sslsnoop: one handshake that succeeds, and one write" {
 	fetch sslsnoop
 	assert_json 'events | map(select(.fields.ret > 0).event) | .[:3]' '["SSL_do_handshake__return", "SSL_write__return", "SSL_read__return"]'
@@ -126,6 +129,7 @@ fetch() {
 	peer_says 1 " curl +[0-9]+ +$(json 'events[] | select(.event == "SSL_write__return").fields.ret') "
 }
 
+# bats test_tags=slow
 @test "ssllatency: one handshake that succeeds" {
 	fetch ssllatency
 	assert_json 'rows | map(select(.keys.ok == 1).values | .count, .avg > 0)' '[1, true]'

@@ -26,7 +26,7 @@ check_fetches() {
 		accounted '[1, 1, 1, 5, 4]'
 }
 
-# bats test_tags=old_kernel
+# bats test_tags=old_kernel,slow
 @test "frozen driver: nine arguments, 128 fields, 4096-byte strings, entry arguments under recursion" {
 	check_fetches frozen
 }

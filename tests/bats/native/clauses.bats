@@ -31,6 +31,7 @@ RELEASED=$FIXTURES/released/build/bprobe
 	assert_answer relay 'run 1' 6
 }
 
+# bats test_tags=slow
 @test "--pending prints at each interval, and its if sees the age of a mark" {
 	start_puppet relay "$FIXTURES/relay"
 	start_bprobe tracer --json -i 100ms -p "${pid[relay]}" --pending 'count() by ticket if $latency > 300ms' \

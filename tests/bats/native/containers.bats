@@ -19,6 +19,7 @@ start_container() {
 	ask container load "$PWD/lib/plugin.so"
 }
 
+# bats test_tags=slow
 @test "a container's own file and debug file are used, and its process goes by our number" {
 	start_container
 	start_bprobe tracer --json -p "$target" "r:$PWD/lib/plugin.so:plug_inner"' number $retval $pid' 'p:plugin:plug_inner $ustack'
@@ -43,6 +44,7 @@ start_container() {
 	assert_stderr_matches 'lib/plugin.debug \(not a regular file\).*/\.debug/plugin.debug \(not a regular file\)'
 }
 
+# bats test_tags=slow
 @test "a file that was deleted or replaced is probed as it runs" {
 	build_plugin lib 1
 	build_plugin new 2

@@ -16,6 +16,7 @@ load ../helpers/contents
 	done
 }
 
+# bats test_tags=slow
 @test "C++: lengths, indexes, lookups and holders work in fields, filters and keys" {
 	for library in shop shop-libc++; do
 		on "$library" 'p:@:handle len(order.items) order.items[1] order.stock["pear"] order.notes[7] order.discounts[gold]
@@ -61,6 +62,7 @@ load ../helpers/contents
 		'fields | map(.numbers // empty) | length > 100' true
 }
 
+# bats test_tags=slow
 @test "wide strings are text, and a string's NUL is part of it" {
 	for library in shop shop-libc++; do
 		on "$library" 'p:@:greet units=len(narrow) wide:string narrow:string whole:string len(whole) if whole == "a wide string" && (wide:string) ~ "h*"'
@@ -73,6 +75,7 @@ load ../helpers/contents
 	assert_json fields '[{a: "héllo", b: "wörld 😀", c: "wö"}, {a: null, b: "a\ufffdb", c: "a\ufffd"}]'
 }
 
+# bats test_tags=slow
 @test "a variable-length array has its length, and a USDT argument can be a struct" {
 	local source=$ROOT/tests/fixtures/contents/arrays.c line compiler
 	line=$(grep -n 'filled \*/' "$source" | cut -d: -f1)
@@ -153,6 +156,7 @@ check_pitfalls() {
 		'fields[0] | [.triple, .path]' '[{first: 1, second: 2, third: 3}, [4, 5]]' 'fields[2]' '{numbers: [7, 8], first: 7}'
 }
 
+# bats test_tags=slow
 @test "Go: every result, errors and their text" {
 	for version in jobs jobs-newest; do
 		on "$version" 'r:@:main.load $retval $retval2 $err $failed text=$err:string path=$err.(*fs.PathError).Path' \
@@ -166,6 +170,7 @@ check_pitfalls() {
 	done
 }
 
+# bats test_tags=slow
 @test "Go: interfaces, maps of both layouts, promoted fields and goroutines" {
 	for version in jobs jobs-newest; do
 		on "$version" 'p:@:main.submit runner.ID job=(runner is *main.Job) nil=(runner is nil)' \

@@ -69,6 +69,7 @@ assert_spans() {
 		"$phase [(phase(\"X\"), phase(\"b\")) | length]" "[$1, $2]"
 }
 
+# bats test_tags=slow
 @test "in perfetto output, spans of marks, coroutines and goroutines that overlap are async events" {
 	bprobe attach --format perfetto "p:$WORKLOAD:obtain => mark held(id)" "p:$WORKLOAD:give_back"' $latency since held(id)' \
 		-- "$WORKLOAD" leaks 20

@@ -16,6 +16,7 @@ TREES='def shape: [.function, .ret, (.calls[] | shape)]; map(select(.type == "gr
 		"$TREES | .[0] | .duration_ns > (.calls | map(.duration_ns) | add)" true
 }
 
+# bats test_tags=slow
 @test "if keeps the failing tree, which has the direct callees by default" {
 	bprobe graph "$CALLS:trunk if \$retval < 0" -- "$CALLS"
 	assert_success

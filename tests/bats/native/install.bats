@@ -34,6 +34,7 @@ completions() {
 	assert_equal "$(grep -vE ' bprobe_| BPROBE_0$|^bprobe.o:$|^$' <<<"$output")" ''
 }
 
+# bats test_tags=slow
 @test "the library has all of its stored interface, and a change to that would be seen" {
 	local compare=(abidiff --no-added-syms --headers-dir2 "$USR/include/bprobe" --drop-private-types)
 	run "${compare[@]}" "$ROOT/tools/ship/libbprobe.abi" "$USR/lib/libbprobe.so.0"
@@ -54,6 +55,7 @@ completions() {
 	assert_output "bprobe $(PKG_CONFIG_PATH=$USR/lib/pkgconfig pkg-config --modversion libbprobe)"
 }
 
+# bats test_tags=slow
 @test "the manual's program runs with either library" {
 	local program flags
 	sed -n '/^```c$/,/^```$/ { /^```/!p }' "$ROOT/docs/library.md" >watch.c

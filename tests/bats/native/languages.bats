@@ -59,6 +59,7 @@ assert_sites() {
 	done
 }
 
+# bats test_tags=slow
 @test "members are read through this, bases and references, and each call counts once" {
 	local program
 	for program in "$SERVICES"/classes{,-O0,-clang}; do
@@ -133,6 +134,7 @@ assert_sites() {
 	assert_json 'counts | [.blocks__return, .caller__return]' '[0, 2]'
 }
 
+# bats test_tags=slow
 @test "classes are read as arguments and results, however they are passed" {
 	local program
 	for program in "$SERVICES"/classes{,-O0,-clang}; do

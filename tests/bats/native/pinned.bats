@@ -88,6 +88,7 @@ load ../helpers/pinned
 	assert_json 'rows[0].values.count' 15 'summary[0] | [.sites, .hits]' '[3, 27]'
 }
 
+# bats test_tags=slow
 @test "whenever a command is killed, the set stays whole or can be removed" {
 	pin_relay s 'p:step ./relay:first => count()'
 	for delay in 0.005 0.02 0.05 0.1 0.2; do

@@ -44,6 +44,7 @@ pprof() { HOME=$PWD GOCACHE=$BUILD/go-cache go tool pprof "$@"; }
 	assert_output --regexp 'comm: +frames.* 10 +malloc.*folded_in [^ ]*frames.c:17.* b .* a .* main '
 }
 
+# bats test_tags=slow
 @test "profile: the name of the file chooses the format, and a sample's period is in pprof" {
 	bprobe run profile 999 -o cpu.svg -- "$BURNER" split 200
 	assert_success

@@ -28,6 +28,7 @@ BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 	done
 }
 
+# bats test_tags=slow
 @test "a callback that ends in another file gives its result, lazily bound or not" {
 	local now
 	for now in '' 1; do
@@ -45,6 +46,7 @@ BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 	assert_json 'events | map(.errors.ret)' '["unavailable"]'
 }
 
+# bats test_tags=slow
 @test "a call that a longjmp left gives no event where its caller goes on" {
 	local program
 	for program in "$ENDINGS"{,-clang}; do
@@ -137,6 +139,7 @@ assert_reason() {
 	done
 }
 
+# bats test_tags=slow
 @test "a graph has tail calls beneath their callers, and a loop as one call" {
 	local shape='def shape: [.function, .ret, (.calls[] | shape)]; map(select(.type == "graph"))'
 	bprobe graph --json -o trees "$ENDINGS-clang:even" --calls odd -- "$ENDINGS-clang"
@@ -236,6 +239,7 @@ assert_reason() {
 	assert_json 'map(select(.uncovered)) | length' 12
 }
 
+# bats test_tags=slow
 @test "the trees after a root that threw are all printed" {
 	g++ -O2 -xc++ -o program - <<-'END'
 		volatile int sink;

@@ -94,6 +94,7 @@ runpy.run_path(sys.argv[0])' "$SHOP" nest 1)
 	assert_json 'share(passes("inside")) | at_least(85)' '"enough"'
 }
 
+# bats test_tags=slow
 @test "node's functions, with --perf-basic-prof" {
 	echo 'function hotLoop(n) { let s = 0; while (n--) s += n ^ s; return s; }
 		function outer() { for (const end = Date.now() + 600; Date.now() < end;) hotLoop(100000); }
@@ -113,6 +114,7 @@ runpy.run_path(sys.argv[0])' "$SHOP" nest 1)
 		'map(select(.keys.ustack[0] // "" | test("hotLoop"))) | share(.truncated == null) | at_least(95)' '"enough"'
 }
 
+# bats test_tags=slow
 @test "the trampolines of Python's -X perf" {
 	local version
 	for version in 3.12 3.15; do

@@ -29,6 +29,7 @@ start_postgres() {
 	eventually "$programs/pg_isready" -q
 }
 
+# bats test_tags=slow
 @test "PostgreSQL's slow queries are reported exactly, from backends forked before and after" {
 	start_postgres
 	start_puppet early sh -c "{ echo \"select 'ready';\"; cat; } | $programs/psql -XAtq"
@@ -180,6 +181,7 @@ is_waiting() { [ "$("$programs/psql" -XAtc 'select count(*) from pg_locks where 
 }
 
 # The recipe starts its own command. The packages are only unpacked, so it is told where they are.
+# bats test_tags=slow
 @test "cookbook: the containers of a packaged C++ program" {
 	local unpacked recipe
 	unpacked=$(readlink -f "$FIXTURES/contents/examples")/usr

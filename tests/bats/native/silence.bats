@@ -6,6 +6,7 @@ load ../helpers/common
 JEMALLOC=/usr/lib/x86_64-linux-gnu/libjemalloc.so.2
 SLEEPER='int usleep(unsigned); int main(void) { for (int i = 0; i < 3; i++) usleep(1); }'
 
+# bats test_tags=slow
 @test "another allocator is named, whether it is linked, preloaded or in the program" {
 	local user='void *malloc(unsigned long), *volatile kept; int main(void) { kept = malloc(8); }'
 	gcc -xc -o linked - -xnone "$JEMALLOC" <<<"$user"
@@ -52,6 +53,7 @@ SLEEPER='int usleep(unsigned); int main(void) { for (int i = 0; i < 3; i++) usle
 	dismiss wrapped
 }
 
+# bats test_tags=slow
 @test "with -f, a program that a wrapper starts is looked at too" {
 	musl-gcc -xc -o app - <<<'#include <stdio.h>
 		int main(void) { puts("ready"); fflush(stdout); return getchar() < 0; }'

@@ -124,6 +124,7 @@ build() {
 	assert_output --regexp '^p:probe/vfs_read_L18 vfs_read\+[0-9]+ f_mode=\+68\(%[a-z0-9]+\):u32 jiffies=@jiffies[_64]*:u64$'
 }
 
+# bats test_tags=slow
 @test "vmlinux: functions of one name are told apart by address, and chosen by file" {
 	needs_kernel_debug
 	bprobe explain --json --vmlinux "$VMLINUX" p:seq_show

@@ -17,6 +17,7 @@ FRAMES=$SERVICES/frames
 		'rows | any(.keys.ustack | names | index("jv_parse_sized"))' true 'summary[0].lost.ring' 0
 }
 
+# bats test_tags=slow
 @test "stacks cross the C library, signal handlers and the start of a thread" {
 	local kind
 	for kind in callback signal; do
@@ -27,6 +28,7 @@ FRAMES=$SERVICES/frames
 	assert_json 'events[0] | [(.fields.ustack | names | .[:2], length), .truncated]' '[["leaf", "in_thread"], 4, null]'
 }
 
+# bats test_tags=slow
 @test "a wildcard and a return probe of either kind give the same callers" {
 	local via
 	for via in uretprobe ret; do
@@ -40,6 +42,7 @@ FRAMES=$SERVICES/frames
 	assert_json 'rows | map([.values.count, (.keys.ustack | names[:3])])' '[[50, ["b", "a", "main"]]]'
 }
 
+# bats test_tags=slow
 @test "unwound stacks add up over intervals, fill a table, and wait in marks" {
 	trace -i 20ms "p:$FRAMES:b"' => count(), hist(size) by $ustack' -- "$FRAMES" malloc 50000
 	assert_json 'rows | length > 1, (map(.values.count) | add), (map(.values.hist[0].count) | add)' 'true, 50000, 50000'
