@@ -107,7 +107,7 @@ uint64_t count_lost(const struct event_stats *stats, size_t count)
 {
 	uint64_t lost = 0;
 
-	for (const struct event_stats *each = stats; each < stats + count; each++)
-		lost += each->lost_ring + each->lost_table + each->missed;
+	for (size_t index = 0; index < count; index++)
+		lost += stats[index].lost_ring + stats[index].lost_table + stats[index].missed;
 	return lost;
 }

@@ -133,6 +133,7 @@ build() {
 	assert_output --regexp '^p:probe/seq_show _text\+[0-9]+ count=\+24\(%di\):u64$'
 }
 
+# bats test_tags=plain_build
 @test "vmlinux: a spec reads the units that it needs, and not the whole file" {
 	needs_kernel_debug
 	for spec in 'p:vfs_read $arg1' 'p:vfs_read file->f_inode->i_ino count' 'p:get_file f'; do
