@@ -281,6 +281,11 @@ int bprobe_raw_tp(void *context)
 SEC("perf_event")
 int bprobe_sample(void *context)
 {
+	/* Whatever the scope is, since a task outside it is held as well. */
+	if (settings.hook == HOOK_WATCHPOINT && may_be_exclusive_access(context)) {
+		ask_to_stop(settings.cookie, STOPPED_FOR_EXCLUSIVE);
+		return 0;
+	}
 	return hit(context, settings.cookie);
 }
 

@@ -68,6 +68,12 @@ ALWAYS_INLINE bool is_sampling_hook(enum hook hook)
 	return hook == HOOK_SAMPLE || hook == HOOK_WATCHPOINT;
 }
 
+enum stop_reason {
+	NOT_STOPPED,
+	STOPPED_FOR_OVERHEAD,
+	STOPPED_FOR_EXCLUSIVE, /* a watchpoint hit an instruction that would retry for ever */
+};
+
 /* What an event's probes cost, from one firing in 2^COST_SAMPLE_BITS. */
 #define COST_SAMPLE_BITS 4
 #define COST_SAMPLE_MAX 200000 /* nanoseconds: a program that took longer was preempted */
@@ -75,7 +81,7 @@ struct cost {
 	__u64 firings[HOOK_COUNT];
 	__u64 stepped;
 	__u64 nanoseconds; /* in the program, without the trap */
-	__u64 is_stopped;
+	__u64 stop_reason;
 	__u64 spilled; /* every record of struct spill, and not a sample of them */
 };
 

@@ -84,4 +84,6 @@ struct stack_copy {
 	__u32 python_length; /* in words */
 	__u32 is_python_cut;
 	__u64 registers[CONTEXT_WORD_COUNT];
+	__u64 word_below; /* the stack pointer. With a link register, Go saves the frame pointer
+			     there. */
 };

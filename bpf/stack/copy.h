@@ -1,6 +1,7 @@
 /* Appends the registers and the top of the user stack, for the reader to unwind. */
 #pragma once
 
+#include "arch_threads.h"
 #include "bpf/stack/walk.h"
 #include "bpf/stack/window.h"
 
@@ -50,7 +51,7 @@ static long restore_if_replaced(__u32 index, const struct walk *walk)
 static __always_inline __u64 bytes_in_use(struct task_struct *task, __u64 top, __u64 most)
 {
 	__u64 to_arguments = task->mm->start_stack + 8 - top,
-	      to_thread = thread_pointer(task) - top;
+	      to_thread = saved_thread_pointer(task) - top;
 
 	return to_arguments < most ? to_arguments : to_thread < most ? to_thread : most;
 }
@@ -75,6 +76,8 @@ static __always_inline __u64 copy_stack(const struct run *run, insn_ref insn, __
 	copy->python_length = python_size / 8;
 	copy->is_python_cut = unwinder->python.is_cut || python_size / 8 < unwinder->python.length;
 	__builtin_memcpy(copy->registers, unwinder->registers, sizeof(copy->registers));
+	if (HAS_LINK_REGISTER)
+		bpf_probe_read_user(&copy->word_below, 8, (void *)top - 8);
 	bpf_probe_read_kernel(record_at(run, start), python_size, unwinder->python.runs);
 	start += python_size;
 	pages->from = top;

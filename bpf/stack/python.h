@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch_hooks.h"
+#include "arch_threads.h"
 #include "bpf/stack/window.h"
 
 #define PYTHON_THREADS_MAX 8192

@@ -1,6 +1,7 @@
 /* Values that come from the task and the hit, not from the probed code. */
 #pragma once
 
+#include "arch_threads.h"
 #include "bpf/vm/context.h"
 #include "bpf/vm/exec_id.h"
 #include "bpf/vm/scope.h"
@@ -68,7 +69,7 @@ static __always_inline bool builtin_of_task(const struct run *run, insn_ref insn
 	else if (IS_BUILTIN(BUILTIN_CALLER) && settings.hook == HOOK_EXIT)
 		*value = caller_address(run);
 	else if (IS_BUILTIN(BUILTIN_THREAD_POINTER))
-		*value = thread_pointer(bpf_get_current_task_btf());
+		*value = thread_pointer();
 	else if (IS_BUILTIN(BUILTIN_COMM_ADDRESS))
 		*value = comm_address(run->vm);
 	else

@@ -17,7 +17,16 @@ static __always_inline bool is_stopped(const struct run *run)
 {
 	const struct cost *cost = settings.can_stop ? cost_of(run) : NULL;
 
-	return cost && cost->is_stopped;
+	return cost && cost->stop_reason;
+}
+
+/* The loader then removes the event's probes, which BPF cannot do. */
+static __always_inline void ask_to_stop(__u64 cookie, enum stop_reason reason)
+{
+	struct cost *cost = cost_of(&(struct run){.cookie = cookie});
+
+	if (cost)
+		cost->stop_reason = reason;
 }
 
 static __always_inline void begin_cost(const struct run *run)

@@ -235,7 +235,10 @@ struct bprobe_counts {
 struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
 					struct bprobe_counts *counts);
 
-/* "overhead" if the setting "max-overhead" has removed that event's probes; else NULL. */
+/*
+ * Why that event's probes were removed early, or NULL: "overhead" by the setting "max-overhead",
+ * or on arm64 "exclusive", for a watchpoint that would have held a thread.
+ */
 const char *bprobe_stop_reason(const struct bprobe_session *session, size_t event);
 
 /* For text only. The command's --raw, --pretty, and its default. */

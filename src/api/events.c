@@ -142,11 +142,17 @@ const char *bprobe_event_text(const struct bprobe_event *event, const char *fiel
 
 const char *bprobe_stop_reason(const struct bprobe_session *session, size_t event)
 {
-	return session->engine && event < session->model.events.count &&
-			       engine_has_stopped(session->engine,
-						  session->model.events.items[event])
-		       ? "overhead"
-		       : NULL;
+	if (!session->engine || event >= session->model.events.count)
+		return NULL;
+	switch (stop_reason_of(session->engine, session->model.events.items[event])) {
+	case STOPPED_FOR_OVERHEAD:
+		return "overhead";
+	case STOPPED_FOR_EXCLUSIVE:
+		return "exclusive";
+	case NOT_STOPPED:
+		break;
+	}
+	return NULL;
 }
 
 struct bprobe_error *read_stats(struct bprobe_session *session, struct event_stats *stats)

@@ -133,6 +133,8 @@ struct access_form {
 
 /* For WATCHES_BEFORE_ACCESS: those that access exactly so many bytes. False after the last. */
 bool access_form(uint64_t size, size_t index, struct access_form *form);
+/* Whether the kernel's atomic operations are loops that a watchpoint would make endless. */
+bool kernel_uses_exclusives(void);
 
 /* Go's own convention, from 1.17 on. Results take the same registers as arguments. */
 enum reg go_argument_register(size_t index);

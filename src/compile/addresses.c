@@ -1,14 +1,16 @@
 /* The address of a symbol, which differs from process to process and from load to load. */
 #include "compile/emitter.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "kernel/module_names.h"
 
-static bool has_twin(const struct kernel *kernel, const struct symbol *symbol)
+static bool has_twin(const struct kernel *kernel, const struct wanted_symbol *wanted)
 {
 	vec_each(other, &kernel->symbols)
-		if (other->owner && other->address != symbol->address &&
-		    same(other->name, symbol->name) && same(other->owner, symbol->owner))
+		if (other->owner && other->address != wanted->address &&
+		    same(other->name, wanted->name) && same(other->owner, wanted->module))
 			return true;
 	return false;
 }
@@ -31,7 +33,11 @@ static bool find_in_module(const struct emitter *emitter, const struct expr *exp
 	}
 	*wanted = (struct wanted_symbol){
 		.module = owner, .name = expr->name, .address = expr->number};
-	return owner && symbol->address == expr->number && !has_twin(kernel, symbol);
+	/* No later load has this name, so the address ends with the load that it is from. */
+	if (owner && (symbol->address != expr->number || has_twin(kernel, wanted)))
+		wanted->name =
+			arena_printf(emitter->arena, "%s@%" PRIx64, expr->name, expr->number);
+	return owner;
 }
 
 void emit_symbol_address(struct emitter *emitter, const struct expr *expr, unsigned vreg)

@@ -72,6 +72,8 @@ typedef VEC(struct inlined_call) inlined_call_vec;
 inlined_call_vec debug_inlined_calls(struct debug *debug, uint64_t address);
 /* Whether the unit with the code at the address defines that variable, or declares it. */
 bool debug_unit_knows(struct debug *debug, uint64_t address, const struct symbol *variable);
+/* Its address. At a function's start, that of the symbol, which nops can separate from it. */
+uint64_t point_probe_address(const struct point *point);
 /* The file and line that define the point's copy. */
 bool point_definition(const struct point *point, const char **file, unsigned *line);
 struct binary *point_binary(const struct point *point);

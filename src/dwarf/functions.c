@@ -1,9 +1,11 @@
 /* Functions and their copies: out of line, cloned, and inlined. */
 #include "dwarf/function.h"
+#include "dwarf/line/line.h"
 #include "dwarf/line/rows.h"
 #include "dwarf/reader.h"
 #include "dwarf/unit/die.h"
 #include "dwarf/unit/units.h"
+#include "elf/symtab.h"
 
 /*
  * Below this size, every unit is searched, which also finds an inlined static of a global's name.
@@ -11,6 +13,7 @@
 #define LARGE_INFO_SIZE (16 << 20)
 /* Inlining nests far deeper than source does. */
 #define SCOPE_DEPTH_MAX 256
+#define PATCHED_SIZE_MAX 64
 
 static bool can_hold_functions(Dwarf_Die *die, bool is_c)
 {
@@ -82,7 +85,21 @@ const die_vec *unit_functions(struct debug *debug, Dwarf_Die *unit)
 	return *slot;
 }
 
-static bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *function)
+/* The start of the symbol that has only nops and landing pads before `entry`; else `entry`. */
+static uint64_t symbol_before_nops(struct debug *debug, uint64_t entry)
+{
+	const struct symbol *symbol = function_symbol_at(binary_symbols(debug->binary), entry);
+	struct instruction each;
+
+	if (!symbol || entry - symbol->address > PATCHED_SIZE_MAX)
+		return entry;
+	for (uint64_t at = symbol->address; at < entry; at += each.length)
+		if (!instruction_at(debug, at, &each) || !each.is_padding)
+			return entry;
+	return symbol->address;
+}
+
+static bool function_holding(struct debug *debug, uint64_t address, Dwarf_Die *function)
 {
 	Dwarf_Die unit;
 
@@ -94,6 +111,32 @@ static bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *functi
 			return true;
 	}
 	return false;
+}
+
+/*
+ * With -fpatchable-function-entry, as in the kernel, GCC 12.2 for arm64 starts a function's DIE
+ * after the nops that its symbol starts with (GCC bug 98776).
+ */
+static bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *function)
+{
+	uint64_t end = address, entry;
+	struct instruction each;
+
+	while (!function_holding(debug, end, function)) {
+		if (end - address >= PATCHED_SIZE_MAX || !instruction_at(debug, end, &each) ||
+		    !each.is_padding)
+			return false;
+		end += each.length;
+	}
+	return end == address || (die_entry(function, &entry) && entry == end &&
+				  symbol_before_nops(debug, end) == address);
+}
+
+uint64_t point_probe_address(const struct point *point)
+{
+	return point->starts_call && !point->is_inlined
+		       ? symbol_before_nops(point->debug, point->address)
+		       : point->address;
 }
 
 /* GCC splits a function in two, and may inline the second part again, as called from its name. */
@@ -216,7 +259,7 @@ bool debug_point_at(struct debug *debug, uint64_t address, struct point *point)
 
 	if (!function_at(debug, address, &function) || !die_entry(&function, &entry))
 		return false;
-	if (address == entry) {
+	if (address <= entry && address >= symbol_before_nops(debug, entry)) {
 		*point = start_of(debug, &function, &function, entry);
 		return true;
 	}
@@ -338,8 +381,12 @@ static void add_other_name(struct function_search *search, Dwarf_Die *function,
 			   const struct symbol *symbol, die_vec *units)
 {
 	struct debug *debug = search->debug;
-	struct point point = start_of(debug, function, function, symbol->address);
+	uint64_t entry = symbol->address;
+	struct point point;
 
+	if (dwarf_haspc(function, entry) <= 0)
+		die_entry(function, &entry);
+	point = start_of(debug, function, function, entry);
 	point_follow_symbol(&point, symbol->name);
 	if (point.copy.addr == function->addr && !point.lacks_locations) {
 		vec_push(debug->arena, &search->aliased, die_origin(*function));

@@ -106,8 +106,8 @@ uint64_t binary_pointer_at(struct binary *binary, uint64_t address)
 	struct got *got;
 	uint64_t word = 0;
 
-	if (!binary_read(binary, address, &word, sizeof(word)) || word)
-		return word;
+	if (!binary_read(binary, address, &word, sizeof(word)))
+		return 0;
 	binary_got(binary);
 	got = binary->cache.got;
 	if (!got->has_sorted_pointers)
@@ -116,7 +116,9 @@ uint64_t binary_pointer_at(struct binary *binary, uint64_t address)
 	if (got->pointers.count)
 		pointer = bsearch(&(struct pointer){.address = address}, got->pointers.items,
 				  got->pointers.count, sizeof(*pointer), by_address);
-	return pointer ? pointer->target : 0;
+	/* Under a relocation, a linker may leave any word: Go's has the offset from a symbol there.
+	 */
+	return pointer ? pointer->target : word;
 }
 
 bool binary_points_at(struct binary *binary, const char *name)

@@ -41,7 +41,7 @@ const struct got_entry *binary_got_entry_behind(struct binary *binary, uint64_t 
 /* The GOT entry that a call or a jump goes through, directly or by way of the PLT; or NULL. */
 const struct got_entry *binary_got_entry_of(struct binary *binary,
 					    const struct instruction *transfer);
-/* The address that a word of the file holds. lld leaves the word 0, and only relocates it. */
+/* The address that a word of the file holds. A relocation there overrides it. */
 uint64_t binary_pointer_at(struct binary *binary, uint64_t address);
 /* Whether the dynamic linker puts the symbol's address into the file's data. */
 bool binary_points_at(struct binary *binary, const char *name);

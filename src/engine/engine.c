@@ -20,6 +20,7 @@
 #include "engine/read/entries.h"
 #include "engine/state.h"
 #include "engine/targets.h"
+#include "engine/watch/exclusives.h"
 #include "engine/watch/followed.h"
 #include "engine/watch/guard.h"
 #include "engine/watch/mappings.h"
@@ -144,6 +145,7 @@ static FALLIBLE start(struct engine *engine)
 	if (engine->followed)
 		TRY(arm_followed(engine));
 	TRY(start_guard(engine));
+	TRY(watch_exclusives(engine));
 	restart_sample_counts(engine);
 	engine->start_time = monotonic_time();
 	/* Every site starts to count at this one instant. */
@@ -236,6 +238,7 @@ void engine_wait(struct engine *engine, int milliseconds)
 	follow_cpus(engine);
 	follow_watched_files(engine);
 	hear_guard(engine);
+	report_exclusives(engine);
 	if (engine->followed)
 		tend_followed(engine);
 }
@@ -293,6 +296,7 @@ void engine_detach(struct engine *engine)
 		       slow_links);
 	if (engine->followed)
 		release_followed(engine);
+	stop_watching_exclusives(engine);
 	close_all_links(engine);
 	vec_each(site, &engine->model->sites)
 		probes_kernel |= !is_user_site(*site) && !is_sampled(*site);

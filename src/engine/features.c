@@ -1,6 +1,8 @@
 #include "engine/features.h"
 
 #include <linux/capability.h>
+#include <linux/hw_breakpoint.h>
+#include <sys/ioctl.h>
 
 #include "engine/attach/compat.h"
 #include "engine/attach/perf.h"
@@ -46,4 +48,38 @@ bool has_multi_links(struct features *features, bool in_user_space)
 bool allows_only_multi_links(struct features *features, bool in_user_space)
 {
 	return !has_capability(CAP_SYS_ADMIN) && is_pmu_refused(features, in_user_space);
+}
+
+/*
+ * Where a hit comes before its access, the kernel has to step over that. Some do not if the event
+ * has a BPF program, and the thread would hit for ever. This event ends by itself at its second
+ * hit.
+ */
+static bool try_step_past_watchpoint(void)
+{
+	volatile uint64_t word = 0;
+	struct perf_event_attr attributes = {.type = PERF_TYPE_BREAKPOINT,
+					     .sample_period = 1,
+					     .disabled = true,
+					     .bp_type = HW_BREAKPOINT_W,
+					     .bp_addr = (uintptr_t)&word,
+					     .bp_len = sizeof(word)};
+	AUTO_CLOSE int program = load_empty_program(BPF_PROG_TYPE_PERF_EVENT, 0, 0);
+	AUTO_CLOSE int event = open_perf_event(&attributes, 0, -1);
+	uint64_t hits = 0;
+
+	if (ioctl(event, PERF_EVENT_IOC_SET_BPF, program) ||
+	    ioctl(event, PERF_EVENT_IOC_REFRESH, 2))
+		return false;
+	word = 1;
+	return read(event, &hits, sizeof(hits)) == sizeof(hits) && hits == 1;
+}
+
+bool steps_past_watchpoints(struct features *features)
+{
+	enum answer *answer = &features->steps_past_watchpoints;
+
+	if (*answer == ANSWER_UNTRIED)
+		*answer = try_step_past_watchpoint() ? ANSWER_YES : ANSWER_NO;
+	return *answer == ANSWER_YES;
 }

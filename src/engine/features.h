@@ -16,6 +16,7 @@ struct features {
 	struct probe_features {
 		enum answer has_pmu, is_pmu_refused, has_multi_links;
 	} kprobes, uprobes;
+	enum answer steps_past_watchpoints;
 };
 
 bool has_pmu(struct features *features, bool in_user_space);
@@ -23,3 +24,5 @@ bool is_pmu_refused(struct features *features, bool in_user_space);
 bool has_multi_links(struct features *features, bool in_user_space);
 /* Multi links take no perf event, which many kernels keep for CAP_SYS_ADMIN. */
 bool allows_only_multi_links(struct features *features, bool in_user_space);
+/* Only for WATCHES_BEFORE_ACCESS. It takes one of this thread's watchpoints for a moment. */
+bool steps_past_watchpoints(struct features *features);

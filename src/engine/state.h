@@ -94,7 +94,6 @@ struct engine {
 	int tracefs;
 	VEC(struct sampler) cpu_samplers; /* which a CPU that comes online needs too */
 	int cpu_news;
-	bool has_tried_steps;
 	struct watchpoints *watchpoints;    /* NULL unless some follow a program */
 	struct event_counts *kernel_counts; /* what the links know, kept for after they are gone */
 
@@ -110,6 +109,7 @@ struct engine {
 	} modules;
 	struct rewrite_watch rewrites;
 	struct guard *guard;
+	struct exclusive_watch *exclusives;
 	volatile struct cost *costs; /* by event; NULL without a guard */
 
 	/* For a client that holds the links elsewhere, as a pinned set does in bpffs. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "arch/arch.h"
 #include "base/file.h"
 #include "base/libc.h"
 #include "base/text.h"
@@ -133,7 +134,8 @@ static void add_symbol(struct arena *arena, symbol_vec *symbols, char *line)
 		symbol.owner = tab + 2;
 		tab[2 + strcspn(tab + 2, "]")] = '\0';
 	}
-	vec_push(arena, symbols, symbol);
+	if (!is_mapping_symbol(symbol.name))
+		vec_push(arena, symbols, symbol);
 }
 
 /*

@@ -104,7 +104,7 @@ static const char *builtin_spelling(enum builtin builtin)
 	case BUILTIN_SITE:
 		return "$func";
 	case BUILTIN_SITE_ADDRESS:
-		return "%ip";
+		return INSTRUCTION_POINTER_NAME;
 	case BUILTIN_CONTEXT_ADDRESS:
 		return "record";
 	case BUILTIN_ADDRESS_SPACE:

@@ -79,7 +79,8 @@ static const char *at_user_address(struct writer *writer, uint64_t address)
 	if (site->is_return)
 		return arena_printf(writer->arena, "@+0x%" PRIx64,
 				    address - site->target.address + site->target.file_offset);
-	return arena_printf(writer->arena, "%+" PRId64 "(%%ip)", address - site->target.address);
+	return arena_printf(writer->arena, "%+" PRId64 "(%s)", address - site->target.address,
+			    INSTRUCTION_POINTER_NAME);
 }
 
 static const char *word_of(struct writer *writer, const struct expr *expr);

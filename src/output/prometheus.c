@@ -254,7 +254,11 @@ static void put_unknown(struct buffer *out, const char *name, const struct event
 static void put_uncounted(struct buffer *out, const char *name,
 			  const struct event_stats *event_stats)
 {
-	put_stats_sample(out, name, event_stats, "overhead", event_stats->stop_reason != NULL);
+	const char *reason = event_stats->stop_reason;
+
+	put_stats_sample(out, name, event_stats, "overhead", reason && same(reason, "overhead"));
+	if (reason && !same(reason, "overhead"))
+		put_stats_sample(out, name, event_stats, reason, true);
 	put_stats_sample(out, name, event_stats, "missed", !event_stats->knows_missed);
 }
 

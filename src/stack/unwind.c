@@ -16,6 +16,7 @@ struct unwinding {
 	struct locator locator;
 	const char *bytes;
 	uint64_t start, size; /* of the copy, in the process */
+	uint64_t word_below;  /* that start */
 	uint64_t address;     /* of the frame that is next */
 	uint64_t registers[FROM_CFA + 1];
 	bool has_rough_stack_pointer; /* with a link register, after a step by the frame pointer */
@@ -74,8 +75,12 @@ static enum step follow_frame_pointer(struct unwinding *state)
 	if (!frame &&
 	    state->start + state->size - state->registers[DWARF_STACK_POINTER] <= WORD_SIZE * 2)
 		return LED_TO_START;
-	if (frame < state->registers[DWARF_STACK_POINTER] ||
-	    !load(state, frame, &state->registers[DWARF_FRAME_POINTER]))
+	/* With a link register, Go's frame record starts one word below the stack pointer. */
+	if (frame + HAS_LINK_REGISTER * WORD_SIZE < state->registers[DWARF_STACK_POINTER])
+		return LED_NOWHERE;
+	if (frame == state->start - WORD_SIZE)
+		state->registers[DWARF_FRAME_POINTER] = state->word_below;
+	else if (!load(state, frame, &state->registers[DWARF_FRAME_POINTER]))
 		return LED_NOWHERE;
 	state->registers[DWARF_STACK_POINTER] = frame + WORD_SIZE;
 	state->has_rough_stack_pointer = HAS_LINK_REGISTER;
@@ -266,6 +271,7 @@ struct stack_bytes unwound_form(struct symbolizer *symbolizer, const struct item
 		state.size -= state.python.depth * WORD_SIZE;
 		take_registers(&state, copy.registers);
 		state.start = copy.registers[REGISTER_SP];
+		state.word_below = copy.word_below;
 		if (walk_frames(symbolizer, &state, &copy, size_max) && !state.python.depth &&
 		    !copy.is_python_cut && frames->length <= size_max)
 			flags = STACK_IS_WHOLE;

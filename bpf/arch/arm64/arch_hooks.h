@@ -7,36 +7,11 @@
 #define REGISTER_OF_MODE REGISTER_FLAGS
 #define MODE_32_BIT 0x10
 #define CONDITION_SHIFT 28
-/* The C library's struct for a thread ends at the thread pointer, and is smaller than this. */
-#define THREAD_STRUCT_SIZE_MAX 4096
 
 /* Whether a task runs 64-bit code, by its REGISTER_OF_MODE. */
 static __always_inline bool is_native_mode(__u64 word)
 {
 	return !(word & MODE_32_BIT);
-}
-
-/*
- * The address of the thread's own data, or 0. BPF cannot read TPIDR_EL0, and the kernel saves it
- * only at a clone and at a switch of tasks. So after an exec it can be the last program's. It
- * counts there only if it is just above the word that glibc has told the kernel to clear at the
- * thread's end.
- */
-static __always_inline __u64 thread_pointer(const struct task_struct *task)
-{
-	__u64 saved = task->thread.uw.tp_value;
-
-	return task->flags & PF_FORKNOEXEC ||
-			       saved - (__u64)task->clear_child_tid < THREAD_STRUCT_SIZE_MAX
-		       ? saved
-		       : 0;
-}
-
-/* Whether `id` is what pthread_self() gives that task. */
-static __always_inline bool is_thread_of(__u64 id, const struct task_struct *task)
-{
-	return id && ((__u64)task->clear_child_tid - id < THREAD_STRUCT_SIZE_MAX ||
-		      thread_pointer(task) - id < THREAD_STRUCT_SIZE_MAX);
 }
 
 #define HASHED(hash, reg) (((hash) ^ CONTEXT_WORD(context, reg)) * HASH_MULTIPLIER)
@@ -64,4 +39,16 @@ static __always_inline __u64 with_flags(void *context, __u64 hash)
 static __always_inline __u64 sampled_address(void *context)
 {
 	return CONTEXT_WORD(context, CONTEXT_WORD_COUNT + 1);
+}
+
+/* The return from any exception makes the next exclusive store fail. */
+static __always_inline bool may_be_exclusive_access(void *context)
+{
+	void *address = (void *)CONTEXT_WORD(context, REGISTER_IP);
+	__u32 word;
+
+	if ((__s64)address < 0 ? bpf_probe_read_kernel(&word, sizeof(word), address)
+			       : bpf_probe_read_user(&word, sizeof(word), address))
+		return true;
+	return !is_native_mode(CONTEXT_WORD(context, REGISTER_OF_MODE)) || IS_EXCLUSIVE(word);
 }

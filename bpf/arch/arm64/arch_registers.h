@@ -37,3 +37,5 @@ enum reg {
  */
 #define SIGNAL_RETURN_CODE 0xd4000001d2801168
 #define SIGNAL_REGISTERS_OFFSET 312
+/* Whether an instruction is an exclusive load or store, of one register or of a pair. */
+#define IS_EXCLUSIVE(word) (((word)&0x3fa00000) == 0x08000000 || ((word)&0xbfa00000) == 0x88200000)

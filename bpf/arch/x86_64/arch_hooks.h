@@ -14,18 +14,6 @@ static __always_inline bool is_native_mode(__u64 word)
 	return (__u16)word == USER_CODE_SEGMENT;
 }
 
-/* The address of the thread's own data, which lies just above its stack. */
-static __always_inline __u64 thread_pointer(const struct task_struct *task)
-{
-	return task->thread.fsbase;
-}
-
-/* Whether `id` is what pthread_self() gives that task. */
-static __always_inline bool is_thread_of(__u64 id, const struct task_struct *task)
-{
-	return id == thread_pointer(task);
-}
-
 #define HASHED(hash, reg) (((hash) ^ CONTEXT_WORD(context, reg)) * HASH_MULTIPLIER)
 
 /*
@@ -51,4 +39,11 @@ static __always_inline __u64 with_flags(void *context, __u64 hash)
 static __always_inline __u64 sampled_address(void *context)
 {
 	return CONTEXT_WORD(context, CONTEXT_WORD_COUNT + 1);
+}
+
+/* Whether a watchpoint's hit can make its instruction fail. Here the access is over by then. */
+static __always_inline bool may_be_exclusive_access(void *context)
+{
+	(void)context;
+	return false;
 }

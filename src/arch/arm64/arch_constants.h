@@ -8,6 +8,7 @@
 
 #define ARCH_NAME "64-bit Arm"
 #define EXAMPLE_REGISTER "%x0"
+#define INSTRUCTION_POINTER_NAME "%pc"
 
 #define ARCH_ELF_MACHINE 183
 #define ARCH_32_BIT_ELF_MACHINE 0xffff /* none: the kernel has no uprobes for them */

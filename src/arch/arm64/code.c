@@ -1,9 +1,12 @@
 /* Where a probe can go. */
 #include "arch/arm64/words.h"
 
+#include <sys/auxv.h>
+
 /* The architecture promises progress only to a loop of exclusives that fits in so many. */
 #define EXCLUSIVE_LENGTH_MAX 32
 #define EXCLUSIVE_BRANCH_MAX 3
+#define HAS_ATOMIC_INSTRUCTIONS (1 << 8) /* HWCAP_ATOMICS */
 
 bool is_instruction_start(struct code code, size_t offset, size_t *start, size_t *end)
 {
@@ -25,11 +28,6 @@ bool is_harmful_nop(struct code code)
 	return false;
 }
 
-static bool is_exclusive(uint32_t word)
-{
-	return matches(word, 0x3fa00000, 0x08000000) || matches(word, 0xbfa00000, 0x88200000);
-}
-
 /*
  * A trap between an exclusive load and its store makes the store fail, each time that it is tried.
  * The store can lie behind a branch, also one that leads back.
@@ -44,7 +42,7 @@ static bool leads_to_exclusive_store(struct code code, int64_t offset, unsigned 
 	       offset + INSTRUCTION_SIZE <= (int64_t)code.size;
 	     length--, offset += INSTRUCTION_SIZE) {
 		memcpy(&word, code.bytes + offset, sizeof(word));
-		if (is_exclusive(word))
+		if (IS_EXCLUSIVE(word))
 			return !field(word, 22, 1);
 		if (!decode_word(word, ANY_ADDRESS, &each) || each.flow == FLOW_CALL)
 			break;
@@ -111,4 +109,9 @@ bool access_form(uint64_t size, size_t index, struct access_form *form)
 	*form = forms[index];
 	form->bits |= (uint32_t)__builtin_ctzll(size) << 30;
 	return true;
+}
+
+bool kernel_uses_exclusives(void)
+{
+	return !(getauxval(AT_HWCAP) & HAS_ATOMIC_INSTRUCTIONS);
 }

@@ -9,6 +9,7 @@
 #define ARCH_NAME "64-bit x86"
 /* For the examples in messages. */
 #define EXAMPLE_REGISTER "%di"
+#define INSTRUCTION_POINTER_NAME "%ip"
 
 #define ARCH_ELF_MACHINE 62
 #define ARCH_32_BIT_ELF_MACHINE 3  /* of the 32-bit programs that take a probe at an offset */

@@ -74,3 +74,8 @@ bool access_form(uint64_t size, size_t index, struct access_form *form)
 	(void)size, (void)index, (void)form;
 	return false;
 }
+
+bool kernel_uses_exclusives(void)
+{
+	return false;
+}

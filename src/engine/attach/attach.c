@@ -149,6 +149,24 @@ static FALLIBLE attach_group(struct attaching *state, struct load_group *group, 
 	return singles.count ? attach_singly(state, group, &singles, pid) : NULL;
 }
 
+static FALLIBLE attach_in_scope(struct attaching *state, struct load_group *group)
+{
+	const struct engine *engine = state->engine;
+
+	if (!is_user_site(group->probes.items[0]->site) || !engine->options->targets.count)
+		return attach_group(state, group, 0);
+	/* The followed tasks share one link for each probe. */
+	vec_each(target, &engine->options->targets)
+		if (!engine->followed || target == engine->options->targets.items)
+			TRY(attach_group(state, group, target->pid));
+	return NULL;
+}
+
+static bool is_of_watchpoint(const struct load_group *group)
+{
+	return group->probes.items[0]->site->target.sampling.watched;
+}
+
 static FALLIBLE attach_all(struct attaching *state)
 {
 	const struct engine *engine = state->engine;
@@ -156,19 +174,13 @@ static FALLIBLE attach_all(struct attaching *state)
 
 	vec_each(probe, &engine->compiled->probes)
 		sites += is_main_probe(probe);
-	vec_each(group, &engine->groups) {
-		if ((*group)->is_trampoline)
-			continue;
-		if (!is_user_site((*group)->probes.items[0]->site) ||
-		    !engine->options->targets.count) {
-			TRY(attach_group(state, *group, 0));
-			continue;
-		}
-		/* The followed tasks share one link for each probe. */
-		vec_each(target, &engine->options->targets)
-			if (!engine->followed || target == engine->options->targets.items)
-				TRY(attach_group(state, *group, target->pid));
-	}
+	vec_each(group, &engine->groups)
+		if (!(*group)->is_trampoline && !is_of_watchpoint(*group))
+			TRY(attach_in_scope(state, *group));
+	/* These come last, since nothing frees a thread that one holds until the attach is over. */
+	vec_each(group, &engine->groups)
+		if (is_of_watchpoint(*group))
+			TRY(attach_in_scope(state, *group));
 	if (state->refusals == sites)
 		return error_input("the kernel refused every site:%s",
 				   buffer_text(&state->examples));

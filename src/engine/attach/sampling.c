@@ -106,9 +106,8 @@ static FALLIBLE explain(int code, const struct site *site)
 struct bprobe_error *try_sampler(const struct engine *engine, const struct sampler *sampler)
 {
 	const struct sampling *sampling = &sampler->probe->site->target.sampling;
-	/* Some processors watch the kernel's memory only for a whole CPU. */
-	bool is_for_cpu =
-		sampling->watched && !sampling->is_in_program && !engine->options->targets.count;
+	bool is_for_cpu = WATCHES_KERNEL_PER_CPU && sampling->watched && !sampling->is_in_program &&
+			  !engine->options->targets.count;
 	AUTO_CLOSE int event = is_for_cpu ? open_event(engine, sampler, -1, sched_getcpu())
 					  : open_event(engine, sampler, 0, -1);
 
@@ -213,7 +212,6 @@ void follow_cpus(struct engine *engine)
 
 struct bprobe_error *link_in_scope(struct engine *engine, const struct sampler *sampler)
 {
-	TRY(try_sampler(engine, sampler));
 	if (engine->options->targets.count)
 		return link_in_process(engine, sampler, 0);
 	if (!engine->cpu_news &&
@@ -284,6 +282,7 @@ void report_unsampled(struct engine *engine)
 static FALLIBLE link_samples(struct engine *engine, const struct probe *probe, int program)
 {
 	const struct sampling *sampling = &probe->site->target.sampling;
+	struct sampler sampler = {.probe = probe, .program = program};
 	long limit = read_number(RATE_LIMIT_PATH);
 
 	if (is_timer(sampling) && limit > 0 && 1000000000 / sampling->period > (uint64_t)limit)
@@ -291,7 +290,8 @@ static FALLIBLE link_samples(struct engine *engine, const struct probe *probe, i
 			error_input("this kernel allows %ld samples a second, and %s takes more",
 				    limit, probe->site->label),
 			"the limit is kernel.perf_event_max_sample_rate");
-	return link_in_scope(engine, &(struct sampler){.probe = probe, .program = program});
+	TRY(try_sampler(engine, &sampler));
+	return link_in_scope(engine, &sampler);
 }
 
 const struct link_provider sample_links = {.action = "take samples", .link_all = link_samples};

@@ -4,13 +4,9 @@
  */
 #include "engine/attach/watchpoint.h"
 
-#include <linux/hw_breakpoint.h>
-#include <sys/ioctl.h>
-
-#include "engine/attach/compat.h"
-#include "engine/attach/perf.h"
 #include "engine/attach/provider.h"
 #include "engine/attach/sampling.h"
+#include "engine/features.h"
 #include "engine/targets.h"
 #include "engine/watch/stopped.h"
 #include "process/identity.h"
@@ -216,29 +212,23 @@ static bool is_command(const struct engine *engine, pid_t pid)
 	return false;
 }
 
-/*
- * Where a hit comes before its access, the kernel has to step over that. Some do not if the event
- * has a BPF program, and the thread would hit for ever. This event ends by itself at its second
- * hit.
- */
-static bool steps_over_access(void)
+static FALLIBLE check_harmless(const struct engine *engine, const struct site *site)
 {
-	volatile uint64_t word = 0;
-	struct perf_event_attr attributes = {.type = PERF_TYPE_BREAKPOINT,
-					     .sample_period = 1,
-					     .disabled = true,
-					     .bp_type = HW_BREAKPOINT_W,
-					     .bp_addr = (uintptr_t)&word,
-					     .bp_len = sizeof(word)};
-	AUTO_CLOSE int program = load_empty_program(BPF_PROG_TYPE_PERF_EVENT, 0, 0);
-	AUTO_CLOSE int event = open_perf_event(&attributes, 0, -1);
-	uint64_t hits = 0;
-
-	if (ioctl(event, PERF_EVENT_IOC_SET_BPF, program) ||
-	    ioctl(event, PERF_EVENT_IOC_REFRESH, 2))
-		return false;
-	word = 1;
-	return read(event, &hits, sizeof(hits)) == sizeof(hits) && hits == 1;
+	if (!WATCHES_BEFORE_ACCESS)
+		return NULL;
+	if (engine->mode.outlives_process)
+		return error_hint(error_input("a pinned set cannot have %s", site->label),
+				  "on " ARCH_NAME " a watchpoint can hold a thread, and only a "
+				  "running bprobe can then remove it");
+	if (!site->target.sampling.is_in_program && kernel_uses_exclusives())
+		return error_system(0,
+				    "%s could hang this machine, whose processor has no atomic "
+				    "instructions",
+				    site->label);
+	return steps_past_watchpoints(engine->options->features)
+		       ? NULL
+		       : error_system(0, "this kernel would not let a thread go on past %s",
+				      site->label);
 }
 
 static FALLIBLE link_watchpoint(struct engine *engine, const struct probe *probe, int program)
@@ -251,10 +241,13 @@ static FALLIBLE link_watchpoint(struct engine *engine, const struct probe *probe
 	pid_vec processes;
 
 	TRY(try_sampler(engine, &sampler));
-	if (WATCHES_BEFORE_ACCESS && !engine->has_tried_steps && !steps_over_access())
-		return error_system(0, "this kernel would not let a thread go on past %s",
-				    site->label);
-	engine->has_tried_steps = true;
+	TRY(check_harmless(engine, site));
+	/* The kernel's single step over the access can end in an interrupt's handler instead. */
+	if (WATCHES_BEFORE_ACCESS && !site->target.sampling.is_in_program)
+		notify(engine->options->notices,
+		       "%s: on " ARCH_NAME
+		       ", an interrupt can make the kernel report one access twice",
+		       site->label);
 	if (!reads_program(site))
 		return link_in_scope(engine, &sampler);
 	engine->watchpoints =

@@ -184,10 +184,11 @@ static bool judge_each(struct guard *guard, double available, double seconds)
 		struct load *load = &guard->loads[(*event)->index];
 		double share = nanoseconds_of(guard, &load->window) / available;
 
-		if (engine_has_stopped(engine, *event) ||
+		if (stop_reason_of(engine, *event) ||
 		    !stays_over(guard, &load->windows_over, share))
 			continue;
-		engine->costs[(*event)->index].is_stopped = has_stopped = true;
+		engine->costs[(*event)->index].stop_reason = STOPPED_FOR_OVERHEAD;
+		has_stopped = true;
 		tell(guard, (*event)->name, "removed its probes for their overhead of about", share,
 		     (double)firings_of(&load->window) / seconds, scope_advice(engine));
 	}
@@ -223,7 +224,7 @@ static void judge_together(struct guard *guard, double available, double seconds
 		return;
 	}
 	vec_each(event, &engine->model->events)
-		engine->costs[(*event)->index].is_stopped = true;
+		engine->costs[(*event)->index].stop_reason = STOPPED_FOR_OVERHEAD;
 	tell(guard, "graph", "removed its probes for their overhead of about", share, rate,
 	     "Choose fewer --calls");
 	remove_stopped(engine);
@@ -309,7 +310,7 @@ void hear_guard(struct engine *engine)
 bool guard_has_stopped_all(const struct engine *engine)
 {
 	for (size_t index = 0; engine->costs && index < engine->model->events.count; index++)
-		if (!engine->costs[index].is_stopped)
+		if (!engine->costs[index].stop_reason)
 			return false;
 	return engine->costs;
 }

@@ -5,13 +5,13 @@
 #include "engine/state.h"
 #include "engine/watch/rewrites.h"
 
-bool engine_has_stopped(const struct engine *engine, const struct event *event)
+enum stop_reason stop_reason_of(const struct engine *engine, const struct event *event)
 {
-	return engine->costs && engine->costs[event->index].is_stopped;
+	return engine->costs ? engine->costs[event->index].stop_reason : NOT_STOPPED;
 }
 
 bool is_stopped(const struct engine *engine, const struct probe *probe)
 {
-	return engine_has_stopped(engine, probe->site->event) ||
+	return stop_reason_of(engine, probe->site->event) ||
 	       is_rewritten(&engine->rewrites, file_of(probe));
 }

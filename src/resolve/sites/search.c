@@ -17,8 +17,9 @@ bool has_site_at(const struct site_search *search, const struct binary *binary,
 		 const struct point *point)
 {
 	return table_get(&search->seen,
-			 &(struct identity){
-				 .file = binary, .copy = copy_of(point), .address = point->address},
+			 &(struct identity){.file = binary,
+					    .copy = copy_of(point),
+					    .address = point_probe_address(point)},
 			 sizeof(struct identity));
 }
 

@@ -35,7 +35,7 @@ static void add_point(struct site_search *search, struct binary *binary, const s
 {
 	struct arena *arena = search->resolver->arena;
 	struct site site = {.function = point->name,
-			    .target.address = point->address,
+			    .target.address = point_probe_address(point),
 			    .match.point = arena_copy(arena, point, sizeof(*point))};
 	struct bprobe_error *error;
 
@@ -156,7 +156,8 @@ static void match_symbol_sites(struct site_search *search, struct binary *binary
 		if (point->is_inlined)
 			*table_name_slot(arena, &inlined, point->name ?: "") = point;
 		else
-			*table_slot(arena, &by_address, &point->address, sizeof(uint64_t)) = point;
+			*table_slot(arena, &by_address, &(uint64_t){point_probe_address(point)},
+				    sizeof(uint64_t)) = point;
 	vec_each(each, &search->found) {
 		struct site *site = *each;
 		uint64_t address = linked_address(site);

@@ -13,8 +13,7 @@ load ../helpers/contents
 		assert_json 'rows | map([.keys[], .values.count])' '[[[["fig", 1], ["pear", 2]], 2]]' \
 			'fields' '[{holder: "Ann"}, {wide: "héllo 😀"}]'
 		on locals --driver "$driver" 'p:@:visit depth $errno'
-		# arm64's kernel knows a new program's thread pointer only once it has switched tasks.
-		assert_json "fields | map([.[]]) | IN(.[0]; [10, 1], ($(on_arm64 && echo '[null, null]' || echo empty))), .[1:]" 'true, [[20, 2], [30, 3]]'
+		assert_json 'fields | map([.[]])' '[[10, 1], [20, 2], [30, 3]]'
 	done
 }
 

@@ -30,12 +30,19 @@ print("ready", flush=True)
 for line in sys.stdin:
     print(answer(), flush=True)'
 	start_puppet settings "$SETTINGS" serve
-	must attach --pin both -p "${pid[python]},${pid[settings]}" 'p:libc:getppid => count() by $ustack' "watch:$SETTINGS:limit"' => count() by $value'
+	local watch="watch:$SETTINGS:limit"' => count() by $value' values='[-7, 10]'
+	if on_arm64; then
+		bprobe attach --pin both -p "${pid[settings]}" "$watch"
+		assert_failure 2
+		assert_stderr_has 'a pinned set cannot have watch:'
+		watch='' values='[]'
+	fi
+	must attach --pin both -p "${pid[python]},${pid[settings]}" 'p:libc:getppid => count() by $ustack' ${watch:+"$watch"}
 	ask python go
 	ask settings go
 	must read --json both
 	assert_json 'rows[0].keys.ustack | map(select(test("<string>")))' '["answer (<string>:4)", "<module> (<string>:7)"]' \
-		'rows[1:] | map(.keys.value) | sort' '[-7, 10]'
+		'rows[1:] | map(.keys.value) | sort' "$values"
 }
 
 @test "a stack through a file that the set does not know is marked, until a read has taught it" {

@@ -20,11 +20,13 @@ PATH=$FIXTURES/bin:$PATH:/usr/sbin:/sbin
 PATIENCE=${BPROBE_VM:+240}
 PATIENCE=${PATIENCE:-60}
 
-# What the architectures name differently: system call wrappers, and the registers of arguments and results.
+# What the architectures name differently: the frames and numbers of system calls, and the registers of arguments and results.
 if [ "$HOSTTYPE" = aarch64 ]; then
 	SYS=__arm64_sys ARG1=%x0 ARG2=%x1 ARG3=%x2 ARG4=%x3 RESULT=%x0 PC=%pc
+	SYSCALL_ENTRY=el0t_64_sync NR_READ=63 NR_WRITE=64 NR_GETPPID=173
 else
 	SYS=__x64_sys ARG1=%di ARG2=%si ARG3=%dx ARG4=%cx RESULT=%ax PC=%ip
+	SYSCALL_ENTRY=entry_SYSCALL_64_after_hwframe NR_READ=0 NR_WRITE=1 NR_GETPPID=110
 fi
 
 load "${BASH_SOURCE[0]%/*}/background"

@@ -47,9 +47,10 @@ says() {
 
 # Sets DEBUG_DIR, VMLINUX and DUMMY to the debug files of the 6.1 test kernel.
 needs_kernel_debug() {
-	local cache=${BPROBE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bprobe} release
-	release=$(cat "$cache/linux-6.1/release" 2>/dev/null) || true
-	[ -e "$cache/debug-$release/complete" ] || skip "run tools/fetch-kernel-debug 6.1 first"
+	local cache=${BPROBE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bprobe} release kernel=6.1
+	! on_arm64 || kernel=arm64-6.1
+	release=$(cat "$cache/linux-$kernel/release" 2>/dev/null) || true
+	[ -e "$cache/debug-$release/complete" ] || skip "run tools/fetch-kernel-debug $kernel first"
 	DEBUG_DIR=$cache/debug-$release/usr/lib/debug
 	VMLINUX=$DEBUG_DIR/boot/vmlinux-$release
 	DUMMY=$DEBUG_DIR/lib/modules/$release/kernel/drivers/net/dummy.ko

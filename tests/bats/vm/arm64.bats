@@ -18,9 +18,50 @@ PLACES=$FIXTURES/arm64/places
 }
 
 # bats test_tags=arm64
+@test "arm64: a function that starts with nops for patching is one site, and has its parameters" {
+	trace "p:$PLACES:patchable number" "r:$PLACES:patchable number"' $retval' -- "$PLACES"
+	assert_json 'fields, (summary | map(.sites))' '[{number: 35}, {number: 35, ret: 42}], [1, 1]'
+}
+
+# bats test_tags=arm64
 @test "arm64: each thread has its own variables and errno" {
 	trace "p:$PLACES:shows_own own_number"' $errno' -- "$PLACES"
 	assert_json 'fields | map([.[]])' '[[8, 9], [9, 9]]'
+}
+
+# bats test_tags=arm64
+@test "arm64: so has the first thread before the kernel has saved its pointer, in a static program and in a late library" {
+	trace "p:$FIXTURES/arm64/sleeper-static:visit depth"' $errno' -- "$FIXTURES/arm64/sleeper-static"
+	assert_json 'fields | map([.[]])' '[[10, 1], [20, 2]]'
+	local library=$FIXTURES/contents/locals.so room
+	for room in 512 0; do
+		GLIBC_TUNABLES=glibc.rtld.optional_static_tls=$room \
+			trace "p:$library:library_visit library_depth"' $errno' -- "$FIXTURES/contents/locals" "$library"
+		assert_json 'fields | map([.[]])' '[[10, 1], [20, 2], [30, 3]]'
+	done
+}
+
+@test "arm64: with musl, the first thread has them once it has slept, and never wrong ones" {
+	trace "p:$FIXTURES/arm64/sleeper-musl:visit depth"' $errno' -- "$FIXTURES/arm64/sleeper-musl"
+	assert_json 'fields | map([.[]]) | IN(.[0]; [10, 1], [null, null]), .[1]' 'true, [20, 2]'
+}
+
+# bats test_tags=arm64
+@test "arm64: a watchpoint that meets a loop of exclusives is removed, in scope or not, and the loop ends" {
+	trace "watch:$PLACES:watched"' $value if $value' -- "$PLACES" exclusive
+	assert_json 'fields, summary[0].stopped' '[{value: 5}], "exclusive"'
+	assert_stderr_has 'watched: removed its watchpoint'
+	trace --comm nobody "watch:$PLACES:watched:rw" -- "$PLACES" exclusive
+	assert_json 'summary[0] | .hits, .stopped' '0, "exclusive"'
+}
+
+@test "arm64: the stacks under nested return probes have their real callers" {
+	local frames=$SERVICES/frames
+	trace --via uretprobe "r:$frames:"{main,a,b}' => count()' 'p:libc:malloc $ustack if $arg1 == 777' -- "$frames" malloc 200
+	assert_json 'fields | length, (map(.ustack | names | [.[1:5], last]) | unique)' '200, [[["folded_in", "b", "a", "main"], "_start"]]'
+	trace --via kprobe 'r:'{ksys_write,vfs_write}' $kstack if $arg3 == 77' 'p:write_null $kstack if count == 77' \
+		-- dd if=/dev/zero of=/dev/null bs=77 count=1 status=none
+	assert_json 'fields | map(.kstack | names | .[:index("__arm64_sys_write")])' '[["write_null", "vfs_write", "ksys_write"], ["ksys_write"], []]'
 }
 
 # bats test_tags=arm64

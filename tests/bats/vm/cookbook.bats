@@ -62,6 +62,7 @@ workload() {
 @test "the kernel's specs in the page for those who come from other tools resolve" {
 	local specs
 	mapfile -t specs < <(grep -o "bprobe attach [^']*'[^']*'" "$ROOT/docs/migrating.md" | cut -d "'" -f 2 | grep -vF ./app)
+	specs=("${specs[@]//%di/$ARG1}")
 	bprobe explain "${specs[@]}"
 	assert_success
 	assert [ "${#specs[@]}" -gt 10 ]

@@ -22,7 +22,8 @@ FAMILY=$SERVICES/family
 	dismiss traced
 	finish tracer
 	# The newest kernels skip a system call's tracepoint while another task is preempted in its program.
-	assert_json 'counts | [.["in"], .out]' '[67, 67]' 'summary[1] | .hits + (.lost.missed // 0)' 67
+	# They count those for all tasks together, so the bystander's are among them.
+	assert_json 'counts | [.["in"], .out]' '[67, 67]' 'summary[1] | .hits <= 67, .hits + (.lost.missed // 0) >= 67' 'true, true'
 	assert_equal "$(<"$TRACEFS/uprobe_events")" ''
 }
 

@@ -11,10 +11,10 @@ load ../helpers/pinned
 		'r:back vfs_write $retval if count == 0' 't:raw_syscalls:sys_enter n=$arg2 if id < 0'
 	must filter s/vfs_write 'count == 77'
 	must filter s/back 'count == 77'
-	must filter s/sys_enter '$arg2 == 1'
+	must filter s/sys_enter "\$arg2 == $NR_WRITE"
 	dd if=/dev/zero of=/dev/null bs=77 count=1 status=none
 	drain s
-	assert_json 'events | map([.event, .fields[]])' '[["sys_enter", 1], ["vfs_write", 77], ["back", 77]]' \
+	assert_json 'events | map([.event, .fields[]])' '[["sys_enter", '"$NR_WRITE"'], ["vfs_write", 77], ["back", 77]]' \
 		'summary[1].lost.missed' 0
 	must detach s
 	run ! grep vfs_write /sys/kernel/tracing/kprobe_events /sys/kernel/debug/kprobes/list

@@ -10,7 +10,7 @@ setup() {
 	common_setup
 	mkdir debugfs
 	mount -t debugfs none debugfs
-	model=$(grep -soP '\(\K\w+' debugfs/sched/preempt) || return 0 # PREEMPT_RT has no choice
+	model=$(grep -soP '\(\K\w+' debugfs/sched/preempt) || return 0 # PREEMPT_RT has no choice, nor has arm64's
 	echo full >debugfs/sched/preempt
 }
 
@@ -27,6 +27,7 @@ teardown() {
 
 # bats test_tags=new_kernel
 @test "fentry, when it is forced, loses calls there, but gives no wrong one and names the cause" {
+	has_fentry || skip 'this kernel has no fentry'
 	trace --via fentry -f "$READS" -- "$PREEMPTED" reads
 	assert_json 'rows | map(.keys.wrong)' '[0]' 'summary[0].lost.table' 0 \
 		'rows[0].values.count + summary[0].lost.missed >= 80000' true
@@ -34,7 +35,8 @@ teardown() {
 	trace --via fentry -o events 'r:'"$SYS"'_lseek if $comm == "high" => max($latency)' -- "$PREEMPTED" seeks
 	local longest=$output
 	output=$(<events)
-	assert_json "rows[0].values.max <= $longest" true 'summary[0].lost.missed > 0' true
+	assert_json "rows[0].values.max <= $longest" true
+	[[ $(uname -v) != *PREEMPT* ]] || assert_json 'summary[0].lost.missed > 0' true
 }
 
 @test "a glob gets single kprobes there, since kprobe_multi loses as fentry does" {
@@ -71,6 +73,6 @@ teardown() {
 @test "a tracepoint's hit that the kernel skips for a preempted one is counted as lost" {
 	[ "$BPROBE_VM" != 6.1 ] || skip "it does not count a tracepoint's misses"
 	trace -f 't:syscalls:sys_enter_read if count >= 1000 => count()' \
-		't:fields raw_syscalls:sys_enter if id == 0 && args[2] >= 1000 => count()' -- "$PREEMPTED" reads
+		"t:fields raw_syscalls:sys_enter if id == $NR_READ && args[2] >= 1000 => count()" -- "$PREEMPTED" reads
 	assert_json 'summary[0] | .delivered <= 80000, .delivered + .lost.missed >= 80000' 'true, true' 'summary[1].delivered' 80000
 }

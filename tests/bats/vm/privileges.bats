@@ -41,7 +41,7 @@ as_nobody() {
 @test "where perf events are kept for CAP_SYS_ADMIN, multi links stand in, or the refusal says so" {
 	echo 3 >$SETTINGS/perf_event_paranoid
 	as_nobody +bpf,+perfmon,+syslog attach --json "p:$FUNCTION" p:./puppet:step -- ./puppet both 3
-	if [ "$BPROBE_VM" = 6.1 ]; then
+	if ! has_kprobe_multi; then
 		assert_failure 1
 		assert_stderr_has 'wants more than CAP_BPF and CAP_PERFMON'
 	else

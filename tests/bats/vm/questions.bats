@@ -46,7 +46,7 @@ compare_with_hist() {
 		'r:hrtimer_nanosleep' -- "$WORKLOAD" leaks 0
 	assert_json 'events[0] | [.fields.filename, .fields.pid == .pid, .fields.tgid == .pid, .fields.argc]' "[\"$WORKLOAD\", true, true, 3]" \
 		'fields[1].kstack | map(split("+")[0]) | [.[:2], last, any(test("trampoline"))]' \
-		'[["do_nanosleep", "hrtimer_nanosleep"], "entry_SYSCALL_64_after_hwframe", false]' \
+		'[["do_nanosleep", "hrtimer_nanosleep"], "'"$SYSCALL_ENTRY"'", false]' \
 		'fields[1].ustack[:2] | any(test("^(__)?clock_nanosleep"))' true \
 		'fields[3]' '{ret: 0, failed: 0}'
 }

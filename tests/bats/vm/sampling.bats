@@ -48,11 +48,16 @@ teardown() {
 @test "a watchpoint on a variable of the kernel" {
 	trace -n 5 'watch:jiffies $value $func'
 	assert_json 'fields | (map(.value) | . == unique), all(.func | test("jiffies|do_timer"))' 'true, true'
+	local once=.
+	if on_arm64; then
+		assert_stderr_has 'report one access twice'
+		once='reduce .[] as $each ([]; . - [$each] + [$each])'
+	fi
 	start_bprobe tracer --json 'watch:panic_timeout $value:s32 $comm $kstack'
 	echo 77 >/proc/sys/kernel/panic
 	echo -1 >/proc/sys/kernel/panic
 	stop tracer
-	assert_json 'fields | map([.value, (.kstack | names | any(. == "vfs_write"))])' '[[77, true], [-1, true]]'
+	assert_json 'fields | map([.value, (.kstack | names | any(. == "vfs_write"))]) | '"$once" '[[77, true], [-1, true]]'
 }
 
 # bats test_tags=new_kernel

@@ -40,7 +40,7 @@ teardown() {
 
 @test "a row from a tracepoint never gives one library's hits to another" {
 	trace -o events --unwind fp 't:calls syscalls:sys_enter_getppid => count() by $ustack' \
-		't:raw raw_syscalls:sys_enter if id == 110 => count() by $ustack' \
+		"t:raw raw_syscalls:sys_enter if id == $NR_GETPPID"' => count() by $ustack' \
 		-- "$LANDLORD" <<<"$(printf 'visit %s %d\n' "$ANN" 1 "$BOB" 2)"
 	output=$(<events)
 	# The C library's syscall() has no frame pointer, so the walk skips its caller.

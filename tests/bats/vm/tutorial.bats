@@ -19,7 +19,7 @@ declare -gA EXPECTED=(
 	['Probe a library or a program']="ls-[0-9]+${EVENT}"'getenv: \(0x[0-9a-f]+\) name="LS_BLOCK_SIZE"'
 	["Use a program's own probe points"]='import__find__load__start: \(0x[0-9a-f]+\) module="bisect".*module="_bisect"'
 	['Count instead of printing']='id +count.  read +100[0-9].  write +1000.  [a-z0-9_]+ +[0-9]+.  \([0-9]+ more\)'
-	['Find the callers']='count=1000 *. +vfs_write\+0x[0-9a-f]+. +ksys_write\+.*do_syscall_64\+'
+	['Find the callers']='count=1000 *. +vfs_write\+0x[0-9a-f]+. +ksys_write\+.*(do_syscall_64|do_el0_svc)\+'
 	['Watch the whole machine']="$ROWS.*$ROWS"
 	['Catch slow calls']="cat-[0-9]+${EVENT}"'vfs_read__return: \([^)]+\) count=[0-9]+ ret=0 latency=[0-9]{9,}'
 	['Draw a latency histogram']="hist:. +\\[$TIME, $TIME\\) +[0-9]+ \\|#"
