@@ -10,7 +10,9 @@ static __noinline int append_kernel_stack(const struct run *run, insn_ref insn)
 	__u64 vreg = vreg_of(insn, 0);
 	__u64 limit = at_most(room_for(run, insn->depth * 8), STACK_DEPTH_MAX * 8);
 	/* The kernel's walk skips a caller that is still in the link register. */
-	__u64 added = HAS_LINK_REGISTER && insn->caller_offset ? 8 : 0;
+	__u64 added = HAS_LINK_REGISTER && !is_tracepoint_hook(settings.hook) && insn->caller_offset
+			      ? 8
+			      : 0;
 	__u64 *frames = (__u64 *)record_at(run, vm->used);
 	long size = bpf_get_stack(run->context, record_at(run, vm->used + added), limit, 0);
 

@@ -109,7 +109,7 @@ check_rust() {
 		head: {Some: {value: 1, next: {Some: {value: 2, next: "None"}}}}, bounds: [-1, 10]}'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "Rust: results, enums and collections" {
 	check_rust "$CONTENTS/store"
 	check_rust "$CONTENTS/store-O0"
@@ -156,7 +156,7 @@ check_pitfalls() {
 		'fields[0] | [.triple, .path]' '[{first: 1, second: 2, third: 3}, [4, 5]]' 'fields[2]' '{numbers: [7, 8], first: 7}'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "Go: every result, errors and their text" {
 	for version in jobs jobs-newest; do
 		on "$version" 'r:@:main.load $retval $retval2 $err $failed text=$err:string path=$err.(*fs.PathError).Path' \
@@ -170,7 +170,7 @@ check_pitfalls() {
 	done
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "Go: interfaces, maps of both layouts, promoted fields and goroutines" {
 	for version in jobs jobs-newest; do
 		on "$version" 'p:@:main.submit runner.ID job=(runner is *main.Job) nil=(runner is nil)' \
@@ -189,7 +189,7 @@ check_pitfalls() {
 	assert_output --partial 'Timeout=1.50 s'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "Go: list and vars show the results, and a graph follows each goroutine as its stack moves" {
 	bprobe list -v "p:$CONTENTS/jobs:main.load"
 	assert_output --partial '# main.load(int number) (int r0, string r1, error r2)'

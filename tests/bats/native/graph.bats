@@ -7,6 +7,7 @@ load ../helpers/common
 CALLS=$FIXTURES/calls
 TREES='def shape: [.function, .ret, (.calls[] | shape)]; map(select(.type == "graph"))'
 
+# bats test_tags=arm64
 @test "each call of the root gives a tree, and one with a lost return says so" {
 	bprobe graph --json "$CALLS:trunk" --calls 'lea*' --calls branch -- "$CALLS"
 	assert_success
@@ -16,7 +17,7 @@ TREES='def shape: [.function, .ret, (.calls[] | shape)]; map(select(.type == "gr
 		"$TREES | .[0] | .duration_ns > (.calls | map(.duration_ns) | add)" true
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "if keeps the failing tree, which has the direct callees by default" {
 	bprobe graph "$CALLS:trunk if \$retval < 0" -- "$CALLS"
 	assert_success

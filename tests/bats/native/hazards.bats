@@ -10,6 +10,7 @@ line_of() {
 	echo "$AWKWARD:awkward_calls.c:${found%%:*}"
 }
 
+# bats test_tags=arm64
 @test "a function that uses its return address gets no return probe, and the program is unharmed" {
 	bprobe attach r:libc:_setjmp -- "$AWKWARD"
 	assert_failure 2
@@ -28,12 +29,14 @@ line_of() {
 	refute_stderr_has 'jumps back'
 }
 
+# bats test_tags=arm64
 @test "a stack has the direct caller where the function has no frame" {
 	trace -o events "p:$(line_of 'in the leaf')"' $ustack' "p:$AWKWARD:middle+1"' $ustack' -- "$AWKWARD"
 	output=$(<events)
 	assert_json 'fields | map(.ustack | map(split("+")[0]) | .[:index("main") + 1])' '[["middle", "main"], ["leaf", "middle", "main"]]'
 }
 
+# bats test_tags=arm64
 @test "values that the debug information misplaces are right or unavailable" {
 	trace -o events "p:$AWKWARD:wide before value after" "p:$(line_of 'in the block') number" 'p:libc:printf n=@optind:s32' -- "$AWKWARD"
 	output=$(<events)

@@ -60,7 +60,7 @@ assert_sites() {
 	done
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "members are read through this, bases and references, and each call counts once" {
 	local program
 	for program in "$SERVICES"/classes{,-O0,-clang}; do
@@ -72,6 +72,7 @@ assert_sites() {
 	done
 }
 
+# bats test_tags=arm64
 @test "stacks show the names of the source" {
 	trace "p:$SERVICES/classes:db::run(int)"' $ustack' -- "$SERVICES/classes"
 	assert_json 'fields[0].ustack | names[:3]' '["db::run", "db::run_all", "main"]'
@@ -79,7 +80,7 @@ assert_sites() {
 	assert_json 'fields[0].ustack | names | [.[:2], last]' '[["shapes::text::measure", "shapes::main"], "_start"]'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "Rust methods need no hash, in either mangling, and strings and slices are read" {
 	local program
 	for program in "$SERVICES"/shapes{,-v0,-O0}; do
@@ -92,7 +93,7 @@ assert_sites() {
 	done
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "Go's arguments and results are read by name, by position, and without any symbols" {
 	local go=$SERVICES/server
 	trace -o events "p:$go:main.simple"' $arg1 $arg2 $arg3' \
@@ -117,9 +118,9 @@ assert_sites() {
 	assert_stderr_has 'Go moves its stacks'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "--via ret agrees with a uretprobe, through tail calls and switches" {
-	local via fields='$retval caller=%ip:symbol'
+	local via fields="\$retval caller=$PC:symbol"
 	for via in uretprobe ret; do
 		trace --via "$via" "r:$SERVICES/fibres:"{ends_in_another,switches,ends_in_libc}" $fields" -- "$SERVICES/fibres"
 		json 'events | map([.event, .site, .fields.ret, .fields.caller])' >"$via"
@@ -130,12 +131,13 @@ assert_sites() {
 	assert_json 'fields | map([.number, .ret, .latency > 0])' '[[6, 12, true]]'
 }
 
+# bats test_tags=arm64
 @test "a cancelled thread runs its destructors, and a function sees its real caller" {
 	trace "r:$SERVICES/cancelled:"{blocks,ends_blocked,caller} -- "$SERVICES/cancelled"
 	assert_json 'counts | [.blocks__return, .caller__return]' '[0, 2]'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "classes are read as arguments and results, however they are passed" {
 	local program
 	for program in "$SERVICES"/classes{,-O0,-clang}; do
@@ -154,13 +156,14 @@ assert_sites() {
 	assert_json fields '[{text: "text"}]'
 }
 
+# bats test_tags=arm64
 @test "a Rust return probe reads arguments of every kind in a debug build" {
 	local program=$SERVICES/shapes-O0
 	trace "r:$program:shapes::mixed pair small flag owned second=rows[1] past=rows[2] maybe" -- "$program"
 	assert_json fields '[{pair: {__0: 1, __1: 2}, small: -3, flag: 1, owned: "owned", second: 9, past: null, maybe: {Some: 1}}]'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "a Rust result is right, or unavailable where the compiler has dropped it" {
 	local program
 	for program in "$SERVICES"/shapes{,-v0,-O0}; do
@@ -169,6 +172,7 @@ assert_sites() {
 	done
 }
 
+# bats test_tags=arm64
 @test "a global goes by its namespace or its package" {
 	local program
 	for program in "$SERVICES"/classes{,-clang}; do

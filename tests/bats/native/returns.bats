@@ -8,7 +8,7 @@ PLAIN=$FIXTURES/harm/plain
 COMPILED='direct on_condition other_file to_ifunc even by_way_of'
 BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "every way to end gives the program's own results, from three compilers' code" {
 	local program
 	for program in "$ENDINGS"{,-clang,-fixed}; do
@@ -18,7 +18,7 @@ BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 	same_returns "$ENDINGS" 'direct other_file' -f -- sh -c '"$0"; exit' "$ENDINGS"
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "a jump through a pointer gives its result, whether the function is called by name or not" {
 	local program
 	for program in "$ENDINGS"{,-clang,-fixed}; do
@@ -28,7 +28,7 @@ BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 	done
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "a callback that ends in another file gives its result, lazily bound or not" {
 	local now
 	for now in '' 1; do
@@ -46,7 +46,7 @@ BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 	assert_json 'events | map(.errors.ret)' '["unavailable"]'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "a call that a longjmp left gives no event where its caller goes on" {
 	local program
 	for program in "$ENDINGS"{,-clang}; do
@@ -65,6 +65,7 @@ BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 	assert_stderr_has 'abort never returns'
 }
 
+# bats test_tags=arm64
 @test "a stripped file's functions are followed by their unwind entries" {
 	trace -o events "r:even__return $ENDINGS-stripped:$(file_offset "$ENDINGS" even) $RESULTS" -- "$ENDINGS-stripped"
 	echo "$output" >printed
@@ -83,6 +84,7 @@ BY_HAND='counts_down every_condition past_data runs_on unbounded waits'
 	assert_json 'fields | map([.ret, (.caller | split("+")[0])])' '[[7, "main"], [1, "main"]]'
 }
 
+# bats test_tags=arm64
 @test "a child's return from fork is an event, or a counted loss if it needs the entry" {
 	trace -f -o events 'r:plain libc:fork child=(($retval:s32) == 0)' 'r:timed libc:fork $latency' -- sh -c '(true); true'
 	output=$(<events)
@@ -139,7 +141,7 @@ assert_reason() {
 	done
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "a graph has tail calls beneath their callers, and a loop as one call" {
 	local shape='def shape: [.function, .ret, (.calls[] | shape)]; map(select(.type == "graph"))'
 	bprobe graph --json -o trees "$ENDINGS-clang:even" --calls odd -- "$ENDINGS-clang"
@@ -150,6 +152,7 @@ assert_reason() {
 	assert_json "$shape"' | map([.cut_short, .calls])' '[[false, []]]'
 }
 
+# bats test_tags=arm64
 @test "a graph has a handler on a higher stack beneath the call that it interrupted" {
 	local program=$FIXTURES/harm/contexts
 	bprobe graph --json -o trees "$program:on_signal_stack" --calls spin --calls tick -- "$program" </dev/null

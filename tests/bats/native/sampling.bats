@@ -11,7 +11,7 @@ load ../helpers/sampling
 		'map(select(.keys.phase)) | share(.keys.phase == 1) | near(25; 3)' '"near"'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "stacks are whole in prologues, the PLT and the vDSO, with each linker" {
 	local program
 	for program in "$BURNER"{,-lld,-static}; do
@@ -32,11 +32,13 @@ load ../helpers/sampling
 	assert_json 'rows[0] | .truncated, (calls | length)' '["ustack"], 512'
 }
 
+# bats test_tags=arm64
 @test "a sample in a Go function without a frame keeps its caller" {
 	trace "profile:$RATE"' => count() by $ustack' -- "$SAMPLING/gopher"
 	assert_json 'rows | map(select(calls[0] == "main.leaf") | [calls[1:3], .truncated]) | unique' '[[["main.caller", "main.main"], null]]'
 }
 
+# bats test_tags=arm64
 @test "code that BPF does not know yet goes to the reader, and no hit is lost or counted twice" {
 	cp "$BURNER" fresh
 	trace -f 'p:libc:clock_gettime => count() by $ustack' 'p:all libc:clock_gettime => count()' -- sh -c './fresh edges 300; true'

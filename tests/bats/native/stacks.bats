@@ -17,7 +17,7 @@ FRAMES=$SERVICES/frames
 		'rows | any(.keys.ustack | names | any(startswith("jv_parse_sized")))' true 'summary[0].lost.ring' 0
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "stacks cross the C library, signal handlers and the start of a thread" {
 	local kind
 	for kind in callback signal; do
@@ -28,7 +28,7 @@ FRAMES=$SERVICES/frames
 	assert_json 'events[0] | [(.fields.ustack | names | .[:2], length), .truncated]' '[["leaf", "in_thread"], 4, null]'
 }
 
-# bats test_tags=slow
+# bats test_tags=slow,arm64
 @test "a wildcard and a return probe of either kind give the same callers" {
 	local via
 	for via in uretprobe ret; do

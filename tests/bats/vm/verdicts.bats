@@ -18,7 +18,10 @@ ask_tracefs() {
 
 @test "the table of verdicts is right about the kernel" {
 	only_on 6.12 "the table speaks of 6.12"
-	run ask_tracefs < <(verdict_rows 'both|accident|theirs')
+	verdict_rows 'both|accident|theirs' >rows
+	# The forms that start with f and t need fprobes, as kprobe_multi does.
+	has_kprobe_multi || sed -i -E '/(^| ; )[ft][0-9: ]/d' rows
+	run ask_tracefs <rows
 	assert_output --partial accepts
 	refute_output --partial refuses
 	run ask_tracefs < <(verdict_rows 'ours|neither')
