@@ -147,7 +147,13 @@ static __always_inline void begin_interrupted(struct unwinder *unwinder)
 
 static __always_inline __u64 slot_address(struct step_rule rule, __u64 cfa, __s64 slot)
 {
-	return HAS_LINK_REGISTER && slot > 0 ? cfa - rule.offset + (slot - 1) * 8 : cfa + slot * 8;
+	/* A slot above 0 counts from the rule's base. There is no branch, for the verifier's sake.
+	 */
+	__s64 from_base = HAS_LINK_REGISTER ? -slot >> 63 : 0;
+
+	if (HAS_LINK_REGISTER)
+		barrier_var(from_base);
+	return cfa + slot * 8 - (from_base & (rule.offset + 8ll));
 }
 
 static __always_inline bool find_return_address(struct unwinder *unwinder, struct step_rule rule,
@@ -195,9 +201,14 @@ static __always_inline bool step_to_caller(struct unwinder *unwinder, struct ste
 /*
  * With a link register, a step by the frame pointer gives no exact stack pointer. The next rule has
  * it again, if it says where that function's frame record is. Returns whether the rule can be used.
+ * It is global, so that its branches do not multiply those of its caller.
  */
-static __always_inline bool regain_stack_pointer(struct unwinder *unwinder, struct step_rule rule)
+GLOBAL_FUNCTION int regain_stack_pointer(struct unwinder *unwinder, __u64 packed)
 {
+	struct step_rule rule = (union packed_rule){.word = packed}.rule;
+
+	if (!HAS_OP(OP_UNWIND) || !unwinder)
+		return false;
 	if (!unwinder->has_rough_stack_pointer || rule.kind == STEP_OUTERMOST ||
 	    (rule.kind == STEP_PLAIN && rule.base == REGISTER_FRAME_POINTER))
 		return true;
@@ -222,7 +233,7 @@ static long unwind_frame(__u32 done, const struct run *run)
 	found.word = find_rule(unwinder);
 	if (unwinder->python.base && !unwinder->python.is_read)
 		return 1;
-	if (HAS_LINK_REGISTER && !regain_stack_pointer(unwinder, found.rule))
+	if (HAS_LINK_REGISTER && !regain_stack_pointer(unwinder, found.word))
 		found.rule = (struct step_rule){.kind = STEP_TOO_INVOLVED};
 	cfa = frame_address(unwinder, found.rule);
 	if (unwinder->python.length && cfa > unwinder->stack_pointer &&
