@@ -54,7 +54,7 @@ verified() {
 	trace "p:$step"' $arg1 => count() by $arg2:string' -- "$PUPPET" step 3
 	assert_json 'rows | map(.values.count) | add' 3
 	has_fentry || via=kprobe
-	start_bprobe tracer -f -p $$ --via "$via" "r:$FUNCTION"' => p99($latency)' 't:sched:sched_process_exec bprm->argc' \
+	start_bprobe tracer -f -p $$ --via "$via" "r:$FUNCTION"' => p99($latency)' 't:sched:sched_process_exec bprm->argc $kstack' 't:task:task_rename $kstack $ustack' \
 		'profile:1 => count() by $kstack, $ustack'
 	assert [ "$(verified tracer)" -le "$VERIFIED_BUDGET" ]
 	stop tracer
