@@ -51,9 +51,9 @@ $(BUILD)/fixtures/%: tests/fixtures/%.c $(FIXTURE_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(FIXTURE_FLAGS) -o $@ $<
 
-test: SUITES := unit native 6.1 6.12 newest 6.12-full
+test: SUITES := unit native 6.1 6.12 newest 6.12-full $(WITH)
 # Among the builds is all of `make test` on Debian 13, which has the other kinds of 6.12.
-matrix: SUITES := unit native 6.1 newest 6.12-rt builds
+matrix: SUITES := unit native 6.1 newest 6.12-rt arm64-6.1 arm64-6.12 arm64-6.12-16k arm64-newest builds
 check: SUITES := unit native
 check: CHOICE := --quick
 matrix: CHOICE := --matrix

@@ -2,9 +2,13 @@
 # The harm matrix in the scopes that this kernel is for; vm/harm.bats has it with no scope. Under -f
 # the kernel takes a tenth of a second to remove each probe, so there a runtime's functions get none.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
-# bats file_tags=slow
+# bats file_tags=slow,arm64
 load ../helpers/common
 load ../helpers/harm
+
+needs_multi_links() {
+	[ "${BPROBE_VM:-}" != 6.1 ] || skip 'this kernel would take many minutes to remove so many probes'
+}
 
 # in_every_scope PROGRAM GLOB_UNDER_F
 in_every_scope() {
@@ -29,6 +33,7 @@ in_every_scope() {
 }
 
 @test "so they are with return probes on all of the C library, and of the unwinder" {
+	needs_multi_links
 	local program
 	for program in "$HARM"/{contexts,throwing}; do
 		run_alone "$program"
@@ -37,11 +42,13 @@ in_every_scope() {
 }
 
 @test "Rust's panics are unharmed" {
+	needs_multi_links
 	in_every_scope "$HARM/panics" 'cross*'
 	under_graph "$HARM/panics"
 }
 
 @test "Go 1.19 and the newest are unharmed: with and without cgo, by bfd and lld, stripped and not" {
+	needs_multi_links
 	local program
 	for program in "$HARM"/go-{old,new}-{pure,bfd,lld}{,-stripped}; do
 		run_alone "$program"
@@ -50,6 +57,7 @@ in_every_scope() {
 }
 
 @test "so they are in the other scopes" {
+	needs_multi_links
 	local program
 	for program in "$HARM"/go-{old-lld,new-bfd}-stripped; do
 		in_every_scope "$program" 'main.[cd]*'

@@ -22,7 +22,7 @@ same_when_exact() {
 	cmp moved.out exact.out
 }
 
-# bats test_tags=sanitized,arm64
+# bats test_tags=sanitized
 @test "every function of the C library gives the same calls and arguments, moved or not" {
 	local spec='p:libc:* %di %si %sp %ip $stack0'
 	bprobe explain --json "$spec"
@@ -31,7 +31,6 @@ same_when_exact() {
 	same_when_exact 1000 "$spec" sed -n 's/\(a*\)/\1/p' "$ROOT/LICENSE"
 }
 
-# bats test_tags=arm64
 @test "every function of a build with landing pads does too, with its stack" {
 	local spec="p:$ENTRIES:*"' $params $ustack'
 	bprobe explain --json "$spec"
