@@ -18,7 +18,7 @@ static __noinline int append_kernel_stack(const struct run *run, insn_ref insn)
 
 	if (added && size > 0) {
 		frames[0] = frames[1];
-		frames[1] = CONTEXT_WORD(run->context, REGISTER_LINK);
+		frames[1] = kernel_link_register(run->context);
 		size += added;
 	}
 	vm->state[vreg] = size < 0 ? STATE_FAULT : STATE_OK;

@@ -130,6 +130,8 @@ struct access_form {
 
 /* Those bits. With all of them set, it stores 0. */
 #define STORED_REGISTER_MASK 31
+/* So much higher, they name the base. A store's offset from that is a multiple of its size. */
+#define BASE_REGISTER_SHIFT 5
 
 /* For WATCHES_BEFORE_ACCESS: those that access exactly so many bytes. False after the last. */
 bool access_form(uint64_t size, size_t index, struct access_form *form);

@@ -1,6 +1,7 @@
 #include "decode/styles.h"
 
 #include <arpa/inet.h>
+#include <float.h>
 #include <math.h>
 
 #include "arch/arch.h"
@@ -33,9 +34,9 @@ static bool reads_back(const char *text, long double value, unsigned bits)
 
 bool put_float(struct buffer *buffer, long double value, unsigned bits)
 {
-	char text[48], *comma;
+	char text[64], *comma;
 
-	for (int digits = bits == 32 ? 6 : 15; digits <= 21; digits++) {
+	for (int digits = bits == 32 ? 6 : 15; digits <= LDBL_DECIMAL_DIG; digits++) {
 		snprintf(text, sizeof(text), "%.*Lg", digits, value);
 		if (reads_back(text, value, bits))
 			break;

@@ -284,10 +284,12 @@ void engine_detach(struct engine *engine)
 	engine_disarm(engine);
 	engine->is_detached = true;
 	stop_guard(engine);
+	stop_watching_exclusives(engine);
 	if (engine->control)
 		follow_modules(engine);
 	collect_kernel_counts(engine);
 	report_unsampled(engine);
+	close_watchpoints(engine);
 	vec_each(attachment, &engine->attachments)
 		slow_links += attachment->mechanism != MECHANISM_SAMPLING;
 	if (slow_links > SLOW_DETACH_LINKS)
@@ -296,7 +298,6 @@ void engine_detach(struct engine *engine)
 		       slow_links);
 	if (engine->followed)
 		release_followed(engine);
-	stop_watching_exclusives(engine);
 	close_all_links(engine);
 	vec_each(site, &engine->model->sites)
 		probes_kernel |= !is_user_site(*site) && !is_sampled(*site);

@@ -1,5 +1,6 @@
 #include "ir/type.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 #include "arch/arch.h"
@@ -21,7 +22,11 @@ static const struct type integers[2][4] = {
 };
 
 static const struct type builtins[] = {
-	{.kind = TYPE_INTEGER, .name = "char", .size = 1, .is_signed = true, .is_character = true},
+	{.kind = TYPE_INTEGER,
+	 .name = "char",
+	 .size = 1,
+	 .is_signed = CHAR_MIN < 0,
+	 .is_character = true},
 	{.kind = TYPE_FLOAT, .name = "float", .size = 4},
 	{.kind = TYPE_FLOAT, .name = "double", .size = 8},
 	INTEGER("signed char", 1, true),

@@ -7,6 +7,7 @@
 #define REGISTER_OF_MODE REGISTER_FLAGS
 #define MODE_32_BIT 0x10
 #define CONDITION_SHIFT 28
+#define KRETPROBES_AT_ONCE 8
 
 /* Whether a task runs 64-bit code, by its REGISTER_OF_MODE. */
 static __always_inline bool is_native_mode(__u64 word)
@@ -51,4 +52,45 @@ static __always_inline bool may_be_exclusive_access(void *context)
 			       : bpf_probe_read_user(&word, sizeof(word), address))
 		return true;
 	return !is_native_mode(CONTEXT_WORD(context, REGISTER_OF_MODE)) || IS_EXCLUSIVE(word);
+}
+
+struct llist_node___returns {
+	struct llist_node___returns *next;
+} __attribute__((preserve_access_index));
+
+struct kretprobe_instance___returns {
+	struct llist_node___returns llist;
+	void *ret_addr, *fp;
+} __attribute__((preserve_access_index));
+
+struct task_struct___returns {
+	struct {
+		struct llist_node___returns *first;
+	} kretprobe_instances;
+} __attribute__((preserve_access_index));
+
+/*
+ * The return address at a kernel function's entry. A kretprobe that has just replaced it is at the
+ * head of the task's list, with the same frame pointer.
+ */
+static __always_inline __u64 kernel_link_register(void *context)
+{
+	struct task_struct___returns *task = (void *)bpf_get_current_task();
+	__u64 address = CONTEXT_WORD(context, REGISTER_LINK);
+	void *node;
+
+	if (!bpf_core_field_exists(task->kretprobe_instances))
+		return address;
+	node = BPF_CORE_READ(task, kretprobe_instances.first);
+#pragma nounroll
+	for (int count = 0; count < KRETPROBES_AT_ONCE; count++) {
+		struct kretprobe_instance___returns *each =
+			node - bpf_core_field_offset(struct kretprobe_instance___returns, llist);
+
+		if (!node || (__u64)BPF_CORE_READ(each, fp) != CONTEXT_WORD(context, REGISTER_X29))
+			break;
+		address = (__u64)BPF_CORE_READ(each, ret_addr);
+		node = BPF_CORE_READ(each, llist.next);
+	}
+	return address;
 }

@@ -47,3 +47,10 @@ static __always_inline bool may_be_exclusive_access(void *context)
 	(void)context;
 	return false;
 }
+
+/* Only for HAS_LINK_REGISTER. */
+static __always_inline __u64 kernel_link_register(void *context)
+{
+	(void)context;
+	return 0;
+}

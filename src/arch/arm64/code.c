@@ -90,13 +90,13 @@ const char *uprobe_obstacle(struct code code)
 
 bool access_form(uint64_t size, size_t index, struct access_form *form)
 {
-	static const struct access_form forms[] = {
-		{.mask = 0xffc00000, .bits = 0x39000000, .stores = true}, /* str, with an offset */
-		{.mask = 0xffe00000,
-		 .bits = 0x38000000,
-		 .stores = true}, /* stur, or with a change of base */
-		{.mask = 0xffe00c00, .bits = 0x38200800, .stores = true}, /* with an index */
-		{.mask = 0xfffffc00, .bits = 0x089ffc00, .stores = true}, /* stlr */
+	const uint32_t low_offset = (size - 1) << 12, scaled = (size > 1) << 12;
+	const struct access_form forms[] = {
+		/* str with an offset; stur, or with a change of base; with an index; stlr */
+		{.mask = 0xffc00000, .bits = 0x39000000, .stores = true},
+		{.mask = 0xffe00000 | low_offset, .bits = 0x38000000, .stores = true},
+		{.mask = 0xffe00c00 | scaled, .bits = 0x38200800 | scaled, .stores = true},
+		{.mask = 0xfffffc00, .bits = 0x089ffc00, .stores = true},
 		{.mask = 0xffc00000, .bits = 0x39400000},
 		{.mask = 0xff800000, .bits = 0x39800000}, /* ldrsw */
 		{.mask = 0xffe00000, .bits = 0x38400000},

@@ -11,6 +11,8 @@
 #include "engine/watch/stopped.h"
 #include "process/identity.h"
 
+#define ACCESS_SIZE_MAX 64
+
 struct lineage {
 	size_t first, end; /* among the attachments */
 	size_t members;
@@ -102,6 +104,14 @@ static bool arm_later(struct engine *engine, struct watchpoint *watchpoint, pid_
 	if (error)
 		note_gap(engine, error->message);
 	return engine->attachments.count > count;
+}
+
+void close_watchpoints(struct engine *engine)
+{
+	vec_each(attachment, &engine->attachments)
+		if (attachment->mechanism == MECHANISM_SAMPLING &&
+		    attachment->probes.items[0]->site->target.sampling.watched)
+			close_descriptor(&attachment->fd);
 }
 
 bool has_program_watchpoints(const struct engine *engine)
@@ -231,6 +241,26 @@ static FALLIBLE check_harmless(const struct engine *engine, const struct site *s
 				      site->label);
 }
 
+/* With WATCHES_BEFORE_ACCESS. */
+static void warn_of_miscounts(const struct engine *engine, const struct site *site)
+{
+	/* The kernel's single step over the access can end in an interrupt's handler instead. */
+	if (!site->target.sampling.is_in_program)
+		notify(engine->options->notices,
+		       "%s: on " ARCH_NAME
+		       ", an interrupt can make the kernel report one access twice",
+		       site->label);
+	vec_each(other, &engine->model->sites)
+		if ((*other)->target.sampling.watched && (*other)->index < site->index &&
+		    (*other)->target.binary == site->target.binary &&
+		    llabs((long long)((*other)->target.address - site->target.address)) <
+			    ACCESS_SIZE_MAX)
+			notify(engine->options->notices,
+			       "if one instruction accesses both %s and %s, the kernel reports "
+			       "only one of them",
+			       (*other)->label, site->label);
+}
+
 static FALLIBLE link_watchpoint(struct engine *engine, const struct probe *probe, int program)
 {
 	const struct site *site = probe->site;
@@ -242,12 +272,8 @@ static FALLIBLE link_watchpoint(struct engine *engine, const struct probe *probe
 
 	TRY(try_sampler(engine, &sampler));
 	TRY(check_harmless(engine, site));
-	/* The kernel's single step over the access can end in an interrupt's handler instead. */
-	if (WATCHES_BEFORE_ACCESS && !site->target.sampling.is_in_program)
-		notify(engine->options->notices,
-		       "%s: on " ARCH_NAME
-		       ", an interrupt can make the kernel report one access twice",
-		       site->label);
+	if (WATCHES_BEFORE_ACCESS)
+		warn_of_miscounts(engine, site);
 	if (!reads_program(site))
 		return link_in_scope(engine, &sampler);
 	engine->watchpoints =

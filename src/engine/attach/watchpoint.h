@@ -12,3 +12,5 @@ bool arm_stopped_command(struct engine *engine, pid_t pid);
  */
 void note_for_watchpoints(struct engine *engine, pid_t pid, const struct space_change *change);
 void follow_watched_files(struct engine *engine);
+/* At a detach these go first, since one can hold a thread, and other links are slow to close. */
+void close_watchpoints(struct engine *engine);

@@ -167,6 +167,12 @@ static struct value value_after_access(struct arena *arena, struct value watched
 		TIMES(UNEQUAL(number, STORED_REGISTER_MASK),
 		      expr_load(arena, PLUS(registers, TIMES(number, WORD_SIZE)), WORD_SIZE,
 				SPACE_KERNEL));
+	const struct expr *base = expr_load(
+		arena,
+		PLUS(registers, TIMES(MASKED(COMPUTED(ALU_SHIFT_RIGHT, word, BASE_REGISTER_SHIFT),
+					     STORED_REGISTER_MASK),
+				      WORD_SIZE)),
+		WORD_SIZE, SPACE_KERNEL);
 	const struct expr *stores = OPERAND(0), *loads = stores;
 	struct access_form form;
 
@@ -175,8 +181,9 @@ static struct value value_after_access(struct arena *arena, struct value watched
 
 		*test = COMPUTED(ALU_OR, *test, EQUAL(MASKED(word, form.mask), form.bits));
 	}
+	/* A store of the right size that is not aligned only overlaps the variable. */
 	return value_in_expr(watched.type,
-			     CHOSEN(stores, stored,
+			     CHOSEN(BOTH(stores, EQUAL(MASKED(base, size - 1), 0)), stored,
 				    PROVIDED(loads, BYTES_AT(watched.expr, size),
 					     "the instruction does not show what it stores")));
 }

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "elf/cfi.h"
 #include "elf/symtab.h"
+#include "ir/shorthand.h"
 #include "resolve/expr/evaluate.h"
 #include "resolve/fields/declared.h"
 
@@ -28,6 +29,24 @@ static const struct expr *user_return_address(struct arena *arena, const struct 
 }
 
 /*
+ * With a link register, the kernel walks frame records, and so skips the caller of a function that
+ * has none at that moment. The CFI says where this function's record is.
+ */
+static const struct expr *if_frame_is_own(struct arena *arena, const struct site *site,
+					  const struct expr *unwound)
+{
+	uint64_t place;
+
+	if (!site->target.image ||
+	    !binary_return_place(site->target.image, site->target.image_address, &place) ||
+	    place <= RETURN_IS_LINKED)
+		return expr_unavailable(arena, "nothing shows that the function has a frame here");
+	return PROVIDED(EQUAL(expr_register(arena, REGISTER_FRAME_POINTER),
+			      PLUS(expr_register(arena, REGISTER_SP), place - 2ull * WORD_SIZE)),
+			unwound, "the function has not set its frame pointer yet");
+}
+
+/*
  * At an entry, a kernel that unwinds by frame pointers skips the caller. So this takes the word on
  * the stack, and asks the unwinder only if a tracer has replaced that.
  */
@@ -43,7 +62,8 @@ static const struct expr *kernel_return_address(struct evaluation *evaluation)
 			  *address = word;
 
 	if (!evaluation->site->target.at_entry)
-		return unwound;
+		return HAS_LINK_REGISTER ? if_frame_is_own(arena, evaluation->site, unwound)
+					 : unwound;
 	if (HAS_LINK_REGISTER)
 		unwound = expr_unavailable(arena, "a return probe has replaced it");
 	for (size_t index = 0; index < COUNT_OF(trampolines); index++) {

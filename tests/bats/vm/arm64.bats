@@ -55,6 +55,28 @@ PLACES=$FIXTURES/arm64/places
 	assert_json 'summary[0] | .hits, .stopped' '0, "exclusive"'
 }
 
+@test "arm64: a store that only overlaps a watched word shows no value, and neighbours get a warning" {
+	trace "watch:$PLACES:pair[0]"' $value if $func == "overlaps"' -- "$PLACES"
+	assert_json 'fields | map(.value)' '[1, null, null, null]'
+	refute_stderr_has 'only one of them'
+	trace "watch:$PLACES:pair[0]" "watch:$PLACES:pair[1]" -- "$PLACES"
+	assert_stderr_has 'the kernel reports only one of them'
+}
+
+@test "arm64: a char has no sign, and a program for x86-64 is refused" {
+	trace "p:$PLACES:spread"' below=((char)first < 0)' -- "$PLACES"
+	assert_json fields '[{below: 0}]'
+	bprobe explain "p:$BUILD/close_loops:main"
+	assert_failure 2
+	assert_stderr_has 'is not a 64-bit Arm program'
+}
+
+@test "arm64: a kernel function's caller is right beside its own return probe, and never the caller's caller" {
+	trace --via kprobe 'p:vfs_write $kstack if count == 77' 'p:inside vfs_write+12 $caller if %x2 == 77' 'r:vfs_write => count()' \
+		-- dd if=/dev/zero of=/dev/null bs=77 count=1 status=none
+	assert_json 'fields[0].kstack | names[:3]' '["vfs_write", "ksys_write", "__arm64_sys_write"]' 'fields[1]' '{caller: null}'
+}
+
 @test "arm64: the stacks under nested return probes have their real callers" {
 	local frames=$SERVICES/frames
 	trace --via uretprobe "r:$frames:"{main,a,b}' => count()' 'p:libc:malloc $ustack if $arg1 == 777' -- "$frames" malloc 200

@@ -34,10 +34,10 @@ teardown() {
 	with_debug
 	# Line 18 calls the file's own read operation, which /dev/zero has.
 	trace --debug-dir "$DEBUG_DIR" \
-		'p:vfs_read:18 ret name=file->f_path.dentry->d_name.name:string if count == 777' \
+		'p:vfs_read:18 ret name=file->f_path.dentry->d_name.name:string $caller if count == 777' \
 		'p:after fs/read_write.c:476 ret pid_max if ret == 777' \
 		-- dd if=/dev/zero of=/dev/null bs=777 count=3 status=none
-	assert_json 'events | map(select(.event == "vfs_read_L18").fields)' '[{ret: 0, name: "zero"}] | . + . + .' \
+	assert_json 'events | map(select(.event == "vfs_read_L18").fields)' '[{ret: 0, name: "zero", caller: "ksys_read"}] | . + . + .' \
 		'events | map(select(.event == "after").fields.ret)' '[777, 777, 777]' \
 		'events | map(.fields.pid_max // empty) | unique' "[$(</proc/sys/kernel/pid_max)]"
 }
