@@ -30,6 +30,7 @@ struct instruction {
 	bool is_copy; /* a plain move between registers and memory, or of a constant */
 	bool changes_flags;
 	bool calculates; /* its result is not just a copy or an extension of what it reads */
+	bool only_signs; /* it adds, checks or removes the signature in the link register */
 	bool is_return;
 	bool falls_through; /* the next instruction can follow it, perhaps after a call */
 	bool enters_kernel; /* a system call */

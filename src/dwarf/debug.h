@@ -74,6 +74,8 @@ inlined_call_vec debug_inlined_calls(struct debug *debug, uint64_t address);
 bool debug_unit_knows(struct debug *debug, uint64_t address, const struct symbol *variable);
 /* Its address. At a function's start, that of the symbol, which nops can separate from it. */
 uint64_t point_probe_address(const struct point *point);
+/* Where the function has saved the frame pointer by then; NULL if it has not. */
+const struct expr *point_frame_record(const struct point *point);
 /* The file and line that define the point's copy. */
 bool point_definition(const struct point *point, const char **file, unsigned *line);
 struct binary *point_binary(const struct point *point);

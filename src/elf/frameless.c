@@ -64,7 +64,7 @@ static void add_function_starts(struct search *search, struct binary *binary)
 			continue;
 		*is_seen = binary;
 		add(search, (struct extent){.start = address, .end = address + each.length});
-		if (each.writes & FRAME_REGISTERS && each.flow != FLOW_CALL)
+		if (each.writes & FRAME_REGISTERS && each.flow != FLOW_CALL && !each.only_signs)
 			continue;
 		if (each.target && !each.is_indirect)
 			vec_push(&arena, &pending, each.target);

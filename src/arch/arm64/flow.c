@@ -170,7 +170,7 @@ static void decode_hint(uint32_t word, struct instruction *instruction)
 		/* Of xpaclri, paciasp and autiasp, only the last can fault. */
 		instruction->reads = LINK | (number & 1 && number != 7 ? STACK : 0);
 		instruction->writes = LINK;
-		instruction->calculates = true;
+		instruction->calculates = instruction->only_signs = true;
 		instruction->is_harmless = number < 28;
 	} else if ((number & ~6) == 8) {
 		instruction->reads = REGISTER_BIT(REGISTER_X16) | REGISTER_BIT(REGISTER_X17);

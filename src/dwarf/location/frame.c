@@ -39,6 +39,23 @@ static bool rule_at(struct debug *debug, uint64_t address, struct frame_rule *ru
 	return dwarf_frame_info(frame, NULL, &rule->end, NULL) >= 0 && rule->reg != REGISTER_NONE;
 }
 
+const struct expr *point_frame_record(const struct point *point)
+{
+	AUTO_FREE Dwarf_Frame *frame = frame_at(point->debug, point->address);
+	struct arena *arena = point->debug->arena;
+	Dwarf_Op room[3], *operations;
+	struct frame_rule rule;
+	size_t count;
+
+	if (!rule_at(point->debug, point->address, &rule) ||
+	    dwarf_frame_register(frame, DWARF_FRAME_POINTER, room, &operations, &count) ||
+	    count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
+	    operations[1].atom != DW_OP_plus_uconst)
+		return NULL;
+	return expr_offset(arena, expr_register(arena, rule.reg),
+			   rule.offset + operations[1].number);
+}
+
 static uint64_t entry_of(const struct point *point)
 {
 	Dwarf_Die function = point->function;

@@ -32,18 +32,16 @@ static const struct expr *user_return_address(struct arena *arena, const struct 
  * With a link register, the kernel walks frame records, and so skips the caller of a function that
  * has none at that moment. The CFI says where this function's record is.
  */
-static const struct expr *if_frame_is_own(struct arena *arena, const struct site *site,
-					  const struct expr *unwound)
+static const struct expr *if_frame_is_own(struct evaluation *evaluation, const struct expr *unwound)
 {
-	uint64_t place;
+	const struct point *point = site_point(evaluation->resolver, evaluation->site);
+	const struct expr *record = point ? point_frame_record(point) : NULL;
+	struct arena *arena = evaluation->arena;
 
-	if (!site->target.image ||
-	    !binary_return_place(site->target.image, site->target.image_address, &place) ||
-	    place <= RETURN_IS_LINKED)
+	if (!record)
 		return expr_unavailable(arena, "nothing shows that the function has a frame here");
-	return PROVIDED(EQUAL(expr_register(arena, REGISTER_FRAME_POINTER),
-			      PLUS(expr_register(arena, REGISTER_SP), place - 2ull * WORD_SIZE)),
-			unwound, "the function has not set its frame pointer yet");
+	return PROVIDED(EQUAL(expr_register(arena, REGISTER_FRAME_POINTER), record), unwound,
+			"the function has not set its frame pointer yet");
 }
 
 /*
@@ -62,8 +60,7 @@ static const struct expr *kernel_return_address(struct evaluation *evaluation)
 			  *address = word;
 
 	if (!evaluation->site->target.at_entry)
-		return HAS_LINK_REGISTER ? if_frame_is_own(arena, evaluation->site, unwound)
-					 : unwound;
+		return HAS_LINK_REGISTER ? if_frame_is_own(evaluation, unwound) : unwound;
 	if (HAS_LINK_REGISTER)
 		unwound = expr_unavailable(arena, "a return probe has replaced it");
 	for (size_t index = 0; index < COUNT_OF(trampolines); index++) {

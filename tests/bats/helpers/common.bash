@@ -65,6 +65,8 @@ only_on() {
 on_arm64() { [ "$HOSTTYPE" = aarch64 ]; }
 # As Debian builds the kernels of the VM.
 has_fentry() { ! on_arm64 || [ "$BPROBE_VM" != 6.1 ]; }
+lists_variables() { ! on_arm64 || [ "$BPROBE_VM" != 6.1 ]; }
+needs_listed_variables() { lists_variables || skip "this kernel's kallsyms has no variables"; }
 has_kprobe_multi() { [ "$BPROBE_VM" = newest ] || { ! on_arm64 && [ "$BPROBE_VM" != 6.1 ]; }; }
 
 PUPPET=$FIXTURES/puppet

@@ -6,16 +6,17 @@ JUDGED=$FIXTURES/judged
 
 # Writes the files `ours` and `theirs` of definitions, and `expected`. An event is named for its line.
 prepare() {
-	local symbols global after_fentry=+5
+	local symbols global after_fentry=+5 without_variables=''
+	lists_variables || without_variables='/@(overflowuid|hex_asc|numa_node)|\{HEX_ASC\}/s/^/#/'
 	symbols=$(grep -E ' (hex_asc|vfs_read)$' /proc/kallsyms)
 	global=$(nm "$JUDGED" | grep ' global_number$')
 	[ "$BPROBE_VM" = 6.1 ] || after_fentry=+9
 	! on_arm64 || after_fentry=+12
-	[[ $symbols =~ ([0-9a-f]+)\ .\ vfs_read.([0-9a-f]+)\ .\ hex_asc ]]
-	sed -e "s|{VFS_READ}|0x${BASH_REMATCH[1]}|; s|{HEX_ASC}|0x${BASH_REMATCH[2]}|" \
+	[[ $symbols =~ ([0-9a-f]+)\ .\ vfs_read(.([0-9a-f]+)\ .\ hex_asc)? ]]
+	sed -E "$without_variables" "$BATS_TEST_DIRNAME/judge.tsv" | sed -e "s|{VFS_READ}|0x${BASH_REMATCH[1]}|; s|{HEX_ASC}|0x${BASH_REMATCH[3]}|" \
 		-e "s|{AFTER_FENTRY}|$after_fentry|; s|{GLOBAL}|0x${global%% *}|; s|{EXE}|$JUDGED|" \
 		-e "s/%di/$ARG1/g; s/%si/$ARG2/g; s/%dx/$ARG3/g; s/%cx/$ARG4/g; s/%ax/$RESULT/g; s/%ip/$PC/g" \
-		-e "s|{OFFSET}|$(file_offset "$JUDGED" in_user_space)|" "$BATS_TEST_DIRNAME/judge.tsv" |
+		-e "s|{OFFSET}|$(file_offset "$JUDGED" in_user_space)|" |
 		awk -F '\t' '/^#/ { next }
 			{ sub(/ /, ":judge/line" NR " ", $2); print $2 >"ours" }
 			{ print "line" NR ":" ($3 ? " " $3 : "") >"expected" }

@@ -37,6 +37,7 @@ teardown() {
 
 # bats test_tags=old_kernel
 @test "a probe in a loaded module survives its reload, and spares another's definition" {
+	needs_listed_variables
 	events=/sys/kernel/tracing/kprobe_events
 	[ -e "$events" ] || mount -t tracefs tracefs "${events%/*}"
 	echo 'p:somebody/else vfs_statfs' >>"$events"

@@ -51,6 +51,7 @@ as_nobody() {
 }
 
 @test "with hidden addresses, probes fire, and nothing gets a wrong name" {
+	needs_listed_variables
 	echo 2 >$SETTINGS/kptr_restrict
 	trace "p:$FUNCTION"' now=@jiffies $kstack' -- ./puppet syscall 2
 	assert_stderr_has 'hides its addresses'

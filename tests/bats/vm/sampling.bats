@@ -46,6 +46,7 @@ teardown() {
 
 # bats test_tags=new_kernel,newest_kernel
 @test "a watchpoint on a variable of the kernel" {
+	needs_listed_variables
 	trace -n 5 'watch:jiffies $value $func'
 	assert_json 'fields | (map(.value) | . == unique), all(.func | test("jiffies|do_timer"))' 'true, true'
 	local once=.
@@ -120,6 +121,7 @@ crowd() {
 
 # bats test_tags=new_kernel
 @test "loads: the figures of /proc/loadavg" {
+	needs_listed_variables
 	local before after
 	read -r _ _ before _ </proc/loadavg
 	tool loads -n 1

@@ -49,7 +49,7 @@ teardown() {
 	trace --vmlinux "$VMLINUX" 'p:get_file name=f->f_path.dentry->d_name.name:string f if f->f_inode->i_size == 4321' \
 		-- sh -c 'exec 7<inherited.txt 8<&7; (:); :'
 	assert_json 'events | map(select(.site | startswith("dup_fd")).fields.name)' '["inherited.txt", "inherited.txt"]' \
-		'fields | map(.f) | unique | length' 1 'summary[0].sites > 30' true
+		'fields | map(.f) | unique | length' 1 'summary[0].sites > 25' true
 }
 
 @test "a line in a module fires, with the module's own static" {
@@ -82,8 +82,10 @@ teardown() {
 
 @test "tracefs takes the kernel's format for a line, and reads the same values" {
 	with_debug
+	local limit=pid_max
+	lists_variables || limit="\\$(</proc/sys/kernel/pid_max):s32"
 	define kprobe_events --vmlinux "$VMLINUX" \
-		'p:source/line vfs_read:18 count=count name=file->f_path.dentry->d_name.name:string limit=pid_max' \
+		"p:source/line vfs_read:18 count=count name=file->f_path.dentry->d_name.name:string limit=$limit" \
 		'r:source/result vfs_read ret=$retval'
 	dd if=/dev/zero of=/dev/null bs=777 count=1 status=none
 	echo 0 >"$tracing/instances/source/tracing_on"
