@@ -237,7 +237,7 @@ struct bprobe_error *bprobe_read_counts(struct bprobe_session *session,
 
 /*
  * Why that event's probes were removed early, or NULL: "overhead" by the setting "max-overhead",
- * or on arm64 "exclusive", for a watchpoint that would have held a thread.
+ * or "exclusive", for a watchpoint that would have held a thread.
  */
 const char *bprobe_stop_reason(const struct bprobe_session *session, size_t event);
 

@@ -114,7 +114,7 @@ static bool function_holding(struct debug *debug, uint64_t address, Dwarf_Die *f
 }
 
 /*
- * With -fpatchable-function-entry, as in the kernel, GCC 12.2 for arm64 starts a function's DIE
+ * With -fpatchable-function-entry, as in the kernel, GCC 12.2 can start a function's DIE
  * after the nops that its symbol starts with (GCC bug 98776).
  */
 static bool function_at(struct debug *debug, uint64_t address, Dwarf_Die *function)

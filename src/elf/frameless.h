@@ -7,6 +7,6 @@ typedef VEC(struct extent) extent_vec;
 
 /*
  * In order. That is the PLT, which lld does not describe, parts of Go's functions, and parts of a
- * small file with no CFI, such as arm64's vDSO.
+ * small file with no CFI, such as some kernels' vDSO.
  */
 extent_vec binary_frameless_code(struct arena *arena, struct binary *binary, struct extent within);
