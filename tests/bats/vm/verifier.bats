@@ -12,7 +12,8 @@ FULL_SLOTS_BUDGET=500000
 
 # verified NAME: the most instructions that one of its programs took.
 verified() {
-	awk '$1 == "verified_insns:" && $2 > most { most = $2 } END { print most + 0 }' "/proc/${pid[$1]}"/fdinfo/*
+	# A descriptor can close meanwhile.
+	grep -hs verified_insns: "/proc/${pid[$1]}"/fdinfo/* | awk '$2 > most { most = $2 } END { print most + 0 }'
 }
 
 @test "the programs for the largest plans keep within the verifier's budget" {
