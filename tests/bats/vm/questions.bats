@@ -77,7 +77,11 @@ compare_with_hist() {
 # bats test_tags=full_preemption
 @test "of 200 threads asleep in a timed function, each return is seen or counted as missed" {
 	trace 'r:all hrtimer_nanosleep => count(), min($latency)' 'r5:few hrtimer_nanosleep => count()' -- "$WORKLOAD" sleepers
-	assert_json 'rows[0].values | [.count, .min >= 2900000000]' '[200, true]' \
+	# With full preemption, the kernel also skips a probe on a CPU where BPF was preempted.
+	local least=200
+	[[ $BPROBE_VM != *-rt ]] && ! file_has /proc/cmdline preempt=full || least=180
+	assert_json "rows[0].values | [.count >= $least, .min >= 2900000000]" '[true, true]' \
+		'rows[0].values.count + summary[0].lost.missed' 200 \
 		'summary[1] | [.delivered + .lost.missed, .lost.missed > 0]' '[200, true]'
 	assert_stderr_has 'that the kernel missed'
 }
