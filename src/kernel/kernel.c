@@ -39,7 +39,9 @@ const struct symbol *kernel_symbol_at(struct kernel *kernel, uint64_t address)
 	if ((int64_t)address >= 0 || !succeeded(kernel_load_symbols(kernel)))
 		return NULL;
 	symbol = symbol_at(&kernel->symbols, address);
-	return symbol && !same(symbol->name, "_end") ? symbol : NULL;
+	/* These mark ends. What follows _etext is data, which some kernels do not list. */
+	return symbol && !same(symbol->name, "_end") && !same(symbol->name, "_etext") ? symbol
+										      : NULL;
 }
 
 const struct symbol *kernel_symbol_named(struct kernel *kernel, const char *name)

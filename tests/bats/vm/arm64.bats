@@ -77,6 +77,13 @@ PLACES=$FIXTURES/arm64/places
 	assert_json 'fields[0].kstack | names[:3]' '["vfs_write", "ksys_write", "__arm64_sys_write"]' 'fields[1]' '{caller: null}'
 }
 
+@test "arm64: a variable that the kernel does not list is shown by its address" {
+	local name='0xffff[0-9a-f]+'
+	! lists_variables || name='zero_fops\+'
+	bprobe attach 'p:vfs_read op=file->f_op:symbol if count == 77' -- dd if=/dev/zero of=/dev/null bs=77 count=1 status=none
+	assert_output --regexp "op=$name"
+}
+
 @test "arm64: the stacks under nested return probes have their real callers" {
 	local frames=$SERVICES/frames
 	trace --via uretprobe "r:$frames:"{main,a,b}' => count()' 'p:libc:malloc $ustack if $arg1 == 777' -- "$frames" malloc 200

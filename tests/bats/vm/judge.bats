@@ -7,7 +7,7 @@ JUDGED=$FIXTURES/judged
 # Writes the files `ours` and `theirs` of definitions, and `expected`. An event is named for its line.
 prepare() {
 	local symbols global after_fentry=+5 without_variables=''
-	lists_variables || without_variables='/@(overflowuid|hex_asc|numa_node)|\{HEX_ASC\}/s/^/#/'
+	lists_variables || without_variables='/@(overflowuid|hex_asc|numa_node)|\{HEX_ASC\}|shmem_file_operations/s/^/#/'
 	symbols=$(grep -E ' (hex_asc|vfs_read)$' /proc/kallsyms)
 	global=$(nm "$JUDGED" | grep ' global_number$')
 	[ "$BPROBE_VM" = 6.1 ] || after_fentry=+9
