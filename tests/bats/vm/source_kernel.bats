@@ -49,7 +49,7 @@ teardown() {
 	trace --vmlinux "$VMLINUX" 'p:get_file name=f->f_path.dentry->d_name.name:string f if f->f_inode->i_size == 4321' \
 		-- sh -c 'exec 7<inherited.txt 8<&7; (:); :'
 	assert_json 'events | map(select(.site | startswith("dup_fd")).fields.name)' '["inherited.txt", "inherited.txt"]' \
-		'fields | map(.f) | unique | length' 1 'summary[0].sites > 25' true
+		'fields | map(.f) | unique | length' 1 "summary[0].sites > $(on_arm64 && echo 25 || echo 30)" true
 }
 
 @test "a line in a module fires, with the module's own static" {
