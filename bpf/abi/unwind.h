@@ -33,10 +33,11 @@ enum ONE_BYTE step_kind {
 };
 
 #define SAVED_AT_FRAME_POINTER 127
+#define SLOT_OF_BASE 2 /* Go saves a word beyond it */
 
 /*
  * A negative slot counts words from the CFA. With a link register, a large frame can save it at its
- * far end, so a positive slot counts from `base`, where 1 is.
+ * far end, so a positive slot counts from `base`, where SLOT_OF_BASE is.
  */
 struct step_rule {
 	__s32 offset;

@@ -177,7 +177,7 @@ static __noinline enum outcome aggregate(const struct run *run, __u64 table)
 static __noinline enum outcome spill(const struct run *run, __u32 tag)
 {
 	struct vm_state *vm = run->vm;
-	struct cost *cost = cost_of(run);
+	struct cost *cost = cost_of(run->cookie);
 
 	vm->spill.header.time = bpf_ktime_get_ns();
 	vm->spill.header.site = COOKIE_SITE(run->cookie) | tag;

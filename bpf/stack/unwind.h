@@ -153,7 +153,7 @@ static __always_inline __u64 slot_address(struct step_rule rule, __u64 cfa, __s6
 
 	if (HAS_LINK_REGISTER)
 		barrier_var(from_base);
-	return cfa + slot * 8 - (from_base & (rule.offset + 8ll));
+	return cfa + slot * 8 - (from_base & (rule.offset + SLOT_OF_BASE * 8ll));
 }
 
 static __always_inline bool find_return_address(struct unwinder *unwinder, struct step_rule rule,

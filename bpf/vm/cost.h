@@ -6,16 +6,16 @@
 /* From Knuth's linear congruential generator. Sampling every Nth hit would alias with loops. */
 #define DICE_MULTIPLIER 6364136223846793005ull
 
-static __always_inline struct cost *cost_of(const struct run *run)
+static __always_inline struct cost *cost_of(__u64 cookie)
 {
-	__u32 event = COOKIE_EVENT(run->cookie);
+	__u32 event = COOKIE_EVENT(cookie);
 
 	return OUTLIVES_LOADER ? NULL : bpf_map_lookup_elem(&bprobe_costs, &event);
 }
 
 static __always_inline bool is_stopped(const struct run *run)
 {
-	const struct cost *cost = settings.can_stop ? cost_of(run) : NULL;
+	const struct cost *cost = settings.can_stop ? cost_of(run->cookie) : NULL;
 
 	return cost && cost->stop_reason;
 }
@@ -23,7 +23,7 @@ static __always_inline bool is_stopped(const struct run *run)
 /* The loader then removes the event's probes, which BPF cannot do. */
 static __always_inline void ask_to_stop(__u64 cookie, enum stop_reason reason)
 {
-	struct cost *cost = cost_of(&(struct run){.cookie = cookie});
+	struct cost *cost = cost_of(cookie);
 
 	if (cost)
 		cost->stop_reason = reason;
@@ -40,7 +40,7 @@ static __always_inline void begin_cost(const struct run *run)
 static __always_inline void end_cost(const struct run *run)
 {
 	__u64 began = *(volatile __u64 *)&run->vm->sampled_at;
-	struct cost *cost = began ? cost_of(run) : NULL;
+	struct cost *cost = began ? cost_of(run->cookie) : NULL;
 	__u64 took;
 
 	if (!cost)

@@ -26,6 +26,9 @@ struct instruction {
 	bool loads, stores;   /* `stores` to exactly there, with no index */
 	enum reg spilled;     /* if all that it does is store so many low bytes of this register */
 	unsigned spilled_size;
+	bool stores_pair; /* of these two, or REGISTER_NONE for a zero, in the halves of its access
+			   */
+	enum reg pair[2];
 
 	bool is_copy; /* a plain move between registers and memory, or of a constant */
 	bool changes_flags;

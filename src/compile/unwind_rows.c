@@ -2,17 +2,23 @@
 
 #include <sys/param.h>
 
-#include "elf/cfi.h"
 #include "elf/frameless.h"
+#include "elf/go_rules.h"
 
 #define REGION_SIZE (1ull << REGION_BITS)
+
+/* Code without CFI whose rule is known all the same. */
+struct stretch {
+	struct extent code;
+	struct step_rule rule;
+};
 
 struct builder {
 	struct arena *arena;
 	unwind_row_vec rows;
 	uint64_t origin; /* the address of the region's start, as the current segment has it */
 	uint64_t gap;	 /* where the code without CFI began; UINT64_MAX in other code */
-	extent_vec frameless;
+	VEC(struct stretch) stretches; /* those that are still to come */
 };
 
 static void add_row(struct builder *builder, uint64_t address, struct step_rule rule)
@@ -30,16 +36,17 @@ static void add_row(struct builder *builder, uint64_t address, struct step_rule 
 /* A slot of struct step_rule, or 0 if none says that. */
 static int8_t slot_of(const struct unwind_rule *rule, const struct cfi_rule *saved)
 {
-	int64_t from_base = (int64_t)rule->cfa.offset + saved->offset;
+	int64_t from_base = ((int64_t)rule->cfa.offset + saved->offset) / WORD_SIZE + SLOT_OF_BASE;
 
 	if (!saved->is_loaded || saved->base != FROM_CFA || saved->addend ||
 	    saved->offset % WORD_SIZE || saved->offset >= 0)
 		return 0;
-	if (saved->offset >= INT8_MIN * WORD_SIZE)
+	/* The two slots of a frame record count from the same place. */
+	if (saved->offset >=
+	    (INT8_MIN + (HAS_LINK_REGISTER && saved->number == DWARF_RETURN_ADDRESS)) * WORD_SIZE)
 		return (int8_t)(saved->offset / WORD_SIZE);
-	return HAS_LINK_REGISTER && from_base >= 0 &&
-			       from_base / WORD_SIZE + 1 < SAVED_AT_FRAME_POINTER
-		       ? (int8_t)(from_base / WORD_SIZE + 1)
+	return HAS_LINK_REGISTER && from_base > 0 && from_base < SAVED_AT_FRAME_POINTER
+		       ? (int8_t)from_base
 		       : 0;
 }
 
@@ -80,17 +87,37 @@ static struct step_rule step_of(const struct unwind_rule *rule)
 	return step;
 }
 
+static int by_start(const void *left, const void *right)
+{
+	return COMPARE(((const struct stretch *)left)->code.start,
+		       ((const struct stretch *)right)->code.start);
+}
+
+static void find_stretches(struct builder *builder, struct binary *binary, struct extent code)
+{
+	extent_vec frameless = binary_frameless_code(builder->arena, binary, code);
+	go_rule_vec rules = binary_go_rules(builder->arena, binary, code);
+
+	memset(&builder->stretches, 0, sizeof(builder->stretches));
+	vec_each(each, &frameless)
+		vec_push(builder->arena, &builder->stretches,
+			 {.code = *each, .rule.kind = STEP_FRAMELESS});
+	vec_each(each, &rules)
+		vec_push(builder->arena, &builder->stretches,
+			 {.code = each->code, .rule = step_of(each->rule)});
+	vec_sort(&builder->stretches, by_start);
+}
+
 static void end_gap(struct builder *builder, uint64_t end)
 {
-	extent_vec *frameless = &builder->frameless;
+	for (; builder->stretches.count && builder->stretches.items->code.start < end;
+	     builder->stretches.items++, builder->stretches.count--) {
+		const struct stretch *next = builder->stretches.items;
 
-	for (; frameless->count && frameless->items->start < end;
-	     frameless->items++, frameless->count--) {
-		if (frameless->items->start < builder->gap)
+		if (next->code.start < builder->gap)
 			continue;
-		add_row(builder, frameless->items->start,
-			(struct step_rule){.kind = STEP_FRAMELESS});
-		add_row(builder, MIN(frameless->items->end, end), (struct step_rule){0});
+		add_row(builder, next->code.start, next->rule);
+		add_row(builder, MIN(next->code.end, end), (struct step_rule){0});
 	}
 	builder->gap = UINT64_MAX;
 }
@@ -122,7 +149,7 @@ unwind_row_vec compile_unwind_rows(struct arena *arena, struct binary *binary, u
 		builder.origin = start + segment->p_vaddr - segment->p_offset;
 		code = (struct extent){.start = builder.origin + first - start,
 				       .end = builder.origin + end - start};
-		builder.frameless = binary_frameless_code(arena, binary, code);
+		find_stretches(&builder, binary, code);
 		binary_visit_unwind_rules(binary, code, add_rule, &builder);
 		end_gap(&builder, code.end);
 		add_row(&builder, code.end, (struct step_rule){0});

@@ -46,6 +46,7 @@ struct binary_cache {
 	struct fde_index *fdes;	 /* cfi.c */
 	Dwarf_CFI *frames;
 	struct table unwind_rules;
+	struct table go_rules;		   /* go_rules.c */
 	struct got *got;		   /* got.c */
 	struct jumps *jumps;		   /* jumps.c */
 	struct table disassemblies;	   /* disassembly.c */

@@ -19,14 +19,18 @@ struct search {
 	extent_vec found;
 };
 
-static void add(void *context, struct extent code)
+static void add(struct search *search, struct extent code)
 {
-	struct search *search = context;
-
 	code = (struct extent){.start = MAX(code.start, search->within.start),
 			       .end = MIN(code.end, search->within.end)};
 	if (code.start < code.end)
 		vec_push(search->arena, &search->found, code);
+}
+
+static void add_if_frameless(void *search, const struct go_frame *frame)
+{
+	if (!frame->size)
+		add(search, frame->code);
 }
 
 static int by_start(const void *left, const void *right)
@@ -86,7 +90,7 @@ extent_vec binary_frameless_code(struct arena *arena, struct binary *binary, str
 	if (binary->status.st_size <= FOLLOWED_FILE_SIZE_MAX &&
 	    !binary_section(binary, ".eh_frame", &header))
 		add_function_starts(&search, binary);
-	visit_frameless_go(binary, within, add, &search);
+	visit_go_frames(binary, within, add_if_frameless, &search);
 	vec_sort(&search.found, by_start);
 	return search.found;
 }

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "elf/got.h"
 
 #define MAGIC_FROM_1_18 0xfffffff0
@@ -20,7 +21,12 @@ struct table_entry {
 
 struct description {
 	uint32_t start, name, argument_size, defer_return, frame_sizes;
+	uint32_t files, lines, program_count, unit;
 };
+
+/* A description goes on with a line (from Go 1.20), a kind, and these flags. */
+#define FLAG_WRITES_STACK_POINTER 2
+#define FLAG_IS_ASSEMBLY 4
 
 /* Words of the runtime's moduledata, which starts with the address of the table. */
 enum {
@@ -212,9 +218,23 @@ static uint32_t read_varint(const struct function_table *table, uint64_t *offset
 	return value;
 }
 
+/* The runtime fakes a call of sigpanic, and leaves a gap on the stack that no table has. */
+static bool has_usual_frame(const struct function_table *table, uint64_t index)
+{
+	struct table_entry entry = entry_at(table, index);
+	uint64_t flags_at = table->header.functions + entry.description +
+			    sizeof(struct description) + 1 +
+			    (table->header.magic == MAGIC_FROM_1_20 ? sizeof(uint32_t) : 0);
+	uint8_t flags;
+
+	return read_part(table, flags_at, &flags, 1) &&
+	       !(flags & (FLAG_WRITES_STACK_POINTER | FLAG_IS_ASSEMBLY)) &&
+	       !same(name_of(table, entry), "runtime.sigpanic");
+}
+
 /* A function's frame sizes are pairs: a change, with its sign in the lowest bit, and a length. */
-void visit_frameless_go(struct binary *binary, struct extent within,
-			void (*visit)(void *context, struct extent code), void *context)
+void visit_go_frames(struct binary *binary, struct extent within, go_frame_visitor *visit,
+		     void *context)
 {
 	struct description description;
 	struct function_table table;
@@ -224,20 +244,40 @@ void visit_frameless_go(struct binary *binary, struct extent within,
 	for (uint64_t index = function_at(&table, within.start);
 	     index < table.header.function_count && describe(&table, index, &description);
 	     index++) {
-		struct extent code = {.end = table.header.text + entry_at(&table, index).start};
+		struct go_frame frame = {.code.end =
+						 table.header.text + entry_at(&table, index).start,
+					 .size = -1,
+					 .is_usual = has_usual_frame(&table, index)};
 		uint64_t offset = table.header.programs + description.frame_sizes;
-		uint32_t size = -1, change;
+		bool has_had_frame = false;
+		uint32_t change;
 
-		if (code.end >= within.end)
+		if (frame.code.end >= within.end)
 			return;
 		while (description.frame_sizes && (change = read_varint(&table, &offset))) {
-			size += change & 1 ? ~(change >> 1) : change >> 1;
-			code.start = code.end;
-			code.end += (uint64_t)read_varint(&table, &offset) * INSTRUCTION_ALIGNMENT;
-			if (!size)
-				visit(context, code);
+			frame.size += change & 1 ? ~(change >> 1) : change >> 1;
+			frame.code.start = frame.code.end;
+			frame.code.end +=
+				(uint64_t)read_varint(&table, &offset) * INSTRUCTION_ALIGNMENT;
+			frame.is_new = frame.size && !has_had_frame;
+			has_had_frame |= frame.size;
+			visit(context, &frame);
 		}
 	}
+}
+
+bool is_go_before_1_21(struct binary *binary)
+{
+	const size_t version_offset = 33;
+	struct function_table table;
+	char version[sizeof("go1.20") - 1];
+	GElf_Shdr header;
+
+	return find_placed_table(binary, &table) &&
+	       (table.header.magic == MAGIC_FROM_1_18 ||
+		(binary_section(binary, ".go.buildinfo", &header) &&
+		 binary_read(binary, header.sh_addr + version_offset, version, sizeof(version)) &&
+		 !memcmp(version, "go1.20", sizeof(version))));
 }
 
 bool has_pclntab(struct binary *binary)

@@ -10,6 +10,17 @@ uint64_t go_argument_size(struct binary *binary, uint64_t address);
 void add_go_functions(struct binary *binary);
 /* Whether it has a table of functions in a layout that bprobe reads. */
 bool has_pclntab(struct binary *binary);
-/* Visits the code of functions near `within` that runs with no frame of its own on the stack. */
-void visit_frameless_go(struct binary *binary, struct extent within,
-			void (*visit)(void *context, struct extent code), void *context);
+bool is_go_before_1_21(struct binary *binary);
+
+/* A stretch of a function in which its frame has one size. */
+struct go_frame {
+	struct extent code;
+	uint32_t size;
+	bool is_new;   /* the instruction before the stretch made the frame */
+	bool is_usual; /* the compiler laid it out, and a real call leads to it */
+};
+
+typedef void go_frame_visitor(void *context, const struct go_frame *frame);
+/* Visits all of each function that has code in `within`, in order. */
+void visit_go_frames(struct binary *binary, struct extent within, go_frame_visitor *visit,
+		     void *context);

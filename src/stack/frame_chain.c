@@ -38,17 +38,19 @@ static bool has_direct_caller(const struct item *item)
 	return fetch->expr || (fetch->time == FETCH_NOW && is_user_site(site) && !site->is_return);
 }
 
-bool ends_in_go_start(struct symbolizer *symbolizer, const struct item *item, struct stack stack)
+bool end_at_go_start(struct symbolizer *symbolizer, const struct item *item, struct stack *stack)
 {
+	static const char *const starts[] = {"runtime.mstart", "runtime.mstart.abi0", NULL};
 	struct locator locator = locator_for(symbolizer, item);
-	const char *symbol =
-		stack.depth
-			? frame_of_symbol(
-				  symbolizer,
-				  locate_address(&locator, address_within(stack, stack.depth - 1)))
-				  .symbol
-			: NULL;
+	const char *symbol = NULL;
 
+	for (size_t index = 0; index < stack->depth; index++) {
+		symbol = frame_of_symbol(symbolizer,
+					 locate_address(&locator, address_within(*stack, index)))
+				 .symbol;
+		if (symbol && is_symbol_among(symbol, starts))
+			stack->depth = index + 1;
+	}
 	return is_first_function(symbol) && starts_with(symbol, "runtime.");
 }
 

@@ -1,5 +1,7 @@
 #include "stack/locator.h"
 
+#include "elf/go_rules.h"
+
 struct locator locator_for(const struct symbolizer *symbolizer, const struct item *item)
 {
 	uint64_t exec_id = item_exec_id(item);
@@ -35,12 +37,15 @@ const struct unwind_rule *locate_rule(struct locator *locator, uint64_t address)
 	static const struct unwind_rule none = {.kind = UNWIND_UNDESCRIBED},
 					lost = {.kind = UNWIND_TOO_INVOLVED};
 	const struct mapped_address *found = locate_address(locator, address);
+	const struct unwind_rule *rule;
 	uint64_t linked;
 
 	if (!found->binary || !found->binary->elf ||
 	    !binary_address_of(found->binary, found->offset, &linked))
 		return &none;
-	return binary_intact_unwind_rule(found->binary, linked) ?: &lost;
+	rule = binary_intact_unwind_rule(found->binary, linked) ?: &lost;
+	return rule->kind == UNWIND_UNDESCRIBED ? binary_go_rule(found->binary, linked) ?: rule
+						: rule;
 }
 
 const struct jit_symbol *locate_generated(const struct locator *locator, uint64_t address)

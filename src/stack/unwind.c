@@ -34,6 +34,10 @@ static bool load(const struct unwinding *state, uint64_t address, uint64_t *word
 {
 	uint64_t offset = address - state->start;
 
+	if (HAS_LINK_REGISTER && address == state->start - WORD_SIZE) {
+		*word = state->word_below;
+		return true;
+	}
 	if (offset >= state->size || state->size - offset < sizeof(*word))
 		return false;
 	memcpy(word, state->bytes + offset, sizeof(*word));
@@ -78,9 +82,7 @@ static enum step follow_frame_pointer(struct unwinding *state)
 	/* With a link register, Go's frame record starts one word below the stack pointer. */
 	if (frame + HAS_LINK_REGISTER * WORD_SIZE < state->registers[DWARF_STACK_POINTER])
 		return LED_NOWHERE;
-	if (frame == state->start - WORD_SIZE)
-		state->registers[DWARF_FRAME_POINTER] = state->word_below;
-	else if (!load(state, frame, &state->registers[DWARF_FRAME_POINTER]))
+	if (!load(state, frame, &state->registers[DWARF_FRAME_POINTER]))
 		return LED_NOWHERE;
 	state->registers[DWARF_STACK_POINTER] = frame + WORD_SIZE;
 	state->has_rough_stack_pointer = HAS_LINK_REGISTER;
@@ -299,7 +301,7 @@ struct stack read_unwound(struct symbolizer *symbolizer, const struct item *item
 			teach(symbolizer, &locator, address_within(stack, index));
 		*is_cut = !is_whole_chain(symbolizer, item, stack);
 	} else {
-		*is_cut = !(flags & STACK_IS_WHOLE) && !ends_in_go_start(symbolizer, item, stack);
+		*is_cut = !(flags & STACK_IS_WHOLE) && !end_at_go_start(symbolizer, item, &stack);
 	}
 	return stack;
 }

@@ -63,6 +63,9 @@ static bool decode_pair(uint32_t word, struct instruction *instruction)
 
 	access_at(instruction, word, signed_field(word, 15, 7) * (size << is_tagging), 2 * size);
 	transfer(instruction, is_vector(word) ? 0 : or_zero(RD(word)) | or_zero(RA(word)), loads);
+	instruction->stores_pair = !loads && !is_vector(word) && !is_tagging;
+	instruction->pair[0] = RD(word) == LAST_NUMBER ? REGISTER_NONE : RD(word);
+	instruction->pair[1] = RA(word) == LAST_NUMBER ? REGISTER_NONE : RA(word);
 	if (mode & 1)
 		write_back(instruction, mode == 3);
 	return opc != 3;

@@ -106,7 +106,9 @@ static enum evidence find_evidence(const struct point *point)
 		return evidence;
 	entry.view = 0;
 	if (REGISTER_RESULT_ADDRESS != argument_register(0))
-		return by_use_of_register(&entry);
+		return stores_through(entry.debug, entry.address, REGISTER_RESULT_ADDRESS)
+			       ? ADDRESS_IS_PASSED
+			       : by_use_of_register(&entry);
 	vec_each(each, &declared) {
 		const struct type *type = type_of(point->debug, each);
 		struct value value = value_unavailable(point->debug->arena, type, NOT_SHOWN);

@@ -27,6 +27,8 @@ bool awaits_store(const struct point *point, const struct value *value);
 bool find_before_spill(const struct point *point, Dwarf_Die *parameter, struct value *value);
 /* Whether a Rust function may leave `reg` unset, where its result or a half of it is due. */
 bool may_drop_result(const struct point *point, enum reg reg);
+/* Whether the function, or one that it hands the register to, stores to where that points. */
+bool stores_through(struct debug *debug, uint64_t entry, enum reg reg);
 /* Whether its code, or a caller's, shows that a part of the result is in `reg`. */
 bool returns_in_register(const struct point *point, enum reg reg);
 

@@ -51,21 +51,59 @@ static const struct expr *origin_of_slot(const struct prologue *prologue, int64_
 		WORD_SIZE, SPACE_USER);
 }
 
+/* The mask can be in a register of its own. */
+static const struct expr *origin_of_masked(const struct prologue *prologue,
+					   const struct instruction *each)
+{
+	register_set passed = 0;
+
+	for (unsigned reg = 0; reg < REGISTER_COUNT; reg++)
+		if (prologue->origins[reg])
+			passed |= each->reads & REGISTER_BIT(reg);
+	return prologue->follows_masks && each->calculates && each->base == REGISTER_NONE &&
+			       is_one_register(passed)
+		       ? prologue->origins[__builtin_ctzll(passed)]
+		       : NULL;
+}
+
 static const struct expr *origin_of_result(const struct prologue *prologue,
 					   const struct instruction *each)
 {
 	int64_t slot;
 
-	if (!is_one_register(each->writes) || !is_one_register(each->reads) || each->stores)
+	if (!is_one_register(each->writes) || each->stores)
 		return NULL;
-	if (!each->is_copy &&
-	    !(prologue->follows_masks && each->reads == each->writes && each->calculates))
+	if (!each->is_copy)
+		return origin_of_masked(prologue, each);
+	if (!is_one_register(each->reads))
 		return NULL;
 	if (each->base == REGISTER_NONE)
 		return prologue->origins[__builtin_ctzll(each->reads)];
 	return slot_of(prologue->debug, each->address, each->base, each->offset, &slot)
 		       ? origin_of_slot(prologue, slot)
 		       : NULL;
+}
+
+static void add_store(struct prologue *prologue, int64_t slot, unsigned size, enum reg reg)
+{
+	vec_push(prologue->debug->arena, &prologue->stores,
+		 {.slot = slot,
+		  .size = size,
+		  .origin = reg == REGISTER_NONE ? NULL : prologue->origins[reg]});
+}
+
+static void note_stores(struct prologue *prologue, const struct instruction *each, int64_t slot)
+{
+	unsigned half = each->access_size / 2;
+
+	if (each->stores_pair) {
+		add_store(prologue, slot, half, each->pair[0]);
+		add_store(prologue, slot + half, half, each->pair[1]);
+	} else if (each->spilled_size) {
+		add_store(prologue, slot, each->spilled_size, each->spilled);
+	} else {
+		add_store(prologue, slot, each->access_size ?: 1, REGISTER_NONE);
+	}
 }
 
 static void follow(struct prologue *prologue, const struct instruction *each)
@@ -75,10 +113,7 @@ static void follow(struct prologue *prologue, const struct instruction *each)
 
 	if (each->stores &&
 	    slot_of(prologue->debug, each->address, each->base, each->offset, &slot))
-		vec_push(prologue->debug->arena, &prologue->stores,
-			 {.slot = slot,
-			  .size = each->spilled_size ?: each->access_size ?: 1,
-			  .origin = each->spilled_size ? prologue->origins[each->spilled] : NULL});
+		note_stores(prologue, each, slot);
 	for (unsigned reg = 0; reg < REGISTER_COUNT; reg++)
 		if (each->writes >> reg & 1)
 			prologue->origins[reg] = origin;
@@ -139,7 +174,22 @@ static bool gather(const struct prologue *prologue, int64_t home, struct value *
 	return true;
 }
 
-/* The location of a large value can start within the prologue, at its address in a register. */
+/* Of a register, or of a word in the frame. */
+static const struct expr *origin_of_word(const struct point *point, const struct prologue *prologue,
+					 const struct expr *word)
+{
+	struct value place;
+	int64_t slot;
+
+	if (word->kind == EXPR_CONTEXT)
+		return word->number < REGISTER_COUNT ? prologue->origins[word->number] : NULL;
+	if (word->kind != EXPR_LOAD)
+		return NULL;
+	place = value_in_memory(type_integer(WORD_SIZE, false), word->left);
+	return home_of(point, &place, &slot) ? origin_of_slot(prologue, slot) : NULL;
+}
+
+/* The location of a large value can start within the prologue, where that has put its address. */
 static bool find_address(const struct point *point, struct prologue *prologue, Dwarf_Die *parameter,
 			 struct value *value)
 {
@@ -153,11 +203,10 @@ static bool find_address(const struct point *point, struct prologue *prologue, D
 		found = variable_first_value(&later, parameter);
 		if (value_unavailable_reason(&found))
 			continue;
-		if (found.place != VALUE_IN_MEMORY || found.expr->kind != EXPR_CONTEXT ||
-		    found.expr->number >= REGISTER_COUNT || !prologue->origins[found.expr->number])
+		if (found.place != VALUE_IN_MEMORY ||
+		    !(found.expr = origin_of_word(&later, prologue, found.expr)))
 			return false;
 		*value = found;
-		value->expr = prologue->origins[found.expr->number];
 		return true;
 	}
 	return false;

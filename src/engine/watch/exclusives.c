@@ -1,9 +1,5 @@
 #include "engine/watch/exclusives.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <sys/eventfd.h>
-
 #include "base/thread.h"
 #include "engine/watch/guard.h"
 #include "engine/watch/stopped.h"
@@ -11,8 +7,8 @@
 #define LOOK_MILLISECONDS 2
 
 struct exclusive_watch {
-	pthread_t thread;
-	int stop;
+	struct ticker ticker;
+	size_t removed;
 	bool *is_reported; /* by event */
 };
 
@@ -25,20 +21,15 @@ static size_t count_stopped(const struct engine *engine)
 	return count;
 }
 
-static void *remove_holders(void *argument)
+static bool remove_holders(void *argument)
 {
 	struct engine *engine = argument;
-	struct pollfd stop = {.fd = engine->exclusives->stop, .events = POLLIN};
-	size_t removed = 0;
+	size_t stopped = count_stopped(engine);
 
-	do {
-		size_t stopped = count_stopped(engine);
-
-		if (stopped > removed)
-			remove_stopped(engine);
-		removed = stopped;
-	} while (poll(&stop, 1, LOOK_MILLISECONDS) <= 0);
-	return NULL;
+	if (stopped > engine->exclusives->removed)
+		remove_stopped(engine);
+	engine->exclusives->removed = stopped;
+	return true;
 }
 
 static bool can_hold_thread(const struct model *model)
@@ -58,11 +49,11 @@ struct bprobe_error *watch_exclusives(struct engine *engine)
 		return NULL;
 	engine->exclusives =
 		NEW(arena, struct exclusive_watch,
-		    .stop = arena_own_descriptor(arena, eventfd(0, EFD_CLOEXEC)),
+		    .ticker = {.milliseconds = LOOK_MILLISECONDS,
+			       .tick = remove_holders,
+			       .context = engine},
 		    .is_reported = NEW_ARRAY(arena, bool, engine->model->events.count));
-	code = engine->exclusives->stop < 0
-		       ? errno
-		       : start_thread(&engine->exclusives->thread, remove_holders, engine);
+	code = start_ticker(&engine->exclusives->ticker);
 	if (!code)
 		return NULL;
 	engine->exclusives = NULL;
@@ -90,8 +81,7 @@ void stop_watching_exclusives(struct engine *engine)
 {
 	if (!engine->exclusives)
 		return;
-	eventfd_write(engine->exclusives->stop, 1);
-	pthread_join(engine->exclusives->thread, NULL);
+	stop_ticker(&engine->exclusives->ticker);
 	report_exclusives(engine);
 	engine->exclusives = NULL;
 }

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/param.h>
 
 #include "base/mapping.h"
@@ -27,8 +25,7 @@ struct load {
 
 struct guard {
 	struct engine *engine;
-	pthread_t thread;
-	int stop;
+	struct ticker ticker;
 	struct load *loads; /* by event */
 	struct trap_costs traps;
 	bool has_guessed, has_measured, has_timed_exception, has_warned;
@@ -261,15 +258,12 @@ static void look(struct guard *guard)
 		judge_together(guard, available, elapsed / 1e9);
 }
 
-static void *watch(void *argument)
+static bool watch(void *argument)
 {
 	struct guard *guard = argument;
 
-	while ((!guard->has_warned || guard->engine->options->max_overhead > 0) &&
-	       poll(&(struct pollfd){.fd = guard->stop, .events = POLLIN}, 1,
-		    WINDOW_MILLISECONDS) <= 0)
-		look(guard);
-	return NULL;
+	look(guard);
+	return !guard->has_warned || guard->engine->options->max_overhead > 0;
 }
 
 struct bprobe_error *start_guard(struct engine *engine)
@@ -278,15 +272,16 @@ struct bprobe_error *start_guard(struct engine *engine)
 	size_t count = engine->model->events.count;
 	struct guard *guard =
 		NEW(arena, struct guard, .engine = engine,
-		    .stop = arena_own_descriptor(arena, eventfd(0, EFD_CLOEXEC)),
 		    .loads = NEW_ARRAY(arena, struct load, count), .time = monotonic_time(),
 		    .cpu_time = engine->followed ? 0 : traced_cpu_time(engine));
 	int code;
 
 	engine->costs = map_shared(arena, engine->maps.costs, 0, count * sizeof(struct cost), true);
-	if (!engine->costs || guard->stop < 0)
+	if (!engine->costs)
 		return error_system(errno, "cannot watch the overhead");
-	code = start_thread(&guard->thread, watch, guard);
+	guard->ticker = (struct ticker){
+		.milliseconds = WINDOW_MILLISECONDS, .tick = watch, .context = guard};
+	code = start_ticker(&guard->ticker);
 	if (code)
 		return error_system(code, "cannot watch the overhead");
 	engine->guard = guard;
@@ -319,8 +314,7 @@ void stop_guard(struct engine *engine)
 {
 	if (!engine->guard)
 		return;
-	eventfd_write(engine->guard->stop, 1);
-	pthread_join(engine->guard->thread, NULL);
+	stop_ticker(&engine->guard->ticker);
 	hear_guard(engine);
 	engine->guard = NULL;
 }

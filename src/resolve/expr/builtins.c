@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "elf/cfi.h"
+#include "elf/go_rules.h"
 #include "ir/shorthand.h"
 #include "lang/languages.h"
 #include "resolve/expr/evaluate.h"
@@ -91,7 +92,8 @@ static FALLIBLE ustack(struct evaluation *evaluation, struct span span, struct r
 	uint64_t offset = 0;
 
 	(void)span;
-	if (resolver->trusts_frame_pointers || (runtime && runtime->has_frame_pointers))
+	if (resolver->trusts_frame_pointers || (runtime && runtime->has_frame_pointers &&
+						!has_stale_frame_pointers(site->target.binary)))
 		fetch = (struct fetch){.kind = FETCH_USER_STACK, .size = stack_depth(resolver, 0)};
 	if (resolver->stored_stack)
 		fetch = (struct fetch){.kind = resolver->stored_stack->kind,

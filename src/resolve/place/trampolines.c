@@ -63,6 +63,16 @@ static bool shows_caller(const struct site *site)
 	return site->is_return && is_printed(site->event);
 }
 
+/* Where ftrace owns the start of a function, it has to call the trampoline, and some cannot. */
+static bool lacks_direct_calls(struct resolver *resolver)
+{
+	struct btf_types *types;
+
+	return succeeded(kernel_types(&resolver->kernel, NULL, &types)) &&
+	       btf_types_function(types, "ftrace_location") &&
+	       !btf_types_function(types, "register_ftrace_direct");
+}
+
 struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model *model)
 {
 	bool is_forced = resolver->via & VIA_FENTRY;
@@ -75,7 +85,7 @@ struct bprobe_error *choose_trampolines(struct resolver *resolver, struct model 
 	    (!is_forced && (count > TRAMPOLINE_SITES_MAX || resolver->via & VIA_KERNEL_ENTRIES)))
 		return NULL;
 	/* A task that is preempted in an fentry program blocks that program on its CPU. */
-	if (!is_forced && kernel_is_preemptible())
+	if (!is_forced && (kernel_is_preemptible() || lacks_direct_calls(resolver)))
 		return NULL;
 	vec_each(site, &model->sites)
 		shows_stacks |= usage_of(*site).has_kernel_stack;

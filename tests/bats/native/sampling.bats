@@ -14,8 +14,9 @@ load ../helpers/sampling
 # bats test_tags=slow,arm64
 @test "stacks are whole in prologues, the PLT and the vDSO, with each linker" {
 	local program
+	# Under emulation, the dynamic loader takes a tenth of a second.
 	for program in "$BURNER"{,-lld,-static}; do
-		trace "profile:$RATE"' => count() by $ustack' -- "$program" edges 400
+		trace "profile:$RATE"' => count() by $ustack' -- "$program" edges "$((RATE < 1000 ? 10000 : 400))"
 		assert_json 'share(.truncated == null and passes("edges") and (calls | last) == "_start") | at_least(98)' '"enough"' \
 			'rows | map(select(passes("abs") or passes("tiny")) | calls | .[index("edges") - 2:index("edges")]) | unique' '[["tiny", "realigned"]]' \
 			'rows | any(.keys.ustack[0] | test("vdso"))' true
@@ -35,7 +36,8 @@ load ../helpers/sampling
 # bats test_tags=arm64
 @test "a sample in a Go function without a frame keeps its caller" {
 	trace "profile:$RATE"' => count() by $ustack' -- "$SAMPLING/gopher"
-	assert_json 'rows | map(select(calls[0] == "main.leaf") | [calls[1:3], .truncated]) | unique' '[[["main.caller", "main.main"], null]]'
+	assert_json 'rows | map(select(calls[0] == "main.leaf") | [calls[1:3], .truncated]) | unique' '[[["main.caller", "main.main"], null]]' \
+		'rows | map(calls | select(index("runtime.mstart")) | .[index("runtime.mstart") + 1]) - [null, "runtime.rt0_go"]' '[]'
 }
 
 # bats test_tags=arm64

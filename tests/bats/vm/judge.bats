@@ -21,8 +21,7 @@ prepare() {
 			{ sub(/ /, ":judge/line" NR " ", $2); print $2 >"ours" }
 			{ print "line" NR ":" ($3 ? " " $3 : "") >"expected" }
 			$1 == "kernel" { print $2 >"theirs" }'
-	# With a link register, a frame record is on top of the stack.
-	! on_arm64 || sed -i 's/{SHUTDOWN}+OFF/KADDR/g' expected
+	! on_arm64 || sed -i -E '/\{SHUTDOWN\}/s/\{SHUTDOWN\}\+OFF|KADDR/TOP/g' expected
 	printf 'hello, judge' >judged.txt
 	chmod 640 judged.txt
 }
@@ -41,6 +40,8 @@ run_and_check() {
 	comparable "$1" | sed -E 's/^([0-9]+:)[^)]*\)/line\1/; s/0xffff[0-9a-f]{12}/KADDR/g
 		s/0x[7f]f[0-9a-f]{10}/UADDR/g; s/0x4[0-9a-f]{5}\b/TEXT/g; s/\+0x[0-9a-f]+\/0x[0-9a-f]+/+OFF/g
 		s/__(x64_|arm64_)?sys_shutdown/{SHUTDOWN}/g' >actual
+	# With a link register, any of the caller's words can be on top of the stack. All ways to read it must agree.
+	! on_arm64 || sed -i -E 's/ caller=(\S+) text="\1"$/ caller=TOP text="TOP"/; s/ raw=(\S+) same=\1 symbols=\{\1\}$/ raw=TOP same=TOP symbols={TOP}/' actual
 	diff expected actual
 }
 

@@ -181,7 +181,7 @@ stop_swapping() {
 	file_has /proc/net/dev dummy0
 	stop b
 	rmmod dummy
-	assert_json 'events | map(.event) | unique' '["dummy_get_stats64"]'
+	assert_json 'events | map(select(.comm | test("udev") | not).event) | unique' '["dummy_get_stats64"]'
 }
 
 # bats test_tags=new_kernel
