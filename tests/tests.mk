@@ -33,7 +33,7 @@ include tests/fixtures/compilers.mk $(shell find tests/fixtures -name '*.mk' ! -
 
 ifeq ($(ARCH),arm64)
 # These are written for x86, or are downloaded programs for it.
-FIXTURES := $(filter-out $(addprefix $(BUILD)/fixtures/,entries blanks thirty_two awkward_calls services/strings \
+FIXTURES := $(filter-out $(addprefix $(BUILD)/fixtures/,entries blanks thirty_two services/strings \
 	released/% bin/jq promtool source/lua harm/redis services/postgres sampling/pythons \
 	$(addprefix contents/,shop-libc++ examples versions rustc-newest) services/homonyms-%++ services/usings-%++),$(FIXTURES))
 UNIT_TESTS := $(filter $(BUILD)/tests/unit/bpf/%,$(UNIT_TESTS))

@@ -31,7 +31,9 @@ line_of() {
 
 # bats test_tags=arm64
 @test "a stack has the direct caller where the function has no frame" {
-	trace -o events "p:$(line_of 'in the leaf')"' $ustack' "p:$AWKWARD:middle+1"' $ustack' -- "$AWKWARD"
+	local second_instruction=1
+	! on_arm64 || second_instruction=4
+	trace -o events "p:$(line_of 'in the leaf')"' $ustack' "p:$AWKWARD:middle+$second_instruction"' $ustack' -- "$AWKWARD"
 	output=$(<events)
 	assert_json 'fields | map(.ustack | map(split("+")[0]) | .[:index("main") + 1])' '[["middle", "main"], ["leaf", "middle", "main"]]'
 }
