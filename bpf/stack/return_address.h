@@ -33,9 +33,13 @@ GLOBAL_FUNCTION __u64 original_return_address(__u64 where, __u64 found)
 	return found;
 }
 
+/*
+ * As without_signature() leaves it. The kernel puts it at the very top of the address space, which
+ * can have more bits than any other code's address.
+ */
 static __always_inline __u64 uretprobe_trampoline(void)
 {
-	return bpf_get_current_task_btf()->mm->uprobes_state.xol_area->vaddr;
+	return without_signature(bpf_get_current_task_btf()->mm->uprobes_state.xol_area->vaddr);
 }
 
 /*
