@@ -49,6 +49,7 @@ ask_tracefs() {
 	# Under names of their own, so that they can be armed together.
 	verdict_rows 'both|ours' | awk '/ ; / || $1 == "p:vfs_write" || /:guarded / { next }
 		{ sub(/:.*/, "", $1); $1 = $1 ":row" NR; print }' >specs
+	lists_variables || sed -i -E '/@(jiffies_64|numa_node)/d' specs
 	trace --driver table -o events -F specs -- "$PUPPET" <<<'step 1'
 	output=$(<events)
 	# The puppet writes two lines and steps once. How often it opens a file is up to its C library.
