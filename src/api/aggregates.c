@@ -12,21 +12,43 @@ struct bprobe_row {
 	const struct aggregation_row *row;
 };
 
+/* The copies of the maps are gone before the buckets come, which keeps the peak of memory low. */
+static FALLIBLE take_all_but_buckets(struct bprobe_session *session, struct row_set *sets,
+				     bool are_totals, struct arena *arena,
+				     struct aggregation_dump *dumps, struct numbered_rows *numbered)
+{
+	size_t count = session->model.aggregations.count;
+	AUTO_ARENA struct arena scratch = {0};
+
+	if (count)
+		TRY(engine_take_aggregates(session->engine, &scratch, dumps));
+	for (size_t index = 0; !are_totals && index < count; index++)
+		sets[index].key_arena = &scratch;
+	if (session->user_aggregation)
+		take_user_aggregation(session->user_aggregation, &session->decoder, sets);
+	for (size_t index = 0; index < count; index++) {
+		numbered[index] = add_dump(arena, &session->decoder, &sets[index], &dumps[index]);
+		if (!are_totals)
+			sets[index].by_key = (struct table){0};
+		sets[index].key_arena = NULL;
+	}
+	return NULL;
+}
+
 struct bprobe_error *take_rows(struct bprobe_session *session, struct row_set *sets,
 			       bool are_totals)
 {
 	size_t count = session->model.aggregations.count;
 	AUTO_ARENA struct arena arena = {0};
 	struct aggregation_dump *dumps = NEW_ARRAY(&arena, struct aggregation_dump, count);
+	struct numbered_rows *numbered = NEW_ARRAY(&arena, struct numbered_rows, count);
 
 	if (!session->engine)
 		return error_input("the session is not attached");
-	if (count)
-		TRY(engine_take_aggregates(session->engine, &arena, dumps));
-	if (session->user_aggregation)
-		take_user_aggregation(session->user_aggregation, &session->decoder, sets);
+	TRY(take_all_but_buckets(session, sets, are_totals, &arena, dumps, numbered));
 	for (size_t index = 0; index < count; index++) {
-		add_dump(&session->decoder, &sets[index], &dumps[index]);
+		TRY(walk_map(dumps[index].bucket_map, dumps[index].clears, add_buckets,
+			     &numbered[index]));
 		sort_rows(&sets[index]);
 		if (sets[index].aggregation->can_spill && !are_totals)
 			drop_excess_rows(session->user_aggregation, &sets[index]);

@@ -34,6 +34,7 @@ struct bprobe_output {
 	const char *sort;
 	bool is_pretty, hides_suffixes;
 	uint64_t forgotten_until;
+	struct bprobe_error *row_error; /* of a write between two rows */
 };
 
 static void release(void *output)
@@ -361,6 +362,33 @@ struct bprobe_error *bprobe_output_events(struct bprobe_output *output, uint64_t
 	return printing.error ?: taken && output->format->event ? flush(output) : NULL;
 }
 
+static void drain_rows(void *context)
+{
+	struct bprobe_output *output = context;
+
+	output->row_error = output->row_error
+				    ?: write_destination(&output->destination, &output->printer.out,
+							 &(size_t){0});
+	output->printer.out.length = 0;
+}
+
+static FALLIBLE print_rows(struct bprobe_output *output, const struct row_set *sets, size_t count)
+{
+	struct printer *printer = &output->printer;
+
+	printer->drain = output->refreshes || output->destination.replaced_path ? NULL : drain_rows;
+	printer->drain_context = output;
+	if (output->format->rows)
+		output->format->rows(printer, sets, count);
+	printer->drain = NULL;
+	delivery_await_rows(output->delivery, sets, output->totals);
+	if (output->row_error) {
+		delivery_fail(output->delivery, 0);
+		printer->out.length = 0;
+	}
+	return take_error(&output->row_error);
+}
+
 static FALLIBLE print_aggregates(struct bprobe_output *output)
 {
 	struct bprobe_session *session = output->session;
@@ -375,9 +403,7 @@ static FALLIBLE print_aggregates(struct bprobe_output *output)
 		return NULL;
 	for (size_t index = 0; output->sort && index < count; index++)
 		sort_rows_by(&session->decoder, &sets[index], output->sort);
-	if (output->format->rows)
-		output->format->rows(&output->printer, sets, count);
-	delivery_await_rows(output->delivery, sets, output->totals);
+	TRY(print_rows(output, sets, count));
 	forget_processes(output, output->printer.time);
 	return NULL;
 }

@@ -1,5 +1,7 @@
 #include "base/buffer.h"
 
+#include "base/digits.h"
+
 static const char hex_digits[] = "0123456789abcdef";
 
 void buffer_grow(struct buffer *buffer, size_t more)
@@ -20,38 +22,21 @@ void put_repeated(struct buffer *buffer, char character, size_t count)
 	buffer->length += count;
 }
 
-static size_t digit_count(uint64_t value)
-{
-	size_t count = 1;
-
-	for (; value >= 10000; value /= 10000)
-		count += 4;
-	return count + (value >= 10) + (value >= 100) + (value >= 1000);
-}
-
 void put_padded(struct buffer *buffer, uint64_t value, size_t width, char fill)
 {
-	size_t length = digit_count(value);
-	char *at;
+	char digits[DIGITS_ROOM];
+	size_t length = write_unsigned(digits, value) - digits;
 
 	if (length < width)
 		put_repeated(buffer, fill, width - length);
-	at = buffer_room(buffer, length) + length;
-	buffer->length += length;
-	/* Two digits for each long division. */
-	for (; value >= 10; value /= 100, length -= 2) {
-		unsigned pair = value % 100;
-
-		*--at = (char)('0' + pair % 10);
-		*--at = (char)('0' + pair / 10);
-	}
-	if (length)
-		at[-1] = (char)('0' + value);
+	put_bytes(buffer, digits, length);
 }
 
 void put_unsigned(struct buffer *buffer, uint64_t value)
 {
-	put_padded(buffer, value, 0, 0);
+	char *end = write_unsigned(buffer_room(buffer, DIGITS_ROOM), value);
+
+	buffer->length = end - buffer->bytes;
 }
 
 void put_signed(struct buffer *buffer, int64_t value)

@@ -50,10 +50,13 @@ static inline void *vec_room(struct arena *arena, void *items, size_t count, siz
 		&vec_->items[vec_->count++];                                                       \
 	})
 
-/* `item` points at each in turn. */
+/* `item` points at each in turn. `vec` is evaluated once, so it can be a call. */
 #define vec_each(item, vec)                                                                        \
-	for (__typeof__(*(vec)->items) *item = (vec)->items;                                       \
-	     item && item < (vec)->items + (vec)->count; item++)
+	for (__typeof__(*(vec)->items) *item##_vec_ = (void *)(vec),                               \
+				       *item = ((__typeof__(&*(vec)))item##_vec_)->items;          \
+	     item && item < ((__typeof__(&*(vec)))item##_vec_)->items +                            \
+				     ((__typeof__(&*(vec)))item##_vec_)->count;                    \
+	     item++)
 
 /* Just past the last item. An empty vector has NULL, to which not even 0 may be added. */
 #define vec_end(vec) ((vec)->items ? (vec)->items + (vec)->count : NULL)

@@ -56,11 +56,15 @@ static struct aggregate_result whole(__int128 value)
 static struct aggregate_result percentile(const struct accumulator *accumulator,
 					  const struct merged_accumulator *merged, double percent)
 {
-	/* 99.9 is a hair more in binary, which must not move the rank on by one. */
-	long double wanted = (long double)merged->count * percent / 100 * (1 - 1e-15L);
 	struct bucket_range range = {0};
-	uint64_t seen = 0;
+	uint64_t seen = 0, total = 0;
+	long double wanted;
 
+	/* A pinned set goes on counting between the reads of a row and of its buckets. */
+	vec_each(bucket, &merged->buckets)
+		total += bucket->count;
+	/* 99.9 is a hair more in binary, which must not move the rank on by one. */
+	wanted = (long double)total * percent / 100 * (1 - 1e-15L);
 	vec_each(bucket, &merged->buckets) {
 		range = range_of_bucket(accumulator, bucket->index);
 		seen += bucket->count;

@@ -14,11 +14,12 @@ static void put_identity(struct decoder *decoder, const struct row_set *set,
 	frame_vec frames = decoded.kind == DECODED_STACK
 				   ? stack_frames(&decoder->symbolizer, item, stack_of(&decoded))
 				   : (frame_vec){0};
+	uint64_t size_or_value = decoded.kind == DECODED_STACK ? frames.count
+				 : decoded.text		       ? decoded.length
+							       : decoded.number;
 
-	put_format(identity, "%d %d %llu ", decoded.kind, decoded.is_cut,
-		   (unsigned long long)(decoded.kind == DECODED_STACK ? frames.count
-					: decoded.text		      ? decoded.length
-								      : decoded.number));
+	put_char(identity, (char)(decoded.kind << 1 | decoded.is_cut));
+	put_bytes(identity, &size_or_value, sizeof(size_or_value));
 	if (decoded.kind == DECODED_STACK) {
 		vec_each(frame, &frames)
 			put_bytes(identity,
@@ -63,15 +64,13 @@ struct aggregation_row *row_for(struct decoder *decoder, struct row_set *set,
 	AUTO_BUFFER struct buffer identity = {0};
 	struct aggregation_row **row;
 
-	put_unsigned(&identity, event->index);
-	for (struct item item = {0}; next_field(key, &item);) {
-		put_char(&identity, ' ');
+	put_bytes(&identity, &(uint32_t){event->index}, sizeof(uint32_t));
+	for (struct item item = {0}; next_field(key, &item);)
 		put_identity(decoder, set, &identity, &item);
-	}
 	if (set->most_rows && set->rows.count >= set->most_rows)
 		return table_get(&set->by_key, identity.bytes, identity.length);
-	row = (struct aggregation_row **)table_slot(set->arena, &set->by_key, identity.bytes,
-						    identity.length);
+	row = (struct aggregation_row **)table_slot(set->key_arena ?: set->arena, &set->by_key,
+						    identity.bytes, identity.length);
 	return *row = *row ?: add_row(set, event, key);
 }
 
@@ -173,29 +172,45 @@ static struct record expand_key(const struct decoder *decoder,
 			       .layout = layout};
 }
 
-static void add_buckets(struct row_set *set, const struct map_dump *dump, const struct table *rows)
+static int by_id(const void *left, const void *right)
 {
-	for (size_t index = 0; index < dump->count; index++) {
-		const struct bucket_key *key = (const struct bucket_key *)dump->keys + index;
-		const struct bucket_group *group =
-			(const struct bucket_group *)dump->values + index;
-		struct aggregation_row *row = table_get(rows, &key->row, sizeof(key->row));
+	return COMPARE(((const struct numbered_row *)left)->id,
+		       ((const struct numbered_row *)right)->id);
+}
 
-		for (uint32_t within = 0; row && within < BUCKET_GROUP_SIZE; within++)
+void add_buckets(void *numbered_rows, const struct map_dump *batch)
+{
+	const struct numbered_rows *rows = numbered_rows;
+
+	for (size_t index = 0; rows->all.count && index < batch->count; index++) {
+		const struct bucket_key *key = (const struct bucket_key *)batch->keys + index;
+		const struct bucket_group *group =
+			(const struct bucket_group *)batch->values + index;
+		const struct numbered_row *found =
+			bsearch(&(struct numbered_row){.id = key->row}, rows->all.items,
+				rows->all.count, sizeof(*found), by_id);
+
+		for (uint32_t within = 0; found && within < BUCKET_GROUP_SIZE; within++)
 			if (group->counts[within])
-				add_to_bucket(set->arena, &row->merged[key->accumulator],
+				add_to_bucket(rows->set->arena,
+					      &found->row->merged[key->accumulator],
 					      key->group * BUCKET_GROUP_SIZE + within,
 					      group->counts[within]);
 	}
 }
 
-void add_dump(struct decoder *decoder, struct row_set *set, const struct aggregation_dump *dump)
+struct numbered_rows add_dump(struct arena *arena, struct decoder *decoder, struct row_set *set,
+			      const struct aggregation_dump *dump)
 {
+	struct numbered_rows rows = {.set = set};
 	AUTO_ARENA struct arena scratch = {0};
 	AUTO_BUFFER struct buffer bytes = {0};
-	struct table chunks = {0}, rows = {0};
+	struct table chunks = {0};
 	uint64_t now = monotonic_time();
 
+	vec_reserve(arena, &rows.all, dump->rows.count);
+	if (!set->rows.count)
+		vec_reserve(set->arena, &set->rows, dump->rows.count);
 	for (size_t index = 0; index < dump->chunks.count; index++)
 		*table_slot(&scratch, &chunks, (const uint64_t *)dump->chunks.values + index,
 			    sizeof(uint64_t)) =
@@ -216,9 +231,10 @@ void add_dump(struct decoder *decoder, struct row_set *set, const struct aggrega
 		     accumulator++)
 			add_accumulator(&row->merged[accumulator],
 					&value.accumulators[accumulator]);
-		*table_slot(&scratch, &rows, &value.id, sizeof(value.id)) = row;
+		vec_push(arena, &rows.all, {.id = value.id, .row = row});
 	}
-	add_buckets(set, &dump->buckets, &rows);
+	vec_sort(&rows.all, by_id);
+	return rows;
 }
 
 uint64_t hits_in_row(const struct aggregation *aggregation, const struct aggregation_row *row)

@@ -12,7 +12,7 @@ struct bucket {
 
 struct merged_accumulator {
 	uint64_t count;
-	unsigned __int128 sum;
+	unsigned __int128 sum __attribute__((packed, aligned(8)));
 	uint64_t extreme;	    /* as BPF keeps it: larger is further out */
 	VEC(struct bucket) buckets; /* in order */
 };
@@ -30,8 +30,9 @@ struct row_set {
 	const struct aggregation *aggregation;
 	VEC(struct aggregation_row *) rows;
 	struct table by_key;
-	size_t most_rows;     /* 0 for no limit */
-	bool ignores_offsets; /* so the frames of one function read the same */
+	struct arena *key_arena; /* for `by_key`, if that is to go sooner than the rows */
+	size_t most_rows;	 /* 0 for no limit */
+	bool ignores_offsets;	 /* so the frames of one function read the same */
 };
 
 /* One for each aggregation. */
@@ -45,7 +46,22 @@ bool merge_row(struct decoder *decoder, struct row_set *set, const struct aggreg
 /* Finds or adds the row. NULL if the set has no room for it. */
 struct aggregation_row *row_for(struct decoder *decoder, struct row_set *set,
 				const struct event *event, const struct record *key);
-void add_dump(struct decoder *decoder, struct row_set *set, const struct aggregation_dump *dump);
+
+/* The rows by the numbers that BPF gave them, in order. */
+struct numbered_rows {
+	struct row_set *set;
+	VEC(struct numbered_row {
+		uint64_t id;
+		struct aggregation_row *row;
+	})
+	all;
+};
+
+/* Adds all but the buckets. The result is in `arena`. */
+struct numbered_rows add_dump(struct arena *arena, struct decoder *decoder, struct row_set *set,
+			      const struct aggregation_dump *dump);
+/* A batch_visitor for the buckets of those rows. */
+void add_buckets(void *numbered_rows, const struct map_dump *batch);
 /* Adds a value to an accumulator as BPF does, for rows that are made in user space. */
 void add_value(struct row_set *set, struct aggregation_row *row, size_t index, uint64_t value);
 /* An undercount if every aggregate of the row has skipped a value that could not be read. */

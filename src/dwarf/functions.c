@@ -5,6 +5,7 @@
 #include "dwarf/reader.h"
 #include "dwarf/unit/die.h"
 #include "dwarf/unit/units.h"
+#include "dwarf/unit_index.h"
 #include "elf/symtab.h"
 
 /*
@@ -103,14 +104,8 @@ static bool function_holding(struct debug *debug, uint64_t address, Dwarf_Die *f
 {
 	Dwarf_Die unit;
 
-	if (!unit_at(debug, address, &unit) || !unit_contents(debug, &unit, &unit))
-		return false;
-	vec_each(each, unit_functions(debug, &unit)) {
-		*function = *each;
-		if (dwarf_haspc(each, address) > 0)
-			return true;
-	}
-	return false;
+	return unit_at(debug, address, &unit) && unit_contents(debug, &unit, &unit) &&
+	       unit_function_at(debug, &unit, address, function);
 }
 
 /*

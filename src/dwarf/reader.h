@@ -56,5 +56,6 @@ struct debug {
 	bool has_checked_references, has_references_across_units;
 	struct table types, functions_by_unit, definitions_by_unit, line_tables, graphs, copies,
 		statements;
+	struct table ranges_by_unit, names_by_unit;
 	struct table paths, paths_as_written, lookups, split_units, pointer_uses;
 };

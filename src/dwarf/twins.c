@@ -8,6 +8,7 @@
 #include "dwarf/reader.h"
 #include "dwarf/unit/die.h"
 #include "dwarf/unit/units.h"
+#include "dwarf/unit_index.h"
 
 /* Build an index after this many searches: a glob over a C library meets hundreds of aliases. */
 #define SEARCHES_BEFORE_INDEX 32
@@ -80,6 +81,17 @@ static bool search_unit(Dwarf_Die *unit, void *context)
 	return search_among(search, unit_definitions(search->debug, unit));
 }
 
+/* A linkage name is missing, or is the symbol up to its end or to one of its dots. */
+static bool search_own_unit(struct twin_search *search, Dwarf_Die *unit)
+{
+	const char *symbol = search->symbol;
+
+	for (size_t length = 0; length <= strlen(symbol);
+	     length += 1 + strcspn(symbol + length + !!symbol[length], ".@"))
+		search_among(search, unit_definitions_named(search->debug, unit, symbol, length));
+	return search->found.addr;
+}
+
 static bool index_unit(Dwarf_Die *unit, void *context)
 {
 	struct debug *debug = context;
@@ -124,7 +136,7 @@ bool find_twin(struct debug *debug, Dwarf_Die *kept, const char *symbol, Dwarf_D
 	slot = table_name_slot(arena, &debug->lookups,
 			       arena_printf(arena, "twin %p %s", kept->addr, symbol));
 	if (!*slot) {
-		if (!search_unit(&unit, &search))
+		if (!search_own_unit(&search, &unit))
 			search_other_units(&search);
 		*slot = arena_copy(arena, &search.found, sizeof(search.found));
 	}

@@ -6,7 +6,7 @@ void json_next(struct buffer *out)
 {
 	char last = out->length ? out->bytes[out->length - 1] : '\n';
 
-	if (last != '{' && last != '[' && last != ':' && last != '\n')
+	if (last != '{' && last != '[' && last != ':' && last != ',' && last != '\n')
 		put_char(out, ',');
 }
 

@@ -163,8 +163,16 @@ static void fill_heading(struct printer *printer, const struct record *record)
 	json_text(out, record->site->label);
 }
 
+static void put_label(void *context, struct buffer *out, const char *name, bool is_first)
+{
+	(void)context;
+	put_text(out, is_first ? ",\"fields\":{" : ",");
+	json_key(out, name);
+}
+
 static void put_event(struct printer *printer, const struct record *record)
 {
+	static const struct plain_syntax syntax = {.put_label = put_label, .quotes_hex = true};
 	struct buffer *out = &printer->out;
 
 	if (!keeps_heading(&printer->heading, header_of(record)))
@@ -174,7 +182,10 @@ static void put_event(struct printer *printer, const struct record *record)
 	if (printer->time_style != TIME_SINCE_BOOT)
 		json_time(printer, out, header_of(record)->time);
 	put_buffer(out, &printer->heading.after_time);
-	json_fields(printer, "fields", record);
+	if (record->action->fields.count && put_fields_if_plain(printer, &syntax, record))
+		put_char(out, '}');
+	else
+		json_fields(printer, "fields", record);
 	json_end_line(out);
 }
 
@@ -233,6 +244,7 @@ static void put_row(struct printer *printer, const struct aggregation *aggregati
 	}
 	put_char(out, '}');
 	json_end_line(out);
+	end_row(printer);
 }
 
 static void put_rows(struct printer *printer, const struct row_set *sets, size_t count)

@@ -3,6 +3,9 @@
 
 #include "decode/rows.h"
 #include "output/nesting.h"
+#include "output/plain_fields.h"
+
+#define DRAINED_SIZE (1 << 20)
 
 /* What became of one event's hits. */
 struct event_stats {
@@ -30,6 +33,11 @@ struct printer {
 	struct buffer out;
 	struct buffer scratch;
 	struct heading heading;
+	struct plain_cache plain;
+	/* If set, it takes `out` away between two rows, so that a large table is never there whole.
+	 */
+	void (*drain)(void *context);
+	void *drain_context;
 	struct forest *forest; /* for a call graph; else NULL */
 	bool has_colour;
 	bool has_printed;
@@ -58,6 +66,7 @@ static inline void printer_release(struct printer *printer)
 	buffer_release(&printer->heading.before_time);
 	buffer_release(&printer->heading.after_time);
 	nesting_release(&printer->nesting);
+	arena_release(&printer->plain.arena);
 	arena_release(&printer->arena);
 }
 
@@ -81,6 +90,20 @@ extern const struct format text_format, pretty_format, json_format, folded_forma
 static inline size_t rows_shown(const struct printer *printer, const struct row_set *set)
 {
 	return printer->top && printer->top < set->rows.count ? printer->top : set->rows.count;
+}
+
+static inline void end_row(struct printer *printer)
+{
+	if (printer->drain && printer->out.length >= DRAINED_SIZE)
+		printer->drain(printer->drain_context);
+}
+
+/* Pending marks have other fields than their site's events. */
+static inline bool put_fields_if_plain(struct printer *printer, const struct plain_syntax *syntax,
+				       const struct record *record)
+{
+	return !printer->are_pending && !printer->decoder->is_pretty &&
+	       put_plain_fields(&printer->plain, syntax, printer, &printer->out, record);
 }
 
 /* Whether the cached heading fits this header. If not, it is emptied for the caller to fill. */

@@ -1,5 +1,6 @@
 /* Events in the form of the kernel's trace lines. */
 #include "base/text.h"
+#include "base/digits.h"
 #include "output/printer.h"
 #include "stack/frames.h"
 #include "stack/kernel_frames.h"
@@ -77,6 +78,19 @@ void put_name(struct printer *printer, struct buffer *out, const char *name, con
 		put_text(out, COLOUR_OFF);
 }
 
+/* The usual case, with constant divisors. */
+static void put_time_since_boot(struct buffer *out, uint64_t time)
+{
+	uint64_t seconds = time / 1000000000;
+	char *to = buffer_room(out, 2 * (size_t)DIGITS_ROOM);
+
+	for (uint64_t least = 10000; least > 1 && seconds < least; least /= 10)
+		*to++ = ' ';
+	to = write_unsigned(to, seconds);
+	*to++ = '.';
+	out->length = write_digits(to, digits_of(time / 1000 % 1000000), 6) - out->bytes;
+}
+
 static void put_heading(struct printer *printer, const struct record *record)
 {
 	const struct record_header *header = header_of(record);
@@ -93,10 +107,7 @@ static void put_heading(struct printer *printer, const struct record *record)
 	}
 	put_buffer(out, &heading->before_time);
 	if (printer->time_style == TIME_SINCE_BOOT) {
-		/* The usual case, with constant divisors. */
-		put_padded(out, header->time / 1000000000, 5, ' ');
-		put_char(out, '.');
-		put_padded(out, header->time / 1000 % 1000000, 6, '0');
+		put_time_since_boot(out, header->time);
 	} else {
 		put_time(printer, out, header->time, 6);
 	}
@@ -113,19 +124,30 @@ void put_stacks(struct printer *printer, const struct record *record)
 			put_stack_lines(printer, &item, " => ");
 }
 
+static void put_label(void *printer, struct buffer *out, const char *name, bool is_first)
+{
+	(void)is_first;
+	put_char(out, ' ');
+	put_name(printer, out, name, COLOUR_NAME);
+	put_char(out, '=');
+}
+
 static void put_event(struct printer *printer, const struct record *record)
 {
+	static const struct plain_syntax syntax = {.put_label = put_label};
 	struct buffer *out = &printer->out;
 	bool has_stack = false;
 
 	put_heading(printer, record);
+	if (put_fields_if_plain(printer, &syntax, record)) {
+		put_char(out, '\n');
+		return;
+	}
 	for (struct item item = {0}; next_field(record, &item);) {
 		has_stack |= item.display->kind == DISPLAY_STACK;
 		if (item.display->kind == DISPLAY_STACK)
 			continue;
-		put_char(out, ' ');
-		put_name(printer, out, item.field->name, COLOUR_NAME);
-		put_char(out, '=');
+		put_label(printer, out, item.field->name, false);
 		put_text_value(printer->decoder, out, &item);
 	}
 	put_text(out, printer->are_pending ? " (pending)\n" : "\n");

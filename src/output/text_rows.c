@@ -65,6 +65,7 @@ static void put_grid(struct printer *printer, struct grid *grid)
 			put_text(&printer->out, cell);
 		put_repeated(&printer->out, column + 1 < grid->columns ? ' ' : '\n',
 			     column < grid->left_aligned ? gap : column + 1 == grid->columns);
+		end_row(printer);
 	}
 }
 
@@ -257,6 +258,7 @@ void put_text_rows(struct printer *printer, const struct row_set *sets, size_t c
 		for (size_t index = 0; index < shown && needs_blocks(set); index++) {
 			put_text(&printer->out, index ? "\n" : "");
 			put_block(printer, set, set->rows.items[index]);
+			end_row(printer);
 		}
 		if (shown < set->rows.count)
 			put_format(&printer->out, "  (%zu more)\n", set->rows.count - shown);

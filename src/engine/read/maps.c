@@ -51,7 +51,8 @@ struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena 
 		const struct aggregation_maps *maps = &engine->maps.aggregations[index];
 
 		TRY(dump_map(arena, maps->rows[buffer], clears, &dumps[index].rows));
-		TRY(dump_map(arena, maps->buckets[buffer], clears, &dumps[index].buckets));
+		dumps[index].bucket_map = maps->buckets[buffer];
+		dumps[index].clears = clears;
 		TRY(dump_map(arena, maps->chunks[buffer], clears, &dumps[index].chunks));
 	}
 	read_mappings(engine);

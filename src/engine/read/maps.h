@@ -5,7 +5,10 @@
 #include "engine/state.h"
 
 struct aggregation_dump {
-	struct map_dump rows, buckets, chunks;
+	struct map_dump rows, chunks;
+	/* The buckets can be many times the rows' size, so they are left for walk_map. */
+	int bucket_map;
+	bool clears;
 };
 
 FALLIBLE await_buffer(const struct engine *engine, unsigned buffer);

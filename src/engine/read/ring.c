@@ -9,6 +9,7 @@
 
 /* The consumer position moves in steps, since the writers' CPUs read it at every hit. */
 #define RELEASE_STEP 4096
+#define PREFETCH_DISTANCE 1024
 
 struct bprobe_error *ring_map(struct ring *ring, struct arena *arena, int fd)
 {
@@ -38,6 +39,9 @@ size_t ring_walk(struct ring *ring, uint64_t end, record_visitor *visit, void *c
 		const uint8_t *header = ring->data + (at & (ring->size - 1));
 		uint32_t size = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
 
+		/* Another CPU wrote the records, so they are in no cache of this one. */
+		if (at + PREFETCH_DISTANCE < end)
+			__builtin_prefetch(header + PREFETCH_DISTANCE);
 		if (size & BPF_RINGBUF_BUSY_BIT ||
 		    !visit(context, header + BPF_RINGBUF_HDR_SZ, size))
 			break;

@@ -174,6 +174,18 @@ unprinted() {
 	done
 }
 
+@test "a table that is written in pieces is whole, or else all its hits are lost to the output" {
+	local run=(--max-keys 20000 "p:$PUPPET:step"' => count(), hist($arg1), p50($arg1 % 8) by number=$arg1:u64' -- "$PUPPET" step 20000)
+	trace -o rows "${run[@]}"
+	assert [ "$(wc -c <rows)" -gt $((2 << 20)) ]
+	output=$(<rows)
+	assert_json 'rows | map(select(.values | map(.) | .[0] == 1 and .[1][0].count == 1)) | map(.keys.number) | sort == [range(20000)]' true \
+		'rows | all((.values | map(.))[2] == .keys.number % 8)' true
+	bprobe attach -o /dev/full "${run[@]}"
+	assert_failure 1
+	assert_stderr_has 'step: lost 20000 of 20000 hits to the output'
+}
+
 @test "the intervals that were written and the hits that were not add up" {
 	start_puppet traced "$PUPPET"
 	mkfifo pipe

@@ -35,6 +35,31 @@ TEST(json_names_what_was_cut_and_what_was_not_read)
 		"\"errors\":{\"cents\":\"fault\"},\"truncated\":[\"note\"]}\n");
 }
 
+static const struct record *simple_event(const char *note, size_t length)
+{
+	return RECORD_AT(site_at(RESOLVED("p:./orders:place_order quantity low=quantity:u8 "
+					  "hex=quantity:x16 $comm note:string"),
+				 0),
+			 {.number = -7}, {.number = -7}, {.number = -7}, {TEXT("shop")},
+			 {.bytes = note, .size = length});
+}
+
+TEST(whole_numbers_and_text_read_the_same_whether_or_not_some_text_needs_escapes)
+{
+	assert_string_equal(strstr(printed_event(&text_format, simple_event("a", 1)), " quantity"),
+			    " quantity=-7 low=249 hex=0xfff9 comm=\"shop\" note=\"a\"\n");
+	assert_string_equal(
+		strstr(printed_event(&text_format, simple_event("a\n", 2)), " quantity"),
+		" quantity=-7 low=249 hex=0xfff9 comm=\"shop\" note=\"a\\n\"\n");
+	assert_string_equal(strstr(printed_event(&json_format, simple_event("a", 1)), ",\"fields"),
+			    ",\"fields\":{\"quantity\":-7,\"low\":249,\"hex\":\"0xfff9\","
+			    "\"comm\":\"shop\",\"note\":\"a\"}}\n");
+	assert_string_equal(
+		strstr(printed_event(&json_format, simple_event("a\n", 2)), ",\"fields"),
+		",\"fields\":{\"quantity\":-7,\"low\":249,\"hex\":\"0xfff9\","
+		"\"comm\":\"shop\",\"note\":\"a\\n\"}}\n");
+}
+
 static void add_hit(struct row_set *set, uint64_t key, uint64_t value)
 {
 	const struct site *site = site_at(last_session, 0);
@@ -119,6 +144,8 @@ TEST(a_flame_graph_escapes_the_name_of_its_weight)
 RUN_TESTS(cmocka_unit_test(a_flame_graph_escapes_the_name_of_its_weight),
 	  cmocka_unit_test(text_looks_like_the_kernels_trace_and_is_safe_for_a_terminal),
 	  cmocka_unit_test(json_names_what_was_cut_and_what_was_not_read),
+	  cmocka_unit_test(
+		  whole_numbers_and_text_read_the_same_whether_or_not_some_text_needs_escapes),
 	  cmocka_unit_test(a_table_has_its_largest_row_on_top),
 	  cmocka_unit_test(a_histogram_in_json_has_only_the_buckets_in_use),
 	  cmocka_unit_test(a_count_is_a_prometheus_counter))
