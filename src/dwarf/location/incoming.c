@@ -180,8 +180,15 @@ static bool is_surely_passed(const struct point *point, const struct value *valu
 	for (size_t index = 0; index < value->piece_count; index++)
 		if (!is_surely_passed(point, &value->pieces[index].value))
 			return false;
-	if (value->place == VALUE_IN_EXPR && argument_position(value->expr) >= 0)
+	if (value->place == VALUE_IN_PIECES)
+		return true;
+	/* The register or the slot holds either the value, or its address. */
+	if (argument_position(value->expr) >= 0)
 		return reads_register(point->debug, point->address, value->expr->number);
+	if (value->place == VALUE_IN_MEMORY && value->expr->kind == EXPR_LOAD)
+		return !is_untouched_argument(
+			point, (struct value[]){value_in_memory(type_integer(WORD_SIZE, false),
+								value->expr->left)});
 	return !is_untouched_argument(point, value);
 }
 

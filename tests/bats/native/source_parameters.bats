@@ -128,3 +128,17 @@ check_unoptimised() {
 	trace_program ./app 'p:sample ./app:main+10 off on narrowed shifted'
 	expect sample '{"off":0,"on":1,"narrowed":-100,"shifted":null}'
 }
+
+@test "an unused class that is passed by its address is unavailable, since clang's callers pass none" {
+	cat >app.cc <<-'END'
+		struct owner { long id; ~owner() { asm volatile(""); } };
+		volatile long sink;
+		__attribute__((noinline)) void note(const char *text) { asm volatile("" : : "r"(text)); }
+		__attribute__((noinline)) void take(owner unused, owner used) { sink = used.id; }
+		int main() { note("leaves a good address in the first register"); take(owner{7}, owner{8}); }
+	END
+	clang++ -O2 -g -o app app.cc
+	trace_program ./app 'p:./app:take first=unused.id second=used.id'
+	right_or_unavailable take 'map(.first)' '[7]'
+	expect take '.[].second' 8
+}

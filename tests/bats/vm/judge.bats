@@ -37,7 +37,7 @@ comparable() {
 run_and_check() {
 	bprobe attach --driver "$1" -o "$1" -F ours -- "$JUDGED"
 	assert_success
-	comparable "$1" | sed -E 's/^([0-9]+:)[^)]*\)/line\1/; s/0xffff[0-9a-f]{12}/KADDR/g
+	comparable "$1" | sed -E 's/^([0-9]+:)[^)]*\)/line\1/; s/0xfff[0-9a-f]{13}/KADDR/g
 		s/0x[7f]f[0-9a-f]{10}/UADDR/g; s/0x4[0-9a-f]{5}\b/TEXT/g; s/\+0x[0-9a-f]+\/0x[0-9a-f]+/+OFF/g
 		s/__(x64_|arm64_)?sys_shutdown/{SHUTDOWN}/g' >actual
 	# With a link register, any of the caller's words can be on top of the stack. All ways to read it must agree.

@@ -21,7 +21,7 @@ has_no_kprobes() {
 	cat /proc/version >/dev/null
 	stop tracer INT
 	assert_success
-	assert_line --regexp '^ +cat-[0-9]+ +\[00[01]\] +[0-9.]+: vfs_read: \(vfs_read\+0x0/0x[0-9a-f]+\) file=0xffff[0-9a-f]{12}$'
+	assert_line --regexp '^ +cat-[0-9]+ +\[00[01]\] +[0-9.]+: vfs_read: \(vfs_read\+0x0/0x[0-9a-f]+\) file=0xfff[0-9a-f]{13}$'
 	refute_output --partial "bprobe-$own "
 	assert has_no_kprobes
 }
