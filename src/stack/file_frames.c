@@ -135,13 +135,25 @@ static bool name_data(struct symbolizer *symbolizer, struct locator *locator, ui
 	return true;
 }
 
+/* Where a file starts with its code, a loader first maps that over the room for all its segments.
+ */
+static bool is_beyond_code(const struct mapped_address *found)
+{
+	return found->binary && found->binary->elf &&
+	       !binary_address_of_code_page(found->binary, found->offset, &(uint64_t){0});
+}
+
 struct frame user_symbol(struct symbolizer *symbolizer, const struct item *item, uint64_t address)
 {
 	struct locator locator = locator_for(symbolizer, item);
 	const struct mapped_address *found = locate_address(&locator, address);
-	struct frame frame = frame_of_symbol(symbolizer, found);
+	struct frame frame = {0};
 
-	if (!found->path) {
+	if (is_beyond_code(found)) {
+		name_data(symbolizer, &locator, found->start, address, &frame);
+	} else if (found->path) {
+		frame = frame_of_symbol(symbolizer, found);
+	} else {
 		struct neighbours near =
 			spaces_neighbours(locator.spaces, locator.pid, locator.time, address);
 
