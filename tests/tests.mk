@@ -39,7 +39,7 @@ FIXTURES := $(filter-out $(addprefix $(BUILD)/fixtures/,entries blanks thirty_tw
 UNIT_TESTS := $(filter $(BUILD)/tests/unit/bpf/%,$(UNIT_TESTS))
 endif
 
-.PHONY: test check matrix soak lint test-programs unit-tests
+.PHONY: test check matrix soak lint test-programs unit-tests arm64-programs tagged-programs
 unit-tests: $(UNIT_TESTS) $(BUILD)/fixtures/orders
 test-programs: all unit-tests $(FIXTURES)
 
@@ -60,9 +60,16 @@ matrix: CHOICE := --matrix
 test check matrix:
 	@tools/setup test $(filter matrix,$@)
 	@$(MAKE) $(IN_PARALLEL) SUITES='$(SUITES)' test-programs
-	@$(if $(filter arm64-%,$(SUITES)),tools/fetch-arm64 guest >/dev/null && \
-		$(MAKE) $(IN_PARALLEL) SUITES='$(SUITES)' ARCH=arm64 BUILD=$(BUILD)/arm64 test-programs)
+	@$(if $(filter arm64-%,$(SUITES)),$(MAKE) $(IN_PARALLEL) SUITES='$(SUITES)' CHOICE=$(CHOICE) arm64-programs)
 	@BUILD=$(BUILD) tools/run-tests $(CHOICE) $(SUITES)
+
+arm64-programs:
+	@tools/fetch-arm64 guest >/dev/null
+	@$(MAKE) SUITES='$(SUITES)' ARCH=arm64 BUILD=$(BUILD)/arm64 $(if $(CHOICE),test-programs,tagged-programs)
+
+# What the VM's tests with the tag arm64 need.
+tagged-programs: all $(addprefix $(BUILD)/fixtures/,puppet judged usdt_forms services/frames sampling/settings \
+	arm64/places arm64/sleeper-static contents/locals contents/locals.so $(addprefix harm/,plain contexts throwing endings-clang))
 
 soak:
 	@tools/setup test

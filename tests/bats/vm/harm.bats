@@ -14,7 +14,7 @@ load ../helpers/harm
 	done
 }
 
-# bats test_tags=old_kernel,arm64
+# bats test_tags=old_kernel
 @test "nor are Rust's panics, or Go with cgo in a stripped file" {
 	local every='*'
 	[ "$BPROBE_VM" != 6.1 ] || every=

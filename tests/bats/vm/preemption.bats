@@ -36,7 +36,8 @@ teardown() {
 	local longest=$output
 	output=$(<events)
 	assert_json "rows[0].values.max <= $longest" true
-	[[ $(uname -v) != *PREEMPT* ]] || assert_json 'summary[0].lost.missed > 0' true
+	# With only lazy preemption built in, nothing preempts a reader of RCU, as fentry is.
+	[[ $(uname -v) != *PREEMPT_@(DYNAMIC|RT)* ]] || assert_json 'summary[0].lost.missed > 0' true
 }
 
 @test "a glob gets single kprobes there, since kprobe_multi loses as fentry does" {

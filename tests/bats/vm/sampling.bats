@@ -49,12 +49,14 @@ teardown() {
 	needs_listed_variables
 	trace -n 5 'watch:jiffies $value $func'
 	assert_json 'fields | (map(.value) | . == unique), all(.func | test("jiffies|do_timer"))' 'true, true'
-	local once=.
+	local once=. place=panic_timeout
 	if on_arm64; then
 		assert_stderr_has 'report one access twice'
 		once='reduce .[] as $each ([]; . - [$each] + [$each])'
+		# Padding can make it look larger than its stores.
+		place=0x$(grep -w panic_timeout /proc/kallsyms | cut -d ' ' -f 1):4
 	fi
-	start_bprobe tracer --json 'watch:panic_timeout $value:s32 $comm $kstack'
+	start_bprobe tracer --json "watch:$place"' $value:s32 $comm $kstack'
 	echo 77 >/proc/sys/kernel/panic
 	echo -1 >/proc/sys/kernel/panic
 	stop tracer

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # No program comes near the verifier's limits. `make matrix` runs this for each clang on each kernel.
 # shellcheck disable=SC2016,SC2154 # bprobe's variables; the helpers set the others
-# bats file_tags=old_kernel,newest_kernel,arm64
+# bats file_tags=old_kernel,newest_kernel
 load ../helpers/common
 
 FUNCTION=${SYS}_sched_get_priority_max
@@ -16,6 +16,7 @@ verified() {
 	grep -hs verified_insns: "/proc/${pid[$1]}"/fdinfo/* | awk '$2 > most { most = $2 } END { print most + 0 }'
 }
 
+# bats test_tags=arm64
 @test "the programs for the largest plans keep within the verifier's budget" {
 	local driver most fields='text=$arg2:string list=$arg2:argv $ustack share=($arg1/$arg2)' step=$PUPPET:step
 	local summary='=> count(), min($arg1), p99($arg1), hist($arg2), lhist($arg1, 0, 100, 5) by $comm, $arg2:string, $arg1:symbol'
@@ -50,6 +51,7 @@ verified() {
 	stop tracer
 }
 
+# bats test_tags=arm64
 @test "the lean build, the other kinds of program and a pinned set's pass it too" {
 	local step=$PUPPET:step via=fentry
 	trace "p:$step"' $arg1 => count() by $arg2:string' -- "$PUPPET" step 3
