@@ -43,7 +43,7 @@ static bool is_silent(struct bprobe_session *session)
 	if (!succeeded(read_stats(session, stats)))
 		return false;
 	for (size_t index = 0; index < count; index++)
-		if (stats[index].hits || stats[index].missed)
+		if (stats[index].hits || stats[index].missed || stats[index].stop_reason)
 			return false;
 	return true;
 }

@@ -94,7 +94,8 @@ enum scalar_class {
 
 struct abi_type {
 	uint64_t size, alignment;
-	bool is_misaligned;  /* packed, so that some scalar is off its natural boundary */
+	bool is_misaligned; /* packed, so that some scalar is off its natural boundary */
+	bool has_empty_array;
 	size_t scalar_count; /* may stop counting once the type is too large for registers */
 	struct abi_scalar {
 		uint64_t offset, size;
@@ -121,6 +122,7 @@ struct abi_location abi_place_argument(struct abi_call *call, const struct abi_t
 
 /* Whether what debug information leaves out of such a type can change where it goes. */
 bool abi_is_in_doubt(const struct abi_type *type, bool is_composite);
+bool abi_is_homogeneous(const struct abi_type *type);
 
 /* An instruction that a watchpoint stops before, if `word & mask` is `bits`. */
 struct access_form {

@@ -261,7 +261,8 @@ static void fill_base(struct debug *debug, struct type *type, Dwarf_Die *die)
 	type->has_odd_encoding = encoding == DW_ATE_decimal_float ||
 				 (encoding == DW_ATE_float && type->size != sizeof(float) &&
 				  type->size != sizeof(double) && !same(type->name, "long double"));
-	type->has_own_convention = same(type->name, "_Float64x");
+	/* The first of the users' encodings is a complex integer. */
+	type->has_own_convention = same(type->name, "_Float64x") || encoding == DW_ATE_lo_user;
 	if (encoding != DW_ATE_complex_float)
 		return;
 	type->kind = TYPE_ARRAY;

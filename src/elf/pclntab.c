@@ -218,7 +218,7 @@ static uint32_t read_varint(const struct function_table *table, uint64_t *offset
 	return value;
 }
 
-/* The runtime fakes a call of sigpanic, and leaves a gap on the stack that no table has. */
+/* An injected call leaves a gap on the stack that no table has. */
 static bool has_usual_frame(const struct function_table *table, uint64_t index)
 {
 	struct table_entry entry = entry_at(table, index);
@@ -229,7 +229,7 @@ static bool has_usual_frame(const struct function_table *table, uint64_t index)
 
 	return read_part(table, flags_at, &flags, 1) &&
 	       !(flags & (FLAG_WRITES_STACK_POINTER | FLAG_IS_ASSEMBLY)) &&
-	       !same(name_of(table, entry), "runtime.sigpanic");
+	       !is_injected_by_go(name_of(table, entry));
 }
 
 /* A function's frame sizes are pairs: a change, with its sign in the lowest bit, and a length. */
@@ -283,4 +283,11 @@ bool is_go_before_1_21(struct binary *binary)
 bool has_pclntab(struct binary *binary)
 {
 	return find_table(binary, &(struct function_table){0});
+}
+
+bool is_injected_by_go(const char *symbol)
+{
+	return symbol && starts_with(symbol, "runtime.") &&
+	       (same(symbol, "runtime.sigpanic") || same(symbol, "runtime.asyncPreempt") ||
+		same(symbol, "runtime.asyncPreempt.abi0"));
 }

@@ -24,3 +24,6 @@ typedef void go_frame_visitor(void *context, const struct go_frame *frame);
 /* Visits all of each function that has code in `within`, in order. */
 void visit_go_frames(struct binary *binary, struct extent within, go_frame_visitor *visit,
 		     void *context);
+
+/* Go's runtime fakes a call of these from a signal, so what they return to has not made one. */
+bool is_injected_by_go(const char *symbol);

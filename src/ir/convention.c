@@ -57,6 +57,7 @@ static void flatten(struct flattening *state, const struct type *type, uint64_t 
 	if (depth > NESTING_MAX || ++state->visits > ABI_VISIT_MAX)
 		return;
 	if (type->kind == TYPE_ARRAY) {
+		abi->has_empty_array |= !type->count;
 		for (uint64_t index = 0; index < MIN(type->count, 16); index++)
 			flatten(state, type->target, offset + index * type_size(type->target),
 				depth + 1);
@@ -105,6 +106,21 @@ static struct abi_type describe(const struct type *type)
 	if (state.abi.is_misaligned)
 		state.abi.alignment = MAX(type_plain(type)->alignment, 1);
 	return state.abi;
+}
+
+bool convention_is_indirect(const struct type *type)
+{
+	struct abi_type abi = describe(type);
+
+	return convention_passes_address(type) ||
+	       abi_place_argument(&(struct abi_call){0}, &abi).is_indirect;
+}
+
+bool convention_is_homogeneous(const struct type *type)
+{
+	struct abi_type abi = describe(type);
+
+	return type_is_composite(type) && abi_is_homogeneous(&abi);
 }
 
 bool convention_is_in_doubt(const struct type *type)

@@ -56,6 +56,10 @@ bool value_is_static(const struct value *value);
 struct value convention_argument(struct arena *arena, const struct type *function, size_t index);
 /* Whether the caller passes the address of a copy, as C++ does for a class with a destructor. */
 bool convention_passes_address(const struct type *type);
+/* The same, or because C's convention passes a copy of so large a type by its address. */
+bool convention_is_indirect(const struct type *type);
+/* Whether a struct goes in vector registers only because it has nothing but floats of one kind. */
+bool convention_is_homogeneous(const struct type *type);
 /* Whether compilers differ on how the type is passed, or its debug information cannot tell. */
 bool convention_is_in_doubt(const struct type *type);
 /* By its size and members alone. */

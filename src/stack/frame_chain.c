@@ -5,6 +5,7 @@
 #include "stack/frame_chain.h"
 
 #include "base/text.h"
+#include "elf/pclntab.h"
 #include "stack/file_frames.h"
 #include "stack/locator.h"
 
@@ -38,6 +39,14 @@ static bool has_direct_caller(const struct item *item)
 	return fetch->expr || (fetch->time == FETCH_NOW && is_user_site(site) && !site->is_return);
 }
 
+/* `callee` is the symbol of the frame before. The walk has then skipped this frame's caller. */
+static bool was_interrupted_without_frame(struct locator *locator, struct stack stack, size_t index,
+					  const char *callee)
+{
+	return is_injected_by_go(callee) &&
+	       is_frameless(locate_address(locator, stack_address(stack, index) & ~FRAME_IS_EXACT));
+}
+
 bool end_at_go_start(struct symbolizer *symbolizer, const struct item *item, struct stack *stack)
 {
 	static const char *const starts[] = {"runtime.mstart", "runtime.mstart.abi0", NULL};
@@ -45,6 +54,10 @@ bool end_at_go_start(struct symbolizer *symbolizer, const struct item *item, str
 	const char *symbol = NULL;
 
 	for (size_t index = 0; index < stack->depth; index++) {
+		if (was_interrupted_without_frame(&locator, *stack, index, symbol)) {
+			stack->depth = index + 1;
+			return false;
+		}
 		symbol = frame_of_symbol(symbolizer,
 					 locate_address(&locator, address_within(*stack, index)))
 				 .symbol;
@@ -57,14 +70,18 @@ bool end_at_go_start(struct symbolizer *symbolizer, const struct item *item, str
 bool is_whole_chain(struct symbolizer *symbolizer, const struct item *item, struct stack stack)
 {
 	struct locator locator = locator_for(symbolizer, item);
+	const char *symbol = NULL;
 
 	for (size_t index = 0; index < stack.depth; index++) {
 		uint64_t address = address_within(stack, index);
 		const struct unwind_rule *rule = locate_rule(&locator, address);
 
-		if (index + 1 == symbolizer->depth || rule->kind == UNWIND_OUTERMOST ||
-		    is_first_function(
-			    frame_of_symbol(symbolizer, locate_address(&locator, address)).symbol))
+		if (index + 1 == symbolizer->depth || rule->kind == UNWIND_OUTERMOST)
+			return true;
+		if (was_interrupted_without_frame(&locator, stack, index, symbol))
+			return false;
+		symbol = frame_of_symbol(symbolizer, locate_address(&locator, address)).symbol;
+		if (is_first_function(symbol))
 			return true;
 		if (!has_frame_pointer(rule) && (index || !has_direct_caller(item)))
 			return false;

@@ -1,6 +1,7 @@
 #include "stack/frames.h"
 
 #include "base/text.h"
+#include "elf/pclntab.h"
 #include "stack/file_frames.h"
 #include "stack/jit_frames.h"
 #include "stack/kernel_frames.h"
@@ -26,6 +27,13 @@ static void drop_suffix(struct symbolizer *symbolizer, struct frame *frame)
 		frame->function = *known = *known ?: arena_strndup(arena, frame->function, length);
 }
 
+static bool follows_injected_call(const struct buffer *frames)
+{
+	return frames->length &&
+	       is_injected_by_go(
+		       ((const struct frame *)(frames->bytes + frames->length))[-1].symbol);
+}
+
 frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, struct stack stack)
 {
 	const struct site *site = item->record->site;
@@ -39,7 +47,8 @@ frame_vec stack_frames(struct symbolizer *symbolizer, const struct item *item, s
 		uint64_t word = stack_address(stack, index);
 		/* A return address can lie past the end of the function that called. */
 		bool is_after_call =
-			is_user ? index > 0 && !(word & (FRAME_IS_EXACT | FRAME_IS_PYTHON))
+			is_user ? index > 0 && !(word & (FRAME_IS_EXACT | FRAME_IS_PYTHON)) &&
+					  !follows_injected_call(&symbolizer->frames)
 				: index > 0 || !has_registers(site);
 		struct frame_query query = {.symbolizer = symbolizer,
 					    .item = item,

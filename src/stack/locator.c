@@ -1,5 +1,6 @@
 #include "stack/locator.h"
 
+#include "elf/frameless.h"
 #include "elf/go_rules.h"
 
 struct locator locator_for(const struct symbolizer *symbolizer, const struct item *item)
@@ -52,4 +53,16 @@ const struct jit_symbol *locate_generated(const struct locator *locator, uint64_
 {
 	return perf_maps_find(&locator->spaces->perf_maps, locator->pid, locator->time,
 			      locator->last_time, address);
+}
+
+bool is_frameless(const struct mapped_address *found)
+{
+	AUTO_ARENA struct arena arena = {0};
+	uint64_t linked;
+
+	return found->binary && found->binary->elf &&
+	       binary_address_of(found->binary, found->offset, &linked) &&
+	       binary_frameless_code(&arena, found->binary,
+				     (struct extent){.start = linked, .end = linked + 1})
+		       .count;
 }

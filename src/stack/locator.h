@@ -20,3 +20,4 @@ const struct mapped_address *locate_address(struct locator *locator, uint64_t ad
 const struct unwind_rule *locate_rule(struct locator *locator, uint64_t address);
 /* What a JIT calls the code there; or NULL. See perf_maps_find. */
 const struct jit_symbol *locate_generated(const struct locator *locator, uint64_t address);
+bool is_frameless(const struct mapped_address *found);

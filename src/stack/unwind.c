@@ -7,7 +7,6 @@
 
 #include <sys/param.h>
 
-#include "elf/frameless.h"
 #include "engine/load/unwind_tables.h"
 #include "stack/frame_chain.h"
 #include "stack/locator.h"
@@ -167,18 +166,6 @@ static enum step leave_signal_frame(struct unwinding *state)
 	}
 	take_registers(state, registers);
 	return LED_TO_INTERRUPTED;
-}
-
-static bool is_frameless(const struct mapped_address *found)
-{
-	AUTO_ARENA struct arena arena = {0};
-	uint64_t linked;
-
-	return found->binary && found->binary->elf &&
-	       binary_address_of(found->binary, found->offset, &linked) &&
-	       binary_frameless_code(&arena, found->binary,
-				     (struct extent){.start = linked, .end = linked + 1})
-		       .count;
 }
 
 /* BPF gets the rows of the code that the reader passes, and unwinds the next such stack itself. */

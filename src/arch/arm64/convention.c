@@ -78,9 +78,16 @@ bool abi_is_in_doubt(const struct abi_type *type, bool is_composite)
 
 	for (size_t index = 0; index < type->scalar_count; index++)
 		has_only_floats &= type->scalars[index].class != SCALAR_INTEGER;
+	if (type->has_empty_array && vector_count(type))
+		return true;
 	if (has_only_floats && !vector_count(type) && type->scalar_count <= HOMOGENEOUS_COUNT_MAX &&
 	    type->scalars[0].size == type->scalars[type->scalar_count - 1].size)
 		return true;
 	return is_composite && type->alignment > WORD_SIZE &&
 	       (type->size <= PAIR_SIZE || vector_count(type));
+}
+
+bool abi_is_homogeneous(const struct abi_type *type)
+{
+	return vector_count(type);
 }

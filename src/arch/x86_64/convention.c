@@ -121,3 +121,10 @@ bool abi_is_in_doubt(const struct abi_type *abi, bool is_composite)
 		       ? abi->scalar_count > 1
 		       : classes & 1u << SCALAR_FLOAT && has_unexplained_gap(abi);
 }
+
+/* Each word of a struct is classified by itself. */
+bool abi_is_homogeneous(const struct abi_type *type)
+{
+	(void)type;
+	return false;
+}

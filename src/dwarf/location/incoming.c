@@ -84,6 +84,15 @@ static int first_position(const struct value *value)
 	return value->place == VALUE_IN_EXPR ? argument_position(value->expr) : -1;
 }
 
+/* A bitfield without a name, which DWARF leaves out, can send such a struct to other registers. */
+static bool has_struct_of_floats(const struct point *point)
+{
+	vec_each(each, type_members(point_prototype(point)))
+		if (convention_is_homogeneous(each->type))
+			return true;
+	return false;
+}
+
 /*
  * Whether DWARF's location contradicts the convention. That is the only trace of GCC's ms_abi, or
  * of an unnamed bitfield.
@@ -104,7 +113,7 @@ static bool contradicts(const struct point *point, Dwarf_Die *abstract,
 	    (is_by_gcc(copy) || !point_is_optimised(point) || type_is_composite(found.type)))
 		return home_of(point, &found, &homes[0]) && home_of(point, expected, &homes[1]) &&
 		       homes[0] != homes[1];
-	if (point_is_optimised(point) ? !is_by_gcc(copy)
+	if (point_is_optimised(point) ? !is_by_gcc(copy) && !has_struct_of_floats(point)
 				      : !find_before_spill(point, &concrete, &found))
 		return false;
 	return first_position(&found) >= 0 && expected->place != VALUE_IN_MEMORY &&
@@ -127,7 +136,8 @@ static size_t count_known(const struct point *point)
 	size_t count = 0;
 
 	if (!prototype || !has_usual_convention(point) || !keeps_signature(point) ||
-	    !has_known_passing(prototype->target))
+	    (REGISTER_RESULT_ADDRESS == argument_register(0) &&
+	     !has_known_passing(prototype->target)))
 		return 0;
 	while (count < type_members(prototype)->count &&
 	       has_known_passing(type_members(prototype)->items[count].type) &&

@@ -8,6 +8,7 @@
 #include "dwarf/reader.h"
 #include "dwarf/type.h"
 #include "dwarf/unit/die.h"
+#include "lang/rust/representation.h"
 
 bool concrete_child(Dwarf_Die *parent, Dwarf_Die *abstract, Dwarf_Die *concrete)
 {
@@ -204,17 +205,55 @@ static bool is_unknown_class(const struct point *point, const struct value *valu
 	       type_is_composite(value->type) && !has_known_passing(value->type);
 }
 
+/* Rust passes an address on the stack only when no register is left. A parameter takes at most two.
+ */
+static bool may_be_past_registers(const struct point *point, Dwarf_Die *parameter)
+{
+	die_vec declared = point_declared(point);
+	size_t taken = REGISTER_RESULT_ADDRESS == argument_register(0);
+
+	vec_each(each, &declared) {
+		if (each->addr == die_origin(*parameter).addr)
+			break;
+		taken += type_is_composite(type_of(point->debug, each)) ||
+					 type_size(type_of(point->debug, each)) > WORD_SIZE
+				 ? 2
+				 : 1;
+	}
+	return taken >= ARGUMENT_REGISTER_COUNT;
+}
+
+/*
+ * Where the address of a value comes on the stack, LLVM describes that slot as the value. Rust
+ * passes more types that way than C does, and DWARF does not say whether a function is extern "C".
+ */
+static struct value behind_stack_slot(const struct point *point, Dwarf_Die *parameter,
+				      struct value value)
+{
+	struct arena *arena = point->debug->arena;
+	struct representation parts;
+
+	if (!is_go(*parameter) && convention_is_indirect(value.type))
+		return value_in_memory(value.type,
+				       expr_load(arena, value.expr, WORD_SIZE, value.space));
+	if (!is_rust(*parameter) || !type_is_composite(value.type) ||
+	    type_size(value.type) <= WORD_SIZE || !may_be_past_registers(point, parameter))
+		return value;
+	parts = representation_of(value.type);
+	return parts.count == 2 && !parts.is_doubtful
+		       ? value
+		       : value_unavailable(arena, value.type,
+					   "the stack has either it or its address");
+}
+
 static struct value locate(const struct point *point, Dwarf_Die *parameter, bool at_entry)
 {
 	struct arena *arena = point->debug->arena;
 	struct value value = point->starts_call ? at_start(point, parameter)
 						: variable_value(point, parameter, 0);
 
-	/* Clang takes the slot of a class's address on the stack for the class. */
-	if (!point->is_inlined && is_stack_argument(point, &value) &&
-	    convention_passes_address(value.type))
-		value = value_in_memory(value.type,
-					expr_load(arena, value.expr, WORD_SIZE, value.space));
+	if (!point->is_inlined && is_stack_argument(point, &value))
+		value = behind_stack_slot(point, parameter, value);
 	if (at_entry && !point->is_inlined &&
 	    (is_rust(*parameter) || is_unknown_class(point, &value)) &&
 	    find_before_spill(point, parameter, &value))

@@ -1,6 +1,7 @@
 /* $caller: the return address of the call that a hit is in, shown as the name of its function. */
 #include "base/text.h"
 #include "elf/cfi.h"
+#include "elf/pclntab.h"
 #include "elf/symtab.h"
 #include "ir/shorthand.h"
 #include "resolve/expr/evaluate.h"
@@ -86,8 +87,10 @@ static const struct expr *return_address(struct evaluation *evaluation)
 	/* An inlined copy was called by the function whose code it is in. */
 	if (point && point->is_inlined && !(site->target.at_entry && !site->match.point))
 		return expr_offset(evaluation->arena, here, is_user_site(site));
-	return is_user_site(site) ? user_return_address(evaluation->arena, site)
-				  : kernel_return_address(evaluation);
+	if (!is_user_site(site))
+		return kernel_return_address(evaluation);
+	return expr_offset(evaluation->arena, user_return_address(evaluation->arena, site),
+			   is_injected_by_go(site->target.symbol));
 }
 
 /* Shows the function that holds the byte before the address. */

@@ -60,3 +60,30 @@ line_of() {
 		assert_json 'rows | map([.keys.second, .values.count]) | sort' '[[100, 10], [200, 10], [300, 10]]'
 	done
 }
+
+# bats test_tags=arm64
+@test "a struct whose address comes on the stack is not taken for that slot" {
+	local program=$FIXTURES/source/indirect line
+	line=$(grep -n 'in the body' "$ROOT/tests/fixtures/source/indirect.c")
+	trace "p:$program:past_registers large" "p:$program:indirect.c:${line%%:*} large" -- "$program"
+	assert_json 'fields | map(.large | map(.))' '[[11, 12, 13], [11, 12, 13]]'
+	trace -o events "p:$program-rust:indirect::past_registers first=large.first" -- "$program-rust"
+	output=$(<events)
+	assert_json 'fields | map(.first // 11)' '[11]'
+	! on_arm64 || assert_json 'fields[0].first' 11
+}
+
+# bats test_tags=arm64
+@test "a parameter is right after a struct that only looks like floats, and after a complex integer" {
+	trace "p:$FIXTURES/source/indirect:with_* first last" -- "$FIXTURES/source/indirect"
+	assert_json 'fields | map([.first, .last])' '[[1, 2], [1, 2], [1, 2]]'
+}
+
+# bats test_tags=arm64
+@test "a Go stack names the function that faulted, and says so if that one's caller is missing" {
+	local program=$FIXTURES/source/faulty
+	trace "p:$program:runtime.gopanic"' $ustack' "p:$program:runtime.sigpanic"' $caller' -- "$program"
+	assert_json 'fields | map(.caller | values)' '["main.frameless", "main.framed"]' \
+		'events | map(select(.fields.ustack) | [(.fields.ustack | names | .[index("runtime.sigpanic") + 1]), .truncated])' \
+		'[["main.frameless", ["ustack"]], ["main.framed", null]]'
+}

@@ -53,6 +53,7 @@ PLACES=$FIXTURES/arm64/places
 	assert_stderr_has 'watched: removed its watchpoint'
 	trace --comm nobody "watch:$PLACES:watched:rw" -- "$PLACES" exclusive
 	assert_json 'summary[0] | .hits, .stopped' '0, "exclusive"'
+	refute_stderr_has 'no hits'
 }
 
 @test "arm64: a store that only overlaps a watched word shows no value, and neighbours get a warning" {
