@@ -43,7 +43,9 @@ JOBS: dict[str, Callable[[], None]] = {
     "start": lambda: starts.one_probe(bpftraces()),
     "many": lambda: starts.many_probes(bpftraces()),
     "explain": lambda: starts.explain(fetched("fetch-kernel-debug", "6.1")),
+    "instances": starts.template_instances,
     "scale": hits.scale,
+    "rows": hits.many_rows,
     "kernel": kernel,
 }
 

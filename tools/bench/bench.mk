@@ -8,6 +8,10 @@ $(BUILD)/bench/workload $(BUILD)/bench/workload-fp: tools/bench/workload.c
 	@mkdir -p $(@D)
 	$(CC) $(BENCH_FLAGS) -o $@ $<
 
+$(BUILD)/bench/instances: tools/bench/instances.cc
+	@mkdir -p $(@D)
+	$(CXX) -O0 -g -o $@ $<
+
 $(BUILD)/bench/floor.skel.h: tools/bench/floor.bpf.c tools/bench/floor.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $(@D)/floor.bpf.o $<
@@ -19,6 +23,6 @@ $(BUILD)/bench/floor: tools/bench/floor.c $(BUILD)/bench/floor.skel.h
 # The peers need tracefs, which is mounted for them alone.
 bench:
 	@tools/setup bench
-	@$(MAKE) $(IN_PARALLEL) bench-programs
+	@$(MAKE) $(IN_PARALLEL) bench-programs $(BUILD)/bench/instances
 	@BUILD=$(BUILD) unshare -m sh -c 'mountpoint -q /sys/kernel/tracing || \
 		mount -t tracefs tracefs /sys/kernel/tracing; exec /usr/bin/python3 -B tools/bench $(JOBS)'

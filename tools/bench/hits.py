@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from measure import BPROBE, FLOOR, SCRATCH, WORKLOAD, Traced, run, trace
-from report import Figures, compare, medians, require
+from report import Figures, bounded, compare, medians, require
 
 Tracer = Callable[[int], list[str]]
 
@@ -124,6 +124,18 @@ def scale() -> None:
                        "200,000 events": partial(streamed, bprobe(STREAM), EVENTS // 5)})
     compare("2,000,000 events, all the work", results, "ms", {"200,000 events": 11})
     compare("The same, peak memory", results, "MiB", {"200,000 events": 1.05})
+
+
+def in_rows(keys: int) -> Figures:
+    spec = f"p:{WORKLOAD}:on_push => hist($arg2), p99($arg2) by $arg1"
+    traced = trace("push", 3 * keys, keys, bprobe("--max-keys", str(keys), spec))
+    require(traced.tracer.output.count(" p99=") == keys, f"rows missing from {spec}")
+    return {"MiB": traced.tracer.rss_mib}
+
+
+def many_rows() -> None:
+    bounded("300,000 rows with a histogram and a percentile, peak memory",
+            medians({"bprobe": partial(in_rows, 300_000)})["bprobe"], "MiB", 145)
 
 
 def read_counted(tracer: Tracer) -> Figures:

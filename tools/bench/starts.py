@@ -4,8 +4,8 @@ import re
 from functools import partial
 from pathlib import Path
 
-from measure import BPROBE, WORKLOAD, run
-from report import Figures, compare, medians, require
+from measure import BPROBE, BUILD, WORKLOAD, run
+from report import Figures, bounded, compare, medians, require
 
 
 def timed(words: list[str], expected: str) -> Figures:
@@ -40,6 +40,12 @@ def many_probes(bpftraces: dict[str, str]) -> None:
     results = medians({name: partial(timed, words, r" 1$") for name, words in commands.items()})
     compare("2,000 functions, start to exit", results, "ms",
             {"bpftrace 0.23": 0.5, "200 functions": 11})
+
+
+def template_instances() -> None:
+    words = [BPROBE, "explain", f"p:{BUILD}/bench/instances:order::~order this->cents"]
+    bounded("`explain` of a C++ name at 2,000 sites",
+            medians({"bprobe": partial(timed, words, r": 2000 sites$")})["bprobe"], "ms", 1000)
 
 
 def explain(debug_directory: str) -> None:

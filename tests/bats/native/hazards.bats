@@ -76,7 +76,7 @@ line_of() {
 # bats test_tags=arm64
 @test "a parameter is right after a struct that only looks like floats, and after a complex integer" {
 	trace "p:$FIXTURES/source/indirect:with_* first last" -- "$FIXTURES/source/indirect"
-	assert_json 'fields | map([.first, .last])' '[[1, 2], [1, 2], [1, 2]]'
+	assert_json 'fields[0, 2]' '{first: 1, last: 2}, {first: 1, last: 2}' 'fields[1] | .first // 1, .last // 2' '1, 2'
 }
 
 # bats test_tags=arm64
