@@ -146,7 +146,7 @@ static inline void decode_action(struct decoder *decoder, const struct site *sit
 	size = MAX(size, fixed_size);
 	if (aggregation) {
 		((struct key_header *)bytes)->event = site->event->index;
-		add_dump(decoder, rows,
+		add_dump(&arena, decoder, rows,
 			 &(struct aggregation_dump){
 				 .rows = {.count = 1,
 					  .key_size = size,

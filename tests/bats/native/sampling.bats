@@ -43,7 +43,8 @@ load ../helpers/sampling
 # bats test_tags=arm64
 @test "code that BPF does not know yet goes to the reader, and no hit is lost or counted twice" {
 	cp "$BURNER" fresh
-	trace -f 'p:libc:clock_gettime => count() by $ustack' 'p:all libc:clock_gettime => count()' -- sh -c './fresh edges 300; true'
+	# An emulated reader takes long over its first stack, and the copies pile up meanwhile.
+	trace -f ${BPROBE_VM:+--buffer=128M} 'p:libc:clock_gettime => count() by $ustack' 'p:all libc:clock_gettime => count()' -- sh -c './fresh edges 300; true'
 	assert_json '(rows | map(select(.event == "all"))[0].values.count) - (map(select(.keys.ustack)) | total)' 0 \
 		'rows | map(select(.truncated)) | length' 0 'summary | map(.lost.ring + .lost.table + .unread)' '[0, 0]'
 }

@@ -112,7 +112,7 @@ on_xfs=(env -C "$XFS" "$ERRANDS")
 	rm -f "$XFS/synced"
 	sync
 	watch writeback "${on_xfs[@]}" sync
-	assert_json 'fields | map(select(.name == "1:0" and .reason == "WB_REASON_SYNC") | .pages) | add' 64
+	assert_json 'fields | map(select(.name == "1:0" and .reason == "WB_REASON_SYNC") | .pages) | add' $((256 * 1024 / $(getconf PAGESIZE)))
 	# bpftrace's shows the pages that the sync was allowed, not those that it wrote.
 	has_peers || return 0
 	assert grep -qE ' 1:0 +[0-9]+ +sync ' peer.out
@@ -178,7 +178,7 @@ bloat() { (echo "$BASHPID" >"$CGROUP/cgroup.procs" && exec "$ERRANDS" bloat) || 
 	mkdir "$CGROUP"
 	echo 16M >"$CGROUP/memory.max"
 	watch oomkill bloat
-	assert_json 'events | map([.fields.name, .fields.victim == .pid, .fields.pages])' '[["errands", true, 4096]]'
+	assert_json 'events | map([.fields.name, .fields.victim == .pid, .fields.pages])' "[[\"errands\", true, $((16 * 1024 * 1024 / $(getconf PAGESIZE)))]]"
 	peer_says 1 'OOM kill of PID [0-9]+ \("errands"\), 4096 pages'
 }
 

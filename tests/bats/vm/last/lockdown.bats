@@ -26,7 +26,8 @@ lock_down() {
 	umount /sys/kernel/security
 	bprobe doctor --json
 	assert_json "$GAPS" '["lockdown", "kprobes", "tracefs", "kprobe_multi"]'
-	for spec in p:vfs_read t:sched:sched_switch "r:$PUPPET:step \$latency \$comm"; do
+	# Without its field the first could get fentry, which the kernel still allows.
+	for spec in "p:vfs_read $PC" t:sched:sched_switch "r:$PUPPET:step \$latency \$comm"; do
 		bprobe attach "$spec" -- "$PUPPET" step 1
 		assert_failure 1
 		assert_stderr_has 'locked down for confidentiality'

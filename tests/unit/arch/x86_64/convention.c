@@ -1,13 +1,10 @@
 #include "arch/arch.h"
 #include "tests/unit/unit.h"
 
-#define SCALAR(bytes, class)                                                                       \
+#define SCALAR(bytes, kind)                                                                        \
 	{                                                                                          \
-		bytes, bytes, false, 1,                                                            \
-		{                                                                                  \
-			{                                                                          \
-				0, bytes, class                                                    \
-			}                                                                          \
+		.size = (bytes), .alignment = (bytes), .scalar_count = 1, .scalars = {             \
+			{.size = (bytes), .class = (kind)}                                         \
 		}                                                                                  \
 	}
 
