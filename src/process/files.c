@@ -92,6 +92,26 @@ static bool locate_mapped_layer(pid_t pid, const struct mapping *mapping, int *l
 	return false;
 }
 
+struct binary *files_open_doubtful_layer(struct files *files, pid_t pid,
+					 const struct mapping *mapping,
+					 const struct binary *assumed)
+{
+	AUTO_ARENA struct arena arena = {0};
+	string_vec layers = is_on_overlay(assumed->fd)
+				    ? overlay_layer_files(&arena, pid, mapping->path)
+				    : (string_vec){0};
+	AUTO_CLOSE int lower = layers.count > 1 ? locate_file("", layers.items[1]) : -1;
+	struct binary *binary;
+	struct stat status;
+
+	return !fstat(lower, &status) && status.st_size == assumed->status.st_size &&
+			       mapping_backing(pid, mapping, assumed->fd) == BACKING_UNKNOWN &&
+			       succeeded(open_binary(files, lower, assumed->root, assumed->path,
+						     &binary))
+		       ? binary
+		       : NULL;
+}
+
 static struct binary *open_if_mapped(struct files *files, const char *root,
 				     const struct mapping *mapping)
 {

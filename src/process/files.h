@@ -30,6 +30,11 @@ bool holds_file(const binary_vec *files, const struct binary *binary);
 void add_file_once(struct files *files, binary_vec *list, struct binary *binary);
 /* The file behind one mapping of any process, even if it was deleted or replaced; or NULL. */
 struct binary *files_open_mapping(struct files *files, pid_t pid, const struct mapping *mapping);
+/* The lower layer's file, if no page shows that the process maps the assumed one instead; or NULL.
+ */
+struct binary *files_open_doubtful_layer(struct files *files, pid_t pid,
+					 const struct mapping *mapping,
+					 const struct binary *assumed);
 /* The same with the bytes that it had at that time, although it may have been rewritten since. */
 struct binary *files_open_past_mapping(struct files *files, pid_t pid,
 				       const struct mapping *mapping, uint64_t time);

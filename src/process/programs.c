@@ -60,9 +60,15 @@ void add_process(struct files *files, binary_vec *list, pid_t pid, const struct 
 	vec_each(mapping, &mappings)
 		is_wanted = is_wanted || (mapping->inode == wanted->status.st_ino &&
 					  files_open_mapping(files, thread, mapping) == wanted);
-	vec_each(mapping, &mappings)
-		if (is_wanted)
-			add_file_once(files, list, files_open_mapping(files, thread, mapping));
+	vec_each(mapping, &mappings) {
+		struct binary *binary =
+			is_wanted ? files_open_mapping(files, thread, mapping) : NULL;
+
+		add_file_once(files, list, binary);
+		if (binary)
+			add_file_once(files, list,
+				      files_open_doubtful_layer(files, thread, mapping, binary));
+	}
 }
 
 binary_vec files_of_process(struct files *files, pid_t pid)

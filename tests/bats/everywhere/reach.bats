@@ -69,14 +69,17 @@ start_loader() {
 	start_loader old
 	touch merged/plugin.so
 	start_loader new
+	bprobe explain --json -p "${pid[old]}" p:plugin:plug
+	assert_json length 1
 	start_bprobe both --json -p "${pid[old]}" -p "${pid[new]}" 'p:./merged/plugin.so:plug number'
+	# By now the first tracer's breakpoint can have made the only page of code private.
 	start_bprobe one --json -p "${pid[old]}" 'p:plugin:plug number'
 	ask old call 1
 	ask new call 2
 	stop both
 	assert_json 'fields | map(.number)' '[1, 2]'
 	stop one
-	assert_json 'fields | map(.number)' '[1]' 'summary[0].sites' 1
+	assert_json 'fields | map(.number)' '[1]'
 	bprobe explain --json p:./merged/plugin.so:plug
 	assert_json length 2
 }
