@@ -66,7 +66,7 @@ $(BUILD)/generated/tools.o $(BUILD)/generated/pages.o: tools/embed src/cli/embed
 	tools/embed embedded_$(basename $(@F)) $(filter %.spec %.md,$^) | $(CC) -Isrc -fPIC -xc -c -o $@ -
 
 $(BUILD)/src/output/flamegraph.o: src/output/flamegraph.js
-$(addprefix $(BUILD)/src/engine/load/,program.o settings.o sharing.o): $(SKELETON)
+$(addprefix $(BUILD)/src/engine/load/,program.o settings.o sharing.o specialised.o): $(SKELETON)
 $(BUILD)/src/engine/load/program.o: $(BUILD)/generated/lean.skel.h
 $(BUILD)/src/engine/watch/modules.o: $(BUILD)/generated/modules.skel.h
 

@@ -45,9 +45,10 @@ static __always_inline enum outcome act(const struct run *run)
 {
 	if (HAS_OP(OP_ACT))
 		return run->vm->outcome_of_actions;
-	if (settings.double_buffer || (!IS_LEAN && settings.spilling_slots))
+	if (IS_LEAN ? IS_ACTION(ACTION_AGGREGATE)
+		    : settings.double_buffer || settings.spilling_slots)
 		return intern_and_aggregate(run, 0, 0);
-	if (IS_ACTION(ACTION_AGGREGATE))
+	if (!IS_LEAN && IS_ACTION(ACTION_AGGREGATE))
 		return aggregate(run, TABLE(0, 0));
 	fill_header(run);
 	if (IS_ACTION(ACTION_EMIT))
@@ -66,23 +67,27 @@ static __always_inline enum outcome act(const struct run *run)
  * itself. A uprobe can sleep or be preempted, so it claims the area, and allocates a spare if
  * another task has it. Task storage will not do: newer kernels cannot allocate more than 8 KiB.
  */
-static __always_inline struct vm_state *claim_vm(const __u32 *cpu, bool *is_spare)
+static __always_inline struct vm_state *claim_vm(const __u32 *cpu)
 {
 	struct vm_state *vm = bpf_map_lookup_elem(&cpu_scratch, cpu);
 	__u64 task;
 
 	if (!vm || !in_user_space() || !__sync_lock_test_and_set(&vm->is_taken, 1))
 		return vm;
-	*is_spare = true;
 	task = bpf_get_current_task();
-	return insert_once(&spare_scratch, &task, vm);
+	vm = insert_once(&spare_scratch, &task, vm);
+	if (vm)
+		vm->is_spare = true;
+	return vm;
 }
 
-static __always_inline void release_vm(struct vm_state *vm, bool is_spare)
+static __always_inline void release_vm(struct vm_state *vm)
 {
 	__u64 task;
 
-	if (!is_spare) {
+	if (!in_user_space())
+		return;
+	if (!vm->is_spare) {
 		/* The next owner must not see this hit's stores land in its record. */
 		store_after_all(&vm->is_taken, 0);
 		return;
@@ -108,11 +113,17 @@ static __always_inline enum outcome run_plan(struct run *run)
 		vm->walk.next_insn = vm->walk.is_full = vm->walk.local[0] = vm->walk.state[0] = 0;
 	if (HAS_OP(OP_ACT))
 		vm->outcome_of_actions = OUTCOME_PASSED;
+	if (IS_LEAN)
+		copy_context(run);
+	if (IS_LEAN && !passes_direct_tests(vm))
+		return OUTCOME_FILTERED;
 	run_insns(run);
 	if (REPLACES_PLANS && run->plan->is_off && !prepares_return(run->plan->action))
 		return OUTCOME_OUT_OF_SCOPE;
 	if (vm->outcome != OUTCOME_PASSED)
 		return vm->outcome;
+	if (IS_LEAN)
+		store_direct_fields(vm);
 	return act(run);
 }
 
@@ -153,13 +164,7 @@ static __always_inline void run_calls(struct run *run)
 		run_and_count(0, run);
 }
 
-/* So that the keys of several lookups take one place on the stack. */
-static __always_inline void *array_entry(void *array, __u32 index)
-{
-	return bpf_map_lookup_elem(array, &index);
-}
-
-static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
+static LEAN_INLINE int run_hit(void *context, __u64 cookie, __u32 plan)
 {
 	struct run run = {
 		.context = context,
@@ -167,13 +172,14 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 		.control = array_entry(&bprobe_control, 0),
 		.cookie = cookie,
 	};
-	bool for_return, is_spare = false;
+	__u64 ids = IS_LEAN ? bpf_get_current_pid_tgid() : 0;
+	bool for_return;
 
 	if (!run.plan || !run.control)
 		return 0;
 	/* Entries are kept even before the start, for the returns that come after it. */
 	for_return = !IS_LEAN && prepares_return(run.plan->action);
-	if ((!run.control->armed && !for_return) || !in_scope(run.plan) || is_stopped(&run))
+	if ((!run.control->armed && !for_return) || !in_scope(run.plan, ids) || is_stopped(&run))
 		return 0;
 	if (REPLACES_PLANS && run.plan->is_off && !run.plan->insn_count)
 		return 0;
@@ -185,7 +191,7 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 		return 0;
 	}
 	run.cpu = bpf_get_smp_processor_id();
-	run.vm = claim_vm(&run.cpu, &is_spare);
+	run.vm = claim_vm(&run.cpu);
 	if (!run.vm) {
 		count(run.counts,
 		      serves_exit_probes(run.plan->action) ? entry_without_room(&run)
@@ -194,10 +200,12 @@ static __noinline int run_hit(void *context, __u64 cookie, __u32 plan)
 		      false);
 		return 0;
 	}
+	if (IS_LEAN)
+		run.vm->ids = ids;
 	begin_cost(&run);
 	run_calls(&run);
 	end_cost(&run);
-	release_vm(run.vm, is_spare);
+	release_vm(run.vm);
 	return 0;
 }
 

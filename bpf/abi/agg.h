@@ -47,11 +47,31 @@ struct accumulator_value {
 	__u64 high;
 };
 
-/* The map's value ends after the last accumulator in use. */
+/*
+ * Follows the words of a row or of a group of buckets. Once those are hot, they get a lane: the
+ * same words again for each CPU. The first release's pinned maps end before it.
+ */
+struct heat {
+	__u32 lane; /* where it starts among a CPU's lanes; 0 for none */
+	__u16 hits, lap_time;
+};
+
+/* What one CPU has for one buffer, shared by all aggregations. */
+#define LANE_WORD_COUNT 4096
+#define LANE_START_MAX (LANE_WORD_COUNT - AGGREGATE_COUNT * sizeof(struct accumulator_value) / 8)
+struct lanes {
+	__u64 words[LANE_WORD_COUNT];
+};
+
+/* No lane starts at this word. It counts how often the reader has taken all lanes back. */
+#define EPOCH_WORD 0
+
+/* In the map, the heat comes right after the last accumulator in use. */
 struct row {
 	__u64 id;
 	__u64 first_time;
 	struct accumulator_value accumulators[AGGREGATE_COUNT];
+	struct heat room_for_heat;
 };
 
 #define BUCKET_GROUP_SIZE 16
@@ -67,6 +87,7 @@ struct bucket_key {
 
 struct bucket_group {
 	__u64 counts[BUCKET_GROUP_SIZE];
+	struct heat heat;
 };
 
 /*

@@ -74,15 +74,46 @@ enum stop_reason {
 	STOPPED_FOR_EXCLUSIVE, /* a watchpoint hit an instruction that would retry for ever */
 };
 
-/* What an event's probes cost, from one firing in 2^COST_SAMPLE_BITS. */
+#define CACHE_LINE_SIZE 64
+
+/* What an event's probes cost, in units of 2^COST_SAMPLE_BITS firings. */
 #define COST_SAMPLE_BITS 4
 #define COST_SAMPLE_MAX 200000 /* nanoseconds: a program that took longer was preempted */
 struct cost {
 	__u64 firings[HOOK_COUNT];
 	__u64 stepped;
 	__u64 nanoseconds; /* in the program, without the trap */
-	__u64 stop_reason;
-	__u64 spilled; /* every record of struct spill, and not a sample of them */
+	__u64 spilled;	   /* every record of struct spill, and not a sample of them */
+	__u64 gap_before[3], stop_reason, gap_after[7];
+};
+
+_Static_assert(__builtin_offsetof(struct cost, stop_reason) % CACHE_LINE_SIZE == 0 &&
+		       sizeof(struct cost) % CACHE_LINE_SIZE == 0,
+	       "each hit reads stop_reason, so no other CPU must be writing beside it");
+
+/*
+ * Bits of a word of the context, or of the memory that it points to. The lean build has straight
+ * code for the first fields and tests that are no more than that.
+ */
+struct term {
+	__s32 distance;
+	__u8 word, load_size; /* 0 for the word itself */
+	enum address_space space;
+	__u8 first_bit, bits, is_signed; /* 0 bits end a list */
+};
+
+#define DIRECT_FIELD_COUNT 6
+struct direct_field {
+	struct term term;
+	__u16 offset, state_offset;
+};
+
+/* Passes if the term is at most `span` above `low`; or on the opposite. */
+#define DIRECT_TEST_COUNT 2
+struct direct_test {
+	struct term term;
+	__u32 is_negated;
+	__u64 low, span;
 };
 
 /* Read-only data, set before the load, so that the verifier drops the code that is not used. */
@@ -101,6 +132,7 @@ struct settings {
 	__u8 checks_misses;   /* the kernel can skip an entry, and run its return */
 	__u8 shows_null;      /* so a NULL string does not count as a value that was not read */
 	__u8 lacks_btf;	      /* the kernel does, so code that reads its structs must be dead */
+	__u8 has_lanes;
 	__u8 page_shift;
 	__u64 code_address_mask; /* takes the signature off a return address */
 	__u32 cpu_count;
@@ -113,15 +145,19 @@ struct settings {
 	__u32 spilling_slots;  /* and for each that can spill */
 	/* For a mark that is pushed, the size of its record; else 0. */
 	__u32 read_nested_size[MARK_SLOT_COUNT], changed_nested_size[MARK_SLOT_COUNT];
-	__u32 word_count;	   /* of the context, up to the last that is read */
+	__u32 word_count; /* of the context, up to the last that is read */
+	__u64 used_words; /* one bit for each */
+	struct direct_test direct_tests[DIRECT_TEST_COUNT];
+	struct direct_field direct_fields[DIRECT_FIELD_COUNT];
 	__u32 only_pid;		   /* the one traced process, where the task's struct is not read */
 	__u64 name_before_exec[2]; /* of that process, if the kernel lacks BTF */
 	__u32 self_pid;
 	__u32 pid_namespace; /* its inode, or 0 for the initial one */
 	__u32 ring_size;
 	__u32 piece_count;
-	__u32 record_room;     /* the largest capacity; PIECE_SLACK follows it */
-	__u32 unwinder_offset; /* in the scratch area */
+	__u32 record_room;	/* the largest capacity; PIECE_SLACK follows it */
+	__u32 unwinder_offset;	/* in the scratch area */
+	__u32 shortcuts_offset; /* the same; 0 for none */
 	__u32 saved_offset[SAVED_MAP_COUNT];
 	__u32 saved_size[SAVED_MAP_COUNT];
 	__u64 per_cpu_offsets; /* their address, or 0 */
@@ -138,8 +174,8 @@ struct control {
 	__u64 unfollowed;	    /* descendants for which `traced` had no room */
 	__u64 has_exited;	    /* by the action `exit` */
 	__u64 last_file, last_text; /* the ids of struct known_file and struct python_text */
-	__u64 own_cache_line[2];
-	__u64 last_id;
+	__u64 lane_words[2];	    /* how many each buffer has given out */
+	__u64 last_id;		    /* in a cache line of its own */
 };
 
 struct traced_process {

@@ -93,7 +93,10 @@ struct walk_state {
 };
 
 struct vm_state {
-	struct walk_state walk;
+	union {
+		struct walk_state walk;
+		__u64 words[CONTEXT_WORD_COUNT]; /* of the context, in the lean build */
+	};
 	__u64 vreg[VREG_COUNT];
 	__u8 state[VREG_COUNT];
 	__u64 time;
@@ -105,12 +108,28 @@ struct vm_state {
 	__u32 skipping;		  /* how many more instructions */
 	__u32 outcome_of_actions; /* the first failure of an OP_ACT */
 	__u64 is_taken;
-	__u64 last_deferred;	/* where the key has its last text that is yet to be interned */
-	__u64 dice, sampled_at; /* for struct cost */
+	__u64 is_spare;
+	__u64 last_deferred; /* where the key has its last text that is yet to be interned */
+	/* For struct cost. A sample stands for `rarity` + 1 units, which is a power of two. */
+	__u64 dice, rarity, sampled_at, last_sampled_at;
+	__u64 return_distance; /* from the top of the stack, at an exit */
 	__u64 must_spill;
+	__u64 ids;	      /* of the process and the thread, in the lean build */
+	__u64 unannounced;    /* bytes sent to the ring since it was last looked at */
 	char comm[COMM_SIZE]; /* for BUILTIN_COMM_ADDRESS, where the kernel lacks BTF */
 	struct spill spill;
-	/* The record follows, after it the recalled ones, and then any struct unwinder. */
+	/* The record follows, after it the recalled ones, and then any unwinder or shortcuts. */
+};
+
+/* The lean build remembers the lanes of short keys, since a look-up costs more than all else. */
+#define SHORTCUT_KEY_WORDS 4
+#define SHORTCUT_BITS 6
+struct shortcuts {
+	struct shortcut {
+		__u64 key[SHORTCUT_KEY_WORDS];
+		__u64 epoch; /* of the buffer, and below it the buffer's number */
+		__u64 lane;
+	} entries[1 << SHORTCUT_BITS];
 };
 
 struct code_mapping {

@@ -1,11 +1,13 @@
 /*
- * Adds the vregs to the row whose key is the record. Rows are shared by all CPUs and updated
- * atomically: memory then follows the keys in use, and a preempted uprobe loses nothing.
+ * Adds the vregs to the row whose key is the record. Even in a CPU's own lane each addition is
+ * atomic, so that a hit that is preempted or interrupted loses nothing.
  */
 #pragma once
 
 #include "bpf/abi/buckets.h"
 #include "bpf/action/emit.h"
+#include "bpf/action/lanes.h"
+#include "bpf/action/shortcuts.h"
 #include "bpf/vm/cost.h"
 #include "bpf/vm/intern.h"
 
@@ -63,21 +65,38 @@ static __always_inline const volatile struct accumulator *accumulator_of(const s
 	return &run->plan->accumulators[settings.first_accumulator[SLOT_OF(table)] + index];
 }
 
-static __always_inline __u64 *find_bucket(const struct run *run, __u64 table, __u64 row,
-					  __u32 index)
+static __always_inline struct bucket_group *find_group(const struct run *run, __u64 table,
+						       __u64 row, __u32 index, __u32 bucket)
 {
 	void *buckets = IN_TABLE(bprobe_bucket, table);
-	__u32 bucket = bucket_of(accumulator_of(run, table, index), run->vm->vreg[index]);
 	struct bucket_key key = {
 		.row = row, .accumulator = index, .group = bucket / BUCKET_GROUP_SIZE};
 	struct bucket_group *group = bpf_map_lookup_elem(buckets, &key);
 
-	if (!group) {
-		group = spare_room(run);
-		__builtin_memset(group, 0, sizeof(*group));
-		group = insert_once(buckets, &key, group);
-	}
-	return group ? &group->counts[bucket % BUCKET_GROUP_SIZE] : NULL;
+	if (group)
+		return group;
+	group = spare_room(run);
+	__builtin_memset(group, 0, sizeof(*group));
+	return insert_once(buckets, &key, group);
+}
+
+static __always_inline __u32 bucket_for(const struct run *run, __u64 table, __u32 index)
+{
+	return bucket_of(accumulator_of(run, table, index), run->vm->vreg[index]);
+}
+
+static __always_inline bool add_to_bucket(const struct run *run, __u64 table, __u64 row,
+					  __u32 index)
+{
+	__u32 bucket = bucket_for(run, table, index);
+	struct bucket_group *group = find_group(run, table, row, index, bucket);
+	__u64 *counts;
+
+	if (!group)
+		return false;
+	counts = words_to_add_to(run, table, group->counts, sizeof(group->counts));
+	__sync_fetch_and_add(&counts[bucket % BUCKET_GROUP_SIZE], 1);
+	return true;
 }
 
 struct raise_loop {
@@ -109,20 +128,12 @@ static __always_inline void add_wide(struct accumulator_value *sum, __u64 value,
 #define IS_BUCKETED()                                                                              \
 	(!IS_LEAN && settings.bucket_slots >> SLOT_OF(table) & 1 && has_buckets(accumulator->kind))
 
-static __always_inline bool add_to_accumulator(const struct run *run, __u64 table, struct row *row,
-					       __u32 index)
+static __always_inline void add_to_accumulator(const struct run *run, __u64 table,
+					       struct accumulator_value *total, __u32 index)
 {
 	const volatile struct accumulator *accumulator = accumulator_of(run, table, index);
-	struct accumulator_value *total = &row->accumulators[index];
 	__u64 value = run->vm->vreg[index];
 
-	if (IS_BUCKETED()) {
-		__u64 *count = find_bucket(run, table, row->id, index);
-
-		if (!count)
-			return false;
-		__sync_fetch_and_add(count, 1);
-	}
 	if (IS_ACCUMULATOR(ACCUMULATOR_MIN) || IS_ACCUMULATOR(ACCUMULATOR_MAX)) {
 		struct raise_loop loop = {.extreme = &total->low,
 					  .value = ordered(value, accumulator->is_signed)};
@@ -136,7 +147,6 @@ static __always_inline bool add_to_accumulator(const struct run *run, __u64 tabl
 		add_wide(total, value, accumulator->is_signed);
 	}
 	__sync_fetch_and_add(&total->count, 1);
-	return true;
 }
 
 static __always_inline bool has_value(const struct run *run, __u64 table, __u32 index)
@@ -152,25 +162,46 @@ static __always_inline bool has_value(const struct run *run, __u64 table, __u32 
  * A hit counts in all of its accumulators or in none. The loader puts those with buckets first, and
  * all buckets after the very first are made before anything is added.
  */
-static __noinline enum outcome aggregate(const struct run *run, __u64 table)
+static __always_inline bool add_to_buckets(const struct run *run, __u64 table, __u64 row)
 {
 	__u32 count = settings.accumulator_count[SLOT_OF(table)];
-	struct row *row;
 
-	((struct key_header *)(run->vm + 1))->event = COOKIE_EVENT(run->cookie);
-	row = find_row(run, table);
-	if (!row)
-		return OUTCOME_LOST_TABLE;
 	for (__u32 index = 1; index < count; index++) {
 		const volatile struct accumulator *accumulator = accumulator_of(run, table, index);
 
 		if (IS_BUCKETED() && has_value(run, table, index) &&
-		    !find_bucket(run, table, row->id, index))
+		    !find_group(run, table, row, index, bucket_for(run, table, index)))
+			return false;
+	}
+	for (__u32 index = 0; index < count; index++) {
+		const volatile struct accumulator *accumulator = accumulator_of(run, table, index);
+
+		if (IS_BUCKETED() && has_value(run, table, index) &&
+		    !add_to_bucket(run, table, row, index))
+			return false;
+	}
+	return true;
+}
+
+static LEAN_INLINE enum outcome aggregate(const struct run *run, __u64 table)
+{
+	__u32 count = settings.accumulator_count[SLOT_OF(table)];
+	struct accumulator_value *totals;
+
+	((struct key_header *)(run->vm + 1))->event = COOKIE_EVENT(run->cookie);
+	totals = HAS_SHORTCUTS ? take_shortcut(run, table) : NULL;
+	if (!totals) {
+		struct row *row = find_row(run, table);
+
+		if (!row || !add_to_buckets(run, table, row->id))
 			return OUTCOME_LOST_TABLE;
+		totals = words_to_add_to(run, table, row->accumulators, count * sizeof(*totals));
+		if (HAS_SHORTCUTS)
+			note_shortcut(run, table, (void *)&row->accumulators[count]);
 	}
 	for (__u32 index = 0; index < count; index++)
-		if (has_value(run, table, index) && !add_to_accumulator(run, table, row, index))
-			return OUTCOME_LOST_TABLE;
+		if (has_value(run, table, index))
+			add_to_accumulator(run, table, &totals[index], index);
 	return OUTCOME_PASSED;
 }
 
@@ -183,7 +214,7 @@ static __noinline enum outcome spill(const struct run *run, __u32 tag)
 	vm->spill.header.site = COOKIE_SITE(run->cookie) | tag;
 	__builtin_memcpy(vm->spill.values, vm->vreg, sizeof(vm->spill.values));
 	__builtin_memcpy(vm->spill.states, vm->state, sizeof(vm->spill.states));
-	if (send(&vm->spill, sizeof(vm->spill) + at_most(vm->used, settings.record_room)) !=
+	if (send(vm, &vm->spill, sizeof(vm->spill) + at_most(vm->used, settings.record_room)) !=
 	    OUTCOME_PASSED)
 		return OUTCOME_LOST_RING;
 	if (cost)
@@ -196,7 +227,7 @@ static __always_inline enum outcome intern_and_aggregate(const struct run *run, 
 							 __u32 tag)
 {
 	__u64 *users = NULL, buffer = 0;
-	bool can_spill = settings.spilling_slots >> slot & 1;
+	bool can_spill = !IS_LEAN && settings.spilling_slots >> slot & 1;
 	enum outcome outcome;
 
 	if (settings.double_buffer) {

@@ -4,12 +4,12 @@
 #include "bpf/vm/context.h"
 #include "bpf/vm/saved.h"
 
-static __always_inline void fill_task(struct record_header *header)
+static __always_inline void fill_task(const struct run *run, struct record_header *header)
 {
 	struct task_struct *task;
 
 	if (!HAS_BTF) {
-		__u64 ids = bpf_get_current_pid_tgid();
+		__u64 ids = IS_LEAN ? run->vm->ids : bpf_get_current_pid_tgid();
 
 		header->pid = ids >> 32;
 		header->tid = ids;
@@ -35,28 +35,35 @@ static __always_inline void fill_header(const struct run *run)
 	header->caller = caller_address(run);
 	header->site = COOKIE_SITE(run->cookie);
 	header->cpu = run->cpu;
-	fill_task(header);
+	fill_task(run, header);
 	if (!IS_LEAN && settings.checks_misses && settings.actions & BIT(ACTION_SAVE_ENTRY))
 		note_misses(run, header);
 }
 
 /*
- * A wake-up costs more than the rest of a hit, so the reader is woken only as the ring passes an
- * eighth full. Its timer picks up a trickle, and a threshold that racing writers stepped over.
+ * A wake-up costs more than the rest of a hit, so the reader is woken only while the ring is an
+ * eighth full. Its timer picks up a trickle. Even a look at the ring costs, so each CPU takes one
+ * only after it has sent its share of a 32nd.
  */
-static __always_inline enum outcome send(void *record, __u64 size)
+static __always_inline __u64 wakeup_for(struct vm_state *vm, __u64 size)
 {
-	__u64 waiting = bpf_ringbuf_query(&bprobe_ring, BPF_RB_AVAIL_DATA);
-	__u64 mark = settings.ring_size / 8;
-	bool passes_mark = mark - waiting <= 2 * (size + BPF_RINGBUF_HDR_SZ);
+	vm->unannounced += size * settings.cpu_count;
+	if (vm->unannounced < settings.ring_size / 32)
+		return BPF_RB_NO_WAKEUP;
+	vm->unannounced = 0;
+	return bpf_ringbuf_query(&bprobe_ring, BPF_RB_AVAIL_DATA) + size >= settings.ring_size / 8
+		       ? BPF_RB_FORCE_WAKEUP
+		       : BPF_RB_NO_WAKEUP;
+}
 
-	if (bpf_ringbuf_output(&bprobe_ring, record, size,
-			       passes_mark ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
-		return OUTCOME_LOST_RING;
-	return OUTCOME_PASSED;
+static __always_inline enum outcome send(struct vm_state *vm, void *record, __u64 size)
+{
+	return bpf_ringbuf_output(&bprobe_ring, record, size, wakeup_for(vm, size))
+		       ? OUTCOME_LOST_RING
+		       : OUTCOME_PASSED;
 }
 
 static __always_inline enum outcome emit(const struct run *run)
 {
-	return send(run->vm + 1, at_most(run->vm->used, settings.record_room));
+	return send(run->vm, run->vm + 1, at_most(run->vm->used, settings.record_room));
 }

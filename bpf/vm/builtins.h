@@ -50,9 +50,9 @@ static __always_inline bool builtin_of_hit(const struct run *run, insn_ref insn,
 	else if (IS_BUILTIN(BUILTIN_UNDER_CGROUP))
 		*value = is_under_cgroup(insn->operand);
 	else if (IS_BUILTIN(BUILTIN_PID))
-		*value = current_pid();
+		*value = pid_in(run->vm->ids);
 	else if (IS_BUILTIN(BUILTIN_TID))
-		*value = current_tid();
+		*value = IS_LEAN ? (__u32)run->vm->ids : current_tid();
 	else if (IS_BUILTIN(BUILTIN_TASK))
 		*value = bpf_get_current_task();
 	else

@@ -10,14 +10,9 @@
 		return (index) < CONTEXT_WORD_COUNT ? CONTEXT_WORD(context, index) : 0;
 #define WORD_CASES(first) WORD_CASE(first) WORD_CASE((first) + 1) WORD_CASE((first) + 2)
 
-static __always_inline __u64 context_word(void *context, __u64 index)
+static __always_inline __u64 word_of(void *context, __u64 index)
 {
 	_Static_assert(CONTEXT_WORD_COUNT <= 36, "one case a word");
-	if (settings.in_trampoline)
-		return trampoline_word(context, index);
-	/* The kernel refuses a program that could read more arguments than its tracepoint has. */
-	if (settings.hook == HOOK_RAW_TRACEPOINT && index >= settings.word_count)
-		return 0;
 	switch (index) {
 		WORD_CASES(0)
 		WORD_CASES(3)
@@ -35,6 +30,16 @@ static __always_inline __u64 context_word(void *context, __u64 index)
 	return 0;
 }
 
+static __always_inline __u64 context_word(void *context, __u64 index)
+{
+	if (settings.in_trampoline)
+		return trampoline_word(context, index);
+	/* The kernel refuses a program that could read more arguments than its tracepoint has. */
+	if (settings.hook == HOOK_RAW_TRACEPOINT && index >= settings.word_count)
+		return 0;
+	return word_of(context, index);
+}
+
 static __always_inline __u64 user_register(const struct run *run, enum reg reg)
 {
 	__u64 value;
@@ -49,7 +54,8 @@ static __always_inline __u64 user_register(const struct run *run, enum reg reg)
 static __always_inline __u64 caller_address(const struct run *run)
 {
 	if (!IS_LEAN && settings.hook == HOOK_EXIT)
-		return return_address_at(run->context, CONTEXT_WORD(run->context, REGISTER_SP));
+		return return_address_at(run->context, CONTEXT_WORD(run->context, REGISTER_SP) +
+							       run->vm->return_distance);
 	if (settings.hook == HOOK_RESUME)
 		return CONTEXT_WORD(run->context, REGISTER_IP);
 	if (settings.hook != HOOK_KRETPROBE && settings.hook != HOOK_URETPROBE)

@@ -116,6 +116,7 @@ MAP(entries, HASH, char, char, BPF_F_NO_PREALLOC);
 MAP(own_misses, ARRAY, __u32, __u64, 0);
 MAP(known_misses, HASH, __u64, struct known_misses, BPF_F_NO_PREALLOC);
 MAP(bprobe_updating, PERCPU_ARRAY, __u32, __u64, 0);
+MAP(bprobe_lanes, ARRAY, __u32, struct lanes, BPF_F_MMAPABLE);
 MAP(bprobe_files, HASH, struct file_key, struct known_file, BPF_F_NO_PREALLOC);
 MAP(bprobe_unwind, HASH, struct node_key, struct unwind_node, BPF_F_NO_PREALLOC);
 MAP(bprobe_rules, PERCPU_ARRAY, __u32, struct rule_cache, 0);
@@ -219,6 +220,12 @@ static __always_inline void note_unknown(struct vm_state *vm, __u8 state)
 static __always_inline __u64 new_id(const struct run *run)
 {
 	return __sync_fetch_and_add(&run->control->last_id, 1) + 1;
+}
+
+/* So that the keys of several lookups take one place on the stack. */
+static __always_inline void *array_entry(void *array, __u32 index)
+{
+	return bpf_map_lookup_elem(array, &index);
 }
 
 /* Inserts unless the key exists, and returns the entry of whoever inserted first. */

@@ -41,6 +41,12 @@ static __always_inline __u32 current_pid(void)
 	return HAS_BTF ? pid_of(bpf_get_current_task_btf()) : bpf_get_current_pid_tgid() >> 32;
 }
 
+/* The lean build asks for the task's ids once a hit, since a call is most of what it costs. */
+static __always_inline __u32 pid_in(__u64 ids)
+{
+	return IS_LEAN ? ids >> 32 : current_pid();
+}
+
 static __always_inline __u32 current_tid(void)
 {
 	return HAS_BTF ? tid_of(bpf_get_current_task_btf()) : bpf_get_current_pid_tgid();
@@ -75,13 +81,13 @@ static __always_inline bool in_interrupt(void)
 }
 
 /* Whether the task is bprobe. A pinned set outlives its loader, so it goes by the task's name. */
-static __always_inline bool is_own(void)
+static __always_inline bool is_own(__u64 ids)
 {
 	const char name[8] = "bprobe";
 	__u64 wanted, found;
 
 	if (!OUTLIVES_LOADER)
-		return current_pid() == settings.self_pid;
+		return pid_in(ids) == settings.self_pid;
 	__builtin_memcpy(&wanted, name, sizeof(wanted));
 	__builtin_memcpy(&found, bpf_get_current_task_btf()->comm, sizeof(found));
 	return found << 8 == wanted << 8;
@@ -136,7 +142,7 @@ static __noinline bool awaits_exec(void)
 	return process->after_exec;
 }
 
-static __always_inline bool in_scope(const volatile struct plan *plan)
+static __always_inline bool in_scope(const volatile struct plan *plan, __u64 ids)
 {
 	const struct traced_process *process;
 	struct task_struct *task;
@@ -145,9 +151,9 @@ static __always_inline bool in_scope(const volatile struct plan *plan)
 		return true;
 	/* An interrupt that happens to land on bprobe is not bprobe's activity. */
 	if (!settings.by_process)
-		return !is_own() || in_interrupt();
+		return !is_own(ids) || in_interrupt();
 	if (!HAS_BTF)
-		return current_pid() == settings.only_pid && (IS_LEAN || !awaits_exec());
+		return pid_in(ids) == settings.only_pid && (IS_LEAN || !awaits_exec());
 	task = bpf_get_current_task_btf();
 	process = find_traced(task);
 	if (!process)

@@ -51,5 +51,6 @@ static __always_inline __u64 known_slot(__u32 wanted, __u32 count)
 /* A table is the maps of one aggregation in one buffer. */
 #define TABLE(slot, buffer) ((slot)*2 + (buffer))
 #define SLOT_OF(table) (IS_LEAN ? 0 : (table) >> 1)
+#define BUFFER_OF(table) ((table)&1)
 #define IN_TABLE(name, table)                                                                      \
-	((table)&1 ? IN_SLOT(name##1, SLOT_OF(table)) : IN_SLOT(name##0, SLOT_OF(table)))
+	(BUFFER_OF(table) ? IN_SLOT(name##1, SLOT_OF(table)) : IN_SLOT(name##0, SLOT_OF(table)))

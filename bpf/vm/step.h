@@ -6,6 +6,7 @@
 #include "bpf/stack/unwind.h"
 #include "bpf/vm/builtins.h"
 #include "bpf/vm/intern.h"
+#include "bpf/vm/lean.h"
 #include "bpf/vm/match.h"
 #include "bpf/vm/memory.h"
 #include "bpf/vm/path.h"
@@ -30,11 +31,12 @@ GLOBAL_FUNCTION __u64 calculate(__u32 alu, __u64 left, __u64 right)
 	return alu_result(alu, left, right);
 }
 
-static __always_inline void compute(struct vm_state *vm, insn_ref insn, __u64 right,
-				    __u8 right_state)
+static __always_inline void compute(struct vm_state *vm, insn_ref insn, bool takes_next_vreg)
 {
 	__u64 vreg = vreg_of(insn, 0), left = vm->vreg[vreg];
+	__u64 right = takes_next_vreg ? vm->vreg[vreg_of(insn, 1)] : insn->operand;
 	__u8 left_state = vm->state[vreg];
+	__u8 right_state = takes_next_vreg ? vm->state[vreg_of(insn, 1)] : STATE_OK;
 	__u8 state = worse_state(left_state, right_state);
 	enum alu alu = insn->alu;
 
@@ -171,7 +173,7 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 	else if (IS_OP(OP_JUMP))
 		jump(vm, insn, vreg);
 	else if (IS_OP(OP_CONTEXT))
-		set_vreg(vm, vreg, context_word(run->context, insn->operand), STATE_OK);
+		set_vreg(vm, vreg, read_context(run, insn->operand), STATE_OK);
 	else if (IS_OP(OP_STORE))
 		store(run, insn, vreg);
 	else if (IS_OP(OP_LOAD))
@@ -179,8 +181,8 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 	else if (IS_OP(OP_BITS))
 		vm->vreg[vreg] =
 			extract_bits(vm->vreg[vreg], insn->first_bit, insn->bits, insn->is_signed);
-	else if (IS_OP(OP_COMPUTE_CONSTANT))
-		compute(vm, insn, insn->operand, STATE_OK);
+	else if (IS_OP(OP_COMPUTE_CONSTANT) || IS_OP(OP_COMPUTE))
+		compute(vm, insn, IS_OP(OP_COMPUTE));
 	else if (IS_OP(OP_FILTER))
 		return stop_unless_true(vm, vreg, OUTCOME_FILTERED);
 	else if (IS_OP(OP_TEXT) || IS_OP(OP_BOUNDED_TEXT) || IS_OP(OP_BYTES))
@@ -189,8 +191,6 @@ static __always_inline bool step(const struct run *run, insn_ref insn)
 		set_vreg(vm, vreg, insn->operand, STATE_OK);
 	else if (IS_OP(OP_BUILTIN))
 		read_builtin(run, insn, vreg);
-	else if (IS_OP(OP_COMPUTE))
-		compute(vm, insn, vm->vreg[vreg_of(insn, 1)], vm->state[vreg_of(insn, 1)]);
 	else if (IS_OP(OP_UNAVAILABLE))
 		set_vreg(vm, vreg, 0, STATE_UNAVAILABLE);
 	else if (IS_OP(OP_STORE_MEMORY))

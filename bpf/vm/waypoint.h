@@ -48,6 +48,7 @@ static __noinline int set_call_key(const struct run *run, insn_ref insn)
 	__u64 *key = run->vm->vreg, top = CONTEXT_WORD(run->context, REGISTER_SP);
 	struct task_struct *task = bpf_get_current_task_btf();
 
+	run->vm->return_distance = insn->return_distance;
 	key[0] = task->group_leader->start_time << PID_BITS ^ task->tgid;
 	if (insn->waypoint == WAYPOINT_CALL || insn->waypoint == WAYPOINT_RESUME ||
 	    insn->waypoint == WAYPOINT_BYPASS) {

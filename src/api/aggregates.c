@@ -21,7 +21,7 @@ static FALLIBLE take_all_but_buckets(struct bprobe_session *session, struct row_
 	AUTO_ARENA struct arena scratch = {0};
 
 	if (count)
-		TRY(engine_take_aggregates(session->engine, &scratch, dumps));
+		TRY(engine_take_aggregates(session->engine, &scratch, arena, dumps));
 	for (size_t index = 0; !are_totals && index < count; index++)
 		sets[index].key_arena = &scratch;
 	if (session->user_aggregation)

@@ -75,4 +75,4 @@ HAS_SIZE(chunk, 64);
 HAS_SIZE(control, 72);
 HAS_SIZE(accumulator_value, 24);
 HAS_SIZE(bucket_key, 16);
-HAS_SIZE(bucket_group, 128);
+LIES_AT(bucket_group, heat, 128);

@@ -178,31 +178,63 @@ static int by_id(const void *left, const void *right)
 		       ((const struct numbered_row *)right)->id);
 }
 
+/* The first release's pinned maps have no heat. */
+static uint32_t lane_in(const struct map_dump *map, size_t index, size_t heat_offset)
+{
+	const uint8_t *value = map->values + index * map->value_size;
+
+	return map->value_size > heat_offset ? ((const struct heat *)(value + heat_offset))->lane
+					     : 0;
+}
+
+static void add_group(const struct numbered_rows *rows, struct aggregation_row *row,
+		      const struct bucket_key *key, const __u64 *counts)
+{
+	for (uint32_t within = 0; within < BUCKET_GROUP_SIZE; within++)
+		if (counts[within])
+			add_to_bucket(rows->set->arena, &row->merged[key->accumulator],
+				      key->group * BUCKET_GROUP_SIZE + within, counts[within]);
+}
+
 void add_buckets(void *numbered_rows, const struct map_dump *batch)
 {
 	const struct numbered_rows *rows = numbered_rows;
+	const size_t size = offsetof(struct bucket_group, heat);
 
 	for (size_t index = 0; rows->all.count && index < batch->count; index++) {
 		const struct bucket_key *key = (const struct bucket_key *)batch->keys + index;
-		const struct bucket_group *group =
-			(const struct bucket_group *)batch->values + index;
+		const void *counts = batch->values + index * batch->value_size;
 		const struct numbered_row *found =
 			bsearch(&(struct numbered_row){.id = key->row}, rows->all.items,
 				rows->all.count, sizeof(*found), by_id);
+		uint32_t lane = lane_in(batch, index, size);
 
-		for (uint32_t within = 0; found && within < BUCKET_GROUP_SIZE; within++)
-			if (group->counts[within])
-				add_to_bucket(rows->set->arena,
-					      &found->row->merged[key->accumulator],
-					      key->group * BUCKET_GROUP_SIZE + within,
-					      group->counts[within]);
+		for (size_t cpu = 0; found && counts;
+		     counts = lane_of_cpu(&rows->lanes, cpu++, lane, size))
+			add_group(rows, found->row, key, counts);
 	}
+}
+
+/* Adds the row's shared accumulators, and then those of each CPU. */
+static void add_accumulators(const struct row_set *set, struct aggregation_row *row,
+			     const struct aggregation_dump *dump, size_t index)
+{
+	size_t count = set->aggregation->accumulators.count;
+	const struct accumulator_value *values =
+		(const void *)(dump->rows.values + index * dump->rows.value_size +
+			       offsetof(struct row, accumulators));
+	uint32_t lane = lane_in(&dump->rows, index, heat_offset(set->aggregation));
+
+	for (size_t cpu = 0; values;
+	     values = lane_of_cpu(&dump->lanes, cpu++, lane, count * sizeof(*values)))
+		for (size_t accumulator = 0; accumulator < count; accumulator++)
+			add_accumulator(&row->merged[accumulator], &values[accumulator]);
 }
 
 struct numbered_rows add_dump(struct arena *arena, struct decoder *decoder, struct row_set *set,
 			      const struct aggregation_dump *dump)
 {
-	struct numbered_rows rows = {.set = set};
+	struct numbered_rows rows = {.set = set, .lanes = dump->lanes};
 	AUTO_ARENA struct arena scratch = {0};
 	AUTO_BUFFER struct buffer bytes = {0};
 	struct table chunks = {0};
@@ -223,14 +255,11 @@ struct numbered_rows add_dump(struct arena *arena, struct decoder *decoder, stru
 		struct aggregation_row *row;
 
 		memcpy(&value, dump->rows.values + index * dump->rows.value_size,
-		       dump->rows.value_size);
+		       offsetof(struct row, accumulators));
 		key.time = value.first_time;
 		key.last_time = now;
 		row = row_for(decoder, set, key.site->event, &key);
-		for (size_t accumulator = 0; accumulator < set->aggregation->accumulators.count;
-		     accumulator++)
-			add_accumulator(&row->merged[accumulator],
-					&value.accumulators[accumulator]);
+		add_accumulators(set, row, dump, index);
 		vec_push(arena, &rows.all, {.id = value.id, .row = row});
 	}
 	vec_sort(&rows.all, by_id);

@@ -50,6 +50,7 @@ struct aggregation_row *row_for(struct decoder *decoder, struct row_set *set,
 /* The rows by the numbers that BPF gave them, in order. */
 struct numbered_rows {
 	struct row_set *set;
+	struct lane_dump lanes;
 	VEC(struct numbered_row {
 		uint64_t id;
 		struct aggregation_row *row;

@@ -31,7 +31,7 @@ struct entry_map {
 };
 
 struct maps {
-	shared_map control, counters, traced, plans, insns, patterns, ring, updating;
+	shared_map control, counters, traced, plans, insns, patterns, ring, updating, lanes;
 	shared_map module_symbols, module_log, costs;
 	shared_map files, unwind, python_texts, identity;
 	shared_map identify; /* the program that fills `identity` */
@@ -77,6 +77,7 @@ struct engine {
 	bool has_gap;	     /* uprobes were off for a while, or could be unnoticed */
 	uint64_t start_time; /* when the probes were armed, or a pinned set was opened */
 	uint64_t last_sweep;
+	struct lanes *lanes; /* by buffer, and then by CPU; NULL until first read */
 
 	/* load/ */
 	struct maps maps;

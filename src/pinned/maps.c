@@ -45,6 +45,7 @@ named_map_vec maps_of_set(struct arena *arena, struct engine *engine)
 		{.name = "patterns", .map = &maps->patterns},
 		{.name = "ring", .map = &maps->ring},
 		{.name = "updating", .map = &maps->updating},
+		{.name = "lanes", .map = &maps->lanes},
 		{.name = "module_symbols", .map = &maps->module_symbols},
 		{.name = "module_log", .map = &maps->module_log},
 		{.name = "files", .map = &maps->files},

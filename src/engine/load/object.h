@@ -14,6 +14,7 @@ struct loading {
 	const struct load_group *group;
 	struct bprobe *object;
 	struct settings *settings;
+	bool is_lean;
 	struct plan_maps plan_maps;
 	VEC(struct created_map) created;
 };

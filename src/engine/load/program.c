@@ -13,6 +13,7 @@
 #include "engine/load/object.h"
 #include "engine/load/settings.h"
 #include "engine/load/sharing.h"
+#include "engine/load/specialised.h"
 #include "engine/load/verifier.h"
 #include "lean.skel.h"
 
@@ -62,17 +63,13 @@ static FALLIBLE explain_lack_of_btf(const struct load_group *group)
 
 static struct bprobe *open_object(const struct loading *loading)
 {
-	const struct routine *routine = loading->group->routines.items[0];
-	struct bprobe *object = fits_lean_build(loading) ? open_lean_object()
+	struct bprobe *object = loading->is_lean ? open_lean_object()
 				: loading->settings->lacks_btf
 					? open_without_btf(&loading->engine->arena)
 					: bprobe__open();
 
-	if (object && loading->settings->specialised) {
-		object->rodata->specialised_plan = routine->plan;
-		for (size_t index = 0; index < routine->insns.count; index++)
-			object->rodata->specialised_insns[index] = routine->insns.items[index];
-	}
+	if (object && loading->settings->specialised)
+		specialise(loading, object->rodata);
 	return object;
 }
 
@@ -190,6 +187,7 @@ struct bprobe_error *load_program(struct engine *engine, struct load_group *grou
 		return error_hint(kernel_require_btf(),
 				  "without it, bprobe cannot tell which tasks are in this scope; "
 				  "see `bprobe help platforms`");
+	loading.is_lean = fits_lean_build(&loading);
 	take_loader_log(engine->options);
 	loading.object = open_object(&loading);
 	error = loading.object ? load_object(&loading, &group->programs[for_multi], for_multi)

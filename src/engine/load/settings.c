@@ -26,8 +26,10 @@ static void note_routine(struct settings *settings, const struct routine *routin
 		settings->ends_chains |= insn->code == OP_WAYPOINT &&
 					 insn->waypoint_flags & WAYPOINT_IS_CHAINED &&
 					 ends_call(insn->waypoint);
-		if (insn->code == OP_CONTEXT)
+		if (insn->code == OP_CONTEXT) {
 			settings->word_count = MAX(settings->word_count, insn->operand + 1);
+			settings->used_words |= BIT(insn->operand);
+		}
 		if (IS_ONE_OF(insn->code, OP_TEXT, OP_BOUNDED_TEXT, OP_BYTES))
 			settings->piece_count =
 				MAX(settings->piece_count, insn->size / PIECE_SIZE + 1u);
@@ -85,6 +87,15 @@ static void note_marks(const struct loading *loading)
 	}
 }
 
+/* The rows that the first release pinned have no room for their heat. */
+static bool can_have_lanes(const struct maps *maps)
+{
+	for (size_t index = 0; !maps->lanes && index < maps->aggregation_count; index++)
+		if (maps->aggregations[index].rows[0])
+			return false;
+	return true;
+}
+
 static void note_aggregations(const struct loading *loading)
 {
 	struct settings *settings = loading->settings;
@@ -105,6 +116,7 @@ static void note_aggregations(const struct loading *loading)
 		vec_each(fetch, &layout_of_key(loading->engine->compiled, aggregation)->fetches)
 			settings->interning_slots |= fetch_is_span(fetch) << slot;
 	}
+	settings->has_lanes = settings->aggregation_count && can_have_lanes(&loading->engine->maps);
 }
 
 void fill_settings(struct loading *loading)

@@ -8,6 +8,7 @@
 #include "engine/load/object.h"
 #include "engine/load/preallocation.h"
 #include "engine/load/typed_maps.h"
+#include "engine/read/lanes.h"
 
 /* How many threads can be held up inside one uprobe program at once. */
 #define SPARE_SCRATCH_MAX 4096
@@ -35,13 +36,19 @@ static size_t place_records(struct loading *loading)
 	}
 	settings->unwinder_offset = size;
 	size += settings->opcodes & BIT(OP_UNWIND) ? sizeof(struct unwinder) : 0;
+	if (loading->is_lean && settings->has_lanes &&
+	    loading->group->routines.items[0]->plan.fixed_size <= SHORTCUT_KEY_WORDS * WORD_SIZE) {
+		settings->shortcuts_offset = size;
+		size += sizeof(struct shortcuts);
+	}
 	/* The verifier cannot tell that a mark which is only removed is never stored from here. */
 	for (uint32_t slot = 0; slot < MARK_SLOT_COUNT; slot++)
 		size = MAX(size,
 			   sizeof(struct vm_state) +
 				   mark_size(loading->engine, loading->plan_maps.changed[slot]) +
 				   WORD_SIZE);
-	return size;
+	/* So that no cache line holds the end of one CPU's area and the start of the next. */
+	return size + CACHE_LINE_SIZE;
 }
 
 /* A map whose types the object declares: libbpf creates it once, with their BTF. */
@@ -91,6 +98,9 @@ static FALLIBLE share_common_maps(struct loading *loading)
 		TRY(share(loading, own->bprobe_costs, &maps->costs, engine->room.events));
 	if (maps->module_symbols)
 		TRY(share(loading, own->module_symbols, &maps->module_symbols, 0));
+	if (loading->settings->has_lanes)
+		TRY(share(loading, own->bprobe_lanes, &maps->lanes,
+			  lane_buffer_count(engine) * loading->settings->cpu_count));
 	if (engine->room.patterns)
 		TRY(share(loading, own->bprobe_patterns, &maps->patterns, engine->room.patterns));
 	return loading->settings->double_buffer || engine->mode.replaces_plans

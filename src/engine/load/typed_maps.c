@@ -6,6 +6,7 @@
 
 #include "engine/attach/refusal.h"
 #include "engine/load/preallocation.h"
+#include "engine/read/lanes.h"
 #include "engine/state.h"
 #include "spec/names.h"
 
@@ -128,10 +129,7 @@ static int row_type(const struct map_types *types, const struct aggregation *agg
 	add_member(types, "count", types->word, offsetof(struct accumulator_value, count));
 	add_member(types, "low", types->word, offsetof(struct accumulator_value, low));
 	add_member(types, "high", types->word, offsetof(struct accumulator_value, high));
-	row = btf__add_struct(types->btf, "row",
-			      offsetof(struct row, accumulators) +
-				      aggregation->accumulators.count *
-					      sizeof(struct accumulator_value));
+	row = btf__add_struct(types->btf, "row", heat_offset(aggregation) + sizeof(struct heat));
 	add_member(types, "id", types->word, offsetof(struct row, id));
 	for (size_t index = 0; index < aggregation->accumulators.count; index++) {
 		const struct aggregate *first = aggregation->aggregates.items;
@@ -143,6 +141,7 @@ static int row_type(const struct map_types *types, const struct aggregation *agg
 			   offsetof(struct row, accumulators) +
 				   index * sizeof(struct accumulator_value));
 	}
+	add_member(types, "_lane", types->index, heat_offset(aggregation));
 	return row;
 }
 

@@ -32,11 +32,13 @@ struct bprobe_error *await_buffer(const struct engine *engine, unsigned old)
 }
 
 struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena *arena,
+					    struct arena *lane_arena,
 					    struct aggregation_dump *dumps)
 {
 	/* A pinned set goes on counting. */
 	bool clears = !engine->mode.keeps_rows;
 	unsigned buffer = engine->control && clears ? engine->control->buffer : 0;
+	struct lane_dump lanes;
 
 	if (!engine->is_detached && clears) {
 		if (!engine->options->has_intervals)
@@ -55,6 +57,10 @@ struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena 
 		dumps[index].clears = clears;
 		TRY(dump_map(arena, maps->chunks[buffer], clears, &dumps[index].chunks));
 	}
+	/* Only now that no row leads to a lane can the lanes be given out anew. */
+	TRY(dump_lanes(engine, lane_arena, buffer, clears, &lanes));
+	for (size_t index = 0; index < engine->model->aggregations.count; index++)
+		dumps[index].lanes = lanes;
 	read_mappings(engine);
 	return NULL;
 }

@@ -94,3 +94,25 @@ RELEASED=$FIXTURES/released/build/bprobe
 	assert_json fields '[{round: 3}, {round: 4}]' 'rows | map({(.event): .values[]}) | add' '{third: 10, second: 2}'
 	must detach s
 }
+
+# bats test_tags=slow
+@test "a pinned set's hot rows add up at each read, also where the first release made its maps" {
+	local maker spec='p:laps ./relay:first => count(), max(round), hist(round)'
+	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
+	cp "$FIXTURES/relay" .
+	for maker in "$BPROBE" "$RELEASED"; do
+		start_puppet relay ./relay
+		"${INSIDE[@]}" "$maker" attach --pin s -p "${pid[relay]}" "$spec"
+		ask relay run 3000
+		must append s "${spec/first/second}" 'p:./relay:third => count()'
+		for total in 3000 6000; do
+			ask relay run 3000
+			drain s
+			assert_json 'rows | map([.event, .values.count])' "[[\"laps\", 3000 + 2 * $total], [\"third\", $total]]" \
+				'rows[0].values | [.max, (.hist | map(.count) | add)]' "[2999 + $total, 3000 + 2 * $total]"
+		done
+		refused_by_release=$("${INSIDE[@]}" "$RELEASED" read s 2>&1 || true)
+		assert_regex "$refused_by_release" 'format version'
+		must detach s
+	done
+}

@@ -4,8 +4,8 @@
 load ../helpers/common
 
 @test "plans run alike under both drivers" {
-	for source in "$ROOT"/tests/unit/bpf/*.c; do
-		run "$BUILD/tests/unit/bpf/$(basename "$source" .c)"
+	for program in plans marks values; do
+		run "$BUILD/tests/unit/bpf/$program"
 		assert_success
 		assert_line --partial PASSED
 	done

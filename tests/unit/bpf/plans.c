@@ -35,6 +35,31 @@ TEST(an_unknown_condition_filters_unless_the_other_side_decides)
 	assert_int_equal(counts().filtered, 1);
 }
 
+#define PASSING(test, expected)                                                                    \
+	do {                                                                                       \
+		LOADED(AT_ORDER("quantity if " test));                                             \
+		hit_around_zero();                                                                 \
+		assert_string_equal(events(), expected);                                           \
+	} while (0)
+
+static void hit_around_zero(void)
+{
+	for (int quantity = -2; quantity <= 2; quantity++)
+		HIT(0, quantity ? ADDRESS(&(struct order){.cents = quantity}) : 0,
+		    (uint32_t)quantity);
+}
+
+TEST(a_comparison_with_a_constant_ends_exactly_there)
+{
+	PASSING("quantity < -1", "-2;");
+	PASSING("quantity >= 1 && quantity != 2", "1;");
+	PASSING("quantity > -1 && quantity <= 1 && quantity", "1;");
+	PASSING("(quantity:u32) > 1", "-2;-1;2;");
+	PASSING("(order->cents:u64) < 2", "1;");
+	PASSING("!(order->cents == -1)", "-2;1;2;");
+	assert_int_equal(counts().unknown, 1);
+}
+
 TEST(text_is_matched_whole_and_then_cut)
 {
 	LOADED("--max-string=4", AT_ORDER("note:string if note ~ \"*wrap\""));
@@ -133,6 +158,7 @@ TEST(nothing_counts_after_the_disarm)
 RUN_TESTS(UNDER_BOTH_DRIVERS(pointers_are_followed_and_a_bad_one_is_a_fault),
 	  UNDER_BOTH_DRIVERS(arithmetic_is_that_of_c_and_a_division_by_zero_has_no_value),
 	  UNDER_BOTH_DRIVERS(an_unknown_condition_filters_unless_the_other_side_decides),
+	  UNDER_BOTH_DRIVERS(a_comparison_with_a_constant_ends_exactly_there),
 	  UNDER_BOTH_DRIVERS(text_is_matched_whole_and_then_cut),
 	  UNDER_BOTH_DRIVERS(builtins_describe_the_running_task),
 	  UNDER_BOTH_DRIVERS(aggregates_keep_long_keys_apart_and_skip_unknown_values),

@@ -96,19 +96,22 @@ TEST(version_1_opens_whole_and_stays_so_in_the_newest)
 	}
 }
 
-TEST(version_2_opens_whole)
+TEST(later_versions_open_whole_and_are_stored_as_the_newest)
 {
 	AUTO_ARENA struct arena arena = {0};
-	struct sample sample, again;
+	struct sample sample, newest, again;
 
-	open_sample(&arena, &sample, 2);
-	assert_true(read_sample(&arena, &sample, sample.size));
-	assert_true(sample.model.marks.items[0]->is_nested);
-	assert_int_equal(ir_of_event(sample.model.events.items[0])->actions.count, 4);
-	assert_int_equal(sample.model.aggregations.count, 2);
-	again = stored_again(&arena, &sample);
-	assert_int_equal(again.size, sample.size);
-	assert_memory_equal(again.bytes, sample.bytes, sample.size);
+	open_sample(&arena, &newest, MANIFEST_VERSION);
+	for (int version = 2; version <= MANIFEST_VERSION; version++) {
+		open_sample(&arena, &sample, version);
+		assert_true(read_sample(&arena, &sample, sample.size));
+		assert_true(sample.model.marks.items[0]->is_nested);
+		assert_int_equal(ir_of_event(sample.model.events.items[0])->actions.count, 4);
+		assert_int_equal(sample.model.aggregations.count, 2);
+		again = stored_again(&arena, &sample);
+		assert_int_equal(again.size, newest.size);
+		assert_memory_equal(again.bytes, newest.bytes, newest.size);
+	}
 }
 
 TEST(a_manifest_that_is_cut_anywhere_is_damaged)
@@ -124,5 +127,5 @@ TEST(a_manifest_that_is_cut_anywhere_is_damaged)
 }
 
 RUN_TESTS(cmocka_unit_test(version_1_opens_whole_and_stays_so_in_the_newest),
-	  cmocka_unit_test(version_2_opens_whole),
+	  cmocka_unit_test(later_versions_open_whole_and_are_stored_as_the_newest),
 	  cmocka_unit_test(a_manifest_that_is_cut_anywhere_is_damaged))
