@@ -48,6 +48,10 @@ struct instruction {
 	bool is_emulated;      /* the kernel need not step it after a uprobe */
 	bool is_harmless;      /* it cannot fault, and changes only registers and free stack */
 	uint32_t stack_growth; /* of a harmless one */
+	/* How much of the stack it gives back, if it changes only registers beside that. */
+	uint32_t stack_release;
+	unsigned copied_size; /* it clears a register, and copies so many low bytes of another there
+			       */
 };
 
 /* `code` starts at `address`. */

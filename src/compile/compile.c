@@ -110,7 +110,8 @@ static void emit_waypoint(struct emitter *emitter)
 	if (waypoint) {
 		insn.waypoint = waypoint->kind;
 		insn.waypoint_flags |= waypoint->is_through_got * WAYPOINT_THROUGH_GOT;
-		insn.return_distance = waypoint->resume ? waypoint->resume - waypoint->address : 0;
+		insn.return_distance = waypoint->resume ? waypoint->resume - waypoint->address
+							: released_after(waypoint);
 	}
 	if (waypoint && waypoint->is_taken) {
 		emit_expr(emitter, waypoint->is_taken, 0);

@@ -13,7 +13,10 @@ static struct displacement displacement_of(const struct emitter *emitter)
 {
 	if (!emitter->waypoint && (emitter->is_for_entry || !emitter->site->is_return))
 		return emitter->site->placement.moved;
-	return (struct displacement){.stack = is_before_return(emitter) ? RETURN_ADDRESS_SIZE : 0};
+	return (struct displacement){.stack = is_before_return(emitter)
+						      ? released_after(emitter->waypoint) +
+								RETURN_ADDRESS_SIZE
+						      : 0};
 }
 
 /*
@@ -43,6 +46,17 @@ void emit_user_address(struct emitter *emitter, uint64_t address, unsigned vreg)
 					 .operand = address - probed});
 }
 
+static void emit_early_result(struct emitter *emitter, const struct epilogue *epilogue,
+			      unsigned vreg)
+{
+	emit_insn(emitter,
+		  (struct insn){.code = OP_CONTEXT, .vreg = vreg, .operand = epilogue->result});
+	if (epilogue->result_bits < 64)
+		emit_insn(emitter, (struct insn){.code = OP_BITS,
+						 .vreg = vreg,
+						 .bits = epilogue->result_bits});
+}
+
 void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg)
 {
 	struct displacement moved = displacement_of(emitter);
@@ -61,6 +75,10 @@ void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg)
 		emit_insn(emitter,
 			  (struct insn){.code = OP_CONTEXT, .vreg = vreg, .operand = REGISTER_SP});
 		emit_insn(emitter, (struct insn){.code = OP_LOAD, .vreg = vreg, .size = WORD_SIZE});
+		return;
+	}
+	if (reg == REGISTER_RESULT && emitter->has_ended && emitter->waypoint->epilogue) {
+		emit_early_result(emitter, emitter->waypoint->epilogue, vreg);
 		return;
 	}
 	if (emitter->is_blind && reg == REGISTER_RESULT && emitter->waypoint->returns_argument) {

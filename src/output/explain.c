@@ -41,13 +41,21 @@ void put_json_origin(struct buffer *out, const struct point *point)
 
 #define EXITS_SHOWN 16
 
+static unsigned moved_back(const struct waypoint *exit)
+{
+	return exit->epilogue ? exit->epilogue->length.bytes : 0;
+}
+
 static void describe_exit(struct buffer *line, const struct site *site, const struct waypoint *exit)
 {
-	if (exit->binary == site->target.binary &&
-	    exit->address - site->target.address < site->target.symbol_size)
-		put_format(line, "+0x%" PRIx64, exit->address - site->target.address);
+	uint64_t offset = exit->address + moved_back(exit) - site->target.address;
+
+	if (exit->binary == site->target.binary && offset < site->target.symbol_size)
+		put_format(line, "+0x%" PRIx64, offset);
 	else
-		put_format(line, "offset 0x%" PRIx64, exit->file_offset);
+		put_format(line, "offset 0x%" PRIx64, exit->file_offset + moved_back(exit));
+	if (exit->epilogue)
+		put_format(line, " (probed %u bytes earlier)", moved_back(exit));
 	if (exit->binary != site->target.binary)
 		put_format(line, " in %s", file_name_of(exit->binary->path));
 	put_text(line, exit->kind == WAYPOINT_OPEN_JUMP ? " (a tail call)"
@@ -252,6 +260,8 @@ static void put_json_fields(struct buffer *out, const struct site *site)
 
 static void put_json_return(struct buffer *out, const struct site *site)
 {
+	size_t moved_count = 0;
+
 	if (site->placement.method_reason)
 		json_text_member(out, "reason", site->placement.method_reason);
 	if (site->placement.uncovered)
@@ -259,12 +269,16 @@ static void put_json_return(struct buffer *out, const struct site *site)
 	if (!site->placement.return_method)
 		return;
 	json_number_member(out, "probes", site->placement.waypoints.count + 1);
+	vec_each(exit, &site->placement.waypoints)
+		moved_count += exit->epilogue != NULL;
+	if (moved_count)
+		json_number_member(out, "moved_exits", moved_count);
 	json_open_member(out, "exits", '[');
 	vec_each(exit, &site->placement.waypoints) {
 		if (!ends_call(exit->kind) || exit->binary != site->target.binary)
 			continue;
 		json_open(out, '"');
-		put_hex(out, exit->file_offset);
+		put_hex(out, exit->file_offset + moved_back(exit));
 		put_char(out, '"');
 	}
 	put_char(out, ']');

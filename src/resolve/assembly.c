@@ -3,10 +3,12 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "resolve/ambiguity.h"
+#include "resolve/census.h"
 #include "resolve/expr/evaluate.h"
 #include "resolve/fields/fields.h"
 #include "resolve/mark_conflicts.h"
 #include "resolve/order.h"
+#include "resolve/place/epilogues.h"
 #include "resolve/place/hazards.h"
 #include "resolve/place/placement.h"
 #include "resolve/probe_ir.h"
@@ -21,6 +23,7 @@ struct assembly {
 	struct table numbers; /* the last suffix of each name that has collided */
 	struct table places;  /* what each named event has at each site, to find duplicates */
 	size_t stored_marks;  /* those of a pinned set, whose maps exist */
+	struct census census;
 };
 
 static struct event *new_event(struct assembly *assembly, const char *name, const char *group)
@@ -229,7 +232,7 @@ static FALLIBLE add_site_to_model(struct assembly *assembly, struct table *of_sp
 
 	site->event = event;
 	if (assembly->model->sites.count == SITE_COUNT_MAX)
-		return error_at(site->spec->place.span, "a run can have %d sites", SITE_COUNT_MAX);
+		return too_many_sites(site->spec);
 	if (site->kind == SITE_WATCHPOINT && count_watchpoints(assembly->model) == WATCHPOINT_COUNT)
 		return error_at(site->spec->place.span,
 				"the processor has only %d watchpoints, and this is one more",
@@ -285,6 +288,7 @@ static FALLIBLE add_line(struct assembly *assembly, const struct script_line *li
 	TRY(resolve_line(assembly->resolver, assembly->model, line, &reading));
 	if (!reading.sites.count)
 		return NULL;
+	note_site_count(&assembly->census, line, reading.sites.count);
 	vec_each(site, &reading.sites)
 		TRY(error_in_source(add_site_to_model(assembly, &of_spec, *site),
 				    reading.spec->text, reading.spec->origin));
@@ -327,6 +331,7 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 	struct assembly assembly = {.resolver = resolver,
 				    .arena = resolver->arena,
 				    .model = model,
+				    .census = {.resolver = resolver},
 				    .stored_marks = model->marks.count};
 	script_line_vec waiting = {0};
 
@@ -346,6 +351,7 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 	while (waiting.count) {
 		size_t next = next_to_resolve(model, &waiting);
 
+		TRY(check_room_for_sites(&assembly.census, model->sites.count, &waiting));
 		declare_ahead(&assembly, &waiting, waiting.items[next]);
 		TRY(add_line(&assembly, waiting.items[next]));
 		memmove((void *)(waiting.items + 1), (void *)waiting.items,
@@ -358,6 +364,7 @@ struct bprobe_error *resolve_script(struct resolver *resolver, const struct scri
 			return error_input("no spec that applies here places the mark '%s'",
 					   (*mark)->name);
 	keep_sites_in_order(model);
+	move_exits(resolver, model);
 	warn_of_mark_conflicts(resolver, model);
 	return NULL;
 }

@@ -204,6 +204,14 @@ struct displacement {
 	uint32_t stack;
 };
 
+/* What happens between a probe and the return instruction that it stands for. */
+struct epilogue {
+	struct displacement length; /* with the stack that it gives back */
+	register_set changed;
+	enum reg result;      /* where the result is at its start; REGISTER_NONE if unknown */
+	unsigned result_bits; /* how many of those it keeps */
+};
+
 /* An instruction that `ret` probes beside the entry. bpf/vm/waypoint.h explains the scheme. */
 struct waypoint {
 	enum waypoint_kind kind;
@@ -215,6 +223,7 @@ struct waypoint {
 	 * and a NULL `stays` means never.
 	 */
 	const struct expr *is_taken, *stays;
+	const struct epilogue *epilogue; /* if the probe of a return is moved back, to a branch */
 	bool is_through_got;
 	bool returns_argument; /* an open jump to a function whose result is its first argument */
 	bool can_end_fork;     /* a return of the function's own, which a child can reach first */
@@ -480,4 +489,10 @@ static inline bool can_be_arm(const struct display_type *display)
 	return shows_text(display) || display->kind == DISPLAY_BYTES ||
 	       (display->kind == DISPLAY_NUMBER && !display->has_exec_id &&
 		!shows_syscalls(display));
+}
+
+/* How much of the stack is given back between the probe and its return instruction. */
+static inline uint32_t released_after(const struct waypoint *waypoint)
+{
+	return waypoint->epilogue ? waypoint->epilogue->length.stack : 0;
 }

@@ -96,6 +96,9 @@ static void note_move(struct instruction *instruction, const struct encoding *ra
 		instruction->spilled = register_of(raw->reg);
 		instruction->spilled_size = raw->width;
 	}
+	if (raw->map == MAP_ONE_BYTE && IS_ONE_OF(raw->opcode, 0x89, 0x8b) && !raw->is_in_memory &&
+	    raw->width >= 4)
+		instruction->copied_size = raw->width;
 	if (raw->immediate_size && !instruction->mentions)
 		instruction->mentions = raw->immediate;
 }
@@ -172,10 +175,15 @@ static bool switches_stacks(const struct instruction *instruction, const struct 
 	return instruction->reads & set_of(DI | SI | DX);
 }
 
+static bool has_only_a_register(const struct encoding *raw, struct code code)
+{
+	return raw->form->effects & IN_OPCODE &&
+	       (raw->length == 1 || (raw->length == 2 && code.bytes[0] == 0x41));
+}
+
 static bool is_plain_push(const struct encoding *raw, struct code code)
 {
-	return raw->form->mnemonic == PUSH && raw->form->effects & IN_OPCODE &&
-	       (raw->length == 1 || (raw->length == 2 && code.bytes[0] == 0x41));
+	return raw->form->mnemonic == PUSH && has_only_a_register(raw, code);
 }
 
 /*
@@ -217,6 +225,20 @@ static void note_harm(struct instruction *instruction, const struct encoding *ra
 				    !(instruction->writes & REGISTER_BIT(REGISTER_SP)));
 }
 
+static uint32_t stack_release_of(const struct encoding *raw, struct code code)
+{
+	bool is_on_stack_pointer = register_of(raw->rm) == REGISTER_SP;
+
+	if (code.is_32_bit)
+		return 0;
+	if (raw->form->family == POP && has_only_a_register(raw, code) && !is_on_stack_pointer)
+		return WORD_SIZE;
+	return raw->form->mnemonic == ADD && is_on_stack_pointer && raw->width == WORD_SIZE &&
+			       raw->immediate > 0
+		       ? raw->immediate
+		       : 0;
+}
+
 /* The same for the instructions that an assembler has one name for. */
 static unsigned kind_of(const struct encoding *raw)
 {
@@ -255,7 +277,8 @@ bool decode_instruction(struct code code, uint64_t address, struct instruction *
 					    .changes_flags = raw.form->effects & FLAGS,
 					    .calculates = raw.form->effects & FLAGS,
 					    .is_padding = mnemonic == NOP,
-					    .is_emulated = is_emulated(&raw, code)};
+					    .is_emulated = is_emulated(&raw, code),
+					    .stack_release = stack_release_of(&raw, code)};
 	if (!instruction->is_padding)
 		note_operands(instruction, &raw);
 	if (mnemonic == MOV)

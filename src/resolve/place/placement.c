@@ -123,10 +123,7 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 	struct usage usage;
 	struct displacement moved;
 
-	/*
-	 * Never move a pinned set's probes: a later filter or spec can need what a move gives up.
-	 */
-	if (resolver->is_exact || resolver->mode.replaces_plans || !site->target.binary)
+	if (!may_move_probes(resolver) || !site->target.binary)
 		return;
 	if (site->target.usdt)
 		prefer_fast_nop(site);
@@ -145,11 +142,6 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 	site->placement.moved = moved;
 	site->placement.is_moved_for_speed = true;
 }
-
-struct spot {
-	const struct binary *binary;
-	uint64_t address;
-};
 
 /* How far the sites at one address have moved, and whether they differ in that. */
 struct company {

@@ -12,3 +12,15 @@ void place_safely(struct site *site);
 void place_cheaply(struct resolver *resolver, struct site *site);
 /* Takes back each such move that would let another site fire first. */
 void keep_sites_in_order(struct model *model);
+
+/* The key of an instruction in a table. */
+struct spot {
+	const struct binary *binary;
+	uint64_t address;
+};
+
+/* For speed. In a pinned set, a later filter or spec can need what a move gives up. */
+static inline bool may_move_probes(const struct resolver *resolver)
+{
+	return !resolver->is_exact && !resolver->mode.replaces_plans;
+}

@@ -26,6 +26,8 @@ static void note_fetch(struct visit visit, const struct fetch *fetch)
 	visit.usage->has_memory |=
 		!visit.at_entry && IS_ONE_OF(fetch->kind, FETCH_MEMORY, FETCH_TEXT, FETCH_BYTES,
 					     FETCH_TEXT_LIST, FETCH_STREAM);
+	visit.usage->has_user_stack |=
+		!visit.at_entry && IS_ONE_OF(fetch->kind, FETCH_USER_STACK, FETCH_UNWOUND_STACK);
 	if (fetch->kind == FETCH_USER_STACK && visit.in_user_space)
 		note_register(visit, REGISTER_FRAME_POINTER, 64);
 	note_expr(visit, fetch->expr, 64);

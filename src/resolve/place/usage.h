@@ -7,7 +7,7 @@ struct usage {
 	/* How many low bits of each register, at the hit and at the function's entry. */
 	uint8_t bits[CONTEXT_WORD_COUNT], bits_at_entry[CONTEXT_WORD_COUNT];
 	bool has_kernel_stack;
-	bool has_memory, has_latency; /* at the hit itself */
+	bool has_memory, has_latency, has_user_stack; /* at the hit itself */
 };
 
 struct usage usage_of(const struct site *site);

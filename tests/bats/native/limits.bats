@@ -67,3 +67,20 @@ assert_limit() {
 	repeated 100001 $'.type f{0}, @function\nf{0}: ret\n' | gcc -shared -nostdlib -xassembler -o wide.so -
 	assert_refused 100000 'p:./wide.so:f*'
 }
+
+@test "too many sites over many specs are refused before those are resolved, unless they may be skipped" {
+	repeated 2000 $'.type f{0}, @function\nf{0}: ret\n' | gcc -shared -nostdlib -xassembler -o wide.so -
+	local wide=()
+	for number in {1..51}; do wide+=("p:./wide.so:f* => sum($number)"); done
+	assert_refused '100000 sites' "${wide[0]}" 'p:./wide.so:missing' "${wide[@]:1}"
+	assert_refused missing "${wide[0]}" 'p:./wide.so:missing' "${wide[@]:1:49}" 'p:./wide.so:f* => sum(length)'
+}
+
+# bats test_tags=slow
+@test "the halves of split functions do not count towards too many sites" {
+	repeated 2000 $'.type f{0}, @function\nf{0}: jmp f{0}.part.0\n.type f{0}.part.0, @function\nf{0}.part.0: ret\n' |
+		gcc -shared -nostdlib -xassembler -o split.so -
+	local split=()
+	for number in {1..30}; do split+=("p:./split.so:f* => sum($number)"); done
+	assert_refused missing "${split[0]}" 'p:./split.so:missing' "${split[@]:1}"
+}

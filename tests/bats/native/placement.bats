@@ -80,3 +80,44 @@ print(str(ctypes.get_errno() == errno.EPROTO).lower())')
 	bprobe explain --json "p:$ENTRIES:"{outer,inner} "p:$ENTRIES:clears" "r:$ENTRIES:clears"' $arg2'
 	assert_json 'map(has("moved_to"))' '[range(4) | false]'
 }
+
+GUARDED=$FIXTURES/exits/guarded
+ALL_GUARDED='{kept,nested,inverted,narrowed,computed,bypassed,looping,smashed}'
+
+# assert_moved_exits FUNCTIONS ARG...
+assert_moved_exits() {
+	bprobe explain --json --no-inlines --via ret "${@:2}"
+	assert_json 'map(select(.moved_exits).function) | sort | join(" ")' "\"$1\""
+}
+
+# bats test_tags=sanitized
+@test "a return that is probed at its stack check has the result that the program got, and its caller" {
+	for program in "$GUARDED"{,-Os,-clang}; do
+		assert_moved_exits 'inverted kept narrowed nested smashed' "r:$program:$ALL_GUARDED"' $retval'
+		"$BPROBE" attach --json --no-inlines --via ret -o events "r:$program:$ALL_GUARDED"' $retval:s64' -- "$program" >printed
+		jq -r 'select(.type == "event") | "\(.event | rtrimstr("__return")) \(.fields.ret)"' events | diff printed -
+		same_when_exact 30 "r:$program:$ALL_GUARDED"' $arg1 $retval $caller %sp %ip $stack0' "$program"
+	done
+}
+
+@test "a call whose stack check fails gives no event" {
+	bprobe attach --json --via ret "r:$GUARDED:smashed"' $retval:s64' -o events -- "$GUARDED" smash
+	assert_stderr_has 'stack smashing detected'
+	assert_equal "$(jq -sc 'map(.fields.ret // empty)' events)" '[0]'
+}
+
+@test "a return stays where it is for --exact, a stack, a register that changes, or a probe on the way" {
+	assert_moved_exits 'computed narrowed' "r:$GUARDED:"{computed,narrowed}' $latency'
+	assert_moved_exits '' --exact "r:$GUARDED:narrowed"
+	assert_moved_exits '' "r:$GUARDED:narrowed"' $ustack'
+	assert_moved_exits '' "r:$GUARDED:narrowed %bx"
+	assert_moved_exits '' "r:$GUARDED:narrowed" "p:$GUARDED:narrowed+12"
+	assert_moved_exits '' "r:$GUARDED:computed"{,' $retval'}
+}
+
+@test "every function of the C library gives the same returns, moved or not" {
+	local spec='r:libc:* %ax %sp %ip'
+	bprobe explain --json --no-inlines "$spec"
+	assert_json 'map(select(.moved_exits)) | length > 300' true
+	same_when_exact 1000 "$spec" sed -n 's/\(a*\)/\1/p' "$ROOT/LICENSE"
+}

@@ -145,6 +145,21 @@ static bool only_computes(const struct judged *judged)
 		!IS_ONE_OF(judged->raw.mnemonic, ZYDIS_MNEMONIC_DIV, ZYDIS_MNEMONIC_IDIV));
 }
 
+static uint64_t released_by(const struct judged *judged)
+{
+	const ZydisDecodedOperand *operands = judged->operands;
+	bool is_on_stack_pointer = operands[0].reg.value == ZYDIS_REGISTER_RSP;
+
+	if (operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return 0;
+	if (judged->raw.mnemonic == ZYDIS_MNEMONIC_POP && !is_on_stack_pointer)
+		return judged->raw.operand_width / 8;
+	return judged->raw.mnemonic == ZYDIS_MNEMONIC_ADD && is_on_stack_pointer &&
+			       operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE
+		       ? operands[1].imm.value.u
+		       : 0;
+}
+
 static const char *difference(const struct judged *judged, const struct instruction *got)
 {
 	struct instruction want = wanted(judged);
@@ -169,6 +184,11 @@ static const char *difference(const struct judged *judged, const struct instruct
 		return NULL;
 	if (got->is_harmless && !got->is_padding && !got->stack_growth && !only_computes(judged))
 		return "is_harmless";
+	if (got->stack_release && got->stack_release != released_by(judged))
+		return "stack_release";
+	if (got->copied_size && (judged->raw.mnemonic != ZYDIS_MNEMONIC_MOV || want.loads ||
+				 want.stores || got->copied_size * 8 != judged->raw.operand_width))
+		return "copied_size";
 	if (want.reads & ~got->reads || want.writes & ~got->writes ||
 	    want.changes_flags > got->changes_flags || want.stores > got->stores)
 		return "effects";
