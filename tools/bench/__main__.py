@@ -8,6 +8,7 @@ from pathlib import Path
 
 import hits
 import report
+import service
 import stacks
 import starts
 from measure import BUILD
@@ -37,6 +38,8 @@ JOBS: dict[str, Callable[[], None]] = {
     "return": lambda: hits.timed_return(bpftraces()),
     "stream": lambda: hits.stream(bpftraces()),
     "plan": hits.plan_alone,
+    "hot": hits.hot_row,
+    "redis": lambda: service.redis(fetched("fetch-redis"), bpftraces()),
     "sample": stacks.sampling,
     "stack": lambda: stacks.stack_count(bpftraces()),
     "python": lambda: stacks.python(fetched("fetch-pythons", "py-spy") + "/py-spy/bin/py-spy"),
@@ -44,6 +47,8 @@ JOBS: dict[str, Callable[[], None]] = {
     "many": lambda: starts.many_probes(bpftraces()),
     "explain": lambda: starts.explain(fetched("fetch-kernel-debug", "6.1")),
     "instances": starts.template_instances,
+    "large": starts.large_program,
+    "refuse": starts.too_many_sites,
     "scale": hits.scale,
     "rows": hits.many_rows,
     "kernel": kernel,

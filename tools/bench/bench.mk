@@ -8,9 +8,17 @@ $(BUILD)/bench/workload $(BUILD)/bench/workload-fp: tools/bench/workload.c
 	@mkdir -p $(@D)
 	$(CC) $(BENCH_FLAGS) -o $@ $<
 
+$(BUILD)/bench/crowd: tools/bench/crowd.c
+	@mkdir -p $(@D)
+	$(CC) $(BENCH_FLAGS) -pthread -o $@ $<
+
 $(BUILD)/bench/instances: tools/bench/instances.cc
 	@mkdir -p $(@D)
 	$(CXX) -O0 -g -o $@ $<
+
+$(BUILD)/bench/ballast.o: tools/bench/ballast.cc
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 -O0 -g -c -o $@ $<
 
 $(BUILD)/bench/floor.skel.h: tools/bench/floor.bpf.c tools/bench/floor.h
 	@mkdir -p $(@D)
@@ -20,9 +28,9 @@ $(BUILD)/bench/floor.skel.h: tools/bench/floor.bpf.c tools/bench/floor.h
 $(BUILD)/bench/floor: tools/bench/floor.c $(BUILD)/bench/floor.skel.h
 	$(CC) $(BENCH_FLAGS) -o $@ $< -lbpf
 
-# The peers need tracefs, which is mounted for them alone.
+# The peers need tracefs, and pinned sets a bpffs. Both are mounted for the benchmark alone.
 bench:
 	@tools/setup bench
-	@$(MAKE) $(IN_PARALLEL) bench-programs $(BUILD)/bench/instances
-	@BUILD=$(BUILD) unshare -m sh -c 'mountpoint -q /sys/kernel/tracing || \
+	@$(MAKE) $(IN_PARALLEL) bench-programs $(addprefix $(BUILD)/bench/,crowd instances ballast.o)
+	@BUILD=$(BUILD) unshare -m sh -c 'mount -t bpf bpf /sys/fs/bpf; mountpoint -q /sys/kernel/tracing || \
 		mount -t tracefs tracefs /sys/kernel/tracing; exec /usr/bin/python3 -B tools/bench $(JOBS)'

@@ -1,6 +1,7 @@
 """Runs one tracer on one workload, and measures both."""
 
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -50,13 +51,14 @@ class Command:
     def __init__(self, words: list[str]) -> None:
         self.words = words
         self.start = time.monotonic()
-        with open(SCRATCH / "out", "wb") as out, open(SCRATCH / "err", "wb") as err:
+        self.folder = Path(tempfile.mkdtemp(dir=SCRATCH))
+        with open(self.folder / "out", "wb") as out, open(self.folder / "err", "wb") as err:
             self.process = subprocess.Popen(
-                ["/usr/bin/time", "-q", "-f", "%M", "-o", SCRATCH / "rss", *words],
+                ["/usr/bin/time", "-q", "-f", "%M", "-o", self.folder / "rss", *words],
                 stdin=subprocess.DEVNULL, stdout=out, stderr=err, process_group=0)
 
     def fail(self) -> RuntimeError:
-        return RuntimeError(f"{' '.join(self.words)}: {(SCRATCH / 'err').read_text()}")
+        return RuntimeError(f"{' '.join(self.words)}: {(self.folder / 'err').read_text()}")
 
     def interrupt(self) -> Run:
         """bpftrace 0.17 now and then sleeps through a SIGINT, so a late one gets a second."""
@@ -94,9 +96,11 @@ class Command:
         self.process.returncode = os.waitstatus_to_exitcode(status)
         if self.process.returncode not in (0, 128 + signal.SIGINT):
             raise self.fail()
-        return Run(wall * 1e3, (usage.ru_utime + usage.ru_stime) * 1e3,
-                   int((SCRATCH / "rss").read_text()) / 1024,
-                   (SCRATCH / "out").read_text(errors="replace"))
+        done = Run(wall * 1e3, (usage.ru_utime + usage.ru_stime) * 1e3,
+                   int((self.folder / "rss").read_text()) / 1024,
+                   (self.folder / "out").read_text(errors="replace"))
+        shutil.rmtree(self.folder)
+        return done
 
 
 def run(words: list[str]) -> Run:
@@ -110,18 +114,23 @@ def is_armed(job: str, pid: int, address: int) -> bool:
         return BREAKPOINT in os.pread(memory.fileno(), 6, address)
 
 
+def start_tracer(job: str, workload: "subprocess.Popen[bytes]", words: list[str]) -> Command:
+    assert workload.stdout
+    address = int(workload.stdout.readline(), 16)
+    command = Command(words)
+    while not is_armed(job, workload.pid, address):
+        if command.process.poll() is not None or time.monotonic() > command.start + ARMING_SECONDS:
+            workload.kill()
+            raise command.fail()
+        time.sleep(0.05)
+    return command
+
+
 def trace(job: str, count: int, keys: int, tracer: Callable[[int], list[str]],
           program: Sequence[str] = (WORKLOAD,)) -> Traced:
     with subprocess.Popen([*program, job, str(count), str(keys)], bufsize=0,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as workload:
-        assert workload.stdin and workload.stdout
-        address = int(workload.stdout.readline(), 16)
-        command = Command(tracer(workload.pid))
-        while not is_armed(job, workload.pid, address):
-            if command.process.poll() is not None or time.monotonic() > command.start + ARMING_SECONDS:
-                workload.kill()
-                raise command.fail()
-            time.sleep(0.05)
+        command = start_tracer(job, workload, tracer(workload.pid))
         # A tracer needs a moment after its probe is in place.
         time.sleep(3 if job == "read" else 0.4)
         hit_ns = take_turn(workload)

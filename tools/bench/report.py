@@ -9,10 +9,14 @@ ROUNDS = int(os.environ.get("ROUNDS", 3))
 Figures = dict[str, float]
 
 
+def medians_together(tools: Callable[[], Mapping[str, Figures]]) -> dict[str, Figures]:
+    rounds = [tools() for _ in range(ROUNDS)]
+    return {name: {figure: statistics.median(each[name][figure] for each in rounds) for figure in figures}
+            for name, figures in rounds[0].items()}
+
+
 def medians(tools: Mapping[str, Callable[[], Figures]]) -> dict[str, Figures]:
-    rounds = [{name: tool() for name, tool in tools.items()} for _ in range(ROUNDS)]
-    return {name: {figure: statistics.median(each[name][figure] for each in rounds)
-                   for figure in rounds[0][name]} for name in tools}
+    return medians_together(lambda: {name: tool() for name, tool in tools.items()})
 
 
 def heading() -> None:

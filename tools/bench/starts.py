@@ -4,8 +4,10 @@ import re
 from functools import partial
 from pathlib import Path
 
-from measure import BPROBE, BUILD, WORKLOAD, run
+from measure import BPROBE, BUILD, SCRATCH, WORKLOAD, run
 from report import Figures, bounded, compare, medians, require
+
+DWARF_SIZE = 10**9
 
 
 def timed(words: list[str], expected: str) -> Figures:
@@ -46,6 +48,32 @@ def template_instances() -> None:
     words = [BPROBE, "explain", f"p:{BUILD}/bench/instances:order::~order this->cents"]
     bounded("`explain` of a C++ name at 2,000 sites",
             medians({"bprobe": partial(timed, words, r": 2000 sites$")})["bprobe"], "ms", 1000)
+
+
+def dwarf_size(path: Path) -> int:
+    return sum(map(int, re.findall(r"^\.debug_info +(\d+)", run(["size", "-A", str(path)]).output, re.M)))
+
+
+def large_program() -> None:
+    ballast, program = BUILD / "bench/ballast.o", SCRATCH / "large"
+    copies = -(-DWARF_SIZE // dwarf_size(ballast))
+    run(["g++", "-g", "-pthread", "-fuse-ld=lld", "-o", str(program), *[str(ballast)] * copies,
+         "-xc", str(Path(__file__).parents[2] / "tests/fixtures/orders.c")])
+    require(dwarf_size(program) >= DWARF_SIZE, "too little DWARF")
+    results = medians({
+        "bprobe": partial(timed, [BPROBE, "attach", f"p:{program}:place_order order->cents", "--", str(program), "1"],
+                          r"cents=-?\d"),
+        "gdb": partial(timed, ["gdb", "-nx", "-batch", "-ex", "break place_order", str(program)], r"^Breakpoint 1 ")})
+    program.unlink()
+    compare("The first probe in a program with 1 GB of DWARF", results, "ms", {"gdb": 0.2})
+    compare("The same, peak memory", results, "MiB", {"gdb": None})
+
+
+def too_many_sites() -> None:
+    specs = [f"r:{WORKLOAD}:many_* => sum({number})" for number in range(60)]
+    words = ["sh", "-c", '! "$@" 2>&1', "sh", BPROBE, "explain", *specs]
+    bounded("Refusing 120,000 sites in 60 specs",
+            medians({"bprobe": partial(timed, words, r"can have 100000 sites")})["bprobe"], "ms", 1000)
 
 
 def explain(debug_directory: str) -> None:

@@ -1,5 +1,5 @@
 /*
- * usage: workload push|endbr|relay|stream|plan|read|stack|spin COUNT KEYS
+ * usage: workload push|endbr|relay|guarded|stream|plan|read|stack|spin COUNT KEYS
  * Prints the address of the function that it is going to call, waits for a line, calls it COUNT
  * times, prints the nanoseconds that a call took, and waits again. Alone, it makes one call.
  * `stack` and `spin` work 30 frames deep. `spin` runs for COUNT milliseconds, and prints the
@@ -26,7 +26,7 @@ struct request {
 };
 
 typedef void probed(long key, long turn, const void *data);
-probed on_push, on_endbr, on_relay, on_stream, on_plan;
+probed on_push, on_endbr, on_relay, on_guarded, on_stream, on_plan;
 
 #define FUNCTION(name, first)                                                                      \
 	".globl " name "; .type " name ", @function; .p2align 4;" name ": .cfi_startproc;" first   \
@@ -40,6 +40,14 @@ __asm__(".text\n" FUNCTION("on_push", "") FUNCTION("on_endbr", "endbr64;") FUNCT
 __asm__(".globl on_relay; .type on_relay, @function; .p2align 4; on_relay: .cfi_startproc;"
 	"push %rbx; .cfi_def_cfa_offset 16; lea on_plan(%rip), %rax; call *%rax;"
 	"pop %rbx; .cfi_def_cfa_offset 8; ret; .cfi_endproc; .size on_relay, . - on_relay");
+
+/* The same with a stack protector, as distributions build a function that has an array. */
+__asm__(".globl on_guarded; .type on_guarded, @function; .p2align 4; on_guarded: .cfi_startproc;"
+	"push %rbx; .cfi_def_cfa_offset 16; mov %fs:0x28, %rbx; lea on_plan(%rip), %rax; call "
+	"*%rax;"
+	"sub %fs:0x28, %rbx; jne 1f; pop %rbx; .cfi_def_cfa_offset 8; ret;"
+	"1: .cfi_def_cfa_offset 16; call __stack_chk_fail@PLT;"
+	".cfi_endproc; .size on_guarded, . - on_guarded");
 
 /* few_0 to few_199, and many_0 to many_1999. */
 __asm__(".altmacro; .macro numbered stem, number\n" FUNCTION("\\stem\\number", "") ".endm\n");
@@ -69,6 +77,7 @@ static probed *function_for(const char *job)
 	return !strcmp(job, "push") || !strcmp(job, "stack") ? on_push
 	       : !strcmp(job, "endbr")			     ? on_endbr
 	       : !strcmp(job, "relay")			     ? on_relay
+	       : !strcmp(job, "guarded")		     ? on_guarded
 	       : !strcmp(job, "stream")			     ? on_stream
 	       : !strcmp(job, "plan")			     ? on_plan
 							     : on_read;
@@ -133,10 +142,11 @@ int main(int argc, char **argv)
 		while (getchar() != EOF);
 		return 0;
 	}
-	start = now();
-	for (long turn = 0; turn < count; turn++)
-		function(turn % keys, turn, function == on_plan ? (void *)&request : text);
-	printf("%.1f\n", (now() - start) / (double)count);
-	getchar();
+	do {
+		start = now();
+		for (long turn = 0; turn < count; turn++)
+			function(turn % keys, turn, function == on_plan ? (void *)&request : text);
+		printf("%.1f\n", (now() - start) / (double)count);
+	} while (getchar() != EOF);
 	return 0;
 }
