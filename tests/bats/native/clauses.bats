@@ -97,11 +97,11 @@ RELEASED=$FIXTURES/released/build/bprobe
 
 # bats test_tags=slow
 @test "a pinned set's hot rows add up at each read, also where the first release made its maps" {
-	local maker spec='p:laps ./relay:first => count(), max(round), hist(round)'
+	local maker earlier=0 spec='p:laps ./relay:first => count(), max(round), hist(round)'
 	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
 	cp "$FIXTURES/relay" .
+	start_puppet relay ./relay
 	for maker in "$BPROBE" "$RELEASED"; do
-		start_puppet relay ./relay
 		"${INSIDE[@]}" "$maker" attach --pin s -p "${pid[relay]}" "$spec"
 		ask relay run 3000
 		must append s "${spec/first/second}" 'p:./relay:third => count()'
@@ -109,10 +109,11 @@ RELEASED=$FIXTURES/released/build/bprobe
 			ask relay run 3000
 			drain s
 			assert_json 'rows | map([.event, .values.count])' "[[\"laps\", 3000 + 2 * $total], [\"third\", $total]]" \
-				'rows[0].values | [.max, (.hist | map(.count) | add)]' "[2999 + $total, 3000 + 2 * $total]"
+				'rows[0].values | [.max, (.hist | map(.count) | add)]' "[$earlier + 2999 + $total, 3000 + 2 * $total]"
 		done
-		refused_by_release=$("${INSIDE[@]}" "$RELEASED" read s 2>&1 || true)
-		assert_regex "$refused_by_release" 'format version'
+		run -1 "${INSIDE[@]}" "$RELEASED" read s
+		assert_output --partial 'format version'
 		must detach s
+		earlier=9000
 	done
 }
