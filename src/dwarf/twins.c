@@ -81,11 +81,23 @@ static bool search_unit(Dwarf_Die *unit, void *context)
 	return search_among(search, unit_definitions(search->debug, unit));
 }
 
-/* A linkage name is missing, or is the symbol up to its end or to one of its dots. */
+/* What a function without a linkage name would be called; or NULL. */
+static const char *leaf_of(struct arena *arena, const char *symbol)
+{
+	const char *bare = arena_strndup(arena, symbol, strcspn(symbol, ".@"));
+
+	return name_pattern(arena, source_name(arena, bare), false).leaf;
+}
+
+/* A linkage name is the symbol up to its end or to one of its dots. */
 static bool search_own_unit(struct twin_search *search, Dwarf_Die *unit)
 {
-	const char *symbol = search->symbol;
+	AUTO_ARENA struct arena arena = {0};
+	const char *symbol = search->symbol, *leaf = leaf_of(&arena, symbol);
 
+	if (leaf)
+		search_among(search,
+			     unit_definitions_named(search->debug, unit, leaf, strlen(leaf)));
 	for (size_t length = 0; length <= strlen(symbol);
 	     length += 1 + strcspn(symbol + length + !!symbol[length], ".@"))
 		search_among(search, unit_definitions_named(search->debug, unit, symbol, length));
@@ -111,7 +123,7 @@ static void search_other_units(struct twin_search *search)
 	struct debug *debug = search->debug;
 	struct arena *arena = debug->arena;
 	const char *symbol = arena_strndup(arena, search->symbol, strcspn(search->symbol, ".@"));
-	const char *leaf = name_pattern(arena, source_name(arena, symbol), false).leaf;
+	const char *leaf = leaf_of(arena, symbol);
 
 	if (++debug->twin_searches < SEARCHES_BEFORE_INDEX) {
 		visit_units(debug, leaf, search_unit, search);

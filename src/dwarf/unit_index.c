@@ -68,7 +68,7 @@ static struct table *index_names(struct debug *debug, Dwarf_Die *unit)
 	struct table *names = NEW_ARRAY(debug->arena, struct table, 1);
 
 	vec_each(each, unit_definitions(debug, unit)) {
-		const char *name = die_text(each, DW_AT_linkage_name) ?: "";
+		const char *name = die_text(each, DW_AT_linkage_name) ?: dwarf_diename(each) ?: "";
 		void **named = table_slot(debug->arena, names, name, strlen(name));
 
 		*named = *named ?: NEW_ARRAY(debug->arena, die_vec, 1);

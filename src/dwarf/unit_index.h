@@ -5,7 +5,6 @@
 
 /* Of functions that were folded into one, the first. */
 bool unit_function_at(struct debug *debug, Dwarf_Die *unit, uint64_t address, Dwarf_Die *function);
-/* The definitions that have this linkage name, or with "" those that have none. NULL for no such.
- */
+/* The definitions that have this linkage name, or this name and no linkage name; or NULL. */
 const die_vec *unit_definitions_named(struct debug *debug, Dwarf_Die *unit, const char *name,
 				      size_t length);

@@ -1,4 +1,4 @@
-"""What timing each command costs Redis, under its own benchmark."""
+"""What timing each command costs Redis. Its benchmark shares its CPU, or that alone would set the pace."""
 
 import re
 import subprocess
@@ -18,7 +18,7 @@ ATTACHING_SECONDS = 3
 
 
 def request_ns(folder: str, socket: Path) -> float:
-    done = run(["taskset", "-c", "1", f"{folder}/redis-benchmark", "-s", str(socket), "-t", "get",
+    done = run(["taskset", "-c", "0", f"{folder}/redis-benchmark", "-s", str(socket), "-t", "get",
                 "-n", str(REQUESTS), "--csv"])
     return 1e9 / float(re.findall(r'"GET","([\d.]+)"', done.output)[0])
 
