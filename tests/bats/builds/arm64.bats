@@ -14,7 +14,7 @@ assert_traces_after() {
 
 @test "make builds on arm64" {
 	"$ROOT/tools/fetch-arm64" compilers
-	assert_traces_after "env -u MAKEFLAGS make -s -C $ROOT"' BUILD="$TMPDIR" CC=gcc HOSTCC=gcc CFLAGS=-O0 WERROR=-Werror'
+	VM_TIMEOUT=14400 assert_traces_after "env -u MAKEFLAGS make -s -C $ROOT"' BUILD="$TMPDIR" CC=gcc HOSTCC=gcc CFLAGS=-O0 WERROR=-Werror'
 }
 
 @test "the package and the static file that are built on x86-64 trace on arm64" {
