@@ -3,5 +3,5 @@
 
 #include "resolve/resolver.h"
 
-	/* Call it once all sites have their places. */
-	void move_exits(struct resolver *resolver, struct model *model);
+/* Call it once all sites have their places. */
+void move_exits(struct resolver *resolver, struct model *model);
