@@ -183,14 +183,15 @@ static LEAN_INLINE int run_hit(void *context, __u64 cookie, __u32 plan)
 		return 0;
 	if (REPLACES_PLANS && run.plan->is_off && !run.plan->insn_count)
 		return 0;
-	run.counts = array_entry(&bprobe_counters, COOKIE_EVENT(cookie));
+	run.cpu = bpf_get_smp_processor_id();
+	run.counts = array_entry(&bprobe_counters,
+				 run.cpu * settings.counter_stride + COOKIE_EVENT(cookie));
 	if (!run.counts)
 		return 0;
 	if (for_return && return_will_be_missed(&run)) {
 		count(run.counts, entry_without_room(&run), false);
 		return 0;
 	}
-	run.cpu = bpf_get_smp_processor_id();
 	run.vm = claim_vm(&run.cpu);
 	if (!run.vm) {
 		count(run.counts,

@@ -136,6 +136,7 @@ struct settings {
 	__u8 page_shift;
 	__u64 code_address_mask; /* takes the signature off a return address */
 	__u32 cpu_count;
+	__u32 counter_stride; /* from one CPU's counters to the next; 0 in a per-CPU map */
 	__u64 load_time;
 	enum_set opcodes, builtins, actions, saved_maps, accumulators; /* what the plans use */
 	__u32 aggregation_count, read_mark_count, changed_mark_count;  /* the slots in use */
@@ -145,7 +146,7 @@ struct settings {
 	__u32 spilling_slots;  /* and for each that can spill */
 	/* For a mark that is pushed, the size of its record; else 0. */
 	__u32 read_nested_size[MARK_SLOT_COUNT], changed_nested_size[MARK_SLOT_COUNT];
-	__u32 word_count; /* of the context, up to the last that is read */
+	__u32 word_count; /* of the context, up to the last that is read: a bound for the verifier */
 	__u64 used_words; /* one bit for each */
 	struct direct_test direct_tests[DIRECT_TEST_COUNT];
 	struct direct_field direct_fields[DIRECT_FIELD_COUNT];

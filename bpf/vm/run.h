@@ -103,7 +103,7 @@ struct rule_cache {
  * The loader sets the maps' sizes. It creates those declared with `char` itself, to fit the plans.
  */
 MAP(bprobe_control, ARRAY, __u32, struct control, BPF_F_MMAPABLE);
-MAP(bprobe_counters, PERCPU_ARRAY, __u32, struct counters, 0);
+MAP(bprobe_counters, ARRAY, __u32, struct counters, BPF_F_MMAPABLE);
 MAP(bprobe_costs, ARRAY, __u32, struct cost, BPF_F_MMAPABLE);
 MAP(bprobe_traced, HASH, __u32, struct traced_process, 0);
 MAP(bprobe_plans, ARRAY, __u32, struct plan, 0);

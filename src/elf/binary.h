@@ -41,7 +41,8 @@ struct binary_cache {
 	symbol_vec symbols, *exports; /* symtab.c */
 	symbol_vec thread_symbols;
 	bool has_symbols;
-	uint64_t go_text;	 /* pclntab.c: where Go's table of functions counts from */
+	bool is_go, knows_is_go; /* pclntab.c */
+	uint64_t go_text;	 /* where Go's table of functions counts from */
 	struct usdt_notes *usdt; /* usdt.c */
 	struct fde_index *fdes;	 /* cfi.c */
 	Dwarf_CFI *frames;

@@ -42,13 +42,16 @@ struct function_table {
 	struct table_header header;
 };
 
-bool binary_is_go(const struct binary *binary)
+bool binary_is_go(struct binary *binary)
 {
 	GElf_Shdr header;
 
-	return binary_section(binary, ".go.buildinfo", &header) ||
-	       binary_section(binary, ".gopclntab", &header) ||
-	       binary_section(binary, ".note.go.buildid", &header);
+	if (!binary->cache.knows_is_go)
+		binary->cache.is_go = binary_section(binary, ".go.buildinfo", &header) ||
+				      binary_section(binary, ".gopclntab", &header) ||
+				      binary_section(binary, ".note.go.buildid", &header);
+	binary->cache.knows_is_go = true;
+	return binary->cache.is_go;
 }
 
 static bool read_part(const struct function_table *table, uint64_t offset, void *part, size_t size)

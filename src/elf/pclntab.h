@@ -3,7 +3,7 @@
 
 #include "elf/binary.h"
 
-bool binary_is_go(const struct binary *binary);
+bool binary_is_go(struct binary *binary);
 /* The stack that callers set aside for the function's arguments and results; or UINT64_MAX. */
 uint64_t go_argument_size(struct binary *binary, uint64_t address);
 /* Adds the table's functions to the file's symbols. */

@@ -7,6 +7,7 @@
 #include "engine/attach/compat.h"
 #include "engine/attach/perf.h"
 #include "engine/attach/refusal.h"
+#include "kernel/tracefs.h"
 
 static struct probe_features *answers_for(struct features *features, bool in_user_space)
 {
@@ -81,5 +82,14 @@ bool steps_past_watchpoints(struct features *features)
 
 	if (*answer == ANSWER_UNTRIED)
 		*answer = try_step_past_watchpoint() ? ANSWER_YES : ANSWER_NO;
+	return *answer == ANSWER_YES;
+}
+
+bool preempts_in_kernel(struct features *features)
+{
+	enum answer *answer = &features->preempts_in_kernel;
+
+	if (*answer == ANSWER_UNTRIED)
+		*answer = kernel_is_preemptible() ? ANSWER_YES : ANSWER_NO;
 	return *answer == ANSWER_YES;
 }

@@ -16,7 +16,7 @@ struct features {
 	struct probe_features {
 		enum answer has_pmu, is_pmu_refused, has_multi_links;
 	} kprobes, uprobes;
-	enum answer steps_past_watchpoints;
+	enum answer steps_past_watchpoints, preempts_in_kernel;
 };
 
 bool has_pmu(struct features *features, bool in_user_space);
@@ -26,3 +26,4 @@ bool has_multi_links(struct features *features, bool in_user_space);
 bool allows_only_multi_links(struct features *features, bool in_user_space);
 /* Only for WATCHES_BEFORE_ACCESS. It takes one of this thread's watchpoints for a moment. */
 bool steps_past_watchpoints(struct features *features);
+bool preempts_in_kernel(struct features *features);

@@ -78,6 +78,7 @@ struct engine {
 	uint64_t start_time; /* when the probes were armed, or a pinned set was opened */
 	uint64_t last_sweep;
 	struct lanes *lanes; /* by buffer, and then by CPU; NULL until first read */
+	const struct counters *counters; /* by CPU, and then by event; NULL until first read */
 
 	/* load/ */
 	struct maps maps;

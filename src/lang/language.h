@@ -22,7 +22,7 @@ struct sequence_form {
 
 /* For a language whose functions are called, or run, in another way than C's. */
 struct language_runtime {
-	bool (*is_in_file)(const struct binary *binary);
+	bool (*is_in_file)(struct binary *binary);
 	bool (*owns_code)(struct binary *binary, uint64_t address);
 	/* Whether the function that starts there has its arguments, and its task, in registers. */
 	bool (*uses_registers)(struct binary *binary, uint64_t address);

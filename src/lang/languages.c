@@ -22,7 +22,7 @@ const struct language *language_of_type(const struct type *type)
 	return languages[type_plain(type)->language];
 }
 
-const struct language *language_of_file(const struct binary *binary)
+const struct language *language_of_file(struct binary *binary)
 {
 	for (size_t id = 0; binary && id < LANGUAGE_COUNT; id++)
 		if (languages[id]->runtime && languages[id]->runtime->is_in_file(binary))

@@ -151,7 +151,7 @@ struct bprobe_error *open_maps(struct engine *engine)
 	maps = maps_of_set(&engine->arena, engine);
 	vec_each(each, &maps)
 		open_map(engine, each->name, each->map);
-	engine->room = (struct room){.events = entries_of(own->counters),
+	engine->room = (struct room){.events = entries_of(set->delivered_map),
 				     .plans = entries_of(own->plans),
 				     .insns = entries_of(own->insns),
 				     .patterns = entries_of(own->patterns)};
@@ -159,7 +159,7 @@ struct bprobe_error *open_maps(struct engine *engine)
 	set->delivered = set->delivered
 				 ?: map_shared(&engine->arena, set->delivered_map, 0,
 					       engine->room.events * sizeof(uint64_t), true);
-	if (!set->delivered || !own->ring || !own->updating || !own->plans || !own->insns ||
+	if (!set->delivered || !own->counters || !own->ring || !own->updating || !own->plans || !own->insns ||
 	    !own->patterns)
 		return unusable(set, "has lost some of its maps");
 	return NULL;

@@ -1,7 +1,6 @@
 #include "engine/load/groups.h"
 
 #include "engine/state.h"
-#include "kernel/tracefs.h"
 
 /* A program load costs about what specialising saves in a hundred thousand hits. */
 #define SPECIALISED_ROUTINES_MAX 3
@@ -79,7 +78,7 @@ static bool wants_multi(const struct engine *engine, const struct load_group *ba
 	/*
 	 * A task that is preempted in a kprobe_multi program blocks all such programs on its CPU.
 	 */
-	else if (!is_user_hook(hook) && count > most && kernel_is_preemptible())
+	else if (!is_user_hook(hook) && count > most && preempts_in_kernel(engine->options->features))
 		return false;
 	return !is_tracepoint_hook(hook) && count > most &&
 	       has_multi_links(engine->options->features, is_user_hook(hook));

@@ -11,6 +11,8 @@
 #include "kernel/interrupts.h"
 #include "kernel/paths.h"
 #include "process/identity.h"
+#include "engine/read/counts.h"
+#include "engine/read/lanes.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcu
 
@@ -129,8 +131,7 @@ void fill_settings(struct loading *loading)
 		.hook = first->hook,
 		.specialised = loading->group->is_specialised,
 		.in_trampoline = loading->group->is_trampoline,
-		.double_buffer = loading->plan_maps.aggregations[0] && options->has_intervals &&
-				 !loading->engine->mode.keeps_rows,
+		.double_buffer = loading->plan_maps.aggregations[0] && buffer_count(loading->engine) > 1,
 		.replaces_plans = loading->engine->mode.replaces_plans,
 		.outlives_loader = loading->engine->mode.outlives_process,
 		.by_process = options->targets.count > 0,
@@ -144,6 +145,7 @@ void fill_settings(struct loading *loading)
 		.page_shift = __builtin_ctz(getpagesize()),
 		.code_address_mask = code_address_mask(),
 		.cpu_count = libbpf_num_possible_cpus(),
+		.counter_stride = counter_stride(loading->engine),
 		.load_time = monotonic_time(),
 		.self_pid = getpid(),
 		.pid_namespace = own_pid_namespace(),

@@ -86,7 +86,8 @@ static FALLIBLE share_common_maps(struct loading *loading)
 	__auto_type own = &loading->object->maps;
 
 	TRY(share(loading, own->bprobe_control, &maps->control, 1));
-	TRY(share(loading, own->bprobe_counters, &maps->counters, engine->room.events));
+	TRY(share(loading, own->bprobe_counters, &maps->counters,
+		  (size_t)loading->settings->counter_stride * loading->settings->cpu_count));
 	TRY(share(loading, own->bprobe_ring, &maps->ring, engine->ring.size));
 	TRY(share(loading, own->bprobe_plans, &maps->plans, engine->room.plans));
 	TRY(share(loading, own->bprobe_ops, &maps->insns, engine->room.insns));
@@ -100,7 +101,7 @@ static FALLIBLE share_common_maps(struct loading *loading)
 		TRY(share(loading, own->module_symbols, &maps->module_symbols, 0));
 	if (loading->settings->has_lanes)
 		TRY(share(loading, own->bprobe_lanes, &maps->lanes,
-			  lane_buffer_count(engine) * loading->settings->cpu_count));
+			  buffer_count(engine) * loading->settings->cpu_count));
 	if (engine->room.patterns)
 		TRY(share(loading, own->bprobe_patterns, &maps->patterns, engine->room.patterns));
 	return loading->settings->double_buffer || engine->mode.replaces_plans

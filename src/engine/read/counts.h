@@ -3,6 +3,11 @@
 
 #include "engine/state.h"
 
+/*
+ * How many counters lie between one CPU's and the next's. 0 for the per-CPU map of a set that an
+ * earlier release pinned.
+ */
+size_t counter_stride(const struct engine *engine);
 void collect_kernel_counts(struct engine *engine);
 size_t engine_site_count(const struct engine *engine);
 /* One for each event. */

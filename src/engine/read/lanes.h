@@ -9,7 +9,8 @@ struct lane_dump {
 	const uint64_t *words; /* by CPU */
 };
 
-static inline size_t lane_buffer_count(const struct engine *engine)
+/* Aggregates need a second buffer if they are taken while hits go on. */
+static inline size_t buffer_count(const struct engine *engine)
 {
 	return engine->options->has_intervals && !engine->mode.keeps_rows ? 2 : 1;
 }
