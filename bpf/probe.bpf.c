@@ -50,6 +50,8 @@ static __always_inline enum outcome act(const struct run *run)
 		return intern_and_aggregate(run, 0, 0);
 	if (!IS_LEAN && IS_ACTION(ACTION_AGGREGATE))
 		return aggregate(run, TABLE(0, 0));
+	if (IS_ACTION(ACTION_EMIT) && has_short_records(run))
+		return emit_short(run);
 	fill_header(run);
 	if (IS_ACTION(ACTION_EMIT))
 		return emit(run);
@@ -122,8 +124,10 @@ static __always_inline enum outcome run_plan(struct run *run)
 		return OUTCOME_OUT_OF_SCOPE;
 	if (vm->outcome != OUTCOME_PASSED)
 		return vm->outcome;
-	if (IS_LEAN)
+	if (IS_LEAN) {
 		store_direct_fields(vm);
+		store_direct_text(run);
+	}
 	return act(run);
 }
 

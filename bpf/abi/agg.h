@@ -40,7 +40,11 @@ struct chunk {
 	__u64 next;
 };
 
-/* A sum is 128 bits wide. A minimum or maximum is kept so that 0 means none yet. */
+/*
+ * A sum is `low` plus `high` times 2^64. In a signed one `low` is signed too, so that crossing zero
+ * changes one word only: a pinned set is read while it adds. A minimum or maximum is kept so that 0
+ * means none yet.
+ */
 struct accumulator_value {
 	__u64 count;
 	__u64 low;
@@ -55,6 +59,11 @@ struct heat {
 	__u32 lane; /* where it starts among a CPU's lanes; 0 for none */
 	__u16 hits, lap_time;
 };
+
+/* Hot is a lap of so many hits within so many ticks of about a millisecond: 10,000 a second. */
+#define LAP_HITS 256
+#define HOT_LAP_TICKS 24
+#define TICK_SHIFT 20
 
 /* What one CPU has for one buffer, shared by all aggregations. */
 #define LANE_WORD_COUNT 4096

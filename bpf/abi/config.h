@@ -92,12 +92,14 @@ _Static_assert(__builtin_offsetof(struct cost, stop_reason) % CACHE_LINE_SIZE ==
 	       "each hit reads stop_reason, so no other CPU must be writing beside it");
 
 /*
- * Bits of a word of the context, or of the memory that it points to. The lean build has straight
- * code for the first fields and tests that are no more than that.
+ * Bits of a word of the context, of the sum or difference of two, or of the memory that this points
+ * to. The lean build has straight code for the first fields and tests that are no more than that.
  */
 struct term {
 	__s32 distance;
-	__u8 word, load_size; /* 0 for the word itself */
+	__u8 word, other_word;
+	__s8 other_factor; /* 1, -1, or 0 for no other word */
+	__u8 load_size;	   /* 0 for no load */
 	enum address_space space;
 	__u8 first_bit, bits, is_signed; /* 0 bits end a list */
 };
@@ -106,6 +108,13 @@ struct term {
 struct direct_field {
 	struct term term;
 	__u16 offset, state_offset;
+};
+
+/* The last string of a record, if the term is its address and one piece holds it. */
+struct direct_text {
+	struct direct_field field;
+	__u16 size;
+	enum address_space space;
 };
 
 /* Passes if the term is at most `span` above `low`; or on the opposite. */
@@ -119,19 +128,21 @@ struct direct_test {
 /* Read-only data, set before the load, so that the verifier drops the code that is not used. */
 struct settings {
 	enum hook hook;
-	__u8 specialised;     /* the one plan is in read-only data */
-	__u8 in_trampoline;   /* fentry or fexit stands in for the kprobe */
-	__u8 has_one_probe;   /* whose cookie is here */
-	__u8 double_buffer;   /* aggregates are read while they are updated */
-	__u8 by_process;      /* only the processes in the `traced` map */
-	__u8 follows;	      /* and their descendants */
-	__u8 replaces_plans;  /* there are two generations of plans, and `buffer` chooses one */
-	__u8 outlives_loader; /* so `self_pid` means nothing, and no guard reads the costs */
-	__u8 ends_chains;     /* one hit can end several calls */
-	__u8 can_stop;	      /* --max-overhead can switch an event off */
-	__u8 checks_misses;   /* the kernel can skip an entry, and run its return */
-	__u8 shows_null;      /* so a NULL string does not count as a value that was not read */
-	__u8 lacks_btf;	      /* the kernel does, so code that reads its structs must be dead */
+	__u8 specialised;      /* the one plan is in read-only data */
+	__u8 in_trampoline;    /* fentry or fexit stands in for the kprobe */
+	__u8 has_one_probe;    /* whose cookie is here */
+	__u8 double_buffer;    /* aggregates are read while they are updated */
+	__u8 by_process;       /* only the processes in the `traced` map */
+	__u8 follows;	       /* and their descendants */
+	__u8 replaces_plans;   /* there are two generations of plans, and `buffer` chooses one */
+	__u8 outlives_loader;  /* so `self_pid` means nothing, and no guard reads the costs */
+	__u8 ends_chains;      /* one hit can end several calls */
+	__u8 can_stop;	       /* --max-overhead can switch an event off */
+	__u8 checks_misses;    /* the kernel can skip an entry, and run its return */
+	__u8 shows_null;       /* so a NULL string does not count as a value that was not read */
+	__u8 lacks_btf;	       /* the kernel does, so code that reads its structs must be dead */
+	__u8 has_simple_scope; /* `only_pid` is all that it takes */
+	__u8 has_signed_low;   /* in a signed sum */
 	__u8 has_lanes;
 	__u8 page_shift;
 	__u64 code_address_mask; /* takes the signature off a return address */
@@ -146,10 +157,12 @@ struct settings {
 	__u32 spilling_slots;  /* and for each that can spill */
 	/* For a mark that is pushed, the size of its record; else 0. */
 	__u32 read_nested_size[MARK_SLOT_COUNT], changed_nested_size[MARK_SLOT_COUNT];
-	__u32 word_count; /* of the context, up to the last that is read: a bound for the verifier */
+	__u32 word_count; /* of the context, up to the last that is read: a bound for the verifier
+			   */
 	__u64 used_words; /* one bit for each */
 	struct direct_test direct_tests[DIRECT_TEST_COUNT];
 	struct direct_field direct_fields[DIRECT_FIELD_COUNT];
+	struct direct_text direct_text;
 	__u32 only_pid;		   /* the one traced process, where the task's struct is not read */
 	__u64 name_before_exec[2]; /* of that process, if the kernel lacks BTF */
 	__u32 self_pid;

@@ -115,7 +115,8 @@ static long try_to_raise(__u32 attempt, const struct raise_loop *loop)
 
 static __always_inline void add_wide(struct accumulator_value *sum, __u64 value, bool is_signed)
 {
-	__u64 before = __sync_fetch_and_add(&sum->low, value);
+	__u64 bias = is_signed && settings.has_signed_low ? SIGN_BIT : 0;
+	__u64 before = __sync_fetch_and_add(&sum->low, value) ^ bias;
 	__u64 carry = (before + value < before) - (is_signed && (__s64)value < 0);
 
 	if (carry)

@@ -22,10 +22,8 @@ static __always_inline void fill_task(const struct run *run, struct record_heade
 	__builtin_memcpy(header->comm, task->comm, COMM_SIZE);
 }
 
-static __always_inline void fill_header(const struct run *run)
+static __always_inline void write_header(const struct run *run, struct record_header *header)
 {
-	struct record_header *header = (void *)(run->vm + 1);
-
 	header->time = run->vm->time;
 	/* A probe on an exit is not at the function's start, so use the saved entry's address. */
 	header->address =
@@ -38,6 +36,11 @@ static __always_inline void fill_header(const struct run *run)
 	fill_task(run, header);
 	if (!IS_LEAN && settings.checks_misses && settings.actions & BIT(ACTION_SAVE_ENTRY))
 		note_misses(run, header);
+}
+
+static __always_inline void fill_header(const struct run *run)
+{
+	write_header(run, (void *)(run->vm + 1));
 }
 
 /*
@@ -66,4 +69,32 @@ static __always_inline enum outcome send(struct vm_state *vm, void *record, __u6
 static __always_inline enum outcome emit(const struct run *run)
 {
 	return send(run->vm, run->vm + 1, at_most(run->vm->used, settings.record_room));
+}
+
+#define SHORT_RECORD_WORDS 16
+
+static __always_inline bool has_short_records(const struct run *run)
+{
+	return IS_LEAN && run->plan->capacity == run->plan->fixed_size &&
+	       run->plan->fixed_size <= SHORT_RECORD_WORDS * 8;
+}
+
+/*
+ * The ring's lines are in no cache of this CPU, and arrive while the header is filled in. The
+ * fields are read before: a hit that waited for a page would hold up all records behind its own.
+ */
+static __always_inline enum outcome emit_short(const struct run *run)
+{
+	__u64 size = run->plan->fixed_size, wakeup = wakeup_for(run->vm, size);
+	__u64 *record = bpf_ringbuf_reserve(&bprobe_ring, size, 0);
+
+	if (!record)
+		return OUTCOME_LOST_RING;
+#pragma unroll
+	for (__u32 word = sizeof(struct record_header) / 8; word < SHORT_RECORD_WORDS; word++)
+		if (word * 8 < size)
+			record[word] = ((__u64 *)(run->vm + 1))[word];
+	write_header(run, (void *)record);
+	bpf_ringbuf_submit(record, wakeup);
+	return OUTCOME_PASSED;
 }

@@ -9,11 +9,6 @@
 
 #include "bpf/vm/slots.h"
 
-/* Hot is a lap of so many hits within so many ticks of about a millisecond: 10,000 a second. */
-#define LAP_HITS 256
-#define HOT_LAP_TICKS 24
-#define TICK_SHIFT 20
-
 /* Racing CPUs can lose a count of hits, which only makes the lap longer. */
 static __always_inline bool ends_hot_lap(struct heat *heat)
 {

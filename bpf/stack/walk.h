@@ -72,7 +72,7 @@ static __always_inline void append_direct_caller(const struct walk *walk, __u64 
 	/* The CFI need not say that the frame pointer has been set, and then the walk finds it. */
 	if (HAS_LINK_REGISTER && state->frame_pointer == slot - 8)
 		return;
-	if (!read_memory(&state->frame.return_address, 8, slot, SPACE_USER))
+	if (!read_word(&state->frame.return_address, 8, slot, SPACE_USER))
 		append_frame(walk, top + place, state->frame.return_address);
 }
 

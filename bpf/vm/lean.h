@@ -31,13 +31,13 @@ static __always_inline bool read_term(struct vm_state *vm, const volatile struct
 {
 	__u64 word = vm->words[term->word];
 
-	*value = 0;
-	if (term->load_size) {
-		if (read_memory(value, term->load_size, word + term->distance, term->space)) {
-			vm->unknown = true;
-			return false;
-		}
-		word = *value;
+	if (term->other_factor)
+		word += term->other_factor * vm->words[term->other_word];
+	if (term->load_size &&
+	    read_word(&word, term->load_size, word + term->distance, term->space)) {
+		*value = 0;
+		vm->unknown = true;
+		return false;
 	}
 	*value = extract_bits(word, term->first_bit, term->bits, term->is_signed);
 	return true;
@@ -73,4 +73,31 @@ static __always_inline void store_direct_fields(struct vm_state *vm)
 				? STATE_OK
 				: STATE_FAULT;
 	}
+}
+
+static __always_inline void store_direct_text(const struct run *run)
+{
+	const volatile struct direct_text *text = &settings.direct_text;
+	struct vm_state *vm = run->vm;
+	__u8 *record = (__u8 *)(vm + 1);
+	__u64 limit;
+	long length;
+
+	if (!text->field.term.bits)
+		return;
+	vm->state[0] = STATE_FAULT;
+	if (read_term(vm, &text->field.term, vm->vreg)) {
+		limit = room_for(run, text->size);
+		length = read_string(record_at(run, vm->used), at_most(limit + 1, PIECE_SIZE),
+				     vm->vreg[0], text->space);
+		if (length >= 0) {
+			vm->state[0] = STATE_OK;
+			close_span(vm, 0, limit, length);
+		} else {
+			set_vreg(vm, 0, 0, vm->vreg[0] ? STATE_FAULT : STATE_NULL);
+			note_unknown(vm, vm->state[0]);
+		}
+	}
+	*(__u64 *)(record + text->field.offset) = vm->vreg[0];
+	record[text->field.state_offset] = vm->state[0];
 }

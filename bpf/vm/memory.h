@@ -11,14 +11,31 @@ static __always_inline bool is_user_address(enum address_space space, __u64 addr
 	return space == SPACE_USER || (space == SPACE_BY_ADDRESS && (__s64)address >= 0);
 }
 
-/* Only a uprobe may sleep, and so wait for a page that the program has not touched yet. */
+/*
+ * Only a uprobe may sleep, and so wait for a page that the program has not touched yet. But for a
+ * copy that may sleep, CONFIG_HARDENED_USERCOPY looks a large scratch area up under a lock that all
+ * CPUs share. So that copy is only the second try.
+ */
 static __always_inline long read_memory(void *to, __u64 size, __u64 from, enum address_space space)
 {
+	long error;
+
 	if (!is_user_address(space, from))
 		return bpf_probe_read_kernel(to, size, (void *)from);
-	if (in_user_space())
-		return bpf_copy_from_user(to, size, (void *)from);
-	return bpf_probe_read_user(to, size, (void *)from);
+	error = bpf_probe_read_user(to, size, (void *)from);
+	return in_user_space() && error ? bpf_copy_from_user(to, size, (void *)from) : error;
+}
+
+/* Up to 8 bytes, or 0 for a fault. The kernel checks least for a copy onto the stack. */
+static __always_inline long read_word(__u64 *to, __u64 size, __u64 from, enum address_space space)
+{
+	__u64 word = 0;
+	long error = in_user_space() && is_user_address(space, from)
+			     ? bpf_copy_from_user(&word, size, (void *)from)
+			     : read_memory(&word, size, from, space);
+
+	*to = word;
+	return error;
 }
 
 /* The helpers count the NUL, but older kernels return 0 for an empty string in user memory. */
@@ -135,7 +152,7 @@ static long append_listed_text(__u32 index, const struct list_loop *loop)
 	__u64 size = at_most(append->room - append->length, PIECE_SIZE);
 	long length = -1;
 
-	if (!read_memory(&vm->loop.append.element, 8, append->from + index * 8ull, space)) {
+	if (!read_word(&vm->loop.append.element, 8, append->from + index * 8ull, space)) {
 		if (!append->element)
 			return 1;
 		length = read_string(record_at(loop->run, vm->used + append->length), size,

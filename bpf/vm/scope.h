@@ -152,8 +152,10 @@ static __always_inline bool in_scope(const volatile struct plan *plan, __u64 ids
 	/* An interrupt that happens to land on bprobe is not bprobe's activity. */
 	if (!settings.by_process)
 		return !is_own(ids) || in_interrupt();
+	if (IS_LEAN || settings.has_simple_scope)
+		return pid_in(ids) == settings.only_pid;
 	if (!HAS_BTF)
-		return pid_in(ids) == settings.only_pid && (IS_LEAN || !awaits_exec());
+		return pid_in(ids) == settings.only_pid && !awaits_exec();
 	task = bpf_get_current_task_btf();
 	process = find_traced(task);
 	if (!process)

@@ -21,7 +21,7 @@ static __always_inline void load(struct vm_state *vm, insn_ref insn, __u64 vreg)
 
 	vm->vreg[vreg] = 0;
 	if (!is_unknown(vm->state[vreg]) &&
-	    read_memory(&vm->vreg[vreg], at_most(insn->size, 8), address, insn->space))
+	    read_word(&vm->vreg[vreg], at_most(insn->size, 8), address, insn->space))
 		vm->state[vreg] = STATE_FAULT;
 }
 

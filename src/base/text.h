@@ -49,12 +49,28 @@ size_t display_width(const char *text, size_t length);
 
 extern const bool is_plain_byte[256];
 
+/* Whether all eight bytes are plain. Any other sets its top bit in one of these terms. */
+static inline bool is_plain_word(uint64_t word)
+{
+	const uint64_t each = UINT64_MAX / 0xff;
+
+	return !((word | (word - each * ' ') | (word + each) | ((word ^ each * '"') - each) |
+		  ((word ^ each * '\'') - each) | ((word ^ each * '\\') - each)) &
+		 each * 0x80);
+}
+
 /* Copies the leading bytes that no format escapes, usually all, and returns their number. */
 static inline size_t put_plain_start(struct buffer *buffer, const char *text, size_t length)
 {
 	char *to = buffer_room(buffer, length);
 	size_t count = 0;
 
+	for (uint64_t word; count + sizeof(word) <= length; count += sizeof(word)) {
+		memcpy(&word, text + count, sizeof(word));
+		if (!is_plain_word(word))
+			break;
+		memcpy(to + count, &word, sizeof(word));
+	}
 	for (; count < length && is_plain_byte[(uint8_t)text[count]]; count++)
 		to[count] = text[count];
 	buffer->length += count;

@@ -91,25 +91,24 @@ static void add_to_bucket(struct arena *arena, struct merged_accumulator *merged
 }
 
 static void add_accumulator(struct merged_accumulator *merged,
-			    const struct accumulator_value *value)
+			    const struct accumulator_value *value, bool has_signed_low)
 {
+	uint64_t high = value->high - (has_signed_low && (int64_t)value->low < 0);
+
 	merged->count += value->count;
-	merged->sum += (unsigned __int128)value->high << 64 | value->low;
+	merged->sum += (unsigned __int128)high << 64 | value->low;
 	merged->extreme = MAX(merged->extreme, value->low);
 }
 
 void add_value(struct row_set *set, struct aggregation_row *row, size_t index, uint64_t value)
 {
 	const struct accumulator *accumulator = &set->aggregation->accumulators.items[index];
-	struct accumulator_value one = {
-		.count = 1,
-		.low = value,
-		.high = accumulator->is_signed && (int64_t)value < 0 ? UINT64_MAX : 0};
+	struct accumulator_value one = {.count = 1, .low = value};
 
 	if (accumulator->kind == ACCUMULATOR_MIN || accumulator->kind == ACCUMULATOR_MAX)
 		one.low = ordered(value, accumulator->is_signed) ^
 			  (accumulator->kind == ACCUMULATOR_MIN ? UINT64_MAX : 0);
-	add_accumulator(&row->merged[index], &one);
+	add_accumulator(&row->merged[index], &one, accumulator->is_signed);
 	if (has_buckets(accumulator->kind))
 		add_to_bucket(set->arena, &row->merged[index], bucket_of(accumulator, value), 1);
 }
@@ -228,7 +227,10 @@ static void add_accumulators(const struct row_set *set, struct aggregation_row *
 	for (size_t cpu = 0; values;
 	     values = lane_of_cpu(&dump->lanes, cpu++, lane, count * sizeof(*values)))
 		for (size_t accumulator = 0; accumulator < count; accumulator++)
-			add_accumulator(&row->merged[accumulator], &values[accumulator]);
+			add_accumulator(&row->merged[accumulator], &values[accumulator],
+					dump->has_signed_low &&
+						set->aggregation->accumulators.items[accumulator]
+							.is_signed);
 }
 
 struct numbered_rows add_dump(struct arena *arena, struct decoder *decoder, struct row_set *set,

@@ -77,12 +77,14 @@ struct engine {
 	bool has_gap;	     /* uprobes were off for a while, or could be unnoticed */
 	uint64_t start_time; /* when the probes were armed, or a pinned set was opened */
 	uint64_t last_sweep;
-	struct lanes *lanes; /* by buffer, and then by CPU; NULL until first read */
+	struct lanes *lanes;		 /* by buffer, and then by CPU; NULL until first read */
 	const struct counters *counters; /* by CPU, and then by event; NULL until first read */
 
 	/* load/ */
 	struct maps maps;
 	struct room room;
+	/* An earlier release pinned them: a per-CPU map of counters, and sums as plain 128 bits. */
+	bool has_old_maps;
 	VEC(struct load_group *) groups;
 	bool shows_own_allocations; /* and has said so */
 	struct {

@@ -110,11 +110,18 @@ struct bprobe_error *pin_maps(struct engine *engine)
 	return NULL;
 }
 
-static size_t entries_of(int map)
+/* All zero if there is no such map. */
+static struct bpf_map_info info_of(int map)
 {
 	struct bpf_map_info info = {0};
 
-	return bpf_obj_get_info_by_fd(map, &info, &(uint32_t){sizeof(info)}) ? 0 : info.max_entries;
+	bpf_obj_get_info_by_fd(map, &info, &(uint32_t){sizeof(info)});
+	return info;
+}
+
+static size_t entries_of(int map)
+{
+	return info_of(map).max_entries;
 }
 
 static FALLIBLE unusable(const struct pinned_set *set, const char *why)
@@ -155,12 +162,13 @@ struct bprobe_error *open_maps(struct engine *engine)
 				     .plans = entries_of(own->plans),
 				     .insns = entries_of(own->insns),
 				     .patterns = entries_of(own->patterns)};
+	engine->has_old_maps = info_of(own->counters).type == BPF_MAP_TYPE_PERCPU_ARRAY;
 	engine->ring.size = entries_of(own->ring);
 	set->delivered = set->delivered
 				 ?: map_shared(&engine->arena, set->delivered_map, 0,
 					       engine->room.events * sizeof(uint64_t), true);
-	if (!set->delivered || !own->counters || !own->ring || !own->updating || !own->plans || !own->insns ||
-	    !own->patterns)
+	if (!set->delivered || !own->counters || !own->ring || !own->updating || !own->plans ||
+	    !own->insns || !own->patterns)
 		return unusable(set, "has lost some of its maps");
 	return NULL;
 }

@@ -121,13 +121,13 @@ def stream(bpftraces: dict[str, str]) -> None:
     definition = f"{place} key=%di:s64 turn=%si:s64 text=+0(%dx):string"
     script = f'uprobe:{WORKLOAD}:on_stream {{ printf("%s %d %d %d %s\\n", comm, nsecs, arg0, arg1, str(arg2)) }}'
     tracers = {"bprobe": bprobe(STREAM), "JSON": bprobe("--json", STREAM),
-               "floor": floor("stream", "on_stream"),
                "ftrace": lambda pid: [FTRACE, "pipe", str(pid), definition]}
     tracers |= {name: scripted(path, script) for name, path in bpftraces.items()}
     results = medians({name: partial(streamed, each) for name, each in tracers.items()} |
                       {"perf": partial(recorded, definition)})
     compare("Stream 1,000,000 events to a file", medians_together(partial(
-        streamed_in_turns, {name: tracers[name] for name in ("bprobe", "floor")})), "ns", {"floor": 1.1})
+        streamed_in_turns, {"bprobe": bprobe(STREAM), "floor": floor("stream", "on_stream")})),
+            "ns", {"floor": 1.1})
     compare("The same, without a pause", results, "ns",
             {"bpftrace 0.17": 0.5, "bpftrace 0.23": None, "ftrace": 1, "perf": 1})
     results["perf script"] = results["perf"]

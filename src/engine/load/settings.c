@@ -8,11 +8,11 @@
 #include "bpf/abi/buckets.h"
 #include "bpf/abi/state.h"
 #include "engine/load/object.h"
+#include "engine/read/counts.h"
+#include "engine/read/lanes.h"
 #include "kernel/interrupts.h"
 #include "kernel/paths.h"
 #include "process/identity.h"
-#include "engine/read/counts.h"
-#include "engine/read/lanes.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcu
 
@@ -121,53 +121,6 @@ static void note_aggregations(const struct loading *loading)
 	settings->has_lanes = settings->aggregation_count && can_have_lanes(&loading->engine->maps);
 }
 
-void fill_settings(struct loading *loading)
-{
-	const struct engine_options *options = loading->engine->options;
-	const struct routine *first = loading->group->routines.items[0];
-	struct settings *settings = loading->settings;
-
-	*settings = (struct settings){
-		.hook = first->hook,
-		.specialised = loading->group->is_specialised,
-		.in_trampoline = loading->group->is_trampoline,
-		.double_buffer = loading->plan_maps.aggregations[0] && buffer_count(loading->engine) > 1,
-		.replaces_plans = loading->engine->mode.replaces_plans,
-		.outlives_loader = loading->engine->mode.outlives_process,
-		.by_process = options->targets.count > 0,
-		.follows = options->follows,
-		.shows_null = options->shows_null,
-		.has_one_probe =
-			loading->group->probes.count == 1 && !loading->engine->mode.replaces_plans,
-		.only_pid = options->targets.count ? options->targets.items[0].pid : 0,
-		.can_stop = options->max_overhead > 0,
-		.lacks_btf = !succeeded(kernel_require_btf()),
-		.page_shift = __builtin_ctz(getpagesize()),
-		.code_address_mask = code_address_mask(),
-		.cpu_count = libbpf_num_possible_cpus(),
-		.counter_stride = counter_stride(loading->engine),
-		.load_time = monotonic_time(),
-		.self_pid = getpid(),
-		.pid_namespace = own_pid_namespace(),
-		.ring_size = loading->engine->ring.size,
-		.cookie = cookie_of(loading->group->probes.items[0]),
-	};
-	if (!is_user_hook(first->hook) && (!settings->by_process || loading->plan_maps.entry_size))
-		locate_per_cpu_data(loading);
-	vec_each(routine, &loading->group->routines)
-		note_routine(settings, *routine);
-	if (settings->replaces_plans) {
-		allow_any_predicate(settings);
-		settings->piece_count =
-			MAX(settings->piece_count,
-			    loading->engine->compiled->tested_text_max / PIECE_SIZE + 1);
-	}
-	note_marks(loading);
-	note_aggregations(loading);
-	if (settings->opcodes & (BIT(OP_PATH) | BIT(OP_DENTRY_PATH)))
-		settings->paths = *kernel_path_offsets(options->kernel);
-}
-
 /* Until its exec, a command runs this process's code. */
 static bool runs_here(const struct binary *binary)
 {
@@ -200,6 +153,57 @@ static bool has_simple_scope(const struct engine_options *options, const struct 
 	return true;
 }
 
+void fill_settings(struct loading *loading)
+{
+	const struct engine_options *options = loading->engine->options;
+	const struct routine *first = loading->group->routines.items[0];
+	struct settings *settings = loading->settings;
+
+	*settings = (struct settings){
+		.hook = first->hook,
+		.specialised = loading->group->is_specialised,
+		.in_trampoline = loading->group->is_trampoline,
+		.double_buffer =
+			loading->plan_maps.aggregations[0] && buffer_count(loading->engine) > 1,
+		.replaces_plans = loading->engine->mode.replaces_plans,
+		.outlives_loader = loading->engine->mode.outlives_process,
+		.by_process = options->targets.count > 0,
+		.follows = options->follows,
+		.shows_null = options->shows_null,
+		.has_one_probe =
+			loading->group->probes.count == 1 && !loading->engine->mode.replaces_plans,
+		.only_pid = options->targets.count ? options->targets.items[0].pid : 0,
+		.can_stop = options->max_overhead > 0,
+		.lacks_btf = !succeeded(kernel_require_btf()),
+		.page_shift = __builtin_ctz(getpagesize()),
+		.code_address_mask = code_address_mask(),
+		.cpu_count = libbpf_num_possible_cpus(),
+		.counter_stride = counter_stride(loading->engine),
+		.has_signed_low = !loading->engine->has_old_maps,
+		.load_time = monotonic_time(),
+		.self_pid = getpid(),
+		.pid_namespace = own_pid_namespace(),
+		.ring_size = loading->engine->ring.size,
+		.cookie = cookie_of(loading->group->probes.items[0]),
+	};
+	settings->has_simple_scope = !settings->outlives_loader && !is_sampling_hook(first->hook) &&
+				     has_simple_scope(options, loading->group);
+	if (!is_user_hook(first->hook) && (!settings->by_process || loading->plan_maps.entry_size))
+		locate_per_cpu_data(loading);
+	vec_each(routine, &loading->group->routines)
+		note_routine(settings, *routine);
+	if (settings->replaces_plans) {
+		allow_any_predicate(settings);
+		settings->piece_count =
+			MAX(settings->piece_count,
+			    loading->engine->compiled->tested_text_max / PIECE_SIZE + 1);
+	}
+	note_marks(loading);
+	note_aggregations(loading);
+	if (settings->opcodes & (BIT(OP_PATH) | BIT(OP_DENTRY_PATH)))
+		settings->paths = *kernel_path_offsets(options->kernel);
+}
+
 bool scope_without_btf(const struct loading *loading)
 {
 	const struct engine_options *options = loading->engine->options;
@@ -227,5 +231,5 @@ bool fits_lean_build(const struct loading *loading)
 	       !(settings->opcodes & ~LEAN_OPCODES) && !(settings->builtins & ~LEAN_BUILTINS) &&
 	       !(settings->accumulators & ~LEAN_ACCUMULATORS) &&
 	       !(settings->actions & ~LEAN_ACTIONS) && !settings->pid_namespace &&
-	       has_simple_scope(loading->engine->options, loading->group);
+	       settings->has_simple_scope;
 }

@@ -6,31 +6,44 @@
 #include "engine/load/specialised.h"
 
 #include "bpf/abi/buckets.h"
+#include "bpf/abi/state.h"
 
 struct cursor {
 	const struct insn *items;
 	size_t at, count;
 };
 
-static const struct insn *take(struct cursor *cursor, enum opcode code)
+static const struct insn *take_for(struct cursor *cursor, enum opcode code, unsigned vreg)
 {
 	const struct insn *next = cursor->at < cursor->count ? &cursor->items[cursor->at] : NULL;
 
-	if (!next || next->code != code || next->vreg)
+	if (!next || next->code != code || next->vreg != vreg)
 		return NULL;
 	cursor->at++;
 	return next;
 }
 
+static const struct insn *take(struct cursor *cursor, enum opcode code)
+{
+	return take_for(cursor, code, 0);
+}
+
 static bool take_term(struct cursor *cursor, struct term *term)
 {
 	const struct insn *word = take(cursor, OP_CONTEXT);
+	const struct insn *other = take_for(cursor, OP_CONTEXT, 1);
+	const struct insn *sum = other ? take(cursor, OP_COMPUTE) : NULL;
 	const struct insn *load = take(cursor, OP_LOAD);
 	const struct insn *bits = take(cursor, OP_BITS);
 
-	if (!word || (load && (int64_t)load->operand != (int32_t)load->operand))
+	if (!word || (other && (!sum || !IS_ONE_OF(sum->alu, ALU_ADD, ALU_SUBTRACT))) ||
+	    (load && (int64_t)load->operand != (int32_t)load->operand))
 		return false;
 	*term = (struct term){.word = word->operand, .bits = 64};
+	if (other) {
+		term->other_word = other->operand;
+		term->other_factor = sum->alu == ALU_ADD ? 1 : -1;
+	}
 	if (load) {
 		term->distance = (int32_t)load->operand;
 		term->load_size = load->size;
@@ -97,6 +110,28 @@ static bool take_field(struct cursor *kept, struct direct_field *result)
 	return true;
 }
 
+/* Only the last, so that strings take the record's room in their order. */
+static bool take_text(struct cursor *kept, struct direct_text *result)
+{
+	struct cursor cursor = *kept;
+	struct term term;
+	const struct insn *text = take_term(&cursor, &term) ? take(&cursor, OP_TEXT) : NULL;
+	const struct insn *store = text ? take(&cursor, OP_STORE) : NULL;
+
+	if (!store || text->size >= PIECE_SIZE)
+		return false;
+	for (size_t at = cursor.at; at < cursor.count; at++)
+		if (cursor.items[at].code == OP_TEXT)
+			return false;
+	*result = (struct direct_text){.field = {.term = term,
+						 .offset = store->offset,
+						 .state_offset = store->state_offset},
+				       .size = text->size,
+				       .space = text->space};
+	*kept = cursor;
+	return true;
+}
+
 void specialise(const struct loading *loading, struct bprobe__rodata *data)
 {
 	const struct routine *routine = loading->group->routines.items[0];
@@ -114,7 +149,7 @@ void specialise(const struct loading *loading, struct bprobe__rodata *data)
 		if (can_be_direct && fields < DIRECT_FIELD_COUNT &&
 		    take_field(&cursor, &settings->direct_fields[fields]))
 			fields++;
-		else
+		else if (!can_be_direct || !take_text(&cursor, &settings->direct_text))
 			data->specialised_insns[data->specialised_plan.insn_count++] =
 				cursor.items[cursor.at++];
 }

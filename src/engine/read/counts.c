@@ -6,10 +6,10 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/mapping.h"
 #include "engine/attach/compat.h"
 #include "engine/attach/dynamic_events.h"
 #include "engine/state.h"
-#include "base/mapping.h"
 
 /* So many counters fill whole cache lines, which no two CPUs then share. */
 #define COUNTER_GROUP 4
@@ -17,12 +17,7 @@ _Static_assert(COUNTER_GROUP * sizeof(struct counters) % CACHE_LINE_SIZE == 0, "
 
 size_t counter_stride(const struct engine *engine)
 {
-	struct bpf_map_info info = {0};
-
-	if (engine->maps.counters)
-		bpf_obj_get_info_by_fd(engine->maps.counters, &info, &(uint32_t){sizeof(info)});
-	return info.type == BPF_MAP_TYPE_PERCPU_ARRAY ? 0
-						      : roundup(engine->room.events, COUNTER_GROUP);
+	return engine->has_old_maps ? 0 : roundup(engine->room.events, COUNTER_GROUP);
 }
 
 /* Misses that several events share cannot be given to any of them. */
@@ -69,8 +64,8 @@ static bool read_misses(struct engine *engine, const struct attachment *attachme
 
 	if (!attachment->dynamic_event)
 		return counts_all;
-	*missed = dynamic_event_misses(engine, attachment->dynamic_event) -
-		  attachment->missed_before;
+	*missed =
+		dynamic_event_misses(engine, attachment->dynamic_event) - attachment->missed_before;
 	return counts_all || !preempts_in_kernel(engine->options->features);
 }
 

@@ -3,10 +3,7 @@
 
 #include "engine/state.h"
 
-/*
- * How many counters lie between one CPU's and the next's. 0 for the per-CPU map of a set that an
- * earlier release pinned.
- */
+/* How many counters lie between one CPU's and the next's; 0 in a per-CPU map. */
 size_t counter_stride(const struct engine *engine);
 void collect_kernel_counts(struct engine *engine);
 size_t engine_site_count(const struct engine *engine);

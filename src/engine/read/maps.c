@@ -55,6 +55,7 @@ struct bprobe_error *engine_take_aggregates(struct engine *engine, struct arena 
 		TRY(dump_map(arena, maps->rows[buffer], clears, &dumps[index].rows));
 		dumps[index].bucket_map = maps->buckets[buffer];
 		dumps[index].clears = clears;
+		dumps[index].has_signed_low = !engine->has_old_maps;
 		TRY(dump_map(arena, maps->chunks[buffer], clears, &dumps[index].chunks));
 	}
 	/* Only now that no row leads to a lane can the lanes be given out anew. */

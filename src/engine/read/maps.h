@@ -9,7 +9,7 @@ struct aggregation_dump {
 	struct map_dump rows, chunks;
 	/* The buckets can be many times the rows' size, so they are left for walk_map. */
 	int bucket_map;
-	bool clears;
+	bool clears, has_signed_low;
 	struct lane_dump lanes;
 };
 

@@ -181,11 +181,20 @@ static void move_exit(struct moving *moving, struct waypoint *exit)
 	exit->file_offset -= exit->epilogue->length.bytes;
 }
 
+static bool has_exits(const struct model *model)
+{
+	vec_each(site, &model->sites)
+		if (has_waypoints(*site))
+			return true;
+	return false;
+}
+
 void move_exits(struct resolver *resolver, struct model *model)
 {
 	struct moving moving = {.arena = resolver->arena};
 
-	if (!may_move_probes(resolver))
+	/* In a pinned set, a later filter or spec can need what a move gives up. */
+	if (resolver->is_exact || resolver->mode.replaces_plans || !has_exits(model))
 		return;
 	vec_each(site, &model->sites)
 		if (is_user_site(*site))

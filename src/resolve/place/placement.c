@@ -115,24 +115,39 @@ static void prefer_fast_nop(struct site *site)
 	site->placement.moved.bytes = 1;
 }
 
+/* A site that is appended to a set can fire before a moved probe. Events and marks would show it.
+ */
+static bool depends_on_order(const struct site *site)
+{
+	vec_each(action, &site->ir.actions)
+		if (action->verb != VERB_AGGREGATE)
+			return true;
+	vec_each(clause, &site->ir.clauses)
+		if (clause->mark)
+			return true;
+	return false;
+}
+
 void place_cheaply(struct resolver *resolver, struct site *site)
 {
 	const struct place *place = &site->spec->place;
 	struct move move = {.keeps_stack = site->is_return && !site->placement.return_method,
 			    .needs_emulation = true};
+	/* In a pinned set, a later filter can read any register. */
+	bool can_change = resolver->mode.replaces_plans;
 	struct usage usage;
 	struct displacement moved;
 
-	if (!may_move_probes(resolver) || !site->target.binary)
+	if (resolver->is_exact || !site->target.binary || (can_change && depends_on_order(site)))
 		return;
-	if (site->target.usdt)
+	if (site->target.usdt && !can_change)
 		prefer_fast_nop(site);
 	/* A jump back to the entry is known there by the registers. */
 	if (!site->target.at_entry || is_chained(site) || place->has_offset ||
 	    place->kind != PLACE_FUNCTION || runtime_at(site->target.binary, site->target.address))
 		return;
 	usage = usage_of(site);
-	move.kept = registers_used(&usage);
+	move.kept = can_change ? ALL_REGISTERS : registers_used(&usage);
 	/* Only unwind rules tell where the caller is once the stack has grown. */
 	move.keeps_stack |= binary_unwind_rule(site->target.binary, site->target.address)->kind ==
 			    UNWIND_UNDESCRIBED;

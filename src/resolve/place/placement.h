@@ -18,9 +18,3 @@ struct spot {
 	const struct binary *binary;
 	uint64_t address;
 };
-
-/* For speed. In a pinned set, a later filter or spec can need what a move gives up. */
-static inline bool may_move_probes(const struct resolver *resolver)
-{
-	return !resolver->is_exact && !resolver->mode.replaces_plans;
-}

@@ -95,6 +95,28 @@ RELEASED=$FIXTURES/released/build/bprobe
 	must detach s
 }
 
+@test "a signed sum goes on through zero, also in a set that the first release made" {
+	local maker
+	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
+	cp "$FIXTURES/relay" .
+	for maker in "$BPROBE" "$RELEASED"; do
+		start_puppet relay ./relay
+		"${INSIDE[@]}" "$maker" attach --pin s -p "${pid[relay]}" 'p:step ./relay:first => total=sum(round - 3)'
+		ask relay run 2
+		must append s 'p:step ./relay:second => total=sum(round - 3)'
+		drain s
+		assert_json 'rows[0].values.total' -5
+		ask relay run 1
+		drain s
+		assert_json 'rows[0].values.total' -7
+		ask relay run 4
+		drain s
+		assert_json 'rows[0].values.total' 5 'summary[0].hits' 12
+		must detach s
+		dismiss relay
+	done
+}
+
 # bats test_tags=slow
 @test "a pinned set's hot rows add up at each read, also where the first release made its maps" {
 	local maker earlier=0 spec='p:laps ./relay:first => count(), max(round), hist(round)'

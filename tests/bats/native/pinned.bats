@@ -126,3 +126,27 @@ load ../helpers/pinned
 	drain s
 	assert_json 'fields | map(.round)' '[range(3000)]' 'summary[0] | .hits, .delivered, .unread' '3000, 3000, 0'
 }
+
+# breakpoint_in FUNCTION: how far into the running relay's function it is.
+breakpoint_in() {
+	local address bytes
+	address=0x$(nm relay | awk -v name="$1" '$3 == name { print $1 }')
+	bytes=$(dd "if=/proc/${pid[relay]}/mem" bs=1 skip=$((address)) count=5 status=none | od -An -tx1)
+	bytes=${bytes%%cc*}
+	echo $((${#bytes} / 3))
+}
+
+@test "a probe that only aggregates moves past a landing pad, and a later filter sees the entry's registers" {
+	local entry
+	cp "$FIXTURES/relay-padded" relay
+	entry=0x$(nm relay | awk '$3 == "first" { print $1 }')
+	start_puppet relay ./relay
+	must attach --pin s -p "${pid[relay]}" 'p:./relay:first => sum($arg1)' 'p:./relay:second $arg1' \
+		'p:./relay:third with lap($tid) => count()' 'p:./relay:wait_here => mark lap($tid)'
+	assert_equal "$(for name in first second third wait_here; do breakpoint_in "$name"; done | xargs)" '4 0 0 0'
+	ask relay run 3
+	must filter s/first "%ip == $entry && %di > 3 && %sp % 16 == 8"
+	ask relay run 3
+	drain s
+	assert_json 'rows[0].values.sum' '0 + 1 + 2 + 4 + 5'
+}

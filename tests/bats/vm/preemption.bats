@@ -25,6 +25,19 @@ teardown() {
 	assert_json 'rows | map([.keys.wrong, .values.count])' '[[0, 80000]]' 'summary[0].lost.table' 0
 }
 
+@test "bprobe reads no map by a system call while it only counts, which would cost hits" {
+	start_bprobe tracer --json "$READS"
+	trace -p "${pid[tracer]}" -d 2500ms 't:syscalls:sys_enter_bpf => count() by cmd'
+	# 15 is BPF_OBJ_GET_INFO_BY_FD, which asks for the kernel's own count of misses.
+	assert_json 'rows | map(.keys.cmd)' '[15]'
+	stop tracer
+}
+
+@test "the calls that are skipped while an interval is read are counted, or the count is unknown" {
+	trace -f -i 1ms "$READS" -- "$PREEMPTED" reads
+	assert_json '(rows | map(.values.count) | add) + (summary[0].lost.missed // infinite) >= 80000' true
+}
+
 # bats test_tags=new_kernel
 @test "fentry, when it is forced, loses calls there, but gives no wrong one and names the cause" {
 	has_fentry || skip 'this kernel has no fentry'

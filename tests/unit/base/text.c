@@ -20,6 +20,22 @@ TEST(quotes_and_backslashes_are_escaped_only_inside_quotes)
 	assert_escaped("\"a\\b'", 0, "\"a\\b'");
 }
 
+TEST(plain_text_ends_at_any_other_byte_wherever_that_stands)
+{
+	AUTO_BUFFER struct buffer buffer = {0};
+
+	for (unsigned byte = 0; byte <= UINT8_MAX; byte++) {
+		for (size_t at = 0; at < 19; at++, buffer.length = 0) {
+			char text[] = " ~!#&([] ~!#&([] ~!";
+
+			text[at] = (char)byte;
+			assert_int_equal(put_plain_start(&buffer, text, 19),
+					 is_plain_byte[byte] ? 19 : at);
+			assert_memory_equal(buffer.bytes, text, buffer.length);
+		}
+	}
+}
+
 TEST(well_formed_utf8_is_kept)
 {
 	assert_escaped("é€😀", '"', "é€😀");
@@ -55,6 +71,7 @@ TEST(globs_match_whole_names)
 
 RUN_TESTS(cmocka_unit_test(control_bytes_are_escaped),
 	  cmocka_unit_test(quotes_and_backslashes_are_escaped_only_inside_quotes),
+	  cmocka_unit_test(plain_text_ends_at_any_other_byte_wherever_that_stands),
 	  cmocka_unit_test(well_formed_utf8_is_kept), cmocka_unit_test(malformed_utf8_is_escaped),
 	  cmocka_unit_test(characters_that_steer_a_terminal_are_escaped),
 	  cmocka_unit_test(globs_match_whole_names))

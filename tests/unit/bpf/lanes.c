@@ -4,22 +4,44 @@
 #include <sched.h>
 
 #define AT_ORDER(rest) ("p:./orders:place_order " rest)
-/* Far more than a row takes to turn hot, even if most of its laps are held up. */
-#define HITS_MAX 1000000
+/* A lap that is about to end can still be held up for too long. */
+#define HITS_MAX 100
 
 static uint64_t lane_words(void)
 {
 	return last_session->engine->control->lane_words[last_session->engine->control->buffer];
 }
 
+/* The heat ends each value. An emulated CPU could not run a whole lap in time. */
+static void bring_to_end_of_lap(void *map, const struct map_dump *batch)
+{
+	for (size_t index = 0; index < batch->count; index++) {
+		uint8_t *value = (uint8_t *)batch->values + index * batch->value_size;
+		struct heat *heat = (struct heat *)(value + batch->value_size) - 1;
+
+		if (heat->lane)
+			continue;
+		*heat = (struct heat){.hits = LAP_HITS - 1,
+				      .lap_time = monotonic_time() >> TICK_SHIFT};
+		assert_int_equal(bpf_map_update_elem(*(int *)map,
+						     batch->keys + index * batch->key_size, value,
+						     BPF_EXIST),
+				 0);
+	}
+}
+
 /* Returns how many hits it took. */
 static int heat_up(int quantity)
 {
+	struct aggregation_maps *maps = last_session->engine->maps.aggregations;
+	unsigned buffer = last_session->engine->control->buffer;
+	int both[] = {maps->rows[buffer], maps->buckets[buffer]}, hits = 0;
 	uint64_t before = lane_words();
-	int hits = 0;
 
 	for (; lane_words() == before; hits++) {
 		assert_true(hits < HITS_MAX);
+		for (int *map = both; map < both + COUNT_OF(both); map++)
+			assert_succeeds(walk_map(*map, false, bring_to_end_of_lap, map));
 		HIT(0, 0, (uint32_t)quantity);
 	}
 	return hits;

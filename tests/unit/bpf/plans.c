@@ -1,5 +1,7 @@
 #include "tests/unit/bpf/test_run.h"
 
+#include <inttypes.h>
+
 #include "tests/fixtures/orders.h"
 
 #define AT_ORDER(rest) ("p:./orders:place_order " rest)
@@ -58,6 +60,59 @@ TEST(a_comparison_with_a_constant_ends_exactly_there)
 	PASSING("(order->cents:u64) < 2", "1;");
 	PASSING("!(order->cents == -1)", "-2;1;2;");
 	assert_int_equal(counts().unknown, 1);
+}
+
+TEST(two_registers_are_added_and_subtracted_in_a_value_an_address_and_a_test)
+{
+	int64_t words[] = {5, -6};
+
+	LOADED(AT_ORDER("a=((long)order - (long)note) b=*(long *)((long)order + (long)note) "
+			"if (long)note - (long)order != 1"));
+	HIT(0, 8, 0, ADDRESS(words));
+	HIT(0, 8, 0, 9);
+	HIT(0, 9, 0, 8);
+	assert_string_equal(events(),
+			    arena_printf(&last_session->arena, "%" PRId64 " -6;1 (fault);",
+					 (int64_t)(8 - ADDRESS(words))));
+	assert_int_equal(counts().unknown, 1);
+}
+
+TEST(each_string_of_a_record_can_be_whole_cut_empty_or_unreadable)
+{
+	LOADED("--max-string=5", AT_ORDER("a=note:string b=+0(+0($arg1)):string"));
+	HIT(0, ADDRESS(&(const char *){"sixsix"}), 0, ADDRESS("five5"));
+	HIT(0, ADDRESS(&(const char *){"five5"}), 0, ADDRESS(""));
+	HIT(0, ADDRESS(&(const char *){NULL}), 0, ADDRESS("sixsix"));
+	HIT(0, ADDRESS(&(const char *){(char *)8}), 0, ADDRESS("x"));
+	HIT(0, 0, 0, 0);
+	assert_string_equal(events(), "\"five5\" \"sixsi\"...;\"\" \"five5\";\"sixsi\"... (fault);"
+				      "\"x\" (fault);(fault) (fault);");
+	assert_int_equal(counts().unknown, 3);
+}
+
+TEST(a_signed_sum_is_exact_past_both_ends_of_64_bits)
+{
+	LOADED(AT_ORDER("=> sum($arg1:s64) by quantity"));
+	for (int turn = 0; turn < 5; turn++) {
+		HIT(0, INT64_MAX, 1);
+		HIT(0, (uint64_t)INT64_MIN, 2);
+		HIT(0, turn % 2 ? 3 : (uint64_t)-4, 3);
+	}
+	bprobe_detach(last_session);
+	assert_string_equal(rows(), "1: 46116860184273879035;3: -6;2: -46116860184273879040;");
+}
+
+/* A pinned set's reader could otherwise see one word changed, and the other not yet. */
+TEST(a_sum_that_crosses_zero_changes_one_word)
+{
+	struct map_dump dump;
+
+	LOADED(AT_ORDER("=> sum(quantity)"));
+	HIT(0, 0, (uint32_t)-1);
+	assert_succeeds(dump_map(&last_session->arena,
+				 last_session->engine->maps.aggregations[0].rows[0], false, &dump));
+	assert_int_equal(((const struct row *)dump.values)->accumulators[0].low, UINT64_MAX);
+	assert_int_equal(((const struct row *)dump.values)->accumulators[0].high, 0);
 }
 
 TEST(text_is_matched_whole_and_then_cut)
@@ -155,15 +210,20 @@ TEST(nothing_counts_after_the_disarm)
 	assert_int_equal(counts().hits, 1);
 }
 
-RUN_TESTS(UNDER_BOTH_DRIVERS(pointers_are_followed_and_a_bad_one_is_a_fault),
-	  UNDER_BOTH_DRIVERS(arithmetic_is_that_of_c_and_a_division_by_zero_has_no_value),
-	  UNDER_BOTH_DRIVERS(an_unknown_condition_filters_unless_the_other_side_decides),
-	  UNDER_BOTH_DRIVERS(a_comparison_with_a_constant_ends_exactly_there),
-	  UNDER_BOTH_DRIVERS(text_is_matched_whole_and_then_cut),
-	  UNDER_BOTH_DRIVERS(builtins_describe_the_running_task),
-	  UNDER_BOTH_DRIVERS(aggregates_keep_long_keys_apart_and_skip_unknown_values),
-	  UNDER_BOTH_DRIVERS(a_percentile_of_small_values_is_exact_on_both_sides_of_zero),
-	  UNDER_BOTH_DRIVERS(each_interval_starts_afresh),
-	  UNDER_BOTH_DRIVERS(a_mark_is_replaced_by_a_later_one_and_taken_once),
-	  UNDER_BOTH_DRIVERS(a_full_map_is_counted), UNDER_BOTH_DRIVERS(a_full_ring_is_counted),
-	  UNDER_BOTH_DRIVERS(nothing_counts_after_the_disarm))
+RUN_TESTS(
+	UNDER_BOTH_DRIVERS(pointers_are_followed_and_a_bad_one_is_a_fault),
+	UNDER_BOTH_DRIVERS(arithmetic_is_that_of_c_and_a_division_by_zero_has_no_value),
+	UNDER_BOTH_DRIVERS(an_unknown_condition_filters_unless_the_other_side_decides),
+	UNDER_BOTH_DRIVERS(a_comparison_with_a_constant_ends_exactly_there),
+	UNDER_BOTH_DRIVERS(two_registers_are_added_and_subtracted_in_a_value_an_address_and_a_test),
+	UNDER_BOTH_DRIVERS(each_string_of_a_record_can_be_whole_cut_empty_or_unreadable),
+	UNDER_BOTH_DRIVERS(a_signed_sum_is_exact_past_both_ends_of_64_bits),
+	UNDER_BOTH_DRIVERS(a_sum_that_crosses_zero_changes_one_word),
+	UNDER_BOTH_DRIVERS(text_is_matched_whole_and_then_cut),
+	UNDER_BOTH_DRIVERS(builtins_describe_the_running_task),
+	UNDER_BOTH_DRIVERS(aggregates_keep_long_keys_apart_and_skip_unknown_values),
+	UNDER_BOTH_DRIVERS(a_percentile_of_small_values_is_exact_on_both_sides_of_zero),
+	UNDER_BOTH_DRIVERS(each_interval_starts_afresh),
+	UNDER_BOTH_DRIVERS(a_mark_is_replaced_by_a_later_one_and_taken_once),
+	UNDER_BOTH_DRIVERS(a_full_map_is_counted), UNDER_BOTH_DRIVERS(a_full_ring_is_counted),
+	UNDER_BOTH_DRIVERS(nothing_counts_after_the_disarm))
