@@ -67,15 +67,11 @@ static const char *leading_name(const struct spec *spec)
 /* In `p:A B`: whether A is a function, and whether B then starts with one of its variables. */
 static bool names_function(struct resolver *resolver, const struct spec *spec, bool *has_variable)
 {
-	const struct notices *notices = resolver->notices;
 	struct site_search search = {
 		.resolver = resolver, .place = &spec->place, .form = FORM_SHORT};
 	variable_vec variables = {0};
-	bool is_function;
+	bool is_function = succeeded(find_sites_quietly(&search));
 
-	resolver->notices = &(struct notices){0};
-	is_function = succeeded(find_sites(&search));
-	resolver->notices = notices;
 	*has_variable = is_function && !is_instruction(search.found.items[0]);
 	if (is_function && !*has_variable)
 		site_variables(resolver, search.found.items[0], &variables);

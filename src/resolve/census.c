@@ -53,18 +53,15 @@ static bool can_be_lacking(const struct node *node, void *context)
 			  NODE_GROUP);
 }
 
-static bool find_quietly(struct site_search *search)
+static bool find_entries(struct site_search *search)
 {
 	struct resolver *resolver = search->resolver;
-	const struct notices *notices = resolver->notices;
 	bool no_inlines = resolver->no_inlines, keeps_return_probes = resolver->keeps_return_probes;
 	bool is_found;
 
 	/* Inlined copies, and the ways out of a function, are what takes the time. */
 	resolver->no_inlines = resolver->keeps_return_probes = true;
-	resolver->notices = &(struct notices){0};
-	is_found = succeeded(find_sites(search));
-	resolver->notices = notices;
+	is_found = succeeded(find_sites_quietly(search));
 	resolver->no_inlines = no_inlines;
 	resolver->keeps_return_probes = keeps_return_probes;
 	return is_found;
@@ -77,7 +74,7 @@ static size_t count_functions(struct resolver *resolver, const struct spec *spec
 		.resolver = resolver, .place = &spec->place, .form = spec->form};
 	size_t count = 0;
 
-	if (spec_has_node(spec, can_be_lacking, NULL) || !find_quietly(&search))
+	if (spec_has_node(spec, can_be_lacking, NULL) || !find_entries(&search))
 		return 0;
 	vec_each(site, &search.found)
 		count += is_user_site(*site) && (*site)->target.symbol &&

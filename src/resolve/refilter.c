@@ -84,18 +84,15 @@ struct bprobe_error *find_sites_again(struct resolver *resolver, const struct sp
 	struct spec *spec = NEW_ARRAY(resolver->arena, struct spec, 1);
 	struct site_search search = {
 		.resolver = resolver, .place = &spec->place, .form = stored->form};
-	const struct notices *notices = resolver->notices;
 	struct bprobe_error *error;
 
 	TRY(spec_parse(resolver->arena, stored->text, stored->form, spec));
 	spec->place.target = target;
 	vec_each(member, &spec->place.members)
 		member->target = target;
-	/* Silence the notices, which the user saw when the spec was attached. */
-	resolver->notices = &(struct notices){0};
 	search.spec = spec;
-	error = find_sites(&search);
-	resolver->notices = notices;
+	/* The user saw the notices when the spec was attached. */
+	error = find_sites_quietly(&search);
 	vec_each(site, &search.found)
 		(*site)->spec = spec;
 	*found = search.found;

@@ -71,6 +71,8 @@ static bool read_misses(struct engine *engine, const struct attachment *attachme
 
 void collect_kernel_counts(struct engine *engine)
 {
+	bool counts_all = true;
+
 	for (size_t index = 0; index < engine->model->events.count; index++) {
 		engine->kernel_counts[index].knows_missed = !engine->has_gap;
 		engine->kernel_counts[index].counters.missed = 0;
@@ -82,16 +84,23 @@ void collect_kernel_counts(struct engine *engine)
 		    attachment->mechanism == MECHANISM_TRAMPOLINE)
 			continue;
 		if (!read_misses(engine, attachment, &missed) &&
-		    !attachment->probes.items[0]->is_for_entry)
+		    !attachment->probes.items[0]->is_for_entry) {
+			counts_all = false;
 			vec_each(probe, &attachment->probes)
 				engine->kernel_counts[(*probe)->site->event->index].knows_missed =
 					false;
+		}
 		add_misses(engine, &attachment->probes, missed);
 	}
 	vec_each(group, &engine->groups)
 		add_misses(engine, &(*group)->probes,
 			   program_misses((*group)->programs[0]) +
 				   program_misses((*group)->programs[1]));
+	if (!counts_all && engine->is_detached && engine->maps.updating &&
+	    preempts_in_kernel(engine->options->features))
+		notify(engine->options->notices,
+		       "this kernel can skip hits while an interval is read, and does not count "
+		       "them, so the figures can be too low");
 }
 
 size_t engine_site_count(const struct engine *engine)

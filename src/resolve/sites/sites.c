@@ -140,3 +140,14 @@ struct bprobe_error *find_sites(struct site_search *search)
 		warn_of_sites(search);
 	return NULL;
 }
+
+struct bprobe_error *find_sites_quietly(struct site_search *search)
+{
+	const struct notices *notices = search->resolver->notices;
+	struct bprobe_error *error;
+
+	search->resolver->notices = &(struct notices){0};
+	error = find_sites(search);
+	search->resolver->notices = notices;
+	return error;
+}

@@ -5,3 +5,5 @@
 
 /* Finds at least one site, or says why there is none. */
 FALLIBLE find_sites(struct site_search *search);
+/* The same, without notices. */
+FALLIBLE find_sites_quietly(struct site_search *search);

@@ -96,14 +96,14 @@ RELEASED=$FIXTURES/released/build/bprobe
 }
 
 @test "a signed sum goes on through zero, also in a set that the first release made" {
-	local maker
+	local maker total='total=sum(round % 7 - 3)'
 	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
 	cp "$FIXTURES/relay" .
+	start_puppet relay ./relay
 	for maker in "$BPROBE" "$RELEASED"; do
-		start_puppet relay ./relay
-		"${INSIDE[@]}" "$maker" attach --pin s -p "${pid[relay]}" 'p:step ./relay:first => total=sum(round - 3)'
+		"${INSIDE[@]}" "$maker" attach --pin s -p "${pid[relay]}" "p:step ./relay:first => $total"
 		ask relay run 2
-		must append s 'p:step ./relay:second => total=sum(round - 3)'
+		must append s "p:step ./relay:second => $total"
 		drain s
 		assert_json 'rows[0].values.total' -5
 		ask relay run 1
@@ -113,7 +113,6 @@ RELEASED=$FIXTURES/released/build/bprobe
 		drain s
 		assert_json 'rows[0].values.total' 5 'summary[0].hits' 12
 		must detach s
-		dismiss relay
 	done
 }
 

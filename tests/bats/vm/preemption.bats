@@ -28,14 +28,20 @@ teardown() {
 @test "bprobe reads no map by a system call while it only counts, which would cost hits" {
 	start_bprobe tracer --json "$READS"
 	trace -p "${pid[tracer]}" -d 2500ms 't:syscalls:sys_enter_bpf => count() by cmd'
-	# 15 is BPF_OBJ_GET_INFO_BY_FD, which asks for the kernel's own count of misses.
-	assert_json 'rows | map(.keys.cmd)' '[15]'
+	# BPF_MAP_GET_NEXT_KEY and BPF_OBJ_GET_INFO_BY_FD cost none.
+	assert_json 'rows | map(.keys.cmd) | . - [4]' '[15]'
 	stop tracer
 }
 
-@test "the calls that are skipped while an interval is read are counted, or the count is unknown" {
+@test "the calls that are skipped while an interval is read are counted, or said not to be" {
 	trace -f -i 1ms "$READS" -- "$PREEMPTED" reads
-	assert_json '(rows | map(.values.count) | add) + (summary[0].lost.missed // infinite) >= 80000' true
+	if [ "$BPROBE_VM" = 6.1 ] && [ -n "$model" ]; then
+		assert_stderr_has 'the figures can be too low'
+		assert_json 'summary[0].lost.missed != 0' true
+	else
+		refute_stderr_has 'too low'
+		assert_json '(rows | map(.values.count) | add) + summary[0].lost.missed >= 80000' true
+	fi
 }
 
 # bats test_tags=new_kernel
