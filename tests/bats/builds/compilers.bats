@@ -14,7 +14,7 @@ setup_file() {
 		mkdir -p "$MATRIX/clang-$version/tests/unit"
 		cp -a "$BUILD/src" "$MATRIX/clang-$version/"
 		cp -a "$BUILD/tests/unit/bpf" "$MATRIX/clang-$version/tests/unit/"
-		build_as "clang-$version" CLANG="$clang" all "$MATRIX/clang-$version"/tests/unit/bpf/{plans,marks,values}
+		build_as "clang-$version" CLANG="$clang" all "$MATRIX/clang-$version"/tests/unit/bpf/{plans,marks,values,lanes}
 	done
 }
 
@@ -22,7 +22,7 @@ assert_all_load_on() { assert_passes "${CLANGS[*]/#/clang-}" "$1" vm/verifier.ba
 
 @test "the programs of each clang compute the same, and unwind stacks" {
 	for version in "${CLANGS[@]}"; do
-		for program in plans marks values; do
+		for program in plans marks values lanes; do
 			(cd "$ROOT" && "$MATRIX/clang-$version/tests/unit/bpf/$program")
 		done
 	done
