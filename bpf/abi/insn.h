@@ -129,9 +129,12 @@ enum ONE_BYTE builtin {
 	BUILTIN_ADDRESS_SPACE = 14, /* only in the programs of sets that the first release pinned */
 	BUILTIN_CALLER = 15,
 	BUILTIN_THREAD_POINTER = 16,
+	/* The vreg, but for a uretprobe's trampoline. `operand` is the stack's growth since the
+	 * entry. */
+	BUILTIN_TRUE_RETURN_ADDRESS = 17,
 };
 
-#define LAST_BUILTIN BUILTIN_THREAD_POINTER
+#define LAST_BUILTIN BUILTIN_TRUE_RETURN_ADDRESS
 
 /* What the tag covers, beside how often the process has called exec. */
 enum exec_tag {

@@ -77,11 +77,25 @@ static __always_inline bool builtin_of_task(const struct run *run, insn_ref insn
 	return true;
 }
 
+/* Without BTF, the trampoline cannot be told from any other address. */
+static __always_inline void see_past_trampoline(const struct run *run, insn_ref insn,
+						__u64 *address)
+{
+	if (HAS_BTF && without_signature(*address) == uretprobe_trampoline())
+		*address = original_return_address(
+			CONTEXT_WORD(run->context, REGISTER_SP) + insn->operand, *address);
+}
+
 static __always_inline void read_builtin(const struct run *run, insn_ref insn, __u64 vreg)
 {
 	__u64 value = 0;
-	bool is_known = builtin_of_hit(run, insn, &value) ||
-			(!IS_LEAN && builtin_of_task(run, insn, &value));
+	bool is_known;
 
+	if (IS_BUILTIN(BUILTIN_TRUE_RETURN_ADDRESS) && settings.hook == HOOK_UPROBE) {
+		see_past_trampoline(run, insn, &run->vm->vreg[vreg]);
+		return;
+	}
+	is_known = builtin_of_hit(run, insn, &value) ||
+		   (!IS_LEAN && builtin_of_task(run, insn, &value));
 	set_vreg(run->vm, vreg, value, is_known ? STATE_OK : STATE_UNAVAILABLE);
 }

@@ -150,6 +150,7 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 	site->event = stored->event;
 	site->placement.is_raw = stored->placement.is_raw;
 	site->placement.moved = stored->placement.moved;
+	site->placement.is_moved_for_speed = stored->placement.is_moved_for_speed;
 	site->placement.return_method = stored->placement.return_method;
 	add_stand_ins(&session->arena, site);
 	site->ir = stored->ir;

@@ -266,6 +266,8 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 		insn.builtin = expr->builtin;
 		break;
 	case EXPR_LOAD:
+		if (emit_return_address(emitter, expr, vreg))
+			return;
 		insn = (struct insn){.code = OP_LOAD,
 				     .vreg = vreg,
 				     .space = expr->space,

@@ -53,6 +53,8 @@ void emit_walk(struct emitter *emitter, const struct expr *walk, unsigned vreg);
 /* For the kinds of expression that occur only in a walk. */
 void emit_step(struct emitter *emitter, const struct expr *step, unsigned vreg);
 void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg);
+/* False, with nothing emitted, unless the load is a moved probe's, and of the return address. */
+bool emit_return_address(struct emitter *emitter, const struct expr *load, unsigned vreg);
 struct insn user_stack_insn(const struct emitter *emitter, const struct fetch *fetch,
 			    struct insn insn);
 /* Emits the run-time address for a link-time address in the program's file. */

@@ -57,6 +57,42 @@ static void emit_early_result(struct emitter *emitter, const struct epilogue *ep
 						 .bits = epilogue->result_bits});
 }
 
+static bool is_moved_for_speed(const struct emitter *emitter)
+{
+	return emitter->site->placement.is_moved_for_speed && displacement_of(emitter).bytes;
+}
+
+/* Another tracer's uretprobe can have replaced the return address on the way from the entry. */
+static void emit_true_return_address(struct emitter *emitter, unsigned vreg)
+{
+	emit_insn(emitter, (struct insn){.code = OP_BUILTIN,
+					 .vreg = vreg,
+					 .builtin = BUILTIN_TRUE_RETURN_ADDRESS,
+					 .operand = displacement_of(emitter).stack});
+}
+
+bool emit_return_address(struct emitter *emitter, const struct expr *load, unsigned vreg)
+{
+	uint64_t offset;
+	const struct expr *base = expr_split_offset(load->left, &offset);
+
+	if (!is_moved_for_speed(emitter) || !base || base->kind != EXPR_CONTEXT ||
+	    base->number != REGISTER_SP || offset >= WORD_SIZE ||
+	    offset + load->bits / 8 > RETURN_ADDRESS_SIZE)
+		return false;
+	emit_register(emitter, REGISTER_SP, vreg);
+	emit_insn(emitter,
+		  (struct insn){
+			  .code = OP_LOAD, .vreg = vreg, .space = load->space, .size = WORD_SIZE});
+	emit_true_return_address(emitter, vreg);
+	if (load->bits < 64)
+		emit_insn(emitter, (struct insn){.code = OP_BITS,
+						 .vreg = vreg,
+						 .first_bit = offset * 8,
+						 .bits = load->bits});
+	return true;
+}
+
 void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg)
 {
 	struct displacement moved = displacement_of(emitter);
@@ -92,6 +128,8 @@ void emit_register(struct emitter *emitter, enum reg reg, unsigned vreg)
 										: OP_CONTEXT,
 				.vreg = vreg,
 				.operand = reg});
+	if (HAS_LINK_REGISTER && reg == REGISTER_LINK && is_moved_for_speed(emitter))
+		emit_true_return_address(emitter, vreg);
 	if (difference)
 		emit_insn(emitter, (struct insn){.code = OP_COMPUTE_CONSTANT,
 						 .vreg = vreg,

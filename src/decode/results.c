@@ -1,6 +1,8 @@
 /* Computes an aggregate's result from its accumulator. */
 #include "decode/rows.h"
 
+#include <sys/param.h>
+
 #include "bpf/abi/buckets.h"
 
 static __int128 widened(uint64_t value, bool is_signed)
@@ -71,7 +73,18 @@ static struct aggregate_result percentile(const struct accumulator *accumulator,
 		if (seen >= wanted)
 			break;
 	}
-	return whole((range.min + range.max) / 2);
+	/* The lowest bucket reaches below any value. */
+	return whole(MAX((range.min + range.max) / 2, INT64_MIN));
+}
+
+/* The sum can have more digits than a long double. */
+static struct aggregate_result average(__int128 sum, uint64_t count)
+{
+	__int128 quotient = sum / count;
+
+	return (struct aggregate_result){.is_known = true,
+					 .value = (long double)quotient +
+						  (long double)(sum % count) / count};
 }
 
 struct aggregate_result aggregate_result(const struct aggregation *aggregation,
@@ -89,9 +102,7 @@ struct aggregate_result aggregate_result(const struct aggregation *aggregation,
 	if (aggregate->kind == AGGREGATE_SUM)
 		return whole((__int128)merged->sum);
 	if (aggregate->kind == AGGREGATE_AVG)
-		return (struct aggregate_result){.is_known = true,
-						 .value = (long double)(__int128)merged->sum /
-							  merged->count};
+		return average((__int128)merged->sum, merged->count);
 	if (aggregate->kind == AGGREGATE_PERCENTILE)
 		return percentile(accumulator, merged, aggregate->percentile);
 	return whole(widened(

@@ -110,6 +110,7 @@ static const char *builtin_spelling(enum builtin builtin)
 	case BUILTIN_ADDRESS_SPACE:
 		return "mm";
 	case BUILTIN_CALLER:
+	case BUILTIN_TRUE_RETURN_ADDRESS:
 		return "caller";
 	case BUILTIN_THREAD_POINTER:
 		return "thread pointer";

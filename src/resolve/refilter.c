@@ -43,6 +43,18 @@ bool has_own_filter(const struct spec *spec)
 	return false;
 }
 
+/* The first release gave a signed and an unsigned aggregate of one value a single accumulator. */
+static FALLIBLE keep_aggregation(struct action_ir *action, struct aggregation *stored)
+{
+	action->aggregation = stored;
+	if (!stored || stored->accumulators.count == action->accumulator_values.count)
+		return NULL;
+	return error_hint(
+		error_input(
+			"an earlier release mixed up this event's signed and unsigned aggregates"),
+		"detach the event, and append it again");
+}
+
 /* The filter's text follows the spec's, so that the spans of both hold. */
 struct bprobe_error *resolve_with_filter(struct resolver *resolver, struct model *model,
 					 struct site *site, const char *filter)
@@ -70,7 +82,8 @@ struct bprobe_error *resolve_with_filter(struct resolver *resolver, struct model
 	site->spec = original;
 	site->ir.replaced_conditions = replaced;
 	for (size_t index = 0; !error && index < joined.actions.count; index++)
-		site->ir.actions.items[index].aggregation = joined.actions.items[index].aggregation;
+		TRY(keep_aggregation(&site->ir.actions.items[index],
+				     joined.actions.items[index].aggregation));
 	if (!error || error->span.start < start)
 		return error_in_source(error, original->text, NULL);
 	error->span =

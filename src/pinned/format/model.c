@@ -174,6 +174,8 @@ static void archive_place(struct archive *archive, struct site *site)
 	ARCHIVE_NUMBER(archive, site->target.file_offset);
 	ARCHIVE_NUMBER(archive, site->placement.moved.bytes);
 	ARCHIVE_NUMBER(archive, site->placement.moved.stack);
+	if (archive->version >= 4)
+		ARCHIVE_NUMBER(archive, site->placement.is_moved_for_speed);
 	archive_return_method(archive, &site->placement.return_method);
 }
 

@@ -57,8 +57,9 @@ static size_t share_accumulator(struct evaluation *evaluation, struct action_ir 
 
 	/* Never share a missing or constant value's accumulator: it can differ at other sites. */
 	for (size_t index = 0; index < values->count && syntax->kind != AGGREGATE_LHIST; index++)
-		if (aggregation->accumulators.items[index].kind == accumulator.kind && value &&
-		    !IS_ONE_OF(value->kind, EXPR_CONSTANT, EXPR_UNAVAILABLE) &&
+		if (aggregation->accumulators.items[index].kind == accumulator.kind &&
+		    aggregation->accumulators.items[index].is_signed == accumulator.is_signed &&
+		    value && !IS_ONE_OF(value->kind, EXPR_CONSTANT, EXPR_UNAVAILABLE) &&
 		    expr_equal(values->items[index], value))
 			return index;
 	vec_push(evaluation->arena, &aggregation->accumulators, accumulator);

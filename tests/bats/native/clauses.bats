@@ -95,6 +95,15 @@ RELEASED=$FIXTURES/released/build/bprobe
 	must detach s
 }
 
+@test "a filter is refused where the first release shared an accumulator that it should not have" {
+	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
+	cp "$FIXTURES/relay" .
+	start_puppet relay ./relay
+	"${INSIDE[@]}" "$RELEASED" attach --pin s -p "${pid[relay]}" 'p:./relay:first => sum(round), u=sum(round:u64), max(colour)'
+	refused 2 'signed and unsigned' filter s/first 'round > 1'
+	must detach s
+}
+
 @test "a signed sum goes on through zero, also in a set that the first release made" {
 	local maker total='total=sum(round % 7 - 3)'
 	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'

@@ -150,3 +150,21 @@ breakpoint_in() {
 	drain s
 	assert_json 'rows[0].values.sum' '0 + 1 + 2 + 4 + 5'
 }
+
+@test "a moved probe has the true return address, though a uretprobe at the entry has replaced it" {
+	local caller
+	cp "$FIXTURES/relay-padded" relay
+	start_puppet relay ./relay
+	must attach --pin s -p "${pid[relay]}" 'p:./relay:first => count() by all=$stack0:u64, part=+2(%sp):u16'
+	ask relay run 1
+	drain s
+	caller=$(jq 'select(.keys).keys.all' <<<"$output")
+	start_bprobe other -p "${pid[relay]}" --exact --via uretprobe 'r:./relay:first $retval'
+	ask relay run 2
+	must filter s/first "\$stack0 == $caller"
+	ask relay run 4
+	drain s
+	assert_json 'rows | map([.keys.all, .keys.part, .values.count])' "[[$caller, $((caller >> 16)), 7]]"
+	stop other
+	assert_equal "${#lines[@]}" 6
+}

@@ -102,6 +102,32 @@ TEST(a_signed_sum_is_exact_past_both_ends_of_64_bits)
 	assert_string_equal(rows(), "1: 46116860184273879035;3: -6;2: -46116860184273879040;");
 }
 
+TEST(signed_and_unsigned_aggregates_of_one_value_stay_apart)
+{
+	LOADED(AT_ORDER(
+		"=> a=sum($arg1:s64), b=sum($arg1:u64), c=max($arg1:u64), d=max($arg1:s64)"));
+	HIT(0, UINT64_MAX);
+	HIT(0, 2);
+	bprobe_detach(last_session);
+	assert_string_equal(rows(), ": 1 18446744073709551617 18446744073709551615 2;");
+}
+
+TEST(an_average_and_a_percentile_stay_within_64_bits)
+{
+	struct row_set *set;
+
+	LOADED(AT_ORDER("=> avg($arg1:s64), p50($arg3:s64)"));
+	for (int turn = 0; turn < 3; turn++)
+		HIT(0, INT64_MAX, 0, (uint64_t)INT64_MIN);
+	bprobe_detach(last_session);
+	set = new_row_sets(&last_session->arena, &last_session->model);
+	assert_succeeds(take_rows(last_session, set, false));
+	for (size_t index = 0; index < 2; index++)
+		assert_true(aggregate_result(set->aggregation, set->rows.items[0],
+					     &set->aggregation->aggregates.items[index])
+				    .value == (index ? INT64_MIN : INT64_MAX));
+}
+
 /* A pinned set's reader could otherwise see one word changed, and the other not yet. */
 TEST(a_sum_that_crosses_zero_changes_one_word)
 {
@@ -218,6 +244,8 @@ RUN_TESTS(
 	UNDER_BOTH_DRIVERS(two_registers_are_added_and_subtracted_in_a_value_an_address_and_a_test),
 	UNDER_BOTH_DRIVERS(each_string_of_a_record_can_be_whole_cut_empty_or_unreadable),
 	UNDER_BOTH_DRIVERS(a_signed_sum_is_exact_past_both_ends_of_64_bits),
+	UNDER_BOTH_DRIVERS(signed_and_unsigned_aggregates_of_one_value_stay_apart),
+	UNDER_BOTH_DRIVERS(an_average_and_a_percentile_stay_within_64_bits),
 	UNDER_BOTH_DRIVERS(a_sum_that_crosses_zero_changes_one_word),
 	UNDER_BOTH_DRIVERS(text_is_matched_whole_and_then_cut),
 	UNDER_BOTH_DRIVERS(builtins_describe_the_running_task),
