@@ -30,9 +30,10 @@ static __always_inline long read_memory(void *to, __u64 size, __u64 from, enum a
 static __always_inline long read_word(__u64 *to, __u64 size, __u64 from, enum address_space space)
 {
 	__u64 word = 0;
-	long error = in_user_space() && is_user_address(space, from)
-			     ? bpf_copy_from_user(&word, size, (void *)from)
-			     : read_memory(&word, size, from, space);
+	long error = !is_user_address(space, from)
+			     ? bpf_probe_read_kernel(&word, size, (void *)from)
+		     : in_user_space() ? bpf_copy_from_user(&word, size, (void *)from)
+				       : bpf_probe_read_user(&word, size, (void *)from);
 
 	*to = word;
 	return error;

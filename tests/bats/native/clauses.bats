@@ -81,10 +81,14 @@ RELEASED=$FIXTURES/released/build/bprobe
 	assert_failure 2
 }
 
-@test "the first release's set goes on with its marks, and takes specs with the later clauses" {
+start_relay_for_release() {
 	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
 	cp "$FIXTURES/relay" .
 	start_puppet relay ./relay
+}
+
+@test "the first release's set goes on with its marks, and takes specs with the later clauses" {
+	start_relay_for_release
 	"${INSIDE[@]}" "$RELEASED" attach --pin s -p "${pid[relay]}" 'p:./relay:first round => mark lap($tid)' \
 		'p:./relay:third since lap($tid) => sum(lap.round)'
 	ask relay run 3
@@ -96,9 +100,7 @@ RELEASED=$FIXTURES/released/build/bprobe
 }
 
 @test "a filter is refused where the first release shared an accumulator that it should not have" {
-	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
-	cp "$FIXTURES/relay" .
-	start_puppet relay ./relay
+	start_relay_for_release
 	"${INSIDE[@]}" "$RELEASED" attach --pin s -p "${pid[relay]}" 'p:./relay:first => sum(round), u=sum(round:u64), max(colour)'
 	refused 2 'signed and unsigned' filter s/first 'round > 1'
 	must detach s
@@ -106,9 +108,7 @@ RELEASED=$FIXTURES/released/build/bprobe
 
 @test "a signed sum goes on through zero, also in a set that the first release made" {
 	local maker total='total=sum(round % 7 - 3)'
-	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
-	cp "$FIXTURES/relay" .
-	start_puppet relay ./relay
+	start_relay_for_release
 	for maker in "$BPROBE" "$RELEASED"; do
 		"${INSIDE[@]}" "$maker" attach --pin s -p "${pid[relay]}" "p:step ./relay:first => $total"
 		ask relay run 2
@@ -128,9 +128,7 @@ RELEASED=$FIXTURES/released/build/bprobe
 # bats test_tags=slow
 @test "a pinned set's hot rows add up at each read, also where the first release made its maps" {
 	local maker earlier=0 spec='p:laps ./relay:first => count(), max(round), hist(round)'
-	[ -x "$RELEASED" ] || skip 'the first release is built from the history, which this tree lacks'
-	cp "$FIXTURES/relay" .
-	start_puppet relay ./relay
+	start_relay_for_release
 	for maker in "$BPROBE" "$RELEASED"; do
 		"${INSIDE[@]}" "$maker" attach --pin s -p "${pid[relay]}" "$spec"
 		ask relay run 3000
