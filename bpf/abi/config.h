@@ -157,8 +157,7 @@ struct settings {
 	__u32 spilling_slots;  /* and for each that can spill */
 	/* For a mark that is pushed, the size of its record; else 0. */
 	__u32 read_nested_size[MARK_SLOT_COUNT], changed_nested_size[MARK_SLOT_COUNT];
-	__u32 word_count; /* of the context, up to the last that is read: a bound for the verifier
-			   */
+	__u32 word_count; /* of the context, up to the last that is read */
 	__u64 used_words; /* one bit for each */
 	struct direct_test direct_tests[DIRECT_TEST_COUNT];
 	struct direct_field direct_fields[DIRECT_FIELD_COUNT];

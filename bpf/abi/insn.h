@@ -129,8 +129,7 @@ enum ONE_BYTE builtin {
 	BUILTIN_ADDRESS_SPACE = 14, /* only in the programs of sets that the first release pinned */
 	BUILTIN_CALLER = 15,
 	BUILTIN_THREAD_POINTER = 16,
-	/* The vreg, but for a uretprobe's trampoline. `operand` is the stack's growth since the
-	 * entry. */
+	/* Replaces a uretprobe's trampoline in the vreg. `operand` is the stack's growth. */
 	BUILTIN_TRUE_RETURN_ADDRESS = 17,
 };
 

@@ -78,7 +78,8 @@ static bool wants_multi(const struct engine *engine, const struct load_group *ba
 	/*
 	 * A task that is preempted in a kprobe_multi program blocks all such programs on its CPU.
 	 */
-	else if (!is_user_hook(hook) && count > most && preempts_in_kernel(engine->options->features))
+	else if (!is_user_hook(hook) && count > most &&
+		 preempts_in_kernel(engine->options->features))
 		return false;
 	return !is_tracepoint_hook(hook) && count > most &&
 	       has_multi_links(engine->options->features, is_user_hook(hook));

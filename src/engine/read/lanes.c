@@ -21,8 +21,7 @@ struct bprobe_error *dump_lanes(struct engine *engine, struct arena *arena, unsi
 	engine->lanes =
 		engine->lanes
 			?: map_shared(&engine->arena, engine->maps.lanes, 0,
-				      buffer_count(engine) * cpus * sizeof(struct lanes),
-				      true);
+				      buffer_count(engine) * cpus * sizeof(struct lanes), true);
 	if (!engine->lanes)
 		return error_system(errno, "cannot read the busiest rows");
 	copy = NEW_ARRAY(arena, uint64_t, cpus * count);

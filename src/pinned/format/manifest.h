@@ -12,8 +12,8 @@
 /*
  * Covers the manifest, the names of the pins, and the layouts in bpf/abi/. Version 1 has one action
  * for each site, no pushed marks, and no record of what each program can run. Version 2 has no
- * lanes. Version 3 has no probes that are moved for speed, and what `has_old_maps` stands for. A
- * set of any version is read, and the first change to it stores it in the newest.
+ * lanes. Version 3 has no probes that are moved for speed, and its maps are those of
+ * `has_old_maps`. A set of any version is read, and the first change to it stores it in the newest.
  */
 #define MANIFEST_VERSION 4
 
