@@ -246,6 +246,17 @@ static void emit_context(struct emitter *emitter, uint64_t word, unsigned vreg)
 					 .operand = word * WORD_SIZE});
 }
 
+static void emit_load(struct emitter *emitter, const struct expr *load, unsigned vreg)
+{
+	if (!emit_return_address(emitter, load, vreg))
+		emit_insn(emitter,
+			  (struct insn){.code = OP_LOAD,
+					.vreg = vreg,
+					.space = load->space,
+					.size = load->bits / 8,
+					.operand = emit_address(emitter, load->left, vreg)});
+}
+
 void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 {
 	struct insn insn = {.vreg = vreg, .operand = expr->number};
@@ -266,14 +277,8 @@ void emit_expr(struct emitter *emitter, const struct expr *expr, unsigned vreg)
 		insn.builtin = expr->builtin;
 		break;
 	case EXPR_LOAD:
-		if (emit_return_address(emitter, expr, vreg))
-			return;
-		insn = (struct insn){.code = OP_LOAD,
-				     .vreg = vreg,
-				     .space = expr->space,
-				     .size = expr->bits / 8,
-				     .operand = emit_address(emitter, expr->left, vreg)};
-		break;
+		emit_load(emitter, expr, vreg);
+		return;
 	case EXPR_BITS:
 		emit_expr(emitter, expr->left, vreg);
 		insn = (struct insn){.code = OP_BITS,
