@@ -4,8 +4,10 @@
 #include <sched.h>
 
 #define AT_ORDER(rest) ("p:./orders:place_order " rest)
-/* A lap that is about to end can still be held up for too long. */
-#define HITS_MAX 100
+/* Far more than a row takes to turn hot, even if most of its laps are held up. */
+#define HITS_MAX 1000000
+/* The same, if each hit is made to end a lap. */
+#define HASTENED_HITS_MAX 100
 
 static uint64_t lane_words(void)
 {
@@ -36,11 +38,12 @@ static int heat_up(int quantity)
 	struct aggregation_maps *maps = last_session->engine->maps.aggregations;
 	unsigned buffer = last_session->engine->control->buffer;
 	int both[] = {maps->rows[buffer], maps->buckets[buffer]}, hits = 0;
+	bool is_emulated = getenv("BPROBE_VM");
 	uint64_t before = lane_words();
 
 	for (; lane_words() == before; hits++) {
-		assert_true(hits < HITS_MAX);
-		for (int *map = both; map < both + COUNT_OF(both); map++)
+		assert_true(hits < (is_emulated ? HASTENED_HITS_MAX : HITS_MAX));
+		for (int *map = both; is_emulated && map < both + COUNT_OF(both); map++)
 			assert_succeeds(walk_map(*map, false, bring_to_end_of_lap, map));
 		HIT(0, 0, (uint32_t)quantity);
 	}
