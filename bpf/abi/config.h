@@ -6,6 +6,8 @@
 #include "bpf/abi/plan.h"
 
 #define SPECIALISED_INSN_COUNT 64
+/* So many keys of pushed marks stay in their map when they have no mark left. */
+#define KEPT_TOP_MAX 1024
 
 enum ONE_BYTE hook {
 	HOOK_KPROBE = 0,
@@ -157,6 +159,7 @@ struct settings {
 	__u32 spilling_slots;  /* and for each that can spill */
 	/* For a mark that is pushed, the size of its record; else 0. */
 	__u32 read_nested_size[MARK_SLOT_COUNT], changed_nested_size[MARK_SLOT_COUNT];
+	__u32 kept_top_max;
 	__u32 word_count; /* of the context, up to the last that is read */
 	__u64 used_words; /* one bit for each */
 	struct direct_test direct_tests[DIRECT_TEST_COUNT];
@@ -185,7 +188,8 @@ struct control {
 	__u32 buffer;
 	__u64 site_count;	    /* of a pinned set, for its readers */
 	__u64 unfollowed;	    /* descendants for which `traced` had no room */
-	__u64 has_exited;	    /* by the action `exit` */
+	__u32 has_exited;	    /* by the action `exit` */
+	__u32 kept_tops;	    /* see bpf/vm/marks.h */
 	__u64 last_file, last_text; /* the ids of struct known_file and struct python_text */
 	__u64 lane_words[2];	    /* how many each buffer has given out */
 	__u64 last_id;		    /* in a cache line of its own */

@@ -6,6 +6,11 @@
  * The marks that are pushed under one key form a Treiber stack. Their records are kept under unique
  * node numbers, each followed by the word that was on top before it. `tops` has the top word of
  * each key.
+ *
+ * The pop that empties a stack deletes its key. A deletion cannot be made conditional, so a push
+ * has to wait for it, and gives up if that pop's CPU stands still. The first keys therefore keep an
+ * empty word instead, which their lowest record has below it. They never wait, and need no
+ * insertion.
  */
 #pragma once
 
@@ -152,13 +157,19 @@ static __always_inline enum outcome find_mark(const struct mark_access *access)
 	return *(volatile __u64 *)&nesting->outcome;
 }
 
+static __always_inline bool may_keep_top(struct control *control)
+{
+	return control->kept_tops < settings.kept_top_max &&
+	       __sync_fetch_and_add(&control->kept_tops, 1) < settings.kept_top_max;
+}
+
 static long try_to_push(__u32 attempt, const struct mark_access *access)
 {
 	struct vm_state *vm = access->run->vm;
 	const __u64 *node = &vm->loop.nesting.node;
 	__u64 *top = bpf_map_lookup_elem(access->tops, vm->vreg);
 	void *record = bpf_map_lookup_elem(access->marks, node);
-	__u64 seen = top ? *(volatile __u64 *)top : TOP_IS_EMPTY;
+	__u64 seen = top ? *(volatile __u64 *)top : 0;
 	long error;
 
 	(void)attempt;
@@ -167,7 +178,10 @@ static long try_to_push(__u32 attempt, const struct mark_access *access)
 	if (!record)
 		return !top || (seen & TOP_LOST_MASK) == TOP_LOST_MASK ||
 		       __sync_val_compare_and_swap(top, seen, seen + 1) == seen;
-	*(volatile __u64 *)(record + access->nested_size) = seen & TOP_IS_EMPTY ? 0 : seen;
+	/* The node makes the empty word unique, as each top word has to be. */
+	if (!top && may_keep_top(access->run->control))
+		seen = *node | TOP_IS_EMPTY;
+	*(volatile __u64 *)(record + access->nested_size) = seen;
 	if (top)
 		return __sync_val_compare_and_swap(top, seen, *node) == seen &&
 		       end_attempts(access, OUTCOME_PASSED);

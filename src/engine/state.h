@@ -83,7 +83,10 @@ struct engine {
 	/* load/ */
 	struct maps maps;
 	struct room room;
-	/* An earlier release pinned them: a per-CPU map of counters, and sums as plain 128 bits. */
+	/*
+	 * An earlier release pinned them: a per-CPU map of counters, sums as plain 128 bits, and no
+	 * room for kept tops.
+	 */
 	bool has_old_maps;
 	VEC(struct load_group *) groups;
 	bool shows_own_allocations; /* and has said so */

@@ -180,6 +180,7 @@ void fill_settings(struct loading *loading)
 		.cpu_count = libbpf_num_possible_cpus(),
 		.counter_stride = counter_stride(loading->engine),
 		.has_signed_low = !loading->engine->has_old_maps,
+		.kept_top_max = loading->engine->has_old_maps ? 0 : KEPT_TOP_MAX,
 		.load_time = monotonic_time(),
 		.self_pid = getpid(),
 		.pid_namespace = own_pid_namespace(),

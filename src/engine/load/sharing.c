@@ -168,7 +168,7 @@ static FALLIBLE share_mark(struct loading *loading, bool is_read, size_t slot)
 		TRY(share_sized(loading,
 				in_slot(loading, is_read ? "read_tops" : "changed_tops", slot),
 				&maps->tops, "bprobe_tops", mark->key_count * WORD_SIZE, WORD_SIZE,
-				engine->options->max_keys));
+				engine->options->max_keys + loading->settings->kept_top_max));
 	return share_sized(
 		loading, in_slot(loading, is_read ? "read_marks" : "changed_marks", slot),
 		&maps->records, "bprobe_marks", (mark->is_nested ? 1 : mark->key_count) * WORD_SIZE,

@@ -18,15 +18,13 @@ NESTS=$FIXTURES/nests
 	done
 }
 
-# bats test_tags=new_kernel,slow
+# bats test_tags=new_kernel,full_preemption,slow
 @test "of racing pushes under one key, each is taken once and whole" {
 	local each=$((${BPROBE_VM:+1} + 0 ? 1000 : 200000))
 	trace "p:$NESTS:open_span"' id twice => push span(1)' \
 		"p:$NESTS:close_span"' since span(1) => count(), sum(span.id) by torn=(span.twice != 2 * span.id)' -- "$NESTS" race "$each"
-	assert_json 'rows | map(.keys.torn)' '[0]' 'rows[0].values.count + (summary | map(.lost[]) | add)' "4 * $each"
-	# An emulated CPU can stand still for longer than a push retries, which then counts as lost.
-	[ -n "${BPROBE_VM:-}" ] || assert_json 'rows[0].values | .count, .sum' "4 * $each, 2 * $each * (4 * $each + 1)"
-	assert_json "rows[0].values.count > 3.9 * $each" true
+	assert_json 'rows | map(.keys.torn)' '[0]' 'summary | map(.lost[]) | add' 0 \
+		'rows[0].values | .count, .sum' "4 * $each, 2 * $each * (4 * $each + 1)"
 }
 
 # bats test_tags=new_kernel

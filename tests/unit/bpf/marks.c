@@ -87,11 +87,45 @@ TEST(emptied_keys_give_their_room_back)
 {
 	LOADED("--max-keys=2", AT_ORDER("=> push m(quantity)"),
 	       AT_HOLD("since m(number) => count()"));
-	for (int key = 0; key < 10; key++) {
+	for (int key = 0; key < KEPT_TOP_MAX + 10; key++) {
 		HIT(0, 0, key);
 		HIT(1, key);
 	}
-	assert_int_equal(counts().delivered, 10);
+	assert_int_equal(counts().delivered, KEPT_TOP_MAX + 10);
+}
+
+static bool has_top(uint64_t key)
+{
+	return !bpf_map_lookup_elem(last_session->engine->maps.marks[0].tops, &key, &(uint64_t){0});
+}
+
+TEST(the_first_keys_are_never_deleted_so_no_push_waits_for_that)
+{
+	LOADED(AT_ORDER("=> push m(quantity)"), AT_HOLD("since m(number) => count()"));
+	for (int round = 0; round < 2; round++)
+		for (int key = 0; key <= KEPT_TOP_MAX; key++) {
+			HIT(0, 0, key);
+			HIT(1, key);
+			HIT(1, key);
+			assert_int_equal(has_top(key), key < KEPT_TOP_MAX);
+		}
+	assert_int_equal(counts().delivered, 2 * (KEPT_TOP_MAX + 1));
+}
+
+TEST(a_push_that_waits_in_vain_for_a_deletion_is_counted)
+{
+	uint64_t key = 1, deleted = ~0ull;
+	int tops;
+
+	LOADED(AT_ORDER("has(m) with m(quantity) => print; push m(quantity)"));
+	tops = last_session->engine->maps.marks[0].tops;
+	assert_int_equal(bpf_map_update_elem(tops, &key, &deleted, BPF_NOEXIST), 0);
+	HIT(0, 0, key);
+	assert_int_equal(bpf_map_delete_elem(tops, &key), 0);
+	HIT(0, 0, key);
+	HIT(0, 0, key);
+	assert_string_equal(events(), "0;0;1;");
+	assert_int_equal(counts().lost_table, 1);
 }
 
 TEST(unmark_and_mark_work_on_the_newest_pushed_mark)
@@ -191,6 +225,8 @@ RUN_TESTS(UNDER_BOTH_DRIVERS(with_leaves_its_mark_and_goes_on_without_one),
 	  UNDER_BOTH_DRIVERS(pushed_marks_come_back_newest_first_under_each_key),
 	  UNDER_BOTH_DRIVERS(a_push_without_room_is_not_paired_with_an_outer_one),
 	  UNDER_BOTH_DRIVERS(emptied_keys_give_their_room_back),
+	  UNDER_BOTH_DRIVERS(the_first_keys_are_never_deleted_so_no_push_waits_for_that),
+	  UNDER_BOTH_DRIVERS(a_push_that_waits_in_vain_for_a_deletion_is_counted),
 	  UNDER_BOTH_DRIVERS(unmark_and_mark_work_on_the_newest_pushed_mark),
 	  UNDER_BOTH_DRIVERS(unmark_removes_a_plain_mark),
 	  UNDER_BOTH_DRIVERS(a_spec_can_count_in_its_own_mark),
