@@ -3,6 +3,7 @@
  * registers at the entry and the return themselves, so this file corrects for the difference.
  */
 #include "compile/emitter.h"
+#include "resolve/place/usage.h"
 
 static bool is_before_return(const struct emitter *emitter)
 {
@@ -74,12 +75,10 @@ static void emit_true_return_address(struct emitter *emitter, unsigned vreg)
 bool emit_return_address(struct emitter *emitter, const struct expr *load, unsigned vreg)
 {
 	uint64_t offset;
-	const struct expr *base = expr_split_offset(load->left, &offset);
 
-	if (!is_moved_for_speed(emitter) || !base || base->kind != EXPR_CONTEXT ||
-	    base->number != REGISTER_SP || offset >= WORD_SIZE ||
-	    offset + load->bits / 8 > RETURN_ADDRESS_SIZE)
+	if (!is_moved_for_speed(emitter) || !is_in_return_address(load))
 		return false;
+	expr_split_offset(load->left, &offset);
 	emit_register(emitter, REGISTER_SP, vreg);
 	emit_insn(emitter,
 		  (struct insn){

@@ -4,8 +4,8 @@
 #include <sys/file.h>
 
 #include "engine/engine.h"
-#include "engine/read/counts.h"
 #include "engine/read/entries.h"
+#include "engine/read/misses.h"
 #include "pinned/set.h"
 
 struct bprobe_error *pinned_start_reading(struct engine *engine)

@@ -1,11 +1,11 @@
-/* What became of each event's hits: BPF's counters, and what the kernel knows of its own misses. */
+/* What became of each event's hits: BPF's counters over all CPUs, with the kernel's misses added.
+ */
 #pragma once
 
 #include "engine/state.h"
 
 /* How many counters lie between one CPU's and the next's; 0 in a per-CPU map. */
 size_t counter_stride(const struct engine *engine);
-void collect_kernel_counts(struct engine *engine);
 size_t engine_site_count(const struct engine *engine);
 /* One for each event. */
 FALLIBLE engine_read_counts(struct engine *engine, struct event_counts *counts);

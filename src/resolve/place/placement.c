@@ -147,6 +147,9 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 	    place->kind != PLACE_FUNCTION || runtime_at(site->target.binary, site->target.address))
 		return;
 	usage = usage_of(site);
+	/* Another tracer's uretprobe can replace it on the way, which only a plain load undoes. */
+	if (usage.overlaps_return_address)
+		return;
 	move.kept = can_change ? ALL_REGISTERS : registers_used(&usage);
 	/* Only unwind rules tell where the caller is once the stack has grown. */
 	move.keeps_stack |= binary_unwind_rule(site->target.binary, site->target.address)->kind ==

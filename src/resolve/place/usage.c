@@ -17,15 +17,46 @@ static void note_register(struct visit visit, uint64_t reg, unsigned bits)
 	used[reg] = MAX(used[reg], bits);
 }
 
+static bool derives_from_stack_pointer(const struct expr *expr)
+{
+	if (!expr || expr->kind == EXPR_LOAD)
+		return false;
+	return expr->kind == EXPR_CONTEXT ? expr->number == REGISTER_SP
+					  : derives_from_stack_pointer(expr->left) ||
+						    derives_from_stack_pointer(expr->right);
+}
+
+static bool may_reach_return_address(const struct expr *address)
+{
+	uint64_t offset;
+
+	return RETURN_ADDRESS_SIZE && derives_from_stack_pointer(address) &&
+	       (expr_split_offset(address, &offset)->kind != EXPR_CONTEXT ||
+		(int64_t)offset < RETURN_ADDRESS_SIZE);
+}
+
+bool is_in_return_address(const struct expr *load)
+{
+	uint64_t offset;
+	const struct expr *base = expr_split_offset(load->left, &offset);
+
+	return base && base->kind == EXPR_CONTEXT && base->number == REGISTER_SP &&
+	       offset < WORD_SIZE && offset + load->bits / 8 <= RETURN_ADDRESS_SIZE;
+}
+
 static void note_fetch(struct visit visit, const struct fetch *fetch)
 {
+	bool reads_memory;
+
 	if (!fetch || fetch->time == FETCH_AT_MARK)
 		return;
+	reads_memory = IS_ONE_OF(fetch->kind, FETCH_MEMORY, FETCH_TEXT, FETCH_BYTES,
+				 FETCH_TEXT_LIST, FETCH_STREAM);
 	visit.at_entry |= fetch->time == FETCH_AT_ENTRY;
 	visit.usage->has_kernel_stack |= fetch->kind == FETCH_KERNEL_STACK;
-	visit.usage->has_memory |=
-		!visit.at_entry && IS_ONE_OF(fetch->kind, FETCH_MEMORY, FETCH_TEXT, FETCH_BYTES,
-					     FETCH_TEXT_LIST, FETCH_STREAM);
+	visit.usage->has_memory |= !visit.at_entry && reads_memory;
+	visit.usage->overlaps_return_address |= reads_memory && fetch->kind != FETCH_STREAM &&
+						may_reach_return_address(fetch->expr);
 	visit.usage->has_user_stack |=
 		!visit.at_entry && IS_ONE_OF(fetch->kind, FETCH_USER_STACK, FETCH_UNWOUND_STACK);
 	if (fetch->kind == FETCH_USER_STACK && visit.in_user_space)
@@ -39,6 +70,9 @@ static void note_expr(struct visit visit, const struct expr *expr, unsigned bits
 	if (!expr)
 		return;
 	visit.usage->has_memory |= !visit.at_entry && expr->kind == EXPR_LOAD;
+	visit.usage->overlaps_return_address |= expr->kind == EXPR_LOAD &&
+						may_reach_return_address(expr->left) &&
+						!is_in_return_address(expr);
 	visit.usage->has_latency |= expr->kind == EXPR_SAVED_TIME;
 	if (expr->kind == EXPR_CONTEXT)
 		note_register(visit, expr->number, bits);

@@ -103,7 +103,28 @@ start_relay_for_release() {
 	start_relay_for_release
 	"${INSIDE[@]}" "$RELEASED" attach --pin s -p "${pid[relay]}" 'p:./relay:first => sum(round), u=sum(round:u64), max(colour)'
 	refused 2 'signed and unsigned' filter s/first 'round > 1'
+	must detach s/first
+	must append s 'p:./relay:first => sum(round), u=sum(round:u64), max(colour)'
+	must filter s/first 'round > 1'
+	ask relay run 4
+	drain s
+	assert_json 'rows | map(.values | [.sum, .u])' '[[5, 5]]'
 	must detach s
+}
+
+@test "a set that an earlier release made has no room to keep emptied keys of pushed marks, and keeps none" {
+	local maker kept=()
+	start_relay_for_release
+	for maker in "$BPROBE" "$RELEASED"; do
+		"${INSIDE[@]}" "$maker" attach --pin s -p "${pid[relay]}" --max-keys 2 'p:./relay:third => count()'
+		must append s 'p:./relay:first => push lap(round)' 'p:./relay:second since lap(round) => count()'
+		ask relay run 5
+		drain s
+		assert_json 'rows | map(.values.count)' '[5, 5]'
+		kept+=("$(bpftool -j map dump pinned "$SETS/s/tops_0" | jq length)")
+		must detach s
+	done
+	assert_equal "${kept[*]}" '5 0'
 }
 
 @test "a signed sum goes on through zero, also in a set that the first release made" {

@@ -49,6 +49,16 @@ same_when_exact() {
 	assert_json 'map(has("moved_to"))' '[false]'
 }
 
+@test "so does a read that has the return address as a part, which a uretprobe could replace on the way" {
+	local field
+	for field in '+0(%sp):x64[2]' '-8($stack):x64[2]' '+4(%sp):u64' '+0(%sp):string' 'x=*(long *)(%sp + %di)'; do
+		bprobe explain --json "p:$ENTRIES:factorial $field"
+		assert_json 'map(has("moved_to"))' '[false]'
+	done
+	bprobe explain --json "p:$ENTRIES:factorial"' $stack0 +4(%sp):u32 +8(%sp):x64[2] +0($stack0):x8[2]'
+	assert_json 'map(has("moved_to"))' '[true]'
+}
+
 @test "a USDT site's long nop is used only where the kernel spares the red zone" {
 	local is_safe
 	is_safe=$("$PYTHON" -c 'import ctypes, errno

@@ -152,6 +152,18 @@ PLACES=$FIXTURES/arm64/places
 	diff moved exact
 }
 
+# bats test_tags=arm64
+@test "arm64: a moved probe has the true link register, though a uretprobe at the entry has replaced it" {
+	local spec="p:$PLACES:by_branch %x30:symbol"
+	bprobe explain --json "$spec"
+	assert_json 'map(has("moved_to"))' '[true]'
+	start_bprobe other --json --exact --via uretprobe "r:$PLACES:by_branch"' $retval:s64'
+	trace "$spec" -- "$PLACES"
+	assert_json 'fields | map(.[] | startswith("main+"))' '[true]'
+	stop other
+	assert_json 'fields' '[{ret: 1}]'
+}
+
 # Clang's own descriptions of lines and inlined copies are wrong more often than so few seeds allow.
 @test "arm64: random programs have no wrong argument or result, and under gcc no wrong value that gdb gets right" {
 	local random
