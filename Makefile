@@ -43,7 +43,7 @@ CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/tools.o $(BUIL
 SKELETON := $(BUILD)/generated/probe.skel.h
 
 .DELETE_ON_ERROR:
-.SECONDARY: $(BUILD)/generated/lean.bpf.o $(BUILD)/generated/modules.bpf.o
+.SECONDARY: $(patsubst bpf/%.c,$(BUILD)/generated/%.o,$(wildcard bpf/*.bpf.c))
 .PHONY: all clean demo
 all: $(BUILD)/bprobe
 
@@ -67,7 +67,7 @@ $(BUILD)/generated/tools.o $(BUILD)/generated/pages.o: tools/embed src/cli/embed
 
 $(BUILD)/src/output/flamegraph.o: src/output/flamegraph.js
 $(addprefix $(BUILD)/src/engine/load/,program.o settings.o sharing.o specialised.o): $(SKELETON)
-$(BUILD)/src/engine/load/program.o: $(BUILD)/generated/lean.skel.h
+$(BUILD)/src/engine/load/program.o: $(BUILD)/generated/lean.skel.h $(BUILD)/generated/direct.skel.h
 $(BUILD)/src/engine/watch/modules.o: $(BUILD)/generated/modules.skel.h
 
 # The link step drops the DWARF, and keeps the BTF.

@@ -119,7 +119,8 @@ static __always_inline enum outcome run_plan(struct run *run)
 		copy_context(run);
 	if (IS_LEAN && !passes_direct_tests(vm))
 		return OUTCOME_FILTERED;
-	run_insns(run);
+	if (HAS_INTERPRETER)
+		run_insns(run);
 	if (REPLACES_PLANS && run->plan->is_off && !prepares_return(run->plan->action))
 		return OUTCOME_OUT_OF_SCOPE;
 	if (vm->outcome != OUTCOME_PASSED)

@@ -26,7 +26,7 @@
 const volatile struct settings settings;
 const volatile struct plan specialised_plan;
 const volatile struct insn specialised_insns[SPECIALISED_INSN_COUNT];
-/* Here, so that both builds have the same read-only data. */
+/* Here, so that all builds have the same read-only data. */
 const volatile struct path_words path_words = {.socket = "socket",
 					       .pipe = "pipe",
 					       .anon_inode = "anon_inode:",
@@ -48,6 +48,13 @@ const volatile struct path_words path_words = {.socket = "socket",
 #define IS_LEAN false
 #define GLOBAL_FUNCTION __noinline
 #define LEAN_INLINE __noinline
+#endif
+
+/* The verifier spends time on dead code too, so the direct build has no interpreter. */
+#ifdef DIRECT
+#define HAS_INTERPRETER false
+#else
+#define HAS_INTERPRETER true
 #endif
 
 #define BUILT(lean_set) (IS_LEAN ? (lean_set) : ~(enum_set)0)

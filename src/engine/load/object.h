@@ -15,6 +15,7 @@ struct loading {
 	struct bprobe *object;
 	struct settings *settings;
 	bool is_lean;
+	VEC(struct insn) insns; /* of a specialised plan: those that no straight code runs */
 	struct plan_maps plan_maps;
 	VEC(struct created_map) created;
 };

@@ -7,6 +7,7 @@
 #include <linux/btf.h>
 #include <sys/mman.h>
 
+#include "direct.skel.h"
 #include "engine/attach/compat.h"
 #include "engine/attach/refusal.h"
 #include "engine/load/log.h"
@@ -17,13 +18,15 @@
 #include "engine/load/verifier.h"
 #include "lean.skel.h"
 
-/* Both builds have the same maps and programs, so one skeleton serves for either. */
-static struct bprobe *open_lean_object(void)
+/* All builds have the same maps and programs, so one skeleton serves for any. */
+static struct bprobe *open_lean_object(const struct loading *loading)
 {
+	const void *(*bytes_of)(size_t *) =
+		loading->insns.count ? bprobe_lean__elf_bytes : bprobe_direct__elf_bytes;
 	struct bprobe *object = calloc(1, sizeof(*object));
 
 	if (object && !bprobe__create_skeleton(object)) {
-		object->skeleton->data = (void *)bprobe_lean__elf_bytes(&object->skeleton->data_sz);
+		object->skeleton->data = (void *)bytes_of(&object->skeleton->data_sz);
 		if (!bpf_object__open_skeleton(object->skeleton, NULL))
 			return object;
 	}
@@ -63,7 +66,7 @@ static FALLIBLE explain_lack_of_btf(const struct load_group *group)
 
 static struct bprobe *open_object(const struct loading *loading)
 {
-	struct bprobe *object = loading->is_lean ? open_lean_object()
+	struct bprobe *object = loading->is_lean ? open_lean_object(loading)
 				: loading->settings->lacks_btf
 					? open_without_btf(&loading->engine->arena)
 					: bprobe__open();
@@ -188,6 +191,8 @@ struct bprobe_error *load_program(struct engine *engine, struct load_group *grou
 				  "without it, bprobe cannot tell which tasks are in this scope; "
 				  "see `bprobe help platforms`");
 	loading.is_lean = fits_lean_build(&loading);
+	if (loading.settings->specialised)
+		divide_plan(&loading);
 	take_loader_log(engine->options);
 	loading.object = open_object(&loading);
 	error = loading.object ? load_object(&loading, &group->programs[for_multi], for_multi)

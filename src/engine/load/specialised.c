@@ -132,7 +132,7 @@ static bool take_text(struct cursor *kept, struct direct_text *result)
 	return true;
 }
 
-void specialise(const struct loading *loading, struct bprobe__rodata *data)
+void divide_plan(struct loading *loading)
 {
 	const struct routine *routine = loading->group->routines.items[0];
 	struct cursor cursor = {.items = routine->insns.items, .count = routine->insns.count};
@@ -140,8 +140,6 @@ void specialise(const struct loading *loading, struct bprobe__rodata *data)
 	bool can_be_direct = loading->is_lean && !settings->in_trampoline;
 	size_t tests = 0, fields = 0;
 
-	data->specialised_plan = routine->plan;
-	data->specialised_plan.insn_count = 0;
 	while (can_be_direct && tests < DIRECT_TEST_COUNT &&
 	       take_test(&cursor, &settings->direct_tests[tests]))
 		tests++;
@@ -150,6 +148,14 @@ void specialise(const struct loading *loading, struct bprobe__rodata *data)
 		    take_field(&cursor, &settings->direct_fields[fields]))
 			fields++;
 		else if (!can_be_direct || !take_text(&cursor, &settings->direct_text))
-			data->specialised_insns[data->specialised_plan.insn_count++] =
-				cursor.items[cursor.at++];
+			vec_push(&loading->engine->arena, &loading->insns,
+				 cursor.items[cursor.at++]);
+}
+
+void specialise(const struct loading *loading, struct bprobe__rodata *data)
+{
+	data->specialised_plan = loading->group->routines.items[0]->plan;
+	data->specialised_plan.insn_count = loading->insns.count;
+	for (size_t index = 0; index < loading->insns.count; index++)
+		data->specialised_insns[index] = loading->insns.items[index];
 }

@@ -3,4 +3,6 @@
 
 #include "engine/load/object.h"
 
+/* Divides the plan between the settings' direct parts and `insns`. */
+void divide_plan(struct loading *loading);
 void specialise(const struct loading *loading, struct bprobe__rodata *data);

@@ -52,10 +52,12 @@ verified() {
 }
 
 # bats test_tags=arm64
-@test "the lean build, the other kinds of program and a pinned set's pass it too" {
+@test "the lean and direct builds, the other kinds of program and a pinned set's pass it too" {
 	local step=$PUPPET:step via=fentry
 	trace "p:$step"' $arg1 => count() by $arg2:string' -- "$PUPPET" step 3
 	assert_json 'rows | map(.values.count) | add' 3
+	trace "p:direct $step"' => count() by $arg1' "p:lean $step"' => count(), sum($arg1 * 2)' -- "$PUPPET" step 3
+	assert_json 'rows | map(.values.count) | add' 6
 	has_fentry || via=kprobe
 	start_bprobe tracer -f -p $$ --via "$via" "r:$FUNCTION"' => p99($latency)' 't:sched:sched_process_exec bprm->argc $kstack' 't:task:task_rename $kstack $ustack' \
 		'profile:1 => count() by $kstack, $ustack'
