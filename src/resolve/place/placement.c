@@ -200,7 +200,9 @@ void keep_sites_in_order(struct model *model)
 					  .distance = site->placement.moved.bytes);
 		(*company)->disagrees |= (*company)->distance != site->placement.moved.bytes;
 	}
+	/* A site that a pinned set has stored has no file, and its probe is already in place. */
 	vec_each(site, &model->sites)
-		if ((*site)->placement.is_moved_for_speed && passes_another(&companies, *site))
+		if ((*site)->target.binary && (*site)->placement.is_moved_for_speed &&
+		    passes_another(&companies, *site))
 			(*site)->placement.moved = (*site)->placement.needed_move;
 }

@@ -151,6 +151,21 @@ breakpoint_in() {
 	assert_json 'rows[0].values.sum' '0 + 1 + 2 + 4 + 5'
 }
 
+@test "a moved probe is still known as moved after other specs have joined it, at its place or on its way" {
+	local entry
+	cp "$FIXTURES/relay-padded" relay
+	entry=0x$(nm relay | awk '$3 == "first" { print $1 }')
+	start_puppet relay ./relay
+	must attach --pin s -p "${pid[relay]}" 'p:./relay:first => count()'
+	for spec in 'p:beside ./relay:first $arg1' 'p:within ./relay:first+4' 'p:./relay:second'; do
+		must append s "$spec"
+	done
+	must filter s/first "%ip == $entry"
+	ask relay run 3
+	drain s
+	assert_json 'rows[0].values.count' 3
+}
+
 @test "a moved probe has the true return address, though a uretprobe at the entry has replaced it" {
 	local caller
 	cp "$FIXTURES/relay-padded" relay
