@@ -39,6 +39,8 @@ struct bprobe_error *create_pinned(struct bprobe_session *session)
 
 	if (session->resolver.is_pretty)
 		vec_push(&session->arena, &manifest->settings, {.name = "pretty", .value = ""});
+	if (session->resolver.is_exact)
+		vec_push(&session->arena, &manifest->settings, {.name = "exact", .value = ""});
 	if (session->resolver.max_items != ITEM_COUNT_DEFAULT)
 		vec_push(&session->arena, &manifest->settings,
 			 {.name = "max-items",
@@ -66,6 +68,8 @@ static void take_over_settings(struct bprobe_session *session)
 			error_discard(bprobe_set(session, setting->name,
 						 *setting->value ? setting->value : NULL));
 	manifest->settings = settings;
+	/* Earlier releases did not store it. */
+	session->resolver.is_exact |= session->engine->has_old_maps;
 	session->resolver.scope = manifest->scope;
 	session->engine_options.max_keys = manifest->max_keys;
 	session->max_string = manifest->max_string;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "resolve/assembly.h"
 #include "resolve/place/first_exits.h"
+#include "resolve/place/placement.h"
 #include "resolve/refilter.h"
 
 static bool is_same_place(const struct site *left, const struct site *right)
@@ -63,6 +64,8 @@ static FALLIBLE compile_appended(struct bprobe_session *session, size_t first)
 		if ((*site)->event->filter && !has_own_filter((*site)->spec))
 			TRY(resolve_with_filter(&session->resolver, model, *site,
 						(*site)->event->filter));
+		if (is_moved_too_far(*site))
+			take_back_move(*site);
 	}
 	session->compiled.layouts =
 		(struct layout **)memcpy((void *)layouts, (void *)session->compiled.layouts,
@@ -162,6 +165,12 @@ static FALLIBLE refilter_site(struct bprobe_session *session, struct table *sear
 				    "reads",
 				    site->label),
 			"use the fields of its format, or append a spec that has this predicate");
+	if (is_moved_too_far(site))
+		notify_once(
+			&session->resolver,
+			"this filter reads across the return address at a moved probe, where "
+			"another tracer's uretprobe can have replaced it; append a spec that has "
+			"this predicate instead");
 	vec_push(&session->arena, refiltered, site);
 	return NULL;
 }

@@ -57,7 +57,7 @@ struct manifest {
 	VEC(struct pinned_probe) probes;
 	VEC(struct pinned_link) links;
 	VEC(size_t) entry_sizes;
-	VEC(struct pinned_setting) settings; /* those that say where debug information is */
+	VEC(struct pinned_setting) settings; /* those that later changes take over */
 	struct task_scope scope;
 	pid_vec targets;
 	uint32_t max_keys, max_string;

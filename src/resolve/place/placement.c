@@ -161,6 +161,17 @@ void place_cheaply(struct resolver *resolver, struct site *site)
 	site->placement.is_moved_for_speed = true;
 }
 
+bool is_moved_too_far(const struct site *site)
+{
+	return site->placement.is_moved_for_speed && site->placement.moved.bytes &&
+	       usage_of(site).overlaps_return_address;
+}
+
+void take_back_move(struct site *site)
+{
+	site->placement.moved = site->placement.needed_move;
+}
+
 /* How far the sites at one address have moved, and whether they differ in that. */
 struct company {
 	uint16_t distance;
@@ -204,5 +215,5 @@ void keep_sites_in_order(struct model *model)
 	vec_each(site, &model->sites)
 		if ((*site)->target.binary && (*site)->placement.is_moved_for_speed &&
 		    passes_another(&companies, *site))
-			(*site)->placement.moved = (*site)->placement.needed_move;
+			take_back_move(*site);
 }

@@ -10,6 +10,9 @@
 void place_safely(struct site *site);
 /* Moves it to an instruction that the kernel emulates, if all that it reads is still there. */
 void place_cheaply(struct resolver *resolver, struct site *site);
+/* Whether a filter that came after such a move reads what the move can have changed. */
+bool is_moved_too_far(const struct site *site);
+void take_back_move(struct site *site);
 /* Takes back each such move that would let another site fire first. */
 void keep_sites_in_order(struct model *model);
 

@@ -166,6 +166,26 @@ breakpoint_in() {
 	assert_json 'rows[0].values.count' 3
 }
 
+@test "a set's --exact holds for what is appended" {
+	cp "$FIXTURES/relay-padded" relay
+	start_puppet relay ./relay
+	must attach --pin s -p "${pid[relay]}" --exact 'p:./relay:first => count()'
+	must append s 'p:./relay:second => count()'
+	assert_equal "$(breakpoint_in first) $(breakpoint_in second)" '0 0'
+}
+
+@test "a filter that reads across the return address warns at a moved probe, and keeps a later site in place" {
+	cp "$FIXTURES/relay-padded" relay
+	start_puppet relay ./relay
+	must attach --pin s -p "${pid[relay]}" 'p:step ./relay:first => count()'
+	must filter s/step '$stack0 != 0'
+	assert_equal "$stderr" ''
+	must filter s/step '(+4(%sp):u64) != 0'
+	assert_stderr_has 'across the return address'
+	must append s 'p:step ./relay:second => count()' 'p:./relay:third => count()'
+	assert_equal "$(for name in first second third; do breakpoint_in "$name"; done | xargs)" '4 0 4'
+}
+
 @test "a moved probe has the true return address, though a uretprobe at the entry has replaced it" {
 	local caller
 	cp "$FIXTURES/relay-padded" relay
