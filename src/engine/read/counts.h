@@ -1,5 +1,4 @@
-/* What became of each event's hits: BPF's counters over all CPUs, with the kernel's misses added.
- */
+/* What became of each event's hits: BPF's counters from all CPUs, and the kernel's misses. */
 #pragma once
 
 #include "engine/state.h"
