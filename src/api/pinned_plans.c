@@ -61,9 +61,9 @@ static FALLIBLE compile_appended(struct bprobe_session *session, size_t first)
 		return error_input("there is no spec to append");
 	vec_each(site, &added) {
 		TRY(refuse_duplicate(session, *site));
-		if ((*site)->event->filter && !has_own_filter((*site)->spec))
-			TRY(resolve_with_filter(&session->resolver, model, *site,
-						(*site)->event->filter));
+		if (!(*site)->event->filter || has_own_filter((*site)->spec))
+			continue;
+		TRY(resolve_with_filter(&session->resolver, model, *site, (*site)->event->filter));
 		if (is_moved_too_far(*site))
 			take_back_move(*site);
 	}
