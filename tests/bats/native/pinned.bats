@@ -127,10 +127,17 @@ load ../helpers/pinned
 	assert_json 'fields | map(.round)' '[range(3000)]' 'summary[0] | .hits, .delivered, .unread' '3000, 3000, 0'
 }
 
+start_padded_relay() {
+	cp "$FIXTURES/relay-padded" relay
+	start_puppet relay ./relay
+}
+
+address_in_relay() { nm relay | awk -v name="$1" '$3 == name { print "0x" $1 }'; }
+
 # breakpoint_in FUNCTION: how far into the running relay's function it is.
 breakpoint_in() {
 	local address bytes
-	address=0x$(nm relay | awk -v name="$1" '$3 == name { print $1 }')
+	address=$(address_in_relay "$1")
 	bytes=$(dd "if=/proc/${pid[relay]}/mem" bs=1 skip=$((address)) count=5 status=none | od -An -tx1)
 	bytes=${bytes%%cc*}
 	echo $((${#bytes} / 3))
@@ -138,9 +145,8 @@ breakpoint_in() {
 
 @test "a probe that only aggregates moves past a landing pad, and a later filter sees the entry's registers" {
 	local entry
-	cp "$FIXTURES/relay-padded" relay
-	entry=0x$(nm relay | awk '$3 == "first" { print $1 }')
-	start_puppet relay ./relay
+	start_padded_relay
+	entry=$(address_in_relay first)
 	must attach --pin s -p "${pid[relay]}" 'p:./relay:first => sum($arg1)' 'p:./relay:second $arg1' \
 		'p:./relay:third with lap($tid) => count()' 'p:./relay:wait_here => mark lap($tid)'
 	assert_equal "$(for name in first second third wait_here; do breakpoint_in "$name"; done | xargs)" '4 0 0 0'
@@ -153,9 +159,8 @@ breakpoint_in() {
 
 @test "a moved probe is still known as moved after other specs have joined it, at its place or on its way" {
 	local entry
-	cp "$FIXTURES/relay-padded" relay
-	entry=0x$(nm relay | awk '$3 == "first" { print $1 }')
-	start_puppet relay ./relay
+	start_padded_relay
+	entry=$(address_in_relay first)
 	must attach --pin s -p "${pid[relay]}" 'p:./relay:first => count()'
 	for spec in 'p:beside ./relay:first $arg1' 'p:within ./relay:first+4' 'p:./relay:second'; do
 		must append s "$spec"
@@ -167,16 +172,23 @@ breakpoint_in() {
 }
 
 @test "a set's --exact holds for what is appended" {
-	cp "$FIXTURES/relay-padded" relay
-	start_puppet relay ./relay
+	start_padded_relay
 	must attach --pin s -p "${pid[relay]}" --exact 'p:./relay:first => count()'
 	must append s 'p:./relay:second => count()'
 	assert_equal "$(breakpoint_in first) $(breakpoint_in second)" '0 0'
 }
 
+@test "nothing moves in a set of the first release, which did not store --exact" {
+	local released=$FIXTURES/released/build/bprobe
+	[ -x "$released" ] || skip 'the first release is built from the history, which this tree lacks'
+	start_padded_relay
+	"${INSIDE[@]}" "$released" attach --pin s -p "${pid[relay]}" --exact 'p:./relay:first => count()'
+	must append s 'p:./relay:second => count()'
+	assert_equal "$(breakpoint_in first) $(breakpoint_in second)" '0 0'
+}
+
 @test "a filter that reads across the return address warns at a moved probe, and keeps a later site in place" {
-	cp "$FIXTURES/relay-padded" relay
-	start_puppet relay ./relay
+	start_padded_relay
 	must attach --pin s -p "${pid[relay]}" 'p:step ./relay:first => count()'
 	must filter s/step '$stack0 != 0'
 	assert_equal "$stderr" ''
@@ -188,8 +200,7 @@ breakpoint_in() {
 
 @test "a moved probe has the true return address, though a uretprobe at the entry has replaced it" {
 	local caller
-	cp "$FIXTURES/relay-padded" relay
-	start_puppet relay ./relay
+	start_padded_relay
 	must attach --pin s -p "${pid[relay]}" 'p:./relay:first => count() by all=$stack0:u64, part=+2(%sp):u16'
 	ask relay run 1
 	drain s
